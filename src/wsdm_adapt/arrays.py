@@ -1,0 +1,81 @@
+"""Array types, and helpers for ragged rows: row i is `values[ptr[i]:ptr[i + 1]]`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+# Named plain arrays: the form in which derived data is written to a file and mapped back.
+Bundle = dict[str, NDArray[Any]]
+
+
+def pointers(lengths: Ints) -> Ints:
+    """The `ptr` of rows that have these lengths."""
+    ptr = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=ptr[1:])
+    return ptr
+
+
+def group_by(rows: Ints, row_count: int) -> tuple[Ints, Ints]:
+    """The `ptr`, and the stable order, that gather values under their row numbers."""
+    return pointers(np.bincount(rows, minlength=row_count)), np.argsort(rows, kind="stable")
+
+
+def row_numbers(ptr: Ints) -> Ints:
+    """The row of each value."""
+    return np.repeat(np.arange(len(ptr) - 1, dtype=np.int32), np.diff(ptr))
+
+
+def row_positions(ptr: Ints, rows: Ints) -> Ints:
+    """The positions of these rows' values, one row after another."""
+    starts = ptr[rows]
+    lengths = ptr[rows + 1] - starts
+    ends = lengths.cumsum()
+    positions: Ints = (starts - ends + lengths).repeat(lengths)
+    return positions + np.arange(len(positions))
+
+
+def nest(prefix: str, bundle: Bundle) -> Bundle:
+    return {f"{prefix}.{name}": array for name, array in bundle.items()}
+
+
+def unnest(prefix: str, bundle: Bundle) -> Bundle:
+    start = prefix + "."
+    return {name[len(start) :]: array for name, array in bundle.items() if name.startswith(start)}
+
+
+def pack_strings(name: str, strings: Iterable[str]) -> Bundle:
+    """Strings as bundle entries; `PackedStrings(bundle, name)` reads them."""
+    encoded = [string.encode() for string in strings]
+    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+    return nest(name, {"ptr": pointers(lengths), "utf8": np.frombuffer(b"".join(encoded), "u1")})
+
+
+class PackedStrings(Sequence[str]):
+    """Decodes one string at a time, so that the bytes stay in memory that workers share."""
+
+    def __init__(self, bundle: Bundle, name: str) -> None:
+        self._ptr = bundle[f"{name}.ptr"].data
+        self._utf8 = bundle[f"{name}.utf8"].data
+
+    def __len__(self) -> int:
+        return len(self._ptr) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._decode, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        chosen = range(len(self))[index]
+        return self._decode(chosen) if isinstance(chosen, int) else [*map(self._decode, chosen)]
+
+    def _decode(self, index: int) -> str:
+        return str(self._utf8[self._ptr[index] : self._ptr[index + 1]], "utf-8")

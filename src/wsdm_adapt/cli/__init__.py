@@ -1,0 +1,1 @@
+"""The `wsdm-adapt` command: one module per subcommand."""

@@ -1,0 +1,6 @@
+"""The owner's TOML file, checked and typed."""
+
+from wsdm_adapt.config.loading import ConfigSource, load_config
+from wsdm_adapt.config.sections import MARKER, Config
+
+__all__ = ["MARKER", "Config", "ConfigSource", "load_config"]

@@ -1,0 +1,96 @@
+"""Reads the TOML file, and words what is wrong with it."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from wsdm_adapt.config.sections import Config, Section
+from wsdm_adapt.errors import ConfigError, did_you_mean
+
+ConfigSource = str | os.PathLike[str] | Config
+
+_EXPECTED = {
+    "bool_type": "true or false, without quotes",
+    "dict_type": "a table",
+    "float_type": "a number, without quotes",
+    "int_type": "a whole number, without quotes",
+    "list_type": 'a string or a list of strings, such as ["a", "b"]',
+    "model_type": "a table",
+    "string_type": "a string in quotes",
+}
+
+
+def load_config(source: ConfigSource) -> Config:
+    if isinstance(source, Config):
+        return source
+    path = Path(source).absolute()
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return Config.model_validate(tomllib.loads(text), context={"path": path})
+    except FileNotFoundError:
+        hint = 'It needs two lines: [site] and sitemap = "sitemap.xml".'
+        raise ConfigError(f"{path}: no such configuration file. {hint}") from None
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: {error}.{_syntax_hint(text, str(error))}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: the values are nested too deeply.") from None
+    except ValidationError as errors:
+        raise ConfigError("\n".join(f"{path}: {_describe(e)}" for e in errors.errors())) from None
+
+
+def _syntax_hint(text: str, message: str) -> str:
+    place = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
+    if re.search("[“”‘’]", line):
+        return ' Use straight quotes (").'
+    if "\\" in line:
+        return " Put text that holds a backslash in single quotes."
+    if message.startswith("Invalid value"):
+        return " Text goes in quotes; true and false are in lower case."
+    return ""
+
+
+def _describe(error: ErrorDetails) -> str:
+    names = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    key = f"[{names[0]}] {'.'.join(names[1:])}".rstrip()
+    kind = error["type"]
+    if kind == "extra_forbidden":
+        return _describe_unknown(names, is_table=isinstance(error["input"], dict))
+    if kind == "missing":
+        return '[site] sitemap is required. Under [site], add: sitemap = "sitemap.xml"'
+    if kind in _EXPECTED:
+        shown = "" if "secret" in names else f", not {error['input']!r}"
+        return f"{key} must be {_EXPECTED[kind]}{shown}."
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{key}: {cause}."
+
+
+def _describe_unknown(names: list[str], *, is_table: bool) -> str:
+    keys_by_section = {
+        name: list(field.annotation.model_fields)
+        for name, field in Config.model_fields.items()
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+    }
+    word = names[-1]
+    if len(names) > 1:
+        problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
+    elif is_table:
+        problem, known = f"there is no section [{word}].", list(Config.model_fields)
+    else:
+        problem, known = f"the key {word!r} stands outside any section.", list(Config.model_fields)
+    for section, keys in keys_by_section.items():
+        if word in keys:
+            return f"{problem} It belongs under [{section}]."
+    hint = did_you_mean(word, known) or f" Choose from: {', '.join(known)}."
+    if names[:-1] == ["policy"]:
+        hint += " A policy's own constants go under [policy.params]."
+    return problem + hint

@@ -1,0 +1,180 @@
+"""Every key of the configuration, with its type and default."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ImportString,
+    PrivateAttr,
+    model_validator,
+)
+
+MARKER = "<!-- wsdm-adapt -->"
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _path_pattern(pattern: str) -> str:
+    if not pattern.startswith(("/", "*")):
+        raise ValueError(f'{pattern!r} must be a path that starts with "/", such as "/news/*"')
+    return pattern
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return pattern
+
+
+def _place(place: str) -> str:
+    if place != MARKER and not re.fullmatch(r"#?[^\s<>\"'#]+", place):
+        raise ValueError(f'must be an element\'s id, such as "sidebar", or "{MARKER}"')
+    return place.removeprefix("#")
+
+
+def _url_template(template: str) -> str:
+    if not template.startswith("/") or "{label}" not in template:
+        raise ValueError('must be a path that holds {label}, such as "/?label={label}"')
+    return template
+
+
+def _constant(value: object) -> object:
+    if not isinstance(value, bool | int | float | str):
+        raise ValueError("must be a number, a string, true or false")
+    return value
+
+
+def _callable(value: object) -> object:
+    if not callable(value):
+        raise ValueError('must name a function, such as "mysite.privacy:has_consent"')
+    return value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Pattern = Annotated[str, AfterValidator(_path_pattern)]
+Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
+Function = Annotated[ImportString[Any], AfterValidator(_callable)]
+Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Site(Section):
+    sitemap: Text
+    url_template: Annotated[str, AfterValidator(_url_template)] = "/?label={label}"
+    rewrite: dict[Pattern, Pattern] = {}
+    renamed: dict[Text, Text] = {}
+    renders_pages: bool = False
+
+
+class Store(Section):
+    url: Text = "adapt.db"
+
+
+class Policy(Section):
+    use: Annotated[Texts, Field(min_length=1)] = ["blend"]
+    params: dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]] = {}
+    request_steps: Annotated[int, Field(ge=1)] = 20_000
+    trigger_steps: Annotated[int, Field(ge=1)] = 100_000_000
+
+
+class Block(Section):
+    links: Annotated[int, Field(ge=1, le=100)] = 5
+    # None: the end of the main content. Otherwise MARKER, or an id without its "#".
+    place: Annotated[str, AfterValidator(_place)] | None = None
+    heading: Text = "Suggested pages"
+    template: Text | None = None
+    translations: dict[str, dict[str, Text]] = {}
+    skip: Patterns = []
+    emphasis_stylesheet: bool = False
+
+
+class Editorial(Section):
+    exclude: Patterns = []
+    allow: Patterns = []
+    pin: dict[Pattern, Patterns] = {}
+    boost: dict[Pattern, Annotated[float, Field(gt=0)]] = {}
+
+
+class Cache(Section):
+    shared: bool = True
+    cdn_honours_private: bool = False
+
+
+class Sessions(Section):
+    enabled: bool = True
+    idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 30
+    secret: Secrets = Field(default=[], repr=False)
+    secure: bool | None = None
+
+    @property
+    def idle_seconds(self) -> float:
+        return self.idle_minutes * 60
+
+
+class Consent(Section):
+    cookie: Text | None = None
+    pattern: Annotated[str, AfterValidator(_regular_expression)] | None = None
+    function: Function | None = None
+
+    @model_validator(mode="after")
+    def _one_whole_method(self) -> Self:
+        # A banner sets its cookie on refusal too, so the cookie alone proves nothing.
+        if (self.cookie is None) != (self.pattern is None):
+            raise ValueError("cookie and pattern go together: set both")
+        if self.cookie and self.function:
+            raise ValueError("set either cookie and pattern, or function")
+        return self
+
+
+class Privacy(Section):
+    anonymous_cookies: Texts = []
+    identity_headers: Texts = []
+    is_private: Function | None = None
+
+
+class Config(Section):
+    site: Site
+    languages: dict[str, Patterns] = {}
+    audiences: dict[str, Patterns] = {}
+    store: Store = Field(default_factory=Store)
+    policy: Policy = Field(default_factory=Policy)
+    block: Block = Field(default_factory=Block)
+    editorial: Editorial = Field(default_factory=Editorial)
+    cache: Cache = Field(default_factory=Cache)
+    sessions: Sessions = Field(default_factory=Sessions)
+    consent: Consent = Field(default_factory=Consent)
+    privacy: Privacy = Field(default_factory=Privacy)
+
+    _path: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        self._path = context["path"]
+
+    @property
+    def path(self) -> Path:
+        """The TOML file, as an absolute path: the host may change its directory later."""
+        return self._path
+
+    def resolve(self, name: str) -> Path:
+        """A path written in the TOML file."""
+        return self._path.parent / Path(name).expanduser()
+
+    def with_policy(self, use: list[str], params: dict[str, bool | float | str]) -> Self:
+        policy = self.policy.model_copy(update={"use": use, "params": params})
+        return self.model_copy(update={"policy": policy})

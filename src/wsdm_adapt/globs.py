@@ -1,0 +1,19 @@
+"""URL patterns, as the configuration and ASL's `matches?` spell them."""
+
+import fnmatch
+import re
+from collections.abc import Callable, Iterable
+from urllib.parse import unquote
+
+
+def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
+    """A test for whether a whole URL fits one of the patterns.
+
+    `*` stands for any characters, slashes included. All else is literal, because `?` and `[`
+    are common in URLs. Either side may be percent-encoded.
+    """
+    choices = [fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", unquote(p))) for p in patterns]
+    if not choices:
+        return lambda url: False
+    match = re.compile("|".join(choices), re.IGNORECASE if ignore_case else 0).match
+    return lambda url: match(unquote(url)) is not None
