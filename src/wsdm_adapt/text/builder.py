@@ -1,0 +1,124 @@
+"""Building a corpus from pages, holding one page's text at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from wsdm_adapt.arrays import Bundle, Ints, pack_strings, pointers
+from wsdm_adapt.text.boilerplate import Boilerplate
+from wsdm_adapt.text.corpus import Corpus
+from wsdm_adapt.text.page import PageText
+from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
+from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
+
+_SAMPLE_PAGES = 200
+_FEWEST_PAGES_OF_A_LANGUAGE = 3
+_TITLE_REPEATS = 3
+
+
+def corpus_from_pages(
+    size: int,
+    languages: Mapping[int, str],
+    read: Callable[[int], PageText],
+    node_at: Callable[[str, int], int | None],
+) -> Corpus:
+    """The corpus of a site with `size` nodes.
+
+    `languages` has the language, or "", of each node that `read` can give a page for.
+    `node_at(url, source)` is the node that a link on the page of `source` leads to.
+    """
+    nodes = sorted(languages)
+    if not nodes:
+        return Corpus.empty(size)
+    vocabulary: dict[str, int] = {}
+    readers = _language_readers(languages, read, vocabulary)
+    titles = [""] * size
+    links: list[dict[int, str]] = []
+    rows: list[tuple[Ints, Ints]] = []
+    for node in nodes:
+        boilerplate, term_numbers = readers[_primary(languages[node])]
+        page = boilerplate.remove_from(read(node))
+        titles[node] = page.title
+        rows.append(_count_terms(page, term_numbers))
+        targets: dict[int, str] = {}
+        for url, text in page.links:
+            target = node_at(url, node)
+            if target is not None and target != node and not targets.get(target):
+                targets[target] = text
+        links.append(targets)
+    return Corpus(
+        {
+            **pack_strings("titles", titles),
+            **pack_strings("languages", (languages.get(node, "") for node in range(size))),
+            "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),
+            "link_target": np.array([target for row in links for target in row], np.int32),
+            **pack_strings("link_text", (text for row in links for text in row.values())),
+            **pack_strings("terms", vocabulary),
+            **_word_arrays(size, np.array(nodes), rows, len(vocabulary)),
+        }
+    )
+
+
+def _primary(language: str) -> str:
+    return language.partition("-")[0].lower()
+
+
+def _language_readers(
+    languages: Mapping[int, str], read: Callable[[int], PageText], vocabulary: dict[str, int]
+) -> dict[str, tuple[Boilerplate, TermNumbers]]:
+    """Each language has its own menus and footer, and its own stemmer."""
+    groups = defaultdict(list)
+    for node in sorted(languages):
+        groups[_primary(languages[node])].append(node)
+    whole_site = cache(lambda: Boilerplate(_sample(sorted(languages), read)))
+    readers = {}
+    for language, nodes in groups.items():
+        sample = _sample(nodes, read)
+        enough = len(nodes) >= _FEWEST_PAGES_OF_A_LANGUAGE
+        spoken = language or likeliest_language(_text_of(page)[:2000] for page in sample)
+        readers[language] = (
+            Boilerplate(sample) if enough else whole_site(),
+            TermNumbers(spoken, vocabulary),
+        )
+    return readers
+
+
+def _sample(nodes: Sequence[int], read: Callable[[int], PageText]) -> list[PageText]:
+    return [read(node) for node in np.random.default_rng(0).permutation(nodes)[:_SAMPLE_PAGES]]
+
+
+def _text_of(page: PageText) -> str:
+    return " ".join([page.title] * _TITLE_REPEATS + [passage.text for passage in page.passages])
+
+
+def _count_terms(page: PageText, term_numbers: TermNumbers) -> tuple[Ints, Ints]:
+    words = count_words(_text_of(page))
+    terms = np.fromiter(map(term_numbers.__getitem__, words), np.int32, len(words))
+    counts = np.fromiter(words.values(), np.int32, len(words))
+    return terms[terms >= 0], counts[terms >= 0]
+
+
+def _word_arrays(size: int, nodes: Ints, rows: list[tuple[Ints, Ints]], term_count: int) -> Bundle:
+    terms, counts = map(np.concatenate, zip(*rows, strict=True))
+    ptr = pointers(np.array([len(row) for row, _ in rows])).astype(np.int32)
+    matrix = sparse.csr_array((counts, terms, ptr), shape=(len(nodes), max(term_count, 1)))
+    matrix.sum_duplicates()  # several words may have one stem
+    weights = tf_idf(matrix)
+    latent = latent_vectors(weights)
+
+    lengths = np.zeros(size, np.int32)
+    lengths[nodes] = np.diff(weights.indptr)
+    vectors = np.zeros((size, latent.shape[1]), np.float32)
+    vectors[nodes] = latent
+    duplicate_of = np.arange(size, dtype=np.int32)
+    duplicate_of[nodes] = nodes[duplicate_groups(weights)]
+    return {
+        "term_ptr": pointers(lengths).astype(np.int32),
+        "term_ids": weights.indices,
+        "term_weights": weights.data,
+        "vectors": vectors,
+        "duplicate_of": duplicate_of,
+    }

@@ -1,0 +1,134 @@
+"""Reading a page's title, language, text and links from its HTML."""
+
+from collections import Counter, defaultdict
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from wsdm_adapt.text.page import (
+    MAX_TEXT,
+    MAX_TITLE,
+    PageText,
+    Passage,
+    clean,
+    language_tag,
+    page_links,
+    resolve,
+)
+
+_MAX_SUMMARY = 1_000
+
+_MARKING = {"a", "b", "big", "blink", "cite", "em", "i", "s", "strong", "u"}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_BLOCKS = _HEADINGS | {
+    *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details"),
+    *("div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr"),
+    *("legend", "li", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
+}
+_NOT_CONTENT = {
+    *("button", "dialog", "head", "iframe", "nav", "noscript", "script", "select", "style"),
+    *("svg", "template", "textarea", "title"),
+}
+_NOT_CONTENT_ROLES = {"banner", "contentinfo", "dialog", "navigation", "search"}
+_AROUND_CONTENT = {"aside", "footer", "header"}
+
+_MAIN = "(//main | //*[@role='main'])[not(@hidden or ancestor::template)][1]"
+_TITLE = "string(//title[not(ancestor::svg or ancestor::template)])"
+_SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
+
+
+def read_html(body: bytes, charset: str | None, url: str) -> PageText:
+    """Read the page at `url`. What is not HTML at all gives an empty page."""
+    _, html = html_to_unicode(f"text/html; charset={charset or ''}", body)
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    try:
+        root: etree._Element | None = etree.fromstring(html.encode(errors="replace"), parser)
+    except etree.LxmlError:
+        root = None
+    if root is None:
+        return PageText()
+    content = _Content(next(iter(root.xpath(_MAIN)), root))
+    base = resolve(root.xpath("string(//base/@href)"), url) or url
+    return PageText(
+        title=clean(root.xpath(_TITLE), MAX_TITLE),
+        language=language_tag(root.get("lang") or root.get("xml:lang") or ""),
+        passages=tuple(content.passages),
+        links=page_links(content.anchors, base),
+        summary=clean(" ".join(root.xpath(_SUMMARY)), _MAX_SUMMARY),
+    )
+
+
+class _Content:
+    """One walk over the main content, which gathers its passages and anchors."""
+
+    def __init__(self, main: etree._Element) -> None:
+        self.passages: list[Passage] = []
+        self.anchors: list[tuple[str, str]] = []
+        self._main = main
+        self._room = MAX_TEXT
+        self._pieces: list[str] = []
+        self._marked: defaultdict[str, list[str]] = defaultdict(list)
+        self._open_marks: Counter[str] = Counter()
+        walk = etree.iterwalk(main, events=("start", "end"))
+        skipped = None
+        for event, element in walk:
+            if event == "end":
+                if element is not skipped:
+                    self._cross(element, -1)
+                if element is not main:
+                    self._add(element.tail)
+            elif element is not main and self._is_not_content(element):
+                skipped = element
+                walk.skip_subtree()
+                self._add(" ")
+            else:
+                self._enter(element)
+        self._end_passage()
+
+    def _is_not_content(self, element: etree._Element) -> bool:
+        if element.tag in _AROUND_CONTENT and self._main.getparent() is None:
+            return next(element.iterancestors("article", "section"), None) is None
+        return (
+            element.tag in _NOT_CONTENT
+            or element.get("role") in _NOT_CONTENT_ROLES
+            or element.get("hidden") not in (None, "until-found")
+            # Our own block, when `index` reads a site that is already wrapped.
+            or "wsdm-adapt" in element.get("class", "").split()
+        )
+
+    def _enter(self, element: etree._Element) -> None:
+        self._cross(element, 1)
+        href = element.get("href", "#") if element.tag == "a" else "#"
+        if not href.startswith("#"):
+            text = "".join(element.itertext()).strip() or element.xpath("string(.//img/@alt)")
+            self.anchors.append((href, text))
+        self._add(element.text)
+
+    def _cross(self, element: etree._Element, inward: int) -> None:
+        tag = str(element.tag)
+        if tag in _BLOCKS:
+            self._end_passage()
+        if tag in _MARKING or tag in _HEADINGS:
+            self._open_marks[tag] += inward
+            if not self._open_marks[tag]:
+                del self._open_marks[tag]
+                if tag in self._marked:
+                    self._marked[tag].append(" ")
+
+    def _add(self, text: str | None) -> None:
+        if not text or self._room <= 0:
+            return
+        text = " " if text.isspace() else text[: self._room]
+        self._room -= len(text)
+        self._pieces.append(text)
+        for tag in self._open_marks:
+            self._marked[tag].append(text)
+
+    def _end_passage(self) -> None:
+        if self._pieces and (text := clean("".join(self._pieces))):
+            marked = ((tag, clean("".join(pieces))) for tag, pieces in self._marked.items())
+            self.passages.append(Passage(text, tuple(mark for mark in marked if mark[1])))
+        self._pieces.clear()
+        self._marked.clear()

@@ -1,0 +1,90 @@
+"""TF-IDF rows, latent semantic vectors and near-duplicate groups from a matrix of term counts."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from wsdm_adapt.arrays import Floats, Ints
+
+DIMENSIONS = 128
+_SPARE_DIMENSIONS = 32
+_POWER_STEPS = 4
+
+_DUPLICATE_LIKENESS = 0.9
+_FEWEST_DUPLICATE_TERMS = 15
+_BANDS = 12
+_HASHES_PER_BAND = 4
+
+
+def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
+    """Rows of length 1, without the terms that every page has."""
+    pages_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
+    rarity = np.log(counts.shape[0] / np.maximum(pages_with_term, 1))
+    rows = counts.astype(np.float32)
+    rows.data = (1 + np.log(rows.data)) * rarity.astype(np.float32)[rows.indices]
+    rows.eliminate_zeros()
+    rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
+    return rows
+
+
+def latent_vectors(rows: sparse.csr_array) -> Floats:
+    """LSA by randomised subspace iteration, which is exact for a small site.
+
+    The first component, which only says how typical a page is, is left out. It is taken to be
+    the mean page. On a large site that is the first singular vector too, but on a small one
+    that vector is the largest topic, whose pages would then lose what makes them alike.
+    """
+    rows = rows[:, np.bincount(rows.indices, minlength=rows.shape[1]) > 1]
+    if not rows.nnz:
+        return np.zeros((rows.shape[0], 0), np.float32)
+    mean = rows.sum(axis=0)
+    typicality = rows @ (mean / np.linalg.norm(mean))
+
+    def times_likeness(basis: Floats) -> Floats:
+        product: Floats = rows @ (rows.T @ basis) - np.outer(typicality, typicality @ basis)
+        return product
+
+    width = min(DIMENSIONS + _SPARE_DIMENSIONS, *rows.shape)
+    basis = np.random.default_rng(0).standard_normal((rows.shape[0], width), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(times_likeness(basis)).Q
+    energy, rotation = np.linalg.eigh(basis.T @ times_likeness(basis))
+    kept = np.flatnonzero(energy > 1e-4)[::-1][:DIMENSIONS]
+    vectors = basis @ rotation[:, kept] * np.sqrt(energy[kept])
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    # A page that shares no term keeps a zero vector, rather than magnified rounding error.
+    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-3)
+
+
+def duplicate_groups(rows: sparse.csr_array) -> Ints:
+    """For each row, the first row of its group of near-duplicates.
+
+    MinHash puts rows with much the same terms into one bucket. Each is compared with its
+    bucket's first only, so the work is linear however many copies there are.
+    """
+    wordy = np.flatnonzero(np.diff(rows.indptr) >= _FEWEST_DUPLICATE_TERMS)
+    first_of_group = np.arange(rows.shape[0])
+    if len(wordy) < 2:
+        return first_of_group
+    rows = rows[wordy]
+    random = np.random.default_rng(0)
+    alike = []
+    for _ in range(_BANDS):
+        bucket = np.zeros(len(wordy), np.uint64)
+        for _ in range(_HASHES_PER_BAND):
+            hashes = random.integers(2**64, size=rows.shape[1], dtype=np.uint64)
+            bucket ^= np.minimum.reduceat(hashes[rows.indices], rows.indptr[:-1])
+        leader = _first_with_same(bucket)
+        follower = np.flatnonzero(leader != np.arange(len(wordy)))
+        likeness = rows[follower].multiply(rows[leader[follower]]).sum(axis=1)
+        follower = follower[likeness >= _DUPLICATE_LIKENESS]
+        alike.append((follower, leader[follower]))
+    left, right = np.concatenate(alike, axis=1)
+    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(len(wordy),) * 2)
+    first_of_group[wordy] = wordy[_first_with_same(connected_components(graph, directed=False)[1])]
+    return first_of_group
+
+
+def _first_with_same(labels: Ints) -> Ints:
+    _, first, group = np.unique(labels, return_index=True, return_inverse=True)
+    return first[group]

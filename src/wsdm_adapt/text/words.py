@@ -1,0 +1,64 @@
+"""Text to terms: stems without stop words, and character pairs where a script has no spaces."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import Stemmer
+import stopwordsiso
+
+MAX_WORD = 40
+
+# Thai, Lao, Burmese, Khmer, kana and Han.
+_UNSPACED = re.compile(
+    r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
+    r"\U00020000-\U0003134f]+"
+)
+# `\w` leaves out combining marks, which would cut Hebrew, Arabic and Indic words into pieces.
+_WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]{2,}")
+
+
+def count_words(text: str) -> Counter[str]:
+    text = unicodedata.normalize("NFKC", text).lower()
+    words = Counter(
+        run[start : start + 2]
+        for run in _UNSPACED.findall(text)
+        for start in range(max(len(run) - 1, 1))
+    )
+    words.update(_WORD.findall(_UNSPACED.sub(" ", text) if words else text))
+    return words
+
+
+def likeliest_language(texts: Iterable[str]) -> str:
+    """The language whose stop words cover most of the texts, for pages that declare none."""
+    common = count_words(" ".join(texts)).most_common(100)
+
+    def coverage(language: str) -> int:
+        stop_words = stopwordsiso.stopwords(language)
+        return sum(count for word, count in common if word in stop_words)
+
+    language: str = max(["en", *sorted(stopwordsiso.langs())], key=coverage)
+    return language
+
+
+class TermNumbers(dict[str, int]):
+    """Maps the words of one language to numbers in a shared vocabulary; -1 for a stop word."""
+
+    def __init__(self, language: str, vocabulary: dict[str, int]) -> None:
+        code = language.partition("-")[0]
+        code = "no" if code in ("nb", "nn") else code
+        self._vocabulary = vocabulary
+        self._stop_words = stopwordsiso.stopwords(code)
+        try:
+            self._stem = Stemmer.Stemmer(code, 0).stemWord
+        except KeyError:
+            self._stem = str
+
+    def __missing__(self, word: str) -> int:
+        if word in self._stop_words or word.isdigit() or len(word) > MAX_WORD:
+            number = -1
+        else:
+            number = self._vocabulary.setdefault(self._stem(word), len(self._vocabulary))
+        self[word] = number
+        return number
