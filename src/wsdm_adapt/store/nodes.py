@@ -1,0 +1,81 @@
+"""The store's own numbers for nodes, which outlast any change to the sitemap."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Ints
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+# Numbers start at 1, which leaves this one to mean "not known".
+UNKNOWN = 0
+WITHDRAWALS = "withdrawals"
+
+
+class PageName(NamedTuple):
+    """The id of a page's first node, and the address that an export falls back on."""
+
+    id: str
+    url: str
+
+    @classmethod
+    def of(cls, model: Model, page: Page) -> "PageName":
+        return cls(model.node_ids[page.node], page.origin + page.url)
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    schema.table("nodes").create({"number": int, "id": str, "url": str}, pk="number")
+    schema.table("nodes").create_index(["id"], unique=True)
+    schema.table("withdrawn").create({"id": str}, pk="id")
+
+
+def numbers_for(db: Database, names: Collection[PageName]) -> dict[str, int]:
+    """By node id, its number, given now if it has none."""
+    source = "nodes WHERE id IN (SELECT value FROM json_each(?))"
+    ids = [json.dumps([name.id for name in names])]
+    numbers = {id: number for id, number in db.rows("id, number", source, ids)}
+    if missing := [name for name in names if name.id not in numbers]:
+        db.insert_rows("nodes (id, url)", missing, "ON CONFLICT DO NOTHING")
+        return numbers_for(db, names)
+    return numbers
+
+
+class Translation:
+    """Turns the store's numbers into one sitemap's nodes, with -1 for those that it lacks."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._nodes: Ints = np.array([-1], np.int32)
+
+    def __call__(self, db: Database, numbers: Ints) -> Ints:
+        if len(numbers) and numbers.max() >= len(self._nodes):
+            self._read_new(db)
+        return self._nodes[numbers]
+
+    def _read_new(self, db: Database) -> None:
+        rows = db.rows("number, id", "nodes WHERE number >= ?", [len(self._nodes)])
+        nodes = np.full(max(number for number, _ in rows) + 1, -1, np.int32)
+        nodes[: len(self._nodes)] = self._nodes
+        for number, id in rows:
+            if (node := self._model.node(id)) is not None:
+                nodes[number] = node
+        self._nodes = nodes
+
+
+def set_withdrawn(db: Database, by_id: Mapping[str, bool]) -> None:
+    gone = [(id,) for id, withdrawn in by_id.items() if withdrawn]
+    back = [(id,) for id, withdrawn in by_id.items() if not withdrawn]
+    db.insert_rows("withdrawn (id)", gone, "ON CONFLICT DO NOTHING")
+    db.execute_many("DELETE FROM withdrawn WHERE id = ?", back)
+    settings.advance(db, WITHDRAWALS)
+
+
+def withdrawn_ids(db: Database) -> set[str]:
+    return {id for (id,) in db.rows("id", "withdrawn")}

@@ -1,0 +1,46 @@
+"""Single values by name, and counters that tell other workers that something changed."""
+
+from typing import TYPE_CHECKING
+
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+STORE_ID = "store id"
+SECRET = "secret"
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    schema.table("settings").create({"name": str, "value": str}, pk="name")
+    schema.table("revisions").create({"name": str, "revision": int}, pk="name")
+
+
+def get(db: Database, name: str) -> str | None:
+    value: str | None = db.value("SELECT value FROM settings WHERE name = ?", [name])
+    return value
+
+
+def put(db: Database, name: str, value: str) -> None:
+    """Stores the value and advances the revision of that name."""
+    with db.transaction():
+        conflict = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        db.insert_rows("settings (name, value)", [(name, value)], conflict)
+        advance(db, name)
+
+
+def put_once(db: Database, name: str, value: str) -> str:
+    """Stores the value unless there is one already, and returns the one that stands."""
+    while (stored := get(db, name)) is None:
+        with db.transaction():
+            db.insert_rows("settings (name, value)", [(name, value)], "ON CONFLICT DO NOTHING")
+    return stored
+
+
+def advance(db: Database, name: str) -> None:
+    conflict = "ON CONFLICT (name) DO UPDATE SET revision = revisions.revision + 1"
+    db.insert_rows("revisions (name, revision)", [(name, 1)], conflict)
+
+
+def revisions(db: Database) -> dict[str, int]:
+    return {name: revision for name, revision in db.rows("name, revision", "revisions")}

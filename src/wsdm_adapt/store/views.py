@@ -1,0 +1,118 @@
+"""The log of page views, and the sessions that they belong to.
+
+A view holds no address, no user agent and no URL: only numbers from the table of nodes.
+Times are microseconds since 1970, UTC.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from wsdm_adapt.store import nodes
+from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.nodes import PageName
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+MICROSECONDS = 1_000_000
+
+
+class LiveView(NamedTuple):
+    session: int
+    time: int
+    page: PageName
+    source: PageName | None
+    shown: Sequence[PageName]
+    policy_version: int
+    # A session's first view travels in its cookie, which several tabs may bring back.
+    may_repeat: bool = False
+
+
+class ExportedView(NamedTuple):
+    session: str
+    node_id: str
+    url: str
+    time: int
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    sessions = schema.table("sessions")
+    sessions.create({"key": int, "name": str, "start": int, "last": int, "live": int}, pk="key")
+    sessions.create_index(["name"])
+    schema.execute("CREATE INDEX idx_sessions_live_last ON sessions (last) WHERE live = 1")
+    # An imported view has only the first four. `shown` is node numbers, each after a comma.
+    columns = dict.fromkeys(["id", "session", "time", "node", "source"], int)
+    columns_of_live_views = {"shown": str, "policy_version": int, "experiment_group": str}
+    schema.table("views").create(columns | columns_of_live_views, pk="id")
+    schema.table("views").create_index(["session"])
+
+
+def add_live_views(db: Database, views: Sequence[LiveView]) -> None:
+    views = _without_repeats(db, views)
+    names = {name for view in views for name in (view.page, view.source, *view.shown) if name}
+    number = nodes.numbers_for(db, names)
+    rows = []
+    spans: dict[int, tuple[int, int]] = {}
+    for session, time, page, source, shown, version, _ in views:
+        source_number = number[source.id] if source else nodes.UNKNOWN
+        shown_numbers = "".join([f",{number[name.id]}" for name in shown])
+        rows.append((session, time, number[page.id], source_number, shown_numbers, version))
+        start, last = spans.get(session, (time, time))
+        spans[session] = min(start, time), max(last, time)
+    db.insert_rows("views (session, time, node, source, shown, policy_version)", rows)
+    save_sessions(db, [(key, f"{key:016x}", *span, 1) for key, span in spans.items()])
+
+
+def save_sessions(db: Database, rows: Sequence[tuple[int, str, int, int, int]]) -> None:
+    """Rows are (key, name, start, last, live). A known session's span is widened."""
+    widen = "start = min(start, excluded.start), last = max(last, excluded.last)"
+    table = "sessions (key, name, start, last, live)"
+    db.insert_rows(table, rows, f"ON CONFLICT (key) DO UPDATE SET {widen}")
+
+
+def _without_repeats(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
+    doubtful = ",".join({str(view.session) for view in views if view.may_repeat})
+    source = f"views JOIN nodes ON node = number WHERE session IN ({doubtful})"
+    stored = {tuple(row) for row in db.rows("session, time, nodes.id", source)}
+    kept = []
+    for view in views:
+        if view.may_repeat:
+            if (view.session, view.time, view.page.id) in stored:
+                continue
+            stored.add((view.session, view.time, view.page.id))
+        kept.append(view)
+    return kept
+
+
+def iter_views(db: Database) -> Iterator[ExportedView]:
+    """Every stored view: sessions by their start, and each one's views in order."""
+    with db.reading():
+        yield from map(
+            ExportedView._make,
+            db.query(
+                "SELECT name, nodes.id, url, time"
+                " FROM sessions JOIN views ON session = key JOIN nodes ON node = number"
+                " ORDER BY start, key, time, views.id"
+            ),
+        )
+
+
+def count_sessions_and_views(db: Database) -> tuple[int, int]:
+    return db.value("SELECT count(*) FROM sessions"), db.value("SELECT count(*) FROM views")
+
+
+def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:
+    """The spans of time in which sessions were recorded, joined across shorter gaps."""
+    periods: list[tuple[int, int]] = []
+    for start, last in db.query("SELECT start, last FROM sessions WHERE live = 1 ORDER BY start"):
+        if periods and start - periods[-1][1] <= gap_seconds * MICROSECONDS:
+            periods[-1] = periods[-1][0], max(last, periods[-1][1])
+        else:
+            periods.append((start, last))
+    return periods
+
+
+def idle_sessions(db: Database, after: int, until: int) -> list[tuple[int, int]]:
+    """(last view's time, key) of live sessions last seen in that span, the longest idle first."""
+    source = "sessions WHERE live = 1 AND last > ? AND last <= ?"
+    return sorted((last, key) for last, key in db.rows("last, key", source, [after, until]))
