@@ -1,0 +1,172 @@
+"""Source text to syntax tree, with limits on size and errors that say what is missing."""
+
+from functools import cache
+from importlib.resources import files
+from typing import cast
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark.lexer import PatternStr
+
+from wsdm_adapt.asl.builder import MONTHS_IN, SECONDS_IN, TreeBuilder
+from wsdm_adapt.asl.errors import LoadError, nearest
+from wsdm_adapt.asl.syntax import Block, Policy, Position, Syntax, children
+
+MAX_SOURCE = 1_000_000
+MAX_TOKENS = 50_000
+# Later stages recurse over the tree, and must stay well inside Python's own limit.
+MAX_DEPTH = 100
+
+_END = "$END"
+_KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string", _END: "the end"}
+# What a writer most likely left out, when one of these could come next.
+_CLOSERS = ("then", "do", ":", ")", "]", "}", "in", "be", ":=")
+_RULE_STARTS = (
+    "begin",
+    "forEach",
+    "foreach",
+    "if",
+    "monitor",
+    "addTrackingVariable",
+    "let",
+    "call",
+)
+_HABITS = {
+    "else": "there is no `else`; write a second `if`",
+    "while": "there is no `while`; loop over a set with `forEach`",
+    "for": "loops are written `forEach x in S: ...`",
+    "return": "scripts return nothing; keep a result in a tracking variable",
+    "&": "write `AND`",
+    "|": "write `OR`",
+    "!": "write `NOT`",
+    "'": "strings take double quotes",
+    '"': 'a string ends on its own line, and its only escapes are \\" and \\\\',
+}
+
+
+def parse_policy(source: str, file: str) -> Policy:
+    return cast(Policy, _parse(source, file, "policy"))
+
+
+def parse_snippet(source: str, file: str) -> Block:
+    return cast(Block, _parse(source, file, "snippet"))
+
+
+@cache
+def _lark() -> Lark:
+    return Lark(
+        files("wsdm_adapt.asl").joinpath("grammar.lark").read_text("utf-8"),
+        parser="lalr",
+        lexer="basic",
+        start=["policy", "snippet"],
+        propagate_positions=True,
+    )
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """Each fixed token's text, by its name in the parser's tables."""
+    return {t.name: t.pattern.value for t in _lark().terminals if isinstance(t.pattern, PatternStr)}
+
+
+def _parse(source: str, file: str, start: str) -> Syntax:
+    if len(source) > MAX_SOURCE:
+        cause = f"a policy may have at most {MAX_SOURCE:,} characters"
+        raise LoadError(cause, Position(file, 1, 1))
+    tokens = _tokens(source, file)
+    parser = _lark().parse_interactive(start=start)
+    for count, token in enumerate(tokens):
+        try:
+            parsed = parser.feed_token(token)
+        except UnexpectedToken:
+            cause = _explain(token, tokens[:count], _acceptable(tokens[:count], start))
+            raise LoadError(cause, _position(file, token)) from None
+        # An open construct holds at most seven places on the parser's stack.
+        if len(parser.parser_state.state_stack) > 7 * MAX_DEPTH:
+            raise too_deep(_position(file, token))
+    tree: Syntax = TreeBuilder(file).transform(parsed)
+    level = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for parent in level for child in children(parent)]
+    if level:
+        raise too_deep(level[0].at)
+    return tree
+
+
+def too_deep(at: Position) -> LoadError:
+    return LoadError(f"nested more than {MAX_DEPTH} levels deep; split it into steps", at)
+
+
+def _position(file: str, token: Token) -> Position:
+    return Position(file, token.line or 1, token.column or 1)
+
+
+def _tokens(source: str, file: str) -> list[Token]:
+    tokens: list[Token] = []
+    try:
+        for token in _lark().lex(source):
+            if len(tokens) == MAX_TOKENS:
+                cause = f"a policy may have at most {MAX_TOKENS:,} words and signs"
+                raise LoadError(cause, _position(file, token))
+            tokens.append(token)
+    except UnexpectedCharacters as error:
+        hint = f": {_HABITS[error.char]}" if error.char in _HABITS else ""
+        at = Position(file, error.line, error.column)
+        raise LoadError(f"unexpected character {error.char!r}{hint}", at) from None
+    line, column = (tokens[-1].end_line, tokens[-1].end_column) if tokens else (1, 1)
+    return [*tokens, Token(_END, "", line=line, column=column)]
+
+
+def _acceptable(tokens: list[Token], start: str) -> set[str]:
+    """What may follow the tokens. They are fed afresh, as a failed parser has moved on."""
+    parser = _lark().parse_interactive(start=start)
+    for token in tokens:
+        parser.feed_token(token)
+    return {_spellings().get(kind, kind) for kind in parser.accepts()}
+
+
+def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:
+    what = "the end of the file" if found.type == _END else f"`{found[:40]}`"
+    previous = before[-1] if before else Token(_END, "")
+    words = {word for word in acceptable if word.isalpha() and word not in _KINDS}
+    for token in (found, previous):
+        if token.type == "NAME" and token in _HABITS:
+            return f"unexpected `{token}`: {_HABITS[token]}"
+    if found == "=" and ":=" in acceptable:
+        return "unexpected `=`; did you mean `:=`?"
+    if found == ":=" and "then" in acceptable:
+        return "unexpected `:=` in a condition; did you mean `=`?"
+    if previous == "every" and f"{found}s" in SECONDS_IN | MONTHS_IN:
+        return f"unexpected {what}; did you mean `every 1 {found}s`?"
+    if found.type == "NAME" and (hint := nearest(found, words)):
+        return f"unexpected {what}{hint}"
+    keywords = [word for word in _spellings().values() if word.isalpha()]
+    if previous.type == "NAME" and len(previous) > 2 and (hint := nearest(previous, keywords)):
+        return f"unexpected {what} after `{previous}`{hint}"
+    if found.type == _END and "end" in acceptable:
+        return "the file ends inside a `begin`; is an `end` missing?"
+    if found in ("when", "script", "param") and "end" in acceptable:
+        return f"unexpected {what}; is an `end` missing before it?"
+    if found.type == "NAME" or found in _RULE_STARTS:
+        if "when" in acceptable:
+            return (
+                f"unexpected {what}; rules stand under a `when` or a `script`, "
+                "and several go between `begin` and `end` with a `;` after each"
+            )
+        if ";" in acceptable and "]" not in acceptable:
+            return f"unexpected {what}; is a `;` missing before it?"
+    if found in keywords and "NAME" in acceptable and "NUMBER" not in acceptable:
+        return f"{what} is a reserved word and cannot be a name"
+    for closer in _CLOSERS:
+        if closer in acceptable and "NUMBER" not in acceptable:
+            return f"unexpected {what}; is a `{closer}` missing before it?"
+    return f"unexpected {what}; expected {_summary(acceptable)}"
+
+
+def _summary(acceptable: set[str]) -> str:
+    if "begin" in acceptable:
+        return "a rule"
+    if "STRING" in acceptable:
+        return "a value"
+    if "OR" in acceptable:
+        return "an operator or `;`"
+    return " or ".join(sorted(_KINDS.get(kind, f"`{kind}`") for kind in acceptable))

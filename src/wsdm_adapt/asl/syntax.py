@@ -1,0 +1,255 @@
+"""The syntax tree. Its nodes are immutable, hash by identity and know where they were written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from datetime import date
+from typing import NamedTuple, TypeAlias, TypeVar, dataclass_transform
+
+_T = TypeVar("_T")
+
+
+class Position(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def _syntax(cls: type[_T]) -> type[_T]:
+    return dataclass(frozen=True, eq=False, slots=True)(cls)
+
+
+@_syntax
+class Syntax:
+    at: Position
+
+
+@_syntax
+class Literal(Syntax):
+    value: float | bool | str
+
+
+@_syntax
+class Name(Syntax):
+    """A variable, a `param`, a constant or a native set."""
+
+    name: str
+
+
+@_syntax
+class SetOf(Syntax):
+    members: tuple[Expression, ...]
+
+
+@_syntax
+class Apply(Syntax):
+    function: str
+    arguments: tuple[Expression, ...]
+
+
+@_syntax
+class Cell(Syntax):
+    owner: Expression
+    indexes: tuple[Expression, ...]
+    name: str
+
+
+@_syntax
+class Step(Syntax):
+    """One FILTER, MAP or SORT. A pipeline is a chain of these, and `ALL` is a MAP."""
+
+    kind: str
+    source: Expression
+    variable: str
+    body: Expression
+
+
+@_syntax
+class Binary(Syntax):
+    """Arithmetic, set algebra or a comparison. `==` is stored as `=`."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+
+@_syntax
+class Logic(Syntax):
+    """AND or OR."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+
+@_syntax
+class Not(Syntax):
+    operand: Expression
+
+
+@_syntax
+class Negate(Syntax):
+    operand: Expression
+
+
+Expression: TypeAlias = Literal | Name | SetOf | Apply | Cell | Step | Binary | Logic | Not | Negate
+
+
+@_syntax
+class Block(Syntax):
+    rules: tuple[Rule, ...]
+
+
+@_syntax
+class Loop(Syntax):
+    """One iterator of a `forEach`; several iterators are nested loops."""
+
+    variable: str
+    source: Expression
+    body: Rule
+
+
+@_syntax
+class Branch(Syntax):
+    condition: Expression
+    body: Rule
+
+
+@_syntax
+class Monitor(Syntax):
+    event: str
+    target: Expression | None
+    condition: Expression | None
+    body: Rule
+
+
+@_syntax
+class Declare(Syntax):
+    """`addTrackingVariable`. Indexes mean nothing there, so they are not kept."""
+
+    owner: Expression
+    name: str
+    initial: Expression | None
+
+
+@_syntax
+class Assign(Syntax):
+    """`x := e`, and both forms of `let`."""
+
+    name: str
+    value: Expression
+
+
+@_syntax
+class Write(Syntax):
+    cell: Cell
+    value: Expression
+
+
+@_syntax
+class Call(Syntax):
+    script: str
+    arguments: tuple[Expression, ...]
+
+
+@_syntax
+class Operation(Syntax):
+    name: str
+    arguments: tuple[Expression, ...]
+    result: str | None
+
+
+Rule: TypeAlias = Block | Loop | Branch | Monitor | Declare | Assign | Write | Call | Operation
+
+
+@_syntax
+class OnDate(Syntax):
+    day: date
+
+
+@_syntax
+class After(Syntax):
+    months: int
+    seconds: int
+    repeats: bool
+
+
+@_syntax
+class OnWeekday(Syntax):
+    weekday: int  # Monday is 0
+    repeats: bool
+
+
+@_syntax
+class OnMonth(Syntax):
+    month: int  # January is 1
+    repeats: bool
+
+
+Time: TypeAlias = OnDate | After | OnWeekday | OnMonth
+
+
+@_syntax
+class Initialization(Syntax):
+    """A clause that runs at activation. `when load do R` is one whose body is a monitor."""
+
+    body: Rule
+
+
+@_syntax
+class Trigger(Syntax):
+    cause: Time | Expression
+    body: Rule
+
+
+@_syntax
+class Param(Syntax):
+    name: str
+    default: Expression
+
+
+@_syntax
+class Script(Syntax):
+    name: str
+    parameters: tuple[str, ...]
+    body: Rule
+
+
+@_syntax
+class Policy(Syntax):
+    params: tuple[Param, ...]
+    scripts: tuple[Script, ...]
+    clauses: tuple[Initialization | Trigger, ...]
+
+
+def children(tree: Syntax) -> Iterator[Syntax]:
+    for field in fields(tree):
+        value = getattr(tree, field.name)
+        for item in value if type(value) is tuple else (value,):
+            if isinstance(item, Syntax):
+                yield item
+
+
+def walk(tree: Syntax) -> Iterator[Syntax]:
+    """Yield the tree and all below it in source order. Calls are not followed."""
+    pending = [tree]
+    while pending:
+        yield (current := pending.pop())
+        pending.extend(reversed(list(children(current))))
+
+
+def same(first: object, second: object) -> bool:
+    """Whether two trees are spelled alike, wherever they stand."""
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, Syntax):
+        names = [field.name for field in fields(first) if field.name != "at"]
+        return all(same(getattr(first, name), getattr(second, name)) for name in names)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(same, first, second))
+    return first == second
