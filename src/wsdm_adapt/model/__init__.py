@@ -1,0 +1,38 @@
+"""The Navigation Model: nodes, pages, chunks, links and audience classes, with no I/O."""
+
+from wsdm_adapt.model.build import Entry, Rules, model_from_entries, model_from_urls
+from wsdm_adapt.model.elements import (
+    ADDED_PAGES,
+    Audience,
+    Change,
+    Chunk,
+    Connection,
+    Link,
+    LinkType,
+    Page,
+)
+from wsdm_adapt.model.model import Model
+from wsdm_adapt.model.urls import host_of, split_address
+from wsdm_adapt.model.view import LinkView, NodeView, PageView, SiteView
+
+__all__ = [
+    "ADDED_PAGES",
+    "Audience",
+    "Change",
+    "Chunk",
+    "Connection",
+    "Entry",
+    "Link",
+    "LinkType",
+    "LinkView",
+    "Model",
+    "NodeView",
+    "Page",
+    "PageView",
+    "Rules",
+    "SiteView",
+    "host_of",
+    "model_from_entries",
+    "model_from_urls",
+    "split_address",
+]

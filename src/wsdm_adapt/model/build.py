@@ -1,0 +1,173 @@
+"""Builds the model of a site that is described only by its URLs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Ints
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model.elements import TOP_AUDIENCE, Audience, LinkType, Page
+from wsdm_adapt.model.links import TYPE_CODES, LinkTable
+from wsdm_adapt.model.model import Model
+from wsdm_adapt.model.tables import NodeTable, PageTable
+from wsdm_adapt.model.titles import title_from_url
+from wsdm_adapt.model.urls import (
+    Rewrites,
+    UrlIndex,
+    decode_path,
+    host_of,
+    query_of,
+    split_address,
+    stem_of,
+)
+
+
+class Entry(NamedTuple):
+    origin: str
+    url: str
+    title: str = ""
+    language: str = ""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the owner says about the site's URLs. Of several patterns that fit, the first counts."""
+
+    languages: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    audiences: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    rewrite: Mapping[str, str] = field(default_factory=dict)
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def current_ids(self) -> dict[str, str]:
+        """`renamed`, with each chain of moves followed to its end."""
+        current = {}
+        for old, new in self.renamed.items():
+            passed = {old}
+            while new in self.renamed and new not in passed:
+                passed.add(new)
+                new = self.renamed[new]
+            current[old] = new
+        return current
+
+    def languages_of(self, pages: Sequence[Page], declared: Sequence[str]) -> list[str]:
+        names = [name.lower().replace("_", "-") for name in self.languages]
+        groups = _first_fit(self.languages, pages).tolist()
+        return [names[g] if g >= 0 else own for g, own in zip(groups, declared, strict=True)]
+
+
+def model_from_urls(urls: Iterable[str], rules: Rules | None = None) -> Model:
+    """The model of a sitemap that lists these paths or absolute URLs."""
+    entries = []
+    for url in urls:
+        address = split_address(url)
+        if address is None:
+            raise AdaptError(f"{url!r} is neither a path nor an http(s) URL.")
+        entries.append(Entry(*address))
+    return model_from_entries(entries, rules or Rules())
+
+
+def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
+    origins = dict.fromkeys(entry.origin for entry in entries if entry.origin)
+    hosts = frozenset(map(host_of, origins))
+    default_origin = next(iter(origins), "")
+    if rules.rewrite:
+        entries = _without_rewritten(entries, hosts, rules)
+    urls = UrlIndex(hosts, rules.rewrite)
+    pages: list[Page] = []
+    titles, languages = [], []
+    for origin, url, title, language in entries:
+        origin = origin or default_origin
+        page_id = f"//{host_of(origin)}{url}" if len(hosts) > 1 else url
+        index = len(pages)
+        page = Page(index, page_id, index, url, origin, decode_path(url))
+        if urls.add(page) is page:
+            pages.append(page)
+            titles.append(title or title_from_url(page))
+            languages.append(language)
+    audiences, audience_index = _assign_audiences(pages, rules)
+    ids = [page.id for page in pages]
+    return Model(
+        nodes=NodeTable(ids, titles, rules.languages_of(pages, languages), audience_index),
+        pages=PageTable(pages, [*pages]),
+        links=_structural_links(pages, urls),
+        urls=urls,
+        audiences=audiences,
+        renamed=rules.current_ids(),
+    )
+
+
+def _without_rewritten(
+    entries: Sequence[Entry], hosts: frozenset[str], rules: Rules
+) -> list[Entry]:
+    """Drops the listed members of a family. A page that the family is mapped to stays."""
+    listed = UrlIndex(hosts, {})
+    pages = [listed.add(Page(0, "", 0, e.url, e.origin, decode_path(e.url))) for e in entries]
+    rewrites = Rewrites(rules.rewrite)
+    moves = {}
+    for page in pages:
+        urls = rewrites.targets(page.url)
+        found = (listed.listed(page.origin, decode_path(url), query_of(url)) for url in urls)
+        if target := next(filter(None, found), None):
+            moves[page] = target
+    dropped = moves.keys() - moves.values()
+    return [entry for entry, page in zip(entries, pages, strict=True) if page not in dropped]
+
+
+def _structural_links(pages: Sequence[Page], urls: UrlIndex) -> LinkTable:
+    nearest: dict[tuple[str, bytes], int] = {}
+
+    def at_or_above(origin: str, folder: bytes) -> int:
+        while (page := urls.listed(origin, folder + b"/")) is None and folder:
+            folder = folder.rpartition(b"/")[0]
+        return page.node if page else -1
+
+    def parent(page: Page) -> int:
+        stem = stem_of(page.path)
+        if not query_of(page.url):
+            if not stem:
+                return -1
+            stem = stem.rpartition(b"/")[0]
+        key = page.origin, stem
+        if key not in nearest:
+            nearest[key] = at_or_above(*key)
+        return nearest[key]
+
+    parents = np.fromiter(map(parent, pages), np.int32, len(pages))
+    children = np.flatnonzero((parents >= 0) & (parents != np.arange(len(pages))))
+    codes = np.full(len(children), TYPE_CODES[LinkType.STRUCTURAL], np.int8)
+    return LinkTable(len(pages), codes, parents[children], children)
+
+
+def _first_fit(groups: Mapping[str, Sequence[str]], pages: Sequence[Page]) -> Ints:
+    """For each page, the number of the first group with a pattern that fits, or -1."""
+    chosen = np.full(len(pages), -1, np.int32)
+    for number, patterns in enumerate(groups.values()):
+        # "/students/*" is meant to take in the page "/students" too.
+        fits = compile_globs([*patterns, *(p[:-2] for p in patterns if p.endswith("/*"))])
+        for index in np.flatnonzero(chosen < 0).tolist():
+            if fits(pages[index].url):
+                chosen[index] = number
+    return chosen
+
+
+def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audience], Ints]:
+    names = [*rules.audiences]
+    if TOP_AUDIENCE not in names:
+        names.append(TOP_AUDIENCE)
+    top = names.index(TOP_AUDIENCE)
+    groups = _first_fit(rules.audiences, pages)
+    groups[groups < 0] = top
+    depths = np.array([2 * stem_of(p.path).count(b"/") + ("?" in p.url) for p in pages])
+    if top not in groups:
+        top = int(groups[depths.argmin()])
+    audiences: list[Audience] = []
+    audience_index = np.zeros(len(pages), np.int32)
+    for group in sorted(np.unique(groups).tolist(), key=lambda group: group != top):
+        members = np.flatnonzero(groups == group)
+        audience_index[members] = len(audiences)
+        root = int(members[depths[members].argmin()])
+        audiences.append(Audience(names[group], root, parent=-1 if group == top else 0))
+    return audiences, audience_index

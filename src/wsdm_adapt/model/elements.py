@@ -1,0 +1,60 @@
+"""The parts of a Navigation Model. Nodes, chunks and classes are named by their index."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+ADDED_PAGES = "/_adapt/pages/"
+TOP_AUDIENCE = "Visitor"
+
+
+class LinkType(StrEnum):
+    STRUCTURAL = "structural"
+    SEMANTIC = "semantic"
+    PROCESS_LOGIC = "processLogic"
+    NAVIGATION_AID = "navigationAid"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Page:
+    index: int
+    id: str
+    node: int  # Its first node in the sitemap; -1 if it has none there.
+    url: str  # Path and query, as the sitemap spells them.
+    origin: str  # "https://host", or "" if the sitemap names none.
+    path: bytes  # Percent-decoded.
+
+    @property
+    def is_added(self) -> bool:
+        """Whether a policy made it, so that the host has no such page of its own."""
+        return self.url.startswith(ADDED_PAGES)
+
+
+class Link(NamedTuple):
+    type: LinkType
+    source: int
+    target: int
+
+
+class Chunk(NamedTuple):
+    id: str
+    url: str = ""
+    stylesheet: str = ""
+
+
+class Connection(NamedTuple):
+    node: int
+    chunk: int
+
+
+class Audience(NamedTuple):
+    id: str
+    root: int
+    parent: int  # -1 for the top class, whose own index is 0.
+
+
+class Change(NamedTuple):
+    """One of ASL's permanent operations, its arguments given as ids and link type names."""
+
+    operation: str
+    arguments: tuple[str, ...]

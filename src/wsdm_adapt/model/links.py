@@ -1,0 +1,126 @@
+"""The links that come from the sitemap and the pages, as arrays indexed both ways."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from wsdm_adapt.arrays import Ints, group_by, row_positions
+from wsdm_adapt.model.elements import Link, LinkType
+
+LINK_TYPES = tuple(LinkType)
+TYPE_CODES = {link_type: code for code, link_type in enumerate(LINK_TYPES)}
+
+
+class Rows:
+    """For each node, the positions at which it occurs in a column."""
+
+    def __init__(self, column: Ints, node_count: int) -> None:
+        self.ptr, order = group_by(column, node_count)
+        self.order = order.astype(np.int32)
+
+    def of(self, node: int) -> Ints:
+        if node + 1 >= len(self.ptr):
+            return self.order[:0]
+        return self.order[self.ptr[node] : self.ptr[node + 1]]
+
+
+class LinkTable:
+    """Immutable. Of links that repeat a type, source and target, the first is kept."""
+
+    def __init__(
+        self,
+        node_count: int,
+        codes: Ints,
+        source: Ints,
+        target: Ints,
+        texts: tuple[Sequence[str], ...] = (),
+        text_rows: Ints | None = None,
+    ) -> None:
+        """`text_rows` index the sequences in `texts`, taken end to end; -1 is no text."""
+        keys = (source.astype(np.int64) * node_count + target) * len(LINK_TYPES) + codes
+        kept = np.sort(np.unique(keys, return_index=True)[1])
+        self.codes = codes[kept].astype(np.int8)
+        self.source = source[kept].astype(np.int32)
+        self.target = target[kept].astype(np.int32)
+        self._node_count = node_count
+        # Anchor texts stay in the sequences that they came in, which workers may be sharing.
+        self._texts = texts
+        self._text_rows = np.full(len(kept), -1, np.int32)
+        if text_rows is not None:
+            self._text_rows[:] = text_rows[kept]
+        self.by_source = Rows(self.source, node_count)
+        self.by_target = Rows(self.target, node_count)
+
+    @classmethod
+    def of(cls, node_count: int, links: Sequence[Link], texts: Sequence[str]) -> Self:
+        rows = [(TYPE_CODES[link.type], link.source, link.target) for link in links]
+        codes, source, target = np.array(rows, np.int32).reshape(-1, 3).T
+        return cls(node_count, codes, source, target, (texts,), np.arange(len(links)))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def with_semantic(self, source: Ints, target: Ints, texts: Sequence[str]) -> "LinkTable":
+        codes = np.full(len(source), TYPE_CODES[LinkType.SEMANTIC], np.int8)
+        text_rows = sum(map(len, self._texts)) + np.arange(len(source))
+        return LinkTable(
+            self._node_count,
+            np.concatenate([self.codes, codes]),
+            np.concatenate([self.source, source.astype(np.int32)]),
+            np.concatenate([self.target, target.astype(np.int32)]),
+            (*self._texts, texts),
+            np.concatenate([self._text_rows, text_rows]),
+        )
+
+    def links(self, rows: Ints | slice) -> Iterator[Link]:
+        types = map(LINK_TYPES.__getitem__, self.codes[rows].tolist())
+        return map(Link, types, self.source[rows].tolist(), self.target[rows].tolist())
+
+    def row_of(self, link: Link) -> int | None:
+        rows = min(self.by_source.of(link.source), self.by_target.of(link.target), key=len)
+        between = rows[(self.source[rows] == link.source) & (self.target[rows] == link.target)]
+        code = TYPE_CODES[link.type]
+        return next((row for row in between.tolist() if self.codes[row] == code), None)
+
+    def text(self, row: int) -> str:
+        position = int(self._text_rows[row])
+        for texts in self._texts:
+            if 0 <= position < len(texts):
+                return texts[position]
+            position -= len(texts)
+        return ""
+
+
+class Distances:
+    """Breadth-first search over one set of links, remembering recent answers."""
+
+    _REMEMBERED_BYTES = 16 << 20
+
+    def __init__(self, node_count: int, source: Ints, target: Ints, unreachable: int) -> None:
+        self._ptr, order = group_by(source, node_count)
+        self._targets = target[order]
+        self._unreachable = unreachable
+        self._known: dict[int, Ints] = {}
+
+    def starting_at(self, node: int) -> Ints:
+        distances = self._known.get(node)
+        if distances is None:
+            distances = self._search(node)
+            if len(self._known) * distances.nbytes > self._REMEMBERED_BYTES:
+                self._known = {}
+            self._known[node] = distances
+        return distances
+
+    def _search(self, node: int) -> Ints:
+        distances = np.full(len(self._ptr) - 1, -1, np.int32)
+        frontier: Ints = np.array([node])
+        steps = 0
+        while len(frontier):
+            distances[frontier] = steps
+            reached = self._targets[row_positions(self._ptr, frontier)]
+            frontier = np.unique(reached[distances[reached] < 0])
+            steps += 1
+        distances[distances < 0] = self._unreachable
+        distances.flags.writeable = False
+        return distances

@@ -1,0 +1,145 @@
+"""A model's nodes, pages and connections. Each table can be copied and changed on its own."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Self
+from urllib.parse import quote
+from zlib import crc32
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.model.elements import ADDED_PAGES, Connection, Page
+from wsdm_adapt.model.urls import decode_path
+
+
+class NodeTable:
+    def __init__(
+        self, ids: list[str], titles: Sequence[str], languages: Sequence[str], audience: Ints
+    ) -> None:
+        self.ids = ids
+        self.titles = titles
+        self.languages = languages
+        self.audience = audience
+        self.alive: Bools = np.ones(len(ids), np.bool_)
+        self.by_id: dict[str, int] = {}
+        self.by_tag: dict[int, int] = {}
+        self.tags: list[int] = []
+        for node_id in ids:
+            self._register(node_id)
+
+    def copy(self) -> Self:
+        """Shares the per-node containers, which only `add` changes, and then by replacing them."""
+        other = copy.copy(self)
+        other.alive, other.audience = self.alive.copy(), self.audience.copy()
+        return other
+
+    def add(self, node_id: str) -> bool:
+        node = self.by_id.get(node_id)
+        if node is not None:
+            # A deleted node comes back at its old index, where its history still is.
+            revived = not self.alive[node]
+            if revived:
+                self.alive[node], self.audience[node] = True, 0
+            return revived
+        self.ids = [*self.ids, node_id]
+        self.titles = [*self.titles, node_id]
+        self.languages = [*self.languages, ""]
+        self.audience = np.append(self.audience, np.zeros(1, self.audience.dtype))
+        self.alive = np.append(self.alive, True)
+        self.by_id, self.by_tag, self.tags = self.by_id.copy(), self.by_tag.copy(), [*self.tags]
+        self._register(node_id)
+        return True
+
+    def _register(self, node_id: str) -> None:
+        node = self.by_id[node_id] = len(self.tags)
+        tag = crc32(node_id.encode())
+        while self.by_tag.setdefault(tag, node) != node:
+            tag = (tag + 1) & 0xFFFFFFFF
+        self.tags.append(tag)
+
+
+class PageTable:
+    def __init__(self, pages: list[Page], by_node: list[Page | None]) -> None:
+        self.pages = pages
+        self._by_node = by_node
+        self._moved: dict[int, Page | None] = {}
+        self._added: dict[str, Page] = {}
+        self._listed: dict[str, Page] = {}  # Filled on first use, for all copies.
+        # Only for the pages that hold anything but their one first node.
+        self._nodes: dict[Page, tuple[int, ...]] = {}
+        for node, page in enumerate(by_node):
+            if page is not None and page.node != node:
+                self._nodes[page] = (*self.nodes_on(page), node)
+
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other._moved, other._added = self._moved.copy(), self._added.copy()
+        other._nodes = self._nodes.copy()
+        return other
+
+    def named(self, page_id: str) -> Page | None:
+        if not self._listed:
+            listed = self.pages[: len(self.pages) - len(self._added)]
+            self._listed.update({page.id: page for page in listed})
+        return self._listed.get(page_id) or self._added.get(page_id)
+
+    def page_of(self, node: int) -> Page | None:
+        if node in self._moved:
+            return self._moved[node]
+        return self._by_node[node] if node < len(self._by_node) else None
+
+    def nodes_on(self, page: Page) -> tuple[int, ...]:
+        nodes = self._nodes.get(page)
+        if nodes is None:
+            return (page.node,) if page.node >= 0 else ()
+        return nodes
+
+    def add(self, page_id: str) -> bool:
+        if self.named(page_id):
+            return False
+        url = ADDED_PAGES + quote(page_id, safe="")
+        page = self._added[page_id] = Page(len(self.pages), page_id, -1, url, "", decode_path(url))
+        self.pages = [*self.pages, page]
+        return True
+
+    def move(self, node: int, page: Page | None) -> bool:
+        """Puts the node last on the page, or on no page."""
+        old = self.page_of(node)
+        if old is page:
+            return False
+        if old is not None:
+            self._nodes[old] = tuple(other for other in self.nodes_on(old) if other != node)
+        if page is not None:
+            self._nodes[page] = (*self.nodes_on(page), node)
+        self._moved[node] = page
+        return True
+
+
+class ConnectionTable:
+    def __init__(self, connections: Iterable[Connection]) -> None:
+        self.ordered = dict.fromkeys(connections)
+
+    def copy(self) -> "ConnectionTable":
+        return ConnectionTable(self.ordered)
+
+    @cached_property
+    def ends(self) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
+        """Chunks by node, and nodes by chunk."""
+        chunks: dict[int, list[int]] = {}
+        nodes: dict[int, list[int]] = {}
+        for node, chunk in self.ordered:
+            chunks.setdefault(node, []).append(chunk)
+            nodes.setdefault(chunk, []).append(node)
+        return chunks, nodes
+
+    def set(self, connection: Connection, *, present: bool) -> bool:
+        if (connection in self.ordered) == present:
+            return False
+        if present:
+            self.ordered[connection] = None
+        else:
+            del self.ordered[connection]
+        vars(self).pop("ends", None)
+        return True
