@@ -32,14 +32,15 @@ class ViewLog(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """Daily counts of moves by visitors whom we do not follow. All arrays are int32."""
+    """Daily counts of moves by visitors whom we do not follow. The numbers are int32."""
 
     source: Ints  # -1 when unknown
     target: Ints
     day: Ints
     count: Ints  # type: ignore[assignment]  # hides tuple.count, which nobody needs here
+    offered: Bools  # by a link that the source's block showed
 
     @classmethod
     def empty(cls) -> Steps:
         none = np.empty(0, np.int32)
-        return cls(none, none, none, none)
+        return cls(none, none, none, none, np.empty(0, np.bool_))
