@@ -1,0 +1,97 @@
+"""What the commands that read files into the store have in common."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo
+
+import click
+
+from wsdm_adapt.cli.common import progress
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine import prepare
+from wsdm_adapt.ingest.files import InputFile
+from wsdm_adapt.ingest.tally import Tally
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import open_store, pages
+from wsdm_adapt.store.imports import Added, SessionBatch, add_sessions
+from wsdm_adapt.store.pages import PageRecord
+from wsdm_adapt.text import PageText
+
+
+def _encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding, such as cp1252.") from None
+    return name
+
+
+def _zone(ctx: click.Context, param: click.Parameter, name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (KeyError, ValueError, OSError):
+        raise click.BadParameter(f"{name!r} is not a time zone, such as Europe/Brussels.") from None
+
+
+encoding_option = click.option(
+    "--encoding", default="UTF-8", show_default=True, callback=_encoding, help="Of the file."
+)
+zone_option = click.option(
+    "--timezone",
+    "zone",
+    metavar="NAME",
+    callback=_zone,
+    help="For times that have no offset, such as Europe/Brussels.  [default: UTC]",
+)
+
+
+@contextmanager
+def reading(paths: Sequence[str], encoding: str = "UTF-8") -> Iterator[list[InputFile]]:
+    """The files, with one progress bar for all of them."""
+    files = [InputFile(path, encoding) for path in paths]
+    sizes = [file.size() or 0 for file in files]
+    with progress("Reading", sum(sizes) if all(sizes) else None) as advance:
+        yield [replace(file, advance=advance) for file in files]
+
+
+def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
+    with open_store(config) as db, progress("Storing", len(batch.node)) as advance:
+        added = add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
+    if added.views:
+        _prepare(config)
+    return added
+
+
+def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[PageRecord]:
+    """One record a page. All are read before the store is locked, so a site goes on recording."""
+    records = {page: PageRecord.of(model.node_ids[page.node], text) for page, text in found}
+    return list(records.values())
+
+
+def store_pages(config: Config, records: list[PageRecord]) -> int:
+    with open_store(config) as db:
+        changed = pages.save(db, records)
+    if changed:
+        _prepare(config)
+    return changed
+
+
+def _prepare(config: Config) -> None:
+    with progress("Preparing"):
+        prepare(config)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_examples(tally: Tally) -> str:
+    return f", such as {', '.join(tally.examples())}" if tally.count else ""
+
+
+def report_unmatched(tally: Tally, noun: str) -> None:
+    if tally.count:
+        click.echo(f"{counted(tally.count, noun)} matched no page{with_examples(tally)}")

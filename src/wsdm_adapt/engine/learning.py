@@ -1,0 +1,164 @@
+"""Learning titles, words and links from the responses that anonymous visitors get.
+
+A request only hands over a reference to its body. The background thread parses it, within a
+small share of the process's time, since parsing holds the interpreter lock that requests need.
+"""
+
+import time
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import Database, pages
+from wsdm_adapt.store.pages import NO_CHECKSUM, PageRecord, Sighting
+
+_SHARE_OF_TIME = 0.02
+_BURST_SECONDS = 0.25
+_WAITING_BYTES = 8 * 2**20
+_PAGES_REMEMBERED = 50_000
+
+_RECHECK_SECONDS = 300
+# A page that needs parsing more often than this differs on every response, as one with a CSRF
+# token does. It then rests, twice as long each time.
+_FREE_PARSES = 4
+_FIRST_REST_SECONDS = 60
+_LONGEST_REST_SECONDS = 6 * 3600
+
+
+class _Offer(NamedTuple):
+    page: Page
+    body: bytes
+    charset: str | None
+
+
+class _Schedule(NamedTuple):
+    """When a page is worth another look."""
+
+    glance: int | None = None
+    same_glance_after: float = 0
+    any_body_after: float = 0
+    parses: int = 0
+    has_proposal: bool = False
+
+
+def _glance(body: bytes) -> int:
+    """Tells most changes, and nearly every new title, without reading the whole page."""
+    return hash(body[:1024]) ^ len(body)
+
+
+class Learner:
+    """`offer` may race with itself and with `sync`. At worst, that loses one look at a page."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._waiting: dict[str, list[_Offer]] = {}
+        self._room = _WAITING_BYTES
+        self._schedules: dict[str, _Schedule] = {}
+        self._allowance = _BURST_SECONDS
+        self._allowed_at = time.monotonic()
+
+    def offer(self, page: Page, body: bytes, charset: str | None) -> None:
+        """`body` is the host's own, decompressed, for the page's exact URL."""
+        schedule = self._schedules.get(page.id)
+        if schedule is not None:
+            now = self._clock()
+            if now < schedule.any_body_after or (
+                now < schedule.same_glance_after and _glance(body) == schedule.glance
+            ):
+                return
+        if self._room > 0:
+            offers = self._waiting.setdefault(page.id, [])
+            if len(offers) < 2:  # enough to confirm a changed title
+                offers.append(_Offer(page, body, charset))
+                self._room -= len(body)
+
+    def sync(self, db: Database, model: Model) -> None:
+        now = time.monotonic()
+        earned = (now - self._allowed_at) * _SHARE_OF_TIME
+        self._allowance, self._allowed_at = min(self._allowance + earned, _BURST_SECONDS), now
+        if not self._waiting or self._allowance <= 0:
+            return
+        started = time.thread_time()
+        try:
+            self._learn_waiting(db, model, until=started + self._allowance)
+        finally:
+            self._allowance -= time.thread_time() - started
+            held = (len(offer.body) for offers in [*self._waiting.values()] for offer in offers)
+            self._room = _WAITING_BYTES - sum(held)
+
+    def _learn_waiting(self, db: Database, model: Model, until: float) -> None:
+        # By id, since the sitemap may have been read again since a page was offered.
+        listed = {page_id: model.page(page_id) for page_id in [*self._waiting]}
+        ids = {
+            key: model.node_ids[page.node]
+            for key, page in listed.items()
+            if page and page.node >= 0
+        }
+        stored = pages.sightings(db, ids.values())
+        lessons: dict[str, _Lesson] = {}
+        for page_id in listed:
+            offers = self._waiting.pop(page_id)
+            if offers and page_id in ids:
+                lessons[page_id] = _Lesson(ids[page_id], stored.get(ids[page_id]), offers)
+            if time.thread_time() > until:
+                break
+        if news := [lesson for lesson in lessons.values() if lesson.is_news]:
+            with db.transaction():
+                pages.save(db, [lesson.record for lesson in news if lesson.record])
+                for lesson in news:
+                    pages.note_sighting(db, lesson.node_id, lesson.sighting)
+        if len(self._schedules) > _PAGES_REMEMBERED:
+            self._schedules.clear()
+        for page_id, lesson in lessons.items():
+            self._schedules[page_id] = self._next_look(page_id, lesson)
+
+    def _next_look(self, page_id: str, lesson: "_Lesson") -> _Schedule:
+        now = self._clock()
+        last = self._schedules.get(page_id, _Schedule())
+        has_calmed = lesson.parses == 0 and now >= last.same_glance_after
+        parses = 0 if has_calmed else last.parses + lesson.parses
+        has_proposal = lesson.sighting.proposed_title != NO_CHECKSUM
+        rest = 0
+        if lesson.parses and parses > _FREE_PARSES and (last.has_proposal or not has_proposal):
+            doublings = min(parses - _FREE_PARSES - 1, 16)
+            rest = min(_FIRST_REST_SECONDS << doublings, _LONGEST_REST_SECONDS)
+        glance = None if has_proposal else lesson.glance
+        return _Schedule(glance, now + _RECHECK_SECONDS, now + rest, parses, has_proposal)
+
+
+class _Lesson:
+    """What some responses for one page add to what the store knows of it."""
+
+    def __init__(self, node_id: str, stored: Sighting | None, offers: list[_Offer]) -> None:
+        self.node_id = node_id
+        self.record: PageRecord | None = None
+        self.sighting = stored or Sighting("", "", NO_CHECKSUM, NO_CHECKSUM)
+        self.parses = 0
+        self._is_known = stored is not None
+        for offer in offers[:]:
+            self._consider(offer)
+            self.glance = _glance(offer.body)
+        self.is_news = self.record is not None or self.sighting != stored
+
+    def _consider(self, offer: _Offer) -> None:
+        from wsdm_adapt.text.markup import read_html
+
+        known = self.sighting
+        checksum = zlib.crc32(offer.body)
+        if checksum == known.body_checksum:
+            self.sighting = known._replace(proposed_title=NO_CHECKSUM)
+            return
+        self.parses += 1
+        page = read_html(offer.body, offer.charset, offer.page.url)
+        if self._is_known and page.title != known.title:
+            if page.language and known.language and page.language != known.language:
+                return  # One URL that answers in each visitor's language keeps its first.
+            # A page may echo something from the request, so one response is not believed.
+            proposed = zlib.crc32(page.title.encode())
+            if proposed != known.proposed_title:
+                self.sighting = known._replace(proposed_title=proposed)
+                return
+        self._is_known = True
+        self.record = PageRecord.of(self.node_id, page)
+        self.sighting = Sighting(page.title, page.language, checksum, NO_CHECKSUM)

@@ -1,0 +1,94 @@
+"""Reading a file or standard input, gzipped or not, as batches of lines."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import click
+from w3lib.encoding import read_bom
+
+from wsdm_adapt.errors import AdaptError
+
+STANDARD_INPUT = "-"
+MAX_LINE = 16_000_000
+
+_BATCH = 1 << 18
+_GZIP_MAGIC = b"\x1f\x8b"
+_UNDECODED = re.compile(r"[\x00\udc80-\udcff]")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: str
+    encoding: str = "utf-8"
+    advance: Callable[[int], None] = lambda size: None  # told of bytes as they are read
+
+    def __str__(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else self.path
+
+    def size(self) -> int | None:
+        """None for a pipe."""
+        path = Path(self.path)
+        return path.stat().st_size if self.path != STANDARD_INPUT and path.is_file() else None
+
+    def error(self, line: int, cause: str) -> AdaptError:
+        return AdaptError(f"{self}, line {line}: {cause}")
+
+    def lines(self) -> Iterator[str]:
+        """Every line with its end. Bytes that are not text in the encoding are an error."""
+        lines_before = 0
+        for batch in self.batches():
+            if ("\0" in batch or not batch.isascii()) and (found := _UNDECODED.search(batch)):
+                raise self.error(
+                    lines_before + batch.count("\n", 0, found.start()) + 1,
+                    f"this is not {self.encoding} text. Save the file as UTF-8, or name its "
+                    "encoding, as in --encoding cp1252.",
+                )
+            lines_before += batch.count("\n")
+            yield from io.StringIO(batch)
+
+    def batches(self) -> Iterator[str]:
+        """Runs of whole lines, in which undecodable bytes are lone surrogates."""
+        try:
+            with click.open_file(self.path, "rb") as file, self._text_of(file) as text:
+                while batch := text.read(_BATCH):
+                    rest_of_line = text.readline(MAX_LINE)
+                    if len(rest_of_line) == MAX_LINE:
+                        raise AdaptError(f"{self}: a line has over {MAX_LINE:,} characters.")
+                    yield batch + rest_of_line
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise AdaptError(f"{self}: the gzip data is damaged or cut short: {error}") from None
+        except OSError as error:
+            raise AdaptError(f"{self}: {error.strerror}") from None
+        except (UnicodeError, LookupError) as error:
+            raise AdaptError(f"{self}: {error}") from None
+
+    def _text_of(self, file: IO[bytes]) -> IO[str]:
+        stream = io.BufferedReader(_Counted(file, self.advance))
+        if stream.peek().startswith(_GZIP_MAGIC):
+            stream = io.BufferedReader(_Counted(gzip.GzipFile(fileobj=stream), lambda size: None))
+        marked_encoding, mark = read_bom(stream.peek())
+        stream.read(len(mark or b""))
+        return io.TextIOWrapper(stream, marked_encoding or self.encoding, "surrogateescape")
+
+
+class _Counted(io.RawIOBase):
+    """Counts what is read, which `tell` cannot do for a pipe."""
+
+    def __init__(self, file: IO[bytes] | gzip.GzipFile, advance: Callable[[int], None]) -> None:
+        self._file = file
+        self._advance = advance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._advance(len(data))
+        return len(data)

@@ -1,0 +1,11 @@
+"""The page that a row of an imported file names."""
+
+from wsdm_adapt.model import Model, Page, host_of
+
+
+def page_at(model: Model, url: str) -> Page | None:
+    """Analytics exports often leave out the scheme, as in `example.com/news`."""
+    page = model.match_url(url)
+    if page is None and host_of(url.partition("/")[0]) in model.hosts:
+        page = model.match_url("//" + url)
+    return page if page and page.node >= 0 else None

@@ -1,0 +1,102 @@
+"""The titles, words and links of pages, by the id of each page's first node.
+
+A page is kept with its site's menus and footer still in it, since what most pages share changes
+as more of them are seen.
+"""
+
+import json
+import zlib
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+from wsdm_adapt.text import PageLink, PageText, Passage
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+PAGES = "pages"
+NO_CHECKSUM = -1
+
+
+class PageRecord(NamedTuple):
+    id: str
+    title: str
+    language: str
+    size: int  # of the content before compression
+    content: bytes
+
+    @classmethod
+    def of(cls, node_id: str, page: PageText) -> "PageRecord":
+        parts = {"passages": page.passages, "links": page.links, "summary": page.summary}
+        text = json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode()
+        return cls(node_id, page.title, page.language, len(text), zlib.compress(text, 1))
+
+
+class Sighting(NamedTuple):
+    """What tells whether a response is news."""
+
+    title: str
+    language: str
+    body_checksum: int  # of the response that the page was learned from
+    proposed_title: int  # the checksum of another title, which has been seen once
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    # The content comes last, so that reading the other columns does not page through it.
+    columns = {"id": str, "title": str, "language": str, "body_checksum": int}
+    columns |= {"proposed_title": int, "size": int, "content": bytes}
+    schema.table("pages").create(columns, pk="id")
+
+
+def save(db: Database, records: Iterable[PageRecord]) -> int:
+    """Returns how many of the pages were new or changed."""
+    columns = ", ".join(PageRecord._fields)
+    given = ", ".join(f"excluded.{name}" for name in PageRecord._fields)
+    stored = ", ".join(f"pages.{name}" for name in PageRecord._fields)
+    sql = (
+        f"INSERT INTO pages ({columns}, body_checksum, proposed_title)"
+        f" VALUES (?, ?, ?, ?, ?, {NO_CHECKSUM}, {NO_CHECKSUM})"
+        f" ON CONFLICT (id) DO UPDATE SET ({columns}, body_checksum) = ({given}, {NO_CHECKSUM})"
+        f" WHERE ({stored}) != ({given})"
+    )
+    with db.transaction():
+        changed = sum(db.execute(sql, record).rowcount for record in records)
+        if changed:
+            settings.advance(db, PAGES)
+    return changed
+
+
+def read(db: Database, node_id: str) -> PageText:
+    sql = "SELECT title, language, content FROM pages WHERE id = ?"
+    title, language, content = db.query(sql, [node_id]).fetchone()
+    parts = json.loads(zlib.decompress(content))
+    passages = (Passage(text, tuple(map(tuple, marked))) for text, marked in parts["passages"])
+    links = map(PageLink._make, parts["links"])
+    return PageText(title, language, tuple(passages), tuple(links), parts["summary"])
+
+
+def languages(db: Database) -> dict[str, str]:
+    """Every stored page's id, with the language that the page declared."""
+    return {node_id: language for node_id, language in db.rows("id, language", "pages")}
+
+
+def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:
+    source = "pages WHERE id IN (SELECT value FROM json_each(?))"
+    rows = db.rows(f"id, {', '.join(Sighting._fields)}", source, [json.dumps(list(node_ids))])
+    return {node_id: Sighting(*values) for node_id, *values in rows}
+
+
+def note_sighting(db: Database, node_id: str, sighting: Sighting) -> None:
+    sql = "UPDATE pages SET body_checksum = ?, proposed_title = ? WHERE id = ?"
+    db.execute(sql, [sighting.body_checksum, sighting.proposed_title, node_id])
+
+
+def revision(db: Database) -> int:
+    return settings.revisions(db).get(PAGES, 0)
+
+
+def weight(db: Database) -> int:
+    """Bytes of stored text, which the time to build a corpus follows."""
+    return int(db.value("SELECT coalesce(sum(size), 0) FROM pages"))
