@@ -3,6 +3,7 @@
 from wsdm_adapt.model.build import Entry, Rules, model_from_entries, model_from_urls
 from wsdm_adapt.model.elements import (
     ADDED_PAGES,
+    TOP_AUDIENCE,
     Audience,
     Change,
     Chunk,
@@ -11,17 +12,22 @@ from wsdm_adapt.model.elements import (
     LinkType,
     Page,
 )
+from wsdm_adapt.model.graph import Graph, GraphNode, GraphPage, first_duplicate, model_from_graph
 from wsdm_adapt.model.model import Model
 from wsdm_adapt.model.urls import host_of, split_address
 from wsdm_adapt.model.view import LinkView, NodeView, PageView, SiteView
 
 __all__ = [
     "ADDED_PAGES",
+    "TOP_AUDIENCE",
     "Audience",
     "Change",
     "Chunk",
     "Connection",
     "Entry",
+    "Graph",
+    "GraphNode",
+    "GraphPage",
     "Link",
     "LinkType",
     "LinkView",
@@ -31,8 +37,10 @@ __all__ = [
     "PageView",
     "Rules",
     "SiteView",
+    "first_duplicate",
     "host_of",
     "model_from_entries",
+    "model_from_graph",
     "model_from_urls",
     "split_address",
 ]

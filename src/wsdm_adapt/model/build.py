@@ -70,9 +70,7 @@ def model_from_urls(urls: Iterable[str], rules: Rules | None = None) -> Model:
 
 
 def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
-    origins = dict.fromkeys(entry.origin for entry in entries if entry.origin)
-    hosts = frozenset(map(host_of, origins))
-    default_origin = next(iter(origins), "")
+    hosts, default_origin = name_hosts(entry.origin for entry in entries)
     if rules.rewrite:
         entries = _without_rewritten(entries, hosts, rules)
     urls = UrlIndex(hosts, rules.rewrite)
@@ -91,12 +89,18 @@ def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
     ids = [page.id for page in pages]
     return Model(
         nodes=NodeTable(ids, titles, rules.languages_of(pages, languages), audience_index),
-        pages=PageTable(pages, [*pages]),
+        pages=PageTable(pages, len(pages), {}),
         links=_structural_links(pages, urls),
         urls=urls,
         audiences=audiences,
         renamed=rules.current_ids(),
     )
+
+
+def name_hosts(origins: Iterable[str]) -> tuple[frozenset[str], str]:
+    """The hosts that a sitemap covers, and the origin of its relative URLs."""
+    named = [origin for origin in dict.fromkeys(origins) if origin]
+    return frozenset(map(host_of, named)), next(iter(named), "")
 
 
 def _without_rewritten(

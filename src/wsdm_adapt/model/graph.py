@@ -1,93 +1,82 @@
-"""The permanent links as they stand: an immutable table, less removals, plus additions."""
+"""Builds the model of a site whose designer has spelled out its nodes, pages and links."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Ints
-from wsdm_adapt.model.elements import Link
-from wsdm_adapt.model.links import TYPE_CODES, LinkTable
+from wsdm_adapt.model.build import Rules, name_hosts
+from wsdm_adapt.model.elements import Audience, Chunk, Connection, Link, Page
+from wsdm_adapt.model.links import LinkTable
+from wsdm_adapt.model.model import Model
+from wsdm_adapt.model.tables import NodeTable, PageTable
+from wsdm_adapt.model.urls import UrlIndex, decode_path
 
 
-class LinkGraph:
-    def __init__(self, table: LinkTable) -> None:
-        self.table = table
-        self.removed: dict[Link, int] = {}  # The table's links, with their rows.
-        self.added: dict[Link, None] = {}  # An ordered set.
-        # Tuples, so that a copy of these dictionaries shares nothing that changes.
-        self._added_from: dict[int, tuple[Link, ...]] = {}
-        self._added_to: dict[int, tuple[Link, ...]] = {}
+class GraphNode(NamedTuple):
+    id: str
+    title: str
+    language: str
+    audience: int
 
-    def copy(self) -> "LinkGraph":
-        other = LinkGraph(self.table)
-        other.removed = self.removed.copy()
-        other.added = self.added.copy()
-        other._added_from = self._added_from.copy()
-        other._added_to = self._added_to.copy()
-        return other
 
-    def __len__(self) -> int:
-        return len(self.table) - len(self.removed) + len(self.added)
+class GraphPage(NamedTuple):
+    id: str
+    origin: str
+    url: str
+    nodes: Sequence[int]
 
-    def __contains__(self, link: Link) -> bool:
-        if link in self.added:
-            return True
-        return link not in self.removed and self.table.row_of(link) is not None
 
-    def __iter__(self) -> Iterator[Link]:
-        yield from (link for link in self.table.links(slice(None)) if link not in self.removed)
-        yield from self.added
+class Graph(NamedTuple):
+    nodes: Sequence[GraphNode]
+    pages: Sequence[GraphPage]
+    links: Sequence[Link]
+    link_texts: Sequence[str]
+    chunks: Sequence[Chunk]
+    connections: Sequence[Connection]
+    audiences: Sequence[Audience]
 
-    def leaving(self, node: int) -> list[Link]:
-        return [*self._remaining(self.table.by_source.of(node)), *self._added_from.get(node, ())]
 
-    def entering(self, node: int) -> list[Link]:
-        return [*self._remaining(self.table.by_target.of(node)), *self._added_to.get(node, ())]
+def model_from_graph(graph: Graph, rules: Rules) -> Model:
+    pages, hosts = _make_pages(graph.pages)
+    urls = UrlIndex(hosts, rules.rewrite)
+    languages = [node.language for node in graph.nodes]
+    by_pattern = rules.languages_of(pages, [""] * len(pages))
+    for page, draft, language in zip(pages, graph.pages, by_pattern, strict=True):
+        # A view is recorded by its page's first node, so a page without one has no views.
+        if draft.nodes:
+            urls.add(page)
+        for node in draft.nodes:
+            languages[node] = language or languages[node]
+    ids, titles = [node.id for node in graph.nodes], [node.title for node in graph.nodes]
+    audience_index = np.array([node.audience for node in graph.nodes], np.int32)
+    shared = {page: tuple(draft.nodes) for page, draft in zip(pages, graph.pages, strict=True)}
+    return Model(
+        nodes=NodeTable(ids, titles, languages, audience_index),
+        pages=PageTable(pages, len(ids), shared),
+        links=LinkTable.of(len(ids), graph.links, graph.link_texts),
+        urls=urls,
+        audiences=graph.audiences,
+        renamed=rules.current_ids(),
+        chunks=graph.chunks,
+        connections=graph.connections,
+    )
 
-    def new_from(self, node: int) -> tuple[Link, ...]:
-        """A link that was removed and added again has only moved, so it is not among these."""
-        links = self._added_from.get(node, ())
-        return links and tuple(link for link in links if link not in self.removed)
 
-    def text(self, link: Link) -> str:
-        row = self.table.row_of(link)
-        return "" if row is None else self.table.text(row)
+def first_duplicate(drafts: Sequence[GraphPage]) -> tuple[int, int] | None:
+    """The positions of two pages that no request could tell apart."""
+    pages, hosts = _make_pages(drafts)
+    urls = UrlIndex(hosts, {})
+    for page in pages:
+        if (earlier := urls.add(page)) is not page:
+            return earlier.index, page.index
+    return None
 
-    @cached_property
-    def arrays(self) -> tuple[Ints, Ints, Ints]:
-        """Type codes, sources and targets, in model order."""
-        columns: list[Ints] = [self.table.codes, self.table.source, self.table.target]
-        if self.removed or self.added:
-            rows = [(TYPE_CODES[link.type], link.source, link.target) for link in self.added]
-            gone = np.fromiter(self.removed.values(), np.int64)
-            columns = [
-                np.concatenate([np.delete(column, gone), more.astype(column.dtype)])
-                for column, more in zip(columns, np.array(rows).reshape(-1, 3).T, strict=True)
-            ]
-        return columns[0], columns[1], columns[2]
 
-    def add(self, link: Link) -> bool:
-        if link in self:
-            return False
-        self.added[link] = None
-        self._added_from[link.source] = (*self._added_from.get(link.source, ()), link)
-        self._added_to[link.target] = (*self._added_to.get(link.target, ()), link)
-        vars(self).pop("arrays", None)
-        return True
-
-    def remove(self, link: Link) -> bool:
-        if link in self.added:
-            del self.added[link]
-            for by_node, node in (self._added_from, link.source), (self._added_to, link.target):
-                by_node[node] = tuple(other for other in by_node[node] if other != link)
-        elif link in self.removed or (row := self.table.row_of(link)) is None:
-            return False
-        else:
-            self.removed[link] = row
-        vars(self).pop("arrays", None)
-        return True
-
-    def _remaining(self, rows: Ints) -> Iterator[Link]:
-        links = self.table.links(rows)
-        return (link for link in links if link not in self.removed) if self.removed else links
+def _make_pages(drafts: Sequence[GraphPage]) -> tuple[list[Page], frozenset[str]]:
+    hosts, default_origin = name_hosts(draft.origin for draft in drafts)
+    pages = [
+        Page(i, page_id, next(iter(nodes), -1), url, origin or default_origin, decode_path(url))
+        for i, (page_id, origin, url, nodes) in enumerate(drafts)
+    ]
+    return pages, hosts

@@ -9,8 +9,8 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.model.elements import Audience, Change, Chunk, Connection, Link, LinkType, Page
-from wsdm_adapt.model.graph import LinkGraph
 from wsdm_adapt.model.links import TYPE_CODES, Distances, LinkTable
+from wsdm_adapt.model.live_links import LiveLinks
 from wsdm_adapt.model.tables import ConnectionTable, NodeTable, PageTable
 from wsdm_adapt.model.urls import UrlIndex, host_of, query_of, split_address
 
@@ -40,7 +40,7 @@ class Model:
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.
         self.match = urls.match
         self._pages = pages
-        self._links = LinkGraph(links)
+        self._links = LiveLinks(links)
         self._connections = ConnectionTable(connections)
         self._urls = urls
         self._renamed = renamed
@@ -214,7 +214,7 @@ class Model:
         other._set_nodes(nodes)
         if len(link_source):
             table = self._links.table.with_semantic(link_source, link_target, link_text)
-            other._links, other._distances = LinkGraph(table), None
+            other._links, other._distances = LiveLinks(table), None
         return other
 
     def fork(self) -> Self:

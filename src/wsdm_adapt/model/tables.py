@@ -61,17 +61,19 @@ class NodeTable:
 
 
 class PageTable:
-    def __init__(self, pages: list[Page], by_node: list[Page | None]) -> None:
+    def __init__(
+        self, pages: list[Page], node_count: int, nodes: dict[Page, tuple[int, ...]]
+    ) -> None:
+        """`nodes` may leave out the pages that hold just their first node."""
         self.pages = pages
-        self._by_node = by_node
+        self._nodes = nodes
+        self._by_node: list[Page | None] = [None] * node_count
+        for page in pages:
+            for node in self.nodes_on(page):
+                self._by_node[node] = page
         self._moved: dict[int, Page | None] = {}
         self._added: dict[str, Page] = {}
         self._listed: dict[str, Page] = {}  # Filled on first use, for all copies.
-        # Only for the pages that hold anything but their one first node.
-        self._nodes: dict[Page, tuple[int, ...]] = {}
-        for node, page in enumerate(by_node):
-            if page is not None and page.node != node:
-                self._nodes[page] = (*self.nodes_on(page), node)
 
     def copy(self) -> Self:
         other = copy.copy(self)

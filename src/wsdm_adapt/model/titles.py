@@ -8,6 +8,7 @@ from wsdm_adapt.model.urls import stem_of
 
 _ENDING = re.compile(r"(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp|cgi)\Z", re.IGNORECASE)
 _HOME = "Home"
+MAX_TITLE_LENGTH = 200
 
 
 def title_from_url(page: Page) -> str:
@@ -23,4 +24,8 @@ def title_from_url(page: Page) -> str:
         name = " ".join([name, *values])
     # Where underscores part the words, as in a wiki, hyphens belong to them.
     name = name.replace("_" if "_" in name else "-", " ").strip()
+    if not name.isprintable():
+        # Persian and other scripts need the two joiners; the rest can only mislead.
+        name = "".join(c for c in name if c.isprintable() or c in "\u200c\u200d")
+    name = name[:MAX_TITLE_LENGTH]
     return name[0].upper() + name[1:] if name else _HOME

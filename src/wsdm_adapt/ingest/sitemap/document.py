@@ -1,0 +1,171 @@
+"""One XML file, gzipped or not, parsed piece by piece so that its size costs no memory."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from io import BufferedIOBase
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urljoin
+
+from lxml import etree
+
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.model import split_address
+
+MAX_FILE_BYTES = 256 << 20
+_MAX_ENTRY_BYTES = 4 << 20
+_PIECE_BYTES = 1 << 16
+_GZIP_MAGIC = b"\x1f\x8b"
+_WITHOUT_SCHEME = re.compile(r"www\.|[\w.-]+\.[a-z]{2,}(?::\d+)?/")
+
+Element = etree._Element
+Event = Literal["start", "end"]
+
+
+class SitemapError(AdaptError):
+    """The sitemap cannot be used."""
+
+
+class Address(NamedTuple):
+    """Where a document is: its name in messages, and the URL that its relative URLs start from."""
+
+    name: str
+    base: str = "/"
+
+
+class Document:
+    def __init__(self, address: Address, file: BufferedIOBase) -> None:
+        self.name, self.base = address
+        self.size = 0
+        self.checksum = 0
+        is_gzipped = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        self._file = gzip.GzipFile(fileobj=file) if is_gzipped else file
+        # Templates often leave blank lines before the XML declaration, which XML forbids.
+        raw = self._read().removeprefix(codecs.BOM_UTF8)
+        self._head = raw.lstrip().removeprefix(codecs.BOM_UTF8).lstrip()
+        self._skipped_lines = raw[: len(raw) - len(self._head)].count(b"\n")
+        self._root_tag = self._find_root()
+        self.kind = local_name(self._root_tag)
+
+    def error(self, cause: str, line: int | None = None) -> SitemapError:
+        return SitemapError(f"{self.place(line)}: {cause}")
+
+    def place(self, line: int | None) -> str:
+        return f"{self.name}, line {line + self._skipped_lines}" if line else self.name
+
+    def locate(self, loc: str) -> tuple[str, str] | None:
+        """The origin and URL that an entry names; None if it is no page of a site."""
+        address = split_address(loc)
+        # MkDocs writes "None" when it does not know the site's URL.
+        if address is not None or loc in ("", "None") or loc.startswith(("/", "\\", "#")):
+            return address
+        if _WITHOUT_SCHEME.match(loc):
+            return split_address("https://" + loc)
+        if ":" in loc.partition("/")[0] or not loc.isprintable():
+            return None
+        return split_address(urljoin(self.base, loc))
+
+    def entries(self) -> Iterator[Element]:
+        """The children of the root, each whole, and gone once the next piece is read."""
+        parser = _parser(("start",), self._root_tag)
+        root = None
+        size_at_last_entry = 0
+        for _ in self._feed(parser):
+            for _, element in parser.read_events():
+                root = element if root is None else root
+            if root is not None and len(root) > 1:
+                yield from root[:-1]
+                del root[:-1]
+                size_at_last_entry = self.size
+            elif self.size - size_at_last_entry > _MAX_ENTRY_BYTES:
+                raise self.error(f"one entry is larger than {_MAX_ENTRY_BYTES >> 20} MB.")
+        yield from () if root is None else root
+
+    def events(self) -> Iterator[tuple[str, Element]]:
+        """The start and the end of each element, which is dropped after its end."""
+        parser = _parser(("start", "end"))
+        for _ in self._feed(parser):
+            for event, element in parser.read_events():
+                yield event, element
+                if event == "end" and (parent := element.getparent()) is not None:
+                    element.clear()
+                    if element.getprevious() is not None:
+                        del parent[0]
+
+    def _read(self) -> bytes:
+        try:
+            piece = self._file.read(_PIECE_BYTES)
+        except (OSError, EOFError, zlib.error) as error:
+            raise self.error(f"damaged or cut short: {error}.") from None
+        self.size += len(piece)
+        self.checksum = zlib.crc32(piece, self.checksum)
+        if self.size > MAX_FILE_BYTES:
+            raise self.error(f"larger than {MAX_FILE_BYTES >> 20} MB. Split it under an index.")
+        return piece
+
+    def _find_root(self) -> str:
+        if not self._head:
+            raise self.error("it is empty.")
+        if re.match(rb"<!doctype html|<html", self._head, re.IGNORECASE):
+            raise self.error("this is an HTML page, not a sitemap.")
+        parser = _parser(("start",))
+        failure = None
+        try:
+            parser.feed(self._head)
+        except etree.XMLSyntaxError as error:
+            failure = error
+        for _, root in parser.read_events():
+            return str(root.tag)
+        if failure and b"<" in self._head[:4]:
+            raise self._syntax_error(failure)
+        start = self._head[:40].decode(errors="replace")
+        raise self.error(f"not an XML sitemap. It starts with {start!r}.")
+
+    def _feed(self, parser: "etree.XMLPullParser[Any]") -> Iterator[None]:
+        piece = self._head
+        try:
+            while piece:
+                parser.feed(piece)
+                # With entities off, lxml does not raise for an undefined one: it starts afresh.
+                for fault in parser.feed_error_log.filter_from_fatals():
+                    raise self._malformed(fault.message, fault.line)
+                yield
+                piece = self._read()
+            parser.close()
+        except etree.XMLSyntaxError as error:
+            raise self._syntax_error(error) from None
+        yield
+
+    def _syntax_error(self, error: etree.XMLSyntaxError) -> SitemapError:
+        return self._malformed(re.sub(r", line \d+, column \d+$", "", error.msg), error.lineno)
+
+    def _malformed(self, cause: str, line: int | None) -> SitemapError:
+        hint = ""
+        if re.search("EntityRef|not defined", cause) and "Entity" in cause:
+            hint = ' Write "&" as "&amp;".'
+        elif re.search("encoding|UTF-8", cause):
+            hint = " Save the file as UTF-8."
+        elif re.search("Premature end|Couldn't find end|expected '>'", cause):
+            hint = " Is the file only half written?"
+        return self.error(f"not well-formed XML: {cause.strip().rstrip('.')}.{hint}", line)
+
+
+def _parser(events: tuple[Event, ...], tag: str | None = None) -> "etree.XMLPullParser[Any]":
+    return etree.XMLPullParser(
+        events,
+        tag=tag,
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+
+
+@lru_cache(maxsize=256)
+def local_name(tag: object) -> str:
+    """In lower case and without its namespace; "" for an entity, whose tag is no string."""
+    return tag.rpartition("}")[2].lower() if isinstance(tag, str) else ""

@@ -1,0 +1,167 @@
+"""`<urlset>` and `<sitemapindex>`, as sitemaps.org defines them."""
+
+import logging
+from collections import Counter
+from functools import lru_cache
+from sys import intern
+
+from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
+from wsdm_adapt.ingest.sitemap.places import Place, Places
+from wsdm_adapt.model import Entry
+from wsdm_adapt.model.titles import MAX_TITLE_LENGTH
+from wsdm_adapt.text.page import clean
+
+MAX_URLS = 1_000_000
+MAX_FILES = 10_000
+MAX_INDEX_DEPTH = 4
+_MAX_TOTAL_BYTES = 2 << 30
+
+log = logging.getLogger("wsdm_adapt")
+
+
+class StandardReader:
+    """Gathers the URLs of one sitemap, and of all those that it indexes."""
+
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._entries: list[Entry] = []
+        self._languages: dict[str, str] = {}  # By href, from any entry's alternates.
+        self._opened: set[Place] = set()
+        self._bytes = 0
+        self._skipped: Counter[str] = Counter()
+        self._first_skipped: dict[str, str] = {}
+        self._elements = 0
+
+    def read(self, place: Place, document: Document) -> list[Entry]:
+        self._opened.add(place)
+        self._read(place, document, depth=1)
+        if not self._entries:
+            raise document.error(" ".join(["it lists no usable URL.", *self._complaints()]))
+        if not self._languages:
+            return self._entries
+        return [
+            entry._replace(language=language)
+            if (language := self._languages.get(entry.origin + entry.url))
+            else entry
+            for entry in self._entries
+        ]
+
+    def warn_of_skipped(self) -> None:
+        for complaint in self._complaints():
+            log.warning("%s", complaint)
+
+    def _complaints(self) -> list[str]:
+        return [
+            f"Skipped {count:,} {what}; the first is {self._first_skipped[what]}."
+            for what, count in self._skipped.items()
+        ]
+
+    def _skip(self, what: str, example: str, place: str) -> None:
+        self._skipped[what] += 1
+        self._first_skipped.setdefault(what, f"{example[:200]!r} ({place})")
+
+    def _read(self, place: Place, document: Document, depth: int) -> None:
+        if document.kind == "urlset":
+            for element in document.entries():
+                self._add_url(document, element)
+        elif document.kind == "sitemapindex":
+            self._read_index(place, document, depth)
+        else:
+            allowed = "<urlset>, <sitemapindex> or <graph>" if depth == 1 else "<urlset>"
+            raise document.error(f"the root element is <{document.kind}>, not {allowed}.")
+        self._bytes += document.size
+        if self._bytes > _MAX_TOTAL_BYTES:
+            raise document.error(f"the sitemaps together exceed {_MAX_TOTAL_BYTES >> 30} GB.")
+
+    def _read_index(self, place: Place, document: Document, depth: int) -> None:
+        if depth > MAX_INDEX_DEPTH:
+            raise document.error(f"indexes are nested more than {MAX_INDEX_DEPTH} deep.")
+        for loc, child in list_children(self._places, place, document):
+            if child is None:
+                self._skip("sitemaps outside the index's origin", loc, document.name)
+                continue
+            if child in self._opened:
+                continue
+            self._opened.add(child)
+            if len(self._opened) > MAX_FILES:
+                raise document.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
+            try:
+                with self._places.open(child) as child_document:
+                    self._read(child, child_document, depth + 1)
+            except Places.GoneError:
+                # Generators go on indexing a section after its last page has left. Any other
+                # failure may pass, and must not make that section's pages vanish meanwhile.
+                self._skip("sitemaps that were not found", loc, document.name)
+            except SitemapError as error:
+                if isinstance(place, str) or not isinstance(child, str):
+                    raise
+                raise document.error(f"{loc} is not beside it, and {error}") from None
+
+    def _add_url(self, document: Document, element: Element) -> None:
+        self._elements += 1
+        if self._elements > MAX_URLS:
+            raise document.error(f"more than {MAX_URLS:,} URLs.", element.sourceline)
+        loc = title = language = ""
+        for child in element:
+            role = _role(element.tag, child.tag)
+            if role == "loc":
+                loc = loc or _text(child)
+            elif role == "link":
+                self._add_alternate(document, child)
+            elif role == "news":
+                title = clean(child.findtext("{*}title", ""), MAX_TITLE_LENGTH)
+                language = _language(child.findtext("{*}publication/{*}language", ""))
+        address = document.locate(loc) if local_name(element.tag) == "url" else None
+        if address is None:
+            self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
+        else:
+            self._entries.append(Entry(intern(address[0]), address[1], title, language))
+
+    def _add_alternate(self, document: Document, link: Element) -> None:
+        language = _language(link.get("hreflang", ""))
+        address = document.locate(link.get("href", "").strip()) if language else None
+        if address is None:
+            return
+        href = "".join(address)
+        known = self._languages.setdefault(href, language)
+        if known.partition("-")[0] != language.partition("-")[0]:
+            # One URL for several languages: it has none of its own.
+            self._languages[href] = ""
+        if len(self._languages) > 2 * MAX_URLS:
+            raise document.error(f"more than {2 * MAX_URLS:,} alternate URLs.")
+
+
+def list_children(places: Places, place: Place, index: Document) -> list[tuple[str, Place | None]]:
+    """Each `<loc>` of an index, with the place to read it from if there is a safe one."""
+    locs = []
+    for element in index.entries():
+        loc = next((_text(c) for c in element if _role(element.tag, c.tag) == "loc"), "")
+        locs.append(loc)
+        if len(locs) > MAX_FILES:
+            raise index.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
+    found = places.children(place, [index.locate(loc) for loc in locs])
+    return list(zip(locs, found, strict=True))
+
+
+@lru_cache(maxsize=256)
+def _role(parent_tag: str, tag: object) -> str:
+    name = local_name(tag)
+    # An image or a video has a `loc` too, in a namespace of its own.
+    if (
+        name == "loc"
+        and "}" in str(tag)
+        and str(tag)[:-3] != parent_tag[: parent_tag.find("}") + 1]
+    ):
+        return ""
+    return name
+
+
+def _text(element: Element) -> str:
+    # A child here is an unresolved entity, without which the text would be a different URL.
+    return "" if len(element) else (element.text or "").strip()
+
+
+@lru_cache(maxsize=256)
+def _language(code: str) -> str:
+    code = code.strip().lower().replace("_", "-")
+    return "" if code == "x-default" else code
