@@ -31,7 +31,7 @@ def write_graph(model: Model) -> bytes:
     return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
 
 
-def _add(parent: Element, tag: str, **attributes: str | None) -> Element:
+def _add(parent: Element, tag: str, /, **attributes: str | None) -> Element:
     given = {key: _NOT_XML.sub("", value) for key, value in attributes.items() if value is not None}
     return etree.SubElement(parent, tag, given)
 
