@@ -1,0 +1,21 @@
+"""Adaptive navigation for an existing WSGI or ASGI site."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from wsdm_adapt.errors import AdaptError
+
+if TYPE_CHECKING:
+    from wsdm_adapt.engine import Engine, Link
+    from wsdm_adapt.middleware import WSGIMiddleware
+
+__all__ = ["AdaptError", "Engine", "Link", "WSGIMiddleware"]
+
+_HOMES = {"Engine": "engine", "Link": "engine", "WSGIMiddleware": "middleware"}
+
+
+def __getattr__(name: str) -> object:
+    # Every module of the package passes through this file, and a command needs few of them.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -101,7 +101,6 @@ class Block(Section):
     template: Text | None = None
     translations: dict[str, dict[str, Text]] = {}
     skip: Patterns = []
-    emphasis_stylesheet: bool = False
 
 
 class Editorial(Section):

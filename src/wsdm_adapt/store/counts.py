@@ -53,3 +53,8 @@ def count_steps(db: Database) -> int:
 def tallies_since(db: Database, day: int) -> dict[str, int]:
     sql = "SELECT name, sum(count) FROM tallies WHERE day >= ? GROUP BY name ORDER BY 2 DESC, 1"
     return dict(db.query(sql, [day]))
+
+
+def step_rows(db: Database) -> int:
+    """About how many rows the steps take, without reading them."""
+    return db.value("SELECT max(rowid) FROM steps") or 0

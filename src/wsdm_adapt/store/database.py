@@ -25,6 +25,10 @@ _ROWS_PER_STATEMENT = 1024
 class DamagedStoreError(StoreError):
     """The file is not a sound database, so trying again cannot help."""
 
+    def __init__(self, file: StoreFile, cause: Exception) -> None:
+        super().__init__(f"{file.path}: the store is damaged ({cause}).")
+        self.file = file
+
 
 class Database:
     def __init__(self, connection: sqlite3.Connection, file: StoreFile) -> None:
@@ -51,7 +55,7 @@ class Database:
         """The error to raise for one of SQLite's, such as a cursor raises part-way."""
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return DamagedStoreError(f"{self.file.path}: the store is damaged ({error}).")
+            return DamagedStoreError(self.file, error)
         return StoreError(f"{self.file.path}: {error}.")
 
     def query(self, sql: str, parameters: Row = ()) -> sqlite3.Cursor:
@@ -105,7 +109,8 @@ class Database:
             yield
             return
         with self.file.locked():
-            self.file.check_unchanged()
+            if self.file.was_replaced():
+                raise StoreError(f"{self.file.path}: the store was deleted or replaced.")
             with self.atomic():
                 yield
 

@@ -59,10 +59,9 @@ class StoreFile:
     def explain(self, error: OSError) -> StoreError:
         return StoreError(f"{self.path}: the store cannot be used here ({error.strerror}).")
 
-    def check_unchanged(self) -> None:
+    def was_replaced(self) -> bool:
         """SQLite would go on writing to a deleted file without complaint."""
-        if self._identify() != self.identity:
-            raise StoreError(f"{self.path}: the store was deleted or replaced.")
+        return self._identify() != self.identity
 
     def create_if_missing(self) -> None:
         """Call under the lock."""
@@ -76,7 +75,7 @@ class StoreFile:
     def set_aside(self) -> Path | None:
         """Renames a damaged store, unless another process has done so already."""
         with self.locked():
-            if self.identity is None or self._identify() != self.identity:
+            if self.identity is None or self.was_replaced():
                 return None
             try:
                 return self._move_aside("damaged")

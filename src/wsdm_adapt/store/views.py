@@ -60,7 +60,7 @@ def add_live_views(db: Database, views: Sequence[LiveView]) -> None:
         start, last = spans.get(session, (time, time))
         spans[session] = min(start, time), max(last, time)
     db.insert_rows("views (session, time, node, source, shown, policy_version)", rows)
-    save_sessions(db, [(key, f"{key:016x}", *span, 1) for key, span in spans.items()])
+    save_sessions(db, [(key, f"live-{key:016x}", *span, 1) for key, span in spans.items()])
 
 
 def save_sessions(db: Database, rows: Sequence[tuple[int, str, int, int, int]]) -> None:

@@ -1,0 +1,112 @@
+"""The folder beside the store in which a large site's archive is kept for all workers."""
+
+import shutil
+import time
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+
+from wsdm_adapt.arrays import nest, unnest
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.archive import Archive, Marks, with_content
+from wsdm_adapt.engine.arrayfile import map_arrays, write_arrays
+from wsdm_adapt.history import Segment, ViewLog
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import Database, store_path, traffic
+from wsdm_adapt.store.files import private_lock
+from wsdm_adapt.text import Corpus
+
+_UNUSED_AFTER_SECONDS = 600
+
+
+@cache
+def _code_version() -> str:
+    """Arrays that other code laid out are rebuilt, never interpreted."""
+    package = Path(__file__).parents[1]
+    checksum = 0
+    for folder in ("engine", "history", "recommend", "text"):
+        for source in sorted((package / folder).rglob("*.py")):
+            checksum = zlib.crc32(source.read_bytes(), checksum)
+    return f"{checksum:08x}"
+
+
+class ArchiveCache:
+    def __init__(self, config: Config) -> None:
+        self.folder = Path(f"{store_path(config)}.cache")
+        self._last_loaded: object = None
+
+    def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
+        path = self._path(sitemap)
+        try:
+            status = path.stat()
+            if self._last_loaded == (identity := (path, status.st_ino, status.st_mtime_ns)):
+                return None
+            self._last_loaded = identity
+            label, bundle = map_arrays(path)
+        except (OSError, ValueError):
+            return None
+        marks = Marks(*label["marks"])
+        # A store restored from a backup has the same id, and numbers its views again.
+        if traffic.view_time(db, marks.views) != label["last_view_time"]:
+            return None
+        corpus = Corpus.from_bundle(unnest("corpus", bundle))
+        return Archive(
+            sitemap,
+            corpus,
+            with_content(sitemap, corpus),
+            Segment.from_bundle(unnest("base", bundle)),
+            ViewLog(**unnest("open", bundle)),
+            unnest("tables", bundle),
+            marks,
+            label["build_seconds"],
+        )
+
+    def save(self, db: Database, archive: Archive) -> None:
+        label = {
+            "marks": archive.marks,
+            "last_view_time": traffic.view_time(db, archive.marks.views),
+            "build_seconds": archive.build_seconds,
+        }
+        bundle = (
+            nest("corpus", archive.corpus.to_bundle())
+            | nest("base", archive.base.to_bundle())
+            | nest("open", archive.open_views._asdict())
+            | nest("tables", archive.tables)
+        )
+        self.folder.mkdir(0o700, exist_ok=True)
+        write_arrays(self._path(archive.sitemap), label, bundle)
+        self._remove_unused()
+
+    def lease(self) -> FileLock:
+        """Held by the one process on this host that is doing heavy work."""
+        self.folder.mkdir(0o700, exist_ok=True)
+        return private_lock(self.folder / "lease")
+
+    def claim_turn(self, seconds_between_turns: float) -> bool:
+        """True for one asker, if no heavy work is under way or began that recently."""
+        began = self.folder / "began"
+        with suppress(TimeoutError), self.lease().acquire(blocking=False):
+            if not began.exists() or _age(began) >= seconds_between_turns:
+                began.touch(0o600)
+                return True
+        return False
+
+    def _path(self, sitemap: Model) -> Path:
+        return self.folder / f"{sitemap.fingerprint}-{_code_version()}.arrays"
+
+    def _remove_unused(self) -> None:
+        # Another worker may still be on the sitemap before this one.
+        with suppress(FileNotFoundError):
+            for rank, path in enumerate(sorted(self.folder.glob("*.arrays"), key=_age)):
+                if rank > 1 or _age(path) > _UNUSED_AFTER_SECONDS:
+                    path.unlink()
+            for draft in self.folder.glob("tmp*"):
+                if _age(draft) > _UNUSED_AFTER_SECONDS:
+                    shutil.rmtree(draft)
+
+
+def _age(path: Path) -> float:
+    return abs(time.time() - path.stat().st_mtime)

@@ -1,0 +1,182 @@
+"""The engine inside a running site. Nothing that a request calls waits for the store."""
+
+import atexit
+import os
+import time
+from collections.abc import Callable, Collection, Sequence
+
+from wsdm_adapt.config import ConfigSource, load_config
+from wsdm_adapt.engine.background import Routine, StoreLink
+from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker, Link
+from wsdm_adapt.engine.follower import Follower
+from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.recorder import Recorder
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.engine.trails import Trails
+from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.model import Page
+
+_PAGE_BLOCKS_KEPT = 10_000
+_STOP_WAIT_SECONDS = 5
+
+
+class LiveEngine:
+    def __init__(
+        self,
+        config: ConfigSource,
+        fetch_from_app: Callable[[str], bytes] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.config = load_config(config)
+        self.clock = clock
+        self.notices = Notices()
+        self._limit = self.config.block.links
+        store = StoreLink(self.config, self.notices, serving=True)
+        self._recorder = Recorder(store, self.notices, clock)
+        self._follower = Follower(
+            self.config,
+            self.notices,
+            clock,
+            serving=True,
+            fetch_from_app=fetch_from_app,
+            unsaved_withdrawals=self._recorder.withdrawals,
+        )
+        self._policy = self._follower.policy
+        self._blocks = BlockMaker(self.config, self._policy)
+        self._trails = Trails()
+        self._withdrawn_here: set[str] = set()
+        # By process. Writing has a thread of its own, so that no slow trigger holds views back.
+        self._routines: dict[int, tuple[Routine, Routine]] = {}
+        self._follower.start_serving()
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        """None until there is a sitemap."""
+        return self._follower.snapshot
+
+    @property
+    def secrets(self) -> Sequence[bytes]:
+        """The newest last. Empty until the store has given one."""
+        return self._follower.secrets
+
+    # Blocks
+
+    def page_block(self, snapshot: Snapshot, page: Page) -> Block:
+        """The block that is the same for everyone."""
+        kept = snapshot.page_blocks
+        if (block := kept.get(page)) is None:
+            if len(kept) >= _PAGE_BLOCKS_KEPT:
+                kept.clear()
+            visitor = Visitor(None, snapshot.model.nodes_on(page), page, limit=self._limit)
+            block = kept[page] = self._blocks.block(snapshot, visitor)
+        return block
+
+    def visit(
+        self,
+        snapshot: Snapshot,
+        page: Page,
+        session: int,
+        trail: Sequence[int],
+        source: Page | None,
+        first: tuple[Page, float] | None = None,
+        record: bool = True,
+        at: float | None = None,
+    ) -> Block:
+        """A session's view of a page, and its personal block.
+
+        `trail` is the cookie's, before this view. `first` is the view that set the cookie, when
+        it has just come back. `at` is the time of a view that is confirmed after the event.
+        """
+        model = snapshot.model
+        views = [*self._trails.so_far(snapshot, session, trail), *model.nodes_on(page)]
+        if not record:
+            return self._blocks.block(
+                snapshot, Visitor(None, views, page, source, None, self._limit)
+            )
+        self._trails.remember(snapshot, session, views)
+        add, version = self._recorder.add, self._policy.version
+        first_page, block = None, NO_BLOCK
+        if first:
+            first_page, began = first
+            shown = self.page_block(snapshot, first_page).pages
+            add((model, session, began, first_page, None, shown, version, True))
+        try:
+            visitor = Visitor(session, views, page, source, first_page, self._limit)
+            block = self._blocks.block(snapshot, visitor)
+        finally:
+            # The view happened, whatever became of its block.
+            add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
+        return block
+
+    def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:
+        """The block with absolute URLs, for a page whose <base> would lead them elsewhere."""
+        absolute = [link._replace(url=origin + link.url) for link in links]
+        return self._blocks.render(snapshot.model, page, absolute)
+
+    def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:
+        return self._policy.emphasised(snapshot, node)
+
+    # What else a response tells us
+
+    def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
+        """A view by a visitor whom we do not follow."""
+        shown = self.page_block(snapshot, source).pages if source else ()
+        self._recorder.add((snapshot.model, None, self.clock(), page, source, shown, 0, False))
+        self._policy.step(snapshot, source, page)
+
+    def learn(self, page: Page, body: bytes, charset: str | None) -> None:
+        self._follower.learner.offer(page, body, charset)
+
+    def set_withdrawn(self, snapshot: Snapshot, page: Page, withdrawn: bool) -> None:
+        id = snapshot.model.node_ids[page.node]
+        # The snapshot lags behind what this worker has just said.
+        if withdrawn:
+            if page.node not in snapshot.withdrawn or id not in self._withdrawn_here:
+                self._withdrawn_here.add(id)
+                self._recorder.withdrawals[id] = True
+        elif page.node in snapshot.withdrawn or id in self._withdrawn_here:
+            self._withdrawn_here.discard(id)
+            self._recorder.withdrawals[id] = False
+
+    def count(self, outcome: str) -> None:
+        self._recorder.tallies[outcome] += 1
+
+    # The background threads
+
+    def wake(self) -> None:
+        """Starts them, once in each process. Not every server runs Python's fork hooks."""
+        if os.getpid() not in self._routines:
+            self._start()
+
+    def sync(self) -> None:
+        """Does their work now: what is queued is written, and the snapshot shows it."""
+        self.wake()
+        writing, following = self._routines[os.getpid()]
+        writing.run_now()
+        following.run_now()
+        # The first round may have stored pages, which the second builds on.
+        following.run_now()
+
+    def close(self) -> None:
+        """Writes what is queued and stops them. A later request starts them again."""
+        if routines := self._routines.get(os.getpid()):
+            writing, following = routines
+            writing.stop(self._recorder.finish, _STOP_WAIT_SECONDS)
+            following.stop(self._follower.finish, _STOP_WAIT_SECONDS)
+            self._routines.clear()
+            atexit.unregister(self.close)
+
+    def _start(self) -> None:
+        jobs = self._recorder.flush, self._follower.refresh
+        writing, following = (Routine(job, self.notices) for job in jobs)
+        routines = writing, following
+        # Of several threads that get here at once, one wins.
+        if self._routines.setdefault(os.getpid(), routines) is not routines:
+            return
+        if len(self._routines) > 1:
+            self._routines = {os.getpid(): routines}
+            self._recorder.leave_to_parent()
+            self._follower.leave_to_parent()
+        atexit.register(self.close)
+        writing.start()
+        following.start()

@@ -1,0 +1,31 @@
+"""Tells the owner of each problem once, however often it is met."""
+
+import logging
+import time
+
+log = logging.getLogger("wsdm_adapt")
+
+_QUIET_SECONDS = 60
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._troubled: dict[str, set[object]] = {}
+        self._told_at: dict[str, float] = {}
+
+    def problem(self, topic: str, message: str, who: object = None, *, trace: bool = False) -> None:
+        """`who` tells apart the threads that can meet the same problem."""
+        troubled = self._troubled.setdefault(topic, set())
+        now = time.monotonic()
+        is_news = not troubled and now >= self._told_at.get(topic, -_QUIET_SECONDS) + _QUIET_SECONDS
+        troubled.add(who)
+        if is_news:
+            self._told_at[topic] = now
+            log.warning("%s", message, exc_info=trace)
+
+    def solved(self, topic: str, who: object = None) -> None:
+        troubled = self._troubled.get(topic)
+        if troubled and who in troubled:
+            troubled.discard(who)
+            if not troubled:
+                log.info("Working again: %s.", topic)

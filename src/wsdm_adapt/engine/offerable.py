@@ -1,0 +1,71 @@
+"""Which nodes a block may link to, whatever a policy asks for."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools
+from wsdm_adapt.config import Config
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model.urls import host_of
+
+# A crawler lists these in sitemaps, and a browser may fetch a link without a click.
+_ACTION = re.compile(
+    r"""
+    [/=] (?: (?:log|sign)[-_]?(?:out|off) | unsubscribe | add[-_]to[-_](?:cart|basket)
+           | (?:cart|basket|wishlist)/(?:add|remove|delete|clear|empty|update)
+           | \d+/(?:delete|remove|cancel|vote|like) | (?:delete|remove|cancel|vote)/\d+
+           | wp-admin | wp-login )
+         (?: \.(?:php|aspx?|jsp|do) )? (?: [/?&] | $ )
+    | [?&] (?: add-to-cart= | (?:action|do)=(?:delete|remove|edit) )
+    """,
+    re.VERBOSE,
+)
+
+
+def _listed_nodes(config: Config, model: Model) -> Bools:
+    """The nodes that are on a page, less actions and those that the owner excludes."""
+    is_excluded = compile_globs(config.editorial.exclude)
+    is_allowed = compile_globs(config.editorial.allow)
+    listed = np.zeros(model.size, np.bool_)
+    for page in model.pages:
+        url = page.url
+        if not is_excluded(url) and (not _ACTION.search(url.lower()) or is_allowed(url)):
+            for node in model.nodes_on(page):
+                listed[node] = True
+    return listed
+
+
+class Offerable:
+    def __init__(self, config: Config, model: Model, withdrawn: frozenset[int]) -> None:
+        self._model = model
+        self._open = _listed_nodes(config, model) & model.alive
+        for node in withdrawn:
+            page = model.page_of(node)
+            self._open[list(model.nodes_on(page)) if page else node] = False
+        self._for = lru_cache(maxsize=256)(self._select)
+
+    def __call__(self, page: Page) -> Bools:
+        """By node, whether a block on this page may link to it."""
+        return self._for(page.origin, self._model.languages[page.node] if page.node >= 0 else "")
+
+    def _select(self, origin: str, language: str) -> Bools:
+        model = self._model
+        chosen = self._open.copy()
+        spoken = set(model.languages)
+        if foreign := {other for other in spoken if not _understands(language, other)}:
+            chosen &= np.array([other not in foreign for other in model.languages])
+        if origin and len(model.hosts) > 1:
+            host = host_of(origin)
+            pages = map(model.page_of, range(model.size))
+            chosen &= np.array([not (p and p.origin) or host_of(p.origin) == host for p in pages])
+        chosen.flags.writeable = False
+        return chosen
+
+
+def _understands(language: str, other: str) -> bool:
+    """The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions."""
+    shorter, longer = sorted((f"{language.lower()}-", f"{other.lower()}-"), key=len)
+    return shorter == "-" or longer.startswith(shorter)

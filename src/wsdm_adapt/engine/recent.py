@@ -1,0 +1,45 @@
+"""The sessions that are newer than the archive, as every worker's views arrive."""
+
+import time
+
+import numpy as np
+
+from wsdm_adapt.engine.archive import Archive, Marks
+from wsdm_adapt.history import History, Segment, ViewLog
+from wsdm_adapt.store import Database
+from wsdm_adapt.store.traffic import TrafficReader
+
+# The rest after sorting them again, as a multiple of the time that it took.
+_REST = 20
+
+
+class RecentSessions:
+    def __init__(self, archive: Archive, previous: "RecentSessions | None" = None) -> None:
+        self.archive = archive
+        self._views = archive.open_views
+        self._last_view_id = archive.marks.views
+        self._rest_until = 0.0
+        self._reader: TrafficReader = TrafficReader(archive.sitemap)
+        if previous and previous.archive.fits(archive.sitemap, archive.marks):
+            self._reader = previous._reader
+        self.history = self._arrange()
+
+    def catch_up(self, db: Database, marks: Marks, hurry: bool) -> None:
+        if marks.store != self.archive.marks.store or marks.views <= self._last_view_id:
+            return
+        if not hurry and time.monotonic() < self._rest_until:
+            return
+        started = time.thread_time()
+        new = self._reader.read_live_between(db, self._last_view_id, marks.views)
+        # A view that was held up past its session's end waits for the next archive.
+        ended = self.archive.base.sorted_keys
+        if len(ended):
+            nearest = ended[np.minimum(ended.searchsorted(new.session), len(ended) - 1)]
+            new = new.select(nearest != new.session)
+        self._views, self._last_view_id = ViewLog.join([self._views, new]), marks.views
+        self.history = self._arrange()
+        self._rest_until = time.monotonic() + _REST * (time.thread_time() - started)
+
+    def _arrange(self) -> History:
+        base = self.archive.base
+        return History(base, Segment.build(self._views, base.node_count, indexed=False))

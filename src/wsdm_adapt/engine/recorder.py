@@ -1,0 +1,121 @@
+"""The queue between requests and the store. Requests only append, so they take no lock."""
+
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import Database, counts, nodes, views
+from wsdm_adapt.store.counts import SECONDS_PER_DAY, Step
+from wsdm_adapt.store.nodes import PageName
+from wsdm_adapt.store.views import MICROSECONDS, LiveView
+
+# model, session (None for an anonymous step), time, page, source, the pages shown (for a step, on
+# its source), policy version, and whether another tab may report the same view.
+Entry = tuple[Model, int | None, float, Page, Page | None, Sequence[Page], int, bool]
+
+QUEUE_LIMIT = 100_000
+DROPPED = "dropped: the queue for the store was full"
+_ENTRIES_PER_WRITE = 5_000
+_SECONDS_BETWEEN_TALLIES = 2
+_STALLED_ENTRIES = 100
+_STALLED_SECONDS = 60
+
+
+class Recorder:
+    def __init__(self, store: StoreLink, notices: Notices, clock: Callable[[], float]) -> None:
+        self._store = store
+        # Running totals, of which only the growth is written.
+        self.tallies: defaultdict[str, int] = defaultdict(int)
+        self.withdrawals: dict[str, bool] = {}
+        self._notices = notices
+        self._clock = clock
+        self._queue: deque[Entry] = deque()
+        self._taken: list[Entry] = []
+        self._tallies_written: Counter[str] = Counter()
+        self._tallies_due = 0.0
+        self._last_flush = time.monotonic()
+
+    def leave_to_parent(self) -> None:
+        """What was queued before a fork is the parent's to write."""
+        self._store.leave_to_parent()
+        self._queue.clear()
+        self._taken = []
+        self._tallies_written = Counter(self.tallies)
+        self._last_flush = time.monotonic()
+
+    def add(self, entry: Entry) -> None:
+        waiting = len(self._queue)
+        if waiting < QUEUE_LIMIT:
+            self._queue.append(entry)
+        else:
+            self.tallies[DROPPED] += 1
+        if waiting == _STALLED_ENTRIES and time.monotonic() > self._last_flush + _STALLED_SECONDS:
+            self._notices.problem(
+                "the background thread",
+                "Views are not being written: the background thread does not run."
+                " Under uWSGI, set enable-threads.",
+            )
+
+    def flush(self, hurry: bool) -> None:
+        self._last_flush = time.monotonic()
+        tallies_are_due = hurry or self._last_flush >= self._tallies_due
+        if self._queue or self._taken or self.withdrawals or (tallies_are_due and self._growth()):
+            self._store.attempt(self._write_all, hurry)
+
+    def finish(self) -> None:
+        self.flush(hurry=True)
+        self._store.close()
+
+    def _growth(self) -> Counter[str]:
+        return Counter(self.tallies.copy()) - self._tallies_written
+
+    def _write_all(self, db: Database) -> None:
+        for _ in range(len(self._queue) // _ENTRIES_PER_WRITE + 1 + bool(self._taken)):
+            if not self._taken:
+                size = min(len(self._queue), _ENTRIES_PER_WRITE)
+                self._taken = [self._queue.popleft() for _ in range(size)]
+            self._write(db)
+
+    def _write(self, db: Database) -> None:
+        """Forgets nothing until it is committed."""
+        taken, self._taken = self._taken, []
+        # An entry that cannot be named is lost here, and does not block the queue for ever.
+        live_views, steps = _name_pages(taken)
+        self._taken = taken
+        growth, withdrawals = self._growth(), self.withdrawals.copy()
+        with db.transaction():
+            if live_views:
+                views.add_live_views(db, live_views)
+            if steps:
+                counts.add_steps(db, steps)
+            if withdrawals:
+                nodes.set_withdrawn(db, withdrawals)
+            counts.add_tallies(db, int(self._clock() // SECONDS_PER_DAY), growth)
+        self._taken = []
+        self._tallies_written += growth
+        self._tallies_due = time.monotonic() + _SECONDS_BETWEEN_TALLIES
+        for id, state in withdrawals.items():
+            if self.withdrawals.get(id) == state:
+                del self.withdrawals[id]
+
+
+def _name_pages(entries: list[Entry]) -> tuple[list[LiveView], Counter[Step]]:
+    """Pages that a policy added are not the sitemap's, and are left out."""
+    name = cache(PageName.of)
+    live_views, steps = [], Counter[Step]()
+    for model, session, seconds, page, source, shown, version, may_repeat in entries:
+        if page.node < 0:
+            continue
+        target = name(model, page)
+        origin = name(model, source) if source and source.node >= 0 else None
+        if session is None:
+            steps[Step(int(seconds // SECONDS_PER_DAY), origin, target, page in shown)] += 1
+        else:
+            names = [name(model, each) for each in shown if each.node >= 0]
+            at = round(seconds * MICROSECONDS)
+            live_views.append(LiveView(session, at, target, origin, names, version, may_repeat))
+    return live_views, steps

@@ -1,0 +1,26 @@
+"""The sitemap as a process that does not hold the host's app can read it."""
+
+from functools import partial
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.ingest.sitemap import SitemapSource
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import documents, open_store
+
+
+def load_model(config: Config) -> Model:
+    model = SitemapSource(config, partial(read_stored_copy, config)).poll()
+    assert model is not None
+    return model
+
+
+def read_stored_copy(config: Config, url: str) -> bytes:
+    with open_store(config, create=False) as db:
+        body = documents.read(db, url)
+    if body is None:
+        raise AdaptError(
+            f"{config.path}: the sitemap {url} comes from the running site, which has not yet"
+            " stored a copy. Start the site and open any page, then try again."
+        )
+    return body

@@ -1,0 +1,65 @@
+"""What one request sees. The background thread replaces a snapshot and never changes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.editorial import Editorial
+from wsdm_adapt.engine.offerable import Offerable
+from wsdm_adapt.history import History
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.recommend import Recommender, built_in
+from wsdm_adapt.text import Corpus
+
+if TYPE_CHECKING:
+    from wsdm_adapt.engine.block import Block
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Snapshot:
+    # With what its pages revealed, and what policies changed.
+    model: Model
+    history: History
+    corpus: Corpus
+    withdrawn: frozenset[int]
+    recommenders: Mapping[str, Recommender]
+    offerable: Offerable
+    editorial: Editorial
+    archive: Archive
+    weights: str | None
+    page_blocks: "dict[Page, Block]" = field(default_factory=dict, init=False)
+
+    @classmethod
+    def assemble(
+        cls,
+        config: Config,
+        archive: Archive,
+        model: Model,
+        history: History,
+        withdrawn: frozenset[int] = frozenset(),
+        weights: str | None = None,
+        previous: "Snapshot | None" = None,
+    ) -> "Snapshot":
+        """Always a new one, which shares with `previous` whatever has not changed."""
+        if previous and previous.archive is archive and previous.weights == weights:
+            recommenders = previous.recommenders
+        else:
+            recommenders = built_in(archive.tables, archive.model, archive.corpus, weights)
+        if previous and previous.model is model and previous.withdrawn == withdrawn:
+            offerable, editorial = previous.offerable, previous.editorial
+        else:
+            offerable = Offerable(config, model, withdrawn)
+            editorial = Editorial(config, model, archive.corpus)
+        return cls(
+            model,
+            history,
+            archive.corpus,
+            withdrawn,
+            recommenders,
+            offerable,
+            editorial,
+            archive,
+            weights,
+        )

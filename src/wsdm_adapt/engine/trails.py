@@ -1,0 +1,57 @@
+"""A visitor's trail, joined from the store, this worker's memory and the cookie.
+
+The store lags by a second, this worker saw only its share of the clicks, and the cookie has
+neither reloads nor another tab's views. Between them they know every page that was seen.
+"""
+
+from collections.abc import Sequence
+
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.model import Model
+
+_SESSIONS_PER_GENERATION = 5_000
+
+
+class Trails:
+    def __init__(self) -> None:
+        self._fingerprint = ""
+        self._newer: dict[int, list[int]] = {}
+        self._older: dict[int, list[int]] = {}
+
+    def so_far(self, snapshot: Snapshot, session: int, cookie: Sequence[int]) -> list[int]:
+        """`cookie` has one node for each page, in the order of their latest views."""
+        model = snapshot.model
+        if model.fingerprint != self._fingerprint:
+            self._newer, self._older, self._fingerprint = {}, {}, model.fingerprint
+        known = self._newer.get(session) or self._older.get(session) or []
+        if (row := snapshot.history.row_of(session)) is not None:
+            stored = snapshot.history.views_of(row).tolist()
+            if stored != known[: len(stored)]:
+                known = _extend(stored, _by_latest_view(known))
+        if len(model.pages) != model.size:
+            cookie = _whole_pages(model, cookie)
+        return _extend(known, cookie)
+
+    def remember(self, snapshot: Snapshot, session: int, views: list[int]) -> None:
+        if snapshot.model.fingerprint == self._fingerprint:
+            if len(self._newer) >= _SESSIONS_PER_GENERATION:
+                self._newer, self._older = {}, self._newer
+            self._newer[session] = views
+
+
+def _by_latest_view(views: Sequence[int]) -> list[int]:
+    return [*dict.fromkeys(reversed(views))][::-1]
+
+
+def _extend(views: list[int], latest: Sequence[int]) -> list[int]:
+    """Appends the end of `latest` that `views` cannot account for."""
+    remaining = iter(_by_latest_view(views))
+    for position, node in enumerate(latest):
+        if node not in remaining:
+            return [*views, *latest[position:]]
+    return views
+
+
+def _whole_pages(model: Model, nodes: Sequence[int]) -> list[int]:
+    pages = filter(None, map(model.page_of, nodes))
+    return [node for page in pages for node in model.nodes_on(page)]

@@ -1,0 +1,27 @@
+"""What a policy is asked about, and what it answers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wsdm_adapt.model import Page
+
+
+class Visitor(NamedTuple):
+    # None for a throwaway session, whose writes do not last.
+    session: int | None
+    # Nodes in the order viewed, revisits included, ending with those of `page`.
+    views: Sequence[int]
+    page: Page
+    # The Referer's page.
+    source: Page | None = None
+    # The session's first page, when its cookie has just come back for the first time.
+    first: Page | None = None
+    # How many links are wanted.
+    limit: int = 5
+
+
+class Suggestion(NamedTuple):
+    node: int
+    score: float
+    reason: str
+    emphasis: bool = False

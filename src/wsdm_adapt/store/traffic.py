@@ -1,0 +1,126 @@
+"""Reads stored views and steps as arrays over one sitemap's nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints, pointers, row_positions
+from wsdm_adapt.history import Steps, ViewLog
+from wsdm_adapt.model import Model
+from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.nodes import UNKNOWN, Translation
+
+HISTORY_SESSIONS = 1_000_000
+_STEP_DAYS = 366
+_VIEWS_PER_READ = 500_000
+_LIVE = "policy_version IS NOT NULL"
+
+
+class Traffic(NamedTuple):
+    views: ViewLog
+    # The same, with the Back clicks that reached no server but that a Referer gave away.
+    paths: ViewLog
+    steps: Steps
+
+    @classmethod
+    def empty(cls) -> "Traffic":
+        return cls(ViewLog.empty(), ViewLog.empty(), Steps.empty())
+
+
+def last_view_id(db: Database) -> int:
+    return db.value("SELECT max(id) FROM views") or 0
+
+
+def view_time(db: Database, view_id: int) -> int:
+    return db.value("SELECT time FROM views WHERE id = ?", [view_id]) or 0
+
+
+def open_sessions(db: Database, now: int, idle: int) -> Ints:
+    """The keys of sessions that may gain views, and of those that must stay sorted among them."""
+    source = "sessions WHERE live = 1 AND last >= ?"
+    earliest = db.value(f"SELECT min(start) FROM {source}", [now - idle]) or now
+    # One endless session must not keep every later one out of the shared arrays.
+    cut = min(max(earliest, now - 2 * idle), now - idle)
+    return db.integer_columns(["key"], source, [cut])[0]
+
+
+class TrafficReader:
+    def __init__(self, sitemap: Model) -> None:
+        self._sitemap = sitemap
+        self._translate = Translation(sitemap)
+
+    def read_all(self, db: Database) -> Traffic:
+        """The newest `HISTORY_SESSIONS` sessions, and the newest year of steps."""
+        with db.reading():
+            sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
+            too_old = db.value(sql, [HISTORY_SESSIONS])
+            start = "(SELECT start FROM sessions WHERE key = session)"
+            kept = "" if too_old is None else f" AND time >= {too_old} AND {start} >= {too_old}"
+            ids = range(last_view_id(db))
+            imported = self._read_log(db, ids, f"NOT {_LIVE}{kept}")
+            live, live_paths = self._read_live(db, ids, _LIVE + kept)
+            views = ViewLog.join([imported, self._with_whole_pages(live)])
+            if len(live_paths.node) == len(live.node):
+                return Traffic(views, views, self._read_steps(db))
+            paths = ViewLog.join([imported, self._with_whole_pages(live_paths)])
+            return Traffic(views, paths, self._read_steps(db))
+
+    def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
+        return self._read_log(db, range(after_id, last_id), _LIVE)
+
+    def _read_log(self, db: Database, ids: range, condition: str) -> ViewLog:
+        session, time, number = _columns(db, ["session", "time", "node"], ids, condition)
+        log = ViewLog(session, time, self._translate(db, number), np.zeros(len(time), np.bool_))
+        return self._with_whole_pages(log)
+
+    def _read_live(self, db: Database, ids: range, condition: str) -> tuple[ViewLog, ViewLog]:
+        # UNKNOWN marks where each view's list of shown nodes begins.
+        columns = ["session", "time", "node", "source", f"'{UNKNOWN}' || shown"]
+        session, time, *numbers = _columns(db, columns, ids, condition)
+        node, source, shown = (self._translate(db, column) for column in numbers)
+        shown_on = np.cumsum(numbers[-1] == UNKNOWN) - 1
+        order = np.lexsort((time, session))
+        previous = np.full(len(node), -1, np.int32)
+        previous[order[1:]] = np.where(np.diff(session[order]) == 0, node[order[:-1]], -1)
+
+        width = self._sitemap.size + 1
+        row = np.unique(session, return_inverse=True)[1] * width
+        offers = ((row + node + 1)[shown_on] * width + shown + 1)[shown >= 0]
+        came_from = np.where(source >= 0, source, previous)
+        offered: Bools = np.isin((row + came_from + 1) * width + node + 1, offers)
+
+        went_back = (source >= 0) & (previous >= 0) & (source != previous) & (node != previous)
+        log = ViewLog(session, time, node, offered)
+        returns = ViewLog(session, time, source, np.zeros_like(offered)).select(went_back)
+        return log, ViewLog.join([returns, log])
+
+    def _read_steps(self, db: Database) -> Steps:
+        recent = f"steps WHERE day > (SELECT max(day) FROM steps) - {_STEP_DAYS}"
+        columns = ["source", "target", "day", "count", "offered"]
+        source, target, day, count, offered = db.integer_columns(columns, recent)
+        source, target = self._translate(db, source), self._translate(db, target)
+        known = target >= 0
+        counts = (column[known].astype(np.int32) for column in (source, target, day, count))
+        return Steps._make([*counts, offered[known] > 0])
+
+    def _with_whole_pages(self, log: ViewLog) -> ViewLog:
+        """Drops views of pages that left the sitemap, and repeats a view for each of its nodes."""
+        log, sitemap = log.select(log.node >= 0), self._sitemap
+        if len(sitemap.pages) == sitemap.size:
+            return log
+        pages = map(sitemap.page_of, range(sitemap.size))
+        together = [sitemap.nodes_on(page) if page else () for page in pages]
+        ptr = pointers(np.array([len(nodes) for nodes in together]))
+        members = np.array([node for nodes in together for node in nodes], np.int32)
+        repeated = log.select(np.arange(len(log.node)).repeat(np.diff(ptr)[log.node]))
+        return repeated._replace(node=members[row_positions(ptr, log.node)])
+
+
+def _columns(db: Database, columns: list[str], after_ids: range, condition: str) -> list[Ints]:
+    """Of the views that follow each of `after_ids`, in the order stored."""
+    source = f"(SELECT * FROM views WHERE id > ? AND id <= ? AND {condition} ORDER BY id)"
+    parts = [
+        db.integer_columns(columns, source, [first, min(first + _VIEWS_PER_READ, after_ids.stop)])
+        for first in after_ids[::_VIEWS_PER_READ] or [after_ids.stop]
+    ]
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
