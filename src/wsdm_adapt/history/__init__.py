@@ -1,7 +1,8 @@
 """Who viewed what, as immutable arrays that workers can share."""
 
+from wsdm_adapt.history.cohort import Cohort, Everyone
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.log import Steps, ViewLog
 from wsdm_adapt.history.segment import Segment
 
-__all__ = ["History", "Segment", "Steps", "ViewLog"]
+__all__ = ["Cohort", "Everyone", "History", "Segment", "Steps", "ViewLog"]

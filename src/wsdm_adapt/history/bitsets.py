@@ -16,9 +16,20 @@ def word_count(rows: int) -> int:
     return (rows + 63) >> 6
 
 
-def pack_rows(rows: Ints, count: int) -> Bits:
-    """The set of these distinct rows, out of `count`."""
-    bits = np.zeros(word_count(count), np.uint64)
+def add_rows(bits: Bits, rows: Ints) -> None:
+    """Puts distinct rows into a set that has none of them."""
     # Distinct bits add up to their union, and only addition has a fast `at`.
-    np.add.at(bits, rows >> 6, _BIT[rows & 63])
-    return bits
+    np.add.at(bits, rows >> 6, _BIT.take(rows & 63))
+
+
+def unpack(bits: Bits, count: int) -> NDArray[np.uint8]:
+    """A 0 or 1 for each of the first `count` rows."""
+    return np.unpackbits(bits.view(np.uint8), count=count, bitorder="little")
+
+
+def rows_in(bits: Bits) -> Ints:
+    """The members, ascending. Empty words, which most are, cost next to nothing."""
+    words = (bits != 0).nonzero()[0]
+    found = unpack(bits.take(words), 64 * len(words)).view(np.bool_).nonzero()[0]
+    rows: Ints = words.take(found >> 6) * 64 + (found & 63)
+    return rows

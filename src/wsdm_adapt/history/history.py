@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
 
-from wsdm_adapt.arrays import Ints
-from wsdm_adapt.history.segment import Segment
+from wsdm_adapt.arrays import Floats, Ints, row_positions
+from wsdm_adapt.history.bitsets import Bits, add_rows, unpack, word_count
+from wsdm_adapt.history.memo import Memo
+from wsdm_adapt.history.segment import Segment, pieces
 
 
 class History:
-    """Two segments with no session in common, over the same nodes. The base's rows come first."""
+    """Two segments with no session in common, over the same nodes. The base's rows come first.
+
+    A node past `node_count`, which only a policy can have added, has no viewers.
+    """
 
     def __init__(self, base: Segment, recent: Segment) -> None:
         self.base = base
         self.recent = recent
         self.count = base.count + recent.count
         self.node_count = base.node_count
+        self._memo = Memo()
 
     @classmethod
     def empty(cls, node_count: int) -> History:
@@ -28,6 +35,11 @@ class History:
     def popularity(self) -> Ints:
         """By node, how many sessions viewed it."""
         return self.base.popularity + self.recent.popularity
+
+    @cached_property
+    def view_levels(self) -> Ints:
+        """The distinct numbers of views that a session has of a node, ascending from 0."""
+        return np.union1d(self.base.view_levels, self.recent.view_levels)
 
     def row_of(self, key: int) -> int | None:
         row = self.recent.row_of(key)
@@ -56,12 +68,102 @@ class History:
 
     def sessions_of(self, node: int) -> Ints:
         """The rows that viewed the node, ascending."""
-        recent = self.recent.sessions_of(node) + self.base.count
-        return np.concatenate((self.base.sessions_of(node), recent))
+        return self.viewers(node)[0]
+
+    def viewers(self, node: int) -> tuple[Ints, Ints]:
+        """The rows that viewed the node, ascending, and how often each did."""
+        base, recent = self.base, self.recent
+        old = new = slice(0)
+        if node < self.node_count:
+            old = slice(*base.viewer_ptr[node : node + 2])
+            new = slice(*recent.viewer_ptr[node : node + 2])
+        return (
+            np.concatenate((base.viewer_row[old], recent.viewer_row[new] + base.count)),
+            np.concatenate((base.viewer_views[old], recent.viewer_views[new])),
+        )
+
+    def viewer_bits(self, node: int) -> Bits:
+        """The rows that viewed the node."""
+        bits: Bits | None = self._memo.get(node)
+        if bits is not None:
+            return bits
+        bits = np.zeros(word_count(self.count), np.uint64)
+        if node < self.node_count:
+            base = self.base
+            if (slot := base.bitset_slot[node]) >= 0:
+                bits[: base.bitset_table.shape[1]] = base.bitset_table[slot]
+            else:
+                add_rows(bits, base.sessions_of(node))
+            if len(fresh := self.recent.sessions_of(node)):
+                add_rows(bits, fresh + base.count)
+        return self._memo.keep(node, bits)
+
+    def add_to_viewers(self, totals: Ints, node: int, amount: int) -> None:
+        """Adds to the total of each row that viewed the node. Totals wrap around like their type."""
+        if node >= self.node_count:
+            return
+        step = totals.dtype.type(amount % (1 << 8 * totals.itemsize))
+        if self.base.bitset_slot[node] >= 0:
+            viewed = unpack(self.viewer_bits(node), self.count)
+            totals += viewed if step == 1 else viewed * step
+            return
+        np.add.at(totals, self.base.sessions_of(node), step)
+        if len(fresh := self.recent.sessions_of(node)):
+            np.add.at(totals[self.base.count :], fresh, step)
 
     def covisits(self, node: int) -> Ints:
         """By node, how many sessions viewed both it and this one."""
-        return self.base.covisits(node) + self.recent.covisits(node)
+        if node >= self.node_count:
+            return np.zeros(self.node_count, np.int32)
+        counts: Ints | None = self._memo.get(~node)
+        if counts is None:
+            counts = self.base.covisits(node)
+            if self.recent.popularity[node]:
+                counts = self._memo.keep(~node, counts + self.recent.covisits(node))
+        return counts
+
+    def totals(self, worth: Ints) -> Ints:
+        """By row, the sum of `worth[views]` over the nodes viewed. No worth is negative."""
+        levels = self.view_levels
+
+        def add_up(segment: Segment, rows: Ints) -> Floats:
+            at = row_positions(segment.seen_ptr, rows)
+            owner = np.arange(len(rows)).repeat(segment.seen_ptr[rows + 1] - segment.seen_ptr[rows])
+            return np.bincount(owner, worth.take(segment.seen_views.take(at)), len(rows))
+
+        return self._by_row(("totals", levels.tobytes(), worth[levels].tobytes()), add_up)
+
+    def last_marks(self, marks: Ints) -> Ints:
+        """By row, the mark of the last node viewed whose mark is not 0; 0 if there is none."""
+
+        def find(segment: Segment, rows: Ints) -> Ints:
+            found = np.zeros(len(rows), np.int64)
+            viewed = marks.take(segment.view_node.take(row_positions(segment.view_ptr, rows)))
+            ends = (segment.view_ptr[rows + 1] - segment.view_ptr[rows]).cumsum()
+            if len(marked := viewed.nonzero()[0]):
+                through = marked.searchsorted(ends)
+                has_mark = np.diff(through, prepend=0) > 0
+                found[has_mark] = viewed[marked[through[has_mark] - 1]]
+            return found
+
+        return self._by_row(("marks", marks[: self.node_count].tobytes()), find)
+
+    def _by_row(self, key: Hashable, compute: Callable[[Segment, Ints], Ints | Floats]) -> Ints:
+        """A whole number for each row, in the narrowest type. The base's part outlives us."""
+        values: Ints | None = self._memo.get(key)
+        if values is not None:
+            return values
+        parts = []
+        for segment in self.base, self.recent:
+            part = segment.memo.get(key)
+            if part is None:
+                rows = np.arange(segment.count)
+                runs = pieces(segment.view_ptr, rows, segment.longest)
+                part = np.concatenate([compute(segment, rows[run]) for run in runs])
+                narrowest = np.min_scalar_type(int(part.max(initial=0)))
+                part = segment.memo.keep(key, part.astype(narrowest))
+            parts.append(part)
+        return self._memo.keep(key, np.concatenate(parts))
 
     def _locate(self, row: int) -> tuple[Segment, int]:
         if row < self.base.count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wsdm_adapt.arrays import Bools, Bundle, Ints, row_positions, pointers
-from wsdm_adapt.history.bitsets import Bits, pack_rows, word_count
+from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_positions
+from wsdm_adapt.history.bitsets import Bits, add_rows, word_count
 from wsdm_adapt.history.log import ViewLog
+from wsdm_adapt.history.memo import Memo
 
 # Both tables grow with the number of (session, node) pairs, never with pages squared.
 _COVISIT_CELLS_PER_PAIR = 8
 _MAX_COVISIT_CELLS = 32_000_000
 _ROWS_PER_BITSET_MEMBER = 256
+# A pass over many sessions goes in pieces of about this many pairs, to bound its memory.
+PAIRS_PER_PIECE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +48,8 @@ class Segment:
     viewer_row: Ints
     viewer_views: Ints
 
+    view_levels: Ints  # the distinct numbers of views that a session has of a node, with 0
+
     # Ready answers for the nodes that would take longest. A slot is a table's row, or -1.
     covisit_slot: Ints
     covisit_table: Ints
@@ -65,6 +70,7 @@ class Segment:
         row_of_key[key_of_row] = np.arange(count)
         row = row_of_key[key_of_view]
         in_order = np.lexsort((log.time, row))
+        seen = _count_pairs(row, count, log.node, node_count)
         no_slots = np.full(node_count, -1, np.int32)
         segment = cls(
             sorted_keys[key_of_row],
@@ -75,8 +81,9 @@ class Segment:
             log.node[in_order].astype(np.int32, copy=False),
             log.time[in_order],
             log.offered[in_order],
-            *_count_pairs(row, count, log.node, node_count),
+            *seen,
             *_count_pairs(log.node, node_count, row, count),
+            view_levels=np.union1d(seen[2], [0]),
             covisit_slot=no_slots,
             covisit_table=np.empty((0, node_count), np.int32),
             bitset_slot=no_slots,
@@ -109,6 +116,16 @@ class Segment:
         """By node, how many sessions viewed it."""
         return np.diff(self.viewer_ptr)
 
+    @cached_property
+    def longest(self) -> int:
+        """The most views in one session."""
+        return int(np.diff(self.view_ptr).max(initial=0))
+
+    @cached_property
+    def memo(self) -> Memo:
+        """For what is worth keeping as long as this segment is in use."""
+        return Memo()
+
     def row_of(self, key: int) -> int | None:
         at = self.sorted_keys.searchsorted(key)
         if at < self.count and self.sorted_keys[at] == key:
@@ -132,9 +149,13 @@ class Segment:
 
     def count_viewers(self, rows: Ints) -> Ints:
         """By node, how many of these sessions viewed it."""
-        return np.bincount(
-            self.seen_node[row_positions(self.seen_ptr, rows)], minlength=self.node_count
-        )
+        counts: Ints | None = None
+        for piece in pieces(self.seen_ptr, rows, self.longest):
+            nodes = self.seen_node.take(row_positions(self.seen_ptr, rows[piece]))
+            more = np.bincount(nodes, minlength=self.node_count)
+            counts = more if counts is None else counts + more
+        assert counts is not None
+        return counts
 
     def covisits(self, node: int) -> Ints:
         """By node, how many sessions viewed both it and this one."""
@@ -143,14 +164,6 @@ class Segment:
             return self.count_viewers(self.sessions_of(node))
         counts: Ints = self.covisit_table[slot]
         return counts
-
-    def viewer_bits(self, node: int) -> Bits:
-        """The sessions that viewed the node, one bit a row."""
-        slot = self.bitset_slot[node]
-        if slot < 0:
-            return pack_rows(self.sessions_of(node), self.count)
-        bits: Bits = self.bitset_table[slot]
-        return bits
 
     def _indexed(self) -> Segment:
         lengths = np.diff(self.seen_ptr)
@@ -162,9 +175,9 @@ class Segment:
             covisit_table[slot] = self.covisits(node)
 
         popular = np.flatnonzero(self.popularity * _ROWS_PER_BITSET_MEMBER >= self.count)
-        bitset_table = np.empty((len(popular), word_count(self.count)), np.uint64)
+        bitset_table = np.zeros((len(popular), word_count(self.count)), np.uint64)
         for slot, node in enumerate(popular.tolist()):
-            bitset_table[slot] = self.viewer_bits(node)
+            add_rows(bitset_table[slot], self.sessions_of(node))
 
         return replace(
             self,
@@ -173,6 +186,17 @@ class Segment:
             bitset_slot=_slots(popular, self.node_count),
             bitset_table=bitset_table,
         )
+
+
+def pieces(ptr: Ints, rows: Ints, longest: int) -> Iterator[slice]:
+    """Cuts `rows` into one or more runs, each with a bounded number of values."""
+    start = 0
+    if len(rows) * longest > PAIRS_PER_PIECE:
+        ends = (ptr[rows + 1] - ptr[rows]).cumsum()
+        for stop in ends.searchsorted(range(PAIRS_PER_PIECE, ends[-1], PAIRS_PER_PIECE)).tolist():
+            yield slice(start, stop)
+            start = stop
+    yield slice(start, len(rows))
 
 
 def _count_pairs(

@@ -1,0 +1,108 @@
+"""The arrays, against the same questions asked of plain lists."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from wsdm_adapt.history import Everyone, History, Segment, ViewLog, memo, segment
+
+NODES = 40
+
+
+def log_of(entries):
+    session, time, node = np.array(entries, np.int64).reshape(-1, 3).T
+    return ViewLog(session, time, node.astype(np.int32), node % 2 == 0)
+
+
+def segment_of(trails, first_key=0, *, indexed=False, nodes=NODES):
+    entries = [
+        (key, 10_000 * key + step, node)
+        for key, trail in enumerate(trails, first_key)
+        for step, node in enumerate(trail)
+    ]
+    return Segment.build(log_of(entries), nodes, indexed=indexed)
+
+
+@pytest.fixture(params=[(0, 0), (0, 9), (70, 0), (25, 20), (700, 90)], ids=str)
+def traffic(request, monkeypatch):
+    monkeypatch.setattr(segment, "PAIRS_PER_PIECE", 50)
+    monkeypatch.setattr(memo, "_MAX_BYTES", 1000)
+    old, new = request.param
+    rng = random.Random(old)
+    weights = [1 / (rank + 1) ** 2 for rank in range(NODES)]
+    trails = [rng.choices(range(NODES), weights, k=rng.randint(1, 9)) for _ in range(old + new)]
+    base = Segment.from_bundle(segment_of(trails[:old], indexed=True).to_bundle())
+    return History(base, segment_of(trails[old:], old)), trails
+
+
+def viewer_counts(trails):
+    return [sum(node in trail for trail in trails) for node in range(NODES)]
+
+
+def test_rows_go_by_start_and_equal_times_keep_their_order():
+    log = log_of([(5, 1, 0), (3, 1, 1), (5, 2, 2), (3, 3, 2), (9, 0, 1), (5, 2, 0), (3, 2, 4)])
+    built = Segment.build(log, NODES, indexed=False)
+    assert built.keys.tolist() == [9, 5, 3]
+    assert built.starts.tolist() == [0, 1, 1]
+    assert [built.views_of(row).tolist() for row in range(3)] == [[1], [0, 2, 0], [1, 4, 2]]
+    assert [built.row_of(key) for key in (3, 4, 9, 10)] == [2, None, 0, None]
+
+
+def test_the_log_of_some_rows_rebuilds_those_sessions():
+    whole = segment_of([[1, 2], [3], [4, 5, 4]])
+    part = Segment.build(whole.log(np.array([2, 0])), NODES, indexed=False)
+    assert part.keys.tolist() == [0, 2]
+    assert part.view_node.tolist() == [1, 2, 4, 5, 4]
+    assert part.view_offered.tolist() == [False, True, True, False, True]
+
+
+def test_sessions_by_row(traffic):
+    history, trails = traffic
+    assert history.count == len(trails)
+    assert history.row_of(len(trails)) is None
+    for row, trail in enumerate(trails):
+        assert history.row_of(history.key_of(row)) == row
+        assert history.views_of(row).tolist() == trail
+    squares = [sum(count**2 for count in Counter(trail).values()) for trail in trails]
+    assert history.totals(np.arange(10) ** 2).tolist() == squares
+    last = [next((node % 3 for node in reversed(trail) if node % 3), 0) for trail in trails]
+    assert history.last_marks(np.arange(NODES) % 3).tolist() == last
+
+
+def test_sessions_by_node(traffic):
+    history, trails = traffic
+    assert history.popularity.tolist() == viewer_counts(trails)
+    for node in range(NODES + 1):
+        viewers = {row: trail.count(node) for row, trail in enumerate(trails) if node in trail}
+        assert list(zip(*history.viewers(node), strict=True)) == list(viewers.items())
+        assert history.covisits(node).tolist() == viewer_counts([trails[row] for row in viewers])
+        totals = np.full(len(trails), 7, np.uint16)
+        history.add_to_viewers(totals, node, -2)
+        assert totals.tolist() == [5 if node in trail else 7 for trail in trails]
+
+
+@pytest.mark.parametrize("nodes", [(), (0,), (1, 0), (2, 2, 1), (30,), (NODES,)], ids=str)
+def test_cohorts_leave_out_the_current_session(traffic, nodes):
+    history, trails = traffic
+    for left_out in None, *range(len(trails))[:: len(trails) // 3 + 1]:
+        everyone = Everyone(history, left_out)
+        others = [row for row in range(len(trails)) if row != left_out]
+        backwards = everyone.at(np.arange(everyone.size)[::-1])
+        for cohort, order in (everyone, others), (backwards, others[::-1]):
+            for node in nodes:
+                cohort = cohort.narrow(node)
+            rows = [row for row in order if set(nodes) <= set(trails[row])]
+            assert (cohort.size, cohort.rows.tolist()) == (len(rows), rows)
+            assert cohort.viewer_counts().tolist() == viewer_counts([trails[row] for row in rows])
+            pairs = {pair for piece in cohort.pairs() for pair in zip(*piece, strict=True)}
+            counted = enumerate(Counter(trails[row]) for row in rows)
+            assert pairs == {(at, *item) for at, counts in counted for item in counts.items()}
+
+
+def test_long_sessions_on_a_large_site_take_memory_in_step_with_their_views():
+    trails = [range(start, start + 1000) for start in range(0, 20_000, 1000)]
+    built = segment_of(trails, indexed=True, nodes=20_000)
+    assert sum(array.nbytes for array in built.to_bundle().values()) < 200 * 20_000
+    assert built.covisits(19_999).sum() == 1000
