@@ -16,6 +16,8 @@ _END = (datetime(2100, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
 _GROUPED_NUMBER = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3})+(?:(?!\1)[.,]\d+)?")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
+_LOG_TIME = re.compile(r"(\d\d)/([A-Z][a-z]{2})/(\d{4})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)")
+_MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _COMPACT_TIME = re.compile(r"(?:19|20)\d{12}")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
 _DAY_AND_MONTH_INSIDE = re.compile(r"(?<![\d./-])\d\d?([./-])\d\d?\1\d{2,4}")
@@ -34,6 +36,9 @@ def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> i
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = _spelled_out(text)
+    elif (logged := _LOG_TIME.fullmatch(text)) and logged[2] in _MONTH_NAMES:
+        day, month, year, clock, offset = logged.groups()
+        return read_time(f"{year}-{_MONTH_NAMES.index(month) + 1:02}-{day}T{clock}{offset}", zone)
     elif _COMPACT_TIME.fullmatch(text):
         moment = _spelled_out(text)
     elif _NUMBER.fullmatch(text):

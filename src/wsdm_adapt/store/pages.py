@@ -79,7 +79,7 @@ def read(db: Database, node_id: str) -> PageText:
 
 def languages(db: Database) -> dict[str, str]:
     """Every stored page's id, with the language that the page declared."""
-    return {node_id: language for node_id, language in db.rows("id, language", "pages")}
+    return {row[0]: row[1] for row in db.rows("id, language", "pages")}
 
 
 def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:

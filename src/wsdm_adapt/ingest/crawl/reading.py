@@ -1,0 +1,80 @@
+"""Asking a source for each page, as an anonymous visitor would."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import urljoin
+
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.codings import Decoder, find_coding
+from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.ingest.crawl.apps import extend
+from wsdm_adapt.ingest.crawl.sources import Source
+from wsdm_adapt.ingest.fetch import Fetched, FetchError
+from wsdm_adapt.model import Model, Page, split_address
+from wsdm_adapt.text import PageText
+from wsdm_adapt.text.markup import read_html
+
+_PAGES_AT_A_TIME = 16
+_REDIRECTS = 3
+
+
+def read_site(
+    source: Source, model: Model, pages: Sequence[Page]
+) -> Iterator[tuple[Page, PageText | AdaptError]]:
+    """Each page with its text, or with why there is none."""
+    read = partial(_try_page, source, model)
+    with ThreadPoolExecutor(source.connections) as pool:
+        # An app stays in the thread that imported it, where its connections were opened.
+        each = pool.map if source.connections > 1 else map
+        for start in range(0, len(pages), _PAGES_AT_A_TIME):
+            some = pages[start : start + _PAGES_AT_A_TIME]
+            results = list(each(read, some))
+            if start == 0 and all(isinstance(result, FetchError) for result in results):
+                raise AdaptError(str(results[0]))
+            yield from zip(some, results, strict=True)
+
+
+def _try_page(source: Source, model: Model, page: Page) -> PageText | AdaptError:
+    try:
+        url, answer = _follow_to_same_page(source, model, page)
+        body = _html_of(answer)
+    except AdaptError as error:
+        return error
+    except Exception as error:  # A view that crashes costs its own page only.
+        return AdaptError(f"{type(error).__name__}: {error}")
+    return read_html(body, answer.headers.get_content_charset(), url)
+
+
+def _follow_to_same_page(source: Source, model: Model, page: Page) -> tuple[str, Fetched]:
+    """Follows `/x` to `/x/`, but not to a login form, whose title is not the page's."""
+    origin, url = page.origin or "http://localhost", page.url
+    for _ in range(_REDIRECTS):
+        answer = source.get(origin + url)
+        location = answer.headers["Location"]
+        if not (location and 300 <= answer.status < 400):
+            return url, answer
+        target = urljoin(origin + url, location)
+        parts = split_address(target)
+        if parts is None or model.match_url(target) is not page:
+            break
+        if parts[1] == url:
+            raise AdaptError(f"redirects to {parts[0]}")
+        url = parts[1]
+    raise AdaptError("redirects to another page")
+
+
+def _html_of(answer: Fetched) -> bytes:
+    if answer.status != 200:
+        raise AdaptError(f"status {answer.status}")
+    if answer.headers.get_content_type() not in ("text/html", "application/xhtml+xml"):
+        raise AdaptError("not HTML")
+    if ResponseHead(answer.status, answer.headers.items()).opts_out:
+        raise AdaptError("turned off by the WSDM-Adapt header")
+    coding = find_coding(answer.headers.get("Content-Encoding", "").strip().lower())
+    if coding is None:
+        return answer.body
+    body = bytearray()
+    for piece in Decoder(coding).decode(answer.body, last=True):
+        extend(body, piece)
+    return bytes(body)

@@ -1,0 +1,101 @@
+"""The three places that pages can be read from, behind one interface."""
+
+import mimetypes
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.responses import MAX_PAGE_BYTES
+from wsdm_adapt.ingest.crawl import apps
+from wsdm_adapt.ingest.fetch import Fetched, fetch, origin_of
+from wsdm_adapt.model import Model
+from wsdm_adapt.model.urls import decode_path
+
+_CONNECTIONS = 4
+_PAGES_TRIED_FOR_PREFIX = 50
+
+
+class Source(NamedTuple):
+    get: Callable[[str], Fetched]  # by the sitemap's absolute URL; it follows no redirect
+    connections: int = 1
+
+
+@contextmanager
+def open_source(name: str | None, model: Model) -> Iterator[Source]:
+    """`name` is a site's address, a folder or an app's import path; None is the sitemap's site."""
+    if name is None:
+        if not model.hosts:
+            raise AdaptError(
+                "The sitemap names no host. Give a site's address, an app or a folder."
+            )
+        yield Source(_get_from_site, _CONNECTIONS)
+    elif origin_of(name):
+        yield Source(partial(_get_from_stand_in, name, len(model.hosts) > 1), _CONNECTIONS)
+    elif Path(name).is_dir():
+        yield Source(_Folder(Path(name), model).get)
+    elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
+        raise AdaptError(
+            f"{name} is not a folder, an address such as http://localhost:8000,"
+            " or an app such as mysite.wsgi:application."
+        )
+    elif apps.is_asgi(app := apps.import_app(name)):
+        with closing(apps.AsgiClient(app)) as client:
+            yield Source(client.get)
+    else:
+        yield Source(partial(apps.get_from_wsgi, app))
+
+
+def _get_from_site(url: str, **headers: str) -> Fetched:
+    return fetch(url, limit=MAX_PAGE_BYTES, headers=apps.HEADERS | headers, follow=False)
+
+
+def _get_from_stand_in(site: str, by_host: bool, url: str) -> Fetched:
+    """Asks the named server, such as a development one, whichever host the sitemap names."""
+    server, page = urlsplit(site), urlsplit(url)
+    there = page._replace(scheme=server.scheme, netloc=server.netloc).geturl()
+    return _get_from_site(there, **({"Host": page.netloc} if by_host else {}))
+
+
+class _Folder:
+    """A built static site. It may be the part of a site under a prefix such as /docs/."""
+
+    def __init__(self, root: Path, model: Model) -> None:
+        if len(model.hosts) > 1:
+            raise AdaptError(f"{root}: one folder cannot hold the pages of several hosts.")
+        self._root = root
+        paths = [_segments(page.url) for page in model.pages]
+        shared = len(os.path.commonprefix(paths))
+        tried = paths[:: len(paths) // _PAGES_TRIED_FOR_PREFIX + 1]
+        self._prefix_length = max(
+            range(shared + 1), key=lambda n: sum(bool(self._file(path[n:])) for path in tried)
+        )
+
+    def get(self, url: str) -> Fetched:
+        parts = urlsplit(url)
+        file = None if parts.query else self._file(_segments(parts.path)[self._prefix_length :])
+        if file is None:
+            raise AdaptError("no such file")
+        # Relative links count from the folder, so do what a server does.
+        if file.name.startswith("index.") and not parts.path.endswith(("/", file.name, "/index")):
+            return apps.fetched(url, 301, [("Location", parts.path + "/")], b"")
+        kind = mimetypes.guess_type(file)[0] or "text/html"
+        with file.open("rb") as stream:
+            body = stream.read(MAX_PAGE_BYTES if "html" in kind else 0)
+        return apps.fetched(url, 200, [("Content-Type", kind)], body)
+
+    def _file(self, segments: tuple[str, ...]) -> Path | None:
+        if ".." in segments:
+            return None
+        path = self._root.joinpath(*segments)
+        spellings = [path, path / "index.html", path / "index.htm"]
+        spellings += [Path(f"{path}.html")] if segments else []
+        return next(filter(os.path.isfile, spellings), None)
+
+
+def _segments(url: str) -> tuple[str, ...]:
+    return PurePosixPath(os.fsdecode(decode_path(url))).parts[1:]

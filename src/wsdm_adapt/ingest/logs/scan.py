@@ -1,0 +1,175 @@
+"""Picking people's page views out of access logs. Addresses go no further than memory."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Callable, Collection
+from datetime import UTC, tzinfo
+from enum import StrEnum
+from functools import lru_cache
+from urllib.parse import quote
+
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http import is_bot
+from wsdm_adapt.ingest.files import InputFile
+from wsdm_adapt.ingest.logs.fields import Fields, Parser
+from wsdm_adapt.ingest.tally import Tally
+from wsdm_adapt.ingest.times import read_time
+from wsdm_adapt.model import host_of, split_address
+
+MAX_VIEWS = 50_000_000
+_LONGEST_LINE = 65_536
+_CACHED = 1 << 17
+
+_ASSET = re.compile(
+    r"\.(?:a?png|avi|avif|bmp|bz2|css|csv|deb|dmg|docx?|eot|exe|gem|gif|t?gz|ico|iso|jar|jpe?g"
+    r"|m?js|json|map|mov|mp[34g]|mpeg|og[gv]|otf|pdf|pptx?|ps|rar|rpm|rss|atom|svg|swf|tar|tiff?"
+    r"|ttf|txt|wasm|wav|web[mp]|webmanifest|woff2?|xbm|xlsx?|xml|xz|zip|7z)$|/(?:feed|rss)/?$",
+    re.IGNORECASE,
+)
+_ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])|([\udc80-\udcff])')
+_PORT = re.compile(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$")
+_VIEWED = ("200", "304")
+_GONE = ("301", "308", "401", "403", "404", "410")
+
+
+class Dropped(StrEnum):
+    UNREADABLE = "unreadable"
+    NOT_A_VIEW = "not_a_view"
+    ASSET = "asset"
+    BOT = "bot"
+    IGNORED = "ignored_address"
+    UNMATCHED = "unmatched"
+    OTHER_HOST = "other_host"
+    REPEATED = "repeated"
+    LIVE = "recorded_live"
+    STORED = "already_stored"
+
+
+def is_asset(url: str) -> bool:
+    return _ASSET.search(url.partition("?")[0][-16:]) is not None
+
+
+class LogScan:
+    """Gathers one entry in each of `client`, `time`, `page` and `host` for every page view.
+
+    `page_at(host, url)` numbers a URL, or gives -1 if it is not a page.
+    """
+
+    def __init__(
+        self,
+        parse: Parser,
+        page_at: Callable[[str, str], int],
+        zone: tzinfo = UTC,
+        ignored_addresses: Collection[str] = (),
+    ) -> None:
+        self.client, self.time, self.page, self.host = (array(code) for code in "iqii")
+        self.clients: dict[tuple[str, str], int] = {}  # by address and user agent
+        self.hosts: dict[str, int] = {"": 0}
+        self.robots: set[tuple[str, str]] = set()  # the clients that asked for robots.txt
+        self.gone_at: dict[int, int] = {}  # by page, when it was last refused or moved
+        self.logged_in = array("q")  # positions of the views that came with a user name
+        self.asset_referers: Counter[str] = Counter()  # by origin
+        self.lines = 0
+        self.dropped: Counter[Dropped] = Counter()
+        self.unmatched = Tally()
+        self._parse = parse
+        self._page_at = page_at
+        self._ignored = set(ignored_addresses)
+        self._locate = lru_cache(_CACHED)(self._locate_uncached)
+        self._is_bot = lru_cache(_CACHED)(lambda agent: agent == "-" or is_bot(agent))
+        self._read_time = lru_cache(4096)(lambda text: read_time(text.strip("[]"), zone))
+
+    def read(self, file: InputFile) -> None:
+        number = lines = unreadable = first_unreadable = 0
+        for batch in file.batches():
+            for line in batch.removesuffix("\n").split("\n"):
+                number += 1
+                line = line.lstrip("\0\ufeff \t")
+                if not line or line[0] == "#":
+                    continue
+                lines += 1
+                fields = self._parse(line) if len(line) <= _LONGEST_LINE else None
+                reason = self._take(fields) if fields else Dropped.UNREADABLE
+                if reason:
+                    self.dropped[reason] += 1
+                if reason is Dropped.UNREADABLE:
+                    unreadable += 1
+                    first_unreadable = first_unreadable or number
+            if len(self.page) > MAX_VIEWS:
+                raise file.error(number, f"over {MAX_VIEWS:,} page views. Import fewer at a time.")
+        self.lines += lines
+        if unreadable * 2 > lines:
+            raise AdaptError(
+                f"{file}: {unreadable:,} of {lines:,} lines, from line {first_unreadable} on,"
+                " cannot be read as requests with an address, a time and a URL."
+                " Give the server's format string with --format."
+            )
+
+    def _take(self, fields: Fields) -> Dropped | None:
+        method, target = _method_and_target(fields)
+        status = fields.get("status", "200")
+        host, url, page, is_file = self._locate(fields.get("host") or "", target)
+        if url == "/robots.txt":
+            self.robots.add(_client(fields))
+        if method != "GET" or not (status in _VIEWED or (page >= 0 and status in _GONE)):
+            return Dropped.NOT_A_VIEW
+        if is_file and page < 0:
+            if len(self.asset_referers) < 100 and (referer := fields.get("referer")):
+                self.asset_referers["/".join(referer.split("/", 3)[:3])] += 1
+            return Dropped.ASSET
+        agent = fields.get("agent")
+        if agent is not None and self._is_bot(agent):
+            return Dropped.BOT
+        if page < 0:
+            self.unmatched.add(url.partition("?")[0])
+            return Dropped.UNMATCHED
+        try:
+            time = self._read_time(fields["time"])
+        except ValueError:
+            return Dropped.UNREADABLE
+        if status in _GONE:
+            self.gone_at[page] = max(time, self.gone_at.get(page, 0))
+            return Dropped.NOT_A_VIEW
+        client = _client(fields)
+        if client[0] in self._ignored:
+            return Dropped.IGNORED
+        if (fields.get("user") or "").strip() not in ("", "-"):
+            self.logged_in.append(len(self.page))
+        self.client.append(self.clients.setdefault(client, len(self.clients)))
+        self.time.append(time)
+        self.page.append(page)
+        self.host.append(self.hosts.setdefault(host, len(self.hosts)))
+        return None
+
+    def _locate_uncached(self, host: str, target: str) -> tuple[str, str, int, bool]:
+        origin, url = split_address(_ESCAPE.sub(_percent_encoded, target)) or ("", "")
+        # "-" and "_" are what servers write for a request that names none of their hosts.
+        host = host_of(origin or host.strip("-_"))
+        return host, url or target, self._page_at(host, url) if url else -1, is_asset(url)
+
+
+def _method_and_target(fields: Fields) -> tuple[str, str]:
+    request = fields.get("request") or ""
+    if request and not request.startswith("/"):
+        method, _, rest = request.partition(" ")
+        return method, rest.rpartition(" HTTP/")[0] or rest
+    target = fields.get("target") or request
+    query = fields.get("query", "").removeprefix("?")
+    if query not in ("", "-") and "?" not in target:
+        target += "?" + query
+    return fields.get("method", "GET"), target
+
+
+def _client(fields: Fields) -> tuple[str, str]:
+    forwarded = fields.get("forwarded")
+    addresses = forwarded if forwarded and forwarded != "-" else fields.get("client", "")
+    # Each proxy appends the address that it saw, so the visitor's comes first.
+    address = addresses.partition(",")[0].strip()
+    if ":" in address and (with_port := _PORT.match(address)):
+        address = with_port[1] or with_port[2]
+    return address, fields.get("agent") or ""
+
+
+def _percent_encoded(escape: re.Match[str]) -> str:
+    return f"%{escape[1]}" if escape[1] else quote(escape[2] or escape[3], errors="surrogateescape")
