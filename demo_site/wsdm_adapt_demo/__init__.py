@@ -1,0 +1,1 @@
+"""WISE, the site of a fictional research group, as a demonstration of wsdm-adapt."""

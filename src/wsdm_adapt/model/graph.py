@@ -60,6 +60,8 @@ def model_from_graph(graph: Graph, rules: Rules) -> Model:
         renamed=rules.current_ids(),
         chunks=graph.chunks,
         connections=graph.connections,
+        # Its pages may be rendered from the model, and would teach it a policy's links as its own.
+        learns_links=False,
     )
 
 

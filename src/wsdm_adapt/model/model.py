@@ -32,6 +32,7 @@ class Model:
         renamed: Mapping[str, str],
         chunks: Sequence[Chunk] = (),
         connections: Sequence[Connection] = (),
+        learns_links: bool = True,
     ) -> None:
         self.sitemap_size = len(nodes.ids)
         self.audiences = audiences
@@ -44,6 +45,7 @@ class Model:
         self._connections = ConnectionTable(connections)
         self._urls = urls
         self._renamed = renamed
+        self._learns_links = learns_links
         self._chunk_by_id = {chunk.id: index for index, chunk in enumerate(chunks)}
         self._distances: Distances | None = None
         self._is_shared = True
@@ -80,8 +82,9 @@ class Model:
             node = self._nodes.by_id.get(self._renamed.get(node_id, node_id))
         if node is None and node_id.startswith("/"):
             # The sitemap may have respelled the URL since the id was stored.
-            page = self.match_url(node_id)
-            node = page.node if page and page.node >= 0 else None
+            is_foreign = node_id[:2] == "//" and node_id.split("/")[2] not in self.hosts
+            page = None if is_foreign else self.match_url(node_id)
+            node = page.node if page else None
         return node if node is not None and self.alive[node] else None
 
     @property
@@ -212,7 +215,7 @@ class Model:
         nodes.titles = [new or old for new, old in zip(titles, self.titles, strict=True)]
         nodes.languages = [old or new for new, old in zip(languages, self.languages, strict=True)]
         other._set_nodes(nodes)
-        if len(link_source):
+        if self._learns_links and len(link_source):
             table = self._links.table.with_semantic(link_source, link_target, link_text)
             other._links, other._distances = LiveLinks(table), None
         return other

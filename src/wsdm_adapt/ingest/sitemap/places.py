@@ -1,7 +1,7 @@
 """Where sitemaps are read from: a file, a URL, or a path in the wrapped app."""
 
 import io
-import os
+import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -52,7 +52,7 @@ class Places:
     def children(self, index: Place, locations: Sequence[Location]) -> list[Place | None]:
         """Where to read the sitemaps that an index names, without leaving its origin."""
         if isinstance(index, Path):
-            files = [location and _beside(index, location[1]) for location in locations]
+            files = [location and self._beside(index, location[1]) for location in locations]
             # A file has no origin but that of its children, those on disk being the surest.
             trusted = [place for place, file in zip(locations, files, strict=True) if file]
             origin = _commonest_origin(trusted or locations)
@@ -66,6 +66,20 @@ class Places:
         names = {own} if any(place and place[0] == own for place in locations) else set()
         names = {"", *(names or [_commonest_origin(locations)])}
         return [own + place[1] if place and place[0] in names else None for place in locations]
+
+    def _beside(self, index: Path, url: str) -> Path | None:
+        """The child's file. Its folders are tried too: Hugo calls every one `sitemap.xml`."""
+        path, mark, query = url.partition("?")
+        parts = (unquote(path) + mark + query).split("/")[1:]
+        if ".." in parts or not parts[-1]:
+            return None
+        for start in range(len(parts)):
+            file = index.parent.joinpath(*parts[start:])
+            # A file that is absent is watched too, as it may be about to be written.
+            exists = self._stamps.setdefault(file, _stamp(file)) is not None
+            if exists and (file != index or start == 0):
+                return file
+        return None
 
     def _get(self, place: str) -> tuple[Address, bytes]:
         if place.startswith(APP):
@@ -97,7 +111,9 @@ class Places:
 def _stamp(path: Path) -> Stamp:
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISDIR(status.st_mode):
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -105,17 +121,3 @@ def _stamp(path: Path) -> Stamp:
 def _commonest_origin(locations: Sequence[Location]) -> str:
     counts = Counter(place[0] for place in locations if place and place[0])
     return max(counts, key=counts.__getitem__, default="")
-
-
-def _beside(index: Path, url: str) -> Path | None:
-    """The child's file. Its folders are tried too: Hugo calls every one `sitemap.xml`."""
-    path, mark, query = url.partition("?")
-    parts = (unquote(path) + mark + query).split("/")[1:]
-    if ".." in parts:
-        return None
-    for start in range(len(parts)):
-        file = index.parent.joinpath(*parts[start:])
-        is_other_index = file == index and start > 0 and len(parts) > 1
-        if not is_other_index and os.path.isfile(file):  # noqa: PTH113 (never raises)
-            return file
-    return None

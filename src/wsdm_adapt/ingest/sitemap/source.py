@@ -64,6 +64,8 @@ class SitemapSource:
         try:
             model = self._read(self._last_reading)
         except SitemapError:
+            # The next good reading gives a model even if unchanged, which says that all is well.
+            self._version = None
             self._next_fetch = self._clock() + self._retry_seconds
             self._retry_seconds = min(2 * self._retry_seconds, pause)
             raise

@@ -78,7 +78,11 @@ class StandardReader:
             raise document.error(f"indexes are nested more than {MAX_INDEX_DEPTH} deep.")
         for loc, child in list_children(self._places, place, document):
             if child is None:
-                self._skip("sitemaps outside the index's origin", loc, document.name)
+                self._skip(
+                    "sitemaps that are neither beside the index nor on its origin",
+                    loc,
+                    document.name,
+                )
                 continue
             if child in self._opened:
                 continue
