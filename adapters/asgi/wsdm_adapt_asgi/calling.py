@@ -1,0 +1,73 @@
+"""Calls an ASGI app from our background thread, for a sitemap that the app generates."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, unquote
+
+from starlette.types import ASGIApp, Message, Scope
+
+from wsdm_adapt.http.headers import Headers
+from wsdm_adapt.middleware.app_reader import Address
+
+_TIMEOUT_SECONDS = 120
+
+
+def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+
+
+def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:
+    """In lower case, which ASGI requires and middleware further out relies on."""
+    return [(name.encode("latin-1").lower(), value.encode("latin-1")) for name, value in headers]
+
+
+class AppCaller:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._state: dict[str, Any] = {}
+
+    def follow(self, scope: Scope) -> None:
+        """The app's connections belong to the server's loop, and may be in the lifespan's state."""
+        with suppress(RuntimeError):  # Trio has no such loop.
+            if (loop := asyncio.get_running_loop()) is not self._loop:
+                self._loop, self._state = loop, dict(scope.get("state", {}))
+
+    def get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+        call = asyncio.wait_for(self._get(address, url), _TIMEOUT_SECONDS)
+        if self._loop and self._loop.is_running():
+            return asyncio.run_coroutine_threadsafe(call, self._loop).result(_TIMEOUT_SECONDS)
+        return asyncio.run(call)
+
+    async def _get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+        path, _, query = url.partition("?")
+        path = address.mount + unquote(path)
+        scope = {
+            "type": "http",
+            "asgi": {"version": "3.0", "spec_version": "2.3"},
+            "http_version": "1.1",
+            "method": "GET",
+            "scheme": address.scheme,
+            "root_path": address.mount,
+            "path": path,
+            "raw_path": quote(path).encode(),
+            "query_string": query.encode(),
+            "headers": encode_headers(address.headers),
+            "client": ("127.0.0.1", 0),
+            "state": self._state.copy(),
+        }
+        requests: asyncio.Queue[Message] = asyncio.Queue()
+        requests.put_nowait({"type": "http.request", "body": b"", "more_body": False})
+        messages: list[Message] = []
+
+        async def send(message: Message) -> None:
+            messages.append(message)
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                requests.put_nowait({"type": "http.disconnect"})
+
+        await self._app(scope, requests.get, send)
+        start = next(message for message in messages if message["type"] == "http.response.start")
+        body = b"".join(message.get("body", b"") for message in messages)
+        return start["status"], decode_headers(start.get("headers", ())), body

@@ -1,0 +1,187 @@
+"""The ASGI wrapper, which only translates between ASGI's messages and an exchange."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from urllib.parse import unquote_to_bytes
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from wsdm_adapt.config import ConfigSource
+from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
+from wsdm_adapt.http.headers import Fields, join_fields
+from wsdm_adapt.middleware import KEY, Adaptation
+from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.exchange import Exchange
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.own_urls import OwnResponse
+from wsdm_adapt_asgi.calling import AppCaller, decode_headers, encode_headers
+from wsdm_adapt_asgi.stopping import StopWatcher
+
+_COOKIE_NAME = COOKIE_NAME.encode()
+_FILE_SENDS = ("http.response.pathsend", "http.response.zerocopysend")
+
+
+class ASGIMiddleware:
+    """Adds adaptive navigation to an ASGI app: `app = ASGIMiddleware(app, "adapt.toml")`."""
+
+    def __init__(
+        self, app: ASGIApp, config: ConfigSource, *, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.app = app
+        self._caller = AppCaller(self._call_for_sitemap)
+        self._reader = AppReader(self._caller.get)
+        self._gateway = Gateway(config, self._reader.fetch, clock)
+        self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
+        self.engine = self._gateway.engine
+        self._stop = StopWatcher(self.close)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            is_lifespan = scope["type"] == "lifespan"
+            await self.app(
+                scope, self._stop.watch_lifespan(receive) if is_lifespan else receive, send
+            )
+            return
+        try:
+            opened = self._open(scope)
+        except Exception as error:
+            self._gateway.report_failure(error)
+            opened = None
+        if opened is None:
+            await self.app(scope, receive, send)
+        elif isinstance(opened, OwnResponse):
+            headers = encode_headers(opened.headers)
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send({"type": "http.response.body", "body": opened.body})
+        else:
+            self._stop.watch_signal()
+            try:
+                await self.app(scope, receive, _Responder(opened, send).send)
+            finally:
+                opened.close()
+                if self._stop.is_stopping:
+                    self.close()
+
+    def close(self) -> None:
+        """Writes the views that are still queued. This also happens when the server stops."""
+        self.engine.close()
+
+    def _open(self, scope: Scope) -> Exchange | OwnResponse | None:
+        """Changes the scope in place, as routers do: monitoring further out reads their keys."""
+        outer: Adaptation | None = scope.get(KEY)
+        if outer and outer.is_in_progress:
+            return None
+        headers = scope["headers"]
+        if type(headers) is not list:
+            headers = scope["headers"] = list(headers)
+        host, has_our_cookie = "", False
+        for name, value in headers:
+            if name == b"host":
+                host = value.decode("latin-1")
+            elif name == b"cookie" and _COOKIE_NAME in value:
+                has_our_cookie = True
+        tokens: Sequence[str] = ()
+        if has_our_cookie:
+            tokens, scope["headers"] = _take_our_cookies(headers)
+        adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
+        if self._reads_app:
+            self._caller.follow(scope)
+            if self._reader.needs_address:
+                mount = scope.get("root_path", "")
+                self._reader.latest = Address(scope.get("scheme", "http"), host, mount)
+        path, query = _full_path(scope), scope.get("query_string", b"")
+        if not adaptation.match(host, path, query):
+            return None
+        is_secure = scope.get("scheme") == "https"
+        read_fields = partial(_read_fields, scope["headers"].copy())
+        return adaptation.open(scope["method"], path, query, is_secure, read_fields)
+
+    async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope[KEY] = Adaptation(self._gateway, (), None)
+        await self.app(scope, receive, send)
+
+
+def _take_our_cookies(
+    headers: list[tuple[bytes, bytes]],
+) -> tuple[list[str], list[tuple[bytes, bytes]]]:
+    tokens, kept = [], []
+    for header in headers:
+        if header[0] == b"cookie":
+            ours, others = take_our_cookie(header[1].decode("latin-1"))
+            tokens += ours
+            if others:
+                kept.append((b"cookie", others.encode("latin-1")))
+        else:
+            kept.append(header)
+    return tokens, kept
+
+
+def _full_path(scope: Scope) -> bytes:
+    text: str = scope["path"]
+    if "\N{REPLACEMENT CHARACTER}" in text and (raw := scope.get("raw_path")):
+        path = unquote_to_bytes(raw)
+    else:
+        path = text.encode(errors="replace")
+    if mount := scope.get("root_path"):
+        # Servers differ on whether the path includes it.
+        prefix: bytes = mount.encode().rstrip(b"/")
+        if not (path + b"/").startswith(prefix + b"/"):
+            return prefix + path
+    return path
+
+
+def _read_fields(headers: Iterable[tuple[bytes, bytes]]) -> Fields:
+    return join_fields(decode_headers(headers))
+
+
+class _Responder:
+    """Stands between the app and the server for one response."""
+
+    _start: Message | None = None
+    _is_feeding = False
+
+    def __init__(self, exchange: Exchange, send: Send) -> None:
+        self._exchange = exchange
+        self._send = send
+
+    async def send(self, message: Message) -> None:
+        kind, exchange = message["type"], self._exchange
+        if kind == "http.response.start":
+            headers = message.get("headers", [])
+            if not isinstance(headers, list | tuple):
+                message = {**message, "headers": (headers := list(headers))}
+            has_trailers = message.get("trailers", False)
+            self._is_feeding = exchange.begin(
+                message["status"], decode_headers(headers), has_trailers
+            )
+            if self._is_feeding:
+                self._start = message
+            else:
+                await self._send(self._with_our_headers(message))
+        elif not self._is_feeding:
+            await self._send(message)
+        elif kind == "http.response.body":
+            more = message.get("more_body", False)
+            sent = exchange.feed(bytes(message.get("body", b"")), not more)
+            if sent is not None:
+                if self._start:
+                    await self._send_start(self._start)
+                await self._send({**message, "body": sent})
+        elif self._start is None and kind not in _FILE_SENDS:
+            await self._send(message)
+        else:
+            held = exchange.step_aside()
+            if self._start:
+                await self._send_start(self._start)
+            if held:
+                await self._send({"type": "http.response.body", "body": held, "more_body": True})
+            await self._send(message)
+
+    async def _send_start(self, start: Message) -> None:
+        self._start = None
+        await self._send(self._with_our_headers(start))
+
+    def _with_our_headers(self, start: Message) -> Message:
+        headers = self._exchange.headers
+        return start if headers is None else {**start, "headers": encode_headers(headers)}

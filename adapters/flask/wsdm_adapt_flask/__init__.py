@@ -1,0 +1,42 @@
+"""Adaptive navigation as a Flask extension."""
+
+import time
+from collections.abc import Callable
+
+from flask import Flask, request
+from werkzeug.local import LocalProxy
+
+from wsdm_adapt.config import ConfigSource
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.middleware import KEY, Adaptation, WSGIMiddleware
+
+__all__ = ["Adapt", "adaptation"]
+
+# The current request's, for views. Templates know it as `wsdm_adapt`.
+adaptation: Adaptation = LocalProxy(lambda: request.environ[KEY])  # type: ignore[assignment]
+
+
+class Adapt:
+    """`Adapt(app, "adapt.toml")`, or `Adapt()` and then `init_app` in an application factory."""
+
+    def __init__(
+        self,
+        app: Flask | None = None,
+        config: ConfigSource | None = None,
+        *,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._config = config
+        self._clock = clock
+        if app is not None:
+            self.init_app(app)
+
+    def init_app(self, app: Flask, config: ConfigSource | None = None) -> None:
+        """The middleware is kept as `app.extensions["wsdm_adapt"]`."""
+        if KEY in app.extensions:
+            raise AdaptError(f"Adapt is already set up on the Flask app {app.name!r}.")
+        source = config or self._config or app.config.get("WSDM_ADAPT_CONFIG", "adapt.toml")
+        middleware = WSGIMiddleware(app.wsgi_app, source, clock=self._clock)
+        app.extensions[KEY] = middleware
+        app.wsgi_app = middleware  # type: ignore[method-assign]
+        app.jinja_env.globals[KEY] = adaptation

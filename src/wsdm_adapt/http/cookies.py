@@ -1,0 +1,101 @@
+"""Our cookie: finding it among the others, and the signed ticket that it holds."""
+
+import binascii
+import hashlib
+import hmac
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from itsdangerous import BadSignature, Signer
+from itsdangerous.signer import SigningAlgorithm
+
+COOKIE_NAME = "wsdm_adapt"
+TRAIL_LENGTH = 64
+
+_PREFIX = COOKIE_NAME + "="
+# Session, time, view count, whether it prefetches. The tags follow.
+_FIXED = struct.Struct("<qqH?")
+_TAGS = [struct.Struct(f"<{count}I") for count in range(TRAIL_LENGTH + 1)]
+_MAX_TOKENS = 4
+
+
+def parse_cookies(header: str) -> dict[str, str]:
+    """Splits where a browser joined.
+
+    The parsers of the standard library and Werkzeug drop values such as `{"a": 1}`. Consent
+    banners write those, and a dropped login cookie would make its owner look anonymous.
+    """
+    pairs = (pair.partition("=") for pair in reversed(header.split(";")) if pair.strip())
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def take_our_cookie(header: str) -> tuple[list[str], str]:
+    """Our cookie's values, and the header without them, its other bytes intact."""
+    ours, others = [], []
+    # Some WSGI servers join HTTP/2's separate cookie lines by commas.
+    for pair in header.replace("," + _PREFIX, ";" + _PREFIX).split(";"):
+        name, _, value = pair.partition("=")
+        if name.strip() == COOKIE_NAME:
+            value, _, joined = value.partition(",")
+            ours.append(value.strip())
+            if joined:
+                others.append(joined)
+        else:
+            others.append(pair)
+    return ours, ";".join(others).lstrip() if ours else header
+
+
+def set_cookie(value: str, max_age: int, secure: bool) -> tuple[str, str]:
+    attributes = "HttpOnly; SameSite=Lax; Secure" if secure else "HttpOnly; SameSite=Lax"
+    return "Set-Cookie", f"{_PREFIX}{value}; Max-Age={max_age}; Path=/; {attributes}"
+
+
+class Ticket(NamedTuple):
+    """All that a worker needs in order to carry on a session that it has never seen."""
+
+    session: int
+    time: int  # Of the latest view, in microseconds.
+    views: int
+    prefetches: bool
+    tags: tuple[int, ...]  # Of the latest distinct pages, oldest first.
+
+    def after(self, tag: int, time: int) -> "Ticket":
+        tags = self.tags
+        if tag in tags:
+            place = tags.index(tag)
+            tags = tags[:place] + tags[place + 1 :]
+        views = min(self.views + 1, 0xFFFF)
+        return Ticket(self.session, time, views, self.prefetches, (*tags, tag)[-TRAIL_LENGTH:])
+
+
+class _KeyedBlake2(SigningAlgorithm):
+    """A message authentication code in its own right, and a third of HMAC's cost."""
+
+    def get_signature(self, key: bytes, value: bytes) -> bytes:
+        return hashlib.blake2b(value, key=key, digest_size=18).digest()
+
+
+class TicketSigner:
+    def __init__(self, secrets: Sequence[bytes]) -> None:
+        """The last secret signs, and any of them verifies."""
+        self.secrets = secrets
+        keys = [hmac.digest(secret, COOKIE_NAME.encode(), "sha256") for secret in secrets]
+        self._signer = Signer(keys, key_derivation="none", algorithm=_KeyedBlake2())
+
+    def write(self, ticket: Ticket) -> str:
+        packed = _FIXED.pack(*ticket[:-1]) + _TAGS[len(ticket.tags)].pack(*ticket.tags)
+        return self._signer.sign(binascii.b2a_base64(packed, newline=False)).decode()
+
+    def read(self, tokens: Sequence[str], earliest: int, latest: int) -> Ticket | None:
+        """The first ticket that we signed and whose time lies in the range."""
+        for token in tokens[:_MAX_TOKENS]:
+            try:
+                packed = binascii.a2b_base64(self._signer.unsign(token.encode(errors="replace")))
+            except BadSignature:
+                continue
+            session, time, views, prefetches = _FIXED.unpack_from(packed)
+            if earliest <= time <= latest:
+                tags = _TAGS[(len(packed) - _FIXED.size) // 4].unpack_from(packed, _FIXED.size)
+                return Ticket(session, time, views, prefetches, tags)
+        return None

@@ -1,0 +1,89 @@
+"""What the host finds at `environ["wsdm_adapt"]` and `scope["wsdm_adapt"]`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from wsdm_adapt.engine import Link
+from wsdm_adapt.http.headers import Fields
+from wsdm_adapt.middleware import own_urls
+from wsdm_adapt.middleware.exchange import Exchange, Request
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.model import Page, PageView, SiteView
+
+KEY = "wsdm_adapt"
+
+
+class Adaptation:
+    """Every request gets one, so it does no work until it is asked."""
+
+    __slots__ = ("_exchange", "_gateway", "_page", "_snapshot", "_tokens")
+
+    def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
+        self._gateway = gateway
+        self._snapshot = gateway.engine.snapshot
+        self._page: Page | None = None
+        self._exchange: Exchange | None = None
+        # A wrapper further out has taken our cookie off the request.
+        self._tokens = outer._tokens if outer and outer._gateway is not gateway else tokens
+
+    @property
+    def site(self) -> SiteView | None:
+        """The live model. None until the sitemap has been read."""
+        engine, snapshot = self._gateway.engine, self._snapshot
+        engine.wake()
+        return snapshot and SiteView(snapshot.model, partial(engine.emphasised, snapshot))
+
+    @property
+    def page(self) -> PageView | None:
+        """None if the URL is no page of the model."""
+        site = self.site
+        return PageView(site, self._page) if site and self._page else None
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """This visitor's links. A response that shows personal ones is made private."""
+        return self._exchange.hand_over_links() if self._exchange else ()
+
+    @property
+    def page_links(self) -> tuple[Link, ...]:
+        """The links that are the same for everyone, and so are fit for any cache."""
+        if not (self._snapshot and self._page):
+            return ()
+        try:
+            return self._gateway.engine.page_block(self._snapshot, self._page).links
+        except Exception as error:
+            self._gateway.report_failure(error)
+            return ()
+
+    # For the adapters
+
+    @property
+    def is_in_progress(self) -> bool:
+        """Whether a wrapper further out is already adapting this request."""
+        return self._exchange is not None and self._exchange.is_open
+
+    def match(self, host: str, path: bytes, query: bytes) -> bool:
+        """Whether the request concerns us, and `open` should be called."""
+        if self._snapshot is None:
+            self._gateway.engine.wake()
+            return False
+        self._page = self._snapshot.model.match(host, path, query)
+        return self._page is not None or own_urls.PREFIX in path
+
+    def open(
+        self,
+        method: str,
+        path: bytes,
+        query: bytes,
+        is_secure: bool,
+        read_fields: Callable[[], Fields],
+    ) -> Exchange | own_urls.OwnResponse | None:
+        gateway, snapshot = self._gateway, self._snapshot
+        assert snapshot is not None
+        gateway.engine.wake()
+        request = Request(method, path, query, is_secure, self._tokens, read_fields)
+        if self._page:
+            self._exchange = Exchange(gateway, snapshot, self._page, request)
+            return self._exchange
+        self._page = own_urls.added_page(snapshot.model, path)
+        return own_urls.respond(gateway, snapshot, self._page, request)

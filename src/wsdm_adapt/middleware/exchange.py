@@ -1,0 +1,291 @@
+"""One request for a listed page and its response, in terms that suit WSGI and ASGI alike.
+
+An adapter calls `begin` with the host's status and headers. If that returns True, it passes each
+chunk through `feed`, and holds the headers back until `feed` first returns bytes. Either way it
+then sends `headers`, or the host's own if that is None.
+
+Invariant: until the headers leave, any failure of ours lets the host's own response through.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from urllib.parse import urljoin
+
+from wsdm_adapt.engine import Block, Link, Snapshot
+from wsdm_adapt.http.body import PageBody
+from wsdm_adapt.http.caching import made_private
+from wsdm_adapt.http.headers import Fields, Headers, for_changed_body, without_validators
+from wsdm_adapt.http.outcomes import Served, Skip
+from wsdm_adapt.http.requests import is_fragment
+from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.visit import Visit
+from wsdm_adapt.model import Page
+
+_REFUSED = (401, 403, 404, 410)
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Request(NamedTuple):
+    """As it arrived: the host may rewrite its own copy."""
+
+    method: str
+    path: bytes
+    query: bytes
+    is_secure: bool
+    tokens: Sequence[str]
+    # Called only if the response turns out to matter.
+    read_fields: Callable[[], Fields]
+
+
+class Exchange:
+    # Defaults on the class, because most exchanges change few of them.
+    headers: Headers | None = None
+    is_open = True
+    _head: ResponseHead
+    _body: PageBody | None = None
+    _visit: Visit | None = None
+    _block: Block | None = None
+    _has_left = False
+    _host_renders_links = False
+    _host_has_personal_links = False
+
+    def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
+        self._gateway = gateway
+        self._engine = gateway.engine
+        self._snapshot = snapshot
+        self._page = page
+        self._request = request
+
+    @property
+    def visit(self) -> Visit:
+        if self._visit is None:
+            _, _, _, is_secure, tokens, read_fields = self._request
+            self._visit = Visit(
+                self._gateway, self._snapshot, self._page, read_fields(), tokens, is_secure
+            )
+        return self._visit
+
+    def hand_over_links(self) -> tuple[Link, ...]:
+        """The links for a host that shows them itself, and so gets no block."""
+        self._host_renders_links = True
+        try:
+            if self._block is None and not self._has_left:
+                self._block = self.visit.preview()
+                self._host_has_personal_links = self._block is not None
+            return (self._block or self._engine.page_block(self._snapshot, self._page)).links
+        except Exception as error:
+            self._gateway.report_failure(error)
+            return ()
+
+    # The adapter's calls
+
+    def begin(self, status: int, headers: Headers, is_sealed: bool = False) -> bool:
+        """May be called again, with an error's status, for as long as nothing has left."""
+        self._head = head = ResponseHead(status, headers)
+        self._body = self.headers = None
+        try:
+            refusal = head.refusal() or self._refusal_of_request(is_sealed)
+            if refusal:
+                self._skip(refusal)
+            elif self._request.method == "HEAD":
+                self._describe_get()
+                return True
+            else:
+                self._body = PageBody(self._gateway.place, head.coding, head.length)
+                return True
+        except Exception as error:
+            self._gateway.report_failure(error)
+        self._leave_as_it_is()
+        return False
+
+    def feed(self, chunk: bytes, last: bool) -> bytes | None:
+        """The bytes to send now. None while the response is held back."""
+        body = self._body
+        if body is None:
+            return chunk
+        if self._has_left:
+            sent = self._forward(body, chunk, last)
+        else:
+            try:
+                if not body.hold(chunk, last):
+                    return None
+                sent = self._release(body)
+            except Exception as error:
+                self._gateway.report_failure(error)
+                return self._give_up()
+        if body.is_complete and self._body:
+            self._body = None
+            self._learn(body)
+        return sent
+
+    def step_aside(self) -> bytes:
+        """For a host that goes on to send bytes past us. Returns those that must precede them."""
+        if self._body is None:
+            return b""
+        self._engine.count(Skip.SENT_DIRECTLY)
+        if not self._has_left:
+            return self._give_up()
+        if (held := self._body.salvage()) is not None:
+            self._body = None
+        return held or b""
+
+    def close(self) -> None:
+        self.is_open, self._body = False, None
+
+    # Responses that get no block
+
+    def _refusal_of_request(self, is_sealed: bool) -> Skip | None:
+        if is_sealed:
+            return Skip.SEALED
+        if self._request.method not in ("GET", "HEAD"):
+            return Skip.METHOD
+        if is_fragment(self.visit.fields):
+            return Skip.FRAGMENT
+        return Skip.OPTED_OUT if self._is_opted_out() else None
+
+    def _is_opted_out(self) -> bool:
+        if self._head.opts_out:
+            return True
+        is_private = self._gateway.config.privacy.is_private
+        path = self._request.path
+        return bool(is_private and is_private(path.decode(errors="replace"), self.visit.fields))
+
+    def _skip(self, reason: Skip) -> None:
+        self._engine.count(reason)
+        if self._request.method != "GET":
+            return
+        head = self._head
+        if head.status == 304:
+            if not (is_fragment(self.visit.fields) or self._is_opted_out()):
+                self.visit.answer(head)
+        elif head.status in _REFUSED or (head.status in _REDIRECTS and self._leads_elsewhere()):
+            self._set_withdrawn(True)
+        elif head.status == 200:
+            is_hidden = reason is Skip.OPTED_OUT or head.noindex or self._is_opted_out()
+            if is_hidden or self._page.node in self._snapshot.withdrawn:
+                self._set_withdrawn(is_hidden)
+
+    def _leads_elsewhere(self) -> bool:
+        """A redirect to HTTPS, or one that adds a slash, leaves the page in its place."""
+        page = self._page
+        location = self._head.fields.get("location", "")
+        return self._snapshot.model.match_url(urljoin(page.origin + page.url, location)) is not page
+
+    def _describe_get(self) -> None:
+        """The answer to HEAD cannot know the length, and so must not state one."""
+        head = self._head
+        self._engine.count(Skip.METHOD)
+        self.headers = without_validators(for_changed_body(head.headers, None))
+        if self._host_has_personal_links or self.visit.obstacle(head.fields) is None:
+            self.headers = made_private(self.headers, head.fields)
+        self._has_left = True
+
+    def _leave_as_it_is(self) -> None:
+        self._has_left = True
+        if self._host_has_personal_links:
+            # The one change to a skipped response: it may show the links that the host took.
+            self.headers = made_private(self._head.headers, self._head.fields)
+        else:
+            self.headers = self._block = None
+
+    def _give_up(self) -> bytes:
+        body, self._body = self._body, None
+        self._leave_as_it_is()
+        return body.original() if body else b""
+
+    # Responses that are pages
+
+    def _release(self, body: PageBody) -> bytes:
+        if not body.is_readable:
+            self._skip(body.refusal or Skip.NOT_A_DOCUMENT)
+            return self._give_up()
+        if self._host_has_personal_links:
+            self._head.make_private()
+        head = self._head
+        answer = self.visit.answer(head)
+        if body.refusal:
+            # The view counts, and the page is still read for its title.
+            self._engine.count(body.refusal)
+            self._leave_as_it_is()
+            return body.release(None)
+
+        self._block = answer.block
+        outcome: Served | Skip = answer.served
+        if not answer.block.links:
+            outcome = Served.NOTHING_TO_RECOMMEND
+        elif self._is_in_other_language(body.findings):
+            outcome = Skip.OTHER_LANGUAGE
+        gains_block = outcome is answer.served and not self._host_renders_links
+        sent = body.release(self._block_html if gains_block else None)
+        headers = head.headers
+        if gains_block:
+            headers = for_changed_body(headers, len(sent))
+        if answer.is_private:
+            headers = made_private(headers, head.fields)
+        if answer.cookie:
+            headers = [*headers, answer.cookie]
+        if gains_block or answer.is_private or self._host_has_personal_links:
+            self.headers = headers
+        self._has_left = True
+        self._engine.count(outcome)
+        return sent
+
+    def _block_html(self, findings: Findings) -> bytes:
+        """In a stream, this is called when the place comes by, long after the headers left."""
+        block, page = self._block, self._page
+        if block is None or self._host_renders_links or self._is_in_other_language(findings):
+            return b""
+        if not findings.has_base:
+            return block.html
+        try:
+            return self._engine.render(self._snapshot, page, block.links, page.origin)
+        except Exception as error:
+            self._gateway.report_failure(error)
+            return b""
+
+    def _is_in_other_language(self, findings: Findings) -> bool:
+        """Where one URL answers in each visitor's language, our titles are in only one of them."""
+        if not (findings.language and self._head.varies_by_language):
+            return False
+        known = self._snapshot.model.languages[self._page.node].partition("-")[0].lower()
+        return known not in ("", findings.language.partition("-")[0])
+
+    def _forward(self, body: PageBody, chunk: bytes, last: bool) -> bytes:
+        refusal = body.refusal
+        try:
+            sent = body.forward(chunk, last)
+        except Exception as error:
+            self._body = None
+            if (held := body.salvage()) is None:
+                raise
+            self._gateway.report_failure(error)
+            return held + chunk
+        if body.refusal and not refusal:
+            self._engine.count(body.refusal)
+        return sent
+
+    # What the response reveals of the page
+
+    def _learn(self, body: PageBody) -> None:
+        try:
+            if self._is_what_strangers_see():
+                is_hidden = body.findings.noindex or self._head.noindex
+                if not self.visit.is_bot:
+                    self._engine.set_withdrawn(self._snapshot, self._page, is_hidden)
+                if not is_hidden and (text := body.text):
+                    self._engine.learn(self._page, text, self._head.charset)
+        except Exception as error:
+            self._gateway.report_failure(error)
+
+    def _set_withdrawn(self, is_withdrawn: bool) -> None:
+        # Sites turn bots and scripts away from pages that are open to people.
+        visit = self.visit
+        if not (visit.is_bot or is_fragment(visit.fields)) and self._is_what_strangers_see():
+            self._engine.set_withdrawn(self._snapshot, self._page, is_withdrawn)
+
+    def _is_what_strangers_see(self) -> bool:
+        request = self._request
+        is_exact = self._snapshot.model.is_exact(self._page, request.path, request.query)
+        return is_exact and self._gateway.anonymity.holds_for(self.visit.fields)

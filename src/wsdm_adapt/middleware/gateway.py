@@ -1,0 +1,57 @@
+"""What every request to one wrapped app shares: the engine, and the owner's rules made ready."""
+
+from collections.abc import Callable
+
+from wsdm_adapt.config import MARKER, ConfigSource
+from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.http.cookies import TicketSigner, parse_cookies
+from wsdm_adapt.http.headers import Fields
+from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, is_bot, refuses_tracking
+from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.middleware.referers import Referers
+
+
+class Gateway:
+    def __init__(
+        self,
+        config: ConfigSource,
+        fetch_from_app: Callable[[str], bytes],
+        clock: Callable[[], float],
+    ) -> None:
+        self.engine = LiveEngine(config, fetch_from_app, clock)
+        self.config = self.engine.config
+        place, consent, privacy = self.config.block.place, self.config.consent, self.config.privacy
+        self.place = Place(marker=True) if place == MARKER else Place(False, (place or "").encode())
+        harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
+        self.anonymity = Anonymity(harmless, privacy.identity_headers)
+        self.referers = Referers()
+        self._has_consent: Callable[[dict[str, str]], object] | None = consent.function
+        if consent.cookie and consent.pattern is not None:
+            self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
+        self._signer: TicketSigner | None = None
+        # Compiles the list of bots, which would otherwise delay the first visitor.
+        is_bot("Mozilla/5.0")
+
+    def signer(self) -> TicketSigner | None:
+        """None until the store has given a secret."""
+        secrets = self.engine.secrets
+        if secrets and (self._signer is None or self._signer.secrets is not secrets):
+            self._signer = TicketSigner(secrets)
+        return self._signer
+
+    def may_follow(self, fields: Fields) -> bool:
+        """Whether the owner and the visitor both allow a session."""
+        if not self.config.sessions.enabled or refuses_tracking(fields):
+            return False
+        has_consent = self._has_consent
+        return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
+
+    def report_failure(self, error: Exception) -> None:
+        """To be called while the error is being handled."""
+        self.engine.count(Skip.FAILURE)
+        self.engine.notices.problem(
+            f"adapting pages ({type(error).__name__})",
+            f"A page was sent as the site made it, because adapting it failed: {error}",
+            trace=True,
+        )

@@ -1,0 +1,172 @@
+"""One visitor's view of a page: which block it gets, what is recorded, and the cookie.
+
+    Case                                   Block       Cookie  Recorded
+    Bot or probe                           page-level  no      nothing
+    A shared cache may keep the response   page-level  no      an anonymous step
+    No consent, or sessions are off        page-level  no      an anonymous step
+    No cookie yet                          page-level  yes     once the cookie comes back
+    Otherwise                              personal    yes     the session's view
+
+A prefetch gets the same block, but is recorded only once a later Referer shows that it was seen.
+"""
+
+import math
+import secrets
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
+from wsdm_adapt.http.cookies import Ticket, set_cookie
+from wsdm_adapt.http.headers import Fields
+from wsdm_adapt.http.outcomes import Served
+from wsdm_adapt.http.requests import came_through_cdn, is_bot, is_prefetch
+from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.model import Page
+from wsdm_adapt.store.views import MICROSECONDS
+
+# Far beyond a person's visit. Later views are served but not recorded.
+MAX_SESSION_VIEWS = 1000
+# Hosts that share a store never quite agree on the time.
+_SKEW_SECONDS = 60
+
+
+class Answer(NamedTuple):
+    served: Served
+    block: Block
+    cookie: tuple[str, str] | None = None
+    is_private: bool = False
+
+
+class Visit:
+    def __init__(
+        self,
+        gateway: Gateway,
+        snapshot: Snapshot,
+        page: Page,
+        fields: Fields,
+        tokens: Sequence[str],
+        is_secure: bool,
+    ) -> None:
+        self.fields = fields
+        self.is_bot = is_bot(fields.get("user-agent", ""))
+        self._gateway = gateway
+        self._engine = gateway.engine
+        self._snapshot = snapshot
+        self._page = page
+        self._tokens = tokens
+        self._is_secure = is_secure
+        self._now = gateway.engine.clock()
+
+    def obstacle(self, response: Fields) -> Served | None:
+        """Why a response with these headers cannot be personal, if it cannot."""
+        cache = self._gateway.config.cache
+        if self.is_bot:
+            return Served.BOT
+        if cache.shared and is_meant_for_sharing(response, self._now):
+            return Served.SHARED_CACHE
+        if came_through_cdn(self.fields) and not (
+            cache.cdn_honours_private or is_private(response)
+        ):
+            return Served.CDN
+        if not self._gateway.may_follow(self.fields):
+            return Served.DECLINED
+        return None if self._gateway.signer() else Served.NO_SECRET
+
+    def preview(self) -> Block | None:
+        """The personal block before the response is known, if there may be one. Records nothing."""
+        ticket = None if self.obstacle({}) else self._ticket()
+        if ticket is None:
+            return None
+        trail = self._trail(ticket)
+        source = self._source(None, trail)
+        return self._engine.visit(
+            self._snapshot, self._page, ticket.session, trail, source, record=False
+        )
+
+    def answer(self, head: ResponseHead) -> Answer:
+        """Records the view."""
+        served = self.obstacle(head.fields)
+        if served is None:
+            return self._follow(head)
+        if served is not Served.BOT and not is_prefetch(self.fields):
+            self._engine.step(self._snapshot, self._source(head, ()), self._page)
+        if served is Served.DECLINED and self._tokens:
+            return Answer(served, self._page_block(), self._cookie("", 0), is_private=True)
+        return Answer(served, self._page_block())
+
+    def _follow(self, head: ResponseHead) -> Answer:
+        snapshot, page = self._snapshot, self._page
+        ticket = self._ticket() or Ticket(
+            secrets.randbits(63), _microseconds(self._now), 0, False, ()
+        )
+        trail = self._trail(ticket)
+        source = self._source(head, trail)
+        if is_prefetch(self.fields):
+            block = self._engine.visit(snapshot, page, ticket.session, trail, source, record=False)
+            # A prefetch may finish after the next click, whose cookie it would undo. So it sets
+            # one only the first time.
+            cookie = None if ticket.prefetches else self._issue(ticket._replace(prefetches=True))
+            return Answer(Served.PREFETCH, block, cookie, is_private=True)
+        if ticket.prefetches and source and source.node not in trail:
+            shown_at = (ticket.time / MICROSECONDS + self._now) / 2
+            ticket, _ = self._view(ticket, trail, source, None, shown_at)
+            trail = self._trail(ticket)
+        served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
+        ticket, block = self._view(ticket, trail, page, source)
+        return Answer(served, block, self._issue(ticket), is_private=True)
+
+    def _view(
+        self,
+        ticket: Ticket,
+        trail: list[int],
+        page: Page,
+        source: Page | None,
+        at: float | None = None,
+    ) -> tuple[Ticket, Block]:
+        snapshot = self._snapshot
+        if ticket.views == 0:
+            block = self._engine.page_block(snapshot, page)
+        else:
+            first_page = snapshot.model.page_of(trail[0]) if ticket.views == 1 and trail else None
+            first = first_page and (first_page, ticket.time / MICROSECONDS)
+            record = ticket.views < MAX_SESSION_VIEWS
+            block = self._engine.visit(
+                snapshot, page, ticket.session, trail, source, first, record, at
+            )
+        return ticket.after(snapshot.model.tags[page.node], _microseconds(at or self._now)), block
+
+    def _page_block(self) -> Block:
+        return self._engine.page_block(self._snapshot, self._page)
+
+    def _source(self, head: ResponseHead | None, trail: Sequence[int]) -> Page | None:
+        model = self._snapshot.model
+        return self._gateway.referers.source(model, self._page, self.fields, head, trail)
+
+    def _trail(self, ticket: Ticket) -> list[int]:
+        """Without the pages that have left the sitemap since."""
+        nodes = map(self._snapshot.model.node_by_tag.get, ticket.tags)
+        return [node for node in nodes if node is not None]
+
+    def _ticket(self) -> Ticket | None:
+        signer = self._gateway.signer()
+        if not (signer and self._tokens):
+            return None
+        earliest = _microseconds(self._now - self._gateway.config.sessions.idle_seconds)
+        return signer.read(self._tokens, earliest, _microseconds(self._now + _SKEW_SECONDS))
+
+    def _issue(self, ticket: Ticket) -> tuple[str, str] | None:
+        signer = self._gateway.signer()
+        lifetime = math.ceil(self._gateway.config.sessions.idle_seconds)
+        return signer and self._cookie(signer.write(ticket), lifetime)
+
+    def _cookie(self, value: str, lifetime: int) -> tuple[str, str]:
+        secure = self._gateway.config.sessions.secure
+        if secure is None:
+            secure = self._is_secure or self.fields.get("x-forwarded-proto", "").startswith("https")
+        return set_cookie(value, lifetime, secure)
+
+
+def _microseconds(seconds: float) -> int:
+    return int(seconds * MICROSECONDS)

@@ -1,0 +1,170 @@
+"""The WSGI wrapper, which only translates between PEP 3333 and an exchange."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from wsdm_adapt.config import ConfigSource
+from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
+from wsdm_adapt.http.headers import Fields, Headers
+from wsdm_adapt.middleware.adaptation import KEY, Adaptation
+from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.exchange import Exchange
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.own_urls import OwnResponse
+
+Write = Callable[[bytes], object]
+
+# Where a server, or middleware inside us, says whom it has signed in.
+_IDENTITIES = {"REMOTE_USER": "remote-user", "SSL_CLIENT_S_DN": "ssl-client-s-dn"}
+
+
+class WSGIMiddleware:
+    """Adds adaptive navigation to a WSGI app: `app = WSGIMiddleware(app, "adapt.toml")`."""
+
+    def __init__(
+        self, app: WSGIApplication, config: ConfigSource, *, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.app = app
+        self._reader = AppReader(self._get_from_app)
+        self._gateway = Gateway(config, self._reader.fetch, clock)
+        self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
+        self.engine = self._gateway.engine
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        try:
+            opened = self._open(environ)
+        except Exception as error:
+            self._gateway.report_failure(error)
+            opened = None
+        if opened is None:
+            return self.app(environ, start_response)
+        if isinstance(opened, OwnResponse):
+            start_response("200 OK", opened.headers)
+            return [opened.body]
+        return _Responder(opened, start_response).call(self.app, environ)
+
+    def close(self) -> None:
+        """Writes the views that are still queued. This also happens when the process exits."""
+        self.engine.close()
+
+    def _open(self, environ: WSGIEnvironment) -> Exchange | OwnResponse | None:
+        get = environ.get
+        outer: Adaptation | None = get(KEY)
+        if outer and outer.is_in_progress:
+            return None
+        tokens: Sequence[str] = ()
+        if COOKIE_NAME in (cookies := get("HTTP_COOKIE", "")):
+            # Left in, our cookie would split a cache of the app's that varies by Cookie.
+            tokens, environ["HTTP_COOKIE"] = take_our_cookie(cookies)
+            if not environ["HTTP_COOKIE"]:
+                del environ["HTTP_COOKIE"]
+        adaptation = environ[KEY] = Adaptation(self._gateway, tokens, outer)
+        host, mount = get("HTTP_HOST") or get("SERVER_NAME", ""), get("SCRIPT_NAME", "")
+        if self._reads_app and self._reader.needs_address:
+            self._reader.latest = Address(environ["wsgi.url_scheme"], host, mount)
+        path = (mount + get("PATH_INFO", "")).encode("latin-1", "replace")
+        query = get("QUERY_STRING", "").encode("latin-1", "replace")
+        if not adaptation.match(host, path, query):
+            return None
+        is_secure = get("wsgi.url_scheme") == "https"
+        read_fields = partial(_read_fields, environ.copy(), environ)
+        return adaptation.open(environ["REQUEST_METHOD"], path, query, is_secure, read_fields)
+
+    def _get_from_app(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+        from werkzeug.test import create_environ, run_wsgi_app
+
+        base_url = f"{address.scheme}://{address.host}{address.mount}"
+        environ = create_environ(url, base_url, headers=address.headers)
+        environ["REMOTE_ADDR"] = "127.0.0.1"
+        environ[KEY] = Adaptation(self._gateway, (), None)
+        body, status, headers = run_wsgi_app(self.app, environ, buffered=True)
+        return int(status[:3]), list(headers), b"".join(body)
+
+
+@lru_cache(maxsize=128)
+def _header_names(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(key[5:].replace("_", "-").lower(), key) for key in keys if key.startswith("HTTP_")]
+
+
+def _read_fields(arrived: WSGIEnvironment, current: WSGIEnvironment) -> Fields:
+    fields = {name: arrived[key] for name, key in _header_names(tuple(arrived))}
+    for key, name in _IDENTITIES.items():
+        if identity := arrived.get(key) or current.get(key):
+            fields[name] = identity
+    return fields
+
+
+class _Responder:
+    """Stands between the app and the server for one response.
+
+    A class, because a generator that is closed before it starts would never close the app's
+    iterable. While a body is held it yields nothing, though PEP 3333 asks for empty chunks:
+    those would make the server send headers that we have not yet chosen.
+    """
+
+    _result: Iterable[bytes] = ()
+    _write: Write | None = None
+    _is_feeding = False
+    _has_begun = False
+
+    def __init__(self, exchange: Exchange, start_response: StartResponse) -> None:
+        self._exchange = exchange
+        self._start_response = start_response
+
+    def call(self, app: WSGIApplication, environ: WSGIEnvironment) -> Iterable[bytes]:
+        try:
+            result = app(environ, self._begin)
+        except BaseException:
+            self._exchange.close()
+            raise
+        if self._has_begun and not self._is_feeding:
+            # The very object, so that the server can still recognise its file wrapper.
+            self._exchange.close()
+            return result
+        self._result = result
+        return self
+
+    def __iter__(self) -> Iterator[bytes]:
+        result = self._result
+        final = len(result) if type(result) is list else 0
+        for number, chunk in enumerate(result, 1):
+            if (sent := self._pass(chunk, number == final)) is not None:
+                yield sent
+        if not final and self._is_feeding and (sent := self._pass(b"", True)) is not None:
+            yield sent
+
+    def close(self) -> None:
+        result, self._result = self._result, ()
+        self._exchange.close()
+        if hasattr(result, "close"):
+            result.close()
+
+    def _begin(self, status: str, headers: Headers, exc_info: Any = None) -> Write:
+        self._has_begun = True
+        self._status, self._headers = status, headers
+        # A response that replaces another is an error page, whatever its status.
+        is_plain = status[:3].isdecimal() and not (exc_info or self._write)
+        self._is_feeding = self._exchange.begin(int(status[:3]) if is_plain else 0, headers)
+        return self._write_directly if self._is_feeding else self._send_headers(exc_info)
+
+    def _send_headers(self, exc_info: Any = None) -> Write:
+        """The server raises `exc_info` again if it has already sent something."""
+        headers = self._exchange.headers or self._headers
+        self._write = self._start_response(self._status, headers, *filter(None, [exc_info]))
+        return self._write
+
+    def _pass(self, chunk: bytes, last: bool) -> bytes | None:
+        if not self._is_feeding:
+            return chunk
+        sent = self._exchange.feed(chunk, last)
+        if sent is not None and self._write is None:
+            self._send_headers()
+        return sent
+
+    def _write_directly(self, chunk: bytes) -> None:
+        held = self._exchange.step_aside()
+        write = self._write or self._send_headers()
+        write(held + (self._pass(chunk, False) or b""))
