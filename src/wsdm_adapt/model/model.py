@@ -104,7 +104,7 @@ class Model:
         return next((i for i, each in enumerate(self.audiences) if each.id == audience_id), None)
 
     def audience_of(self, node: int) -> Audience:
-        return self.audiences[self.audience_index[node]]
+        return self.audiences[int(self.audience_index[node])]
 
     def chunk(self, chunk_id: str) -> int | None:
         return self._chunk_by_id.get(chunk_id)

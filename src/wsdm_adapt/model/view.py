@@ -32,11 +32,11 @@ class SiteView:
 
     def page(self, page_id: str) -> "PageView | None":
         page = self.model.page(page_id)
-        return page and PageView(self, page)
+        return PageView(self, page) if page else None
 
     def page_at(self, url: str) -> "PageView | None":
         page = self.model.match_url(url)
-        return page and PageView(self, page)
+        return PageView(self, page) if page else None
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,12 @@ class NodeView:
     @property
     def page(self) -> PageView | None:
         page = self.site.model.page_of(self.index)
-        return page and PageView(self.site, page)
+        return PageView(self.site, page) if page else None
 
     @property
     def url(self) -> str | None:
         page = self.site.model.page_of(self.index)
-        return page and page.url
+        return page.url if page else None
 
     @property
     def chunks(self) -> list[Chunk]:

@@ -166,6 +166,6 @@ def _parser(events: tuple[Event, ...], tag: str | None = None) -> "etree.XMLPull
 
 
 @lru_cache(maxsize=256)
-def local_name(tag: object) -> str:
-    """In lower case and without its namespace; "" for an entity, whose tag is no string."""
-    return tag.rpartition("}")[2].lower() if isinstance(tag, str) else ""
+def local_name(tag: str) -> str:
+    """In lower case and without its namespace."""
+    return tag.rpartition("}")[2].lower()

@@ -68,7 +68,7 @@ class _GraphReader:
         return self._names.resolve()
 
     def _start(self, element: Element, outer: _Scope) -> _Scope:
-        name, line = local_name(element.tag), element.sourceline
+        name, line = local_name(str(element.tag)), element.sourceline
         if name not in _GRAMMAR:
             raise self._document.error(f"unknown <{name}>.{did_you_mean(name, _GRAMMAR)}", line)
         if outer.name not in _GRAMMAR[name][1]:

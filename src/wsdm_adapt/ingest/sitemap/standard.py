@@ -106,8 +106,9 @@ class StandardReader:
         if self._elements > MAX_URLS:
             raise document.error(f"more than {MAX_URLS:,} URLs.", element.sourceline)
         loc = title = language = ""
+        tag = str(element.tag)
         for child in element:
-            role = _role(element.tag, child.tag)
+            role = _role(tag, str(child.tag))
             if role == "loc":
                 loc = loc or _text(child)
             elif role == "link":
@@ -115,7 +116,7 @@ class StandardReader:
             elif role == "news":
                 title = clean(child.findtext("{*}title", ""), MAX_TITLE_LENGTH)
                 language = _language(child.findtext("{*}publication/{*}language", ""))
-        address = document.locate(loc) if local_name(element.tag) == "url" else None
+        address = document.locate(loc) if local_name(tag) == "url" else None
         if address is None:
             self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
         else:
@@ -139,7 +140,7 @@ def list_children(places: Places, place: Place, index: Document) -> list[tuple[s
     """Each `<loc>` of an index, with the place to read it from if there is a safe one."""
     locs = []
     for element in index.entries():
-        loc = next((_text(c) for c in element if _role(element.tag, c.tag) == "loc"), "")
+        loc = next((_text(c) for c in element if _role(str(element.tag), str(c.tag)) == "loc"), "")
         locs.append(loc)
         if len(locs) > MAX_FILES:
             raise index.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
@@ -148,16 +149,11 @@ def list_children(places: Places, place: Place, index: Document) -> list[tuple[s
 
 
 @lru_cache(maxsize=256)
-def _role(parent_tag: str, tag: object) -> str:
-    name = local_name(tag)
+def _role(parent_tag: str, tag: str) -> str:
     # An image or a video has a `loc` too, in a namespace of its own.
-    if (
-        name == "loc"
-        and "}" in str(tag)
-        and str(tag)[:-3] != parent_tag[: parent_tag.find("}") + 1]
-    ):
-        return ""
-    return name
+    is_foreign = tag.rpartition("}")[0] not in ("", parent_tag.rpartition("}")[0])
+    name = local_name(tag)
+    return "" if name == "loc" and is_foreign else name
 
 
 def _text(element: Element) -> str:

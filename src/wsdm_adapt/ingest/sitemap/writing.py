@@ -71,8 +71,8 @@ class _GraphWriter:
             lang=model.languages[node] or None,
             audienceClass=audience.id if audience.id != inherited else None,
             page=page.id if page else "",
-            url=page and page.origin + page.url,
-            position=page and self._position(node, page),
+            url=page.origin + page.url if page else None,
+            position=self._position(node, page) if page else None,
         )
         for link in model.links_from(node):
             self._write_link(element, link, audience.id, depth)
