@@ -1,0 +1,93 @@
+"""The owner's say in a block: pinned pages, boosted pages, and no near-duplicates."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from wsdm_adapt.arrays import Bools
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.visitor import Suggestion
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.text import Corpus
+
+PINNED = "Featured on this site"
+_PINNED_SCORE = 1.0
+# How far down a policy's list a boost, or the search for a page that is no copy, can reach.
+_BOOST_DEPTH = 50
+_SPARE_FOR_DUPLICATES = 15
+
+
+class Editorial:
+    """Built off the request path, so it may look at every page once."""
+
+    def __init__(self, config: Config, model: Model, corpus: Corpus) -> None:
+        self._model = model
+        self._pins = [
+            (compile_globs([where]), _pinned_nodes(model, targets))
+            for where, targets in config.editorial.pin.items()
+        ]
+        self._boosts: dict[Page | None, float] = {}
+        for pattern, factor in config.editorial.boost.items():
+            for page in _pages_like(model, pattern):
+                self._boosts[page] = self._boosts.get(page, 1) * factor
+        self._group = corpus.duplicate_of.data
+        self._has_duplicates = bool((corpus.duplicate_of != range(corpus.size)).any())
+
+    def wanted(self, limit: int) -> int:
+        """How many suggestions to ask the policy for, to end up with `limit`."""
+        if self._boosts:
+            return limit + _BOOST_DEPTH
+        return limit + _SPARE_FOR_DUPLICATES if self._has_duplicates else limit
+
+    def choose(
+        self,
+        page: Page,
+        suggestions: Iterable[Suggestion],
+        seen: Sequence[int],
+        allowed: Bools,
+        limit: int,
+    ) -> list[Suggestion]:
+        """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
+        offers: Iterable[Suggestion] = (each for each in suggestions if allowed[each.node])
+        if self._boosts:
+            offers = self._boosted(islice(offers, self.wanted(limit)))
+        if self._pins:
+            offers = chain(self._pinned(page, seen, allowed), offers)
+        chosen: dict[object, Suggestion] = {}
+        for offer in offers:
+            target = self._model.page_of(offer.node)
+            if target and target is not page:
+                chosen.setdefault(self._group[target.node] if target.node >= 0 else target, offer)
+                if len(chosen) >= limit:
+                    break
+        return list(chosen.values())
+
+    def _pinned(self, page: Page, seen: Sequence[int], allowed: Bools) -> Iterator[Suggestion]:
+        for applies_to, nodes in self._pins:
+            if applies_to(page.url):
+                for node in nodes:
+                    if allowed[node] and node not in seen:
+                        yield Suggestion(node, _PINNED_SCORE, PINNED)
+
+    def _boosted(self, offers: Iterable[Suggestion]) -> list[Suggestion]:
+        """A boosted page moves by its new score. The others keep the policy's order."""
+        ranked = []
+        # A policy may list pages in any order, and need not score them. Ranking by a score that
+        # never rises down the list leaves its order as it is.
+        standing = math.inf
+        for place, offer in enumerate(offers, 1):
+            standing = min(standing, offer.score) if offer.score > 0 else min(standing, 1 / place)
+            factor = self._boosts.get(self._model.page_of(offer.node), 1)
+            ranked.append((standing * factor, offer._replace(score=offer.score * factor)))
+        return [offer for _, offer in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def _pages_like(model: Model, pattern: str) -> list[Page]:
+    fits = compile_globs([pattern])
+    return [page for page in model.pages if fits(page.url)]
+
+
+def _pinned_nodes(model: Model, patterns: Sequence[str]) -> list[int]:
+    pages = (page for pattern in patterns for page in _pages_like(model, pattern))
+    return [node for page in pages for node in model.nodes_on(page)[:1]]

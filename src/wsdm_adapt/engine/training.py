@@ -1,0 +1,43 @@
+"""When a site's weights are trained, and where they are kept."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from wsdm_adapt.history import Segment, Steps
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import Database, settings
+from wsdm_adapt.text import Corpus
+
+if TYPE_CHECKING:
+    from wsdm_adapt.recommend.training import Training
+
+WEIGHTS = "weights"
+_LAST_ATTEMPT = "sessions at last training"
+_FEWEST_SESSIONS = 200
+_GROWTH = 1.25
+
+
+def is_due(db: Database, session_count: int) -> bool:
+    """Whether the history has grown by a quarter since the last attempt, won or lost."""
+    if session_count < _FEWEST_SESSIONS:
+        return False
+    return session_count >= _GROWTH * int(settings.get(db, _LAST_ATTEMPT) or 0)
+
+
+def retrain(
+    db: Database,
+    model: Model,
+    corpus: Corpus,
+    sessions: Segment,
+    steps: Steps,
+    advance: Callable[[float], None] = lambda share: None,
+) -> "Training":
+    """Fits new weights, and stores those that beat the ones in use on held-out sessions."""
+    from wsdm_adapt.recommend.training import Past, train  # imports scipy
+
+    # Noted first, so that a training that runs out of memory is not tried again and again.
+    settings.put(db, _LAST_ATTEMPT, str(sessions.count))
+    training = train(Past.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance)
+    if training.weights:
+        settings.put(db, WEIGHTS, training.weights)
+    return training

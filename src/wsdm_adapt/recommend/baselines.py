@@ -1,0 +1,98 @@
+"""The simple recommenders that a policy has to beat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints
+from wsdm_adapt.recommend import reasons
+from wsdm_adapt.recommend.recommender import Pick, best_places
+from wsdm_adapt.recommend.signals import Pages
+from wsdm_adapt.text import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Room for a full block after the visitor's own pages and those that may not be offered.
+_LIST_LENGTH = 500
+
+
+class Baseline(ABC):
+    """Scores pages by the visitor's last page alone."""
+
+    wording: str
+
+    def __init__(self, tables: Bundle, titles: Sequence[str], corpus: Corpus) -> None:
+        self._pages = Pages(tables)
+        self._tables = tables
+        self._titles = titles
+        self._corpus = corpus
+
+    @abstractmethod
+    def _after(self, page: int) -> tuple[Ints, Floats]:
+        """Pages and their scores, which are above 0."""
+
+    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+        if not (visited := self._pages.visited(views)):
+            return []
+        pages, scores = self._after(visited[-1])
+        places = best_places(pages, scores, limit + len(visited), allowed)
+        reason = self.wording.format(self._titles[visited[-1]])
+        found = zip(pages[places].tolist(), scores[places].tolist(), strict=True)
+        return [Pick(page, score, reason) for page, score in found if page not in visited][:limit]
+
+    def score(self, views: Sequence[int], node: int) -> float:
+        visited, page = self._pages.visited(views), self._pages.of(node)
+        if not visited or page in visited:
+            return 0.0
+        pages, scores = self._after(visited[-1])
+        return float(scores[pages == page].sum())
+
+
+class Popular(Baseline):
+    """The most visited pages, whatever the trail."""
+
+    wording = reasons.POPULAR
+
+    def _after(self, page: int) -> tuple[Ints, Floats]:
+        return self._most_visited
+
+    @cached_property
+    def _most_visited(self) -> tuple[Ints, Floats]:
+        popularity = self._tables["popularity"]
+        return _highest(popularity / max(popularity.sum(), 1))
+
+
+class Transitions(Baseline):
+    """The pages most often opened straight after the last one."""
+
+    wording = reasons.TOGETHER
+
+    def _after(self, page: int) -> tuple[Ints, Floats]:
+        row = slice(*self._tables["next_ptr"][page : page + 2])
+        return self._tables["next_page"][row], self._tables["next_share"][row]
+
+
+class Related(Baseline):
+    """The pages whose TF-IDF is most like the last one's."""
+
+    wording = reasons.RELATED
+
+    def _after(self, page: int) -> tuple[Ints, Floats]:
+        corpus = self._corpus
+        row = slice(*corpus.term_ptr[page : page + 2])
+        return _highest(corpus.term_weights[row] @ self._postings[corpus.term_ids[row]])
+
+    @cached_property
+    def _postings(self) -> "csr_array":
+        return self._corpus.tf_idf().T.tocsr()
+
+
+def _highest(scores: Floats) -> tuple[Ints, Floats]:
+    pages = np.flatnonzero(scores > 0)
+    if len(pages) > _LIST_LENGTH:
+        pages = np.sort(pages[np.argpartition(-scores[pages], _LIST_LENGTH)[:_LIST_LENGTH]])
+    return pages, scores[pages]

@@ -1,0 +1,42 @@
+"""The default recommender: one learned ranking over usage, links and text."""
+
+from collections.abc import Sequence
+
+from wsdm_adapt.arrays import Bools, Bundle
+from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.reasons import explain
+from wsdm_adapt.recommend.recommender import Pick, best_places
+from wsdm_adapt.recommend.signals import Pages, SignalReader
+
+
+class Blend:
+    """A score is the page's chance among the trail's candidates, allowed or not."""
+
+    def __init__(self, tables: Bundle, titles: Sequence[str], ranker: Ranker) -> None:
+        self._pages = Pages(tables)
+        self._reader = SignalReader(tables)
+        self._titles = titles
+        self._ranker = ranker
+        # A policy may ask for the score of every node, for the same trail each time.
+        self._last_scores: tuple[tuple[int, ...], dict[int, float]] = (), {}
+
+    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+        if not (visited := self._pages.visited(views)):
+            return []
+        candidates = self._reader.read(visited)
+        chances = self._ranker.chances(candidates.signals)
+        places = best_places(candidates.pages, chances, limit, allowed)
+        reasons = explain(candidates, places, self._titles)
+        pages, scores = candidates.pages.take(places), chances.take(places)
+        return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
+
+    def score(self, views: Sequence[int], node: int) -> float:
+        scored_views, scores = self._last_scores
+        if scored_views != tuple(views):
+            scores = {}
+            if visited := self._pages.visited(views):
+                candidates = self._reader.read(visited)
+                chances = self._ranker.chances(candidates.signals)
+                scores = dict(zip(candidates.pages.tolist(), chances.tolist(), strict=True))
+            self._last_scores = tuple(views), scores
+        return scores.get(self._pages.of(node), 0.0)

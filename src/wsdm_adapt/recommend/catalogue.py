@@ -1,0 +1,37 @@
+"""The built-in recommenders, by the names that policies use."""
+
+from collections.abc import Mapping
+
+from wsdm_adapt.arrays import Bundle
+from wsdm_adapt.history import Segment, Steps
+from wsdm_adapt.model import Model
+from wsdm_adapt.recommend.baselines import Popular, Related, Transitions
+from wsdm_adapt.recommend.blend import Blend
+from wsdm_adapt.recommend.ranker import load_rankers
+from wsdm_adapt.recommend.recommender import Recommender
+from wsdm_adapt.recommend.visits import Visits
+from wsdm_adapt.text import Corpus
+
+BASELINES = {"popular": Popular, "transitions": Transitions, "related": Related}
+NAMES = ("blend", "blend-next", *BASELINES)
+
+
+def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> Bundle:
+    # These import scipy, which a worker that maps finished tables never needs.
+    from wsdm_adapt.recommend.structure import read_structure
+    from wsdm_adapt.recommend.tables import assemble_tables
+
+    structure = read_structure(model, corpus)
+    return assemble_tables(structure, Visits.of(sessions, structure.page_of), steps)
+
+
+def built_in(
+    tables: Bundle, model: Model, corpus: Corpus, weights: str | None
+) -> Mapping[str, Recommender]:
+    """`weights` are a site's own, as training wrote them; None means the bundled ones."""
+    rankers = load_rankers(weights)
+    return {
+        "blend": Blend(tables, model.titles, rankers["goal"]),
+        "blend-next": Blend(tables, model.titles, rankers["next"]),
+        **{name: kind(tables, model.titles, corpus) for name, kind in BASELINES.items()},
+    }

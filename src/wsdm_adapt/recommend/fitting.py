@@ -1,0 +1,71 @@
+"""Fitting a ranker: a softmax over each step's candidates, by Adam."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats
+from wsdm_adapt.recommend.ranker import Ranker
+
+_BATCH = 64
+# Keeps a signal that hardly varies on this site from being given a huge weight.
+_LEAST_SPREAD = 0.02
+
+
+class Examples(NamedTuple):
+    """One row a step. Its first candidate is the right one, and the rest a sample of the wrong."""
+
+    # Steps by candidates by SIGNALS, as float16.
+    signals: Floats
+    # The logarithm of how many candidates each stands for; -inf for padding.
+    offsets: Floats
+    weights: Floats
+
+
+def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: float) -> Ranker:
+    """`pull` draws the weights back to `start`, so that few examples change them little."""
+    count = len(examples.weights)
+    stride = 1 + count // 4000
+    sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)
+    mean, spread = sample.mean(axis=0), sample.std(axis=0) + _LEAST_SPREAD
+    weights = examples.weights / examples.weights.mean()
+
+    # The changes to `start`, for signals that are centred and scaled, where Adam works best.
+    changes = [np.zeros_like(part) for part in start]
+    momenta = [np.zeros_like(part) for part in start]
+    squares = [np.zeros_like(part) for part in start]
+
+    def changed() -> Ranker:
+        hidden = changes[1] / spread[:, None]
+        plain = changes[0] / spread, hidden, changes[2] - mean @ hidden, changes[3]
+        return Ranker(*map(np.add, start, plain))
+
+    random = np.random.default_rng(0)
+    order = np.concatenate([random.permutation(count) for _ in range(passes)])
+    batches = np.array_split(order, max(1, len(order) // _BATCH))
+    for done, batch in enumerate(batches):
+        signals = examples.signals[batch].astype(np.float32)
+        linear, hidden, bias, output = _slopes(
+            changed(), signals, examples.offsets[batch], weights[batch]
+        )
+        slopes = linear / spread, (hidden - np.outer(mean, bias)) / spread[:, None], bias, output
+        step = rate * min(1, (done + 1) / 20) * (1 - done / len(batches))
+        for change, momentum, square, slope in zip(changes, momenta, squares, slopes, strict=True):
+            slope += pull * change
+            momentum += 0.1 * (slope - momentum)
+            square += 0.01 * (slope**2 - square)
+            change -= step * momentum / (np.sqrt(square / (1 - 0.99 ** (done + 1))) + 1e-6)
+    return changed()
+
+
+def _slopes(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats) -> Ranker:
+    """The gradient of the weighted mean cross-entropy."""
+    flat = signals.reshape(-1, signals.shape[2])
+    units = ranker.units(flat)
+    logits = (flat @ ranker.linear + units @ ranker.output).reshape(offsets.shape) + offsets
+    errors = np.exp(logits - logits.max(axis=1, keepdims=True))
+    errors /= errors.sum(axis=1, keepdims=True)
+    errors[:, 0] -= 1
+    errors = (errors * weights[:, None] / len(weights)).ravel()
+    unit_errors = (units > 0) * np.outer(errors, ranker.output)
+    return Ranker(errors @ flat, flat.T @ unit_errors, unit_errors.sum(axis=0), errors @ units)

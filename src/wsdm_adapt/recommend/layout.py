@@ -1,0 +1,78 @@
+"""The names, order and scales of the signals. Tables, requests and weights all follow them."""
+
+# Counts are kept as log(1 + count) / COUNT_SCALE, which stays below 1 up to 160,000.
+COUNT_SCALE = 12
+
+# How a page p is related to a candidate c. Counts are kept as logarithms, the rest as roots.
+PAIR_COUNTS = (
+    "next",  # sessions and anonymous steps that went from p straight to c
+    "before",  # the same from c to p
+    "later",  # sessions that reached c two or more clicks after p, less for each click
+    "earlier",  # the same from c to p
+    "ended",  # sessions through p that ended at c
+)
+PAIR_SHARES = (
+    "next_share",  # `next` as a share of all moves from p
+    "ended_share",  # `ended` as a share of all sessions through p
+    "together",  # co-visits, over the popularity of both pages
+    "together_share",  # co-visits as a share of all of p's
+    "together_lately",  # the same, with more weight on new sessions
+    "walk",  # two steps along co-visits
+    "onward",  # two steps along `next`
+    "link",  # p links to c
+    "link_place",  # how early on p that link is
+    "below",  # c is a child of p in the sitemap
+    "backlink",  # c links to p, or is its parent
+    "two_links",  # the chance that two random clicks lead from p to c
+    "nearby",  # c is listed near p in the sitemap
+    "words",  # TF-IDF likeness
+)
+PAIRS = PAIR_COUNTS + PAIR_SHARES
+
+# LSA likeness between something about p and something about c.
+SUBJECTS_OF_PAGE = (
+    "text",  # p's own text
+    "links",  # the pages that p links to
+    "goals",  # the pages where sessions through p ended
+)
+SUBJECTS_OF_CANDIDATE = (
+    "text",
+    "ways_in",  # the pages that link to c, and those that led sessions to it
+)
+
+# The part that p plays in the visitor's trail. Each signal above is taken once for each.
+ROLES = (
+    "last",
+    "previous",  # the page that the last one was reached from, leaving out dead ends
+    "first",
+    "trail",  # all pages before the last, newer ones more
+    "backed",  # pages that the visitor backed out of
+)
+
+# About the candidate alone. These order candidates, and never make a page one.
+FACT_COUNTS = (
+    "popularity",
+    "popularity_lately",
+    "popularity_now",
+    "entries",
+    "endings",
+    "endings_lately",
+    "links_in",
+    "links_out",
+)
+FACTS = (*FACT_COUNTS, "ending_rate")
+
+# The same for all candidates: they tell the hidden layer which signals to trust.
+CONTEXT = ("length", "just_arrived", "came_back", "last_popularity", "last_links_out")
+
+SIGNALS = (
+    *(f"{role}.{pair}" for role in ROLES for pair in PAIRS),
+    *(
+        f"{role}.{ours}_like_{theirs}"
+        for theirs in SUBJECTS_OF_CANDIDATE
+        for role in ROLES
+        for ours in SUBJECTS_OF_PAGE
+    ),
+    *(f"candidate.{fact}" for fact in FACTS),
+    *(f"visit.{name}" for name in CONTEXT),
+)

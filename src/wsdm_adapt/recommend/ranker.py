@@ -1,0 +1,78 @@
+"""Turning signals into scores, and the weights as readable text."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats
+from wsdm_adapt.recommend.layout import SIGNALS
+from wsdm_adapt.recommend.recommender import AIMS, Aim
+
+BUNDLED_WEIGHTS = Path(__file__).with_name("weights.json")
+
+
+class Ranker(NamedTuple):
+    """A linear score plus one small layer of rectified units."""
+
+    linear: Floats
+    # SIGNALS by units.
+    hidden: Floats
+    bias: Floats
+    output: Floats
+
+    def units(self, signals: Floats) -> Floats:
+        units = signals @ self.hidden
+        units += self.bias
+        np.maximum(units, 0, out=units)
+        return units
+
+    def chances(self, signals: Floats) -> Floats:
+        """Each candidate's chance of being the one, supposing that one of them is."""
+        logits = signals @ self.linear + self.units(signals) @ self.output
+        odds: Floats = np.exp(logits - logits.max(initial=-np.inf), dtype=np.float64)
+        odds /= odds.sum()
+        return odds
+
+
+Rankers = Mapping[Aim, Ranker]
+
+
+def dump_rankers(rankers: Rankers) -> str:
+    """JSON with a line for each signal: its linear weight, then its weight in each unit."""
+
+    def numbers(values: Floats) -> str:
+        return "[" + ", ".join(f"{value:.4g}" for value in values.tolist()) + "]"
+
+    def entry(aim: Aim) -> str:
+        linear, hidden, bias, output = rankers[aim]
+        rows = dict(zip(SIGNALS, np.column_stack([linear, hidden]), strict=True))
+        rows |= {"bias": bias, "output": output}
+        lines = ",\n".join(f'  "{name}": {numbers(row)}' for name, row in rows.items())
+        return f'"{aim}": {{\n{lines}\n}}'
+
+    return "{" + ",\n".join(map(entry, AIMS)) + "}\n"
+
+
+def load_rankers(text: str | None) -> Rankers:
+    """The bundled weights stand in for none, and for those of a release with other signals."""
+    return (_parse(text) if text else None) or _bundled()
+
+
+@cache
+def _bundled() -> Rankers:
+    return _parse(BUNDLED_WEIGHTS.read_text(encoding="utf-8"))
+
+
+def _parse(text: str) -> Rankers:
+    rankers: dict[Aim, Ranker] = {}
+    for aim, rows in json.loads(text).items():
+        bias, output = (np.array(rows.pop(name), np.float32) for name in ("bias", "output"))
+        if tuple(rows) != SIGNALS:
+            return {}
+        matrix = np.array(list(rows.values()), np.float32)
+        rankers[aim] = Ranker(matrix[:, 0].copy(), matrix[:, 1:].copy(), bias, output)
+    return rankers

@@ -1,0 +1,61 @@
+"""Why a page is offered: the most telling fact that ties it to a page of the trail."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from wsdm_adapt.arrays import Ints
+from wsdm_adapt.recommend.layout import COUNT_SCALE, PAIRS
+from wsdm_adapt.recommend.signals import Candidates
+
+OFTEN_AFTER = "Often read after {}"
+TOGETHER = "Read together with {}"
+LINKED = "Linked from {}"
+BELOW = "Part of {}"
+RELATED = "Related to {}"
+NEAR = "Near {} on this site"
+POPULAR = "Popular on this site"
+
+# Between two votes and three, so that rounding cannot matter.
+_OFTEN = math.log1p(2.5) / COUNT_SCALE
+_ANY = 1 / 255
+
+# Best first: a signal, the least value at which the wording is true, and the wording.
+_GROUNDS = (
+    ("next", _OFTEN, OFTEN_AFTER),
+    ("later", _OFTEN, OFTEN_AFTER),
+    ("ended", _OFTEN, TOGETHER),
+    ("below", _ANY, BELOW),
+    ("link", _ANY, LINKED),
+    ("together", _ANY, TOGETHER),
+    ("ended", _ANY, TOGETHER),
+    ("words", math.sqrt(0.05), RELATED),
+    ("backlink", _ANY, RELATED),
+    ("walk", _ANY, RELATED),
+    ("two_links", _ANY, NEAR),
+    ("nearby", _ANY, NEAR),
+)
+_COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _GROUNDS])
+_LEAST = np.array([round(least * 255) for _, least, _ in _GROUNDS], np.uint8)
+# A ground about the last page beats one that is up to four places better about an older page.
+_MERIT = np.array(
+    [
+        [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_GROUNDS))]
+        for age in range(8)
+    ]
+)
+
+
+def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list[str]:
+    trail = candidates.trail
+    values = candidates.pairs.take(places, axis=1).take(_COLUMNS, axis=2).swapaxes(0, 1)
+    merits = ((values >= _LEAST) * _MERIT[: len(trail)]).reshape(
+        len(places), len(trail) * len(_GROUNDS)
+    )
+    reasons = []
+    for pick, best in enumerate(merits.argmax(axis=1).tolist()):
+        age, ground = divmod(best, len(_GROUNDS))
+        wording = _GROUNDS[ground][2] if merits.item(pick, best) else RELATED
+        reasons.append(wording.format(titles[trail[age]]))
+    return reasons

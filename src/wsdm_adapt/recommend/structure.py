@@ -1,0 +1,135 @@
+"""What the sitemap, the links and the text say about each pair of pages, with no traffic."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats, Ints, group_by, row_numbers
+from wsdm_adapt.model import LinkType, Model
+from wsdm_adapt.recommend.matrices import (
+    Relation,
+    flipped,
+    relation,
+    shares,
+    strongest,
+    two_steps,
+    with_values,
+)
+from wsdm_adapt.text import Corpus
+
+_NEIGHBOURS_EACH_WAY = 5
+_TERMS_PER_PAGE = 60
+_PAGES_PER_TERM = 100
+_ALIKE_PAGES = 100
+# Each page is compared with its own slice and with the best-linked pages, never with all.
+_SLICE = 1024
+_BEST_LINKED = 8192
+
+
+class Structure(NamedTuple):
+    # By node, the first node of its page; -1 if it is on none.
+    page_of: Ints
+    relations: dict[str, Relation]
+    facts: dict[str, Floats]
+    # Pages on the same subject. They become candidates, and vectors then say how alike they are.
+    alike: Relation
+    vectors: Floats
+    link_vectors: Floats
+    backlink_vectors: Floats
+
+
+def read_structure(model: Model, corpus: Corpus) -> Structure:
+    size = model.sitemap_size
+    pages = map(model.page_of, range(size))
+    page_of = np.array([page.node if page else -1 for page in pages], np.int32)
+    below = _links(model, page_of, [LinkType.STRUCTURAL])
+    in_text = _links(model, page_of, [kind for kind in LinkType if kind != LinkType.STRUCTURAL])
+    links = below.maximum(in_text)
+    links = with_values(links, np.ones(links.nnz))
+    backlinks = flipped(links)
+    links_in = backlinks.sum(axis=1)
+    step = shares(links)
+    short_step = strongest(with_values(step, step.data * _order_bonus(step, links_in)), 100)
+    words = strongest(corpus.tf_idf(), _TERMS_PER_PAGE)
+    relations = {
+        "link": with_values(in_text, np.ones(in_text.nnz)),
+        "link_place": in_text,
+        "below": below,
+        "backlink": backlinks,
+        "two_links": two_steps(short_step, short_step, 400),
+        "nearby": _nearby(model, below),
+        "words": two_steps(words, strongest(flipped(words), _PAGES_PER_TERM), 60),
+    }
+    link_vectors = step @ corpus.vectors
+    return Structure(
+        page_of,
+        relations,
+        {"links_in": links_in, "links_out": links.sum(axis=1)},
+        _alike(corpus.vectors, link_vectors, links_in),
+        corpus.vectors,
+        link_vectors,
+        shares(backlinks) @ corpus.vectors,
+    )
+
+
+def _links(model: Model, page_of: Ints, kinds: list[LinkType]) -> Relation:
+    """A page's first link has the value 1, and later ones less."""
+    source, target = page_of[np.concatenate([model.link_arrays(kind) for kind in kinds], axis=1)]
+    firsts = np.sort(np.unique(source.astype(np.int64) << 32 | target, return_index=True)[1])
+    firsts = firsts[(source[firsts] >= 0) & (target[firsts] >= 0)]
+    source, target = source[firsts], target[firsts]
+    ptr, order = group_by(source, len(page_of))
+    place = np.arange(len(order)) - ptr[source[order]]
+    return relation(len(page_of), source[order], target[order], 3 / (3 + place))
+
+
+def _order_bonus(links: Relation, links_in: Floats) -> Floats:
+    """Breaks ties among a page's links in favour of the better-linked targets."""
+    bonus: Floats = 1 + 1e-3 * np.log1p(links_in)[links.indices]
+    return bonus
+
+
+def _nearby(model: Model, below: Relation) -> Relation:
+    """Neighbours in the sitemap, once it is sorted into sections. Even a flat one has these."""
+    size = model.sitemap_size
+    parent = np.full(size, -1)
+    parent[below.indices] = row_numbers(below.indptr)
+    sections = {
+        page.node: (
+            model.languages[page.node],
+            page.origin,
+            page.path.rstrip(b"/").rpartition(b"/")[0],
+            int(parent[page.node]),
+        )
+        for page in model.pages
+        if page.node >= 0
+    }
+    number = {section: i for i, section in enumerate(sorted(set(sections.values())))}
+    section = np.array([number[each] for each in sections.values()], np.int64)
+    order = np.argsort(section, kind="stable")
+    nodes, section = np.array(list(sections), np.int32)[order], section[order]
+    # In a section of thousands, being listed side by side means little.
+    kinship = 1 / np.log2(1 + np.bincount(section))[section]
+    nearby = Relation((size, size), dtype=np.float32)
+    for gap in range(1, _NEIGHBOURS_EACH_WAY + 1):
+        value = np.where(section[:-gap] == section[gap:], kinship[gap:], 0.02) / gap
+        nearby += relation(size, nodes[:-gap], nodes[gap:], value)
+    return nearby + 0.8 * nearby.T
+
+
+def _alike(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
+    size = len(vectors)
+    written = np.flatnonzero(vectors.any(axis=1))
+    best_linked = written[np.argsort(-links_in[written], kind="stable")[:_BEST_LINKED]]
+    found = [(written[:0], written[:0], np.zeros(0, np.float32))]
+    for start in range(0, len(written), _SLICE):
+        nodes = written[start : start + _SLICE]
+        others = np.union1d(nodes, best_linked)
+        likeness = (vectors[nodes] + link_vectors[nodes] / 2) @ vectors[others].T
+        likeness *= 1 + np.log1p(links_in[others]) / 4
+        count = min(_ALIKE_PAGES, len(others))
+        best = np.argpartition(likeness, -count, axis=1)[:, -count:]
+        values = np.take_along_axis(likeness, best, axis=1).ravel()
+        found.append((nodes.repeat(count), others[best].ravel(), values * (values > 0.1)))
+    source, target, value = map(np.concatenate, zip(*found, strict=True))
+    return relation(size, source, target, value)

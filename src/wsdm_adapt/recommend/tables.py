@@ -1,0 +1,101 @@
+"""Everything that a request needs, worked out beforehand as one short row a page.
+
+A row lists the page's candidates, strongest first, each with one byte for each of `PAIRS`.
+Memory therefore grows with the number of pages, not with its square.
+"""
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bundle, Floats, row_numbers
+from wsdm_adapt.history import Steps
+from wsdm_adapt.recommend.layout import COUNT_SCALE, FACT_COUNTS, FACTS, PAIR_COUNTS, PAIRS
+from wsdm_adapt.recommend.matrices import (
+    Relation,
+    flipped,
+    shares,
+    strongest,
+    strongest_first,
+    unit_rows,
+)
+from wsdm_adapt.recommend.structure import Structure
+from wsdm_adapt.recommend.usage import count_usage
+from wsdm_adapt.recommend.visits import Visits
+
+_ROW_LENGTH = 240
+# How many candidates each relation may name for a page.
+_NOMINATIONS = {
+    "next": 50,
+    "together": 40,
+    "ended": 50,
+    "walk": 40,
+    "onward": 30,
+    "link_place": 120,
+    "below": 30,
+    "backlink": 10,
+    "two_links": 40,
+    "nearby": 10,
+    "words": 20,
+}
+_BASELINE_ROW_LENGTH = 100
+
+
+def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundle:
+    usage = count_usage(visits, steps, structure.page_of)
+    relations = structure.relations | usage.relations
+    facts = structure.facts | usage.facts
+    transitions = strongest(relations["next"], _BASELINE_ROW_LENGTH)
+    columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
+    return {
+        "page_of": structure.page_of,
+        **_rows(relations, structure.alike),
+        **_subjects(structure, relations["ended"]),
+        "facts": np.stack(columns, axis=1, dtype=np.float32),
+        "popularity": facts["popularity"],
+        "next_ptr": transitions.indptr,
+        "next_page": transitions.indices,
+        "next_share": shares(transitions).data,
+    }
+
+
+def _logarithm(counts: Floats) -> Floats:
+    return np.log1p(counts) / COUNT_SCALE
+
+
+def _rows(relations: dict[str, Relation], alike: Relation) -> Bundle:
+    strength = shares(alike).sqrt()
+    for name, count in _NOMINATIONS.items():
+        strength += shares(strongest(relations[name], count)).sqrt()
+    strength = strongest(strength, _ROW_LENGTH).sorted_indices()
+    source, target = row_numbers(strength.indptr), strength.indices
+    # Entry 0 belongs to no row: it stands for every pair that is not listed.
+    values = np.zeros((strength.nnz + 1, len(PAIRS)), np.uint8)
+    for column, name in enumerate(PAIRS if strength.nnz else ()):
+        relations[name].sum_duplicates()  # lets scipy search each row by halves
+        found = relations[name][source, target]
+        scaled = _logarithm(found) if name in PAIR_COUNTS else np.sqrt(found)
+        values[1:, column] = np.rint(np.minimum(scaled, 1) * 255)
+    order = np.concatenate([[0], 1 + strongest_first(strength)])
+    return {
+        "row_ptr": strength.indptr + 1,
+        "row_page": np.concatenate([[0], target]).astype(np.int32)[order],
+        "row_values": values.take(order, axis=0),
+    }
+
+
+def _subjects(structure: Structure, ended: Relation) -> Bundle:
+    """Vectors only for the pages that have any; the rest share row 0, which is all zeros."""
+    text = structure.vectors
+    goals = shares(ended, 2) @ text
+    ways_in = unit_rows(structure.backlink_vectors) / 2 + shares(flipped(ended), 2) @ text
+    parts = text, structure.link_vectors, goals, ways_in
+    pages = np.flatnonzero(np.any([part.any(axis=1) for part in parts], axis=0))
+    subject_row = np.zeros(len(text), np.int32)
+    subject_row[pages] = 1 + np.arange(len(pages))
+    stacked = np.zeros((len(parts), len(pages) + 1, text.shape[1]), np.float32)
+    for place, part in enumerate(parts):
+        stacked[place, 1:] = part[pages]
+    return {
+        "subject_row": subject_row,
+        "page_subjects": stacked[:3].swapaxes(0, 1).copy(),
+        "candidate_subjects": stacked[[0, 3]],
+    }

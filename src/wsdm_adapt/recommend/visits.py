@@ -1,0 +1,105 @@
+"""Sessions and anonymous steps as votes, with the limits that keep them honest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Floats, Ints, pointers, row_numbers
+from wsdm_adapt.history import Segment, Steps
+
+# Longer sessions are crawlers or kiosks. Only their last views count.
+LONGEST_SESSION = 100
+# What a click on a link of ours is worth, at most, beside one that the visitor chose unprompted.
+OFFERED_WEIGHT = 0.25
+_MOST_VIEWS = 8_000_000
+_MICROSECONDS_A_DAY = 86_400_000_000
+
+
+class Visits(NamedTuple):
+    """Sessions as ragged rows of pages, oldest first, without reloads. No row is empty."""
+
+    ptr: Ints
+    page: Ints
+    offered: Bools
+    starts: Ints
+
+    @classmethod
+    def of(cls, sessions: Segment, page_of: Ints) -> "Visits":
+        page = page_of[sessions.view_node]
+        at = np.flatnonzero(page >= 0)
+        row = row_numbers(sessions.view_ptr)[at]
+        moved = (np.diff(page[at], prepend=-1) != 0) | (np.diff(row, prepend=-1) != 0)
+        at, row = at[moved][-_MOST_VIEWS:], row[moved][-_MOST_VIEWS:]
+        lengths = np.bincount(row, minlength=sessions.count)
+        at = at[lengths.cumsum()[row] - np.arange(len(at)) <= LONGEST_SESSION]
+        ptr = pointers(np.minimum(lengths[lengths > 0], LONGEST_SESSION))
+        return cls(ptr, page[at], sessions.view_offered[at], sessions.starts[lengths > 0])
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+    def oldest(self, count: int) -> "Visits":
+        end = self.ptr[count]
+        ptr, starts = self.ptr[: count + 1], self.starts[:count]
+        return Visits(ptr, self.page[:end], self.offered[:end], starts)
+
+
+class Votes(NamedTuple):
+    """Weighted moves from page to page. A source of -1 is an arrival from elsewhere."""
+
+    source: Ints
+    target: Ints
+    weight: Floats
+    # From 0 for the newest to 1 for the oldest.
+    age: Floats
+
+
+def session_votes(visits: Visits) -> tuple[Votes, Ints]:
+    """One entry a view, and where its session next views the same page (past the end if never).
+
+    Only a session's first view of a page has any weight.
+    """
+    row = row_numbers(visits.ptr)
+    key = row.astype(np.int64) << 32 | visits.page
+    order = np.argsort(key, kind="stable")
+    repeats = np.flatnonzero(np.diff(key[order]) == 0)
+    again = np.full(len(row), len(row))
+    again[order[repeats]] = order[repeats + 1]
+    weight = np.ones(len(row), np.float32)
+    weight[order[repeats + 1]] = 0
+    source = np.roll(visits.page, 1)
+    source[visits.ptr[:-1]] = -1
+    age = 1 - (row + 1).astype(np.float32) / max(visits.size, 1)
+    return _discounted(Votes(source, visits.page, weight, age), visits.offered), again
+
+
+def steps_before(steps: Steps, time: int) -> Steps:
+    """The steps of the days that had ended by this stored time."""
+    earlier = steps.day < time // _MICROSECONDS_A_DAY
+    return Steps(*(column[earlier] for column in steps))
+
+
+def step_votes(steps: Steps, page_of: Ints) -> Votes:
+    """A step cannot be held to one vote a visitor, so a day's count enters as its logarithm."""
+    source = np.where(steps.source >= 0, page_of[steps.source], -1)
+    target = page_of[steps.target]
+    kept = (target >= 0) & (source != target)
+    day = steps.day[kept]
+    age = (day.max(initial=0) - day) / (np.ptp(day) + 1 if len(day) else 1)
+    weight = np.log1p(steps.count[kept]).astype(np.float32)
+    return _discounted(Votes(source[kept], target[kept], weight, age), steps.offered[kept])
+
+
+def _discounted(votes: Votes, offered: Bools) -> Votes:
+    """Clicks on our own link add at most a quarter to the same move's unprompted votes.
+
+    So a link that visitors take only because we show it gains nothing, however often they do.
+    """
+    if not offered.any():
+        return votes
+    move = np.unique(votes.source.astype(np.int64) << 32 | votes.target, return_inverse=True)[1]
+    unprompted = np.bincount(move, votes.weight * ~offered)
+    prompted = np.bincount(move, votes.weight * offered)
+    factor = OFFERED_WEIGHT * np.minimum(1, unprompted / np.maximum(prompted, 1e-9))
+    return votes._replace(weight=votes.weight * np.where(offered, factor[move], 1).astype("f4"))
