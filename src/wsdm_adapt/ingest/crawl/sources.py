@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -69,7 +70,7 @@ class _Folder:
             raise AdaptError(f"{root}: one folder cannot hold the pages of several hosts.")
         self._root = root
         paths = [_segments(page.url) for page in model.pages]
-        shared = len(os.path.commonprefix(paths))
+        shared = len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
         tried = paths[:: len(paths) // _PAGES_TRIED_FOR_PREFIX + 1]
         self._prefix_length = max(
             range(shared + 1), key=lambda n: sum(bool(self._file(path[n:])) for path in tried)

@@ -26,8 +26,16 @@ _APACHE_DIRECTIVE = re.compile(
 _NGINX_VARIABLE = re.compile(r"\$(?P<brace>\{)?(?P<name>\w+)(?(brace)\})")
 # Apache's directives, as the nginx variables that mean the same.
 _APACHE_NAMES = {
-    "a": "client_ip", "h": "remote_host", "u": "remote_user", "r": "request", "s": "status",
-    "m": "request_method", "U": "uri", "q": "query", "v": "server_name", "V": "host",
+    "a": "client_ip",
+    "h": "remote_host",
+    "u": "remote_user",
+    "r": "request",
+    "s": "status",
+    "m": "request_method",
+    "U": "uri",
+    "q": "query",
+    "v": "server_name",
+    "V": "host",
 }
 # Fields that hold spaces, or that may touch the next field.
 _SHAPES = {

@@ -1,0 +1,61 @@
+import gzip
+import json
+
+import pytest
+
+from tests.support.corpora import stored_corpus
+from tests.support.sites import make_site, run
+
+PAGES = [
+    {"url": "/", "title": "Home | Zoo", "text": "Welcome", "links": [{"url": "a", "text": "Ay"}]},
+    {"URL": "https://example.com/a", "Title": "Whales\u202e\ud800 | Zoo", "links": ["/b", "/x"]},
+    {"url": "/b", "title": 1984, "text": None, "links": None, "language": "DE", "extra": {}},
+    {"url": "/unlisted", "title": "Secret"},
+]
+LINES = "\n\n".join(map(json.dumps, PAGES))
+
+
+@pytest.fixture
+def config(tmp_path):
+    return make_site(tmp_path, ["/", "/a", "/b"])
+
+
+def load(config, data, exit_code=0):
+    return run("import", "pages", "-", "-c", config, "--json", input=data, exit_code=exit_code)
+
+
+def test_imports_titles_and_links_once(config):
+    report = {"pages": 3, "changed": 3, "unmatched": 1, "unmatched_examples": ["/unlisted"]}
+    assert json.loads(load(config, gzip.compress(LINES.encode())).stdout) == report
+    assert json.loads(load(config, LINES).stdout) == report | {"changed": 0}
+    corpus = stored_corpus(config)
+    assert list(corpus.titles) == ["Home", "Whales", "1984"]
+    assert list(corpus.languages) == ["", "", "de"]
+    links = zip(corpus.link_source, corpus.link_target, corpus.link_text, strict=True)
+    assert list(links) == [(0, 1, "Ay"), (1, 2, "")]
+
+
+def test_a_later_file_replaces_a_page(config):
+    load(config, LINES)
+    load(config, '{"url": "/b", "title": "Seals"}')
+    assert list(stored_corpus(config).titles) == ["Home", "Whales", "Seals"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"url": "/a", "title": ', "one whole JSON object"),
+        ('{"title": "A"}', "url: Field required"),
+        ('{"url": "/a", "links": [{"text": "x"}]}', "links.0.url"),
+        ('{"url": "/a", "text": ["x"]}', "text: Input should be a valid string"),
+        ('{"url": "/a", "heading": "A"}', "none of the keys"),
+        ('[{"url": "/a"}]', "JSON array"),
+        ("7", "must be an object"),
+        pytest.param('{"url":' + "[" * 100_000, "nested", id="deep"),
+    ],
+)
+def test_a_bad_line_changes_nothing(config, line, message):
+    output = load(config, f"{LINES}\n{line}\n", exit_code=1).output
+    assert "standard input, line 8: " in output
+    assert message in output
+    assert not any(stored_corpus(config).titles)

@@ -1,0 +1,145 @@
+import gzip
+import json
+import sys
+import threading
+from contextlib import asynccontextmanager
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+from flask import Flask, redirect, request
+from starlette.applications import Starlette
+from starlette.responses import HTMLResponse, StreamingResponse
+from starlette.routing import Route
+from werkzeug.serving import make_server
+
+from tests.support.corpora import stored_corpus
+from tests.support.sites import make_site, run
+
+URLS = ["/", "/guide", "/caf%C3%A9", "/members", "/broken", "/data", "/off", "/logout", "/gone"]
+PYTHON_DOCS = Path("/usr/share/doc/python3.11/html")
+
+
+def flask_site(asked):
+    app = Flask("site")
+    app.before_request(lambda: asked.append(request.path))
+    views = {
+        "/": lambda: "<title>Home</title>",
+        "/guide/": lambda: '<title>Guide</title><a href="../café">Coffee</a>',
+        "/café": lambda: (
+            gzip.compress("<title>Café</title>".encode("latin-1")),
+            {"Content-Encoding": "gzip", "Content-Type": "text/html; charset=latin-1"},
+        ),
+        "/members": lambda: redirect("/"),
+        "/broken": lambda: 1 / 0,
+        "/data": lambda: {"a": 1},
+        "/off": lambda: ("<title>Private</title>", {"WSDM-Adapt": "off"}),
+    }
+    for path, view in views.items():
+        app.add_url_rule(path, path, view)
+    return app
+
+
+@pytest.fixture
+def module(monkeypatch):
+    monkeypatch.setitem(sys.modules, "indexed_site", ModuleType("indexed_site"))
+    return sys.modules["indexed_site"]
+
+
+@pytest.fixture(params=["app", "factory", "server"])
+def source(request, module):
+    asked = []
+    module.app = flask_site(asked)
+    module.create = lambda: module.app
+    if request.param == "server":
+        server = make_server("127.0.0.1", 0, module.app)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        request.addfinalizer(server.shutdown)
+        return f"http://127.0.0.1:{server.port}", asked
+    return "indexed_site:app" if request.param == "app" else "indexed_site:create()", asked
+
+
+def index(source, config):
+    return json.loads(run("index", source, "-c", config, "--json").stdout)
+
+
+def test_reads_what_an_anonymous_visitor_gets(tmp_path, source):
+    name, asked = source
+    config = make_site(tmp_path, URLS)
+    report = index(name, config)
+    assert (report["pages"], report["changed"], report["skipped"]) == (3, 3, 6)
+    assert {reason["examples"][0]: reason["reason"] for reason in report["reasons"]} == {
+        "/members": "redirects to another page",
+        "/broken": "status 500",
+        "/data": "not HTML",
+        "/off": "turned off by the WSDM-Adapt header",
+        "/logout": "excluded, or an action",
+        "/gone": "status 404",
+    }
+    assert "/logout" not in asked
+    corpus = stored_corpus(config)
+    assert [title for title in corpus.titles if title] == ["Home", "Guide", "Café"]
+    assert (corpus.link_source.tolist(), corpus.link_target.tolist()) == ([1], [2])
+    assert index(name, config)["changed"] == 0
+
+
+def test_an_asgi_app_runs_inside_its_lifespan(tmp_path, module):
+    events = []
+
+    @asynccontextmanager
+    async def lifespan(app):
+        yield {"name": "Started"}
+        events.append("stopped")
+
+    routes = [
+        Route("/", lambda request: HTMLResponse(f"<title>{request.state.name}</title>")),
+        Route("/guide", lambda _: StreamingResponse(["<title>Gu", "ide"], media_type="text/html")),
+        Route("/broken", lambda _: 1 / 0),
+    ]
+    module.app = Starlette(routes=routes, lifespan=lifespan)
+    config = make_site(tmp_path, ["/broken", "/", "/guide"])
+    assert "ZeroDivisionError" in index("indexed_site:app", config)["reasons"][0]["reason"]
+    assert list(stored_corpus(config).titles) == ["", "Started", "Guide"]
+    assert events == ["stopped"]
+
+
+@pytest.mark.parametrize("prefix", ["", "/docs/v2"])
+def test_a_folder(tmp_path, prefix):
+    files = {"index.html": "Home", "guide/index.html": "Guide", "guide/café.html": "Café"}
+    for name, title in (files | {"../outside.html": "Outside", "a.pdf": "Paper"}).items():
+        path = tmp_path / "public" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(f'<title>{title}</title><a href="café">{title}</a>'.encode())
+    urls = ["/", "/guide", "/guide/caf%C3%A9", "/%2E%2E/outside.html", "/a.pdf", "/?page=2"]
+    config = make_site(tmp_path, [prefix + url for url in urls])
+    index(tmp_path / "public", config)
+    corpus = stored_corpus(config)
+    assert [title for title in corpus.titles if title] == ["Home", "Guide", "Café"]
+    assert list(corpus.link_text) == ["Guide"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("no-such-folder", "is not a folder"),
+        ("localhost:8000", "http://localhost:8000"),
+        ("no_such_module:app", "cannot be imported: ModuleNotFoundError"),
+        ("math:pi", "is not a WSGI or ASGI app"),
+        (Path(__file__).parent, "No page could be read"),
+    ],
+)
+def test_a_source_that_gives_nothing_is_an_error(tmp_path, name, message):
+    assert message in run("index", name, "-c", make_site(tmp_path, URLS), exit_code=1).output
+
+
+@pytest.mark.skipif(not PYTHON_DOCS.is_dir(), reason="Debian's python3.11-doc is not installed")
+def test_the_python_documentation(tmp_path):
+    names = ["heapq", "bisect", "smtplib", "imaplib", "poplib", "cmath", "math"]
+    config = make_site(tmp_path, [f"/library/{name}.html" for name in names])
+    index(PYTHON_DOCS, config)
+    corpus = stored_corpus(config)
+    assert corpus.titles[0] == "heapq — Heap queue algorithm"
+    assert max(range(6), key=lambda node: corpus.similarity(node, 6)) == 5
+    links = set(zip(corpus.link_source.tolist(), corpus.link_target.tolist(), strict=True))
+    assert (6, 5) in links
+    assert (0, 1) not in links  # "Next topic", in the sidebar

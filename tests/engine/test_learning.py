@@ -1,0 +1,146 @@
+import sys
+import time
+
+import pytest
+
+from tests.support.sites import Clock, make_site
+from wsdm_adapt.config import load_config
+from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.learning import Learner
+from wsdm_adapt.model import Rules, model_from_urls
+from wsdm_adapt.store import open_store, pages
+from wsdm_adapt.text import markup
+
+URLS = ["/", "/a", "/b", *(f"/more/{n}" for n in range(40))]
+
+
+def html(title, body="", language="en"):
+    return f"<html lang={language}><title>{title}</title><main>{body}</main>".encode()
+
+
+class Site:
+    def __init__(self, db, model):
+        self.db, self.model, self.clock = db, model, Clock()
+        self.learner = Learner(self.clock)
+        self.parses = 0
+
+    def serve(self, url, *bodies, learner=None):
+        learner = learner or self.learner
+        for body in bodies:
+            learner.offer(self.model.match_url(url), body, None)
+        learner.sync(self.db, self.model)
+
+    def title(self, url):
+        return build_corpus(self.db, self.model).titles[self.model.node(url)]
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    config = load_config(make_site(tmp_path, URLS))
+    read_html = markup.read_html
+
+    def counted(*arguments):
+        site.parses += 1
+        return read_html(*arguments)
+
+    monkeypatch.setattr(markup, "read_html", counted)
+    with open_store(config) as db:
+        site = Site(db, load_model(config))
+        yield site
+
+
+def test_learns_title_language_and_links(site):
+    site.serve("/a", html("Ay", '<a href="b">Bee</a> <a href="https://other.test/">Away</a>', "nl"))
+    corpus = build_corpus(site.db, site.model)
+    assert (corpus.titles[1], corpus.languages[1]) == ("Ay", "nl")
+    assert [*zip(corpus.link_source, corpus.link_target, corpus.link_text, strict=True)] == [
+        (1, 2, "Bee")
+    ]
+
+
+def test_an_unchanged_page_is_parsed_once_by_all_workers(site):
+    for _ in range(5):
+        site.serve("/a", html("Ay"), html("Ay"))
+        site.serve("/a", html("Ay"), learner=Learner())
+        site.clock.advance(1000)
+    assert (site.parses, pages.revision(site.db)) == (1, 1)
+
+
+def test_a_changed_title_needs_two_sightings_in_a_row(site):
+    for title in ["Real", "SPAM", "Real", "SPAM"]:
+        site.serve("/a", html(title, title))
+        assert site.title("/a") == "Real"
+    assert pages.read(site.db, "/a").passages[0].text == "Real"
+    site.serve("/a", html("SPAM"))
+    assert site.title("/a") == "SPAM"
+
+
+def test_two_sightings_may_come_at_once_or_from_two_workers(site):
+    site.serve("/a", html("One"))
+    site.serve("/a", html("Two"), html("Two"))
+    assert site.title("/a") == "Two"
+    site.serve("/a", html("Three"))
+    site.serve("/a", html("Three"), learner=Learner())
+    assert site.title("/a") == "Three"
+
+
+def test_a_change_deep_in_a_page_is_found_later(site):
+    site.serve("/a", html("Ay", " " * 2000 + "old"))
+    site.clock.advance(600)
+    site.serve("/a", html("Ay", " " * 2000 + "new"))
+    assert pages.read(site.db, "/a").passages[0].text == "new"
+
+
+def test_a_page_with_a_token_is_seldom_parsed_and_still_follows_changes(site):
+    def with_token(title, n):
+        return html(title, f"<input type=hidden value={n}>")
+
+    for n in range(600):
+        site.serve("/a", with_token("Form", n))
+        site.clock.advance(1)
+    assert site.parses < 10
+    assert pages.revision(site.db) == 1
+    site.clock.advance(6 * 3600)
+    site.serve("/a", with_token("New form", 1))
+    site.serve("/a", with_token("New form", 2))
+    assert site.title("/a") == "New form"
+
+
+def test_a_title_that_differs_on_every_response_is_seldom_parsed(site):
+    for n in range(100):
+        site.serve("/a", html(f"Visitor {n}"))
+    assert site.parses < 10
+
+
+def test_a_url_that_answers_in_several_languages_keeps_one(site):
+    site.serve("/a", html("News"))
+    site.serve("/a", *[html("Nieuws", language="nl")] * 2)
+    assert site.title("/a") == "News"
+
+
+def test_costly_pages_wait_their_turn(site, monkeypatch):
+    monkeypatch.setattr(time, "thread_time", lambda: site.parses * 0.1)
+    for url in URLS:
+        site.serve(url, html(url))
+    assert 0 < site.parses < 10
+
+
+def test_waiting_bodies_are_bounded(site):
+    body = html("Big", f"<!--{' ' * 2**20}-->")
+    held_before = sys.getrefcount(body)
+    for page in site.model.pages:
+        site.learner.offer(page, body, None)
+    assert 0 < sys.getrefcount(body) - held_before <= 8
+
+
+def test_content_outlasts_changes_to_the_sitemap(site):
+    site.serve("/a", html("Ay", '<a href="/new">Soon</a>'))
+    site.serve("/b", html("Bee"))
+    model = model_from_urls(["/new", "/moved"], Rules(renamed={"/a": "/moved"}))
+    corpus = build_corpus(site.db, model)
+    assert list(corpus.titles) == ["", "Ay"]
+    assert (corpus.link_source.tolist(), corpus.link_target.tolist()) == ([1], [0])
+    site.learner.offer(site.model.match_url("/"), html("Gone"), None)
+    site.learner.sync(site.db, model)
+    assert set(pages.languages(site.db)) == {"/a", "/b"}
