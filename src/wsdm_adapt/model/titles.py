@@ -8,7 +8,7 @@ from wsdm_adapt.model.urls import stem_of
 
 _ENDING = re.compile(r"(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp|cgi)\Z", re.IGNORECASE)
 _HOME = "Home"
-MAX_TITLE_LENGTH = 200
+_MAX_LENGTH = 200
 
 
 def title_from_url(page: Page) -> str:
@@ -27,5 +27,5 @@ def title_from_url(page: Page) -> str:
     if not name.isprintable():
         # Persian and other scripts need the two joiners; the rest can only mislead.
         name = "".join(c for c in name if c.isprintable() or c in "\u200c\u200d")
-    name = name[:MAX_TITLE_LENGTH]
+    name = name[:_MAX_LENGTH]
     return name[0].upper() + name[1:] if name else _HOME

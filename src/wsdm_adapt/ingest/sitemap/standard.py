@@ -8,8 +8,7 @@ from sys import intern
 from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
 from wsdm_adapt.ingest.sitemap.places import Place, Places
 from wsdm_adapt.model import Entry
-from wsdm_adapt.model.titles import MAX_TITLE_LENGTH
-from wsdm_adapt.text.page import clean
+from wsdm_adapt.text.page import MAX_TITLE, clean, language_tag
 
 MAX_URLS = 1_000_000
 MAX_FILES = 10_000
@@ -114,8 +113,8 @@ class StandardReader:
             elif role == "link":
                 self._add_alternate(document, child)
             elif role == "news":
-                title = clean(child.findtext("{*}title", ""), MAX_TITLE_LENGTH)
-                language = _language(child.findtext("{*}publication/{*}language", ""))
+                title = clean(child.findtext("{*}title", ""), MAX_TITLE)
+                language = language_tag(child.findtext("{*}publication/{*}language", ""))
         address = document.locate(loc) if local_name(tag) == "url" else None
         if address is None:
             self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
@@ -123,7 +122,7 @@ class StandardReader:
             self._entries.append(Entry(intern(address[0]), address[1], title, language))
 
     def _add_alternate(self, document: Document, link: Element) -> None:
-        language = _language(link.get("hreflang", ""))
+        language = language_tag(link.get("hreflang", ""))
         address = document.locate(link.get("href", "").strip()) if language else None
         if address is None:
             return
@@ -159,9 +158,3 @@ def _role(parent_tag: str, tag: str) -> str:
 def _text(element: Element) -> str:
     # A child here is an unresolved entity, without which the text would be a different URL.
     return "" if len(element) else (element.text or "").strip()
-
-
-@lru_cache(maxsize=256)
-def _language(code: str) -> str:
-    code = code.strip().lower().replace("_", "-")
-    return "" if code == "x-default" else code

@@ -1,0 +1,43 @@
+"""An ordinary Flask app that renders its pages from the live model, and one line to wrap it."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from flask import Flask, abort, render_template
+
+from wsdm_adapt.model import NodeView
+from wsdm_adapt_demo.chunks import chunk_html, chunk_summary
+from wsdm_adapt_flask import Adapt, adaptation
+
+
+def create_app(config: Path, clock: Callable[[], float] = time.time) -> Flask:
+    app = Flask(__name__)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.add_url_rule("/", view_func=show_page)
+    app.add_url_rule("/<path:path>", view_func=show_page)
+    app.register_error_handler(404, show_missing)
+    app.add_template_global(chunk_html)
+    app.add_template_global(summary)
+    Adapt(app, config, clock=clock)
+    return app
+
+
+def show_page(path: str = "") -> str:
+    page = adaptation.page
+    if page is None or not page.nodes:
+        abort(404)
+    first, home = page.nodes[0], page.site.root
+    up = None if first == home else first.parent or home
+    # The label, not the title: that is learned from the <title> that is written here.
+    return render_template("page.html", page=page, first=first, up=up, title=first.id)
+
+
+def show_missing(error: Exception) -> tuple[str, int]:
+    return render_template("missing.html", title="Page not found"), 404
+
+
+def summary(node: NodeView) -> str:
+    if node.page and node.page.is_added:
+        return f"An index of {len(node.links)} pages that visitors tend to read in one sitting."
+    return next(filter(None, map(chunk_summary, node.chunks)), "")
