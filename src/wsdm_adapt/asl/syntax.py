@@ -253,3 +253,27 @@ def same(first: object, second: object) -> bool:
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(same, first, second))
     return first == second
+
+
+def assigned_by(tree: Syntax) -> str | None:
+    """The variable that this one rule sets."""
+    if isinstance(tree, Assign):
+        return tree.name
+    return tree.result if isinstance(tree, Operation) else None
+
+
+def names_in(tree: Syntax) -> set[str]:
+    return {each.name for each in walk(tree) if isinstance(each, Name)}
+
+
+def increment_of(write: Write) -> Expression | None:
+    """The `e` of a write in the form `x.v := x.v + e`, which workers merge as a sum."""
+    value = write.value
+    if not isinstance(value, Binary) or value.operator not in ("+", "-"):
+        return None
+    if same(value.left, write.cell):
+        return value.right if value.operator == "+" else Negate(value.at, value.right)
+    if value.operator == "+" and same(value.right, write.cell):
+        return value.left
+    earlier = increment_of(Write(write.at, write.cell, value.left))
+    return earlier and Binary(value.at, value.operator, earlier, value.right)

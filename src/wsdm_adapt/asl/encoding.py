@@ -1,0 +1,59 @@
+"""Values as JSON text, for the store and for the variables that a monitor copies."""
+
+import json
+from typing import Any, NamedTuple
+
+from wsdm_adapt.asl import values as v
+from wsdm_adapt.model import LinkType
+
+
+class Registration(NamedTuple):
+    """What a monitor is, apart from its target."""
+
+    event: str
+    statement: str
+    variables: str  # The encoded pairs of name and value.
+
+
+_TUPLES: dict[str, Any] = {
+    "n": v.Node,
+    "p": v.Page,
+    "c": v.Chunk,
+    "a": v.Audience,
+    "w": v.Website,
+    "s": v.Session,
+    "l": v.Link,
+    "sl": v.SessionLink,
+    "cn": v.Connection,
+    "m": Registration,
+}
+_TAGS = {kind: tag for tag, kind in _TUPLES.items()}
+_dumps = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def encode(value: object) -> str:
+    """Equal values give equal text. Takes values, registrations and plain tuples of them."""
+    return _dumps(_flatten(value))
+
+
+def decode(text: str) -> Any:
+    return _restore(json.loads(text))
+
+
+def _flatten(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_TAGS.get(type(value), ""), *map(_flatten, value)]
+    if isinstance(value, v.Set):
+        return ["set", *map(_flatten, value.members)]
+    return ["t", value] if isinstance(value, LinkType) else value
+
+
+def _restore(data: Any) -> Any:
+    if type(data) is not list:
+        return data
+    tag, *parts = map(_restore, data)
+    if tag in _TUPLES:
+        return _TUPLES[tag](*parts)
+    if tag == "t":
+        return LinkType(*parts)
+    return v.Set(tuple(parts)) if tag == "set" else tuple(parts)

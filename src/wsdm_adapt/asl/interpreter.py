@@ -1,0 +1,168 @@
+"""Runs a list of policies: their activation, their monitors and their triggers."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from wsdm_adapt.asl import monitors
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.evaluator import Action, Evaluator
+from wsdm_adapt.asl.facts import MONITOR, Effects, Key, Update
+from wsdm_adapt.asl.program import Program
+from wsdm_adapt.asl.run import Run, mentions
+from wsdm_adapt.asl.values import Element, SessionLink, Variables
+
+MAX_NEW_CELLS = 250_000
+# A failed firing costs later monitors no steps, but many failures must not make a request slow.
+_REFUNDS = 3
+
+
+class Handler(NamedTuple):
+    """A `monitor` statement, ready to fire."""
+
+    action: Action
+    binds: tuple[str, ...]  # The names that get the event's node or link.
+    program: Program
+    tree: s.Monitor | s.Loop
+
+
+class Trigger(NamedTuple):
+    name: str
+    time: s.Time | None
+    condition: Callable[[Run, Variables], bool] | None
+    action: Action
+    at: s.Position
+
+    def if_it_holds(self, run: Run, variables: Variables) -> None:
+        if self.condition and self.condition(run, variables):
+            self.action(run, variables)
+
+
+class Interpreter:
+    def __init__(
+        self, programs: Sequence[Program], evaluator: type[Evaluator], max_cells: int
+    ) -> None:
+        self.programs = programs
+        self.handlers: dict[str, Handler] = {}
+        self.triggers: list[Trigger] = []
+        self.passing_types = {kind for each in programs for kind in each.findings.passing_types}
+        self._initializations: list[tuple[Action, s.Position]] = []
+        self._max_cells = max_cells
+        for program in programs:
+            self._compile(program, evaluator(program))
+
+    def _compile(self, program: Program, evaluator: Evaluator) -> None:
+        for tree in s.walk(program.tree):
+            name = program.name_of(tree)
+            if isinstance(tree, s.Monitor):
+                body = s.Branch(tree.at, tree.condition, tree.body) if tree.condition else tree.body
+                wildcard = program.wildcards.get(tree)
+                binds = (wildcard,) if wildcard else tuple(program.findings.alike.get(tree, ()))
+                self.handlers[name] = Handler(evaluator.body(body), binds, program, tree)
+            elif isinstance(tree, s.Loop) and tree in program.findings.covering:
+                action = evaluator.body(tree.body)
+                self.handlers[name] = Handler(action, (tree.variable,), program, tree)
+            elif isinstance(tree, s.Initialization):
+                self._initializations.append((evaluator.body(tree.body), tree.at))
+            elif isinstance(tree, s.Trigger):
+                cause, action = tree.cause, evaluator.body(tree.body)
+                if isinstance(cause, s.Time):
+                    self.triggers.append(Trigger(name, cause, None, action, tree.at))
+                else:
+                    condition = evaluator.condition(cause)
+                    self.triggers.append(Trigger(name, None, condition, action, tree.at))
+
+    def activate(self, run: Run) -> None:
+        """Takes the clauses from top to bottom. The first error is raised, and rejects them all."""
+        for action, at in self._initializations:
+            if not self.attempt(run, action, {}, at):
+                raise run.errors.pop()
+
+    def attempt(self, run: Run, action: Action, variables: Variables, at: s.Position) -> bool:
+        """Runs one firing. If it fails, all of it is undone and the run notes the error."""
+        mark = run.mark()
+        try:
+            run.spend(1)
+            action(run, variables)
+            if len(run.writes) > MAX_NEW_CELLS or (
+                len(run.writes) + len(run.facts.values) > self._max_cells
+            ):
+                self._check_cap(run)
+        except RunError as error:
+            run.roll_back(mark)
+            run.errors.append(error.located(at))
+            if run.steps < 0 and len(run.errors) <= _REFUNDS:
+                run.refund()
+            return False
+        return True
+
+    def _check_cap(self, run: Run) -> None:
+        stored = run.facts.values
+        growth = sum(
+            (value is not None) - (key in stored)
+            for key, value in run.writes.items()
+            if self._lasts(run, key)
+        )
+        if growth > MAX_NEW_CELLS:
+            raise RunError(f"one run may store at most {MAX_NEW_CELLS:,} new cells")
+        if growth > 0 and len(stored) + growth > self._max_cells:
+            limit = f"{self._max_cells:,}"
+            raise RunError(f"the site may store at most {limit} cells; see [policy] max_cells")
+
+    def fire(
+        self,
+        run: Run,
+        event: str,
+        subjects: Sequence[Element],
+        only: Callable[[Handler], bool] | None = None,
+    ) -> None:
+        """Raises an event. Wildcards bind the first of its subjects."""
+        if event == "load" and (monitors.LATER_NODE, None) in run.facts.groups:
+            self._cover(run, subjects[0])
+        for key in monitors.matching(run, event, (None, *subjects)):
+            # A monitor of a replaced policy can linger for a moment.
+            handler = self.handlers.get(key[2].statement)
+            if handler is None or (only and not only(handler)):
+                continue
+            if run.stale and key[1] and not run.exists(key[1]):
+                continue
+            variables = monitors.copied_variables(key[2])
+            if variables:
+                run.stale = True
+            for name in handler.binds:
+                variables[name] = subjects[0]
+            if not self.attempt(run, handler.action, variables, handler.tree.at) and run.steps < 0:
+                return
+
+    def _cover(self, run: Run, node: Element) -> None:
+        """Gives a node that came after the activation the monitors that it would have got."""
+        if run.get(monitors.covered(node)):
+            return
+        for loop in monitors.matching(run, monitors.LATER_NODE, [None]):
+            handler = self.handlers[loop[2].statement]
+            variables = monitors.copied_variables(loop[2]) | {handler.binds[0]: node}
+            mark = run.mark()
+            self.attempt(run, handler.action, variables, handler.tree.at)
+            added = [k for k in run.writes if k[:2] == (MONITOR, node) and k not in mark.writes]
+            run.roll_back(mark)
+            for place, key in enumerate(added, run.get(loop) + 1):
+                run.write(key, place)
+        run.write(monitors.covered(node), True)
+
+    def is_passing(self, key: Key) -> bool:
+        """Whether the fact goes with a session link that the next `load` will clear."""
+        return any(type(part) is SessionLink and part.type in self.passing_types for part in key)
+
+    def _lasts(self, run: Run, key: Key) -> bool:
+        if self.is_passing(key) or run.is_scratch(key):
+            return False
+        return not (run.phantoms and mentions(key, run.phantoms))
+
+    def effects(self, run: Run) -> Effects:
+        run.sweep()
+        updates = {
+            key: Update(value, run.increases.get(key))
+            for key, value in run.writes.items()
+            if self._lasts(run, key) and (value is not None or key in run.facts.values)
+        }
+        return Effects(updates, run.edits, run.alerts)

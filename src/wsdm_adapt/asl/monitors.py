@@ -1,0 +1,99 @@
+"""Registers monitors, and finds those that match an event."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.encoding import Registration, decode, encode
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.facts import MONITOR, Key
+from wsdm_adapt.asl.natives import NATIVE_SETS
+from wsdm_adapt.asl.program import Program
+from wsdm_adapt.asl.run import Run
+from wsdm_adapt.asl.values import (
+    TYPE_NAMES,
+    Element,
+    Link,
+    Node,
+    Session,
+    SessionLink,
+    Set,
+    Value,
+    Variables,
+    Website,
+    wrong_type,
+)
+
+# The event of a loop over `Nodes` that must be run again for each node that appears later.
+LATER_NODE = "laterNode"
+MAX_COPIED = 1_000_000
+_TARGETS: dict[str, tuple[type, ...]] = {
+    "sessionStart": (Session,),
+    "click": (Link, SessionLink),
+    "load": (Node,),
+    "sessionEnd": (Session,),
+}
+
+
+def register(
+    run: Run,
+    event: str,
+    target: Value | None,
+    statement: str,
+    names: Iterable[str],
+    variables: Variables,
+) -> None:
+    if isinstance(target, Website):
+        event, target = "sessionStart" if event == "load" else event, None
+    if target is not None:
+        if not isinstance(target, _TARGETS[event]):
+            raise wrong_type(f"the target of `{event}`", TYPE_NAMES[_TARGETS[event][0]], target)
+        if run.stale:
+            run.require([target])
+    copied = tuple([(name, variables[name]) for name in names if name in variables])
+    run.spend(sum(len(value) for _, value in copied if isinstance(value, Set)))
+    text = encode(copied) if copied else ""
+    if len(text) > MAX_COPIED:
+        raise RunError("the variables that this monitor copies are too large")
+    key = (MONITOR, target, Registration(event, statement, text))
+    if run.get(key) is None:
+        run.spend(len(text) // 8)
+        run.write(key, run.next_order())
+        run.registered = True
+
+
+def cover(run: Run, program: Program, loop: s.Loop, variables: Variables) -> None:
+    """Keeps a loop for later nodes, and notes which nodes it has served."""
+    names = sorted(s.names_in(loop.body) - {loop.variable})
+    register(run, LATER_NODE, None, program.name_of(loop), names, variables)
+    for node in NATIVE_SETS["Nodes"](run).members:
+        run.write(covered(node), True)
+
+
+def covered(node: Value) -> Key:
+    return MONITOR + LATER_NODE, node
+
+
+def matching(run: Run, event: str, targets: Sequence[Element | None]) -> list[Key]:
+    """The monitors on any of the targets, in firing order. The target None is the wildcard."""
+    keys: list[Key] = []
+    for target in targets:
+        if group := run.facts.groups.get((event, target)):
+            keys += group
+    if run.registered:
+        keys += [
+            key
+            for key in run.writes
+            if key[0] == MONITOR and key[2].event == event and key[1] in targets
+        ]
+    if len(keys) < 2 and not run.writes:
+        return keys
+    places = {key: place for key in keys if (place := run.get(key)) is not None}
+    return sorted(places, key=places.__getitem__)
+
+
+def copied_variables(registration: Registration) -> Variables:
+    return dict(_decoded(registration.variables)) if registration.variables else {}
+
+
+_decoded = lru_cache(maxsize=256)(decode)

@@ -1,0 +1,7 @@
+"""The functions, operations and sets that are built into ASL."""
+
+# Importing a module enters its natives in the tables.
+from wsdm_adapt.asl.natives import advice, elements, operations, sets, usage  # noqa: F401
+from wsdm_adapt.asl.natives.table import FUNCTIONS, NATIVE_SETS, OPERATIONS, Native
+
+__all__ = ["FUNCTIONS", "NATIVE_SETS", "OPERATIONS", "Native"]

@@ -1,0 +1,262 @@
+"""Natives that read the Navigation Model and the current event."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from wsdm_adapt import model as site
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.natives.table import NATIVE_SETS, function
+from wsdm_adapt.asl.run import Run
+from wsdm_adapt.asl.values import (
+    Audience,
+    Chunk,
+    Connection,
+    LazySet,
+    Link,
+    Node,
+    NodeSet,
+    Page,
+    Session,
+    SessionLink,
+    Set,
+    Website,
+    show,
+)
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import LinkType, Model
+
+
+def link_value(model: Model, link: site.Link) -> Link:
+    return Link(link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target]))
+
+
+def _frozen(run: Run) -> Model:
+    """The model as it is now, for a lazy set that is read after the run has changed it."""
+    return run.model.fork() if run.edits else run.model
+
+
+def _all_links(run: Run) -> Set:
+    model = _frozen(run)
+    return LazySet(model.link_count, lambda: (link_value(model, link) for link in model.links()))
+
+
+def _all_pages(run: Run) -> Set:
+    pages = run.model.pages
+    return LazySet(len(pages), lambda: (Page(page.id) for page in pages))
+
+
+def _all_connections(run: Run) -> Set:
+    model = _frozen(run)
+    ends = ((Node(model.node_ids[n]), Chunk(model.chunks[c].id)) for n, c in model.connections)
+    return LazySet(len(model.connections), lambda: (Connection(*pair) for pair in ends))
+
+
+NATIVE_SETS.update(
+    Nodes=lambda run: NodeSet(run.model, run.model.alive.nonzero()[0]),
+    Chunks=lambda run: _chunks(run, range(len(run.model.chunks))),
+    Pages=_all_pages,
+    Connections=_all_connections,
+    AudienceClasses=lambda run: Set(tuple(Audience(each.id) for each in run.model.audiences)),
+    Links=_all_links,
+    Sessions=lambda run: run.sessions,
+)
+
+
+def _nodes(run: Run, indexes: Iterable[int]) -> NodeSet:
+    return NodeSet(run.model, np.array(sorted(set(indexes)), np.int64))
+
+
+def _chunks(run: Run, indexes: Iterable[int]) -> Set:
+    chunks, chosen = run.model.chunks, sorted(set(indexes))
+    return LazySet(len(chosen), lambda: (Chunk(chunks[index].id) for index in chosen))
+
+
+def _missing(kind: str, name: str) -> RunError:
+    return RunError(f'there is no {kind} "{name[:200]}"')
+
+
+def audience_index(run: Run, audience: Audience) -> int:
+    if (index := run.model.audience(audience.id)) is None:
+        raise _missing("audience class", audience.id)
+    return index
+
+
+def chunk_index(run: Run, chunk: Chunk) -> int:
+    if (index := run.model.chunk(chunk.id)) is None:
+        raise _missing("chunk", chunk.id)
+    return index
+
+
+@function("node")
+def node_named(run: Run, name: str) -> Node:
+    if (index := run.model.node(name)) is None:
+        raise _missing("node", name)
+    return Node(run.model.node_ids[index])
+
+
+@function("page")
+def page_named(run: Run, name: str) -> Page:
+    if (page := run.model.page(name)) is None:
+        raise _missing("page", name)
+    return Page(page.id)
+
+
+@function("chunk")
+def chunk_named(run: Run, name: str) -> Chunk:
+    chunk_index(run, Chunk(name))
+    return Chunk(name)
+
+
+@function("audience")
+def audience_named(run: Run, name: str) -> Audience:
+    audience_index(run, Audience(name))
+    return Audience(name)
+
+
+@function("id")
+def id_of(run: Run, element: Node | Page | Chunk | Audience | Session | Website) -> str:
+    return show(element)
+
+
+@function("title")
+def title(run: Run, node: Node) -> str:
+    return str(run.model.titles[run.index_of(node)])
+
+
+@function("currentSession")
+def current_session(run: Run) -> Session:
+    if run.session is None:
+        raise RunError("there is no current session outside a user event")
+    return run.session
+
+
+@function("currentNode")
+def current_node(run: Run) -> Node:
+    if run.node is None:
+        raise RunError("there is a current node only in a `load` or a `click`")
+    return run.node
+
+
+@function("audienceClass", "audienceTrack")
+def audience_class(run: Run, element: Node | Chunk | Session) -> Audience:
+    model = run.model
+    if isinstance(element, Node):
+        return Audience(model.audience_of(run.index_of(element)).id)
+    if isinstance(element, Chunk):
+        if not (nodes := model.nodes_of(chunk_index(run, element))):
+            raise RunError(f'the chunk "{element.id}" is on no node, so it has no class')
+        return Audience(model.audience_of(min(nodes)).id)
+    classes = (model.audience_index[node] for node in reversed(run.views_of(element)))
+    return Audience(model.audiences[next(filter(None, classes), 0)].id)
+
+
+@function("currentAudienceClass")
+def current_audience_class(run: Run) -> Audience:
+    return audience_class(run, current_session(run))
+
+
+@function("root")
+def root(run: Run, audience: Audience) -> Node:
+    return Node(run.model.node_ids[run.model.audiences[audience_index(run, audience)].root])
+
+
+@function("inAudienceTrack?")
+def in_track(run: Run, element: Node | Chunk, audience: Audience) -> bool:
+    model, index = run.model, audience_index(run, audience)
+    if isinstance(element, Node):
+        return bool(model.audience_index[run.index_of(element)] == index)
+    return any(model.audience_index[n] == index for n in model.nodes_of(chunk_index(run, element)))
+
+
+@function("nodesInAudienceTrack")
+def nodes_in_track(run: Run, audience: Audience) -> NodeSet:
+    chosen = run.model.alive & (run.model.audience_index == audience_index(run, audience))
+    return NodeSet(run.model, chosen.nonzero()[0])
+
+
+@function("chunksInAudienceTrack")
+def chunks_in_track(run: Run, audience: Audience) -> Set:
+    model, index = run.model, audience_index(run, audience)
+    run.spend(len(model.connections))
+    return _chunks(run, (c for n, c in model.connections if model.audience_index[n] == index))
+
+
+@function("chunksFromNode")
+def chunks_from_node(run: Run, node: Node) -> Set:
+    return _chunks(run, run.model.chunks_of(run.index_of(node)))
+
+
+@function("nodesFromChunk")
+def nodes_from_chunk(run: Run, chunk: Chunk) -> Set:
+    return _nodes(run, run.model.nodes_of(chunk_index(run, chunk)))
+
+
+def _linked_to(run: Run, kind: LinkType | None, node: Node) -> Set:
+    links = run.model.links_to(run.index_of(node), kind)
+    run.spend(len(links) // 4)
+    return _nodes(run, (link.source for link in links))
+
+
+def _linked_from(run: Run, kind: LinkType | None, node: Node) -> Set:
+    links = run.model.links_from(run.index_of(node), kind)
+    run.spend(len(links) // 4)
+    return _nodes(run, (link.target for link in links))
+
+
+def _define_neighbours(name: str, find: Callable[[Run, LinkType | None, Node], Set]) -> None:
+    @function(name)
+    def of_any_type(run: Run, node: Node) -> Set:
+        return find(run, None, node)
+
+    @function(name)
+    def of_one_type(run: Run, kind: LinkType, node: Node) -> Set:
+        return find(run, kind, node)
+
+
+_define_neighbours("nodesLinkedTo", _linked_to)
+_define_neighbours("nodesLinkedFrom", _linked_from)
+
+
+@function("linksFrom")
+def links_from(run: Run, node: Node) -> Set:
+    links = run.model.links_from(run.index_of(node))
+    run.spend(len(links))
+    return Set(tuple([link_value(run.model, link) for link in links]))
+
+
+@function("linked?")
+def linked(run: Run, kind: LinkType, source: Node, target: Node) -> bool:
+    return run.exists(Link(kind, source, target))
+
+
+@function("source")
+def source_of(run: Run, link: Link | SessionLink | Connection) -> Node:
+    return link.source
+
+
+@function("target")
+def target_of(run: Run, link: Link | SessionLink | Connection) -> Node | Chunk:
+    return link.target
+
+
+@function("linktype")
+def type_of_link(run: Run, link: Link | SessionLink) -> LinkType:
+    return link.type
+
+
+@function("distance")
+def distance(run: Run, source: Node, target: Node) -> float:
+    return float(run.model.distances_from(run.index_of(source))[run.index_of(target)])
+
+
+@lru_cache(maxsize=256)
+def _glob(pattern: str) -> Callable[[str], bool]:
+    return compile_globs([pattern])
+
+
+@function("matches?")
+def matches(run: Run, node: Node, pattern: str) -> bool:
+    page = run.model.page_of(run.index_of(node))
+    return page is not None and _glob(pattern)(page.url.partition("?")[0])

@@ -1,0 +1,151 @@
+"""The operations: permanent changes, session links and alerts."""
+
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.facts import OFFER
+from wsdm_adapt.asl.natives.sets import MAX_TEXT, joined
+from wsdm_adapt.asl.natives.table import operation
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
+from wsdm_adapt.asl.values import (
+    Chunk,
+    Connection,
+    Element,
+    Link,
+    Node,
+    Page,
+    Session,
+    SessionLink,
+    Value,
+)
+from wsdm_adapt.model import Change, LinkType
+
+MAX_ID = 200
+MAX_EDITS = 100_000
+MAX_ALERTS = 1000
+# The operations that leave the model as it is.
+PASSING = frozenset({"addSessionLink", "deleteSessionLink", "clearSessionLinks", "alert", "reject"})
+
+
+def _change(run: Run, name: str, *arguments: str) -> bool:
+    if len(run.edits) >= MAX_EDITS:
+        raise RunError(f"one run may make at most {MAX_EDITS:,} permanent changes")
+    # A change copies the model's tables, the more so when it adds to them.
+    run.spend(run.model.size // (ITEMS_PER_STEP * 8) if name in ("addNode", "addPage") else 10)
+    return run.change(Change(name, tuple(map(str, arguments))))
+
+
+def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
+    # If it was deleted a moment ago, it must come back without its old cells.
+    if run.gone:
+        run.sweep()
+    if not _change(run, name, *arguments) and not run.exists(element):
+        run.phantoms |= {element}
+        run.stale = True
+
+
+def _new_id(name: str) -> str:
+    if not (name.strip(". ") and len(name) <= MAX_ID and name.isprintable()):
+        raise RunError(f"an id takes 1 to {MAX_ID} printable characters, and not only dots")
+    return name
+
+
+@operation("addNode")
+def add_node(run: Run, name: str) -> Node:
+    if (index := run.model.node(name)) is not None:
+        return Node(run.model.node_ids[index])
+    _add(run, Node(name), "addNode", _new_id(name))
+    return Node(name)
+
+
+@operation("deleteNode")
+def delete_node(run: Run, node: Node) -> None:
+    if _change(run, "deleteNode", node.id):
+        run.forget(node)
+
+
+@operation("addPage")
+def add_page(run: Run, name: str) -> Page:
+    if page := run.model.page(name):
+        return Page(page.id)
+    _change(run, "addPage", _new_id(name))
+    return Page(name)
+
+
+@operation("addNodeToPage")
+def add_node_to_page(run: Run, node: Node, page: Page) -> None:
+    _change(run, "addNodeToPage", node.id, page.id)
+
+
+@operation("deleteNodeFromPage")
+def delete_node_from_page(run: Run, node: Node, page: Page) -> None:
+    _change(run, "deleteNodeFromPage", node.id, page.id)
+
+
+@operation("connectChunk", "connect")
+def connect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
+    _add(run, Connection(node, chunk), "connectChunk", chunk.id, node.id)
+
+
+@operation("disconnectChunk", "disconnect")
+def disconnect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
+    if _change(run, "disconnectChunk", chunk.id, node.id):
+        run.forget(Connection(node, chunk))
+
+
+@operation("addLink")
+def add_link(run: Run, kind: LinkType, source: Node, target: Node) -> Link:
+    link = Link(kind, source, target)
+    if not run.exists(link):
+        _add(run, link, "addLink", kind, source.id, target.id)
+    return link
+
+
+@operation("deleteLink")
+def delete_link(run: Run, kind: LinkType, source: Node, target: Node) -> None:
+    if _change(run, "deleteLink", kind, source.id, target.id):
+        run.forget(Link(kind, source, target))
+
+
+@operation("addSessionLink")
+def add_session_link(
+    run: Run, kind: LinkType, session: Session, source: Node, target: Node
+) -> SessionLink:
+    link = SessionLink(kind, session, source, target)
+    if run.stale:
+        run.sweep()
+        if source in run.phantoms or target in run.phantoms:
+            run.phantoms |= {link}
+            return link
+    key = (OFFER, link)
+    if run.get(key) is None:
+        run.write(key, run.next_order())
+    return link
+
+
+@operation("deleteSessionLink")
+def delete_session_link(
+    run: Run, kind: LinkType, session: Session, source: Node, target: Node
+) -> None:
+    link = SessionLink(kind, session, source, target)
+    if run.get((OFFER, link)) is not None:
+        run.forget(link)
+
+
+@operation("clearSessionLinks")
+def clear_session_links(run: Run, kind: LinkType, session: Session) -> None:
+    for link in run.links_of(session):
+        if link.type is kind:
+            run.forget(link)
+
+
+@operation("alert")
+def alert(run: Run, *values: Value) -> None:
+    if len(run.alerts) < MAX_ALERTS:
+        run.alerts.append(joined(run, " ", values)[:MAX_TEXT])
+    elif len(run.alerts) == MAX_ALERTS:
+        run.alerts.append(f"More alerts are left out: one run logs at most {MAX_ALERTS:,}.")
+
+
+@operation("reject")
+def reject(run: Run, *values: Value) -> None:
+    """An error of the policy's own, such as for a parameter that makes no sense."""
+    raise RunError(joined(run, " ", values)[:MAX_TEXT])

@@ -1,0 +1,104 @@
+"""Natives for sets, statistics and text."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.natives.table import function, whole
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run, finite
+from wsdm_adapt.asl.values import Member, Set, Value, show, wrong_type
+
+MAX_TEXT = 10_000
+
+
+@function("length")
+def length(run: Run, members: Set) -> float:
+    return float(len(members))
+
+
+@function("subset")
+def subset(run: Run, members: Set, first: float, last: float) -> Set:
+    size = len(members)
+    return _part(run, members, min(max(whole(first) - 1, 0), size), min(max(whole(last), 0), size))
+
+
+@function("project")
+def project(run: Run, members: Set, position: float) -> Member:
+    if not 1 <= (place := whole(position)) <= len(members):
+        raise RunError(f"there is no position {show(position)} in a set of {len(members)}")
+    return _part(run, members, place - 1, place).members[0]
+
+
+@function("projection")
+def projection(run: Run, members: Set) -> Member:
+    return project(run, members, 1.0)
+
+
+def _part(run: Run, members: Set, start: int, stop: int) -> Set:
+    if type(members).part is Set.part:
+        # Such a set makes all of its members before it gives any.
+        run.spend((stop - start) // ITEMS_PER_STEP if "members" in vars(members) else len(members))
+    return members.part(start, stop)
+
+
+@function("addElement")
+def add_element(run: Run, members: Set, new: Member) -> Set:
+    run.spend(len(members))
+    return Set.of((*members.members, new))
+
+
+@function("addElementAtIndex")
+def add_element_at_index(run: Run, members: Set, new: Member, position: float) -> Set:
+    run.spend(len(members))
+    others = [member for member in members.members if not isinstance(new, tuple) or member != new]
+    others.insert(min(max(whole(position) - 1, 0), len(others)), new)
+    return Set(tuple(others))
+
+
+def joined(run: Run, separator: str, values: Sequence[Value]) -> str:
+    text = separator.join(map(show, values))
+    run.spend(len(text) // ITEMS_PER_STEP)
+    return text
+
+
+@function("text")
+def text(run: Run, *values: Value) -> str:
+    if len(result := joined(run, "", values)) > MAX_TEXT:
+        raise RunError(f"a string may have at most {MAX_TEXT:,} characters")
+    return result
+
+
+def _median_deviation(numbers: Sequence[float]) -> float:
+    median = statistics.median(numbers)
+    return statistics.median([abs(number - median) for number in numbers])
+
+
+STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
+    "min": min,
+    "max": max,
+    "average": statistics.fmean,
+    "range": lambda numbers: max(numbers) - min(numbers),
+    "middle": lambda numbers: (max(numbers) + min(numbers)) / 2,
+    "median": statistics.median,
+    "mad": _median_deviation,
+    "stdev": lambda numbers: statistics.stdev(numbers) if len(numbers) > 1 else 0.0,
+}
+
+
+def _define_statistic(name: str) -> None:
+    @function(name)
+    def statistic(run: Run, numbers: Set) -> float:
+        run.spend(len(numbers))
+        for member in numbers.members:
+            if type(member) is not float:
+                raise wrong_type(f"each member in `{name}`", "a number", member)
+        try:
+            result = STATISTICS[name](cast(Sequence[float], numbers.members)) if numbers else 0.0
+        except OverflowError:
+            result = float("inf")
+        return finite(result)
+
+
+for _name in STATISTICS:
+    _define_statistic(_name)

@@ -1,0 +1,98 @@
+"""The tables of natives. A native's annotations are its signature in ASL, checked at each call."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, get_args
+
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.run import Run
+from wsdm_adapt.asl.values import TYPE_NAMES, Member, Set, Value, type_of, wrong_type
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# The key of a form that takes one argument or more.
+_VARIADIC = -1
+
+
+class Native:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.forms: dict[int, Callable[..., Any]] = {}
+        # Combinations of argument types that have passed `check`.
+        self.accepted: set[tuple[type, ...]] = set()
+        self.gives_value = False
+        self._types: dict[int, list[tuple[type, ...]]] = {}
+
+    def define(self, body: Callable[..., Any]) -> None:
+        signature = inspect.signature(body)
+        parameters = list(signature.parameters.values())[1:]
+        self.gives_value = signature.return_annotation is not None
+        if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+            self.forms[_VARIADIC] = body
+            return
+        self.forms[len(parameters)] = body
+        self._types[len(parameters)] = [
+            get_args(p.annotation) or (p.annotation,) for p in parameters
+        ]
+
+    def form(self, count: int) -> Callable[..., Any] | None:
+        return self.forms.get(count) or (self.forms.get(_VARIADIC) if count else None)
+
+    @property
+    def counts(self) -> str:
+        """How many arguments it takes, in words."""
+        if _VARIADIC in self.forms:
+            return "at least 1 argument"
+        noun = "argument" if list(self.forms) == [1] else "arguments"
+        return f"{' or '.join(map(str, sorted(self.forms)))} {noun}"
+
+    def check(self, run: Run, values: Sequence[Value]) -> None:
+        if _VARIADIC in self.forms:
+            return
+        for place, (value, allowed) in enumerate(
+            zip(values, self._types[len(values)], strict=True)
+        ):
+            if type_of(value) not in allowed:
+                raise wrong_type(f"argument {place + 1} of `{self.name}`", _either(allowed), value)
+        self.accepted.add(tuple(map(type, values)))
+        if run.stale:
+            run.require(values)
+
+    def run(self, run: Run, *values: Value) -> Any:
+        if run.stale or tuple(map(type, values)) not in self.accepted:
+            self.check(run, values)
+        return (self.forms.get(len(values)) or self.forms[_VARIADIC])(run, *values)
+
+
+FUNCTIONS: dict[str, Native] = {}
+OPERATIONS: dict[str, Native] = {}
+NATIVE_SETS: dict[str, Callable[[Run], Set]] = {}
+
+
+def _entering(table: dict[str, Native], names: Sequence[str]) -> Callable[[_F], _F]:
+    def enter(body: _F) -> _F:
+        for name in names:
+            table.setdefault(name, Native(name)).define(body)
+        return body
+
+    return enter
+
+
+def function(*names: str) -> Callable[[_F], _F]:
+    return _entering(FUNCTIONS, names)
+
+
+def operation(*names: str) -> Callable[[_F], _F]:
+    return _entering(OPERATIONS, names)
+
+
+def whole(number: float) -> int:
+    if not number.is_integer():
+        raise RunError(f"a position or count must be a whole number, not {number}")
+    return int(number)
+
+
+def _either(allowed: tuple[type, ...]) -> str:
+    if allowed == get_args(Member):
+        return "a single value"
+    return " or ".join(TYPE_NAMES[kind] for kind in allowed)

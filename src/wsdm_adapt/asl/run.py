@@ -1,0 +1,318 @@
+"""The state of one request, trigger or activation: a snapshot, plus what it has done so far."""
+
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from wsdm_adapt import model as site
+from wsdm_adapt.arrays import Bools
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.facts import DECLARED, MONITOR, OFFER, Edit, Facts, Key, groups_of
+from wsdm_adapt.asl.values import (
+    TYPE_NAMES,
+    Connection,
+    Element,
+    Link,
+    Node,
+    Scalar,
+    Session,
+    SessionLink,
+    SessionSet,
+    Value,
+    show,
+)
+from wsdm_adapt.history.history import History
+from wsdm_adapt.text.corpus import Corpus
+
+MAX_WRITES = 1_000_000
+# Work that Python does in C, such as copying a dict, costs a step per this many items.
+ITEMS_PER_STEP = 32
+# Leaves room to slot a later node's monitors in between.
+ORDER_GAP = 1000
+_STEPS_BETWEEN_PAUSES = 500
+_READS_REMEMBERED = 100_000
+
+
+class Snapshot(Protocol):
+    @property
+    def model(self) -> site.Model: ...
+    @property
+    def history(self) -> History: ...
+    @property
+    def corpus(self) -> Corpus: ...
+    @property
+    def recommenders(self) -> Mapping[str, Any]: ...
+    def offerable(self, page: site.Page) -> Bools: ...
+
+
+class Mark(NamedTuple):
+    writes: dict[Key, Any]
+    increases: dict[Key, float]
+    gone: set[Element]
+    memo: dict[Hashable, Any]
+    model: site.Model
+    edits: int
+    alerts: int
+
+
+class Run:
+    # The event being handled. `views` are the current session's nodes by index, in order.
+    session: Session | None = None
+    node: Node | None = None
+    page: site.Page | None = None
+    views: Sequence[int] = ()
+    block_size = 5
+
+    # Whether a variable might hold a deleted element. Until then, nothing needs checking.
+    stale = False
+    # Whether any write concerns a monitor.
+    registered = False
+    # Elements that the policy believes it added, though the owner has undone that change.
+    phantoms: frozenset[Element] = frozenset()
+
+    _owns_model = False
+    _order = 0
+    _reserve = 0
+    _pause: Callable[[], None] | None = None
+
+    def __init__(self, snapshot: Snapshot, facts: Facts, step_limit: int) -> None:
+        self.snapshot = snapshot
+        self.model = snapshot.model
+        self.history = snapshot.history
+        self.facts = facts
+        self.step_limit = self.steps = step_limit
+        self.writes: dict[Key, Any] = {}
+        # For the cells that were only added to, how much.
+        self.increases: dict[Key, float] = {}
+        # Deleted elements whose facts have yet to be removed.
+        self.gone: set[Element] = set()
+        self.edits: list[Edit] = []
+        self.alerts: list[str] = []
+        self.errors: list[RunError] = []
+        # For what natives and array plans work out. Values are replaced, never changed.
+        self.memo: dict[Hashable, Any] = {}
+        self._read: dict[Key, Any] = {}
+
+    def enter(self, session: Session | None, views: Sequence[int]) -> None:
+        """Starts afresh on another request or ended session, keeping only what would last."""
+        self.writes = {key: value for key, value in self.writes.items() if not self.is_scratch(key)}
+        self.session, self.views, self.memo = session, views, {}
+        self.refund()
+        for cached in "current_row", "sessions":
+            vars(self).pop(cached, None)
+
+    # Steps
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            self._draw_on_reserve()
+
+    def pause_with(self, pause: Callable[[], None]) -> None:
+        """Has a long run call `pause` every so often."""
+        self._pause = pause
+        self.refund()
+
+    def refund(self) -> None:
+        """Gives the whole limit again."""
+        self.steps, self._reserve = (0, self.step_limit) if self._pause else (self.step_limit, 0)
+
+    def _draw_on_reserve(self) -> None:
+        drawn = min(self._reserve, _STEPS_BETWEEN_PAUSES - self.steps)
+        self._reserve -= drawn
+        self.steps += drawn
+        if self.steps < 0:
+            raise RunError(f"the limit of {self.step_limit:,} steps is used up")
+        if self._pause:
+            self._pause()
+
+    # Roll-back
+
+    def mark(self) -> Mark:
+        self._owns_model = False
+        copies = self.writes.copy(), self.increases.copy(), self.gone.copy(), self.memo.copy()
+        return tuple.__new__(Mark, (*copies, self.model, len(self.edits), len(self.alerts)))
+
+    def roll_back(self, mark: Mark) -> None:
+        """Undoes all since the mark, which is used up by this."""
+        self.writes, self.increases, self.gone, self.memo, self.model = mark[:5]
+        del self.edits[mark.edits :], self.alerts[mark.alerts :]
+        self._owns_model = False
+
+    # Facts
+
+    def get(self, key: Key) -> Any:
+        """The fact's value, or None."""
+        if key in self.writes:
+            return self.writes[key]
+        value = self.facts.values.get(key)
+        # Other threads write meanwhile, and a run must get the same answer twice.
+        return self._read.setdefault(key, value) if len(self._read) < _READS_REMEMBERED else value
+
+    def group(self, group: Hashable) -> dict[Key, Any]:
+        """The facts that `groups_of` lists there."""
+        keys = self.facts.keys_in(group)
+        keys += [key for key in self.writes if group in groups_of(key)]
+        self.spend(len(self.writes) // ITEMS_PER_STEP)
+        return {key: value for key in keys if (value := self.get(key)) is not None}
+
+    def cells_named(self, name: str) -> dict[Key, Scalar]:
+        """The written cells of a tracking variable."""
+        self.sweep()
+        return self.group(name)
+
+    def links_of(self, session: Session) -> dict[SessionLink, int]:
+        """The session's links, each with its place in the order of adding."""
+        links = {}
+        if session in self.facts.groups:
+            links = {k[1]: self.get(k) for k in self.facts.keys_in(session) if k[0] == OFFER}
+        for key, place in self.writes.items():
+            if key[0] == OFFER and key[1].session == session:
+                links[key[1]] = place
+        self.steps -= len(self.writes) // ITEMS_PER_STEP
+        return {link: at for link, at in links.items() if at is not None}
+
+    def read(self, key: Key) -> Scalar:
+        value: Scalar | None = self.get(key)
+        if value is None:
+            value = self.get((DECLARED + key[0], key[1]))
+        return 0.0 if value is None else value
+
+    def write(self, key: Key, value: Scalar | None) -> None:
+        self.writes[key] = value
+        if self.increases:
+            self.increases.pop(key, None)
+        if len(self.writes) > MAX_WRITES:
+            raise RunError(f"one run may write at most {MAX_WRITES:,} cells")
+
+    def add(self, key: Key, increase: float) -> None:
+        old = self.read(key)
+        if type(old) is not float:
+            raise RunError(f"cannot add to `{key[0]}`, which holds {TYPE_NAMES[type(old)]}")
+        total = self.increases.get(key) if key in self.writes else 0.0
+        self.write(key, finite(old + increase))
+        if total is not None:
+            self.increases[key] = total + increase
+
+    def is_scratch(self, key: Key) -> bool:
+        """Whether the fact is a cell that lasts only as long as this request."""
+        if key[0] == MONITOR:
+            return False
+        # Outside a request, only a cell that joins two sessions is.
+        own = self.session if self.page else key[1]
+        return type(own) is Session and any(type(x) is Session and x != own for x in key[1:])
+
+    def next_order(self) -> int:
+        """Places that grow with real time, and so follow those that other workers gave."""
+        self._order = (self._order or time.time_ns() * ORDER_GAP) + ORDER_GAP
+        return self._order
+
+    # Deleted elements
+
+    def exists(self, value: Value) -> bool:
+        if type(value) is Node:
+            return self.model.node(value.id) is not None
+        if not isinstance(value, Link | SessionLink | Connection):
+            return True
+        source = self.model.node(value.source.id)
+        if isinstance(value, Connection):
+            chunk = self.model.chunk(value.target.id)
+            return source is not None and chunk in self.model.chunks_of(source)
+        target = self.model.node(value.target.id)
+        if source is None or target is None:
+            return False
+        if isinstance(value, Link):
+            return self.model.linked(value.type, source, target)
+        return value not in self.gone and self.get((OFFER, value)) is not None
+
+    def require(self, values: Sequence[Value]) -> None:
+        for value in values:
+            if not (self.exists(value) or value in self.phantoms):
+                raise deleted(value)
+
+    def forget(self, element: Element) -> None:
+        """Notes a deletion. Its facts are removed later, in one search for all such elements."""
+        self.gone.add(element)
+        self.stale = True
+
+    def sweep(self) -> None:
+        """Removes the facts that mention a deleted element."""
+        if not self.gone:
+            return
+        gone, self.gone = self.gone, set()
+        keys = list(self.writes)
+        if all(isinstance(element, Link | SessionLink) for element in gone):
+            for group in {group for link in gone for group in groups_of((OFFER, link))} - {OFFER}:
+                keys += self.facts.keys_in(group)
+        else:
+            keys += self.facts.values
+        for key in keys:
+            if mentions(key, gone):
+                self.write(key, None)
+
+    # The model and the history
+
+    def change(self, change: site.Change) -> bool:
+        """Makes a permanent change, unless it changes nothing or the owner has vetoed it."""
+        if change in self.facts.vetoed:
+            return False
+        model = self.model if self._owns_model else self.model.fork()
+        if not model.apply(change):
+            return False
+        self.model, self._owns_model = model, True
+        self.edits.append(Edit(change, ""))
+        return True
+
+    def index_of(self, node: Node) -> int:
+        index = self.model.node(node.id)
+        if index is None:
+            raise deleted(node)
+        return index
+
+    @cached_property
+    def current_row(self) -> int | None:
+        """Where the history holds the current session, if it does yet."""
+        session = self.session
+        return None if session is None or session.key < 0 else self.history.row_of(session.key)
+
+    @cached_property
+    def sessions(self) -> SessionSet:
+        rows = np.arange(self.history.count - (self.current_row is not None))
+        if self.current_row is not None:
+            rows[self.current_row :] += 1
+        return SessionSet(self.history, rows)
+
+    def views_of(self, session: Session) -> Sequence[int]:
+        if session == self.session:
+            return self.views
+        row = self.history.row_of(session.key)
+        views: list[int] = [] if row is None else self.history.views_of(row).tolist()
+        return views
+
+    def view_count(self, node: Node, session: Session) -> float:
+        return float(self.views_of(session).count(self.index_of(node)))
+
+
+def mentions(key: Key, elements: set[Element] | frozenset[Element]) -> bool:
+    """Whether the fact is about one of the elements, or about a link or connection of theirs."""
+    for part in key[1:]:
+        if part in elements:
+            return True
+        has_ends = isinstance(part, Link | SessionLink | Connection)
+        if has_ends and (part.source in elements or part.target in elements):
+            return True
+    return False
+
+
+def deleted(value: Value) -> RunError:
+    return RunError(f"{TYPE_NAMES[type(value)]} that has been deleted is used here: {show(value)}")
+
+
+def finite(number: float) -> float:
+    # Only an infinity or a NaN differs from itself when subtracted.
+    if number - number:
+        raise RunError("the result is too large to be a number")
+    return number

@@ -1,0 +1,226 @@
+"""The values of ASL: floats, bools, strs, link types, elements and sets.
+
+An element is a tuple that names its subject by string id, never by index, so that cells and
+monitors mean the same in every version of the model. No other value is a tuple.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.history.history import History
+from wsdm_adapt.model import LinkType, Model
+
+
+class Node(NamedTuple):
+    id: str
+
+
+# `kind` keeps elements of different types unequal when they share an id.
+class Page(NamedTuple):
+    id: str
+    kind: str = "page"
+
+
+class Chunk(NamedTuple):
+    id: str
+    kind: str = "chunk"
+
+
+class Audience(NamedTuple):
+    id: str
+    kind: str = "audience"
+
+
+class Website(NamedTuple):
+    id: str = "website"
+    kind: str = "website"
+
+
+class Session(NamedTuple):
+    key: int
+
+
+class Link(NamedTuple):
+    type: LinkType
+    source: Node
+    target: Node
+
+
+class SessionLink(NamedTuple):
+    type: LinkType
+    session: Session
+    source: Node
+    target: Node
+
+
+class Connection(NamedTuple):
+    source: Node
+    target: Chunk
+
+
+Element: TypeAlias = (
+    Node | Page | Chunk | Audience | Website | Session | Link | SessionLink | Connection
+)
+Scalar: TypeAlias = float | bool | str
+Member: TypeAlias = Scalar | Element
+
+WEBSITE = Website()
+# Real keys are never negative.
+THROWAWAY = Session(-1)
+
+
+class Set:
+    """Immutable and ordered. The constructor trusts that no element is repeated."""
+
+    def __init__(self, members: tuple[Member, ...]) -> None:
+        self.members = members
+
+    @staticmethod
+    def of(values: Iterable["Value"]) -> "Set":
+        members: list[Member] = []
+        elements = set()
+        for value in values:
+            if isinstance(value, tuple):
+                if value in elements:
+                    continue
+                elements.add(value)
+            elif isinstance(value, Set):
+                raise RunError("a set cannot be a member of a set")
+            members.append(value)
+        return Set(tuple(members))
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __repr__(self) -> str:
+        return show(self)
+
+    @cached_property
+    def distinct(self) -> dict[Hashable, Member]:
+        """The members without repeats, by `identity`."""
+        return {identity(member): member for member in self.members}
+
+    def part(self, start: int, stop: int) -> "Set":
+        return Set(self.members[start:stop])
+
+
+class LazySet(Set):
+    """A set whose length is known before its members are made."""
+
+    def __init__(self, length: int, produce: Callable[[], Iterable[Member]]) -> None:
+        self._length = length
+        self._produce = produce
+
+    def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def members(self) -> tuple[Member, ...]:  # type: ignore[override]
+        return tuple(self._produce())
+
+
+class NodeSet(Set):
+    def __init__(self, model: Model, indexes: Ints) -> None:
+        self.model = model
+        self.indexes = indexes
+
+    def __len__(self) -> int:
+        return len(self.indexes)
+
+    @cached_property
+    def members(self) -> tuple[Node, ...]:  # type: ignore[override]
+        ids = self.model.node_ids
+        return tuple([Node(ids[index]) for index in self.indexes.tolist()])
+
+    def part(self, start: int, stop: int) -> "NodeSet":
+        return NodeSet(self.model, self.indexes[start:stop])
+
+
+class SessionSet(Set):
+    def __init__(self, history: History, rows: Ints) -> None:
+        self.history = history
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def members(self) -> tuple[Session, ...]:  # type: ignore[override]
+        return tuple([Session(self.history.key_of(row)) for row in self.rows.tolist()])
+
+    @cached_property
+    def holds(self) -> Bools:
+        """By row, whether that session is a member."""
+        holds = np.zeros(self.history.count, np.bool_)
+        holds[self.rows] = True
+        return holds
+
+    def part(self, start: int, stop: int) -> "SessionSet":
+        return SessionSet(self.history, self.rows[start:stop])
+
+
+Value: TypeAlias = Member | Set
+Variables: TypeAlias = dict[str, Value]
+
+EMPTY = Set(())
+CONSTANTS: dict[str, Value] = {
+    "website": WEBSITE,
+    "nA": LinkType.NAVIGATION_AID,
+    **{link_type.value: link_type for link_type in LinkType},
+}
+TYPE_NAMES: dict[type, str] = {
+    float: "a number",
+    bool: "a boolean",
+    str: "a string",
+    LinkType: "a link type",
+    Node: "a node",
+    Page: "a page",
+    Chunk: "a chunk",
+    Audience: "an audience class",
+    Website: "the website",
+    Session: "a session",
+    Link: "a link",
+    SessionLink: "a session link",
+    Connection: "a connection",
+    Set: "a set",
+}
+_MEMBERS_SHOWN = 50
+
+
+def type_of(value: Value) -> type:
+    return Set if isinstance(value, Set) else type(value)
+
+
+def identity(member: Member) -> Hashable:
+    """A key that keeps apart what only Python finds equal: true and 1, a link type and its name."""
+    return (None, member) if isinstance(member, bool | LinkType) else member
+
+
+def show(value: Value) -> str:
+    """The value as `text` and `alert` spell it."""
+    match value:
+        case bool():
+            return "true" if value else "false"
+        case float():
+            return repr(value + 0.0).removesuffix(".0")
+        case str():
+            return str(value)
+        case Session():
+            return f"{value.key:016x}"
+        case Link() | SessionLink():
+            return f"{value.source.id} -{value.type}-> {value.target.id}"
+        case Connection():
+            return f"{value.source.id} -> {value.target.id}"
+        case Set():
+            more = ", ..." if len(value) > _MEMBERS_SHOWN else ""
+            return "{" + ", ".join(map(show, value.part(0, _MEMBERS_SHOWN).members)) + more + "}"
+    return value.id
+
+
+def wrong_type(what: str, wanted: str, value: Value) -> RunError:
+    return RunError(f"{what} must be {wanted}, not {TYPE_NAMES[type_of(value)]}")

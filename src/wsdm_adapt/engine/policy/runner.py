@@ -1,0 +1,85 @@
+"""The policy as the engine sees it. Requests call the first half, the background thread `sync`."""
+
+from collections.abc import Callable, Collection
+
+from wsdm_adapt.asl import Effects, Run
+from wsdm_adapt.asl.run import Snapshot
+from wsdm_adapt.asl.values import THROWAWAY, Node, Session
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.policy.keeper import Keeper
+from wsdm_adapt.engine.policy.requests import ActivePolicy, emphasised_links, suggestions
+from wsdm_adapt.engine.visitor import Suggestion, Visitor
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import Database
+
+
+class PolicyRunner:
+    """Without `serving`, the policy is activated in memory and the store is only read."""
+
+    def __init__(self, config: Config, *, serving: bool, clock: Callable[[], float]) -> None:
+        self._keeper = Keeper(config, serving, clock)
+        # A snapshot's model, and the same with what this worker's requests have changed since.
+        self._ahead: tuple[Model | None, Model | None] = (None, None)
+
+    @property
+    def version(self) -> int:
+        """0 until the store has given the policy a number."""
+        active = self._keeper.active
+        return active.version.number if active else 0
+
+    @property
+    def revision(self) -> int:
+        """Grows whenever a page-level block might come out differently."""
+        return self._keeper.revision
+
+    def suggest(self, snapshot: Snapshot, visitor: Visitor) -> list[Suggestion]:
+        if (active := self._keeper.active) is None:
+            return []
+        session = THROWAWAY if visitor.session is None else Session(visitor.session)
+        run = self._start(active, snapshot, session)
+        active.visit(run, visitor)
+        if active.leaves_traces and session is not THROWAWAY:
+            self._keep(active, active.interpreter.effects(run))
+            if run.edits:
+                self._ahead = snapshot.model, run.model
+        if run.errors:
+            self._keeper.reports.errors(run.errors)
+        return suggestions(run, visitor.page)
+
+    def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
+        if (active := self._keeper.active) and active.has_tallies:
+            run = self._start(active, snapshot, THROWAWAY)
+            self._keep(active, active.step(run, source, page))
+            self._keeper.reports.errors(run.errors)
+
+    def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:
+        """The targets of the node's links whose `emphasis` cell is above 0."""
+        if (active := self._keeper.active) is None:
+            return ()
+        run = active.start(snapshot, snapshot.model, THROWAWAY)
+        links = emphasised_links(run, Node(snapshot.model.node_ids[node]))
+        return {run.index_of(link.target) for link in links if run.exists(link)}
+
+    def _start(self, active: ActivePolicy, snapshot: Snapshot, session: Session) -> Run:
+        base, ahead = self._ahead
+        model = ahead if ahead and base is snapshot.model else snapshot.model
+        return active.start(snapshot, model, session)
+
+    def _keep(self, active: ActivePolicy, effects: Effects) -> None:
+        if any(effects):
+            self._keeper.ledger.record(active.facts, effects)
+
+    def adapt(self, model: Model) -> Model:
+        """The model with the journal applied: the same object for as long as nothing changes."""
+        return self._keeper.ledger.journal.adapt(model)
+
+    def sync(self, db: Database | None, snapshot: Snapshot) -> None:
+        """Stores this worker's effects, reads the others', and does what is due."""
+        self._keeper.sync(db, snapshot)
+
+    def forget_store(self) -> None:
+        self._keeper.forget_store()
+
+    def close(self) -> None:
+        """Abandons a trigger that is still running. It stays due."""
+        self._keeper.agenda.abandon()

@@ -1,0 +1,96 @@
+"""Finds the text of the configured policies, and compiles it."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from wsdm_adapt.asl import Evaluator, Interpreter, LoadError, Program
+from wsdm_adapt.asl.parser import MAX_SOURCE
+from wsdm_adapt.asl.values import Scalar
+from wsdm_adapt.config import Config
+from wsdm_adapt.errors import did_you_mean
+
+_BUNDLED = Path(str(files("wsdm_adapt") / "policies"))
+
+
+class Source(NamedTuple):
+    file: str  # As errors name it.
+    text: str
+
+
+class Definition(NamedTuple):
+    """All that makes one version of a site's policy."""
+
+    sources: tuple[Source, ...]
+    params: Mapping[str, Scalar]
+
+    @classmethod
+    def read(cls, config: Config) -> Self:
+        sources = tuple(read_source(config, name) for name in dict.fromkeys(config.policy.use))
+        return cls(sources, config.policy.params)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        sources, params = json.loads(text)
+        return cls(tuple(Source(*source) for source in sources), params)
+
+    def to_json(self) -> str:
+        return json.dumps(self, sort_keys=True)
+
+    def compile(self, config: Config) -> Interpreter:
+        programs = [Program(text, file, self.params) for file, text in self.sources]
+        declared = [name for program in programs for name in program.params]
+        for name in self.params:
+            if name not in declared:
+                listed = f" Choose from: {', '.join(dict.fromkeys(declared))}." if declared else ""
+                cause = (
+                    f"no policy in use declares {name!r}.{did_you_mean(name, declared) or listed}"
+                )
+                raise LoadError(f"{config.path}: [policy.params]: {cause}")
+        return Interpreter(programs, Evaluator, config.policy.max_cells)
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in _BUNDLED.glob("*.asl"))
+
+
+def read_source(config: Config, name: str) -> Source:
+    """`name` is a bundled policy's, or a path."""
+    path = _path_of(config, name)
+    try:
+        # Opening a pipe or a device could wait for ever.
+        if not path.is_file():
+            raise _not_found(config, name)
+        with path.open(encoding="utf-8-sig") as file:
+            return Source(path.name if path.parent == _BUNDLED else name, file.read(MAX_SOURCE + 1))
+    except OSError as error:
+        raise LoadError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise LoadError(f"{path}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def file_states(config: Config) -> list[object]:
+    """Changes whenever one of the policy files does."""
+    states: list[object] = []
+    for name in config.policy.use:
+        try:
+            status = _path_of(config, name).stat()
+            states.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        except OSError:
+            states.append(None)
+    return states
+
+
+def _path_of(config: Config, name: str) -> Path:
+    bundled = _BUNDLED / f"{name}.asl"
+    return bundled if name.isalpha() and bundled.exists() else config.resolve(name)
+
+
+def _not_found(config: Config, name: str) -> LoadError:
+    names = bundled_names()
+    own = [path.name for path in config.path.parent.glob("*.asl")]
+    hint = did_you_mean(name, names + own) or f" The bundled ones are: {', '.join(names)}."
+    cause = f"{name!r} is neither a bundled policy nor a file.{hint}"
+    return LoadError(f"{config.path}: [policy] use: {cause}")

@@ -1,0 +1,59 @@
+"""The journal of permanent changes, which lies over the sitemap and never alters its file."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from wsdm_adapt.model import Change
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+CHANGES = "policy changes"
+VETOES = "policy vetoes"
+
+
+class Entry(NamedTuple):
+    number: int
+    time: int
+    cause: str  # The policy's file and line.
+    change: Change
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    columns = {"number": int, "time": int, "cause": str, "change": str}
+    schema.table("policy_changes").create(columns, pk="number")
+    schema.table("policy_vetoes").create({"change": str}, pk="change")
+
+
+def append(db: Database, time: int, edits: Iterable[tuple[Change, str]]) -> None:
+    rows = [(time, cause, json.dumps(change)) for change, cause in edits]
+    db.insert_rows("policy_changes (time, cause, change)", rows)
+    settings.advance(db, CHANGES)
+
+
+def entries(db: Database, after: int = 0) -> list[Entry]:
+    rows = db.rows("number, time, cause, change", "policy_changes WHERE number > ?", [after])
+    return [Entry(number, time, cause, _change(text)) for number, time, cause, text in sorted(rows)]
+
+
+def vetoed(db: Database) -> frozenset[Change]:
+    """The changes that the owner has undone. They are passed over, and no policy may make them."""
+    return frozenset(_change(text) for (text,) in db.rows("change", "policy_vetoes"))
+
+
+def set_vetoed(db: Database, changes: Collection[Change], *, vetoed: bool) -> None:
+    rows = [(json.dumps(change),) for change in changes]
+    with db.transaction():
+        if vetoed:
+            db.insert_rows("policy_vetoes (change)", rows, "ON CONFLICT DO NOTHING")
+        else:
+            db.execute_many("DELETE FROM policy_vetoes WHERE change = ?", rows)
+        settings.advance(db, VETOES)
+
+
+def _change(text: str) -> Change:
+    operation, arguments = json.loads(text)
+    return Change(operation, tuple(arguments))

@@ -1,0 +1,134 @@
+"""What policies keep: their versions, their facts, their schedules and which sessions have ended.
+
+A fact is a cell, a monitor or a session link. Here its key and value are only text.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+VERSIONS = "policy versions"
+FACTS = "policy facts"
+# A removed fact leaves an empty row for this many revisions, so that other workers notice.
+REMOVALS_KEPT = 10_000
+_PURGE_EVERY = 1000
+_LISTED = "IN (SELECT value FROM json_each(?))"
+
+
+class Version(NamedTuple):
+    number: int
+    definition: str
+    activated: int
+
+
+class Schedule(NamedTuple):
+    """A timed trigger's next occurrence, or whether an expression held when last tested."""
+
+    due: int | None = None
+    holds: int = 0
+    turn: int = 0  # Grows at each change, so that only one worker can make it.
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    versions = {"number": int, "definition": str, "activated": int}
+    schema.table("policy_versions").create(versions, pk="number")
+    schema.table("policy_facts").create({"key": str, "value": str, "revision": int}, pk="key")
+    schema.table("policy_facts").create_index(["revision"])
+    schedules = {"name": str, "due": int, "holds": int, "turn": int}
+    schema.table("policy_schedules").create(schedules, pk="name")
+
+
+def active_version(db: Database) -> Version | None:
+    columns = "number, definition, activated"
+    row = db.query(f"SELECT {columns} FROM policy_versions ORDER BY number DESC LIMIT 1").fetchone()
+    return Version(*row) if row else None
+
+
+def active_number(db: Database) -> int:
+    return int(db.value("SELECT max(number) FROM policy_versions") or 0)
+
+
+def add_version(
+    db: Database, version: Version, schedules: Mapping[str, Schedule], monitor_prefix: str
+) -> None:
+    """Ends all monitors and schedules. Workers read every fact anew when they see the version."""
+    db.insert_rows("policy_versions (number, definition, activated)", [version])
+    prefix = [len(monitor_prefix), monitor_prefix]
+    db.execute("DELETE FROM policy_facts WHERE substr(key, 1, ?) = ?", prefix)
+    db.execute("DELETE FROM policy_schedules")
+    rows = [(name, *schedule) for name, schedule in schedules.items()]
+    db.insert_rows("policy_schedules (name, due, holds, turn)", rows)
+    settings.advance(db, VERSIONS)
+
+
+def facts_since(db: Database, revision: int) -> list[list[str]]:
+    """Keys and values, where a removed fact's value is the JSON `null`."""
+    return db.rows("key, value", "policy_facts WHERE revision > ?", [revision])
+
+
+def facts_named(db: Database, keys: Collection[str]) -> dict[str, str]:
+    rows = db.rows("key, value", f"policy_facts WHERE key {_LISTED}", [json.dumps(list(keys))])
+    return {key: value for key, value in rows}  # noqa: C416
+
+
+def save_facts(db: Database, values: Mapping[str, str]) -> None:
+    settings.advance(db, FACTS)
+    revision = settings.revisions(db)[FACTS]
+    db.insert_rows(
+        "policy_facts (key, value, revision)",
+        [(key, value, revision) for key, value in values.items()],
+        "ON CONFLICT (key) DO UPDATE SET value = excluded.value, revision = excluded.revision",
+    )
+    if revision % _PURGE_EVERY == 0:
+        span = [revision - REMOVALS_KEPT - _PURGE_EVERY, revision - REMOVALS_KEPT]
+        db.execute(
+            "DELETE FROM policy_facts WHERE value = 'null' AND revision BETWEEN ? AND ?", span
+        )
+
+
+def schedules(db: Database) -> dict[str, Schedule]:
+    rows = db.rows("name, due, holds, turn", "policy_schedules")
+    return {name: Schedule(*rest) for name, *rest in rows}
+
+
+def advance_schedule(db: Database, name: str, schedule: Schedule) -> bool:
+    """False if another worker has taken this turn."""
+    sql = "UPDATE policy_schedules SET due = ?, holds = ?, turn = ? WHERE name = ? AND turn = ?"
+    return db.execute(sql, [*schedule, name, schedule.turn - 1]).rowcount == 1
+
+
+def idle_sessions(db: Database, until: int, limit: int) -> list[int]:
+    """The open sessions that were last seen by then, the longest idle first."""
+    idle = "SELECT key, last FROM sessions WHERE live = 1 AND ended IS NULL AND last <= ?"
+    rows = db.rows("last, key", f"({idle} ORDER BY last LIMIT ?)", [until, limit])
+    return [key for _, key in sorted(rows)]
+
+
+def closed_among(db: Database, sessions: Collection[int]) -> set[int]:
+    """Those that have ended or were imported."""
+    source = f"sessions WHERE (live = 0 OR ended IS NOT NULL) AND key {_LISTED}"
+    return {key for (key,) in db.rows("key", source, [json.dumps(list(sessions))])}
+
+
+def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:
+    """False, and none is ended, if another worker has ended one of them."""
+    if closed_among(db, sessions):
+        return False
+    db.execute(f"UPDATE sessions SET ended = ? WHERE key {_LISTED}", [now, json.dumps([*sessions])])
+    return True
+
+
+def viewed_ids(db: Database, sessions: Collection[int]) -> dict[int, list[str]]:
+    """By session, the first node of each page that it viewed, in order."""
+    source = f"views JOIN nodes ON node = number WHERE session {_LISTED}"
+    rows = db.rows("time, views.id, session, nodes.id", source, [json.dumps(list(sessions))])
+    viewed: dict[int, list[str]] = {}
+    for _, _, session, node_id in sorted(rows):
+        viewed.setdefault(session, []).append(node_id)
+    return viewed
