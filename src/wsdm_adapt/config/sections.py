@@ -79,6 +79,7 @@ class Site(Section):
     url_template: Annotated[str, AfterValidator(_url_template)] = "/?label={label}"
     rewrite: dict[Pattern, Pattern] = {}
     renamed: dict[Text, Text] = {}
+    hosts: Texts = []
     renders_pages: bool = False
 
 
@@ -91,6 +92,7 @@ class Policy(Section):
     params: dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]] = {}
     request_steps: Annotated[int, Field(ge=1)] = 20_000
     trigger_steps: Annotated[int, Field(ge=1)] = 100_000_000
+    max_cells: Annotated[int, Field(ge=1)] = 500_000
 
 
 class Block(Section):

@@ -90,6 +90,7 @@ class Follower:
         """Stores what the policy has done since the last refresh."""
         if snapshot := self.snapshot:
             self._store.attempt(lambda db: self.policy.sync(db, snapshot), hurry=True)
+        self.policy.close()
         self._store.close()
 
     def leave_to_parent(self) -> None:

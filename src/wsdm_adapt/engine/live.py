@@ -41,8 +41,8 @@ class LiveEngine:
             fetch_from_app=fetch_from_app,
             unsaved_withdrawals=self._recorder.withdrawals,
         )
-        self._policy = self._follower.policy
-        self._blocks = BlockMaker(self.config, self._policy)
+        self.policy = self._follower.policy
+        self._blocks = BlockMaker(self.config, self.policy)
         self._trails = Trails()
         self._withdrawn_here: set[str] = set()
         # By process. Writing has a thread of its own, so that no slow trigger holds views back.
@@ -80,32 +80,31 @@ class LiveEngine:
         source: Page | None,
         first: tuple[Page, float] | None = None,
         record: bool = True,
-        at: float | None = None,
+        audience: str | None = None,
     ) -> Block:
         """A session's view of a page, and its personal block.
 
         `trail` is the cookie's, before this view. `first` is the view that set the cookie, when
-        it has just come back. `at` is the time of a view that is confirmed after the event.
+        it has just come back. Without `record`, nothing lasts.
         """
         model = snapshot.model
         views = [*self._trails.so_far(snapshot, session, trail), *model.nodes_on(page)]
         if not record:
-            return self._blocks.block(
-                snapshot, Visitor(None, views, page, source, None, self._limit)
-            )
+            throwaway = Visitor(None, views, page, source, None, self._limit, audience)
+            return self._blocks.block(snapshot, throwaway)
         self._trails.remember(snapshot, session, views)
-        add, version = self._recorder.add, self._policy.version
+        add, version = self._recorder.add, self.policy.version
         first_page, block = None, NO_BLOCK
         if first:
             first_page, began = first
             shown = self.page_block(snapshot, first_page).pages
             add((model, session, began, first_page, None, shown, version, True))
         try:
-            visitor = Visitor(session, views, page, source, first_page, self._limit)
+            visitor = Visitor(session, views, page, source, first_page, self._limit, audience)
             block = self._blocks.block(snapshot, visitor)
         finally:
             # The view happened, whatever became of its block.
-            add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
+            add((model, session, self.clock(), page, source, block.pages, version, False))
         return block
 
     def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:
@@ -114,7 +113,7 @@ class LiveEngine:
         return self._blocks.render(snapshot.model, page, absolute)
 
     def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:
-        return self._policy.emphasised(snapshot, node)
+        return self.policy.emphasised(snapshot, node)
 
     # What else a response tells us
 
@@ -122,7 +121,7 @@ class LiveEngine:
         """A view by a visitor whom we do not follow."""
         shown = self.page_block(snapshot, source).pages if source else ()
         self._recorder.add((snapshot.model, None, self.clock(), page, source, shown, 0, False))
-        self._policy.step(snapshot, source, page)
+        self.policy.step(snapshot, source, page)
 
     def learn(self, page: Page, body: bytes, charset: str | None) -> None:
         self._follower.learner.offer(page, body, charset)
@@ -156,6 +155,11 @@ class LiveEngine:
         following.run_now()
         # The first round may have stored pages, which the second builds on.
         following.run_now()
+
+    def flush(self) -> None:
+        """Writes what is queued now, from any thread."""
+        if routines := self._routines.get(os.getpid()):
+            routines[0].run_now()
 
     def close(self) -> None:
         """Writes what is queued and stops them. A later request starts them again."""

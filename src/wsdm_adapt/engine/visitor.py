@@ -18,6 +18,8 @@ class Visitor(NamedTuple):
     first: Page | None = None
     # How many links are wanted.
     limit: int = 5
+    # The class that the host has assigned to the session.
+    audience: str | None = None
 
 
 class Suggestion(NamedTuple):

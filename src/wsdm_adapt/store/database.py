@@ -90,10 +90,10 @@ class Database:
         row = self.query(sql, parameters).fetchone()
         return row[0] if row else None
 
-    def rows(self, columns: str, source: str, parameters: Row = ()) -> list[list[Any]]:
+    def rows(self, columns: str, source: str, parameters: Row = ()) -> list[Any]:
         """`SELECT columns FROM source` in any order, for integers and text."""
         sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-        rows: list[list[Any]] = json.loads(self.value(sql, parameters))
+        rows: list[Any] = json.loads(self.value(sql, parameters))
         return rows
 
     def integer_columns(self, columns: list[str], source: str, parameters: Row = ()) -> list[Ints]:

@@ -40,7 +40,7 @@ def numbers_for(db: Database, names: Collection[PageName]) -> dict[str, int]:
     """By node id, its number, given now if it has none."""
     source = "nodes WHERE id IN (SELECT value FROM json_each(?))"
     ids = [json.dumps([name.id for name in names])]
-    numbers = {id: number for id, number in db.rows("id, number", source, ids)}
+    numbers = dict(db.rows("id, number", source, ids))
     if missing := [name for name in names if name.id not in numbers]:
         db.insert_rows("nodes (id, url)", missing, "ON CONFLICT DO NOTHING")
         return numbers_for(db, names)

@@ -8,7 +8,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.errors import StoreError
-from wsdm_adapt.store import counts, documents, nodes, pages, settings, views
+from wsdm_adapt.store import (
+    counts,
+    documents,
+    nodes,
+    pages,
+    policy_journal,
+    policy_state,
+    settings,
+    views,
+)
 from wsdm_adapt.store.database import Database
 
 if TYPE_CHECKING:
@@ -18,7 +27,7 @@ _APPLICATION_ID = int.from_bytes(b"WSDM")
 
 
 def _first_format(schema: "sqlite_utils.Database") -> None:
-    for group in (settings, nodes, views, counts, documents, pages):
+    for group in (settings, nodes, views, counts, documents, pages, policy_state, policy_journal):
         group.create_tables(schema)
     schema.table("settings").insert({"name": settings.STORE_ID, "value": secrets.token_hex(8)})
 

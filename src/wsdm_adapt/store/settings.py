@@ -43,4 +43,4 @@ def advance(db: Database, name: str) -> None:
 
 
 def revisions(db: Database) -> dict[str, int]:
-    return {name: revision for name, revision in db.rows("name, revision", "revisions")}
+    return dict(db.rows("name, revision", "revisions"))

@@ -37,9 +37,13 @@ class ExportedView(NamedTuple):
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
     sessions = schema.table("sessions")
-    sessions.create({"key": int, "name": str, "start": int, "last": int, "live": int}, pk="key")
+    sessions.create(
+        {"key": int, "name": str, "start": int, "last": int, "live": int, "ended": int}, pk="key"
+    )
     sessions.create_index(["name"])
     schema.execute("CREATE INDEX idx_sessions_live_last ON sessions (last) WHERE live = 1")
+    unended = "live = 1 AND ended IS NULL"
+    schema.execute(f"CREATE INDEX idx_sessions_unended_last ON sessions (last) WHERE {unended}")
     # An imported view has only the first four. `shown` is node numbers, each after a comma.
     columns = dict.fromkeys(["id", "session", "time", "node", "source"], int)
     columns_of_live_views = {"shown": str, "policy_version": int, "experiment_group": str}
@@ -110,9 +114,3 @@ def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:
         else:
             periods.append((start, last))
     return periods
-
-
-def idle_sessions(db: Database, after: int, until: int) -> list[tuple[int, int]]:
-    """(last view's time, key) of live sessions last seen in that span, the longest idle first."""
-    source = "sessions WHERE live = 1 AND last > ? AND last <= ?"
-    return sorted((last, key) for last, key in db.rows("last, key", source, [after, until]))
