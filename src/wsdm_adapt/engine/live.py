@@ -80,12 +80,14 @@ class LiveEngine:
         source: Page | None,
         first: tuple[Page, float] | None = None,
         record: bool = True,
+        at: float | None = None,
         audience: str | None = None,
     ) -> Block:
         """A session's view of a page, and its personal block.
 
         `trail` is the cookie's, before this view. `first` is the view that set the cookie, when
-        it has just come back. Without `record`, nothing lasts.
+        it has just come back. Without `record`, nothing lasts. `at` is the time of a view that
+        is confirmed after the event.
         """
         model = snapshot.model
         views = [*self._trails.so_far(snapshot, session, trail), *model.nodes_on(page)]
@@ -104,7 +106,7 @@ class LiveEngine:
             block = self._blocks.block(snapshot, visitor)
         finally:
             # The view happened, whatever became of its block.
-            add((model, session, self.clock(), page, source, block.pages, version, False))
+            add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
         return block
 
     def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:
