@@ -136,3 +136,11 @@ def test_a_renamed_page_keeps_its_history_but_its_old_url_is_not_served():
     assert model.node("/first") == model.node("/second") == 1
     assert model.match_url("https://example.com/first?utm=1").id == "/new"
     assert matched(model, "/first") is None
+
+
+def test_naming_the_hosts_keeps_other_tenants_out():
+    model = model_from_urls(["https://a.test/x"], Rules(hosts=["a.test", "localhost:8000"]))
+    assert matched(model, "/x", "www.a.test") == matched(model, "/x", "localhost") == "/x"
+    assert matched(model, "/x", "b.test") is matched(model, "/x", "") is None
+    assert model.match_url("https://b.test/x") is None
+    assert model.match_url("/x").id == "/x"

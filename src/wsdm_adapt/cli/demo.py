@@ -19,9 +19,9 @@ from wsdm_adapt_demo.showcase import SIMULATED_VISITS, showcase
 )
 def command(port: int) -> None:
     """Serve the WISE site, to this machine only."""
-    # A service manager's signal should remove the temporary store just as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), showcase(port) as site:
+        # Being terminated should remove the temporary store just as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(f"The WISE demo is at {site.origin}/")
         click.echo(f"It starts with {SIMULATED_VISITS} simulated visits, in a temporary store.")
         click.echo(f"While it runs, other commands reach it with: -c {site.config.path}")

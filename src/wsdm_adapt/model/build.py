@@ -40,6 +40,7 @@ class Rules:
     audiences: Mapping[str, Sequence[str]] = field(default_factory=dict)
     rewrite: Mapping[str, str] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
+    hosts: Sequence[str] = ()
 
     def current_ids(self) -> dict[str, str]:
         """`renamed`, with each chain of moves followed to its end."""
@@ -73,7 +74,7 @@ def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
     hosts, default_origin = name_hosts(entry.origin for entry in entries)
     if rules.rewrite:
         entries = _without_rewritten(entries, hosts, rules)
-    urls = UrlIndex(hosts, rules.rewrite)
+    urls = UrlIndex(hosts, rules.rewrite, rules.hosts)
     pages: list[Page] = []
     titles, languages = [], []
     for origin, url, title, language in entries:

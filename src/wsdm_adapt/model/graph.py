@@ -39,7 +39,7 @@ class Graph(NamedTuple):
 
 def model_from_graph(graph: Graph, rules: Rules) -> Model:
     pages, hosts = _make_pages(graph.pages)
-    urls = UrlIndex(hosts, rules.rewrite)
+    urls = UrlIndex(hosts, rules.rewrite, rules.hosts)
     languages = [node.language for node in graph.nodes]
     by_pattern = rules.languages_of(pages, [""] * len(pages))
     for page, draft, language in zip(pages, graph.pages, by_pattern, strict=True):

@@ -39,7 +39,7 @@ class Model:
         self.chunks = chunks
         self.hosts = urls.hosts
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.
-        self.match = urls.match
+        self.match = urls.match_served if urls.served else urls.match
         self._pages = pages
         self._links = LiveLinks(links)
         self._connections = ConnectionTable(connections)

@@ -1,7 +1,7 @@
 """Maps the many spellings of a URL to the one page that the sitemap lists."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urljoin
 
@@ -85,8 +85,12 @@ class Rewrites:
 class UrlIndex:
     """Filled by `add` while a model is built, and only read after that."""
 
-    def __init__(self, hosts: frozenset[str], rewrite: Mapping[str, str]) -> None:
+    def __init__(
+        self, hosts: frozenset[str], rewrite: Mapping[str, str], served: Iterable[str] = ()
+    ) -> None:
+        """`hosts` are the sitemap's. `served`, if there are any, are the only ones adapted."""
         self.hosts = hosts
+        self.served = frozenset(map(host_of, served))
         self._by_host = len(hosts) > 1
         self._rewrites = Rewrites(rewrite) if rewrite else None
         # Nearly every stem has one page and no query, and then needs no more than this.
@@ -120,6 +124,10 @@ class UrlIndex:
             return family
         return self.listed(host, path, query)
 
+    def match_served(self, host: str, path: bytes, query: bytes) -> Page | None:
+        page = self.match(host, path, query)
+        return page if page and host_of(host) in self.served else None
+
     def listed(self, host: str, path: bytes, query: bytes = b"") -> Page | None:
         """The page at this URL or an alias of it, leaving rewrites aside."""
         family = self._by_stem.get(stem_of(path))
@@ -151,7 +159,8 @@ class UrlIndex:
         origin, url = address
         path, query = decode_path(url), query_of(url)
         if origin:
-            is_foreign = base is not None and host_of(origin) not in self.hosts
+            is_known = host_of(origin) in self.hosts or host_of(origin) in self.served
+            is_foreign = not is_known and (base is not None or self.served)
             return None if is_foreign else self.match(origin, path, query)
         if not self._by_host:
             return self.match("", path, query)

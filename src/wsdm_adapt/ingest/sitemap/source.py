@@ -29,7 +29,9 @@ class SitemapSource:
         is_remote = site.sitemap.lower().startswith((APP, "http://", "https://"))
         self._place: Place = site.sitemap if is_remote else config.resolve(site.sitemap)
         self._config = config
-        self._rules = Rules(config.languages, config.audiences, site.rewrite, site.renamed)
+        self._rules = Rules(
+            config.languages, config.audiences, site.rewrite, site.renamed, site.hosts
+        )
         self._fetch_from_app = fetch_from_app
         self._clock = clock
         self._last_reading: Places | None = None

@@ -1,0 +1,31 @@
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.request import urlopen
+
+from tests.support.sites import run
+
+
+def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind():
+    program = [sys.executable, "-c", "from wsdm_adapt.cli.main import main; main()"]
+    with subprocess.Popen(
+        [*program, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            greeting = "".join(demo.stdout.readline() for _ in range(4))
+            config = Path(re.search("-c (.*)", greeting)[1])
+            assert "simulated" in greeting and config.exists()
+            with urlopen(re.search(r"http://127\.0\.0\.1:\S+", greeting)[0]) as reply:
+                assert b'<nav class="wsdm-adapt"' in reply.read()
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
+    assert not config.parent.exists()
+
+
+def test_a_port_in_use_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("demo", "--port", taken.getsockname()[1], exit_code=1)
+    assert "already in use. Try another --port" in result.stderr
