@@ -1,0 +1,148 @@
+"""Sends page views straight to a WSGI or ASGI app, so that only the app's own time is measured."""
+
+import asyncio
+import io
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from bench.timing import Timing
+from wsdm_adapt import WSGIMiddleware
+from wsdm_adapt_asgi import ASGIMiddleware
+
+Headers = list[tuple[str, str]]
+
+ORIGIN = "https://example.com"
+VISITORS_AT_ONCE = 50
+BROWSER = {
+    "host": "example.com",
+    "user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+    "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "accept-encoding": "gzip, deflate, br",
+    "accept-language": "en-GB,en;q=0.5",
+    "sec-fetch-dest": "document",
+    "sec-fetch-mode": "navigate",
+    "sec-fetch-site": "same-origin",
+}
+
+
+class Answer(NamedTuple):
+    """What the host says to every request."""
+
+    headers: Headers
+    chunks: list[bytes]
+
+    @classmethod
+    def whole(cls, body: bytes, kind: str = "text/html; charset=utf-8", **more: str) -> "Answer":
+        extra = [(name.replace("_", "-"), value) for name, value in more.items()]
+        return cls([("content-type", kind), ("content-length", str(len(body))), *extra], [body])
+
+
+class Reply(NamedTuple):
+    seconds: float
+    cookie: str | None
+    size: int
+
+
+class Wsgi:
+    name = "WSGI"
+
+    def __init__(self, config: Path) -> None:
+        self.answer = Answer([], [])
+        self.wrapped = WSGIMiddleware(self.bare, config)
+
+    def bare(self, environ: Any, start_response: Any) -> list[bytes]:
+        start_response("200 OK", list(self.answer.headers))
+        return self.answer.chunks
+
+    def get(self, app: Any, url: str, headers: dict[str, str]) -> Reply:
+        environ = {f"HTTP_{name.upper().replace('-', '_')}": v for name, v in headers.items()}
+        environ |= {"REQUEST_METHOD": "GET", "SCRIPT_NAME": "", "QUERY_STRING": ""}
+        environ |= {"PATH_INFO": unquote(url, "latin-1"), "wsgi.url_scheme": "https"}
+        environ |= {"SERVER_NAME": "example.com", "SERVER_PORT": "443", "wsgi.input": io.BytesIO()}
+        sent: Headers = []
+        start = time.perf_counter()
+        body = app(environ, lambda status, headers, error=None: sent.extend(headers))
+        size = sum(map(len, body))
+        if hasattr(body, "close"):
+            body.close()
+        return Reply(time.perf_counter() - start, _cookie(sent), size)
+
+
+class Asgi:
+    name = "ASGI"
+
+    def __init__(self, config: Path) -> None:
+        self.answer = Answer([], [])
+        self.wrapped = ASGIMiddleware(self.bare, config)
+        self._loop = asyncio.new_event_loop()
+
+    async def bare(self, scope: Any, receive: Any, send: Any) -> None:
+        headers = [(name.encode(), value.encode()) for name, value in self.answer.headers]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        for number, chunk in enumerate(self.answer.chunks, 1):
+            more = number < len(self.answer.chunks)
+            await send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+    def get(self, app: Any, url: str, headers: dict[str, str]) -> Reply:
+        scope = {"type": "http", "method": "GET", "scheme": "https", "root_path": ""}
+        scope |= {"path": unquote(url), "raw_path": url.encode(), "query_string": b""}
+        scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
+        messages: list[Any] = []
+
+        async def send(message: Any) -> None:
+            messages.append(message)
+
+        async def timed() -> float:
+            start = time.perf_counter()
+            await app(scope, None, send)
+            return time.perf_counter() - start
+
+        seconds = self._loop.run_until_complete(timed())
+        sent = [(name.decode(), value.decode()) for name, value in messages[0]["headers"]]
+        return Reply(seconds, _cookie(sent), sum(len(each["body"]) for each in messages[1:]))
+
+
+def _cookie(headers: Headers) -> str | None:
+    values = (value for name, value in headers if name.lower() == "set-cookie")
+    return next((value.partition(";")[0] for value in values), None)
+
+
+class Measure(NamedTuple):
+    added: Timing
+    # Guards against timing a response that was passed through by mistake.
+    share_changed: float
+
+
+def browse(
+    driver: Wsgi | Asgi, answer: Answer, trails: Sequence[Sequence[str]], from_view: int = 0
+) -> Measure:
+    """Many visitors follow their trails at once. Views before `from_view` are not timed."""
+    driver.answer = answer
+    bare = [driver.get(driver.bare, "/", BROWSER) for _ in range(300)]
+
+    def visit(trail: Sequence[str]) -> Iterator[tuple[int, Reply]]:
+        headers = dict(BROWSER)
+        for number, url in enumerate(trail):
+            reply = driver.get(driver.wrapped, url, headers)
+            headers["referer"] = ORIGIN + url
+            if reply.cookie:
+                headers["cookie"] = reply.cookie
+            yield number, reply
+
+    waiting, replies = map(visit, trails), []
+    visitors = list(islice(waiting, VISITORS_AT_ONCE))
+    while visitors:
+        visitor = visitors.pop(0)
+        if view := next(visitor, None):
+            visitors.append(visitor)
+            if view[0] >= from_view:
+                replies.append(view[1])
+        else:
+            visitors.extend(islice(waiting, 1))
+    host_time = Timing.of(reply.seconds for reply in bare).median
+    added = Timing.of(reply.seconds - host_time for reply in replies)
+    return Measure(added, sum(reply.size != bare[0].size for reply in replies) / len(replies))

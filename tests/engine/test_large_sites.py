@@ -1,0 +1,73 @@
+"""A large site's arrays come from a child process and a shared file. Here any site is large."""
+
+import shutil
+
+import pytest
+
+from tests.support.clients import Browser
+from tests.support.sites import eventually, make_site, write_sitemap
+from wsdm_adapt import Engine
+from wsdm_adapt.engine import archivist
+
+URLS = ["/", "/a", "/b", "/c", "/d"]
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    for limit in ("_SMALL_ROWS", "_START_ROWS", "_LEAST_SECONDS_BETWEEN_CHILDREN"):
+        monkeypatch.setattr(archivist, limit, 0)
+    return make_site(tmp_path, URLS, '[policy]\nuse = "bayes"', sessions=[["/a", "/c", "/d"]] * 3)
+
+
+def offered(site):
+    return Browser(site).get("/a").links
+
+
+def test_a_worker_starts_from_the_cache_and_the_views_since(config, worker):
+    earlier = worker(config)
+    assert offered(earlier) == ["/c", "/d"]
+    assert not earlier.engine.snapshot.history.base.view_node.flags.writeable
+    for _ in range(4):
+        Browser(earlier).browse("/a", "/b")
+    earlier.close()
+    assert offered(worker(config)) == ["/b"]
+
+
+def test_a_lost_cache_is_rebuilt_by_a_child(config, worker):
+    shutil.rmtree(config.parent / "adapt.db.cache")
+    site = worker(config)
+    assert site.engine.snapshot.history.count == 0
+    eventually(lambda: offered(site) == ["/c", "/d"], 60)
+    assert not site.engine.snapshot.history.base.view_node.flags.writeable
+
+
+def test_a_page_leaves_at_once_though_the_arrays_take_longer(config, worker, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.engine.cache.ArchiveCache.claim_turn", lambda *_: False)
+    site = worker(config)
+    write_sitemap(config.parent / "sitemap.xml", ["/", "/a", "/d"])
+    eventually(lambda: offered(site) == ["/d"])
+
+
+def test_where_no_child_can_run_the_worker_does_the_work(config, worker, monkeypatch, caplog):
+    shutil.rmtree(config.parent / "adapt.db.cache")
+    monkeypatch.setattr("sys.executable", "/nowhere/python")
+    site = worker(config)
+    eventually(lambda: offered(site) == ["/c", "/d"])
+    assert "Could not rebuild in a child process" in caplog.text
+
+
+@pytest.mark.parametrize("kept", [0, 0.001, 0.9])
+def test_a_cache_file_that_is_cut_short_is_not_used(config, kept):
+    (path,) = (config.parent / "adapt.db.cache").glob("*.arrays")
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    with Engine.open(config) as engine:
+        assert [link.url for link in engine.recommend(["/a"])] == ["/c", "/d"]
+
+
+def test_history_holds_the_newest_sessions(tmp_path, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.store.traffic.HISTORY_SESSIONS", 2)
+    sessions = [["/a", "/b"]] * 5 + [["/a", "/c"]] * 2
+    with Engine.open(
+        make_site(tmp_path, URLS, '[policy]\nuse = "bayes"', sessions=sessions)
+    ) as engine:
+        assert [(link.url, link.score) for link in engine.recommend(["/a"])] == [("/c", 1)]
