@@ -63,7 +63,7 @@ class Browser:
         if self.screens:
             headers["Referer"] = self._origin + self.screens[-1].url
         with self._opener.open(urllib.request.Request(self._origin + url, None, headers)) as reply:
-            document = lxml.html.fromstring(reply.read())
+            document = lxml.html.document_fromstring(reply.read())
         self._after_request()
         anchors = [
             Anchor(href, anchor.text_content())

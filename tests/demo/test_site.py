@@ -1,4 +1,5 @@
 from collections import deque
+from itertools import pairwise
 from random import Random
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -82,5 +83,5 @@ def test_simulated_history_follows_the_sites_links(screens):
     trails = simulate_trails(designed_model(), 50, Random(3))
     assert len(trails) == 50
     for trail in trails:
-        for source, target in zip(trail, trail[1:], strict=False):
+        for source, target in pairwise(trail):
             assert target in [anchor.url for anchor in screens[source].anchors]

@@ -71,6 +71,10 @@ def model_from_urls(urls: Iterable[str], rules: Rules | None = None) -> Model:
 
 
 def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
+    served = set(map(host_of, rules.hosts))
+    # A sitemap that calls the site by none of these names is still the site's, and stays whole.
+    if served and any(host_of(entry.origin) in served for entry in entries):
+        entries = [e for e in entries if not e.origin or host_of(e.origin) in served]
     hosts, default_origin = name_hosts(entry.origin for entry in entries)
     if rules.rewrite:
         entries = _without_rewritten(entries, hosts, rules)

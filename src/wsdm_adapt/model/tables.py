@@ -1,7 +1,7 @@
 """A model's nodes, pages and connections. Each table can be copied and changed on its own."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 from urllib.parse import quote
@@ -16,7 +16,7 @@ from wsdm_adapt.model.urls import decode_path
 
 class NodeTable:
     def __init__(
-        self, ids: list[str], titles: Sequence[str], languages: Sequence[str], audience: Ints
+        self, ids: list[str], titles: list[str], languages: list[str], audience: Ints
     ) -> None:
         self.ids = ids
         self.titles = titles
@@ -26,11 +26,13 @@ class NodeTable:
         self.by_id: dict[str, int] = {}
         self.by_tag: dict[int, int] = {}
         self.tags: list[int] = []
+        self._is_shared = True
         for node_id in ids:
             self._register(node_id)
 
     def copy(self) -> Self:
-        """Shares the per-node containers, which only `add` changes, and then by replacing them."""
+        """Shares the large containers until a node is added, which is rare."""
+        self._is_shared = True
         other = copy.copy(self)
         other.alive, other.audience = self.alive.copy(), self.audience.copy()
         return other
@@ -43,12 +45,15 @@ class NodeTable:
             if revived:
                 self.alive[node], self.audience[node] = True, 0
             return revived
-        self.ids = [*self.ids, node_id]
-        self.titles = [*self.titles, node_id]
-        self.languages = [*self.languages, ""]
+        if self._is_shared:
+            self.ids, self.titles, self.languages = [*self.ids], [*self.titles], [*self.languages]
+            self.by_id, self.by_tag, self.tags = {**self.by_id}, {**self.by_tag}, [*self.tags]
+            self._is_shared = False
+        self.ids.append(node_id)
+        self.titles.append(node_id)
+        self.languages.append("")
         self.audience = np.append(self.audience, np.zeros(1, self.audience.dtype))
         self.alive = np.append(self.alive, True)
-        self.by_id, self.by_tag, self.tags = self.by_id.copy(), self.by_tag.copy(), [*self.tags]
         self._register(node_id)
         return True
 

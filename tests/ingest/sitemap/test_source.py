@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.sitemaps import configure, index, urlset
+from tests.support.sitemaps import configure, index, load, urlset
 from tests.support.sites import Clock
 from wsdm_adapt.ingest.sitemap import SitemapError, SitemapSource, read_sitemap
 
@@ -74,3 +74,19 @@ def test_the_app_is_asked_at_intervals_and_sooner_after_a_failure(tmp_path):
 def test_an_app_sitemap_without_an_app_says_what_to_do(tmp_path):
     with pytest.raises(SitemapError, match="a file or a URL"):
         read_sitemap(configure(tmp_path, "app:/sitemap.xml"))
+
+
+def test_settings_without_effect_are_reported(tmp_path, caplog):
+    toml = 'rewrite = {"/a/*" = "/b"}\nrenamed = {"/old" = "/nwe"}\n[audiences]\nStaff = "/staff/*"'
+    load(tmp_path, urlset("/", "/new"), toml)
+    for complaint in ["'/b', which is not in the sitemap", "such as '/nwe'", "Staff has no page"]:
+        assert complaint in caplog.text
+
+
+def test_a_stray_host_is_reported_and_can_be_left_out(tmp_path, caplog):
+    text = urlset("https://a.test/", "https://cdn.test/guide.pdf")
+    narrowed = load(tmp_path, text, 'hosts = ["a.test", "localhost"]')
+    assert narrowed.match("localhost:8000", b"/", b"").id == "/"
+    assert caplog.text == ""
+    assert load(tmp_path, text).match("localhost:8000", b"/", b"") is None
+    assert "2 hosts (a.test, cdn.test)" in caplog.text

@@ -14,7 +14,7 @@
         <xsl:apply-templates select="para"/>
         <p class="contact">
           <a href="mailto:{email}"><xsl:value-of select="email"/></a>
-          <xsl:value-of select="concat(' · Office ', office)"/>
+          <xsl:value-of select="concat(' · Office&#160;', office)"/>
         </p>
       </div>
     </div>

@@ -1,7 +1,8 @@
 """The configured sitemap, read again whenever it may have changed."""
 
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wsdm_adapt.config import Config
@@ -16,6 +17,8 @@ _SECONDS_BETWEEN_URL_READS = 60
 # A sitemap that is slow to make is asked for more rarely: at most this share of the time.
 _BUSY_SHARE = 0.01
 _FIRST_RETRY_SECONDS = 1
+
+log = logging.getLogger("wsdm_adapt")
 
 
 class SitemapSource:
@@ -74,6 +77,8 @@ class SitemapSource:
         now = self._clock()
         self._next_fetch = now + max(pause, (now - started) / _BUSY_SHARE)
         self._retry_seconds = _FIRST_RETRY_SECONDS
+        for doubt in _doubts(model, self._rules) if model else ():
+            log.warning("%s: %s", self._config.path, doubt)
         return model
 
     def _read(self, places: Places) -> Model | None:
@@ -98,6 +103,24 @@ class SitemapSource:
     def _is_new(self, version: int) -> bool:
         previous, self._version = self._version, version
         return version != previous
+
+
+def _doubts(model: Model, rules: Rules) -> Iterator[str]:
+    """Settings that have no effect on this sitemap, which is seldom what the owner meant."""
+    for pattern, target in rules.rewrite.items():
+        if "*" not in target and model.match_url(target, model.pages[0]) is None:
+            yield f"[site] rewrite maps {pattern!r} to {target!r}, which is not in the sitemap."
+    lost = [new for new in rules.current_ids().values() if model.node(new) is None]
+    if lost:
+        yield f"[site] renamed leads to {len(lost):,} unknown ids, such as {lost[0]!r}."
+    for name in rules.audiences:
+        if model.audience(name) is None:
+            yield f"[audiences] {name} has no page."
+    if len(model.hosts) > 1 and not rules.hosts:
+        yield (
+            f"the sitemap covers {len(model.hosts):,} hosts ({', '.join(sorted(model.hosts)[:5])}),"
+            " so requests for any other name pass through. [site] hosts confirms or narrows them."
+        )
 
 
 def read_sitemap(config: Config) -> Model:
