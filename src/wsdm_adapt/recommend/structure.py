@@ -15,6 +15,7 @@ from wsdm_adapt.recommend.matrices import (
     two_steps,
     with_values,
 )
+from wsdm_adapt.recommend.visits import page_nodes
 from wsdm_adapt.text import Corpus
 
 _NEIGHBOURS_EACH_WAY = 5
@@ -27,7 +28,6 @@ _BEST_LINKED = 8192
 
 
 class Structure(NamedTuple):
-    # By node, the first node of its page; -1 if it is on none.
     page_of: Ints
     relations: dict[str, Relation]
     facts: dict[str, Floats]
@@ -39,9 +39,7 @@ class Structure(NamedTuple):
 
 
 def read_structure(model: Model, corpus: Corpus) -> Structure:
-    size = model.sitemap_size
-    pages = map(model.page_of, range(size))
-    page_of = np.array([page.node if page else -1 for page in pages], np.int32)
+    page_of = page_nodes(model)
     below = _links(model, page_of, [LinkType.STRUCTURAL])
     in_text = _links(model, page_of, [kind for kind in LinkType if kind != LinkType.STRUCTURAL])
     links = below.maximum(in_text)

@@ -17,7 +17,7 @@ from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import Visits, steps_before
 from wsdm_adapt.text import Corpus
 
-_FEWEST_HELD_OUT = 20
+FEWEST_SESSIONS = 100
 _MOST_HELD_OUT = 1500
 _MOST_EXAMPLES = 40_000
 _MOST_SESSIONS = 16_000
@@ -87,9 +87,9 @@ def train(past: Past, weights: str | None, advance: Progress = lambda share: Non
     The newest sessions are held out. Weights are never fitted to them, not even afterwards,
     so the next training too can compare old and new on sessions that neither has seen.
     """
-    rows = np.flatnonzero(np.diff(past.visits.ptr) > 1).tolist()
+    rows = past.visits.moving().tolist()
     held_out = min(len(rows) // 5, _MOST_HELD_OUT)
-    if held_out < _FEWEST_HELD_OUT:
+    if len(rows) < FEWEST_SESSIONS:
         return Training(len(rows), 0, [], None)
     bundled, old = load_rankers(None), load_rankers(weights)
     asked = past.questions(rows[:-held_out], lambda share: advance(0.7 * share))

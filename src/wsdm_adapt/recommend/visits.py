@@ -6,6 +6,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats, Ints, pointers, row_numbers
 from wsdm_adapt.history import Segment, Steps
+from wsdm_adapt.model import Model
 
 # Longer sessions are crawlers or kiosks. Only their last views count.
 LONGEST_SESSION = 100
@@ -15,12 +16,19 @@ _MOST_VIEWS = 8_000_000
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
+def page_nodes(model: Model) -> Ints:
+    """By node, the first node of its page, which stands for the page; -1 if it is on none."""
+    pages = map(model.page_of, range(model.sitemap_size))
+    return np.array([page.node if page else -1 for page in pages], np.int32)
+
+
 class Visits(NamedTuple):
     """Sessions as ragged rows of pages, oldest first, without reloads. No row is empty."""
 
     ptr: Ints
     page: Ints
     offered: Bools
+    keys: Ints
     starts: Ints
 
     @classmethod
@@ -33,16 +41,29 @@ class Visits(NamedTuple):
         lengths = np.bincount(row, minlength=sessions.count)
         at = at[lengths.cumsum()[row] - np.arange(len(at)) <= LONGEST_SESSION]
         ptr = pointers(np.minimum(lengths[lengths > 0], LONGEST_SESSION))
-        return cls(ptr, page[at], sessions.view_offered[at], sessions.starts[lengths > 0])
+        return cls(
+            ptr,
+            page[at],
+            sessions.view_offered[at],
+            sessions.keys[lengths > 0],
+            sessions.starts[lengths > 0],
+        )
 
     @property
     def size(self) -> int:
         return len(self.starts)
 
+    def moving(self) -> Ints:
+        """The rows that have more than one page."""
+        return np.flatnonzero(np.diff(self.ptr) > 1)
+
+    def trails(self, rows: Ints) -> list[list[int]]:
+        return [self.page[self.ptr[row] : self.ptr[row + 1]].tolist() for row in rows]
+
     def oldest(self, count: int) -> "Visits":
         end = self.ptr[count]
-        ptr, starts = self.ptr[: count + 1], self.starts[:count]
-        return Visits(ptr, self.page[:end], self.offered[:end], starts)
+        ptr, keys, starts = self.ptr[: count + 1], self.keys[:count], self.starts[:count]
+        return Visits(ptr, self.page[:end], self.offered[:end], keys, starts)
 
 
 class Votes(NamedTuple):

@@ -1,0 +1,126 @@
+"""`wsdm-adapt evaluate`."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from datetime import tzinfo
+from pathlib import Path
+
+import click
+
+from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
+from wsdm_adapt.cli.importing import encoding_option, reading, report_unmatched, zone_option
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine import Engine, load_model
+from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.training import WEIGHTS
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.evaluate import Evaluation, evaluate, report
+from wsdm_adapt.evaluate.advisors import configured
+from wsdm_adapt.evaluate.split import as_segment, hold_out_given, hold_out_newest
+from wsdm_adapt.history import Segment
+from wsdm_adapt.ingest.sessions import read_sessions
+from wsdm_adapt.recommend import BASELINES
+from wsdm_adapt.recommend.training import Past, train
+from wsdm_adapt.store import open_store, settings
+from wsdm_adapt.store.traffic import TrafficReader
+
+
+@click.command("evaluate")
+@click.argument("policies", metavar="[POLICY]...", nargs=-1)
+@click.option(
+    "--test", metavar="FILE", help="Replay these sessions: CSV, as for `import sessions`."
+)
+@click.option(
+    "--hold-out",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Replay the newest N stored sessions.  [default: a fifth, at most 3,000]",
+)
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE",
+    help="Also write a report with plots.",
+)
+@zone_option
+@encoding_option
+@config_option
+@json_option
+def command(
+    policies: Sequence[str],
+    test: str | None,
+    hold_out: int | None,
+    html: Path | None,
+    zone: tzinfo,
+    encoding: str,
+    config: Config,
+    as_json: bool,
+) -> None:
+    """Replay held-out sessions, and compare policies with simple baselines.
+
+    A POLICY is a bundled policy's name or an .asl file, with any parameters after a colon, as in
+    knn:k=20,threshold=0.2. The default is the site's own. The store is only read.
+    """
+    if test and hold_out:
+        raise click.UsageError("Give either --test or --hold-out.")
+    if html:
+        _check_report_path(html)
+    rivals = {name: configured(config, name) for name in policies if name not in BASELINES}
+    rivals = rivals or {" + ".join(config.policy.use): config}
+    sitemap = load_model(config)
+    # A mistake in a policy should show before the long work, not after it.
+    blank = Archive.blank(sitemap)
+    for rival in rivals.values():
+        Engine.from_archive(rival, blank)
+
+    with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
+        traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
+        corpus = build_corpus(db, sitemap)
+    if test:
+        with reading([test], encoding) as [source]:
+            rows = read_sessions(source, sitemap, zone)
+        with redirect_stdout(sys.stderr):
+            report_unmatched(rows.unmatched, "row")
+        split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))
+        if not split.trails:
+            raise AdaptError(f"{source}: no session has two or more of the sitemap's pages.")
+    else:
+        split = hold_out_newest(traffic, sitemap, hold_out)
+
+    with progress("Counting"):
+        archive = Archive.of(sitemap, corpus, split.known)
+    if split.withheld:
+        # The stored weights may have been fitted to the very sessions that are now held out.
+        with progress("Training", 1) as advance:
+            known = Segment.build(split.known.paths, sitemap.size, indexed=False)
+            past = Past.of(known, split.known.steps, archive.model, corpus)
+            weights = train(past, None, advance).weights
+    with progress("Replaying", 1) as advance:
+        evaluation = evaluate(rivals, archive, weights, split.trails, config.block.links, advance)
+
+    if as_json:
+        print_json(evaluation.as_json())
+    else:
+        _print(evaluation)
+    if html:
+        try:
+            html.write_text(report.html_report(evaluation), encoding="utf-8")
+        except OSError as error:
+            raise AdaptError(f"{html}: {error.strerror}.") from None
+
+
+def _check_report_path(path: Path) -> None:
+    # The suffix keeps a slip from overwriting the store, the sessions or a policy.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} must end in .html.", param_hint="--html")
+    if not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.", param_hint="--html")
+
+
+def _print(evaluation: Evaluation) -> None:
+    click.echo(report.summary(evaluation))
+    for table in *report.measure_tables(evaluation), report.comparison_table(evaluation):
+        click.echo()
+        print_table(*table)

@@ -1,0 +1,66 @@
+"""`wsdm-adapt train`."""
+
+import click
+
+from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive import with_content
+from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.training import retrain
+from wsdm_adapt.history import Segment
+from wsdm_adapt.recommend.training import FEWEST_SESSIONS
+from wsdm_adapt.store import open_store
+from wsdm_adapt.store.traffic import TrafficReader
+
+
+@click.command("train")
+@config_option
+@json_option
+def command(config: Config, as_json: bool) -> None:
+    """Fit blend's weights to this site's sessions.
+
+    New weights are kept only if they beat those in use on the newest sessions, which are held
+    out. A running site takes them up within seconds, and also trains by itself.
+    """
+    sitemap = load_model(config)
+    with open_store(config) as db:
+        with progress("Reading"):
+            corpus = build_corpus(db, sitemap)
+            _, paths, steps = TrafficReader(sitemap).read_all(db)
+            sessions = Segment.build(paths, sitemap.size, indexed=False)
+        with progress("Training", 1) as advance:
+            training = retrain(db, with_content(sitemap, corpus), corpus, sessions, steps, advance)
+    if as_json:
+        aims = {
+            v.aim: {
+                "examples": v.examples,
+                "old_mrr": v.old,
+                "new_mrr": v.new,
+                "replaced": v.is_better,
+            }
+            for v in training.verdicts
+        }
+        print_json({"sessions": training.sessions, "held_out": training.held_out, "aims": aims})
+    elif not training.verdicts:
+        click.echo(
+            f"Training takes {FEWEST_SESSIONS} sessions of two or more pages, and the store has"
+            f" {training.sessions}. The weights stay as they are; blend counts every session anyway."
+        )
+    else:
+        click.echo(
+            f"Of {training.sessions:,} sessions, the newest {training.held_out:,} were held out."
+        )
+        print_table(
+            ["Aim", "Examples", "Old MRR", "New MRR", "Weights"],
+            (
+                [
+                    v.aim,
+                    f"{v.examples:,}",
+                    f"{v.old:.4f}",
+                    f"{v.new:.4f}",
+                    "replaced" if v.is_better else "kept",
+                ]
+                for v in training.verdicts
+            ),
+        )

@@ -1,0 +1,137 @@
+"""The measures, each with an interval from resampling whole sessions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Floats, Ints
+from wsdm_adapt.evaluate.replay import Replay
+
+_RESAMPLES = 1000
+FARTHEST = 6
+
+# By the key in JSON: the name, in which {} is the number of links, and the meaning.
+MEASURES = {
+    "next": ("next@{}", "Of the clicks to a new page, the share where the block held that page."),
+    "goal": (
+        "goal@{}",
+        "Of the steps two or more clicks from the session's last page, the share where the block"
+        " held that page.",
+    ),
+    "clicks_saved": (
+        "clicks saved",
+        "The share of all clicks that visitors would have saved by taking the first link to their"
+        " last page.",
+    ),
+    "last_step": ("last step@{}", "How often the block held the last page one click before it."),
+    "next_mrr": ("next MRR", "The mean of 1 / the next page's place in the block, or 0."),
+    "goal_mrr": ("goal MRR", "The same for the last page, two or more clicks before it."),
+    "answered": ("answered", "The share of steps that had a block."),
+    "coverage": ("coverage", "The share of the site's pages that some block held."),
+    "microseconds": ("µs a call", "The median time to make a block's links."),
+}
+HEADLINES = ("next", "goal", "clicks_saved")
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, value: float, resampled: Floats) -> "Estimate":
+        low, high = np.nanpercentile(resampled, [2.5, 97.5])
+        return cls(float(value), float(low), float(high))
+
+
+class Share(NamedTuple):
+    """A measure as two sums, kept by session so that sessions can be resampled."""
+
+    part: Floats
+    whole: Floats
+
+    def estimate(self) -> Estimate | None:
+        """None if no step counts toward it."""
+        if not self.whole.any():
+            return None
+        sums = np.array(
+            [(times @ self.part, times @ self.whole) for times in _draws(len(self.part))]
+        )
+        sums = sums[sums[:, 1] > 0]
+        return Estimate.of(self.part.sum() / self.whole.sum(), sums[:, 0] / sums[:, 1])
+
+
+def shares_of(run: Replay) -> dict[str, Share]:
+    def by_session(values: Floats | Ints | Bools) -> Floats:
+        return np.bincount(run.session, values).astype(np.float64)
+
+    def share(values: Floats | Bools, among: Bools) -> Share:
+        return Share(by_session(values * among), by_session(among))
+
+    def reciprocal(ranks: Ints) -> Floats:
+        return (ranks > 0) / np.maximum(ranks, 1)
+
+    far, moves_on, goal_shown = run.clicks_left > 1, run.moves_on > 0, run.goal_rank > 0
+    # Our link takes one click itself. The earliest block with the goal saves the most.
+    saved = np.zeros(run.session[-1] + 1)
+    np.maximum.at(saved, run.session, (run.clicks_left - 1) * (far & goal_shown))
+    return {
+        "next": share(run.next_rank > 0, moves_on),
+        "goal": share(goal_shown, far),
+        "clicks_saved": Share(saved, by_session(run.clicks_left > 0)),
+        "last_step": share(goal_shown, run.clicks_left == 1),
+        "next_mrr": share(reciprocal(run.next_rank), moves_on),
+        "goal_mrr": share(reciprocal(run.goal_rank), far),
+        "answered": share(run.links > 0, np.ones_like(far)),
+    }
+
+
+def measure(run: Replay, page_count: int) -> dict[str, Estimate | None]:
+    """Every one of MEASURES."""
+    estimates = {key: share.estimate() for key, share in shares_of(run).items()}
+    return estimates | {"coverage": _coverage(run, page_count), "microseconds": _time(run)}
+
+
+def hits_by_distance(run: Replay) -> list[float | None]:
+    """How often the block held the goal from 1 click away, from 2, and up to FARTHEST or more."""
+    distance = np.minimum(run.clicks_left, FARTHEST)
+    groups = (run.goal_rank[distance == clicks] > 0 for clicks in range(1, FARTHEST + 1))
+    return [float(hits.mean()) if len(hits) else None for hits in groups]
+
+
+def _draws(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
+    """How many times each session is drawn, for each resample."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        drawn = random.integers(sessions, size=sessions)
+        yield np.bincount(drawn, minlength=sessions).astype(np.float64)
+
+
+def _coverage(run: Replay, page_count: int) -> Estimate:
+    shown_in = run.session.repeat(run.links)
+    counts = np.array(
+        [
+            np.count_nonzero(np.bincount(run.shown, times[shown_in]))
+            for times in _draws(run.session[-1] + 1, _RESAMPLES // 4)
+        ]
+    )
+    # A resample can only lose pages, so it gives the spread but not the centre.
+    count = len(np.unique(run.shown))
+    centred = np.clip((counts - np.median(counts) + count) / page_count, 0, 1)
+    return Estimate.of(count / page_count, centred)
+
+
+def _time(run: Replay) -> Estimate:
+    order = np.argsort(run.seconds)
+    microseconds, session = run.seconds[order] * 1e6, run.session[order]
+
+    def median(times: Floats) -> float:
+        passed = times[session].cumsum()
+        return float(microseconds[passed.searchsorted(passed[-1] / 2)])
+
+    sessions = run.session[-1] + 1
+    resampled = np.array([median(times) for times in _draws(sessions, _RESAMPLES // 4)])
+    return Estimate.of(median(np.ones(sessions)), resampled)

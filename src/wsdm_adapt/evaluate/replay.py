@@ -1,0 +1,51 @@
+"""Walking a policy along held-out trails, and noting what it showed at each step."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats, Ints
+
+# A trail so far, to the pages of its block, best first.
+Advisor = Callable[[Sequence[int]], list[int]]
+
+
+class Replay(NamedTuple):
+    """One entry a step: the visitor has seen part of a trail, and more is to come."""
+
+    session: Ints
+    # How many clicks remain until the goal is first reached; 0 or less after that.
+    clicks_left: Ints
+    # Whether the next page is one that the visitor has not seen.
+    moves_on: Ints
+    # Places in the block from 1, or 0 for a page that is not in it.
+    next_rank: Ints
+    goal_rank: Ints
+    links: Ints
+    seconds: Floats
+    # The pages of all blocks, one block after another.
+    shown: Ints
+
+
+def replay(
+    advise: Advisor, trails: Sequence[Sequence[int]], advance: Callable[[float], None]
+) -> Replay:
+    steps: list[tuple[int, ...]] = []
+    seconds: list[float] = []
+    shown: list[int] = []
+    for session, trail in enumerate(trails):
+        goal_at = trail.index(trail[-1])
+        for seen in range(1, len(trail)):
+            started = time.perf_counter()
+            block = advise(trail[:seen])
+            seconds.append(time.perf_counter() - started)
+            shown += block
+            ranks = (
+                block.index(page) + 1 if page in block else 0 for page in (trail[seen], trail[-1])
+            )
+            moves_on = trail.index(trail[seen]) == seen
+            steps.append((session, goal_at - seen + 1, moves_on, *ranks, len(block)))
+        advance(1 / len(trails))
+    return Replay._make([*np.array(steps).T, np.array(seconds), np.array(shown, np.int64)])

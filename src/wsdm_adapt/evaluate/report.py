@@ -1,0 +1,95 @@
+"""An evaluation in words and tables, for the terminal and as one HTML file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from wsdm_adapt.evaluate.evaluation import Evaluation
+from wsdm_adapt.evaluate.measures import FARTHEST, HEADLINES, MEASURES, Estimate
+from wsdm_adapt.evaluate.plots import interval_plot, line_plot
+from wsdm_adapt.evaluate.significance import Difference
+
+_NO_VALUE = "n/a"
+
+
+class Table(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def summary(evaluation: Evaluation) -> str:
+    return (
+        f"Held-out sessions: {evaluation.test_sessions:,}. Steps: {evaluation.steps:,}."
+        f" Sessions known to the policies: {evaluation.known_sessions:,}."
+        " Brackets hold 95% intervals."
+    )
+
+
+def measure_tables(evaluation: Evaluation) -> list[Table]:
+    """Three measures a table, which fits a terminal."""
+    keys = list(MEASURES)
+    return [_measure_table(evaluation, keys[i : i + 3]) for i in range(0, len(keys), 3)]
+
+
+def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:
+    return Table(
+        ["Policy", *map(evaluation.label, keys)],
+        [
+            [
+                result.name + " (baseline)" * result.is_baseline,
+                *(
+                    _spell(result.measures[key], ",.0f" if key == "microseconds" else ".3f")
+                    for key in keys
+                ),
+            ]
+            for result in evaluation.results
+        ],
+    )
+
+
+def comparison_table(evaluation: Evaluation) -> Table:
+    return Table(
+        ["Policy", "Against", *map(evaluation.label, HEADLINES)],
+        [
+            [policy, other, *map(_verdict, differences.values())]
+            for policy, other, differences in evaluation.comparisons
+        ],
+    )
+
+
+def _spell(estimate: Estimate | None, form: str) -> str:
+    if estimate is None:
+        return _NO_VALUE
+    return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]"
+
+
+def _verdict(difference: Difference | None) -> str:
+    return (
+        f"{difference.verdict} {_spell(difference.estimate, '+.3f')}" if difference else _NO_VALUE
+    )
+
+
+def html_report(evaluation: Evaluation) -> str:
+    results = evaluation.results
+    plots = [
+        interval_plot(evaluation.label(key), {each.name: each.measures[key] for each in results})
+        for key in (*HEADLINES, "last_step")
+    ]
+    by_distance = line_plot(
+        "How often the block held the goal",
+        "clicks from the goal",
+        [*map(str, range(1, FARTHEST)), f"{FARTHEST}+"],
+        {each.name: each.goal_by_distance for each in results},
+    )
+    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        summary=summary(evaluation),
+        plots=plots,
+        by_distance=by_distance,
+        comparisons=comparison_table(evaluation),
+        friedman={evaluation.label(key): p for key, p in evaluation.friedman_p.items()},
+        measures=measure_tables(evaluation),
+        meanings={evaluation.label(key): meaning for key, (_, meaning) in MEASURES.items()},
+    )
