@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import cast
 
 from flask import Flask, request
 from werkzeug.local import LocalProxy
@@ -12,8 +13,18 @@ from wsdm_adapt.middleware import KEY, Adaptation, WSGIMiddleware
 
 __all__ = ["Adapt", "adaptation"]
 
+_NAME = "wsdm_adapt"
+
+
+def _current() -> Adaptation:
+    if KEY not in request.environ:
+        # The proxy is false for as long as its target raises RuntimeError.
+        raise RuntimeError("This request did not pass through wsdm-adapt's middleware.")
+    return cast(Adaptation, request.environ[KEY])
+
+
 # The current request's, for views. Templates know it as `wsdm_adapt`.
-adaptation: Adaptation = LocalProxy(lambda: request.environ[KEY])  # type: ignore[assignment]
+adaptation = cast(Adaptation, LocalProxy(_current))
 
 
 class Adapt:
@@ -33,10 +44,10 @@ class Adapt:
 
     def init_app(self, app: Flask, config: ConfigSource | None = None) -> None:
         """The middleware is kept as `app.extensions["wsdm_adapt"]`."""
-        if KEY in app.extensions:
+        if _NAME in app.extensions:
             raise AdaptError(f"Adapt is already set up on the Flask app {app.name!r}.")
         source = config or self._config or app.config.get("WSDM_ADAPT_CONFIG", "adapt.toml")
         middleware = WSGIMiddleware(app.wsgi_app, source, clock=self._clock)
-        app.extensions[KEY] = middleware
+        app.extensions[_NAME] = middleware
         app.wsgi_app = middleware  # type: ignore[method-assign]
-        app.jinja_env.globals[KEY] = adaptation
+        app.jinja_env.globals[_NAME] = adaptation

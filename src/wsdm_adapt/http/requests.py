@@ -27,6 +27,8 @@ _CDN_HEADERS = {
     "x-azure-ref",
 }
 
+# Some WSGI servers join HTTP/2's separate cookie lines by commas.
+_NAME_AFTER_COMMA = re.compile(r",\s*+([^=;,]++)=")
 # Set by sign-on proxies, API clients and client certificates.
 _IDENTITY_HEADERS = """
     *authorization* *-user *-username *-user-* *-userid *-email *-token *api-key *-jwt* *-oidc-*
@@ -110,8 +112,8 @@ class Anonymity:
 
     def holds_for(self, fields: Fields) -> bool:
         """`fields` no longer include our own cookie."""
-        if (cookie := fields.get("cookie")) and not all(
-            map(self._is_harmless, parse_cookies(cookie))
-        ):
-            return False
+        if cookie := fields.get("cookie"):
+            names = [*parse_cookies(cookie), *_NAME_AFTER_COMMA.findall(cookie)]
+            if not all(map(self._is_harmless, names)):
+                return False
         return not any(map(self._identifies, fields))

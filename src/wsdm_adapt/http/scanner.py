@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wsdm_adapt.http import tokens
+from wsdm_adapt.http.landmarks import Landmarks
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.responses import forbids_indexing
 
@@ -25,7 +26,6 @@ _MARKER = re.compile(rb"<!--\s{0,8}wsdm-adapt\s{0,8}-->")
 _EMPTY_COMMENT = re.compile(rb"<!---?>")
 _SHORT_COMMENT = 40
 _AMP_ATTRIBUTES = {b"amp", "\N{HIGH VOLTAGE SIGN}".encode()}
-_OPAQUE = {b"script", *tokens.RAW_TEXT}
 
 
 class Place(NamedTuple):
@@ -43,18 +43,6 @@ class Findings:
     has_base: bool = False  # One that names a host, where links from the root would go.
     noindex: bool = False
     language: str = ""
-
-
-@lru_cache(maxsize=64)
-def _landmarks(container: bytes) -> re.Pattern[bytes]:
-    closing = sorted({b"body", b"html", b"template", container} - {b""})
-    opening = sorted({*closing, *_OPAQUE, b"main", b"base", b"frameset"})
-    initials = re.escape(bytes({name[0] for name in opening}))
-    names = [b"|".join(map(re.escape, each)) for each in (opening, closing)]
-    return re.compile(
-        rb"<(?=[!/%b])(?:/(?:%b)%b|(?:%b)%b|!--|meta(?=[^<>]*robots))"
-        % (initials, names[1], tokens.NAME_END, names[0], tokens.NAME_END)
-    )
 
 
 @lru_cache(maxsize=64)
@@ -104,10 +92,9 @@ class Scanner:
         return end
 
     def _read(self, data: bytes, text: bytes, position: int, last: bool) -> int:
-        findings, size = self.findings, len(text)
+        findings, landmarks = self.findings, Landmarks(text, self._container)
         # Where the next of each is. Searching again only once passed keeps the time linear.
         landmark = hint = -1
-        find_landmark = _landmarks(self._container).search
         while not (findings.has_place or findings.refusal):
             if self._inside:
                 way_out = tokens.INSIDE[self._inside].search(text, position)
@@ -119,8 +106,7 @@ class Scanner:
                 continue
 
             if landmark < position:
-                found = find_landmark(text, position)
-                landmark, hint = found.start() if found else size, -1
+                landmark, hint = landmarks.after(position), -1
             at = landmark
             if self._hint:
                 if hint < position:
@@ -137,7 +123,8 @@ class Scanner:
                     if self._close(token[2]):
                         return at
                 elif token[2] and self._open(data, token):
-                    landmark, find_landmark = -1, _landmarks(self._container).search
+                    landmarks.watch(self._container)
+                    landmark = -1
             elif not text.startswith(b"<!--", at):
                 return at
             elif (position := self._open_comment(text, at, last)) == at:
@@ -159,7 +146,7 @@ class Scanner:
     def _open(self, data: bytes, tag: re.Match[bytes]) -> bool:
         """Takes in an opening tag. True if it starts the element that gets the block."""
         name, depth = tag[2], self._depth
-        if name in _OPAQUE:
+        if name in tokens.OPAQUE:
             # Inline SVG closes these by "/>". In HTML that would swallow the page.
             if not (name in (b"title", b"style") and tag[3].endswith(b"/")):
                 self._inside = name.decode()

@@ -27,21 +27,13 @@ TOKEN = _pattern(rb"<(/?)([a-z][^~/>]*+)(%b)>|%b" % (_ATTRIBUTES, _NOT_A_TAG))
 _TOKENS = _pattern(rb"(?:[^<]++|</?[a-z][^~/>]*+%b>|%b){0,4096}" % (_ATTRIBUTES, _NOT_A_TAG))
 _ATTRIBUTE = _pattern(rb"(%b)(?:[~]*+=[~]*+(%b))?" % (_NAME, _VALUE))
 
-RAW_TEXT = (
-    b"iframe",
-    b"noembed",
-    b"noframes",
-    b"noscript",
-    b"style",
-    b"textarea",
-    b"title",
-    b"xmp",
-)
+_RAW_TEXT = b"iframe noembed noframes noscript style textarea title xmp"
+OPAQUE = {b"script", *_RAW_TEXT.split()}
 
 # Inside each of these no tag counts. The group that matches names what follows: "markup" after
 # the match, "end_tag" at its start, or another of these states.
 INSIDE = {
-    **{name.decode(): _pattern(rb"</(?P<end_tag>%b[~/>])" % name) for name in RAW_TEXT},
+    **{name.decode(): _pattern(rb"</(?P<end_tag>%b[~/>])" % name) for name in _RAW_TEXT.split()},
     "comment": _pattern(rb"--(?P<markup>!?>)"),
     "script": _pattern(rb"<(?:(?P<end_tag>/script[~/>])|(?P<escaped>!(?=--)))"),
     "escaped": _pattern(rb"(?P<script>-->)|(?P<end_tag></script[~/>])|(?P<nested><script[~/>])"),

@@ -1,4 +1,4 @@
-"""What the host finds at `environ["wsdm_adapt"]` and `scope["wsdm_adapt"]`."""
+"""What the host finds under the key "wsdm_adapt.request" in its environ or scope."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,8 @@ from wsdm_adapt.middleware.exchange import Exchange, Request
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import Page, PageView, SiteView
 
-KEY = "wsdm_adapt"
+# WSGI validators allow an object in the environ only under a dotted name.
+KEY = "wsdm_adapt.request"
 
 
 class Adaptation:
@@ -55,6 +56,11 @@ class Adaptation:
             self._gateway.report_failure(error)
             return ()
 
+    def assign_audience(self, audience: str) -> None:
+        """Tells the policy this visitor's audience class. Call it before the response leaves."""
+        if self._exchange:
+            self._exchange.visit.audience = audience
+
     # For the adapters
 
     @property
@@ -64,10 +70,13 @@ class Adaptation:
 
     def match(self, host: str, path: bytes, query: bytes) -> bool:
         """Whether the request concerns us, and `open` should be called."""
-        if self._snapshot is None:
-            self._gateway.engine.wake()
+        gateway, snapshot = self._gateway, self._snapshot
+        if snapshot is None:
+            gateway.engine.wake()
             return False
-        self._page = self._snapshot.model.match(host, path, query)
+        self._page = snapshot.model.match(host, path, query)
+        if not gateway.has_matched:
+            gateway.note_match(snapshot.model, self._page, host, path)
         return self._page is not None or own_urls.PREFIX in path
 
     def open(

@@ -274,7 +274,7 @@ class Exchange:
                 is_hidden = body.findings.noindex or self._head.noindex
                 if not self.visit.is_bot:
                     self._engine.set_withdrawn(self._snapshot, self._page, is_hidden)
-                if not is_hidden and (text := body.text):
+                if not (is_hidden or self._host_has_personal_links) and (text := body.text):
                     self._engine.learn(self._page, text, self._head.charset)
         except Exception as error:
             self._gateway.report_failure(error)

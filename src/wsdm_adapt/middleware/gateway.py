@@ -10,6 +10,9 @@ from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, is_bot, refuses_tracking
 from wsdm_adapt.http.scanner import Place
 from wsdm_adapt.middleware.referers import Referers
+from wsdm_adapt.model import Model, Page
+
+_SUSPICIOUS_MISSES = 100
 
 
 class Gateway:
@@ -30,6 +33,8 @@ class Gateway:
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
         self._signer: TicketSigner | None = None
+        self.has_matched = False
+        self._misses = 0
         # Compiles the list of bots, which would otherwise delay the first visitor.
         is_bot("Mozilla/5.0")
 
@@ -46,6 +51,19 @@ class Gateway:
             return False
         has_consent = self._has_consent
         return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
+
+    def note_match(self, model: Model, page: Page | None, host: str, path: bytes) -> None:
+        """Until a request has matched, the sitemap may be for another site, or lack a prefix."""
+        self.has_matched = page is not None
+        self._misses += 1
+        if self._misses == _SUSPICIOUS_MISSES and page is None:
+            listed = model.pages[0]
+            self.engine.notices.problem(
+                "matching URLs",
+                f"None of the first {self._misses} requests was for a page in the sitemap. One was"
+                f" for {host + path.decode(errors='replace')!r:.200}, and the sitemap lists URLs"
+                f" such as {listed.origin}{listed.url}.",
+            )
 
     def report_failure(self, error: Exception) -> None:
         """To be called while the error is being handled."""

@@ -40,6 +40,8 @@ class Answer(NamedTuple):
 
 
 class Visit:
+    audience: str | None = None
+
     def __init__(
         self,
         gateway: Gateway,
@@ -80,10 +82,7 @@ class Visit:
         if ticket is None:
             return None
         trail = self._trail(ticket)
-        source = self._source(None, trail)
-        return self._engine.visit(
-            self._snapshot, self._page, ticket.session, trail, source, record=False
-        )
+        return self._unrecorded_block(ticket, trail, self._source(None, trail))
 
     def answer(self, head: ResponseHead) -> Answer:
         """Records the view."""
@@ -97,14 +96,13 @@ class Visit:
         return Answer(served, self._page_block())
 
     def _follow(self, head: ResponseHead) -> Answer:
-        snapshot, page = self._snapshot, self._page
         ticket = self._ticket() or Ticket(
             secrets.randbits(63), _microseconds(self._now), 0, False, ()
         )
         trail = self._trail(ticket)
         source = self._source(head, trail)
         if is_prefetch(self.fields):
-            block = self._engine.visit(snapshot, page, ticket.session, trail, source, record=False)
+            block = self._unrecorded_block(ticket, trail, source)
             # A prefetch may finish after the next click, whose cookie it would undo. So it sets
             # one only the first time.
             cookie = None if ticket.prefetches else self._issue(ticket._replace(prefetches=True))
@@ -114,7 +112,7 @@ class Visit:
             ticket, _ = self._view(ticket, trail, source, None, shown_at)
             trail = self._trail(ticket)
         served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
-        ticket, block = self._view(ticket, trail, page, source)
+        ticket, block = self._view(ticket, trail, self._page, source)
         return Answer(served, block, self._issue(ticket), is_private=True)
 
     def _view(
@@ -133,9 +131,13 @@ class Visit:
             first = first_page and (first_page, ticket.time / MICROSECONDS)
             record = ticket.views < MAX_SESSION_VIEWS
             block = self._engine.visit(
-                snapshot, page, ticket.session, trail, source, first, record, at
+                snapshot, page, ticket.session, trail, source, first, record, at, self.audience
             )
         return ticket.after(snapshot.model.tags[page.node], _microseconds(at or self._now)), block
+
+    def _unrecorded_block(self, ticket: Ticket, trail: list[int], source: Page | None) -> Block:
+        view = self._snapshot, self._page, ticket.session, trail, source
+        return self._engine.visit(*view, record=False, audience=self.audience)
 
     def _page_block(self) -> Block:
         return self._engine.page_block(self._snapshot, self._page)

@@ -1,0 +1,151 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.documents import assert_block_ends_the_expected_element, cut_up, documents
+from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.http.splicing import Splitter
+
+BLOCK = b'<nav class="wsdm-adapt"></nav>'
+MAIN, MARKER, SIDE = Place(), Place(marker=True), Place(element_id=b"Side")
+START = b"<!doctype html>"
+
+
+def splice(chunks, place=MAIN, block=b"@"):
+    splitter, sent = Splitter(place), []
+    for number, chunk in enumerate(chunks, 1):
+        before, after = splitter.feed(chunk, number == len(chunks))
+        sent.append(before if after is None else before + block + after)
+    return b"".join(sent), splitter.findings
+
+
+def check_every_split(expected, place):
+    """`expected` has "@" where the block belongs. Returns the findings."""
+    page = expected.replace(b"@", b"")
+    whole, findings = splice([page], place)
+    assert whole == expected
+    assert splice([page + b" " * 9000], place)[0].replace(b" " * 9000, b"") == expected
+    for cut in range(len(page) + 1):
+        assert splice([page[:cut], page[cut:]], place) == (expected, findings)
+    assert splice([*(bytes([byte]) for byte in page), b""], place) == (expected, findings)
+    return findings
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        b"<body><main>a@</main><footer></footer></body>",
+        b"<body>a@</body></html>",
+        b"<BODY>a@</BODY >",
+        b"<p>a@</html>",
+        b"<title>Minified</title><p>no closing tags@",
+        b"<div role='main'><div><div></div></div>@</div><div></div></body>",
+        b"<div role=main><main></main>@</div>",
+        b"<main>never closed@</body>",
+        b"<main hidden></main><main>@</main>",
+        b"<template><main></main><template></template></body></template>@</body>",
+        b"<html><body><html><body>pasted</body></html>more@</body></html>",
+        b"<p data-role=main></p><p role=maintenance></p>role=main @</body>",
+        b"<noscript></body></noscript><svg><style/></svg>@</body>",
+        b"<script>write('<main></main><script>a<\\/script></body>')</script>@</body>",
+        b"<body>@</body><script>'</body>'</script><!-- </body> -->",
+        b'<a title="a> </main> <b"></a>@</body>',
+        b"<!-- wsdm-adapt -->@</body>",
+        "<main>İİİ@</main>".encode(),
+        "<main>表示@</main>".encode("shift_jis"),
+        b"<main>\xe9\xff\xfe@</main>",
+    ],
+)
+def test_the_block_ends_the_main_content_however_the_page_is_split(expected):
+    check_every_split(START + expected, MAIN)
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"),
+    [
+        (MARKER, b"<main></main><!-- wsdm-adapt -->@<!-- wsdm-adapt --></body>"),
+        (MARKER, b"<script><!-- wsdm-adapt --></script><!--wsdm-adapt-->@"),
+        (SIDE, b"<main></main><p id=side></p><ul id='Side'><li><ul></ul>@</ul></body>"),
+        (SIDE, b'<p data-id="Side"></p><aside\nID="Side">@</aside>'),
+    ],
+)
+def test_the_owner_can_choose_the_place(place, expected):
+    check_every_split(START + expected, place)
+
+
+@pytest.mark.parametrize(
+    ("place", "page", "reason"),
+    [
+        (MAIN, b'{"html": "<html><body></body></html>"}', Skip.NOT_A_DOCUMENT),
+        (MAIN, b"<div>fragment</div></body>", Skip.NOT_A_DOCUMENT),
+        (MAIN, b"", Skip.NOT_A_DOCUMENT),
+        (MAIN, "<html><body></body>".encode("utf-16"), Skip.NOT_A_DOCUMENT),
+        (MAIN, "<html><body></body>".encode("utf-16-le"), Skip.NOT_A_DOCUMENT),
+        (MAIN, START + b"<meta charset=ISO-2022-JP></body>", Skip.CHARSET),
+        (MAIN, START + b"<html amp><body></body>", Skip.AMP_OR_FRAMESET),
+        (MAIN, START + "<html ⚡><body></body>".encode(), Skip.AMP_OR_FRAMESET),
+        (MAIN, START + b"<html><frameset></frameset></html>", Skip.AMP_OR_FRAMESET),
+        (MAIN, START + b"<script>cut short</body>", Skip.NO_PLACE),
+        (MAIN, START + b"<a href='cut short></body>", Skip.NO_PLACE),
+        (MARKER, START + b"<main></main></body>", Skip.NO_PLACE),
+        (SIDE, START + b"<main></main></body>", Skip.NO_PLACE),
+    ],
+)
+def test_a_page_without_a_place_is_unchanged_and_says_why(place, page, reason):
+    assert check_every_split(page, place).refusal is reason
+
+
+def test_the_head_is_read_on_the_way():
+    head = b'<html LANG="fr-CA"><base href="//cdn.test/"><meta content="NOINDEX" name="Robots">'
+    findings = check_every_split(head + b"@</html>", MAIN)
+    assert (findings.language, findings.has_base, findings.noindex) == ("fr-ca", True, True)
+
+    head = (
+        b'<html><base href="/"><meta name=robots content="max-image-preview:none"><!-- noindex -->'
+    )
+    findings = check_every_split(head + b"@</html>", MAIN)
+    assert (findings.language, findings.has_base, findings.noindex) == ("", False, False)
+
+
+def test_only_an_unfinished_tag_is_held_back():
+    splitter = Splitter(MAIN)
+    assert splitter.feed(START + b"<p>caf\xc3", False) == (START + b"<p>caf\xc3", None)
+    assert splitter.feed(b"\xa9<script>a < b", False) == (b"\xa9<script>a < b", None)
+    assert splitter.feed(b"</script></bo", False) == (b"</script>", None)
+    assert splitter.feed(b"dy>", False) == (b"", b"</body>")
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_a_parser_finds_the_block_at_the_end_of_the_main_content(data):
+    page = data.draw(documents())
+    whole, _ = splice([page], block=BLOCK)
+    assert_block_ends_the_expected_element(whole)
+    assert whole.replace(BLOCK, b"") == page
+    assert splice(data.draw(cut_up(page)), block=BLOCK)[0] == whole
+
+
+_SHRAPNEL = (
+    b"< > </ <! <!-- --> - = \" ' / a <a <script> </script> </body> <main> </main> role=main"
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([b" ", *_SHRAPNEL.split()]), max_size=25), st.data())
+def test_broken_markup_survives_and_is_treated_alike_whole_and_in_chunks(pieces, data):
+    page = START + b"".join(pieces)
+    whole, _ = splice([page])
+    assert whole.replace(b"@", b"", 1) == page
+    assert splice(data.draw(cut_up(page)))[0] == whole
+
+
+def test_a_huge_inline_image_in_small_chunks_is_passed_over():
+    chunks = [START + b'<main><img src="data:', *[b"A" * 100] * 20_000, b'"></main>']
+    assert splice(chunks)[0].endswith(b'A">@</main>')
+
+
+def test_a_tag_that_never_ends_is_given_up():
+    chunks = [START + b'<img alt="', *[b">" * 100] * 5_000, b'"></body>']
+    sent, findings = splice(chunks)
+    assert (sent, findings.refusal) == (b"".join(chunks), Skip.TOO_LARGE)

@@ -1,0 +1,45 @@
+import pytest
+
+from tests.support.apps import Answer
+from tests.support.clients import Browser
+from tests.support.sites import eventually
+
+
+def sitemap(*urls):
+    entries = "".join(f"<url><loc>https://example.com{url}</loc></url>" for url in urls)
+    return Answer(f"<urlset>{entries}</urlset>".encode(), {"Content-Type": "application/xml"})
+
+
+@pytest.fixture
+def app(site):
+    site.config.write_text(site.config.read_text().replace('"sitemap.xml"', '"app:/sitemap.xml"'))
+    site.app.close()
+    return site.start_worker()
+
+
+def test_the_sitemap_is_read_after_the_first_request_and_from_its_address(site, app):
+    def answer(seen):
+        assert seen.adaptation.page is None
+        if seen.headers["host"] != "example.com":
+            return Answer(status=400)
+        if seen.headers["x-forwarded-proto"] != "https":
+            return Answer(b"", {"Location": "https://example.com/docs/sitemap.xml"}, 301)
+        return sitemap("/docs/a", "/docs/b")
+
+    site.answers["/docs/sitemap.xml"] = answer
+    assert site.host.seen == []
+    browser = Browser(app, mount="/docs")
+    assert browser.get("/docs/a").status == 200
+    assert eventually(lambda: browser.get("/docs/a").links) == ["/docs/b"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(Answer(status=404), "answered 404"), (lambda seen: 1 / 0, "raised ZeroDivisionError")],
+)
+def test_a_sitemap_that_the_app_cannot_give_is_reported_and_pages_pass(
+    site, app, answer, cause, caplog
+):
+    site.answers["/sitemap.xml"] = answer
+    assert Browser(app).get("/a") == Browser(site.bare).get("/a")
+    eventually(lambda: cause in caplog.text)
