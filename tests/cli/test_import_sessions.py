@@ -40,6 +40,7 @@ def export(config):
     [
         CLEAN,
         gzip.compress(CLEAN.encode()),
+        CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\nVisits, March\n\n" + CLEAN.replace(",", ";").replace("\n", "\r;;\r"),
@@ -81,6 +82,9 @@ def test_standard_input_twice_adds_nothing_and_reports_unmatched_rows(config):
     [
         (CLEAN + "one,/a,soon\n", "in.csv, line 5: the time 'soon' is not understood"),
         (CLEAN + ",/a,5\n", "line 5: the session is missing"),
+        (CLEAN + "NULL,/a,5\n", "line 5: the session is missing"),
+        (CLEAN + "1.23457E+18,/a,5\n", "rounded by a spreadsheet"),
+        ('session,url,time,note\none,/,5,"open\none,/a,6,\n', "line 2: unexpected end"),
         (CLEAN + "one,/a\n", "line 5: the time is missing"),
         (CLEAN + "one,/x,y,5\n", "line 5: there are 4 cells under 3 headings"),
         (CLEAN + 'one,"/a,5\n' + "x" * 200_000, "line 5: field larger"),

@@ -83,6 +83,15 @@ def test_reads_what_an_anonymous_visitor_gets(tmp_path, source):
     assert index(name, config)["changed"] == 0
 
 
+def test_a_sitemap_that_the_app_serves(tmp_path, module):
+    config = make_site(tmp_path, ["/"])
+    config.write_text('[site]\nsitemap = "app:/sitemap.xml"\n')
+    module.app = flask_site([])
+    module.app.add_url_rule("/sitemap.xml", "map", lambda: (tmp_path / "sitemap.xml").read_text())
+    index("indexed_site:app", config)
+    assert list(stored_corpus(config).titles) == ["Home"]
+
+
 def test_an_asgi_app_runs_inside_its_lifespan(tmp_path, module):
     events = []
 

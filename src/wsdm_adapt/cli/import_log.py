@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wsdm_adapt.cli.common import json_option, print_json, print_table
+from wsdm_adapt.cli.common import json_option, print_json
 from wsdm_adapt.cli.importing import counted, reading, store_sessions, with_examples, zone_option
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
@@ -21,6 +21,7 @@ from wsdm_adapt.ingest.logs import (
     peoples_views,
 )
 from wsdm_adapt.ingest.sitemap import write_urlset
+from wsdm_adapt.ingest.urls import page_at
 from wsdm_adapt.model import Model, host_of, split_address
 from wsdm_adapt.store import open_store, overlap
 
@@ -86,8 +87,8 @@ def command(
     """
     parse = log_parser(log_format, forwarded_for)
 
-    def scan_logs(page_at: Callable[[str, str], int]) -> LogScan:
-        scan = LogScan(parse, page_at, zone, ignore_address)
+    def scan_logs(number_of: Callable[[str, str], int]) -> LogScan:
+        scan = LogScan(parse, number_of, zone, ignore_address)
         with reading(files) as sources:
             for source in sources:
                 scan.read(source)
@@ -128,12 +129,14 @@ def _import(scan_logs: _Scanner, config: Config, as_json: bool) -> None:
     )
     wording = dict(_WORDING)
     wording[Dropped.UNMATCHED] += with_examples(scan.unmatched)
-    if rows := [(f"{count:,}", wording[why]) for why, count in (+scan.dropped).most_common()]:
-        print_table(["Dropped", "Why"], rows)
+    if dropped := +scan.dropped:
+        click.echo("Dropped:")
+    for why, count in dropped.most_common():
+        click.echo(f"{count:>12,}  {wording[why]}")
 
 
 def _node_at(model: Model, host: str, url: str) -> int:
-    page = model.match_url(f"//{host}{url}" if host in model.hosts else url)
+    page = page_at(model, f"//{host}{url}" if host in model.hosts else url)
     return page.node if page else -1
 
 

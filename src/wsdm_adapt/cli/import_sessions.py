@@ -7,6 +7,7 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json
 from wsdm_adapt.cli.importing import (
     counted,
+    date_order_option,
     encoding_option,
     reading,
     report_unmatched,
@@ -22,16 +23,12 @@ from wsdm_adapt.store.imports import SessionBatch
 @click.command("sessions")
 @click.argument("file")
 @zone_option
-@click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy"], case_sensitive=False),
-    help="For dates such as 01/02/2025, when the file does not show it.",
-)
+@date_order_option
 @encoding_option
 @config_option
 @json_option
 def command(
-    file: str, zone: tzinfo, date_order: str | None, encoding: str, config: Config, as_json: bool
+    file: str, zone: tzinfo, day_first: bool | None, encoding: str, config: Config, as_json: bool
 ) -> None:
     """Import CSV with the columns session, url and time.
 
@@ -39,7 +36,7 @@ def command(
     """
     model = load_model(config)
     with reading([file], encoding) as [source]:
-        rows = read_sessions(source, model, zone, date_order == "dmy" if date_order else None)
+        rows = read_sessions(source, model, zone, day_first)
     added = store_sessions(config, model, SessionBatch(*rows[:4]))
     repeated = len(rows.node) - added.views
     if as_json:

@@ -39,6 +39,14 @@ def _zone(ctx: click.Context, param: click.Parameter, name: str | None) -> tzinf
 encoding_option = click.option(
     "--encoding", default="UTF-8", show_default=True, callback=_encoding, help="Of the file."
 )
+# Passes `day_first: bool | None`.
+date_order_option = click.option(
+    "--date-order",
+    "day_first",
+    type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+    callback=lambda ctx, param, order: order == "dmy" if order else None,
+    help="For dates such as 01/02/2025, when the file does not show it.",
+)
 zone_option = click.option(
     "--timezone",
     "zone",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import click
 
@@ -11,9 +12,12 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.offerable import Offerable
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.crawl import open_source, read_site
+from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, Source, open_source, read_site
+from wsdm_adapt.ingest.sitemap import SitemapSource
+from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import documents, open_store
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.page import clean
 
@@ -30,9 +34,9 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     SOURCE is a running site (http://localhost:8000), a WSGI or ASGI app (mysite:app) or a folder
     of HTML files. Without it, pages are fetched from the addresses in the sitemap.
     """
-    model = load_model(config)
     skipped: defaultdict[str, Tally] = defaultdict(Tally)
-    records = page_records(model, _read(source, config, model, skipped))
+    with open_source(source, partial(_load_model, config)) as site:
+        records = page_records(site.model, _read(site, config, skipped))
     reasons = sorted(skipped.items(), key=lambda item: -item[1].count)[:_REASONS_SHOWN]
     lines = [f"Skipped {counted(t.count, 'page')} ({why}){with_examples(t)}" for why, t in reasons]
     if not records:
@@ -56,19 +60,41 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
         click.echo(line)
 
 
+def _load_model(config: Config, get: Getter | None) -> Model:
+    """An `app:` sitemap that the running site has not stored yet is read from the source."""
+    try:
+        return load_model(config)
+    except AdaptError:
+        if get is None or not config.site.sitemap.startswith(APP):
+            raise
+    bodies = {}
+
+    def fetch_from_app(path: str) -> bytes:
+        answer = get(LOCAL_ORIGIN + path)
+        if answer.status != 200:
+            raise AdaptError(f"{APP}{path}: status {answer.status}.")
+        bodies[path] = answer.body
+        return answer.body
+
+    SitemapSource(config, fetch_from_app).poll()
+    with open_store(config) as db:
+        documents.save(db, bodies)
+    return load_model(config)
+
+
 def _read(
-    name: str | None, config: Config, model: Model, skipped: defaultdict[str, Tally]
+    site: Source, config: Config, skipped: defaultdict[str, Tally]
 ) -> Iterator[tuple[Page, PageText]]:
-    offerable = Offerable(config, model, frozenset())
+    offerable = Offerable(config, site.model, frozenset())
     pages = []
-    for page in model.pages:
+    for page in site.model.pages:
         # A GET of /logout or /cart/clear does something.
         if page.node >= 0 and offerable(page)[page.node]:
             pages.append(page)
         else:
             skipped["excluded, or an action"].add(page.url)
-    with open_source(name, model) as source, progress("Reading", len(pages)) as advance:
-        for page, result in read_site(source, model, pages):
+    with progress("Reading", len(pages)) as advance:
+        for page, result in read_site(site, pages):
             advance(1)
             if isinstance(result, AdaptError):
                 skipped[clean(str(result), 200)].add(page.url)

@@ -53,7 +53,8 @@ class _Page(_Object):
 def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tuple[Page, PageText]]:
     for number, line in enumerate(file.lines(), 1):
         # Files that were joined end to end have a byte order mark at each joint.
-        if line := line.strip().removeprefix("\ufeff"):
+        line = line.strip().removeprefix("\ufeff")
+        if line and not line.startswith(("#", "//")):
             entry = _parse(file, number, line)
             if page := page_at(model, entry.url.strip()):
                 yield page, _text_of(entry, page)

@@ -16,7 +16,14 @@ from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.tally import Tally
-from wsdm_adapt.ingest.times import MICROSECONDS, DateOrderNeeded, read_time, shows_day_first
+from wsdm_adapt.ingest.times import (
+    MICROSECONDS,
+    ROUNDED,
+    DateOrderNeeded,
+    is_rounded,
+    read_time,
+    shows_day_first,
+)
 from wsdm_adapt.ingest.urls import page_at
 from wsdm_adapt.model import Model
 from wsdm_adapt.text.page import clean
@@ -32,6 +39,7 @@ _HEADINGS = (
 )
 _LINES_ABOVE_HEADER = 50
 _MAX_NAME = 500
+_NO_VALUE = {"null", "\\n", "nan", "n/a", "#n/a", "#ref!", "#value!", "(not set)", "undefined"}
 # A spreadsheet would run such a cell, and shows it as text after an apostrophe.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # Whole files of such numbers are not the hours and months of 1970 that they would be in seconds.
@@ -56,7 +64,14 @@ def as_cell(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _from_cell(cell: str) -> str:
+def _session_name(file: InputFile, line: int, cell: str) -> str:
+    """Refuses what would make one session of many visits."""
+    if len(cell) > _MAX_NAME:
+        raise file.error(line, f"a session's name has over {_MAX_NAME} characters.")
+    if cell.lower() in _NO_VALUE:
+        raise file.error(line, f"the session is missing: the cell says {cell}.")
+    if is_rounded(cell):
+        raise file.error(line, f"the session {cell!r} {ROUNDED}.")
     return cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
 
 
@@ -71,15 +86,14 @@ def read_sessions(
         return page.node if page else -1
 
     numbers: dict[str, int] = {}
+    number, last_name = 0, ""
     sessions, nodes = array("i"), array("i")
     times = _Times(file, zone, day_first)
     unmatched = Tally()
     for line, name, url, time in _rows(file):
-        number = numbers.get(name)
-        if number is None:
-            if len(name) > _MAX_NAME:
-                raise file.error(line, f"a session's name has over {_MAX_NAME} characters.")
-            number = numbers[name] = len(numbers)
+        if name != last_name:
+            number = numbers.setdefault(_session_name(file, line, name), len(numbers))
+            last_name = name
         node = node_at(url)
         if node < 0:
             unmatched.add(url)
@@ -88,7 +102,7 @@ def read_sessions(
         times.add(line, time)
     matched = np.asarray(nodes) >= 0
     return SessionRows(
-        names=[_from_cell(name) for name in numbers],
+        names=list(numbers),
         session=np.asarray(sessions)[matched],
         time=times.finish()[matched],
         node=np.asarray(nodes)[matched],
@@ -101,7 +115,7 @@ def _rows(file: InputFile) -> Iterator[tuple[int, str, str, str]]:
     header_line, delimiter, header = _find_header(file, lines)
     pick = itemgetter(*_positions(header))
     width = len(header)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = header_line
     try:
         for row in reader:
@@ -131,7 +145,7 @@ def _rows(file: InputFile) -> Iterator[tuple[int, str, str, str]]:
 
 
 def _is_blank_or_comment(row: list[str]) -> bool:
-    return "".join(row).strip()[:1] in ("", "#", "\x1a")
+    return not "".join(row).strip("\x1a \t\xa0") or row[0].startswith("#")
 
 
 def _find_header(file: InputFile, lines: Iterator[str]) -> tuple[int, str, list[str]]:

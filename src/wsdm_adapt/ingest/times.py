@@ -8,6 +8,7 @@ from functools import lru_cache
 from dateutil import parser, tz
 
 MICROSECONDS = 1_000_000
+ROUNDED = "was rounded by a spreadsheet. Format the column as text"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -15,7 +16,7 @@ _END = (datetime(2100, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
 _GROUPED_NUMBER = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3})+(?:(?!\1)[.,]\d+)?")
-_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
+_EXPONENT_FORM = re.compile(r"\d[.,](\d+)[eE]\+?(\d\d?)")
 _LOG_TIME = re.compile(r"(\d\d)/([A-Z][a-z]{2})/(\d{4})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)")
 _MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _COMPACT_TIME = re.compile(r"(?:19|20)\d{12}")
@@ -31,6 +32,8 @@ class DateOrderNeeded(ValueError):
 
 def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> int:
     """`zone` is for times that name none. A ValueError's message completes "the time ..."."""
+    if len(text) == 10 and text.isdecimal():
+        return _in_range(int(text) * MICROSECONDS)
     if text[4:5] == "-":
         try:
             moment = datetime.fromisoformat(text)
@@ -41,12 +44,12 @@ def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> i
         return read_time(f"{year}-{_MONTH_NAMES.index(month) + 1:02}-{day}T{clock}{offset}", zone)
     elif _COMPACT_TIME.fullmatch(text):
         moment = _spelled_out(text)
-    elif _NUMBER.fullmatch(text):
+    elif is_rounded(text):
+        raise ValueError(ROUNDED)
+    elif _NUMBER.fullmatch(text) or _EXPONENT_FORM.fullmatch(text):
         return _in_range(_unix_time(text))
     elif grouped := _GROUPED_NUMBER.fullmatch(text):
         return _in_range(_unix_time(text.replace(grouped[1], "")))
-    elif _ROUNDED_NUMBER.fullmatch(text):
-        raise ValueError("was rounded by a spreadsheet. Format the column as a whole number")
     elif date := _DAY_AND_MONTH.fullmatch(text):
         if day_first is None:
             raise DateOrderNeeded("may have the day or the month first")
@@ -60,6 +63,12 @@ def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> i
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=zone)
     return _in_range((moment - _EPOCH) // _MICROSECOND)
+
+
+def is_rounded(text: str) -> bool:
+    """Whether this is a long number that has lost its last digits, as 1.71189E+09 has."""
+    number = _EXPONENT_FORM.fullmatch(text)
+    return number is not None and len(number[1]) < int(number[2])
 
 
 def write_time(microseconds: int) -> str:

@@ -1,5 +1,7 @@
 """The page that a row of an imported file names."""
 
+import unicodedata
+
 from wsdm_adapt.model import Model, Page, host_of
 
 
@@ -8,4 +10,6 @@ def page_at(model: Model, url: str) -> Page | None:
     page = model.match_url(url)
     if page is None and host_of(url.partition("/")[0]) in model.hosts:
         page = model.match_url("//" + url)
+    if page is None and not url.isascii():  # macOS saves "é" as two characters
+        page = model.match_url(unicodedata.normalize("NFC", url))
     return page if page and page.node >= 0 else None

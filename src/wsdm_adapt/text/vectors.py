@@ -53,7 +53,8 @@ def latent_vectors(rows: sparse.csr_array) -> Floats:
     vectors = basis @ rotation[:, kept] * np.sqrt(energy[kept])
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     # A page that shares no term keeps a zero vector, rather than magnified rounding error.
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-3)
+    unit: Floats = np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-3)
+    return unit
 
 
 def duplicate_groups(rows: sparse.csr_array) -> Ints:

@@ -11,19 +11,21 @@ from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.ingest.crawl.apps import extend
 from wsdm_adapt.ingest.crawl.sources import Source
 from wsdm_adapt.ingest.fetch import Fetched, FetchError
-from wsdm_adapt.model import Model, Page, split_address
+from wsdm_adapt.model import Page, split_address
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.markup import read_html
+
+LOCAL_ORIGIN = "http://localhost"
 
 _PAGES_AT_A_TIME = 16
 _REDIRECTS = 3
 
 
 def read_site(
-    source: Source, model: Model, pages: Sequence[Page]
+    source: Source, pages: Sequence[Page]
 ) -> Iterator[tuple[Page, PageText | AdaptError]]:
     """Each page with its text, or with why there is none."""
-    read = partial(_try_page, source, model)
+    read = partial(_try_page, source)
     with ThreadPoolExecutor(source.connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
         each = pool.map if source.connections > 1 else map
@@ -35,9 +37,9 @@ def read_site(
             yield from zip(some, results, strict=True)
 
 
-def _try_page(source: Source, model: Model, page: Page) -> PageText | AdaptError:
+def _try_page(source: Source, page: Page) -> PageText | AdaptError:
     try:
-        url, answer = _follow_to_same_page(source, model, page)
+        url, answer = _follow_to_same_page(source, page)
         body = _html_of(answer)
     except AdaptError as error:
         return error
@@ -46,9 +48,9 @@ def _try_page(source: Source, model: Model, page: Page) -> PageText | AdaptError
     return read_html(body, answer.headers.get_content_charset(), url)
 
 
-def _follow_to_same_page(source: Source, model: Model, page: Page) -> tuple[str, Fetched]:
+def _follow_to_same_page(source: Source, page: Page) -> tuple[str, Fetched]:
     """Follows `/x` to `/x/`, but not to a login form, whose title is not the page's."""
-    origin, url = page.origin or "http://localhost", page.url
+    origin, url = page.origin or LOCAL_ORIGIN, page.url
     for _ in range(_REDIRECTS):
         answer = source.get(origin + url)
         location = answer.headers["Location"]
@@ -56,7 +58,7 @@ def _follow_to_same_page(source: Source, model: Model, page: Page) -> tuple[str,
             return url, answer
         target = urljoin(origin + url, location)
         parts = split_address(target)
-        if parts is None or model.match_url(target) is not page:
+        if parts is None or source.model.match_url(target) is not page:
             break
         if parts[1] == url:
             raise AdaptError(f"redirects to {parts[0]}")

@@ -21,24 +21,35 @@ _CONNECTIONS = 4
 _PAGES_TRIED_FOR_PREFIX = 50
 
 
+# Gets the sitemap's absolute URL, and follows no redirect.
+Getter = Callable[[str], Fetched]
+
+
 class Source(NamedTuple):
-    get: Callable[[str], Fetched]  # by the sitemap's absolute URL; it follows no redirect
+    model: Model
+    get: Getter
     connections: int = 1
 
 
 @contextmanager
-def open_source(name: str | None, model: Model) -> Iterator[Source]:
-    """`name` is a site's address, a folder or an app's import path; None is the sitemap's site."""
+def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) -> Iterator[Source]:
+    """`name` is a site's address, a folder or an app's import path; None is the sitemap's site.
+
+    `load_model` is given a way to ask the site, if there is one, since it may serve its sitemap.
+    """
     if name is None:
+        model = load_model(None)
         if not model.hosts:
             raise AdaptError(
                 "The sitemap names no host. Give a site's address, an app or a folder."
             )
-        yield Source(_get_from_site, _CONNECTIONS)
+        yield Source(model, _get_from_site, _CONNECTIONS)
     elif origin_of(name):
-        yield Source(partial(_get_from_stand_in, name, len(model.hosts) > 1), _CONNECTIONS)
+        model = load_model(partial(_get_from_stand_in, name, False))
+        yield Source(model, partial(_get_from_stand_in, name, len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
-        yield Source(_Folder(Path(name), model).get)
+        model = load_model(None)
+        yield Source(model, _Folder(Path(name), model).get)
     elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
         raise AdaptError(
             f"{name} is not a folder, an address such as http://localhost:8000,"
@@ -46,9 +57,10 @@ def open_source(name: str | None, model: Model) -> Iterator[Source]:
         )
     elif apps.is_asgi(app := apps.import_app(name)):
         with closing(apps.AsgiClient(app)) as client:
-            yield Source(client.get)
+            yield Source(load_model(client.get), client.get)
     else:
-        yield Source(partial(apps.get_from_wsgi, app))
+        get = partial(apps.get_from_wsgi, app)
+        yield Source(load_model(get), get)
 
 
 def _get_from_site(url: str, **headers: str) -> Fetched:

@@ -73,7 +73,7 @@ def log_parser(log_format: str | None, forwarded_for: str | None) -> Parser:
         fields, ranks = {}, dict[str, int]()
         for name, value in _leaves(entry, _JSON_DEPTH):
             if (known := role_of(name)) and known[1] < ranks.get(known[0], 99):
-                fields[known[0]], ranks[known[0]] = str(value), known[1]
+                fields[known[0]], ranks[known[0]] = str(value).strip(), known[1]
         return None if _lacking(set(fields)) else fields
 
     return parse

@@ -108,7 +108,9 @@ class LogScan:
 
     def _take(self, fields: Fields) -> Dropped | None:
         method, target = _method_and_target(fields)
-        status = fields.get("status", "200")
+        status = fields.get("status", "200").removesuffix(".0")
+        if not (method and status.isdigit()):
+            return Dropped.UNREADABLE
         host, url, page, is_file = self._locate(fields.get("host") or "", target)
         if url == "/robots.txt":
             self.robots.add(_client(fields))
@@ -158,7 +160,7 @@ def _method_and_target(fields: Fields) -> tuple[str, str]:
     query = fields.get("query", "").removeprefix("?")
     if query not in ("", "-") and "?" not in target:
         target += "?" + query
-    return fields.get("method", "GET"), target
+    return fields.get("method", "GET").upper(), target
 
 
 def _client(fields: Fields) -> tuple[str, str]:
