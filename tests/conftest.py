@@ -18,3 +18,20 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set WSDM_ADAPT_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_store(request, monkeypatch):
+    """Runs a test on each kind of store. Every configuration that it loads gets the same one."""
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("WSDM_ADAPT_STORE_URL", url)
+    return request.param

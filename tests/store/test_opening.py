@@ -64,7 +64,6 @@ def test_a_migration_runs_once_and_keeps_what_was_stored(site, monkeypatch):
         tables.table("later").create({"id": int})
 
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, add_a_table])
-    monkeypatch.setattr(schema, "FORMAT_VERSION", len(schema.MIGRATIONS))
     assert stored_trails(site) == stored_trails(site) == [["/", "/a"]]
     assert sql(site, "SELECT count(*) FROM later") == [(0,)]
     assert sql(site, "PRAGMA user_version") == [(len(schema.MIGRATIONS),)]
@@ -77,7 +76,6 @@ def test_a_migration_that_fails_changes_nothing(site, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, fail_half_way])
-        patch.setattr(schema, "FORMAT_VERSION", len(schema.MIGRATIONS))
         with pytest.raises(StoreError, match="nowhere"):
             open_store(load_config(site))
     assert stored_trails(site) == [["/", "/a"]]
@@ -108,6 +106,6 @@ def test_a_network_file_system_is_recognised(site, tmp_path, monkeypatch):
     monkeypatch.setattr("wsdm_adapt.store.files._MOUNT_TABLE", mounts)
     with open_store(load_config(site)) as db:
         mounts.write_text(f"/dev/sda / ext4 rw 0 0\nfiler:/x {tmp_path} nfs4 rw 0 0\n")
-        assert db.file.network_file_system() == "nfs4"
+        assert "is on nfs4" in db.warnings()[0]
         mounts.write_text(f"filer:/x / nfs4 rw 0 0\n/dev/sda {tmp_path} ext4 rw 0 0\n")
-        assert db.file.network_file_system() is None
+        assert db.warnings() == []

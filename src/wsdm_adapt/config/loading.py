@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,6 +13,12 @@ from wsdm_adapt.config.sections import Config, Section
 from wsdm_adapt.errors import ConfigError, did_you_mean
 
 ConfigSource = str | os.PathLike[str] | Config
+
+# For values that do not belong in a file under version control. The environment wins.
+_VARIABLES = {
+    "WSDM_ADAPT_STORE_URL": ("store", "url"),
+    "WSDM_ADAPT_SECRET": ("sessions", "secret"),
+}
 
 _EXPECTED = {
     "bool_type": "true or false, without quotes",
@@ -30,7 +37,8 @@ def load_config(source: ConfigSource) -> Config:
     path = Path(source).absolute()
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return Config.model_validate(tomllib.loads(text), context={"path": path})
+        sections = _with_environment(tomllib.loads(text))
+        return Config.model_validate(sections, context={"path": path})
     except FileNotFoundError:
         hint = 'It needs two lines: [site] and sitemap = "sitemap.xml".'
         raise ConfigError(f"{path}: no such configuration file. {hint}") from None
@@ -47,11 +55,22 @@ def load_config(source: ConfigSource) -> Config:
         raise ConfigError("\n".join(f"{path}: {_describe(e)}" for e in errors.errors())) from None
 
 
+def _with_environment(sections: dict[str, Any]) -> dict[str, Any]:
+    for variable, (section, key) in _VARIABLES.items():
+        if (value := os.environ.get(variable)) and isinstance(sections.get(section, {}), dict):
+            sections.setdefault(section, {})[key] = value
+    return sections
+
+
 def _syntax_hint(text: str, message: str) -> str:
     place = re.search(r"at line (\d+)", message)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
     if re.search("[“”‘’]", line):
         return ' Use straight quotes (").'
+    if "\N{NO-BREAK SPACE}" in line:
+        return " The line holds a no-break space. Type an ordinary one in its place."
+    if line.startswith("```"):
+        return " Remove the lines of backticks."
     if "\\" in line:
         return " Put text that holds a backslash in single quotes."
     if message.startswith("Invalid value"):
@@ -62,6 +81,9 @@ def _syntax_hint(text: str, message: str) -> str:
 def _describe(error: ErrorDetails) -> str:
     names = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
     key = f"[{names[0]}] {'.'.join(names[1:])}".rstrip()
+    for variable, place in _VARIABLES.items():
+        if place == tuple(names) and os.environ.get(variable):
+            key += f" (from {variable})"
     kind = error["type"]
     if kind == "extra_forbidden":
         return _describe_unknown(names, is_table=isinstance(error["input"], dict))

@@ -84,7 +84,9 @@ class Site(Section):
 
 
 class Store(Section):
-    url: Text = "adapt.db"
+    url: Text = Field(default="adapt.db", repr=False)
+    cache: Text | None = None
+    retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
 
 
 class Policy(Section):
@@ -175,6 +177,9 @@ class Config(Section):
     def resolve(self, name: str) -> Path:
         """A path written in the TOML file."""
         return self._path.parent / Path(name).expanduser()
+
+    def with_store(self, url: str) -> Self:
+        return self.model_copy(update={"store": self.store.model_copy(update={"url": url})})
 
     def with_policy(self, use: list[str], params: dict[str, bool | float | str]) -> Self:
         policy = self.policy.model_copy(update={"use": use, "params": params})

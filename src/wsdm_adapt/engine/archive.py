@@ -14,9 +14,8 @@ from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables
 from wsdm_adapt.store import Database, pages, settings, traffic
 from wsdm_adapt.store.counts import STEPS
-from wsdm_adapt.store.imports import IMPORTS
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
-from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.store.views import MICROSECONDS, REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
 
 LEFT_OUT = -1
@@ -27,7 +26,7 @@ class Marks(NamedTuple):
     """How far the store had come. Each number only grows."""
 
     store: str = ""
-    imports: int = LEFT_OUT
+    rewrites: int = LEFT_OUT
     pages: int = LEFT_OUT
     views: int = 0
     steps: int = 0
@@ -36,9 +35,9 @@ class Marks(NamedTuple):
     def read(cls, db: Database, revisions: dict[str, int]) -> "Marks":
         return cls(
             settings.get(db, settings.STORE_ID) or "",
-            revisions.get(IMPORTS, 0),
-            pages.revision(db),
-            traffic.last_view_id(db),
+            revisions.get(REWRITES, 0),
+            revisions.get(pages.PAGES, 0),
+            revisions.get(VIEWS, 0),
             revisions.get(STEPS, 0),
         )
 
@@ -115,7 +114,7 @@ def build_archive(
             span = int(now * MICROSECONDS), int(idle_seconds * MICROSECONDS)
             still_open = traffic.open_sessions(db, *span)
         else:
-            marks = marks._replace(imports=LEFT_OUT)
+            marks = marks._replace(rewrites=LEFT_OUT)
     model = None
     if previous and previous.fits(sitemap, marks) and previous.marks.pages == marks.pages:
         corpus, model = previous.corpus, previous.model

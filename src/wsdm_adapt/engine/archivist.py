@@ -16,7 +16,7 @@ from wsdm_adapt.engine.heavy import Child
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, counts, pages
+from wsdm_adapt.store import Database, counts, pages, views
 
 # Rows of traffic plus pages, and bytes of stored text, that take some tens of milliseconds.
 _SMALL_ROWS = 20_000
@@ -52,7 +52,7 @@ class Archivist:
     def first(self, db: Database, sitemap: Model, marks: Marks, now: float) -> Archive:
         """An archive at once. A server leaves out what would hold up its start."""
         cached = self._newest(db, sitemap, marks, None)
-        if not self._serving or self._is_small(db, sitemap, marks):
+        if not self._serving or _is_small(db, sitemap):
             return self._build_if_needed(db, sitemap, marks, now, cached)
         return cached or build_archive(
             db,
@@ -60,7 +60,7 @@ class Archivist:
             now,
             self._config.sessions.idle_seconds,
             read_pages=pages.weight(db) < _START_TEXT,
-            read_traffic=marks.views + counts.step_rows(db) < _START_ROWS,
+            read_traffic=_has_fewer_rows(db, _START_ROWS),
         )
 
     def update(
@@ -69,7 +69,7 @@ class Archivist:
         """The archive to use now. It is for the old sitemap while a child works on the new."""
         archive = self._newest(db, sitemap, marks, current)
         is_stale = archive is None or archive.marks != marks
-        if is_stale and (not self._serving or self._is_small(db, sitemap, marks)):
+        if is_stale and (not self._serving or _is_small(db, sitemap)):
             if archive is None or hurry or time.monotonic() >= self._rest_until:
                 archive = self._build_if_needed(db, sitemap, marks, now, archive)
             is_stale = False
@@ -97,25 +97,21 @@ class Archivist:
     def _build_if_needed(
         self, db: Database, sitemap: Model, marks: Marks, now: float, archive: Archive | None
     ) -> Archive:
-        is_small = self._is_small(db, sitemap, marks)
+        is_small = _is_small(db, sitemap)
         if archive and (archive.marks == marks or not (is_small or _lacks_much(archive, marks))):
             return archive
+        was_rewritten = archive is not None and archive.marks.rewrites != marks.rewrites
         archive = build_archive(db, sitemap, now, self._config.sessions.idle_seconds, archive)
         # One slow build is usually a library being imported.
         cost, self._last_cost = min(archive.build_seconds, self._last_cost), archive.build_seconds
         self._rest_until = time.monotonic() + _REST_IN_THREAD * cost
-        if not is_small and db.file.identity:
+        if db.exists and not is_small:
             with suppress(OSError):
                 self._cache.save(db, archive)
+        elif self._serving and was_rewritten:
+            # No child replaces a small site's file, which may hold erased sessions.
+            self._cache.clear()
         return archive
-
-    def _is_small(self, db: Database, sitemap: Model, marks: Marks) -> bool:
-        rows = marks.views + sitemap.size
-        return (
-            rows < _SMALL_ROWS
-            and rows + counts.step_rows(db) < _SMALL_ROWS
-            and pages.weight(db) < _SMALL_TEXT
-        )
 
     def _start_child(self, now: float, rest: float) -> None:
         try:
@@ -139,9 +135,18 @@ class Archivist:
         self._notices.problem("rebuilding", f"Could not rebuild in a child process: {error}")
 
 
+def _has_fewer_rows(db: Database, limit: int) -> bool:
+    left = limit - len(views.stored_ids(db))
+    return left > 0 and counts.step_rows(db, left) < left
+
+
+def _is_small(db: Database, sitemap: Model) -> bool:
+    return _has_fewer_rows(db, _SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
+
+
 def _lacks_much(archive: Archive, marks: Marks) -> bool:
-    """Later live views are read one by one, but an import only arrives with a rebuild."""
-    return archive.marks.imports < marks.imports or archive.marks.pages == LEFT_OUT
+    """Later live views are read one by one, but an import or an erasure needs a rebuild."""
+    return archive.marks.rewrites < marks.rewrites or archive.marks.pages == LEFT_OUT
 
 
 def _rest_before_child(archive: Archive | None, marks: Marks) -> float:

@@ -1,24 +1,20 @@
 """Work that a real thread repeats, and its connection to a store that may come and go."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.native import unpatched
-from wsdm_adapt.engine.notices import Notices, log
+from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, open_store
-from wsdm_adapt.store.database import DamagedStoreError
+from wsdm_adapt.store.sqlite import DamagedStoreError
 
 # A view is written within one pause and read within the next, well inside two seconds.
 _PAUSE_SECONDS = 0.4
 _LONGEST_BACKOFF_SECONDS = 3
 _WAIT_SECONDS = 4
-
-# Connections that a fork copied in mid-use. Closing one would roll back the parent's work.
-_inherited: list[Database] = []
 
 
 class StoreLink:
@@ -29,29 +25,25 @@ class StoreLink:
         self._notices = notices
         self._serving = serving
         self._db: Database | None = None
-        self._in_use = False
         self._backoff = 0.0
         self._retry_at = 0.0
 
     def use(self, job: Callable[[Database], None], wait_seconds: float = _WAIT_SECONDS) -> None:
-        self._in_use = True
         try:
-            if self._db and self._db.file.was_replaced():
-                if self._db.file.identity and not self._db.file.path.exists():
-                    gone = f"{self._db.file.path}: the store was deleted. A new one begins."
-                    self._notices.problem("the store", gone, self)
+            if self._db and self._db.is_gone():
+                if self._serving:
+                    gone = f"{self._db.name}: the store was deleted or replaced."
+                    self._notices.problem("the store", f"{gone} Recording goes on there.", self)
                 self.close()
             if self._db is None:
                 self._db = open_store(self._config, create=self._serving, wait_seconds=wait_seconds)
             try:
                 job(self._db)
-            except sqlite3.DatabaseError as error:
+            except self._db.driver_error as error:
                 raise self._db.explain(error) from error
         except StoreError:
             self.close()
             raise
-        finally:
-            self._in_use = False
 
     def attempt(
         self, job: Callable[[Database], None], hurry: bool, wait_seconds: float = _WAIT_SECONDS
@@ -76,18 +68,16 @@ class StoreLink:
             db.close()
 
     def leave_to_parent(self) -> None:
-        """SQLite's locks do not survive a fork, so a child needs a connection of its own."""
-        if self._db and self._in_use:
-            _inherited.append(self._db)
-        elif self._db:
-            self._db.connection.close()
+        if self._db:
+            self._db.leave_to_parent()
         self._db = None
 
     def _report(self, error: StoreError) -> None:
         if isinstance(error, DamagedStoreError) and self._serving:
             with suppress(StoreError):
                 if kept := error.file.set_aside():
-                    log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
+                    news = f"{error} It is kept as {kept.name}, and a new one begins."
+                    self._notices.problem("the store", news, self, always=True)
                 return
         waiting = " Pages are still served, and recording resumes by itself."
         self._notices.problem("the store", f"{error}{waiting if self._serving else ''}", self)

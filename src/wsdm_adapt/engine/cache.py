@@ -15,7 +15,7 @@ from wsdm_adapt.engine.archive import Archive, Marks, with_content
 from wsdm_adapt.engine.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, store_path, traffic
+from wsdm_adapt.store import Database, cache_folder, traffic
 from wsdm_adapt.store.files import private_lock
 from wsdm_adapt.text import Corpus
 
@@ -35,7 +35,7 @@ def _code_version() -> str:
 
 class ArchiveCache:
     def __init__(self, config: Config) -> None:
-        self.folder = Path(f"{store_path(config)}.cache")
+        self.folder = cache_folder(config)
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
@@ -76,13 +76,18 @@ class ArchiveCache:
             | nest("open", archive.open_views._asdict())
             | nest("tables", archive.tables)
         )
-        self.folder.mkdir(0o700, exist_ok=True)
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
         write_arrays(self._path(archive.sitemap), label, bundle)
         self._remove_unused()
 
+    def clear(self) -> None:
+        for path in self.folder.glob("*.arrays"):
+            with suppress(OSError):
+                path.unlink()
+
     def lease(self) -> FileLock:
         """Held by the one process on this host that is doing heavy work."""
-        self.folder.mkdir(0o700, exist_ok=True)
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
         return private_lock(self.folder / "lease")
 
     def claim_turn(self, seconds_between_turns: float) -> bool:

@@ -13,6 +13,7 @@ from wsdm_adapt.engine.learning import Learner
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.recent import RecentSessions
+from wsdm_adapt.engine.retention import Retention
 from wsdm_adapt.engine.sitemap import read_stored_copy
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
@@ -43,6 +44,8 @@ class Follower:
         self.learner = Learner(clock)
         self._store = StoreLink(config, notices, serving=serving)
         self._archivist = Archivist(config, notices, serving=serving)
+        days = config.store.retention_days
+        self._retention = Retention(days) if days and serving else None
         self._config = config
         self._notices = notices
         self._clock = clock
@@ -136,6 +139,8 @@ class Follower:
         self.policy.sync(db, self._publish(sitemap, recent))
         self._publish(sitemap, recent)
         self.learner.sync(db, sitemap)
+        if self._retention:
+            self._retention.step(db, now)
 
     def _follow_without_store(self) -> None:
         if (sitemap := self._sitemap) is None:
@@ -151,8 +156,8 @@ class Follower:
             # Handing the old secret to a replacement store keeps visitors' cookies valid.
             proposal = self.secrets[-1].decode() if self.secrets else secrets.token_urlsafe(32)
             self.secrets = [settings.put_once(db, settings.SECRET, proposal).encode()]
-        if self._serving and (kind := db.file.network_file_system()):
-            log.warning("%s is on %s. SQLite needs one host and a local disk.", db.file.path, kind)
+        for warning in db.warnings() if self._serving else ():
+            log.warning("%s", warning)
         if self._store_id:
             self.policy.forget_store()
             self.learner = Learner(self._clock)

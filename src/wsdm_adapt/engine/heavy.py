@@ -89,9 +89,11 @@ def _run_as_child() -> None:
     try:
         with ArchiveCache(config).lease(), open_store(config, create=False) as db:
             archive = _refresh_cache(db, config, now)
-            if training.is_due(db, archive.session_count):
+            # Weights travel through the store, so one host trains for all.
+            if (lease := db.try_lease("training")) and training.is_due(db, archive.session_count):
                 seen = TrafficReader(archive.sitemap).read_all(db)
                 sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
                 training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)
+                lease.release()
     except (AdaptError, OSError) as error:
         sys.exit(str(error))

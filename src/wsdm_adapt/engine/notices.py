@@ -11,15 +11,25 @@ _QUIET_SECONDS = 60
 class Notices:
     def __init__(self) -> None:
         self._troubled: dict[str, set[object]] = {}
+        self._told: set[str] = set()
         self._told_at: dict[str, float] = {}
 
-    def problem(self, topic: str, message: str, who: object = None, *, trace: bool = False) -> None:
+    def problem(
+        self,
+        topic: str,
+        message: str,
+        who: object = None,
+        *,
+        trace: bool = False,
+        always: bool = False,
+    ) -> None:
         """`who` tells apart the threads that can meet the same problem."""
-        troubled = self._troubled.setdefault(topic, set())
+        self._troubled.setdefault(topic, set()).add(who)
         now = time.monotonic()
-        is_news = not troubled and now >= self._told_at.get(topic, -_QUIET_SECONDS) + _QUIET_SECONDS
-        troubled.add(who)
-        if is_news:
+        # A problem that comes and goes is not news each time. One that then stays is told late.
+        is_quiet = now < self._told_at.get(topic, -_QUIET_SECONDS) + _QUIET_SECONDS
+        if always or not (topic in self._told or is_quiet):
+            self._told.add(topic)
             self._told_at[topic] = now
             log.warning("%s", message, exc_info=trace)
 
@@ -27,5 +37,6 @@ class Notices:
         troubled = self._troubled.get(topic)
         if troubled and who in troubled:
             troubled.discard(who)
-            if not troubled:
+            if not troubled and topic in self._told:
+                self._told.discard(topic)
                 log.info("Working again: %s.", topic)

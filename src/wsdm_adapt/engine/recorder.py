@@ -75,17 +75,20 @@ class Recorder:
 
     def _write_all(self, db: Database) -> None:
         for _ in range(len(self._queue) // _ENTRIES_PER_WRITE + 1 + bool(self._taken)):
-            if not self._taken:
+            if not (is_retry := bool(self._taken)):
                 size = min(len(self._queue), _ENTRIES_PER_WRITE)
                 self._taken = [self._queue.popleft() for _ in range(size)]
-            self._write(db)
+            self._write(db, is_retry)
 
-    def _write(self, db: Database) -> None:
+    def _write(self, db: Database, is_retry: bool) -> None:
         """Forgets nothing until it is committed."""
         taken, self._taken = self._taken, []
         # An entry that cannot be named is lost here, and does not block the queue for ever.
         live_views, steps = _name_pages(taken)
         self._taken = taken
+        if is_retry:
+            # The connection may have broken after the commit, before we heard of it.
+            live_views = [view._replace(may_repeat=True) for view in live_views]
         growth, withdrawals = self._growth(), self.withdrawals.copy()
         with db.transaction():
             if live_views:

@@ -14,15 +14,15 @@ _SESSIONS_PER_GENERATION = 5_000
 
 class Trails:
     def __init__(self) -> None:
-        self._fingerprint = ""
+        self._basis = ("", 0)
         self._newer: dict[int, list[int]] = {}
         self._older: dict[int, list[int]] = {}
 
     def so_far(self, snapshot: Snapshot, session: int, cookie: Sequence[int]) -> list[int]:
         """`cookie` has one node for each page, in the order of their latest views."""
         model = snapshot.model
-        if model.fingerprint != self._fingerprint:
-            self._newer, self._older, self._fingerprint = {}, {}, model.fingerprint
+        if (basis := _basis(snapshot)) != self._basis:
+            self._newer, self._older, self._basis = {}, {}, basis
         known = self._newer.get(session) or self._older.get(session) or []
         if (row := snapshot.history.row_of(session)) is not None:
             stored = snapshot.history.views_of(row).tolist()
@@ -33,10 +33,15 @@ class Trails:
         return _extend(known, cookie)
 
     def remember(self, snapshot: Snapshot, session: int, views: list[int]) -> None:
-        if snapshot.model.fingerprint == self._fingerprint:
+        if _basis(snapshot) == self._basis:
             if len(self._newer) >= _SESSIONS_PER_GENERATION:
                 self._newer, self._older = {}, self._newer
             self._newer[session] = views
+
+
+def _basis(snapshot: Snapshot) -> tuple[str, int]:
+    """What is remembered lapses when nodes are numbered anew, or a session may have been erased."""
+    return snapshot.model.fingerprint, snapshot.archive.marks.rewrites
 
 
 def _by_latest_view(views: Sequence[int]) -> list[int]:

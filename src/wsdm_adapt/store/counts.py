@@ -55,6 +55,8 @@ def tallies_since(db: Database, day: int) -> dict[str, int]:
     return dict(db.query(sql, [day]))
 
 
-def step_rows(db: Database) -> int:
-    """About how many rows the steps take, without reading them."""
-    return db.value("SELECT max(rowid) FROM steps") or 0
+def step_rows(db: Database, enough: int) -> int:
+    """How many rows the steps take, counted no further than `enough`."""
+    return int(
+        db.value("SELECT count(*) FROM (SELECT 1 FROM steps LIMIT ?) AS some_steps", [enough])
+    )

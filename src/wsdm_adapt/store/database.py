@@ -1,77 +1,124 @@
 """One connection to the store, for one thread at a time.
 
-sqlite3 lets go of the interpreter lock at every row, and while requests keep a worker busy it
-takes 5 ms to win it back. `insert_rows`, `rows` and `integer_columns` move many rows in one step.
+Each query is written once, in the SQL that SQLite and PostgreSQL share, with `?` for a parameter
+and `IN ?` for a list. Writers take turns, so whatever numbers a transaction hands out become
+visible in order, and a reader that has seen one has missed no lower one.
 """
 
-import json
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import StoreError
-from wsdm_adapt.store.files import StoreFile
 
 Row = Sequence[Any]
 
 _ROWS_PER_STATEMENT = 1024
 
 
-class DamagedStoreError(StoreError):
-    """The file is not a sound database, so trying again cannot help."""
+class Cursor(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+    def fetchone(self) -> Any: ...
+    def fetchall(self) -> list[Any]: ...
+    def __iter__(self) -> Iterator[Any]: ...
 
-    def __init__(self, file: StoreFile, cause: Exception) -> None:
-        super().__init__(f"{file.path}: the store is damaged ({cause}).")
-        self.file = file
+
+class Lease(Protocol):
+    def release(self) -> None: ...
 
 
-class Database:
-    def __init__(self, connection: sqlite3.Connection, file: StoreFile) -> None:
-        self.connection = connection
-        self.file = file
+class Database(ABC):
+    # What the driver raises, also from a cursor that is part-way through its rows.
+    driver_error: ClassVar[type[Exception]]
+    _BEGIN_WRITING: ClassVar[str]
+    _BEGIN_READING: ClassVar[str]
+    # An aggregate that joins `{}` with commas.
+    _JOINED: ClassVar[str]
+
+    def __init__(self, name: str) -> None:
+        # For messages, so without any password.
+        self.name = name
+        self.exists = True
+        self._is_writing = self._is_reading = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
-        if isinstance(error, sqlite3.DatabaseError):
+        if isinstance(error, self.driver_error):
             raise self.explain(error) from error
 
-    def close(self) -> None:
-        # The last connection to close runs a checkpoint, which belongs under the lock.
-        # If another process holds that, this connection is not the last.
-        if self.file.identity:
-            with suppress(StoreError), self.file.locked(wait=False):
-                self.connection.close()
-        self.connection.close()
+    # Reading
 
-    def explain(self, error: sqlite3.DatabaseError) -> StoreError:
-        """The error to raise for one of SQLite's, such as a cursor raises part-way."""
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return DamagedStoreError(self.file, error)
-        return StoreError(f"{self.file.path}: {error}.")
-
-    def query(self, sql: str, parameters: Row = ()) -> sqlite3.Cursor:
+    def query(self, sql: str, parameters: Row = ()) -> Cursor:
         try:
-            return self.connection.execute(sql, parameters)
-        except sqlite3.DatabaseError as error:
+            return self._run(sql, parameters)
+        except self.driver_error as error:
             raise self.explain(error) from error
 
-    def execute(self, sql: str, parameters: Row = ()) -> sqlite3.Cursor:
-        """A write, inside `transaction()`."""
-        assert self.connection.in_transaction
+    def value(self, sql: str, parameters: Row = ()) -> Any:
+        """The first column of the first row, or None."""
+        row = self.query(sql, parameters).fetchone()
+        return row[0] if row else None
+
+    def rows(self, columns: str, source: str, parameters: Row = ()) -> list[Any]:
+        """`SELECT columns FROM source` in any order, for integers and text, in one step."""
+        return self.query(f"SELECT {columns} FROM {source}", parameters).fetchall()
+
+    def integer_columns(self, columns: list[str], source: str, parameters: Row = ()) -> list[Ints]:
+        """`SELECT columns FROM source`, an array a column. None may hold NULL."""
+        joined = ", ".join(map(self._JOINED.format, columns))
+        texts = self.query(f"SELECT {joined} FROM {source}", parameters).fetchone()
+        return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+
+    def stream(self, sql: str) -> Iterator[Row]:
+        """Rows of a result that may not fit in memory."""
+        with self.reading():
+            yield from self._stream(sql)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """These queries see one state of the store."""
+        if self._is_reading or self._is_writing:
+            yield
+            return
+        self._is_reading = True
+        try:
+            with self._atomic(self._BEGIN_READING):
+                yield
+        finally:
+            self._is_reading = False
+
+    # Writing
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of these writes or none. A nested one joins the outer."""
+        assert not self._is_reading
+        if self._is_writing:
+            yield
+            return
+        self._is_writing = True
+        try:
+            with self._turn_to_write(), self._atomic(self._BEGIN_WRITING):
+                yield
+        finally:
+            self._is_writing = False
+
+    def execute(self, sql: str, parameters: Row = ()) -> Cursor:
+        assert self._is_writing
         return self.query(sql, parameters)
 
     def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
-        assert self.connection.in_transaction
-        self.connection.executemany(sql, rows)
+        for row in rows:
+            self.execute(sql, row)
 
     def insert_rows(self, table: str, rows: Iterable[Row], on_conflict: str = "") -> None:
         """`table` names its columns too: "views (session, time)"."""
@@ -85,53 +132,60 @@ class Database:
                 self.execute(sql, list(chain.from_iterable(batch[:size])))
                 del batch[:size]
 
-    def value(self, sql: str, parameters: Row = ()) -> Any:
-        """The first column of the first row, or None."""
-        row = self.query(sql, parameters).fetchone()
-        return row[0] if row else None
-
-    def rows(self, columns: str, source: str, parameters: Row = ()) -> list[Any]:
-        """`SELECT columns FROM source` in any order, for integers and text."""
-        sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-        rows: list[Any] = json.loads(self.value(sql, parameters))
-        return rows
-
-    def integer_columns(self, columns: list[str], source: str, parameters: Row = ()) -> list[Ints]:
-        """`SELECT columns FROM source`, an array a column, in any order. None may hold NULL."""
-        joined = ", ".join(f"group_concat({column})" for column in columns)
-        texts = self.query(f"SELECT {joined} FROM {source}", parameters).fetchone()
-        return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
-
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All of these writes or none. A nested one joins the outer."""
-        if self.file.is_locked and self.connection.in_transaction:
-            yield
-            return
-        with self.file.locked():
-            if self.file.was_replaced():
-                raise StoreError(f"{self.file.path}: the store was deleted or replaced.")
-            with self.atomic():
-                yield
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """These queries see one state of the store."""
-        if self.connection.in_transaction:
-            yield
-            return
-        with self.atomic("BEGIN"):
-            yield
-
-    @contextmanager
-    def atomic(self, begin: str = "BEGIN IMMEDIATE") -> Iterator[None]:
-        """SQLite's transaction alone, without the file's lock."""
-        self.query(begin)
+    def _atomic(self, begin: str) -> Iterator[None]:
         try:
+            self.query(begin)
             yield
-            self.connection.commit()
-        except sqlite3.DatabaseError as error:
-            raise self.explain(error) from error
-        finally:
-            with suppress(sqlite3.DatabaseError):
-                self.connection.rollback()
+            self.query("COMMIT")
+        except BaseException as error:
+            with suppress(StoreError):
+                self.query("ROLLBACK")
+            if isinstance(error, self.driver_error):
+                raise self.explain(error) from error
+            raise
+
+    # What each kind does its own way
+
+    @abstractmethod
+    def explain(self, error: Exception) -> StoreError: ...
+
+    @abstractmethod
+    def try_lease(self, name: str) -> Lease | None:
+        """The right to a job that one worker does for all. It ends if its holder dies."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, list[str]]:
+        """Each table's columns."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def leave_to_parent(self) -> None:
+        """Lets go of a connection that a fork has copied, without disturbing its owner."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """After a commit that erased rows: removes what copies of them are in our reach."""
+
+    @abstractmethod
+    def continue_numbering(self) -> None:
+        """After rows were written with their numbers: new rows are to get higher ones."""
+
+    @abstractmethod
+    def _run(self, sql: str, parameters: Row) -> Cursor: ...
+
+    @abstractmethod
+    def _stream(self, sql: str) -> Iterator[Row]: ...
+
+    @abstractmethod
+    def _turn_to_write(self) -> AbstractContextManager[None]: ...
+
+    def is_gone(self) -> bool:
+        """Whether this connection leads to a store that is no longer the configured one."""
+        return False
+
+    def warnings(self) -> list[str]:
+        """What the owner should know about where the store is."""
+        return []

@@ -13,7 +13,9 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def save(db: Database, bodies: dict[str, bytes]) -> None:
-    conflict = "ON CONFLICT (url) DO UPDATE SET body = excluded.body WHERE body != excluded.body"
+    conflict = (
+        "ON CONFLICT (url) DO UPDATE SET body = excluded.body WHERE documents.body != excluded.body"
+    )
     with db.transaction():
         db.insert_rows("documents (url, body)", bodies.items(), conflict)
 

@@ -34,10 +34,6 @@ class StoreFile:
         self.identity = self._identify()
         self._lock = private_lock(self._beside(".lock"))
 
-    @property
-    def is_locked(self) -> bool:
-        return self._lock.is_locked
-
     @contextmanager
     def locked(self, *, wait: bool = True) -> Iterator[None]:
         """Shuts out every other writer.
@@ -55,6 +51,16 @@ class StoreFile:
             yield
         finally:
             self._lock.release()
+
+    def try_lease(self, name: str) -> FileLock | None:
+        lease = private_lock(self._beside(f".{name}"))
+        try:
+            lease.acquire(blocking=False)
+        except Timeout:
+            return None
+        except OSError as error:
+            raise self.explain(error) from error
+        return lease
 
     def explain(self, error: OSError) -> StoreError:
         return StoreError(f"{self.path}: the store cannot be used here ({error.strerror}).")

@@ -1,6 +1,5 @@
 """Adds sessions from a file: all of them or none, and nothing that is stored already."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,8 +11,6 @@ from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, settings, views
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import PageName, Translation
-
-IMPORTS = "imports"
 
 # Imported sessions count up from 1, which keeps the index compact. Live ones have random keys,
 # which all but never fall this low.
@@ -61,12 +58,13 @@ def add_sessions(
         columns = keys.tolist(), names, starts.tolist(), lasts.tolist(), [0] * len(names)
         views.save_sessions(db, list(zip(*columns, strict=True)))
         numbers = _numbers(db, model, batch.node[is_new])
-        rows = np.column_stack([keys[session[is_new]], batch.time[is_new], numbers])
+        ids = np.arange(len(numbers)) + views.new_view_ids(db, len(numbers)).start
+        rows = np.column_stack([ids, keys[session[is_new]], batch.time[is_new], numbers])
         for first in range(0, len(rows), _ROWS_PER_STEP):
             step = rows[first : first + _ROWS_PER_STEP]
-            db.insert_rows("views (session, time, node)", step.tolist())
+            db.insert_rows("views (id, session, time, node)", step.tolist())
             advance(len(step))
-        settings.advance(db, IMPORTS)
+        settings.advance(db, views.REWRITES)
     return Added(len(new_sessions), len(rows))
 
 
@@ -77,11 +75,10 @@ def _stored_keys(db: Database, names: list[str], starts: Ints, lasts: Ints, gap:
     another visit. It is renamed in `names`, the same way each time, and looked up again.
     """
     keys = np.full(len(names), _NEW, np.int64)
-    source = "sessions WHERE name IN (SELECT value FROM json_each(?))"
     wanted = {name: position for position, name in enumerate(names)}
     while wanted:
         renamed = {}
-        found = db.rows("name, key, start, last", source, [json.dumps(list(wanted))])
+        found = db.rows("name, key, start, last", "sessions WHERE name IN ?", [list(wanted)])
         for name, key, start, last in found:
             position = wanted[name]
             if start - gap <= lasts[position] and starts[position] <= last + gap:
@@ -97,8 +94,7 @@ def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch)
     """Equal rows are matched one for one, since a reload can fall within the same second."""
     is_new: Bools = keys == _NEW
     doubtful = np.flatnonzero(~is_new)
-    source = "views WHERE session IN (SELECT value FROM json_each(?))"
-    known = json.dumps(np.unique(keys[doubtful]).tolist())
+    source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
     session, time, number = db.integer_columns(["session", "time", "node"], source, [known])
     node = Translation(model)(db, number)
     stored = Counter(zip(session.tolist(), time.tolist(), node.tolist(), strict=True))

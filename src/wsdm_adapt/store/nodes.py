@@ -1,6 +1,5 @@
 """The store's own numbers for nodes, which outlast any change to the sitemap."""
 
-import json
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,9 +37,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 def numbers_for(db: Database, names: Collection[PageName]) -> dict[str, int]:
     """By node id, its number, given now if it has none."""
-    source = "nodes WHERE id IN (SELECT value FROM json_each(?))"
-    ids = [json.dumps([name.id for name in names])]
-    numbers = dict(db.rows("id, number", source, ids))
+    numbers = dict(db.rows("id, number", "nodes WHERE id IN ?", [[name.id for name in names]]))
     if missing := [name for name in names if name.id not in numbers]:
         db.insert_rows("nodes (id, url)", missing, "ON CONFLICT DO NOTHING")
         return numbers_for(db, names)
@@ -71,9 +68,9 @@ class Translation:
 
 def set_withdrawn(db: Database, by_id: Mapping[str, bool]) -> None:
     gone = [(id,) for id, withdrawn in by_id.items() if withdrawn]
-    back = [(id,) for id, withdrawn in by_id.items() if not withdrawn]
+    back = [id for id, withdrawn in by_id.items() if not withdrawn]
     db.insert_rows("withdrawn (id)", gone, "ON CONFLICT DO NOTHING")
-    db.execute_many("DELETE FROM withdrawn WHERE id = ?", back)
+    db.execute("DELETE FROM withdrawn WHERE id IN ?", [back])
     settings.advance(db, WITHDRAWALS)
 
 

@@ -1,5 +1,6 @@
 """Single values by name, and counters that tell other workers that something changed."""
 
+import secrets
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.store.database import Database
@@ -37,9 +38,18 @@ def put_once(db: Database, name: str, value: str) -> str:
     return stored
 
 
-def advance(db: Database, name: str) -> None:
-    conflict = "ON CONFLICT (name) DO UPDATE SET revision = revisions.revision + 1"
-    db.insert_rows("revisions (name, revision)", [(name, 1)], conflict)
+def renew_store_id(db: Database) -> None:
+    """Tells every worker to forget what it has derived from this store."""
+    put(db, STORE_ID, secrets.token_hex(8))
+
+
+def advance(db: Database, name: str, by: int = 1) -> None:
+    conflict = "ON CONFLICT (name) DO UPDATE SET revision = revisions.revision + excluded.revision"
+    db.insert_rows("revisions (name, revision)", [(name, by)], conflict)
+
+
+def revision(db: Database, name: str) -> int:
+    return db.value("SELECT revision FROM revisions WHERE name = ?", [name]) or 0
 
 
 def revisions(db: Database) -> dict[str, int]:

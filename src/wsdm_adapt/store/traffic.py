@@ -9,6 +9,7 @@ from wsdm_adapt.history import Steps, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import UNKNOWN, Translation
+from wsdm_adapt.store.views import stored_ids
 
 HISTORY_SESSIONS = 1_000_000
 _STEP_DAYS = 366
@@ -25,10 +26,6 @@ class Traffic(NamedTuple):
     @classmethod
     def empty(cls) -> "Traffic":
         return cls(ViewLog.empty(), ViewLog.empty(), Steps.empty())
-
-
-def last_view_id(db: Database) -> int:
-    return db.value("SELECT max(id) FROM views") or 0
 
 
 def view_time(db: Database, view_id: int) -> int:
@@ -56,7 +53,7 @@ class TrafficReader:
             too_old = db.value(sql, [HISTORY_SESSIONS])
             start = "(SELECT start FROM sessions WHERE key = session)"
             kept = "" if too_old is None else f" AND time >= {too_old} AND {start} >= {too_old}"
-            ids = range(last_view_id(db))
+            ids = stored_ids(db)
             imported = self._read_log(db, ids, f"NOT {_LIVE}{kept}")
             live, live_paths = self._read_live(db, ids, _LIVE + kept)
             views = ViewLog.join([imported, self._with_whole_pages(live)])
@@ -66,7 +63,7 @@ class TrafficReader:
             return Traffic(views, paths, self._read_steps(db))
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
-        return self._read_log(db, range(after_id, last_id), _LIVE)
+        return self._read_log(db, range(after_id + 1, last_id + 1), _LIVE)
 
     def _read_log(self, db: Database, ids: range, condition: str) -> ViewLog:
         session, time, number = _columns(db, ["session", "time", "node"], ids, condition)
@@ -116,11 +113,11 @@ class TrafficReader:
         return repeated._replace(node=members[row_positions(ptr, log.node)])
 
 
-def _columns(db: Database, columns: list[str], after_ids: range, condition: str) -> list[Ints]:
-    """Of the views that follow each of `after_ids`, in the order stored."""
-    source = f"(SELECT * FROM views WHERE id > ? AND id <= ? AND {condition} ORDER BY id)"
+def _columns(db: Database, columns: list[str], ids: range, condition: str) -> list[Ints]:
+    """Of these views, in the order stored."""
+    source = f"(SELECT * FROM views WHERE id >= ? AND id < ? AND {condition} ORDER BY id) AS chosen"
     parts = [
-        db.integer_columns(columns, source, [first, min(first + _VIEWS_PER_READ, after_ids.stop)])
-        for first in after_ids[::_VIEWS_PER_READ] or [after_ids.stop]
+        db.integer_columns(columns, source, [first, min(first + _VIEWS_PER_READ, ids.stop)])
+        for first in ids[::_VIEWS_PER_READ] or [ids.stop]
     ]
     return [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -7,7 +7,7 @@ Times are microseconds since 1970, UTC.
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsdm_adapt.store import nodes
+from wsdm_adapt.store import nodes, settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import PageName
 
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 MICROSECONDS = 1_000_000
+# This revision is the id of the latest view. Workers read on from it, so no id is used twice.
+VIEWS = "views"
+# This one tells workers that views were imported or deleted, so that reading on will not do.
+REWRITES = "rewrites"
 
 
 class LiveView(NamedTuple):
@@ -41,7 +45,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
         {"key": int, "name": str, "start": int, "last": int, "live": int, "ended": int}, pk="key"
     )
     sessions.create_index(["name"])
-    schema.execute("CREATE INDEX idx_sessions_live_last ON sessions (last) WHERE live = 1")
+    sessions.create_index(["last"])
     unended = "live = 1 AND ended IS NULL"
     schema.execute(f"CREATE INDEX idx_sessions_unended_last ON sessions (last) WHERE {unended}")
     # An imported view has only the first four. `shown` is node numbers, each after a comma.
@@ -57,27 +61,43 @@ def add_live_views(db: Database, views: Sequence[LiveView]) -> None:
     number = nodes.numbers_for(db, names)
     rows = []
     spans: dict[int, tuple[int, int]] = {}
-    for session, time, page, source, shown, version, _ in views:
+    for id, view in zip(new_view_ids(db, len(views)), views, strict=True):
+        session, time, page, source, shown, version, _ = view
         source_number = number[source.id] if source else nodes.UNKNOWN
         shown_numbers = "".join([f",{number[name.id]}" for name in shown])
-        rows.append((session, time, number[page.id], source_number, shown_numbers, version))
+        rows.append((id, session, time, number[page.id], source_number, shown_numbers, version))
         start, last = spans.get(session, (time, time))
         spans[session] = min(start, time), max(last, time)
-    db.insert_rows("views (session, time, node, source, shown, policy_version)", rows)
-    save_sessions(db, [(key, f"live-{key:016x}", *span, 1) for key, span in spans.items()])
+    db.insert_rows("views (id, session, time, node, source, shown, policy_version)", rows)
+    save_sessions(db, [(key, live_name(key), *span, 1) for key, span in spans.items()])
+
+
+def live_name(key: int) -> str:
+    # Led by letters, so that no spreadsheet takes it for a number.
+    return f"live-{key:016x}"
+
+
+def new_view_ids(db: Database, count: int) -> range:
+    settings.advance(db, VIEWS, count)
+    last = settings.revision(db, VIEWS)
+    return range(last - count + 1, last + 1)
 
 
 def save_sessions(db: Database, rows: Sequence[tuple[int, str, int, int, int]]) -> None:
     """Rows are (key, name, start, last, live). A known session's span is widened."""
-    widen = "start = min(start, excluded.start), last = max(last, excluded.last)"
+    widen = ", ".join(
+        f"{end} = CASE WHEN excluded.{end} {beyond} sessions.{end}"
+        f" THEN excluded.{end} ELSE sessions.{end} END"
+        for end, beyond in [("start", "<"), ("last", ">")]
+    )
     table = "sessions (key, name, start, last, live)"
     db.insert_rows(table, rows, f"ON CONFLICT (key) DO UPDATE SET {widen}")
 
 
 def _without_repeats(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
-    doubtful = ",".join({str(view.session) for view in views if view.may_repeat})
-    source = f"views JOIN nodes ON node = number WHERE session IN ({doubtful})"
-    stored = {tuple(row) for row in db.rows("session, time, nodes.id", source)}
+    doubtful = list({view.session for view in views if view.may_repeat})
+    source = "views JOIN nodes ON node = number WHERE session IN ?"
+    stored = {tuple(row) for row in db.rows("session, time, nodes.id", source, [doubtful])}
     kept = []
     for view in views:
         if view.may_repeat:
@@ -90,15 +110,19 @@ def _without_repeats(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
 
 def iter_views(db: Database) -> Iterator[ExportedView]:
     """Every stored view: sessions by their start, and each one's views in order."""
-    with db.reading():
-        yield from map(
-            ExportedView._make,
-            db.query(
-                "SELECT name, nodes.id, url, time"
-                " FROM sessions JOIN views ON session = key JOIN nodes ON node = number"
-                " ORDER BY start, key, time, views.id"
-            ),
-        )
+    rows = db.stream(
+        "SELECT name, nodes.id, url, time"
+        " FROM sessions JOIN views ON session = key JOIN nodes ON node = number"
+        " ORDER BY start, key, time, views.id"
+    )
+    return map(ExportedView._make, rows)
+
+
+def stored_ids(db: Database) -> range:
+    """From the oldest view's id to the newest's: about how many there are, without counting."""
+    sql = "SELECT (SELECT min(id) FROM views), (SELECT max(id) FROM views)"
+    first, last = db.query(sql).fetchone()
+    return range(first, last + 1) if first else range(1, 1)
 
 
 def count_sessions_and_views(db: Database) -> tuple[int, int]:
@@ -108,7 +132,7 @@ def count_sessions_and_views(db: Database) -> tuple[int, int]:
 def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:
     """The spans of time in which sessions were recorded, joined across shorter gaps."""
     periods: list[tuple[int, int]] = []
-    for start, last in db.query("SELECT start, last FROM sessions WHERE live = 1 ORDER BY start"):
+    for start, last in db.stream("SELECT start, last FROM sessions WHERE live = 1 ORDER BY start"):
         if periods and start - periods[-1][1] <= gap_seconds * MICROSECONDS:
             periods[-1] = periods[-1][0], max(last, periods[-1][1])
         else:

@@ -1,0 +1,45 @@
+"""Deletes sessions, with everything that names them."""
+
+import re
+
+from wsdm_adapt.store import policy_state, settings
+from wsdm_adapt.store.database import Database
+
+# A session within a policy's fact, or within the variables that a monitor has copied.
+_SESSION_IN_FACT = re.compile(r'\[\\*"s\\*",(\d+)\]')
+
+
+def sessions_named(db: Database, name: str) -> list[int]:
+    return [key for (key,) in db.rows("key", "sessions WHERE name = ?", [name])]
+
+
+def sessions_idle_since(db: Database, time: int, limit: int) -> list[int]:
+    source = "(SELECT key FROM sessions WHERE last < ? LIMIT ?) AS expired"
+    return [key for (key,) in db.rows("key", source, [time, limit])]
+
+
+def delete_sessions(db: Database, keys: list[int]) -> int:
+    """Returns the number of views. Any table with a `session` column loses these sessions' rows."""
+    with db.transaction():
+        deleted = {
+            table: db.execute(f"DELETE FROM {table} WHERE session IN ?", [keys]).rowcount
+            for table, columns in db.tables().items()
+            if "session" in columns
+        }
+        db.execute("DELETE FROM sessions WHERE key IN ?", [keys])
+        _delete_facts(db, set(map(str, keys)))
+    return deleted["views"]
+
+
+def delete_steps_before(db: Database, day: int) -> int:
+    with db.transaction():
+        return db.execute("DELETE FROM steps WHERE day < ?", [day]).rowcount
+
+
+def _delete_facts(db: Database, sessions: set[str]) -> None:
+    candidates = db.rows("key", "policy_facts WHERE key LIKE ?", ['%"s%'])
+    doomed = [key for (key,) in candidates if sessions.intersection(_SESSION_IN_FACT.findall(key))]
+    if doomed:
+        db.execute("DELETE FROM policy_facts WHERE key IN ?", [doomed])
+        # No trace is left for workers to notice, so this jump makes them read every fact again.
+        settings.advance(db, policy_state.FACTS, policy_state.REMOVALS_KEPT)
