@@ -13,7 +13,6 @@ from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.expressions import Code, Expressions, typed
 from wsdm_adapt.asl.facts import DECLARED
 from wsdm_adapt.asl.natives import OPERATIONS
-from wsdm_adapt.asl.natives.operations import PASSING
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Scalar, Session, Set, Value, Variables, wrong_type
@@ -197,7 +196,7 @@ class Evaluator(Expressions):
     def _operation(self, tree: s.Operation) -> Action:
         code = self.native(OPERATIONS[tree.name], tree)
         action = _assignment(tree.result, code) if tree.result else code
-        if tree.name in PASSING:
+        if "SessionLink" in tree.name:
             return action
         cause = f"{tree.at.file}:{tree.at.line}"
 

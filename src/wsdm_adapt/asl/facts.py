@@ -18,6 +18,8 @@ from wsdm_adapt.model import Change
 DECLARED = "="
 OFFER = "+"
 MONITOR = "!"
+# The cell in which a session keeps the audience class that the host gave it.
+ASSIGNED_CLASS = "@audience"
 
 Key: TypeAlias = tuple[Any, ...]
 

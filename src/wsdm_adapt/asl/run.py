@@ -1,7 +1,7 @@
 """The state of one request, trigger or activation: a snapshot, plus what it has done so far."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -27,6 +27,8 @@ from wsdm_adapt.asl.values import (
 from wsdm_adapt.history.history import History
 from wsdm_adapt.text.corpus import Corpus
 
+# In the memo, with a name: the scratch cells that an array plan wrote all at once.
+COLUMN = "column"
 MAX_WRITES = 1_000_000
 # Work that Python does in C, such as copying a dict, costs a step per this many items.
 ITEMS_PER_STEP = 32
@@ -45,7 +47,10 @@ class Snapshot(Protocol):
     def corpus(self) -> Corpus: ...
     @property
     def recommenders(self) -> Mapping[str, Any]: ...
-    def offerable(self, page: site.Page) -> Bools: ...
+    @property
+    def offerable(self) -> Callable[[site.Page], Bools]: ...
+    @property
+    def editorial(self) -> Any: ...
 
 
 class Mark(NamedTuple):
@@ -65,6 +70,8 @@ class Run:
     page: site.Page | None = None
     views: Sequence[int] = ()
     block_size = 5
+    # The types of session link that every `load` clears, and which are never stored.
+    passing_types: Collection[site.LinkType] = ()
 
     # Whether a variable might hold a deleted element. Until then, nothing needs checking.
     stale = False
@@ -95,6 +102,15 @@ class Run:
         # For what natives and array plans work out. Values are replaced, never changed.
         self.memo: dict[Hashable, Any] = {}
         self._read: dict[Key, Any] = {}
+
+    @property
+    def is_request(self) -> bool:
+        return self.page is not None
+
+    @property
+    def offerable(self) -> Bools:
+        """By node of the snapshot, whether a block on this page may link to it."""
+        return self.snapshot.offerable(self.page) if self.page else self.snapshot.model.alive
 
     def enter(self, session: Session | None, views: Sequence[int]) -> None:
         """Starts afresh on another request or ended session, keeping only what would last."""
@@ -176,7 +192,11 @@ class Run:
         return {link: at for link, at in links.items() if at is not None}
 
     def read(self, key: Key) -> Scalar:
-        value: Scalar | None = self.get(key)
+        value: Scalar | None = None
+        if (column := self.memo.get((COLUMN, key[0]))) and key not in self.writes:
+            value = column(key)
+        if value is None:
+            value = self.get(key)
         if value is None:
             value = self.get((DECLARED + key[0], key[1]))
         return 0.0 if value is None else value
@@ -202,7 +222,7 @@ class Run:
         if key[0] == MONITOR:
             return False
         # Outside a request, only a cell that joins two sessions is.
-        own = self.session if self.page else key[1]
+        own = self.session if self.is_request else key[1]
         return type(own) is Session and any(type(x) is Session and x != own for x in key[1:])
 
     def next_order(self) -> int:

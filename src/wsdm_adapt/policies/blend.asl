@@ -3,15 +3,9 @@
 # "goal" aims at the page that the visitor is trying to reach, "next" at their next click.
 param aim be "goal"
 
-script offer(recommender): begin
-  me := currentSession();
-  here := currentNode();
-  forEach pick in recommended(recommender, blockSize()): begin
-    addSessionLink(navigationAid, me, here, pick) as offered;
-    offered.score := score(recommender, pick);
-    offered.reason := reason(recommender, pick)
-  end
-end
+script offer(recommender):
+  addSessionLinks(navigationAid, currentSession(), currentNode(),
+                  recommended(recommender, blockSize()))
 
 when initialization do
   if aim != "goal" AND aim != "next" then

@@ -1,12 +1,14 @@
 """Natives that ask the built-in recommenders, which the engine hands over in its snapshot."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from wsdm_adapt.asl.errors import RunError, nearest
 from wsdm_adapt.asl.natives.elements import current_session
 from wsdm_adapt.asl.natives.table import function, whole
-from wsdm_adapt.asl.run import Run
-from wsdm_adapt.asl.values import Node, Set
+from wsdm_adapt.asl.offers import Pick
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
+from wsdm_adapt.asl.values import LazySet, Node
 
 # A ranking takes about as long as this many rules do.
 _STEPS_PER_RANKING = 100
@@ -22,34 +24,51 @@ def _recommender(run: Run, name: str) -> Any:
     return known[name]
 
 
-def _known_views(run: Run) -> list[int]:
+def _known_views(run: Run) -> Sequence[int]:
     """Recommenders know only the sitemap's nodes, not those that policies add."""
     size = run.model.sitemap_size
+    if run.model.size == size:
+        return run.views
     return [node for node in run.views if node < size]
 
 
+class Ranking(LazySet):
+    """Nodes that still know their scores and reasons."""
+
+    def __init__(self, ids: Sequence[str], picks: Sequence[Pick]) -> None:
+        super().__init__(len(picks), lambda: (Node(ids[pick[0]]) for pick in picks))
+        self.picks = picks
+        self._ids = ids
+
+    def part(self, start: int, stop: int) -> "Ranking":
+        return Ranking(self._ids, self.picks[start:stop])
+
+
 @function("recommended")
-def recommended(run: Run, name: str, count: float) -> Set:
-    recommender, views = _recommender(run, name), _known_views(run)
-    limit = min(whole(count), run.model.size)
-    if limit < 1 or not views:
-        return Set(())
-    allowed = run.snapshot.offerable(run.page) if run.page else run.snapshot.model.alive
-    if run.node and (unlinked := run.model.deleted_links_from(run.index_of(run.node))):
-        # What a policy has unlinked from this node must not come back as advice.
+def recommended(run: Run, name: str, count: float) -> Ranking:
+    recommender, views, model = _recommender(run, name), _known_views(run), run.model
+    limit, allowed = min(whole(count), model.size), run.offerable
+    if model is not run.snapshot.model:
+        allowed = allowed & model.alive[: len(allowed)]
+    if views and (unlinked := model.deleted_links_from(views[-1])):
+        # What a policy has unlinked from this page must not come back as advice.
         allowed = allowed.copy()
         allowed[[link.target for link in unlinked]] = False
-    ids, alive = run.model.node_ids, run.model.alive
-    ranked = recommender.rank(views, limit, allowed)
-    picks = {Node(ids[pick.node]): pick for pick in ranked if alive[pick.node]}
-    run.memo[recommended, name] = run.memo.get((recommended, name), {}) | picks
-    return Set(tuple(picks))
+    picks = recommender.rank(views, limit, allowed) if views and limit > 0 else []
+    run.memo[recommended, name] = [*run.memo.get((recommended, name), ()), *picks]
+    return Ranking(model.node_ids, picks)
+
+
+def _picked(run: Run, name: str, node: Node) -> Pick | None:
+    index, picks = run.index_of(node), run.memo.get((recommended, name), ())
+    run.spend(len(picks) // ITEMS_PER_STEP)
+    return next((pick for pick in picks if pick[0] == index), None)
 
 
 @function("score")
 def score(run: Run, name: str, node: Node) -> float:
-    if pick := run.memo.get((recommended, name), {}).get(node):
-        return float(pick.score)
+    if pick := _picked(run, name, node):
+        return float(pick[1])
     recommender, views, index = _recommender(run, name), _known_views(run), run.index_of(node)
     is_known = views and index < run.model.sitemap_size
     return float(recommender.score(views, index)) if is_known else 0.0
@@ -58,8 +77,14 @@ def score(run: Run, name: str, node: Node) -> float:
 @function("reason")
 def reason(run: Run, name: str, node: Node) -> str:
     """Why `recommended` chose the node in this request; empty if it did not."""
-    pick = run.memo.get((recommended, name), {}).get(node)
-    return str(pick.reason) if pick else ""
+    pick = _picked(run, name, node)
+    return pick[2] if pick else ""
+
+
+@function("offerable?")
+def offerable(run: Run, node: Node) -> bool:
+    index, allowed = run.index_of(node), run.offerable
+    return index < len(allowed) and bool(allowed[index])
 
 
 @function("similarity")
@@ -71,4 +96,6 @@ def similarity(run: Run, first: Node, second: Node) -> float:
 
 @function("blockSize")
 def block_size(run: Run) -> float:
-    return float(run.block_size)
+    """With some to spare where the owner's boosts and the site's duplicates will take a few."""
+    run.memo[block_size] = True
+    return float(run.snapshot.editorial.wanted(run.block_size))

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsdm_adapt import model as site
 from wsdm_adapt.asl.errors import RunError
+from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.natives.table import NATIVE_SETS, function
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import (
@@ -96,6 +97,11 @@ def node_named(run: Run, name: str) -> Node:
     return Node(run.model.node_ids[index])
 
 
+@function("node?")
+def is_node(run: Run, name: str) -> bool:
+    return run.model.node(name) is not None
+
+
 @function("page")
 def page_named(run: Run, name: str) -> Page:
     if (page := run.model.page(name)) is None:
@@ -148,6 +154,9 @@ def audience_class(run: Run, element: Node | Chunk | Session) -> Audience:
         if not (nodes := model.nodes_of(chunk_index(run, element))):
             raise RunError(f'the chunk "{element.id}" is on no node, so it has no class')
         return Audience(model.audience_of(min(nodes)).id)
+    assigned = run.get((ASSIGNED_CLASS, element))
+    if assigned and model.audience(assigned) is not None:
+        return Audience(assigned)
     classes = (model.audience_index[node] for node in reversed(run.views_of(element)))
     return Audience(model.audiences[next(filter(None, classes), 0)].id)
 

@@ -1,7 +1,11 @@
 """The operations: permanent changes, session links and alerts."""
 
+import re
+
+from wsdm_adapt.asl import offers
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import OFFER
+from wsdm_adapt.asl.natives.advice import Ranking
 from wsdm_adapt.asl.natives.sets import MAX_TEXT, joined
 from wsdm_adapt.asl.natives.table import operation
 from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
@@ -14,15 +18,16 @@ from wsdm_adapt.asl.values import (
     Page,
     Session,
     SessionLink,
+    Set,
     Value,
+    wrong_type,
 )
 from wsdm_adapt.model import Change, LinkType
 
-MAX_ID = 200
+MAX_ID = 1000
+_UNFIT = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\ufffe\\uffff]")
 MAX_EDITS = 100_000
 MAX_ALERTS = 1000
-# The operations that leave the model as it is.
-PASSING = frozenset({"addSessionLink", "deleteSessionLink", "clearSessionLinks", "alert", "reject"})
 
 
 def _change(run: Run, name: str, *arguments: str) -> bool:
@@ -43,8 +48,9 @@ def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
 
 
 def _new_id(name: str) -> str:
-    if not (name.strip(". ") and len(name) <= MAX_ID and name.isprintable()):
-        raise RunError(f"an id takes 1 to {MAX_ID} printable characters, and not only dots")
+    # A page's id becomes part of a URL, and any id part of the exported XML.
+    if not name.strip(". ") or len(name) > MAX_ID or _UNFIT.search(name):
+        raise RunError(f"an id takes 1 to {MAX_ID} characters: no control codes, not only dots")
     return name
 
 
@@ -110,6 +116,7 @@ def add_session_link(
     run: Run, kind: LinkType, session: Session, source: Node, target: Node
 ) -> SessionLink:
     link = SessionLink(kind, session, source, target)
+    offers.write_out(run, kind)
     if run.stale:
         run.sweep()
         if source in run.phantoms or target in run.phantoms:
@@ -121,17 +128,35 @@ def add_session_link(
     return link
 
 
+@operation("addSessionLinks")
+def add_session_links(
+    run: Run, kind: LinkType, session: Session, source: Node, targets: Set
+) -> None:
+    if isinstance(targets, Ranking):
+        offers.add_batch(run, kind, session, source, targets.picks)
+        return
+    run.spend(len(targets))
+    for target in targets.members:
+        if not isinstance(target, Node):
+            raise wrong_type("each target", "a node", target)
+        if not run.stale or run.exists(target):
+            add_session_link(run, kind, session, source, target)
+
+
 @operation("deleteSessionLink")
 def delete_session_link(
     run: Run, kind: LinkType, session: Session, source: Node, target: Node
 ) -> None:
     link = SessionLink(kind, session, source, target)
+    offers.write_out(run, kind)
     if run.get((OFFER, link)) is not None:
         run.forget(link)
 
 
 @operation("clearSessionLinks")
 def clear_session_links(run: Run, kind: LinkType, session: Session) -> None:
+    if session == run.session:
+        offers.take_batch(run, kind)
     for link in run.links_of(session):
         if link.type is kind:
             run.forget(link)

@@ -114,6 +114,7 @@ class Keeper:
         active = self.active if self.active and self.active.version.number else None
         if active and self._proposed and self._proposed.definition == active.version.definition:
             self._proposed = None
+        task: tasks.Task | None
         if self._proposed:
             number = policy_state.active_number(db) + 1
             version = Version(number, self._proposed.definition, self._now())

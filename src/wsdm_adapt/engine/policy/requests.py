@@ -1,24 +1,27 @@
 """A policy's part in one request: raises its events, and reads off the links to show."""
 
 from collections.abc import Callable, Sequence
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from wsdm_adapt.asl import Effects, Facts, Interpreter, Run
-from wsdm_adapt.asl.facts import DECLARED, MONITOR, Key
+from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
+from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR, Key
 from wsdm_adapt.asl.interpreter import Handler
-from wsdm_adapt.asl.natives.elements import link_value
 from wsdm_adapt.asl.run import Snapshot
 from wsdm_adapt.asl.syntax import Monitor
 from wsdm_adapt.asl.values import THROWAWAY, Element, Link, Node, Session, SessionLink
-from wsdm_adapt.engine.visitor import Suggestion, Visitor
+from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import LinkType, Model, Page
 from wsdm_adapt.store.policy_state import Version
 
 _Filter = Callable[[Handler], bool] | None
 
-_OFFERS_KEPT = 2000
+_OFFERS_KEPT = 1000
 _STARTS = (MONITOR, "sessionStart")
+
+
+class _Offered(NamedTuple):
+    facts: dict[Key, Any]
+    batches: dict[LinkType, offers.Batch]
 
 
 class ActivePolicy:
@@ -43,16 +46,18 @@ class ActivePolicy:
         self._watches_single_links = any(tree.target and tree not in wildcards for tree in clicks)
         self._step_limit = step_limit
         # By session and page, links that are never stored, in case one of them is clicked.
-        self._offered: dict[tuple[Session | None, Page], dict[Key, Any]] = {}
+        self._offered: dict[tuple[Session | None, Page], _Offered] = {}
 
     def start(self, snapshot: Snapshot, model: Model, session: Session) -> Run:
         run = Run(snapshot, self.facts, self._step_limit)
-        run.model, run.session = model, session
+        run.model, run.session, run.passing_types = model, session, self.interpreter.passing_types
         return run
 
     def visit(self, run: Run, visitor: Visitor) -> None:
         page, views = visitor.page, visitor.views
-        run.block_size = visitor.limit - _room_for_added_links(run.model, page, visitor.limit)
+        run.block_size = visitor.limit
+        if visitor.audience and run.get((ASSIGNED_CLASS, run.session)) != visitor.audience:
+            run.write((ASSIGNED_CLASS, run.session), visitor.audience)
         is_new = visitor.session is None
         if is_new and self._remembers:
             is_new = self._replay(run, views[: len(views) - len(run.model.nodes_on(page))])
@@ -117,18 +122,19 @@ class ActivePolicy:
     def _links_followed(self, run: Run, source: Page, page: Page) -> list[Link | SessionLink]:
         model = run.model
         links: list[Link | SessionLink] = [*_permanent_links(model, source, page)]
-        is_worth_it = not links or self._watches_single_links
-        if is_worth_it and self.interpreter.passing_types:
-            offered = self._offered.get((run.session, source))
-            run.writes |= self._offer_again(run, source) if offered is None else offered
-            run.registered = True
+        if links and not self._watches_single_links:
+            return links
+        if run.passing_types:
+            offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
+            run.writes |= offered.facts
+            run.memo[offers.BATCHES], run.registered = offered.batches, True
+            for kind in offered.batches:
+                offers.write_out(run, kind)
         sources, targets = _nodes_on(model, source), _nodes_on(model, page)
-        offers = run.links_of(_session(run))
-        return links + [
-            link for link in offers if link.source in sources and link.target in targets
-        ]
+        held = run.links_of(_session(run))
+        return links + [link for link in held if link.source in sources and link.target in targets]
 
-    def _offer_again(self, run: Run, source: Page) -> dict[Key, Any]:
+    def _offer_again(self, run: Run, source: Page) -> _Offered:
         """Works out what another worker offered on that page."""
         nodes = run.model.nodes_on(source)
         earlier = list(run.views[:-1])
@@ -140,66 +146,10 @@ class ActivePolicy:
         self._load(past, source, None)
         return self._passing(past)
 
-    def _passing(self, run: Run) -> dict[Key, Any]:
+    def _passing(self, run: Run) -> _Offered:
         run.sweep()
-        return {key: v for key, v in run.writes.items() if self.interpreter.is_passing(key)}
-
-
-def suggestions(run: Run, page: Page) -> list[Suggestion]:
-    """The page's session links, then the links that policies added to it."""
-    run.sweep()
-    model = run.model
-    offers = run.links_of(_session(run))
-    own: list[Link | SessionLink] = []
-    added: list[Link | SessionLink] = []
-    marked: set[Node] = set()
-    for index in model.nodes_on(page):
-        node = Node(model.node_ids[index])
-        own += [link for link in offers if link.source == node]
-        added += [link_value(model, link) for link in model.added_links_from(index)]
-        marked.update(link.target for link in emphasised_links(run, node))
-    own.sort(key=offers.__getitem__)  # type: ignore[arg-type]
-    return _ranked(run, own, marked) + _ranked(run, added, marked)
-
-
-def _ranked(run: Run, links: list[Link | SessionLink], marked: set[Node]) -> list[Suggestion]:
-    ranked = []
-    read, size = run.read, run.snapshot.model.size
-    for link in links:
-        target = run.model.node(link.target.id)
-        if target is not None and target < size and link.target != link.source:
-            score, reason = read(("score", link)), read(("reason", link))
-            ranked.append(
-                Suggestion(
-                    target,
-                    score if type(score) is float else 0.0,
-                    reason if type(reason) is str else "",
-                    link.target in marked or _is_positive(read(("emphasis", link))),
-                )
-            )
-    ranked.sort(key=itemgetter(1), reverse=True)
-    return ranked
-
-
-def emphasised_links(run: Run, node: Node) -> list[Link]:
-    if node not in run.facts.groups and not run.writes:
-        return []
-    keys = [*run.facts.keys_in(node), *run.writes]
-    owners = [key[1] for key in keys if key[0] in ("emphasis", DECLARED + "emphasis")]
-    links = [owner for owner in owners if type(owner) is Link and owner.source == node]
-    return [link for link in links if _is_positive(run.read(("emphasis", link)))]
-
-
-def _is_positive(value: object) -> bool:
-    return type(value) is float and value > 0
-
-
-def _room_for_added_links(model: Model, page: Page, limit: int) -> int:
-    """They come after the session links, so a policy that filled the block would hide them."""
-    added = 0
-    for node in model.nodes_on(page):
-        added += len(model.added_links_from(node))
-    return min(added, limit // 2)
+        facts = {key: v for key, v in run.writes.items() if self.interpreter.is_passing(key)}
+        return _Offered(facts, offers.batches(run))
 
 
 def _permanent_links(model: Model, source: Page, page: Page) -> list[Link]:

@@ -1,13 +1,14 @@
 """The policy as the engine sees it. Requests call the first half, the background thread `sync`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from wsdm_adapt.asl import Effects, Run
 from wsdm_adapt.asl.run import Snapshot
 from wsdm_adapt.asl.values import THROWAWAY, Node, Session
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.keeper import Keeper
-from wsdm_adapt.engine.policy.requests import ActivePolicy, emphasised_links, suggestions
+from wsdm_adapt.engine.policy.requests import ActivePolicy
+from wsdm_adapt.engine.policy.showing import emphasised_links, suggestions
 from wsdm_adapt.engine.visitor import Suggestion, Visitor
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import Database
@@ -32,19 +33,19 @@ class PolicyRunner:
         """Grows whenever a page-level block might come out differently."""
         return self._keeper.revision
 
-    def suggest(self, snapshot: Snapshot, visitor: Visitor) -> list[Suggestion]:
+    def suggest(self, snapshot: Snapshot, visitor: Visitor) -> Iterable[Suggestion]:
         if (active := self._keeper.active) is None:
             return []
         session = THROWAWAY if visitor.session is None else Session(visitor.session)
         run = self._start(active, snapshot, session)
         active.visit(run, visitor)
-        if active.leaves_traces and session is not THROWAWAY:
+        if (active.leaves_traces or visitor.audience) and session is not THROWAWAY:
             self._keep(active, active.interpreter.effects(run))
             if run.edits:
                 self._ahead = snapshot.model, run.model
         if run.errors:
             self._keeper.reports.errors(run.errors)
-        return suggestions(run, visitor.page)
+        return suggestions(run, session, visitor.page)
 
     def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
         if (active := self._keeper.active) and active.has_tallies:

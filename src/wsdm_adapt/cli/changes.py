@@ -1,0 +1,122 @@
+"""`changes`: the journal of what policies have done to the site, and undoing it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import click
+
+from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.policy import advice_for
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.model import Change
+from wsdm_adapt.store import open_store, policy_journal
+from wsdm_adapt.store.policy_journal import Entry
+from wsdm_adapt.store.views import MICROSECONDS
+
+_WORDING = {
+    "addNode": "Added the node {0}",
+    "deleteNode": "Deleted the node {0}",
+    "addPage": "Added the page {0}",
+    "addLink": "Added a {0} link from {1} to {2}",
+    "deleteLink": "Deleted the {0} link from {1} to {2}",
+    "connectChunk": "Connected the chunk {0} to {1}",
+    "disconnectChunk": "Disconnected the chunk {0} from {1}",
+    "addNodeToPage": "Put the node {0} on the page {1}",
+    "deleteNodeFromPage": "Took the node {0} off the page {1}",
+}
+_numbers_argument = click.argument("numbers", nargs=-1, type=int)
+_policy_option = click.option("--policy", metavar="NAME", help="All changes by this policy.")
+
+
+@click.group("changes")
+def command() -> None:
+    """List and undo the permanent changes that policies made."""
+
+
+@command.command("list")
+@config_option
+@json_option
+def list_changes(config: Config, as_json: bool) -> None:
+    """Show every change, and what the site's own pages would have to do to follow."""
+    with open_store(config, create=False) as db, db.reading():
+        entries, vetoed = policy_journal.entries(db), policy_journal.vetoed(db)
+    advice = advice_for(load_model(config), [e.change for e in entries if e.change not in vetoed])
+    rows = [
+        {
+            "number": entry.number,
+            "time": f"{datetime.fromtimestamp(entry.time / MICROSECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "policy": entry.cause,
+            "operation": entry.change.operation,
+            "arguments": entry.change.arguments,
+            "undone": entry.change in vetoed,
+        }
+        for entry in entries
+    ]
+    if as_json:
+        print_json({"changes": rows, "advice": advice})
+        return
+    if not entries:
+        click.echo("No policy has changed the site.")
+        return
+    print_table(
+        ["No.", "Time", "By", "Change"],
+        (
+            [
+                entry.number,
+                row["time"],
+                entry.cause,
+                _describe(entry.change) + row["undone"] * " (undone)",
+            ]
+            for entry, row in zip(entries, rows, strict=True)
+        ),
+    )
+    if advice:
+        click.echo("\nAdvice, for a site whose pages are not rendered from the model:")
+        click.echo("\n".join(f"  {line}" for line in advice))
+
+
+@command.command("undo")
+@_numbers_argument
+@_policy_option
+@config_option
+def undo(config: Config, numbers: Sequence[int], policy: str | None) -> None:
+    """Take changes back. No policy can make them again."""
+    _set_vetoed(config, numbers, policy, vetoed=True)
+
+
+@command.command("redo")
+@_numbers_argument
+@_policy_option
+@config_option
+def redo(config: Config, numbers: Sequence[int], policy: str | None) -> None:
+    """Put undone changes back in force."""
+    _set_vetoed(config, numbers, policy, vetoed=False)
+
+
+def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, vetoed: bool) -> None:
+    if not (numbers or policy):
+        raise click.UsageError("Give the numbers from `changes list`, or --policy.")
+    with open_store(config, create=False) as db:
+        entries = {entry.number: entry for entry in policy_journal.entries(db)}
+        if unknown := [number for number in numbers if number not in entries]:
+            raise AdaptError(f"There is no change {unknown[0]}. See `wsdm-adapt changes list`.")
+        chosen = [entries[number] for number in numbers] + _made_by(policy, [*entries.values()])
+        changes = dict.fromkeys(entry.change for entry in chosen)
+        policy_journal.set_vetoed(db, changes, vetoed=vetoed)
+    for change in changes:
+        click.echo(f"{'Undone' if vetoed else 'In force'}: {_describe(change)}")
+
+
+def _made_by(policy: str | None, entries: Sequence[Entry]) -> list[Entry]:
+    if policy is None:
+        return []
+    files = (policy, f"{policy}.asl")
+    if made := [entry for entry in entries if entry.cause.rpartition(":")[0] in files]:
+        return made
+    raise AdaptError(f"{policy!r} has made no change. See `wsdm-adapt changes list`.")
+
+
+def _describe(change: Change) -> str:
+    return _WORDING[change.operation].format(*change.arguments)
