@@ -3,14 +3,13 @@
 import itertools
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import psycopg
 import pytest
-
-from tests.support.servers import free_port
 
 
 class Postgres:
@@ -26,7 +25,8 @@ class Postgres:
         if self._user:
             shutil.chown(self._folder, self._user)
         self._names = (f"site{number}" for number in itertools.count())
-        self.port = free_port()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
         self._run("initdb", "--no-sync", "--auth=trust", "--username=owner", "--encoding=UTF8")
 
     def _run(self, program, *arguments):

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.native import unpatched
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.errors import StoreError
-from wsdm_adapt.store import Database, open_store
+from wsdm_adapt.store import Database, cache_folder, open_store
 from wsdm_adapt.store.sqlite import DamagedStoreError
 
 # A view is written within one pause and read within the next, well inside two seconds.
@@ -25,18 +26,19 @@ class StoreLink:
         self._notices = notices
         self._serving = serving
         self._db: Database | None = None
+        self._has_opened = False
         self._backoff = 0.0
         self._retry_at = 0.0
 
     def use(self, job: Callable[[Database], None], wait_seconds: float = _WAIT_SECONDS) -> None:
         try:
             if self._db and self._db.is_gone():
-                if self._serving:
-                    gone = f"{self._db.name}: the store was deleted or replaced."
-                    self._notices.problem("the store", f"{gone} Recording goes on there.", self)
                 self.close()
             if self._db is None:
                 self._db = open_store(self._config, create=self._serving, wait_seconds=wait_seconds)
+                if self._db.is_new and self._has_opened:
+                    log.warning("%s: the store was deleted, and a new one begins.", self._db.name)
+                self._has_opened = True
             try:
                 job(self._db)
             except self._db.driver_error as error:
@@ -73,14 +75,15 @@ class StoreLink:
         self._db = None
 
     def _report(self, error: StoreError) -> None:
-        if isinstance(error, DamagedStoreError) and self._serving:
+        if isinstance(error, DamagedStoreError):
             with suppress(StoreError):
                 if kept := error.file.set_aside():
-                    news = f"{error} It is kept as {kept.name}, and a new one begins."
-                    self._notices.problem("the store", news, self, always=True)
+                    log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
                 return
-        waiting = " Pages are still served, and recording resumes by itself."
-        self._notices.problem("the store", f"{error}{waiting if self._serving else ''}", self)
+        news = f"{error} Pages are still served, and recording resumes by itself."
+        self._notices.problem(
+            "the store", news, self, shared=Path(f"{cache_folder(self._config)}.told")
+        )
 
 
 class Routine:

@@ -45,8 +45,6 @@ class BlockMaker:
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """Runs the policy, even for a page with no block: its monitors still see the view."""
         model, page, limit = snapshot.model, visitor.page, visitor.limit
-        if (wanted := snapshot.editorial.wanted(limit)) != limit:
-            visitor = visitor._replace(limit=wanted)
         suggestions = self._policy.suggest(snapshot, visitor)
         if self._is_skipped(page.url):
             return {}

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from pathlib import Path
 
 log = logging.getLogger("wsdm_adapt")
 
@@ -21,17 +22,21 @@ class Notices:
         who: object = None,
         *,
         trace: bool = False,
-        always: bool = False,
+        shared: Path | None = None,
     ) -> None:
-        """`who` tells apart the threads that can meet the same problem."""
+        """`who` tells apart the threads that can meet the same problem.
+
+        `shared` is a file by which workers agree that one of them tells it.
+        """
         self._troubled.setdefault(topic, set()).add(who)
         now = time.monotonic()
         # A problem that comes and goes is not news each time. One that then stays is told late.
         is_quiet = now < self._told_at.get(topic, -_QUIET_SECONDS) + _QUIET_SECONDS
-        if always or not (topic in self._told or is_quiet):
+        if not (topic in self._told or is_quiet):
             self._told.add(topic)
             self._told_at[topic] = now
-            log.warning("%s", message, exc_info=trace)
+            if shared is None or _is_first_to_tell(shared):
+                log.warning("%s", message, exc_info=trace)
 
     def solved(self, topic: str, who: object = None) -> None:
         troubled = self._troubled.get(topic)
@@ -40,3 +45,14 @@ class Notices:
             if not troubled and topic in self._told:
                 self._told.discard(topic)
                 log.info("Working again: %s.", topic)
+
+
+def _is_first_to_tell(marker: Path) -> bool:
+    """The file is empty, so that it can be made on a full disk."""
+    try:
+        if marker.exists() and abs(time.time() - marker.stat().st_mtime) > _QUIET_SECONDS:
+            marker.unlink()
+        marker.touch(0o600, exist_ok=False)
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+    return True

@@ -45,6 +45,8 @@ class Database(ABC):
         # For messages, so without any password.
         self.name = name
         self.exists = True
+        # Whether opening it made it.
+        self.is_new = False
         self._is_writing = self._is_reading = False
 
     def __enter__(self) -> Self:

@@ -69,14 +69,15 @@ class StoreFile:
         """SQLite would go on writing to a deleted file without complaint."""
         return self._identify() != self.identity
 
-    def create_if_missing(self) -> None:
+    def create_if_missing(self) -> bool:
         """Call under the lock."""
-        if self._identify() is None:
+        if is_missing := self._identify() is None:
             # A log that outlived its database is still open elsewhere, and must not be adopted.
             self._move_aside("orphaned")
             # SQLite gives its other files the permissions of this one.
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         self.identity = self._identify()
+        return is_missing
 
     def set_aside(self) -> Path | None:
         """Renames a damaged store, unless another process has done so already."""
@@ -84,9 +85,11 @@ class StoreFile:
             if self.identity is None or self.was_replaced():
                 return None
             try:
-                return self._move_aside("damaged")
+                kept = self._move_aside("damaged")
+                self.create_if_missing()
             except OSError as error:
                 raise self.explain(error) from error
+        return kept
 
     def network_file_system(self) -> str | None:
         """The kind of file system, if it is one on which SQLite's log cannot be shared."""

@@ -38,7 +38,7 @@ class SqliteDatabase(Database):
         try:
             if file.identity is None and create:
                 with file.locked():
-                    file.create_if_missing()
+                    self.is_new = file.create_if_missing()
                     self._connect()
             else:
                 self._connect()
