@@ -147,7 +147,7 @@ DAY = [
 ]
 
 
-def test_the_same_lines_never_count_twice(config):
+def test_the_same_lines_never_count_twice(either_store, config):
     packed = gzip.compress("".join(DAY).encode())
     assert dropped(load(config, DAY, packed)) == {"repeated": 7}
     assert dropped(load(config, packed)) == {"already_stored": 7}

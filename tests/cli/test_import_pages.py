@@ -24,7 +24,7 @@ def load(config, data, exit_code=0):
     return run("import", "pages", "-", "-c", config, "--json", input=data, exit_code=exit_code)
 
 
-def test_imports_titles_and_links_once(config):
+def test_imports_titles_and_links_once(either_store, config):
     report = {"pages": 3, "changed": 3, "unmatched": 1, "unmatched_examples": ["/unlisted"]}
     assert json.loads(load(config, gzip.compress(LINES.encode())).stdout) == report
     assert json.loads(load(config, LINES).stdout) == report | {"changed": 0}

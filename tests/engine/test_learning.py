@@ -3,13 +3,15 @@ import time
 
 import pytest
 
-from tests.support.sites import Clock, make_site
+from tests.support.clients import Browser
+from tests.support.corpora import stored_corpus
+from tests.support.sites import Clock, eventually, make_site
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.content import build_corpus
 from wsdm_adapt.engine.learning import Learner
 from wsdm_adapt.model import Rules, model_from_urls
-from wsdm_adapt.store import open_store, pages
+from wsdm_adapt.store import open_store, pages, settings
 from wsdm_adapt.text import markup
 
 URLS = ["/", "/a", "/b", *(f"/more/{n}" for n in range(40))]
@@ -64,7 +66,7 @@ def test_an_unchanged_page_is_parsed_once_by_all_workers(site):
         site.serve("/a", html("Ay"), html("Ay"))
         site.serve("/a", html("Ay"), learner=Learner())
         site.clock.advance(1000)
-    assert (site.parses, pages.revision(site.db)) == (1, 1)
+    assert (site.parses, settings.revision(site.db, pages.PAGES)) == (1, 1)
 
 
 def test_a_changed_title_needs_two_sightings_in_a_row(site):
@@ -76,7 +78,7 @@ def test_a_changed_title_needs_two_sightings_in_a_row(site):
     assert site.title("/a") == "SPAM"
 
 
-def test_two_sightings_may_come_at_once_or_from_two_workers(site):
+def test_two_sightings_may_come_at_once_or_from_two_workers(either_store, site):
     site.serve("/a", html("One"))
     site.serve("/a", html("Two"), html("Two"))
     assert site.title("/a") == "Two"
@@ -100,7 +102,7 @@ def test_a_page_with_a_token_is_seldom_parsed_and_still_follows_changes(site):
         site.serve("/a", with_token("Form", n))
         site.clock.advance(1)
     assert site.parses < 10
-    assert pages.revision(site.db) == 1
+    assert settings.revision(site.db, pages.PAGES) == 1
     site.clock.advance(6 * 3600)
     site.serve("/a", with_token("New form", 1))
     site.serve("/a", with_token("New form", 2))
@@ -144,3 +146,19 @@ def test_content_outlasts_changes_to_the_sitemap(site):
     site.learner.offer(site.model.match_url("/"), html("Gone"), None)
     site.learner.sync(site.db, model)
     assert set(pages.languages(site.db)) == {"/a", "/b"}
+
+
+def test_a_wrapped_site_learns_neither_its_block_nor_an_echoed_query(tmp_path, worker):
+    def app(environ, start_response):
+        start_response("200 OK", [("Content-Type", "text/html")])
+        return [html(environ["QUERY_STRING"] or f"Page {environ['PATH_INFO']}", "Text")]
+
+    config = make_site(tmp_path, ["/", "/a", "/b"])
+    middleware = worker(config, app)
+    browser = Browser(middleware)
+    assert browser.get("/a").links
+    browser.browse("/b?SPAM", "/b?SPAM")
+    middleware.engine.sync()
+    corpus = eventually(lambda: (found := stored_corpus(config)).titles[1] and found)
+    assert list(corpus.titles) == ["", "Page /a", ""]
+    assert not len(corpus.link_source)

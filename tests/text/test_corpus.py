@@ -91,7 +91,15 @@ def test_near_duplicates_are_grouped_but_thin_pages_are_not():
     article, footer = " ".join(WORDS[:100]), " ".join(WORDS[500:560])
     texts = [" ".join(WORDS[200:300]), article, article + " printable", " ".join(WORDS[50:150])]
     texts += [article, "Coming shortly", "Coming shortly", "", ""]
-    corpus = build([None, *(page(text, footer) for text in texts)])
+    corpus = build(
+        [
+            None,
+            *(
+                page(text, footer, title=" ".join(WORDS[400 + 9 * n :][:9]))
+                for n, text in enumerate(texts)
+            ),
+        ]
+    )
     assert corpus.duplicate_of.tolist() == [0, 1, 2, 2, 4, 2, 6, 7, 8, 9]
 
 

@@ -52,9 +52,13 @@ def test_links_are_resolved_and_named():
         """<base href="/wiki/"><a href="a"></a><a href="a#x">First <i>a</i></a><a href="a">Again</a>
         <a href="b"><img alt="Picture"></a><a href="javascript:go()">Script</a>
         <a href="mailto:x@example.com">Mail</a><a href="http://[bad/">Bad</a>
-        <a href="#top">Top</a>"""
+        <a href="card"><h3>Card</h3><p>title</p></a> after <a href="#top">Top</a>"""
     )
-    assert page.links == (("/wiki/a", "First a"), ("/wiki/b", "Picture"))
+    assert page.links == (
+        ("/wiki/a", "First a"),
+        ("/wiki/b", "Picture"),
+        ("/wiki/card", "Card title"),
+    )
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,8 @@ def command(
 def _import(scan_logs: _Scanner, config: Config, as_json: bool) -> None:
     model = load_model(config)
     scan = scan_logs(lambda host, url: _node_at(model, host, url))
-    visits = form_visits(scan, peoples_views(scan, model.hosts), config.sessions.idle_seconds)
+    hosts = {*model.hosts, *map(host_of, config.site.hosts)}
+    visits = form_visits(scan, peoples_views(scan, hosts), config.sessions.idle_seconds)
     with open_store(config) as db:
         is_live = overlap.recorded_live(db, visits.time)
         batch = overlap.unstored_views(db, model, *(column[~is_live] for column in visits))

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
-from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 
 from dateutil import parser, tz
@@ -10,13 +10,14 @@ from dateutil import parser, tz
 MICROSECONDS = 1_000_000
 ROUNDED = "was rounded by a spreadsheet. Format the column as text"
 
+_LONGEST_TIME = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _END = (datetime(2100, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?", re.ASCII)
-_GROUPED_NUMBER = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3})+(?:(?!\1)[.,]\d+)?")
-_EXPONENT_FORM = re.compile(r"\d[.,](\d+)[eE]\+?(\d\d?)")
+_NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{1,30})?", re.ASCII)
+_GROUPED_NUMBER = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3}){1,5}(?:(?!\1)[.,]\d{1,9})?")
+_EXPONENT_FORM = re.compile(r"\d[.,](\d{1,30})[eE]\+?(\d\d?)")
 _LOG_TIME = re.compile(r"(\d\d)/([A-Z][a-z]{2})/(\d{4})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)")
 _MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _COMPACT_TIME = re.compile(r"(?:19|20)\d{12}")
@@ -87,7 +88,7 @@ def shows_day_first(text: str) -> bool | None:
 
 
 def _unix_time(text: str) -> int:
-    number = int(text) if text.isdigit() else Decimal(text.replace(",", "."))
+    number = int(text) if text.isdigit() else Fraction(text.replace(",", "."))
     # Seconds, milliseconds, microseconds and nanoseconds since 1973 cannot be confused.
     microseconds = number * MICROSECONDS
     while microseconds >= 10**17 and microseconds * 1000 > number:
@@ -104,9 +105,11 @@ def _in_range(microseconds: int) -> int:
 @lru_cache(maxsize=1024)
 def _spelled_out(text: str) -> datetime:
     try:
+        if len(text) > _LONGEST_TIME:
+            raise ValueError
         # The year 1 puts a time without a date out of range, rather than on today.
         return parser.parse(
-            _ZONE_NAME_BESIDE_OFFSET.sub("", text[:100]), default=datetime.min, tzinfos=_zone
+            _ZONE_NAME_BESIDE_OFFSET.sub("", text), default=datetime.min, tzinfos=_zone
         )
     except (ValueError, ArithmeticError):
         raise ValueError(

@@ -83,18 +83,13 @@ def languages(db: Database) -> dict[str, str]:
 
 
 def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:
-    source = "pages WHERE id IN (SELECT value FROM json_each(?))"
-    rows = db.rows(f"id, {', '.join(Sighting._fields)}", source, [json.dumps(list(node_ids))])
+    rows = db.rows(f"id, {', '.join(Sighting._fields)}", "pages WHERE id IN ?", [list(node_ids)])
     return {node_id: Sighting(*values) for node_id, *values in rows}
 
 
 def note_sighting(db: Database, node_id: str, sighting: Sighting) -> None:
     sql = "UPDATE pages SET body_checksum = ?, proposed_title = ? WHERE id = ?"
     db.execute(sql, [sighting.body_checksum, sighting.proposed_title, node_id])
-
-
-def revision(db: Database) -> int:
-    return settings.revisions(db).get(PAGES, 0)
 
 
 def weight(db: Database) -> int:

@@ -16,7 +16,9 @@ from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 
 _SAMPLE_PAGES = 200
 _FEWEST_PAGES_OF_A_LANGUAGE = 3
-_TITLE_REPEATS = 3
+_TITLE_WEIGHT = 3
+
+_Row = tuple[Ints, Ints]  # terms and their counts
 
 
 def corpus_from_pages(
@@ -37,18 +39,21 @@ def corpus_from_pages(
     readers = _language_readers(languages, read, vocabulary)
     titles = [""] * size
     links: list[dict[int, str]] = []
-    rows: list[tuple[Ints, Ints]] = []
+    title_rows: list[_Row] = []
+    text_rows: list[_Row] = []
     for node in nodes:
         boilerplate, term_numbers = readers[_primary(languages[node])]
         page = boilerplate.remove_from(read(node))
         titles[node] = page.title
-        rows.append(_count_terms(page, term_numbers))
+        title_rows.append(_count_terms(page.title, term_numbers))
+        text_rows.append(_count_terms(_text_of(page), term_numbers))
         targets: dict[int, str] = {}
         for url, text in page.links:
             target = node_at(url, node)
             if target is not None and target != node and not targets.get(target):
                 targets[target] = text
         links.append(targets)
+    counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
     return Corpus(
         {
             **pack_strings("titles", titles),
@@ -57,7 +62,7 @@ def corpus_from_pages(
             "link_target": np.array([target for row in links for target in row], np.int32),
             **pack_strings("link_text", (text for row in links for text in row.values())),
             **pack_strings("terms", vocabulary),
-            **_word_arrays(size, np.array(nodes), rows, len(vocabulary)),
+            **_word_arrays(size, np.array(nodes), *counts),
         }
     )
 
@@ -91,22 +96,28 @@ def _sample(nodes: Sequence[int], read: Callable[[int], PageText]) -> list[PageT
 
 
 def _text_of(page: PageText) -> str:
-    return " ".join([page.title] * _TITLE_REPEATS + [passage.text for passage in page.passages])
+    return " ".join(passage.text for passage in page.passages)
 
 
-def _count_terms(page: PageText, term_numbers: TermNumbers) -> tuple[Ints, Ints]:
-    words = count_words(_text_of(page))
+def _count_terms(text: str, term_numbers: TermNumbers) -> _Row:
+    words = count_words(text)
     terms = np.fromiter(map(term_numbers.__getitem__, words), np.int32, len(words))
     counts = np.fromiter(words.values(), np.int32, len(words))
     return terms[terms >= 0], counts[terms >= 0]
 
 
-def _word_arrays(size: int, nodes: Ints, rows: list[tuple[Ints, Ints]], term_count: int) -> Bundle:
+def _matrix(rows: list[_Row], term_count: int) -> sparse.csr_array:
     terms, counts = map(np.concatenate, zip(*rows, strict=True))
     ptr = pointers(np.array([len(row) for row, _ in rows])).astype(np.int32)
-    matrix = sparse.csr_array((counts, terms, ptr), shape=(len(nodes), max(term_count, 1)))
+    matrix = sparse.csr_array((counts, terms, ptr), shape=(len(rows), max(term_count, 1)))
     matrix.sum_duplicates()  # several words may have one stem
-    weights = tf_idf(matrix)
+    return matrix
+
+
+def _word_arrays(
+    size: int, nodes: Ints, titles: sparse.csr_array, texts: sparse.csr_array
+) -> Bundle:
+    weights = tf_idf(titles * _TITLE_WEIGHT + texts)
     latent = latent_vectors(weights)
 
     lengths = np.zeros(size, np.int32)
@@ -114,7 +125,8 @@ def _word_arrays(size: int, nodes: Ints, rows: list[tuple[Ints, Ints]], term_cou
     vectors = np.zeros((size, latent.shape[1]), np.float32)
     vectors[nodes] = latent
     duplicate_of = np.arange(size, dtype=np.int32)
-    duplicate_of[nodes] = nodes[duplicate_groups(weights)]
+    # A copy often has a title of its own, such as "Print version".
+    duplicate_of[nodes] = nodes[duplicate_groups(tf_idf(texts))]
     return {
         "term_ptr": pointers(lengths).astype(np.int32),
         "term_ids": weights.indices,

@@ -6,6 +6,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from wsdm_adapt.text.page import (
+    MAX_LINKS,
     MAX_TEXT,
     MAX_TITLE,
     PageText,
@@ -17,6 +18,7 @@ from wsdm_adapt.text.page import (
 )
 
 _MAX_SUMMARY = 1_000
+_MAX_ANCHORS = 10 * MAX_LINKS  # Many lead to the same page.
 
 _MARKING = {"a", "b", "big", "blink", "cite", "em", "i", "s", "strong", "u"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
@@ -32,7 +34,7 @@ _NOT_CONTENT = {
 _NOT_CONTENT_ROLES = {"banner", "contentinfo", "dialog", "navigation", "search"}
 _AROUND_CONTENT = {"aside", "footer", "header"}
 
-_MAIN = "(//main | //*[@role='main'])[not(@hidden or ancestor::template)][1]"
+_MAIN = "/descendant::*[self::main or @role='main'][not(@hidden or ancestor::template)][1]"
 _TITLE = "string(//title[not(ancestor::svg or ancestor::template)])"
 _SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
 
@@ -55,7 +57,7 @@ def read_html(body: bytes, charset: str | None, url: str) -> PageText:
         title=clean(root.xpath(_TITLE), MAX_TITLE),
         language=language_tag(root.get("lang") or root.get("xml:lang") or ""),
         passages=tuple(content.passages),
-        links=page_links(content.anchors, base),
+        links=page_links([(href, "".join(text)) for href, text in content.anchors], base),
         summary=clean(" ".join(root.xpath(_SUMMARY)), _MAX_SUMMARY),
     )
 
@@ -65,7 +67,8 @@ class _Content:
 
     def __init__(self, main: etree._Element) -> None:
         self.passages: list[Passage] = []
-        self.anchors: list[tuple[str, str]] = []
+        self.anchors: list[tuple[str, list[str]]] = []
+        self._anchor_text: list[str] | None = None  # while inside one
         self._main = main
         self._room = MAX_TEXT
         self._pieces: list[str] = []
@@ -101,14 +104,19 @@ class _Content:
     def _enter(self, element: etree._Element) -> None:
         self._cross(element, 1)
         href = element.get("href", "#") if element.tag == "a" else "#"
-        if not href.startswith("#"):
-            text = "".join(element.itertext()).strip() or element.xpath("string(.//img/@alt)")
-            self.anchors.append((href, text))
+        if not href.startswith("#") and len(self.anchors) < _MAX_ANCHORS:
+            self._anchor_text = []
+            self.anchors.append((href, self._anchor_text))
+        elif element.tag == "img" and self._anchor_text is not None:
+            self._anchor_text.append(f" {element.get('alt', '')} ")
         self._add(element.text)
 
     def _cross(self, element: etree._Element, inward: int) -> None:
         tag = str(element.tag)
+        if tag == "a":
+            self._anchor_text = None
         if tag in _BLOCKS:
+            self._add(" ")
             self._end_passage()
         if tag in _MARKING or tag in _HEADINGS:
             self._open_marks[tag] += inward
@@ -118,10 +126,15 @@ class _Content:
                     self._marked[tag].append(" ")
 
     def _add(self, text: str | None) -> None:
+        if text and self._anchor_text is not None:
+            self._anchor_text.append(text)
         if not text or self._room <= 0:
             return
-        text = " " if text.isspace() else text[: self._room]
-        self._room -= len(text)
+        if text.isspace():
+            text = " "
+        else:
+            text = text[: self._room]
+            self._room -= len(text)
         self._pieces.append(text)
         for tag in self._open_marks:
             self._marked[tag].append(text)

@@ -15,10 +15,11 @@ _NAMES = {
     "user": "remoteuser clientusername userid user",
     "time": "timeiso8601 timelocal startutc edgestarttimestamp timestamp ts time msec datetime",
     "request": "request requestline",
-    "method": "requestmethod clientrequestmethod method",
+    "method": "requestmethod clientrequestmethod method verb",
     "target": "requesturi clientrequesturi requestpath requesturl uri url path",
     "query": "args querystring query",
-    "status": "status statuscode downstreamstatus edgeresponsestatus responsestatus",
+    "status": "status statuscode downstreamstatus edgeresponsestatus responsestatus"
+    " httpstatus responsecode code response",
     "agent": "httpuseragent useragent requestuseragent clientrequestuseragent agent ua",
     "referer": "httpreferer httpreferrer referer referrer requestreferer clientrequestreferer",
     "host": "httphost requesthost clientrequesthost host vhost servername",
