@@ -82,7 +82,7 @@ def test_a_header_list_that_the_app_reuses_is_not_changed(wrap):
 def test_no_empty_chunk_precedes_the_headers_and_the_pep_is_kept(wrap):
     app = validator(wrap(validator(returning([b"", PAGE[:30], b"", PAGE[30:]]))))
     reply = Browser(app).get("/a")
-    assert reply.links and len(reply.chunks) == 1
+    assert reply.links and reply.chunks[0] == reply.body
 
 
 @pytest.mark.parametrize("headers", [HEADERS, HEADERS[:1], [("Content-Type", "text/plain")]])
@@ -142,6 +142,12 @@ def test_write_keeps_its_order_and_ends_our_part(wrap, headers, yielded_first):
 def test_a_file_wrapper_that_we_skip_reaches_the_server_itself(wrap, url, headers):
     file = FileWrapper(io.BytesIO(PAGE))
     assert wrap(returning(file, headers))(environ(url), lambda *arguments: None) is file
+
+
+@pytest.mark.parametrize("body", [PAGE, b"not a document"])
+def test_a_server_can_still_measure_a_list(wrap, body):
+    (sent,) = result = wrap(returning([body], HEADERS[:1]))(environ(), lambda *arguments: None)
+    assert len(result) == 1 and (sent == body) == (body != PAGE)
 
 
 def test_html_from_a_file_wrapper_gets_a_block(wrap):

@@ -39,7 +39,7 @@ class Answer:
 
     @property
     def chunks(self):
-        return [self.body] if isinstance(self.body, bytes) else self.body
+        return [self.body] if isinstance(self.body, bytes) else iter(self.body)
 
     @property
     def header_list(self):

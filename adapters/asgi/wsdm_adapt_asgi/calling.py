@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
@@ -36,10 +37,16 @@ class AppCaller:
                 self._loop, self._state = loop, dict(scope.get("state", {}))
 
     def get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
-        call = asyncio.wait_for(self._get(address, url), _TIMEOUT_SECONDS)
-        if self._loop and self._loop.is_running():
-            return asyncio.run_coroutine_threadsafe(call, self._loop).result(_TIMEOUT_SECONDS)
-        return asyncio.run(call)
+        call, loop = self._get(address, url), self._loop
+        if not (loop and loop.is_running()):
+            return asyncio.run(call)
+        answer = asyncio.run_coroutine_threadsafe(call, loop)
+        # A loop that stops first never answers.
+        while not wait([answer], timeout=0.1).done:
+            if loop.is_closed():
+                call.close()
+                raise ConnectionAbortedError("the server's event loop has closed")
+        return answer.result()
 
     async def _get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
         path, _, query = url.partition("?")
@@ -67,7 +74,8 @@ class AppCaller:
             if message["type"] == "http.response.body" and not message.get("more_body"):
                 requests.put_nowait({"type": "http.disconnect"})
 
-        await self._app(scope, requests.get, send)
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            await self._app(scope, requests.get, send)
         start = next(message for message in messages if message["type"] == "http.response.start")
         body = b"".join(message.get("body", b"") for message in messages)
         return start["status"], decode_headers(start.get("headers", ())), body

@@ -149,7 +149,7 @@ class _Responder:
         kind, exchange = message["type"], self._exchange
         if kind == "http.response.start":
             headers = message.get("headers", [])
-            if not isinstance(headers, list | tuple):
+            if type(headers) is not list:
                 message = {**message, "headers": (headers := list(headers))}
             has_trailers = message.get("trailers", False)
             self._is_feeding = exchange.begin(

@@ -53,6 +53,9 @@ class PageBody:
         """Takes a chunk. True once it is time to `release`."""
         self._received.append(chunk)
         self._received_size += len(chunk)
+        if self._received_size > MAX_PAGE_BYTES:
+            self._refusal = Skip.TOO_LARGE
+            return True
         if self._length is not None:
             if self._received_size < self._length and not last:
                 return False
@@ -110,6 +113,8 @@ class PageBody:
         self._text_size += len(piece)
         if self._text_size <= MAX_PAGE_BYTES:
             self._text.append(piece)
+        else:
+            self._text.clear()
         before, after = self._splitter.feed(piece, last)
         self._ready += (before,) if after is None else (before, None, after)
 

@@ -7,8 +7,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from itsdangerous import BadSignature, Signer
-from itsdangerous.signer import SigningAlgorithm
+from itsdangerous import BadSignature, Signer, want_bytes
 
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
@@ -32,6 +31,8 @@ def parse_cookies(header: str) -> dict[str, str]:
 
 def take_our_cookie(header: str) -> tuple[list[str], str]:
     """Our cookie's values, and the header without them, its other bytes intact."""
+    if header.startswith(_PREFIX) and ";" not in header and "," not in header:
+        return [header[len(_PREFIX) :].rstrip()], ""
     ours, others = [], []
     # Some WSGI servers join HTTP/2's separate cookie lines by commas.
     for pair in header.replace("," + _PREFIX, ";" + _PREFIX).split(";"):
@@ -69,19 +70,33 @@ class Ticket(NamedTuple):
         return Ticket(self.session, time, views, self.prefetches, (*tags, tag)[-TRAIL_LENGTH:])
 
 
-class _KeyedBlake2(SigningAlgorithm):
-    """A message authentication code in its own right, and a third of HMAC's cost."""
+class _Blake2Signer(Signer):
+    """Keyed BLAKE2 is a message authentication code in itself, at a third of the default's cost."""
 
-    def get_signature(self, key: bytes, value: bytes) -> bytes:
-        return hashlib.blake2b(value, key=key, digest_size=18).digest()
+    def __init__(self, secrets: Sequence[bytes]) -> None:
+        super().__init__(
+            secrets, salt=COOKIE_NAME, key_derivation="hmac", digest_method=hashlib.sha256
+        )
+        keys = map(self.derive_key, reversed(secrets))
+        self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
+
+    def get_signature(self, value: str | bytes, age: int = 0) -> bytes:
+        mac = self._keyed[age].copy()
+        mac.update(want_bytes(value))
+        return binascii.hexlify(mac.digest())
+
+    def verify_signature(self, value: str | bytes, sig: str | bytes) -> bool:
+        for age in range(len(self._keyed)):
+            if hmac.compare_digest(self.get_signature(value, age), want_bytes(sig)):
+                return True
+        return False
 
 
 class TicketSigner:
     def __init__(self, secrets: Sequence[bytes]) -> None:
         """The last secret signs, and any of them verifies."""
         self.secrets = secrets
-        keys = [hmac.digest(secret, COOKIE_NAME.encode(), "sha256") for secret in secrets]
-        self._signer = Signer(keys, key_derivation="none", algorithm=_KeyedBlake2())
+        self._signer = _Blake2Signer(secrets)
 
     def write(self, ticket: Ticket) -> str:
         packed = _FIXED.pack(*ticket[:-1]) + _TAGS[len(ticket.tags)].pack(*ticket.tags)

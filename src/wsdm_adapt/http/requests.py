@@ -9,12 +9,6 @@ from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.cookies import parse_cookies
 from wsdm_adapt.http.headers import Fields
 
-_LONGEST_AGENT = 512
-# Health checks and libraries that the crawler list lacks.
-_PROBES = re.compile(
-    r"kube-probe|GoogleHC|health|Envoy/HC|Consul|Blackbox|Prometheus|Zabbix|check_http|wsdm-adapt",
-    re.IGNORECASE,
-)
 _PURPOSES = ("sec-purpose", "purpose", "x-purpose", "x-moz", "x-sec-purpose")
 _SPECULATIVE = re.compile("prefetch|prerender|preview", re.IGNORECASE)
 _PART_REQUESTS = {"turbo-frame", "x-pjax", "x-up-target", "x-inertia"}
@@ -44,18 +38,6 @@ _ANONYMOUS_COOKIES = """
     euconsent* didomi_token cc_cookie _iub_cs-* usprivacy
     csrftoken csrf_token _csrf _xsrf XSRF-TOKEN
 """
-
-
-@lru_cache(maxsize=4096)
-def _is_listed(user_agent: str) -> bool:
-    import crawleruseragents
-
-    return bool(_PROBES.search(user_agent) or crawleruseragents.is_crawler(user_agent))
-
-
-def is_bot(user_agent: str) -> bool:
-    """Crawlers, link previews, probes, and whatever gives no name."""
-    return not user_agent or _is_listed(user_agent[:_LONGEST_AGENT])
 
 
 def is_prefetch(fields: Fields) -> bool:
@@ -106,8 +88,8 @@ class Anonymity:
         identifies = compile_globs(names, ignore_case=True)
         self._is_harmless = lru_cache(maxsize=512)(harmless)
         # Browsers alone set Sec- headers, and Sec-Fetch-User names nobody.
-        self._identifies = lru_cache(maxsize=512)(
-            lambda name: not name.startswith("sec-") and identifies(name)
+        self._any_identifies = lru_cache(maxsize=256)(
+            lambda names: any(not name.startswith("sec-") and identifies(name) for name in names)
         )
 
     def holds_for(self, fields: Fields) -> bool:
@@ -116,4 +98,4 @@ class Anonymity:
             names = [*parse_cookies(cookie), *_NAME_AFTER_COMMA.findall(cookie)]
             if not all(map(self._is_harmless, names)):
                 return False
-        return not any(map(self._identifies, fields))
+        return not self._any_identifies(tuple(fields))

@@ -38,7 +38,7 @@ class ResponseHead:
     def __init__(self, status: int, headers: Sequence[tuple[str, str]]) -> None:
         self.status = status
         self.headers: Headers = list(headers)
-        self.fields = join_fields(headers)
+        self.fields = join_fields(self.headers)
         # Known once `refusal` has found none.
         self.charset: str | None = None
         self.coding: Coding | None = None

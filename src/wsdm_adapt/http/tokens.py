@@ -40,6 +40,8 @@ INSIDE = {
     "nested": _pattern(rb"(?P<script>-->)|(?P<escaped></script[~/>])"),
 }
 _UNFINISHED_EXIT = _pattern(rb"(?:<[!/a-z-]*+|-++!?)?\Z")
+# How many earlier tags to try as a sure place from which to read on.
+_STEPS_BACK = 4
 _LONGEST_EXIT = len(b"</noframes>")
 
 
@@ -54,8 +56,14 @@ def token_start(text: bytes, start: int, at: int) -> int:
 
     `start` is outside any tag, and no comment or raw text begins between the two.
     """
-    if _is_plainly_outside_tags(text, start, at):
-        return at
+    anchor = at
+    for _ in range(_STEPS_BACK):
+        if _is_plainly_outside_tags(text, start, anchor):
+            if anchor == at:
+                return at
+            start = anchor
+            break
+        anchor = text.rfind(b"<", start, anchor)
     while (tokens := _TOKENS.match(text, start, at)) and tokens.end() > start:
         start = tokens.end()
     return start

@@ -25,14 +25,16 @@ class Adaptation:
         self._page: Page | None = None
         self._exchange: Exchange | None = None
         # A wrapper further out has taken our cookie off the request.
-        self._tokens = outer._tokens if outer and outer._gateway is not gateway else tokens
+        self._tokens: Sequence[str] = (
+            outer._tokens if outer and outer._gateway is not gateway else tokens
+        )
 
     @property
     def site(self) -> SiteView | None:
         """The live model. None until the sitemap has been read."""
         engine, snapshot = self._gateway.engine, self._snapshot
         engine.wake()
-        return snapshot and SiteView(snapshot.model, partial(engine.emphasised, snapshot))
+        return SiteView(snapshot.model, partial(engine.emphasised, snapshot)) if snapshot else None
 
     @property
     def page(self) -> PageView | None:

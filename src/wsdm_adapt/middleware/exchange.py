@@ -8,7 +8,7 @@ Invariant: until the headers leave, any failure of ours lets the host's own resp
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
@@ -27,7 +27,8 @@ _REFUSED = (401, 403, 404, 410)
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     """As it arrived: the host may rewrite its own copy."""
 
     method: str
@@ -61,10 +62,9 @@ class Exchange:
     @property
     def visit(self) -> Visit:
         if self._visit is None:
-            _, _, _, is_secure, tokens, read_fields = self._request
-            self._visit = Visit(
-                self._gateway, self._snapshot, self._page, read_fields(), tokens, is_secure
-            )
+            request = self._request
+            asker = request.read_fields(), request.tokens, request.is_secure
+            self._visit = Visit(self._gateway, self._snapshot, self._page, *asker)
         return self._visit
 
     def hand_over_links(self) -> tuple[Link, ...]:
@@ -133,6 +133,8 @@ class Exchange:
 
     def close(self) -> None:
         self.is_open, self._body = False, None
+        # It holds the environ, which holds us: a cycle would wait for the garbage collector.
+        self._request.read_fields = dict
 
     # Responses that get no block
 

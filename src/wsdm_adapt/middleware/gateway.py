@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from wsdm_adapt.config import MARKER, ConfigSource
 from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.cookies import TicketSigner, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, is_bot, refuses_tracking
+from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
 from wsdm_adapt.http.scanner import Place
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.model import Model, Page

@@ -61,7 +61,7 @@ def respond(
 @cache
 def _template() -> jinja2.Template:
     source = Path(__file__).with_name("added_page.html").read_text(encoding="utf-8")
-    return jinja2.Template(source, autoescape=True, trim_blocks=True)
+    return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
 
 
 def _links(page: PageView) -> list[LinkView]:

@@ -16,11 +16,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.cookies import Ticket, set_cookie
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Served
-from wsdm_adapt.http.requests import came_through_cdn, is_bot, is_prefetch
+from wsdm_adapt.http.requests import came_through_cdn, is_prefetch
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import Page
@@ -128,7 +129,7 @@ class Visit:
             block = self._engine.page_block(snapshot, page)
         else:
             first_page = snapshot.model.page_of(trail[0]) if ticket.views == 1 and trail else None
-            first = first_page and (first_page, ticket.time / MICROSECONDS)
+            first = (first_page, ticket.time / MICROSECONDS) if first_page else None
             record = ticket.views < MAX_SESSION_VIEWS
             block = self._engine.visit(
                 snapshot, page, ticket.session, trail, source, first, record, at, self.audience
@@ -161,7 +162,7 @@ class Visit:
     def _issue(self, ticket: Ticket) -> tuple[str, str] | None:
         signer = self._gateway.signer()
         lifetime = math.ceil(self._gateway.config.sessions.idle_seconds)
-        return signer and self._cookie(signer.write(ticket), lifetime)
+        return self._cookie(signer.write(ticket), lifetime) if signer else None
 
     def _cookie(self, value: str, lifetime: int) -> tuple[str, str]:
         secure = self._gateway.config.sessions.secure

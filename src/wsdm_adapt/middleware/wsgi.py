@@ -115,25 +115,27 @@ class _Responder:
         self._start_response = start_response
 
     def call(self, app: WSGIApplication, environ: WSGIEnvironment) -> Iterable[bytes]:
+        is_get = environ["REQUEST_METHOD"] == "GET"
         try:
             result = app(environ, self._begin)
+            if self._is_feeding and is_get and type(result) is list:
+                # A list again, from which a server can work out a missing Content-Length.
+                result = [self._pass(b"".join(result), True) or b""]
+            elif self._is_feeding or not self._has_begun:
+                self._result = result
+                return self
         except BaseException:
             self._exchange.close()
             raise
-        if self._has_begun and not self._is_feeding:
-            # The very object, so that the server can still recognise its file wrapper.
-            self._exchange.close()
-            return result
-        self._result = result
-        return self
+        self._exchange.close()
+        # When skipped, the very object, so that the server still recognises its file wrapper.
+        return result
 
     def __iter__(self) -> Iterator[bytes]:
-        result = self._result
-        final = len(result) if type(result) is list else 0
-        for number, chunk in enumerate(result, 1):
-            if (sent := self._pass(chunk, number == final)) is not None:
+        for chunk in self._result:
+            if (sent := self._pass(chunk, False)) is not None:
                 yield sent
-        if not final and self._is_feeding and (sent := self._pass(b"", True)) is not None:
+        if self._is_feeding and (sent := self._pass(b"", True)) is not None:
             yield sent
 
     def close(self) -> None:
