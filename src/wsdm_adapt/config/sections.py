@@ -151,6 +151,14 @@ class Privacy(Section):
     is_private: Function | None = None
 
 
+class Goal(Section):
+    pages: Patterns = []
+    # The site's own search: its path, the key of its query, and a CSS selector for one result.
+    search_url: Pattern | None = None
+    search_key: Text = "q"
+    search_results: Text | None = None
+
+
 class Config(Section):
     site: Site
     languages: dict[str, Patterns] = {}
@@ -163,6 +171,7 @@ class Config(Section):
     sessions: Sessions = Field(default_factory=Sessions)
     consent: Consent = Field(default_factory=Consent)
     privacy: Privacy = Field(default_factory=Privacy)
+    goal: Goal = Field(default_factory=Goal)
 
     _path: Path = PrivateAttr()
 

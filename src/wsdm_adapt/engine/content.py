@@ -7,7 +7,7 @@ from wsdm_adapt.store import Database, pages
 from wsdm_adapt.text import Corpus
 
 
-def build_corpus(db: Database, model: Model) -> Corpus:
+def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpus:
     """`model` is the sitemap's, before any content or change."""
     with db.reading():
         declared = pages.languages(db)
@@ -21,6 +21,7 @@ def build_corpus(db: Database, model: Model) -> Corpus:
             {node: model.languages[node] or declared[node_id] for node, node_id in ids.items()},
             read=lambda node: pages.read(db, ids[node]),
             node_at=_LinkTargets(model),
+            analysed=analysed,
         )
 
 

@@ -10,6 +10,7 @@ from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import (
     counts,
     documents,
+    feedback,
     nodes,
     pages,
     policy_journal,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 def _first_format(schema: "sqlite_utils.Database") -> None:
     for group in (settings, nodes, views, counts, documents, pages, policy_state, policy_journal):
         group.create_tables(schema)
+    feedback.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format]

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bundle, Ints, pack_strings, pointers
+from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
+from wsdm_adapt.text.analysis import Analyser
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.page import PageText
@@ -26,11 +27,14 @@ def corpus_from_pages(
     languages: Mapping[int, str],
     read: Callable[[int], PageText],
     node_at: Callable[[str, int], int | None],
+    *,
+    analysed: bool = False,
 ) -> Corpus:
     """The corpus of a site with `size` nodes.
 
     `languages` has the language, or "", of each node that `read` can give a page for.
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
+    An `analysed` corpus has a lexicon too.
     """
     nodes = sorted(languages)
     if not nodes:
@@ -41,6 +45,7 @@ def corpus_from_pages(
     links: list[dict[int, str]] = []
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
+    analyser = Analyser(size) if analysed else None
     for node in nodes:
         boilerplate, term_numbers = readers[_primary(languages[node])]
         page = boilerplate.remove_from(read(node))
@@ -53,6 +58,8 @@ def corpus_from_pages(
             if target is not None and target != node and not targets.get(target):
                 targets[target] = text
         links.append(targets)
+        if analyser:
+            analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
     return Corpus(
         {
@@ -63,6 +70,7 @@ def corpus_from_pages(
             **pack_strings("link_text", (text for row in links for text in row.values())),
             **pack_strings("terms", vocabulary),
             **_word_arrays(size, np.array(nodes), *counts),
+            **nest("lexicon", analyser.arrays(list(vocabulary)) if analyser else {}),
         }
     )
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pack_strings
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pack_strings, unnest
+from wsdm_adapt.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,6 +33,8 @@ class Corpus:
         # The first node of each node's group of near-duplicates: itself, if it has none.
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
+        analysis = unnest("lexicon", bundle)
+        self.lexicon = Lexicon(analysis, self.terms) if analysis else None
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:

@@ -48,6 +48,7 @@ class TermNumbers(dict[str, int]):
     def __init__(self, language: str, vocabulary: dict[str, int]) -> None:
         code = language.partition("-")[0]
         code = "no" if code in ("nb", "nn") else code
+        self.language = language
         self._vocabulary = vocabulary
         self._stop_words = stopwordsiso.stopwords(code)
         try:

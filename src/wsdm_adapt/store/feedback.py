@@ -1,0 +1,115 @@
+"""Goal marks, word choices, ratings, comparisons and site searches, by session."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from wsdm_adapt.history.feedback import (
+    Event,
+    Feedback,
+    GoalMark,
+    Grade,
+    Preference,
+    Rating,
+    Remark,
+    Result,
+    SiteSearch,
+    WordChoice,
+)
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+FEEDBACK = "feedback"
+_NEWEST = 200_000
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    # `remark` is JSON in which pages are ids: its kind, and then its fields.
+    schema.table("feedback").create(
+        {"id": int, "session": int, "time": int, "remark": str}, pk="id"
+    )
+    schema.table("feedback").create_index(["session"])
+    schema.table("feedback").create_index(["time"])
+
+
+def add(db: Database, model: Model, events: Sequence[Event]) -> int:
+    """Returns how many were not stored already."""
+    rows = dict.fromkeys((event.session, event.time, _as_text(event, model)) for event in events)
+    with db.transaction():
+        sessions = list({event.session for event in events})
+        stored = db.rows("session, time, remark", "feedback WHERE session IN ?", [sessions])
+        for row in stored:
+            rows.pop(tuple(row), None)
+        if rows:
+            db.insert_rows("feedback (session, time, remark)", rows)
+            settings.advance(db, FEEDBACK)
+    return len(rows)
+
+
+def count(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM feedback"))
+
+
+def count_for(db: Database, session: int) -> int:
+    return int(db.value("SELECT count(*) FROM feedback WHERE session = ?", [session]))
+
+
+def read(db: Database, model: Model, since: int = 0, most: int = _NEWEST) -> Feedback:
+    """The newest `most` events from this stored time on."""
+    source = "(SELECT * FROM feedback WHERE time >= ? ORDER BY time DESC LIMIT ?) AS newest"
+    return _by_session(db.rows("time, id, session, remark", source, [since, most]), model)
+
+
+def read_session(db: Database, model: Model, session: int) -> Sequence[Event]:
+    rows = db.rows("time, id, session, remark", "feedback WHERE session = ?", [session])
+    return _by_session(rows, model).get(session, ())
+
+
+def _by_session(rows: Iterable[Any], model: Model) -> Feedback:
+    def node_of(node_id: str) -> int:
+        node = model.node(node_id)
+        return -1 if node is None else node
+
+    found: dict[int, list[Event]] = {}
+    for time, _, session, text in sorted(rows):
+        found.setdefault(session, []).append(Event(session, time, _read(json.loads(text), node_of)))
+    return found
+
+
+def _as_text(event: Event, model: Model) -> str:
+    def id_of(node: int) -> str:
+        return model.node_ids[node] if node >= 0 else ""
+
+    fields: list[object]
+    match event.remark:
+        case GoalMark(page):
+            fields = ["goal", id_of(page)]
+        case WordChoice(shown, picked):
+            fields = ["words", shown, picked]
+        case Rating(page, grade, query):
+            fields = ["rating", id_of(page), grade, query]
+        case Preference(better, worse):
+            fields = ["preference", id_of(better), id_of(worse)]
+        case SiteSearch(query, results, others):
+            links = ([(id_of(page), *words) for page, *words in each] for each in (results, others))
+            fields = ["search", query, *links]
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+
+
+def _read(fields: list[Any], node_of: Callable[[str], int]) -> Remark:
+    match fields:
+        case ["goal", page]:
+            return GoalMark(node_of(page))
+        case ["words", shown, picked]:
+            return WordChoice(shown, picked)
+        case ["rating", page, grade, query]:
+            return Rating(node_of(page), Grade(grade), query)
+        case ["preference", better, worse]:
+            return Preference(node_of(better), node_of(worse))
+    _, query, *links = fields
+    results, others = ([Result(node_of(page), *words) for page, *words in each] for each in links)
+    return SiteSearch(query, results, others)
