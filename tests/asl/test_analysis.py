@@ -39,7 +39,7 @@ def test_view_counters(source):
         f"when every 1 days do forEach n in Nodes: monitor load on n do {COUNT}",
         f"when initialization do forEach n in subset(Nodes, 1, 2): monitor load on n do {COUNT}",
         f"when initialization do forEach n in Nodes: monitor load on n if n.score > 0 do {COUNT}",
-        f"script count(n): {COUNT} when load on node do begin call count(node); call count(node) end",
+        f"script f(n): {COUNT} when load on node do begin call f(node); call f(node) end",
     ],
 )
 def test_counts_that_the_history_cannot_answer(source):

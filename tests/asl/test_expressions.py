@@ -55,12 +55,14 @@ def cases(table):
     chunksInAudienceTrack(student) + nodesFromChunk(chunk("Address")) => {Timetable, About}
     chunksFromNode(courses) + root(student)             => {Timetable, Students}
     {audienceTrack(chunk("Timetable")), audienceClass(project(Sessions, 2))} => {Student, Visitor}
-    {inAudienceTrack?(chunk("Address"), student), inAudienceTrack?(courses, student)} => {false, true}
+    inAudienceTrack?(chunk("Address"), student)         => false
+    inAudienceTrack?(courses, student)                  => true
     {linked?(structural, home, students), linked?(semantic, home, students)} => {true, false}
     {distance(home, courses), distance(courses, home)}  => {2, 6}
     {matches?(courses, "/c*"), matches?(home, "/c*"), node?("Nope")} => {true, false, false}
     text(id(home), "\"\\", title(courses), 0.25)        => Home"\Courses0.25
-    {min({3, 1}), max({3, 1}), average({1, 1, 4}), range({1, 5}), middle({1, 2, 9})} => {1, 3, 2, 4, 5}
+    {min({3, 1}), max({3, 1}), average({1, 1, 4})}      => {1, 3, 2}
+    {range({1, 5}), middle({1, 2, 9})}                  => {4, 5}
     {median({4, 1, 2, 9}), mad({1, 2, 4, 9}), stdev({1, 3, 5}), stdev({7})} => {3, 1.5, 2, 0}
     {min({}), average({}), mad({}), stdev({})}          => {0, 0, 0, 0}
     {length(readers(Sessions, courses)), length(readers({first}, courses))} => {2, 1}

@@ -15,7 +15,7 @@ def listed(site):
     return json.loads(run("changes", "list", "--json", "-c", site.config).stdout)
 
 
-def test_an_undone_change_is_not_made_again_until_it_is_redone(tmp_path):
+def test_an_undone_change_is_not_made_again_until_it_is_redone(tmp_path, either_store):
     with serving_policy(tmp_path, HOURLY, workers=2) as site:
         site.sync(3600)
         assert site.visitor().get("/").links == ["/_adapt/pages/Index"]
@@ -61,7 +61,7 @@ def test_what_is_deleted_or_moved_becomes_advice(tmp_path):
         shown = run("changes", "list", "-c", site.config).stdout
         assert "Deleted the node Theses" in shown
         assert "  Take Address off About." in shown
-        assert "Theses" not in run("export", "graph", "-c", site.config).stdout
+        assert '<node label="Theses"' not in run("export", "graph", "-c", site.config).stdout
 
 
 def test_an_unknown_change_is_refused(tmp_path):

@@ -91,7 +91,8 @@ class Interpreter:
         except RunError as error:
             run.roll_back(mark)
             run.errors.append(error.located(at))
-            if run.steps < 0 and len(run.errors) <= _REFUNDS:
+            if run.steps < 0 and run.refunds < _REFUNDS:
+                run.refunds += 1
                 run.refund()
             return False
         return True
@@ -139,7 +140,8 @@ class Interpreter:
         if run.get(monitors.covered(node)):
             return
         for loop in monitors.matching(run, monitors.LATER_NODE, [None]):
-            handler = self.handlers[loop[2].statement]
+            if (handler := self.handlers.get(loop[2].statement)) is None:
+                continue
             variables = monitors.copied_variables(loop[2]) | {handler.binds[0]: node}
             mark = run.mark()
             self.attempt(run, handler.action, variables, handler.tree.at)

@@ -30,6 +30,8 @@ _RULE_STARTS = (
     "let",
     "call",
 )
+_GRAMMAR_WORDS = (*_RULE_STARTS, "then", "do", "end", "when", "script", "param")
+_COMPARISONS = ("=", "==", "!=", "<", "<=", ">", ">=")
 _HABITS = {
     "else": "there is no `else`; write a second `if`",
     "while": "there is no `while`; loop over a set with `forEach`",
@@ -127,39 +129,51 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
 def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:
     what = "the end of the file" if found.type == _END else f"`{found[:40]}`"
     previous = before[-1] if before else Token(_END, "")
-    words = {word for word in acceptable if word.isalpha() and word not in _KINDS}
     for token in (found, previous):
         if token.type == "NAME" and token in _HABITS:
             return f"unexpected `{token}`: {_HABITS[token]}"
-    if found == "=" and ":=" in acceptable:
-        return "unexpected `=`; did you mean `:=`?"
-    if found == ":=" and "then" in acceptable:
-        return "unexpected `:=` in a condition; did you mean `=`?"
-    if previous == "every" and f"{found}s" in SECONDS_IN | MONTHS_IN:
-        return f"unexpected {what}; did you mean `every 1 {found}s`?"
-    if found.type == "NAME" and (hint := nearest(found, words)):
-        return f"unexpected {what}{hint}"
+    hint = _misspelling(found, previous, acceptable) or _omission(found, previous, acceptable)
+    return f"unexpected {what}{hint or f'; expected {_summary(acceptable)}'}"
+
+
+def _misspelling(found: Token, previous: Token, acceptable: set[str]) -> str:
     keywords = [word for word in _spellings().values() if word.isalpha()]
-    if previous.type == "NAME" and len(previous) > 2 and (hint := nearest(previous, keywords)):
-        return f"unexpected {what} after `{previous}`{hint}"
-    if found.type == _END and "end" in acceptable:
-        return "the file ends inside a `begin`; is an `end` missing?"
-    if found in ("when", "script", "param") and "end" in acceptable:
-        return f"unexpected {what}; is an `end` missing before it?"
+    if found == "=" and ":=" in acceptable:
+        return "; did you mean `:=`?"
+    if found == ":=" and "then" in acceptable:
+        return "; did you mean `=`?"
+    if found in _COMPARISONS and "OR" in acceptable:
+        return "; comparisons do not chain, so join them with `AND`"
+    if previous == "every" and f"{found}s" in SECONDS_IN | MONTHS_IN:
+        return f"; did you mean `every 1 {found}s`?"
+    if found.type == "NAME":
+        # Two names in a row, of which the first may begin a rule.
+        is_rule_start = previous.type == "NAME" and ":=" in acceptable
+        misspelt = nearest(previous, set(_RULE_STARTS) - {"foreach"}) if is_rule_start else ""
+        hint = nearest(found, acceptable.intersection(keywords))
+        return hint or (misspelt and f" after `{previous}`{misspelt}")
+    if found in keywords and found not in _GRAMMAR_WORDS and "NAME" in acceptable:
+        return "" if "OR" in acceptable else f"; `{found}` is a reserved word and cannot be a name"
+    return ""
+
+
+def _omission(found: Token, previous: Token, acceptable: set[str]) -> str:
+    if "end" in acceptable and found in ("", "when", "script", "param"):
+        return "; is an `end` missing before it?"
+    if acceptable == {"in"} and found in ("(", ":=", ".", "["):
+        return f"; is a `:` missing before `{previous}`?"
     if found.type == "NAME" or found in _RULE_STARTS:
         if "when" in acceptable:
             return (
-                f"unexpected {what}; rules stand under a `when` or a `script`, "
+                "; rules stand under a `when` or a `script`, "
                 "and several go between `begin` and `end` with a `;` after each"
             )
         if ";" in acceptable and "]" not in acceptable:
-            return f"unexpected {what}; is a `;` missing before it?"
-    if found in keywords and "NAME" in acceptable and "NUMBER" not in acceptable:
-        return f"{what} is a reserved word and cannot be a name"
-    for closer in _CLOSERS:
-        if closer in acceptable and "NUMBER" not in acceptable:
-            return f"unexpected {what}; is a `{closer}` missing before it?"
-    return f"unexpected {what}; expected {_summary(acceptable)}"
+            return "; is a `;` missing before it?"
+    closers = [closer for closer in _CLOSERS if closer in acceptable]
+    return (
+        f"; is a `{closers[0]}` missing before it?" if closers and "NOT" not in acceptable else ""
+    )
 
 
 def _summary(acceptable: set[str]) -> str:

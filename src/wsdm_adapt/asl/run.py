@@ -80,6 +80,9 @@ class Run:
     # Elements that the policy believes it added, though the owner has undone that change.
     phantoms: frozenset[Element] = frozenset()
 
+    # How often a firing has used up the steps, and they were given again.
+    refunds = 0
+
     _owns_model = False
     _order = 0
     _reserve = 0
@@ -115,7 +118,7 @@ class Run:
     def enter(self, session: Session | None, views: Sequence[int]) -> None:
         """Starts afresh on another request or ended session, keeping only what would last."""
         self.writes = {key: value for key, value in self.writes.items() if not self.is_scratch(key)}
-        self.session, self.views, self.memo = session, views, {}
+        self.session, self.views, self.memo, self.refunds = session, views, {}, 0
         self.refund()
         for cached in "current_row", "sessions":
             vars(self).pop(cached, None)

@@ -5,21 +5,23 @@ param clusterMinimum be 15    # The fewest sessions with the whole group that co
 param clusterShare be 0.25    # The share of the first node's readers who must have read them all.
 param clusterLift be 1.5      # How many times more often than all sessions they must have.
 param clusterSize be 3        # The fewest nodes in a group.
-param clusterNodes be 300     # How many of the most read nodes can start a group.
+param clusterNodes be 1000    # How many of the most read nodes can be in a group.
 param window be 10000         # How many of the latest sessions are looked at.
 
 script review(): begin
   Recent := latest(Sessions, window);
   forEach index in Nodes[FILTER ON n: n.isIndex = true]: call reconsider(index, Recent);
-  forEach first in mostRead(Recent, clusterNodes):
-    if first.grouped != true then call gather(first, Recent)
+  # Visitors only pass through a node that has others under it.
+  Leaves := mostRead(Recent, clusterNodes)[FILTER ON n: nodesLinkedFrom(structural, n) = {}];
+  forEach first in Leaves:
+    if first.grouped != true then call gather(first, Leaves - first, Recent)
 end
 
-script gather(first, Recent): begin
+script gather(first, Others, Recent): begin
   Group := {first};
   Readers := readers(Recent, first);
   needed := max({clusterMinimum, clusterShare * length(Readers)});
-  forEach n in mostRead(Readers, 20) - first: begin
+  forEach n in subset(mostRead(Readers, 100) * Others, 1, 20): begin
     Shared := readers(Readers, n);
     expected := length(Readers) * length(readers(Recent, n)) / length(Recent);
     if n.grouped != true AND length(Shared) >= max({needed, clusterLift * expected})

@@ -21,7 +21,8 @@ end
 # A node gets one link: to the best of the nodes that its readers also read.
 script linkFrom(a, Readers, Recent):
   if length(Readers) >= linkMinimum then begin
-    Fitting := (mostRead(Readers, 20) - a - nodesLinkedFrom(a))[
+    Linked := nodesLinkedFrom(a) + (nodesLinkedTo(a) - nodesLinkedTo(navigationAid, a));
+    Fitting := (mostRead(Readers, 20) - a - Linked)[
       FILTER ON b: a[b].ignored != true AND length(readers(Readers, b)) >= max({
         linkMinimum,
         linkShare * length(Readers),

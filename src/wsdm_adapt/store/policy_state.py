@@ -3,7 +3,7 @@
 A fact is a cell, a monitor or a session link. Here its key and value are only text.
 """
 
-import json
+import hashlib
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +18,6 @@ FACTS = "policy facts"
 # A removed fact leaves an empty row for this many revisions, so that other workers notice.
 REMOVALS_KEPT = 10_000
 _PURGE_EVERY = 1000
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 class Version(NamedTuple):
@@ -38,7 +37,8 @@ class Schedule(NamedTuple):
 def create_tables(schema: "sqlite_utils.Database") -> None:
     versions = {"number": int, "definition": str, "activated": int}
     schema.table("policy_versions").create(versions, pk="number")
-    schema.table("policy_facts").create({"key": str, "value": str, "revision": int}, pk="key")
+    facts = {"digest": str, "key": str, "value": str, "revision": int}
+    schema.table("policy_facts").create(facts, pk="digest")
     schema.table("policy_facts").create_index(["revision"])
     schedules = {"name": str, "due": int, "holds": int, "turn": int}
     schema.table("policy_schedules").create(schedules, pk="name")
@@ -73,17 +73,21 @@ def facts_since(db: Database, revision: int) -> list[list[str]]:
 
 
 def facts_named(db: Database, keys: Collection[str]) -> dict[str, str]:
-    rows = db.rows("key, value", f"policy_facts WHERE key {_LISTED}", [json.dumps(list(keys))])
-    return {key: value for key, value in rows}  # noqa: C416
+    return dict(db.rows("key, value", "policy_facts WHERE digest IN ?", [[*map(_digest, keys)]]))
+
+
+def _digest(key: str) -> str:
+    """A monitor's key holds its variables, and may be too long for an index."""
+    return hashlib.blake2b(key.encode(), digest_size=12).hexdigest()
 
 
 def save_facts(db: Database, values: Mapping[str, str]) -> None:
     settings.advance(db, FACTS)
-    revision = settings.revisions(db)[FACTS]
+    revision = settings.revision(db, FACTS)
     db.insert_rows(
-        "policy_facts (key, value, revision)",
-        [(key, value, revision) for key, value in values.items()],
-        "ON CONFLICT (key) DO UPDATE SET value = excluded.value, revision = excluded.revision",
+        "policy_facts (digest, key, value, revision)",
+        [(_digest(key), key, value, revision) for key, value in values.items()],
+        "ON CONFLICT (digest) DO UPDATE SET value = excluded.value, revision = excluded.revision",
     )
     if revision % _PURGE_EVERY == 0:
         span = [revision - REMOVALS_KEPT - _PURGE_EVERY, revision - REMOVALS_KEPT]
@@ -106,28 +110,28 @@ def advance_schedule(db: Database, name: str, schedule: Schedule) -> bool:
 def idle_sessions(db: Database, until: int, limit: int) -> list[int]:
     """The open sessions that were last seen by then, the longest idle first."""
     idle = "SELECT key, last FROM sessions WHERE live = 1 AND ended IS NULL AND last <= ?"
-    rows = db.rows("last, key", f"({idle} ORDER BY last LIMIT ?)", [until, limit])
+    rows = db.rows("last, key", f"({idle} ORDER BY last LIMIT ?) AS idle", [until, limit])
     return [key for _, key in sorted(rows)]
 
 
 def closed_among(db: Database, sessions: Collection[int]) -> set[int]:
     """Those that have ended or were imported."""
-    source = f"sessions WHERE (live = 0 OR ended IS NOT NULL) AND key {_LISTED}"
-    return {key for (key,) in db.rows("key", source, [json.dumps(list(sessions))])}
+    source = "sessions WHERE (live = 0 OR ended IS NOT NULL) AND key IN ?"
+    return {key for (key,) in db.rows("key", source, [list(sessions)])}
 
 
 def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:
     """False, and none is ended, if another worker has ended one of them."""
     if closed_among(db, sessions):
         return False
-    db.execute(f"UPDATE sessions SET ended = ? WHERE key {_LISTED}", [now, json.dumps([*sessions])])
+    db.execute("UPDATE sessions SET ended = ? WHERE key IN ?", [now, list(sessions)])
     return True
 
 
 def viewed_ids(db: Database, sessions: Collection[int]) -> dict[int, list[str]]:
     """By session, the first node of each page that it viewed, in order."""
-    source = f"views JOIN nodes ON node = number WHERE session {_LISTED}"
-    rows = db.rows("time, views.id, session, nodes.id", source, [json.dumps(list(sessions))])
+    source = "views JOIN nodes ON node = number WHERE session IN ?"
+    rows = db.rows("time, views.id, session, nodes.id", source, [list(sessions)])
     viewed: dict[int, list[str]] = {}
     for _, _, session, node_id in sorted(rows):
         viewed.setdefault(session, []).append(node_id)

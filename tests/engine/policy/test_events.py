@@ -74,7 +74,8 @@ def test_a_failed_firing_is_undone_whole_and_later_ones_still_fire(tmp_path):
         end
         when load do website.score := website.score + 1
         when load do begin call harm(); x := node("/missing") end
-        when load do forEach a in Nodes b in Nodes c in Nodes d in Nodes e in Nodes f in Nodes: x := 1
+        when load do forEach a in Nodes b in Nodes c in Nodes d in Nodes e in Nodes f in Nodes:
+          x := 1
         when load do begin
           alert(website.score, linked?(nA, node("/"), node("/d")));
           addSessionLink(nA, currentSession(), currentNode(), node("/c"))
@@ -89,13 +90,14 @@ def test_a_failed_firing_is_undone_whole_and_later_ones_still_fire(tmp_path):
         assert "20,000 steps" in endless
 
 
-def test_session_links_are_private_ordered_and_last_until_the_session_ends(tmp_path):
+def test_session_links_are_private_ordered_and_last_until_the_session_ends(tmp_path, either_store):
     policy = """
         when load on node("/a") do forEach n in Nodes: begin
           addSessionLink(semantic, currentSession(), node("/b"), n) as l;
           if n = node("/d") then begin l.score := 2; l.reason := "<Best>" end
         end
-        when load on node("/c") do deleteSessionLink(semantic, currentSession(), node("/b"), node("/"))
+        when load on node("/c") do
+          deleteSessionLink(semantic, currentSession(), node("/b"), node("/"))
         when sessionEnd do begin
           addSessionLink(semantic, currentSession(), node("/b"), node("/d")) as l; alert(l.score)
         end

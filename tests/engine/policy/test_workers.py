@@ -18,7 +18,7 @@ def offering(url):
     return f'when load do addSessionLink(nA, currentSession(), currentNode(), node("{url}"))'
 
 
-def test_concurrent_counts_add_up_and_survive_a_restart(tmp_path):
+def test_concurrent_counts_add_up_and_survive_a_restart(tmp_path, either_store):
     with serving_policy(tmp_path, COUNTING, workers=3) as site:
         with ThreadPoolExecutor(6) as pool:
             visitors = [site.visitor(worker=number % 3) for number in range(6)]
@@ -38,7 +38,7 @@ def test_a_worker_sees_its_own_writes_and_changes_at_once(tmp_path):
         assert site.alerts == ["7", "8", "9", "10"]
 
 
-def test_each_occurrence_and_each_end_happens_once_for_the_site(tmp_path):
+def test_each_occurrence_and_each_end_happens_once_for_the_site(tmp_path, either_store):
     policy = """
         when every 1 hours do alert("hour")
         when 1 days from now do alert("day")
@@ -92,7 +92,7 @@ def test_a_long_trigger_holds_up_neither_views_nor_cells(tmp_path):
         assert site.warnings == []
 
 
-def test_a_changed_file_replaces_monitors_and_keeps_cells(tmp_path):
+def test_a_changed_file_replaces_monitors_and_keeps_cells(tmp_path, either_store):
     with serving_policy(tmp_path, COUNTING, workers=2) as site:
         site.visitor().browse("/", "/a")
         site.sync()

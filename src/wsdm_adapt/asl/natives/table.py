@@ -55,7 +55,8 @@ class Native:
             if type_of(value) not in allowed:
                 raise wrong_type(f"argument {place + 1} of `{self.name}`", _either(allowed), value)
         self.accepted.add(tuple(map(type, values)))
-        if run.stale:
+        # Removing what is not there does nothing, so this alone takes a deleted element.
+        if run.stale and self.name != "deleteNode":
             run.require(values)
 
     def run(self, run: Run, *values: Value) -> Any:

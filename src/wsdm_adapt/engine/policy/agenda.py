@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable
 
-from filelock import FileLock
-
 from wsdm_adapt.asl import Effects, Run
 from wsdm_adapt.asl.interpreter import Trigger
 from wsdm_adapt.engine.policy import tasks
@@ -12,7 +10,7 @@ from wsdm_adapt.engine.policy.job import Job
 from wsdm_adapt.engine.policy.requests import ActivePolicy
 from wsdm_adapt.engine.policy.tasks import Task
 from wsdm_adapt.store import Database, policy_state
-from wsdm_adapt.store.files import private_lock
+from wsdm_adapt.store.database import Lease
 from wsdm_adapt.store.views import MICROSECONDS
 
 _TICK = 5 * MICROSECONDS
@@ -28,7 +26,7 @@ class Agenda:
         # The triggers that this tick has yet to look at; None between ticks.
         self._remaining: list[Trigger] | None = None
         self._running: tuple[Task, Job] | None = None
-        self._lease: FileLock | None = None
+        self._lease: Lease | None = None
         self._process = os.getpid()
 
     @property
@@ -56,8 +54,8 @@ class Agenda:
         """Drops the task and the tick. Nothing was stored, so all of it is due again at once."""
         if self._running:
             self._running[1].cancel()
-        self._running, self._remaining, self._next_tick = None, None, 0
-        self._release()
+        self._running, self._next_tick = None, 0
+        self.end_tick()
 
     def next_task(
         self, db: Database, active: ActivePolicy, new_run: Callable[[], Run], now: int
@@ -71,7 +69,7 @@ class Agenda:
         now = self._last_tick
         if idle := policy_state.idle_sessions(db, now - self._idle, _SESSIONS_PER_TASK):
             if self._hold_lease(db):
-                return tasks.session_ends(interpreter, new_run(), db, idle, now)
+                return tasks.session_ends(interpreter, new_run(), db, idle, active.version, now)
         elif self._remaining:
             schedules = policy_state.schedules(db)
             while self._remaining:
@@ -86,24 +84,15 @@ class Agenda:
         if interpreter.triggers:
             upcoming = [each.due for each in policy_state.schedules(db).values() if each.due]
             self._next_tick = min([self._next_tick, *upcoming])
-        self._remaining = None
-        self._release()
+        self.end_tick()
         return None
 
     def _hold_lease(self, db: Database) -> bool:
         """Spares other workers the same work. It is the claim that makes a task happen once."""
-        if self._lease is None:
-            lease = private_lock(db.file.path.with_name(f"{db.file.path.name}.ticks"))
-            try:
-                lease.acquire(blocking=False)
-            except TimeoutError:
-                return False
-            except OSError as error:
-                raise db.file.explain(error) from error
-            self._lease = lease
-        return True
+        self._lease = self._lease or db.try_lease("ticks")
+        return self._lease is not None
 
-    def _release(self) -> None:
-        lease, self._lease = self._lease, None
+    def end_tick(self) -> None:
+        lease, self._lease, self._remaining = self._lease, None, None
         if lease:
             lease.release()

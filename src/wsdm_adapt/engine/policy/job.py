@@ -7,8 +7,9 @@ from collections.abc import Callable
 from wsdm_adapt.asl import Effects, Run
 from wsdm_adapt.engine.native import unpatched
 
-# Of the job's own processor time, so that a busy machine changes nothing.
-_PATIENCE_SECONDS = 0.3
+_LONG_CPU_SECONDS = 0.3
+# Busy requests can starve a job, and other workers' news must still arrive in two seconds.
+_LONG_SECONDS = 1
 
 
 class _Cancelled(BaseException):
@@ -19,6 +20,7 @@ class Job:
     def __init__(self, run: Run, work: Callable[[], Effects]) -> None:
         self.process = os.getpid()
         self._work = work
+        self._began = time.monotonic()
         self._outcome: Effects | Exception | None = None
         self._is_cancelled = False
         self._is_long = False
@@ -57,6 +59,7 @@ class Job:
     def _pause(self) -> None:
         if self._is_cancelled:
             raise _Cancelled
-        self._is_long = time.thread_time() > _PATIENCE_SECONDS
+        waited = time.monotonic() - self._began
+        self._is_long = time.thread_time() > _LONG_CPU_SECONDS or waited > _LONG_SECONDS
         # Otherwise a request would wait 5 ms for the interpreter lock, each time it needs it.
         self._sleep(0)

@@ -88,6 +88,7 @@ class Keeper:
             self._file_states, self._was_rejected = states, False
             definition = Definition.read(self._config).to_json()
             self._proposed = self._compile(definition)
+            self.agenda.abandon()
 
     def _compile(self, definition: str) -> _Compiled:
         if self._last_compiled is None or self._last_compiled.definition != definition:
@@ -132,7 +133,7 @@ class Keeper:
         return task is not None
 
     def _finish(self, db: Database) -> bool:
-        """Stores what the current task did. False while it is still running."""
+        """Stores what the current task did. False if it is still running, or was forestalled."""
         try:
             done = self.agenda.finished(wait=self.active is None)
         except PolicyError:
@@ -142,11 +143,15 @@ class Keeper:
             return False
         task, effects = done
         self.reports.errors(task.run.errors)
-        if task.matters():
-            if self.ledger.save(db, effects, self._now(), lambda: task.claim(db)):
-                self.reports.alerts(effects.alerts)
-            self._follow(db)
-        return True
+        if not task.matters():
+            return True
+        is_stored = self.ledger.save(db, effects, self._now(), lambda: task.claim(db))
+        self._follow(db)
+        if is_stored:
+            self.reports.alerts(effects.alerts)
+        else:
+            self.agenda.end_tick()
+        return is_stored
 
     def _follow(self, db: Database) -> None:
         with db.reading():
@@ -158,16 +163,25 @@ class Keeper:
             if active and is_same_version and not self.ledger.is_too_far_behind(revisions):
                 self.revision += self.ledger.follow(db, revisions, active.facts)
             elif version := policy_state.active_version(db):
-                self._adopt(version, self.ledger.read_all(db, revisions))
+                self._adopt(db, version, revisions)
             elif active:
-                self._install(
-                    Version(0, active.version.definition, 0), active.interpreter, active.facts
-                )
+                unnumbered = Version(0, active.version.definition, 0)
+                self._install(unnumbered, active.interpreter, active.facts)
         self._revisions = revisions
 
-    def _adopt(self, version: Version, facts: Facts) -> None:
+    def _adopt(self, db: Database, version: Version, revisions: dict[str, int]) -> None:
+        try:
+            interpreter = self._compile(version.definition).interpreter
+        except PolicyError as error:
+            # Another release of this package may have stored it.
+            if not (self._proposed or self.active):
+                raise
+            _log_rejection(error)
+            return
         self.agenda.abandon()
-        self._install(version, self._compile(version.definition).interpreter, facts)
+        if self.active and self.active.version.number not in (0, version.number):
+            self.ledger.drop_monitors()
+        self._install(version, interpreter, self.ledger.read_all(db, revisions))
 
     def _look(self, db: Database, snapshot: Snapshot) -> None:
         """Sees the live site as it is if it runs this very policy, or else as it would be."""

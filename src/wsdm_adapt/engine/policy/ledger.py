@@ -59,10 +59,15 @@ class Ledger:
         if self._unsaved or self.journal.unsaved:
             effects = Effects(self._unsaved, self.journal.unsaved, [])
             if not self.save(db, effects, now, lambda: policy_state.active_number(db) == version):
-                # The monitors were a replaced version's.
-                kept = {k: update for k, update in self._unsaved.items() if k[0][0] != MONITOR}
-                self.save(db, effects._replace(updates=kept), now, lambda: True)
+                self.drop_monitors()
+                effects = Effects(self._unsaved, self.journal.unsaved, [])
+                self.save(db, effects, now, lambda: True)
             self._unsaved, self.journal.unsaved = {}, []
+
+    def drop_monitors(self) -> None:
+        """Those that a version registered just before it was replaced."""
+        self.collect()
+        self._unsaved = {key: each for key, each in self._unsaved.items() if key[0][0] != MONITOR}
 
     def save(self, db: Database, effects: Effects, now: int, claim: Callable[[], bool]) -> bool:
         """Stores the effects if `claim`, which runs in the same transaction, says so."""

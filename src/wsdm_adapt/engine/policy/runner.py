@@ -19,6 +19,8 @@ class PolicyRunner:
 
     def __init__(self, config: Config, *, serving: bool, clock: Callable[[], float]) -> None:
         self._keeper = Keeper(config, serving, clock)
+        # A site that renders from the model has them in its own navigation.
+        self._shows_added_links = not config.site.renders_pages
         # A snapshot's model, and the same with what this worker's requests have changed since.
         self._ahead: tuple[Model | None, Model | None] = (None, None)
 
@@ -45,7 +47,7 @@ class PolicyRunner:
                 self._ahead = snapshot.model, run.model
         if run.errors:
             self._keeper.reports.errors(run.errors)
-        return suggestions(run, session, visitor.page)
+        return suggestions(run, session, visitor.page, self._shows_added_links)
 
     def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
         if (active := self._keeper.active) and active.has_tallies:

@@ -14,7 +14,7 @@ from wsdm_adapt.model import Page
 _EMPHASIS = ("emphasis", DECLARED + "emphasis")
 
 
-def suggestions(run: Run, session: Session, page: Page) -> Iterable[Suggestion]:
+def suggestions(run: Run, session: Session, page: Page, with_added: bool) -> Iterable[Suggestion]:
     """The page's session links, then the links that policies added to it."""
     run.sweep()
     model = run.model
@@ -23,7 +23,7 @@ def suggestions(run: Run, session: Session, page: Page) -> Iterable[Suggestion]:
     marked: set[int | None] = set()
     for index in model.nodes_on(page):
         nodes.append(node := Node(model.node_ids[index]))
-        for link in model.added_links_from(index):
+        for link in model.added_links_from(index) if with_added else ():
             added.append((len(added), link_value(model, link)))
         for emphasised in emphasised_links(run, node):
             marked.add(model.node(emphasised.target.id))

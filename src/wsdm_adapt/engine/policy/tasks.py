@@ -48,7 +48,7 @@ def activation(interpreter: Interpreter, run: Run, version: Version) -> Task:
 
 
 def session_ends(
-    interpreter: Interpreter, run: Run, db: Database, keys: list[int], now: int
+    interpreter: Interpreter, run: Run, db: Database, keys: list[int], version: Version, now: int
 ) -> Task:
     is_watched = (MONITOR, "sessionEnd") in run.facts.groups
     # The snapshot may not have these sessions' last views yet.
@@ -67,7 +67,11 @@ def session_ends(
                     run.write(key, None)
         return interpreter.effects(run)
 
-    return Task(run, work, lambda db: policy_state.end_sessions(db, keys, now))
+    def claim(db: Database) -> bool:
+        is_current = policy_state.active_number(db) == version.number
+        return is_current and policy_state.end_sessions(db, keys, now)
+
+    return Task(run, work, claim)
 
 
 def occurrence(
@@ -92,7 +96,7 @@ def occurrence(
         return effects
 
     def claim(db: Database) -> bool:
-        schedule = Schedule(_due(trigger, version.activated, now), holds, was.turn + 1)
+        schedule = Schedule(_due(trigger, version.activated, now), int(holds), was.turn + 1)
         is_current = policy_state.active_number(db) == version.number
         return is_current and policy_state.advance_schedule(db, trigger.name, schedule)
 
