@@ -69,3 +69,16 @@ def test_an_unknown_change_is_refused(tmp_path):
     assert "No policy has changed" in run("changes", "list", "-c", config).output
     assert "no change 4" in run("changes", "undo", 4, "-c", config, exit_code=1).output
     assert "Give the numbers" in run("changes", "undo", "-c", config, exit_code=2).output
+
+
+def test_a_snippet_reads_and_changes_the_live_site_or_leaves_it_whole(tmp_path):
+    policy = "when initialization do addTrackingVariable website.level initialized on 3"
+    with serving_policy(tmp_path, policy) as site:
+        add = 'addLink(nA, node("/b"), node("/c")); alert(website.level)'
+        failed = run("changes", "run", f'{add}; x := node("?")', "-c", site.config, exit_code=1)
+        assert "snippet:1:65: there is no node" in failed.output
+        assert listed(site)["changes"] == []
+        done = run("changes", "run", add, "-c", site.config)
+        assert done.stdout == "3\nAdded a navigationAid link from /b to /c\n"
+        site.sync()
+        assert site.visitor().get("/b").links == ["/c"]

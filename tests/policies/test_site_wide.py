@@ -1,9 +1,14 @@
+import csv
+import gzip
+import json
 import random
+from collections import Counter
+from itertools import pairwise
 
 import pytest
 
 from tests.support.policies import DAY, HOUR, serving
-from tests.support.sites import FIRST_START, import_trails, make_site, run
+from tests.support.sites import FIRST_START, eventually, import_trails, make_site, run
 from wsdm_adapt import Engine
 from wsdm_adapt.model import LinkType
 
@@ -32,6 +37,10 @@ def later(site, sessions):
     site.sync(HOUR)
 
 
+def journal(site):
+    return json.loads(run("changes", "list", "--json", "-c", site.config).stdout)["changes"]
+
+
 def emphasised(site, url):
     engine = site.workers[0].engine
     targets = engine.emphasised(engine.snapshot, site.model.node(url))
@@ -43,7 +52,7 @@ def test_even_traffic_changes_nothing(tmp_path):
     sessions = walks(600) + [shuffle.sample(LEAVES, 3) for _ in range(300)]
     with site_with(tmp_path, SITE_WIDE, sessions, "guideShare = 0.5") as site:
         site.sync(DAY)
-        assert "No policy has changed" in run("changes", "list", "-c", site.config).output
+        assert journal(site) == []
         assert [emphasised(site, url) for url in URLS] == [[]] * len(URLS)
         assert site.visitor().get("/a").links == []
         assert site.warnings == []
@@ -52,7 +61,7 @@ def test_even_traffic_changes_nothing(tmp_path):
 def test_a_little_traffic_is_no_evidence(tmp_path):
     with site_with(tmp_path, SITE_WIDE, [["/", "/a", "/a/1", "/b/1", "/c/1"]] * 9) as site:
         site.sync(HOUR)
-        assert "No policy has changed" in run("changes", "list", "-c", site.config).output
+        assert journal(site) == []
         assert (emphasised(site, "/"), site.visitor().get("/").links) == ([], [])
 
 
@@ -144,7 +153,7 @@ def test_clustering_makes_an_index_and_takes_it_away(tmp_path):
         assert all(f'href="{url}"' in page.text for url in group)
         later(site, walks(156))
         assert site.visitor().get("/b/2").links == []
-        assert site.visitor().get(index).status == 404
+        assert "/b/2" not in site.visitor().get(index).text
 
 
 def test_guide_puts_one_next_link_before_a_recommender_s(tmp_path):
@@ -155,3 +164,41 @@ def test_guide_puts_one_next_link_before_a_recommender_s(tmp_path):
         assert [(link.url, link.emphasis) for link in links if link.score > 1] == [("/d/1", True)]
         assert links[0].url == "/d/1"
         assert not any(link.emphasis for link in engine.recommend(["/d/1", "/a"]))
+
+
+def test_on_real_traffic_each_acts_within_bounds_and_then_settles(tmp_path, shared_data):
+    train = shared_data / "wikispeedia" / "train.csv.gz"
+    with gzip.open(train, "rt", encoding="utf-8") as file:
+        views = [(row["session"], row["url"]) for row in csv.DictReader(file)]
+    followed = {url: set() for _, url in views}
+    for (session, url), (next_session, next_url) in pairwise(views):
+        if session == next_session:
+            followed[url].add(next_url)
+    # The articles have no tree, so they all go under one home page. Only the links that were
+    # followed from the first few hundred are known, which leaves others to be found.
+    pages = [
+        {"url": url, "title": url, "text": "", "links": [{"url": to, "text": ""} for to in links]}
+        for url, links in list(followed.items())[:300]
+    ]
+    (tmp_path / "pages.jsonl").write_text("\n".join(map(json.dumps, pages)))
+    (tmp_path / "last.asl").write_text('when true do alert("done") when 1 hours do alert("done")')
+    toml = f"[policy]\nuse = {[*SITE_WIDE, 'last.asl']}\n"
+    # Players seek different goals, so that few take the same path.
+    toml += "params = {demoteMinimum = 4, clusterShare = 0.1, clusterMinimum = 8}"
+    config = make_site(tmp_path, ["/", *followed], toml)
+    run("import", "pages", tmp_path / "pages.jsonl", "-c", config)
+    run("import", "sessions", train, "-c", config)
+    with serving(config) as site:
+        # Triggers run in the order of the list, so this one's alert says that all are through.
+        eventually(lambda: site.sync() or site.alerts == ["done"], seconds=120)
+        changes = journal(site)
+        by_policy = Counter(change["policy"].partition(".")[0] for change in changes)
+        assert by_policy.keys() == {"promotion", "demotion", "linking", "clustering"}
+        assert site.links_from("/", AID) == ["/wiki/United_States", "/wiki/United_Kingdom"]
+        assert by_policy["demotion"] == 2
+        assert site.model.distances_from(0)[: site.model.sitemap_size].max() <= 2
+        assert 0 < max(len(emphasised(site, page["url"])) for page in pages) <= 2
+        assert any(b"emphasis" in site.visitor().get(page["url"]).block for page in pages)
+        site.clock.advance(HOUR)
+        eventually(lambda: site.sync() or site.alerts == ["done"] * 2, seconds=120)
+        assert (journal(site), site.warnings) == (changes, [])

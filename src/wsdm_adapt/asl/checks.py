@@ -15,9 +15,9 @@ MAX_EXPANDED_SIZE = 100_000
 _WILDCARDS = {"load": "node", "click": "link"}
 
 
-def check(policy: s.Policy) -> dict[s.Monitor, str]:
+def check(policy: s.Policy, declared: set[str]) -> dict[s.Monitor, str]:
     """Raises the first load error. Returns the wildcard monitors, with the name that each binds."""
-    checker = _Checker(policy)
+    checker = _Checker(policy, declared)
     for param in policy.params:
         checker.binding(param.name, param.at, _Scope(params=frozenset()))
         checker.visit(param.default, _Scope(checker.params))
@@ -46,7 +46,7 @@ class _Scope:
 
 
 class _Checker:
-    def __init__(self, policy: s.Policy) -> None:
+    def __init__(self, policy: s.Policy, declared: set[str]) -> None:
         self.params = frozenset(param.name for param in policy.params)
         self.scripts: dict[str, s.Script] = {}
         for script in policy.scripts:
@@ -54,7 +54,6 @@ class _Checker:
                 cause = f"the script `{script.name}` is already defined on line {first.at.line}"
                 raise LoadError(cause, script.at)
             self.scripts[script.name] = script
-        declared = {each.name for each in s.walk(policy) if isinstance(each, s.Declare)}
         self.cells = BUILT_IN_CELLS | declared
         self.wildcards: dict[s.Monitor, str] = {}
 

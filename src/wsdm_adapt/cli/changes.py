@@ -7,8 +7,8 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.policy import advice_for
+from wsdm_adapt.engine import Engine, load_model
+from wsdm_adapt.engine.policy import advice_for, run_snippet
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Change
 from wsdm_adapt.store import open_store, policy_journal
@@ -93,6 +93,18 @@ def undo(config: Config, numbers: Sequence[int], policy: str | None) -> None:
 def redo(config: Config, numbers: Sequence[int], policy: str | None) -> None:
     """Put undone changes back in force."""
     _set_vetoed(config, numbers, policy, vetoed=False)
+
+
+@command.command("run")
+@click.argument("rules")
+@config_option
+def run(config: Config, rules: str) -> None:
+    """Run ASL rules once on the live site, and print their alerts and changes."""
+    with Engine.open(config) as engine, open_store(config) as db:
+        snapshot = engine.snapshot
+        effects = run_snippet(config, db, snapshot, snapshot.archive.model, rules)
+    for line in [*effects.alerts, *(_describe(edit.change) for edit in effects.edits)]:
+        click.echo(line)
 
 
 def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, vetoed: bool) -> None:

@@ -21,7 +21,10 @@ script reviewTrack(top, Track): begin
   Promoted := linksFrom(top)[FILTER ON l: l.promoted = true; MAP ON l: target(l)];
   total := average(Track[MAP ON n: n.demand]) * length(Track);
   Popular := {};
-  forEach n in Track - (nodesLinkedFrom(top) - Promoted): begin
+  Linked := nodesLinkedFrom(top) - Promoted;
+  # On a flat site every page is structurally under the root, which cannot be showing them all.
+  if length(nodesLinkedFrom(structural, top)) > 50 then Linked := nodesLinkedFrom(semantic, top);
+  forEach n in Track - Linked: begin
     usual := (total - n.demand) / (length(Track) - 1);
     bar := max({promoteFactor * usual, promoteMinimum});
     # A link that is there has a lower bar, so that it does not come and go.

@@ -2,6 +2,7 @@
 
 from wsdm_adapt.engine.policy.advice import advice_for
 from wsdm_adapt.engine.policy.runner import PolicyRunner
+from wsdm_adapt.engine.policy.snippets import run_snippet
 from wsdm_adapt.engine.policy.sources import bundled_names, read_source
 
-__all__ = ["PolicyRunner", "advice_for", "bundled_names", "read_source"]
+__all__ = ["PolicyRunner", "advice_for", "bundled_names", "read_source", "run_snippet"]
