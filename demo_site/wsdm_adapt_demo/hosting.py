@@ -35,6 +35,7 @@ _LOOPBACK = "127.0.0.1"
 
 class RunningSite(NamedTuple):
     origin: str
+    app: Flask
     config: Config
     engine: LiveEngine
 
@@ -63,7 +64,7 @@ def running_site(
             _teach_pages(app, model)
             engine.sync()
             with _serving(app, listener) as origin:
-                yield RunningSite(origin, config, engine)
+                yield RunningSite(origin, app, config, engine)
 
 
 def _listen(port: int) -> socket.socket:

@@ -1,12 +1,10 @@
-from urllib.request import urlopen
-
 import lxml.html
 import pytest
 
+from tests.support.clients import Browser
 from tests.support.sites import run
 from wsdm_adapt_demo.hosting import designed_model
 from wsdm_adapt_demo.showcase import showcase
-from wsdm_adapt_demo.visitors import Browser
 
 
 @pytest.fixture(scope="module")
@@ -16,21 +14,17 @@ def site():
 
 
 def links(site, url, container):
-    with urlopen(site.origin + url) as reply:
-        document = lxml.html.fromstring(reply.read())
+    document = lxml.html.fromstring(Browser(site.app).get(url).body)
     return [str(href) for href in document.xpath(f"//*[contains(@class, '{container}')]//a/@href")]
 
 
 def test_the_first_page_has_a_block_and_the_student_track_changes_it(site):
-    browser, offered = Browser(site.origin), []
-    for url in ["/students", "/students/courses"]:
-        offered.append([anchor.url for anchor in browser.screens[-1].anchors[-5:]])
-        browser.open(url)
-    at_home, at_students = offered
-    assert at_home == links(site, "/", "wsdm-adapt")
-    assert sum(url.startswith("/students/") for url in at_students) > sum(
-        url.startswith("/students/") for url in at_home
-    )
+    browser = Browser(site.app)
+    trail = ["/", "/students", "/students/theses"]
+    first, second, third = browser.get("/").links, *(browser.click(url).links for url in trail[1:])
+    assert first and first != second != third
+    assert any(url.startswith("/students/theses/") for url in third)
+    assert not set(third) & set(trail)
 
 
 def test_promotion_puts_a_shortcut_on_the_tracks_root(site):
