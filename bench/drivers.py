@@ -127,6 +127,8 @@ def browse(
     def visit(trail: Sequence[str]) -> Iterator[tuple[int, Reply]]:
         headers = dict(BROWSER)
         for number, url in enumerate(trail):
+            # A real host makes new bytes each time, and Python remembers the hash of old ones.
+            driver.answer = answer._replace(chunks=[bytes(memoryview(c)) for c in answer.chunks])
             reply = driver.get(driver.wrapped, url, headers)
             headers["referer"] = ORIGIN + url
             if reply.cookie:

@@ -1,9 +1,10 @@
 """Snapshots of a site, the background work that keeps them fresh, and the block."""
 
-from wsdm_adapt.engine.block import Block, Link
+from wsdm_adapt.engine.block import Block
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.heavy import prepare
 from wsdm_adapt.engine.live import LiveEngine
+from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.sitemap import load_model
 from wsdm_adapt.engine.snapshot import Snapshot
 

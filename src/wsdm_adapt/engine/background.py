@@ -10,7 +10,7 @@ from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, cache_folder, open_store
-from wsdm_adapt.store.sqlite import DamagedStoreError
+from wsdm_adapt.store.sqlite import DamagedStoreError, ReplacedStoreError
 
 # A view is written within one pause and read within the next, well inside two seconds.
 _PAUSE_SECONDS = 0.4
@@ -75,6 +75,8 @@ class StoreLink:
         self._db = None
 
     def _report(self, error: StoreError) -> None:
+        if isinstance(error, ReplacedStoreError):
+            return  # Whoever makes the new file tells the owner.
         if isinstance(error, DamagedStoreError):
             with suppress(StoreError):
                 if kept := error.file.set_aside():

@@ -6,8 +6,9 @@ from typing import Self
 
 from wsdm_adapt.config import Config, ConfigSource, load_config
 from wsdm_adapt.engine.archive import Archive
-from wsdm_adapt.engine.block import BlockMaker, Link
+from wsdm_adapt.engine.block import BlockMaker
 from wsdm_adapt.engine.follower import Follower
+from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.recent import RecentSessions

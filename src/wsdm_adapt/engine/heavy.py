@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,7 +19,13 @@ from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import TrafficReader
 
 _NICENESS = 10
-_CHILD_PROGRAM = f"from {__name__} import _run_as_child; _run_as_child()"
+# It first lets go of what it inherited: the server's listening socket would block a restart.
+_CHILD_PROGRAM = f"""
+import os
+os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+from {__name__} import _run_as_child
+_run_as_child()
+"""
 
 
 def prepare(config: Config) -> None:
@@ -53,24 +58,32 @@ class Child:
         with tempfile.TemporaryFile() as job:
             job.write(json.dumps([str(config.path), sections, now]).encode())
             job.seek(0)
-            self._process: subprocess.Popen[bytes] = unpatched("subprocess", "Popen")(
+            # gevent's Popen works only on the main thread, and it disables the standard one.
+            self._pid = unpatched("os", "posix_spawn")(
+                _python(),
                 [_python(), "-P", "-c", _CHILD_PROGRAM],
-                stdin=job,
-                stdout=subprocess.DEVNULL,
-                stderr=self._errors,
-                env=os.environ
-                | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, job.fileno(), 0),
+                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, self._errors.fileno(), 2),
+                ],
             )
 
     def has_ended(self) -> bool:
         """Raises AdaptError if it failed."""
-        if (status := self._process.poll()) is None:
+        try:
+            ended, status = unpatched("os", "waitpid")(self._pid, os.WNOHANG)
+        except ChildProcessError:
+            # An event loop that collects every child has taken the status.
+            ended, status = True, None
+        if not ended:
             return False
         with self._errors as errors:
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip()
-        if status:
-            raise AdaptError(cause or f"it ended with status {status}")
+        if status or (status is None and cause):
+            raise AdaptError(cause or f"it ended with status {os.waitstatus_to_exitcode(status)}")
         return True
 
 

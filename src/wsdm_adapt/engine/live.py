@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Sequence
 
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background import Routine, StoreLink
-from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker, Link
+from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
 from wsdm_adapt.engine.follower import Follower
+from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.recorder import Recorder
 from wsdm_adapt.engine.snapshot import Snapshot

@@ -26,6 +26,10 @@ class DamagedStoreError(StoreError):
         self.file = file
 
 
+class ReplacedStoreError(StoreError):
+    """The file changed under this connection. A new connection will do."""
+
+
 class SqliteDatabase(Database):
     driver_error = sqlite3.DatabaseError
     _BEGIN_WRITING = "BEGIN IMMEDIATE"
@@ -157,5 +161,5 @@ class SqliteDatabase(Database):
             return
         with self.file.locked():
             if self.file.was_replaced():
-                raise StoreError(f"{self.name}: the store was deleted or replaced.")
+                raise ReplacedStoreError(f"{self.name}: the store was deleted or replaced.")
             yield

@@ -50,9 +50,9 @@ class TrafficReader:
         """The newest `HISTORY_SESSIONS` sessions, and the newest year of steps."""
         with db.reading():
             sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
-            too_old = db.value(sql, [HISTORY_SESSIONS])
+            earliest = db.value(sql, [HISTORY_SESSIONS - 1])
             start = "(SELECT start FROM sessions WHERE key = session)"
-            kept = "" if too_old is None else f" AND time >= {too_old} AND {start} >= {too_old}"
+            kept = "" if earliest is None else f" AND time >= {earliest} AND {start} >= {earliest}"
             ids = stored_ids(db)
             imported = self._read_log(db, ids, f"NOT {_LIVE}{kept}")
             live, live_paths = self._read_live(db, ids, _LIVE + kept)

@@ -1,0 +1,73 @@
+"""The block's HTML: our own, or the owner's template. Always ASCII, to fit any page's charset."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from html import escape
+from typing import NamedTuple
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.errors import ConfigError
+
+
+class Link(NamedTuple):
+    url: str
+    title: str
+    score: float
+    reason: str
+    emphasis: bool = False
+
+
+# From the heading, the links and the page's language.
+Renderer = Callable[[str, Sequence[Link], str], bytes]
+
+
+def renderer(config: Config) -> Renderer:
+    return _owners_template(config, config.block.template) if config.block.template else _plain
+
+
+def _plain(heading: str, links: Sequence[Link], language: str) -> bytes:
+    """Joins ready pieces. A template would take a third of the time that a request may add."""
+    items = [_item(url, title, reason, emphasis) for url, title, _, reason, emphasis in links]
+    return b"".join([_opening(heading), *items, b"</ul>\n</nav>"])
+
+
+@lru_cache(maxsize=256)
+def _opening(heading: str) -> bytes:
+    heading = escape(heading)
+    return _ascii(
+        f'<nav class="wsdm-adapt" aria-label="{heading}" data-nosnippet'
+        f' data-turbo-prefetch="false">\n<h2>{heading}</h2>\n<ul>\n'
+    )
+
+
+@lru_cache(maxsize=16_384)
+def _item(url: str, title: str, reason: str, emphasis: bool) -> bytes:
+    text = f"<strong>{escape(title)}</strong>" if emphasis else escape(title)
+    mark = ' class="wsdm-adapt-emphasis"' if emphasis else ""
+    why = f" <small>{escape(reason)}</small>" if reason else ""
+    return _ascii(f'<li{mark}><a href="{escape(url)}">{text}</a>{why}</li>\n')
+
+
+def _ascii(html: str) -> bytes:
+    return html.encode("ascii", "xmlcharrefreplace")
+
+
+def _owners_template(config: Config, name: str) -> Renderer:
+    import jinja2
+
+    def render(heading: str, links: Sequence[Link], language: str) -> bytes:
+        return _ascii(template.render(heading=heading, links=links, language=language))
+
+    path = config.resolve(name)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    try:
+        template = environment.from_string(path.read_text(encoding="utf-8-sig"))
+        render("", [Link("/", "Title", 1, "Reason")], "")
+    except OSError as error:
+        raise ConfigError(f"{config.path}: [block] template: {path}: {error.strerror}.") from None
+    except jinja2.TemplateSyntaxError as error:
+        raise ConfigError(f"{path}, line {error.lineno}: {error.message}") from None
+    except (jinja2.TemplateError, TypeError, ValueError) as error:
+        given = "A template is given heading, links and language."
+        raise ConfigError(f"{path}: {error}. {given}") from None
+    return render
