@@ -17,19 +17,19 @@ class Errand(NamedTuple):
 _ERRANDS = {
     "choosing a thesis": Errand(
         0.34,
-        {"Thesis proposals": 0.95, "Past theses": 0.2, "Current thesis students": 0.2},
+        {"Thesis proposals": 0.95, "Past theses": 0.1, "Current thesis students": 0.1},
     ),
     "choosing courses": Errand(
-        0.16, {"Web Engineering": 0.6, "Semantic Web": 0.45, "Adaptive Systems": 0.3}
+        0.14, {"Web Engineering": 0.6, "Semantic Web": 0.45, "Adaptive Systems": 0.3}
     ),
-    "looking for summer work": Errand(0.05, {"Apprenticeships": 1, "Members": 0.4}),
+    "looking for summer work": Errand(0.04, {"Apprenticeships": 1, "Members": 0.4}),
     "following up on adaptive navigation": Errand(
-        0.15, {"Adaptive Systems": 0.9, "Projects": 0.9, "Publications": 0.9}
+        0.14, {"Adaptive Systems": 0.9, "Projects": 0.9, "Publications": 0.9}
     ),
     "reviewing the research": Errand(
-        0.14, {"Research topics": 0.6, "Publications": 0.7, "Members": 0.2}
+        0.22, {"Publications": 0.6, "Projects": 0.3, "Research topics": 0.5}
     ),
-    "getting in touch": Errand(0.16, {"About": 0.6, "Members": 0.7}),
+    "getting in touch": Errand(0.12, {"About": 0.6, "Members": 0.7}),
 }
 _FROM_A_SEARCH_ENGINE = 0.3
 _DETOUR = 0.15
