@@ -6,7 +6,9 @@ from random import Random
 from wsdm_adapt_demo.history import simulate_trails
 from wsdm_adapt_demo.hosting import RunningSite, designed_model, running_site
 
-SIMULATED_VISITS = 400
+# Enough for the site-wide policies, but too few to set off training, which would outlive a
+# demo that is stopped at once.
+SIMULATED_VISITS = 160
 
 _SETTINGS = """\
 [policy]

@@ -4,7 +4,7 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import run
 from wsdm_adapt_demo.hosting import designed_model
-from wsdm_adapt_demo.showcase import showcase
+from wsdm_adapt_demo.showcase import SIMULATED_VISITS, showcase
 
 
 @pytest.fixture(scope="module")
@@ -53,4 +53,7 @@ def test_the_site_knows_the_title_and_words_of_every_page(site):
 
 def test_the_history_is_labelled_as_simulated(site):
     rows = run("export", "sessions", "-c", site.config.path).stdout.splitlines()
-    assert len({row.partition(",")[0] for row in rows if row.startswith("simulated-")}) == 400
+    assert (
+        len({row.partition(",")[0] for row in rows if row.startswith("simulated-")})
+        == SIMULATED_VISITS
+    )
