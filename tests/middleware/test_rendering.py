@@ -7,6 +7,7 @@ SHAREABLE = {"Cache-Control": "public, max-age=600", "Surrogate-Control": "max-a
 RESHAPING = """
 when initialization do begin
   addPage("Reading <list>") as index;
+  addPage("Empty");
   addNode("Further reading") as hub;
   addNodeToPage(hub, index);
   addLink(semantic, hub, node("/b"));
@@ -129,6 +130,7 @@ def test_an_added_page_is_an_index_of_its_links(open_site):
     assert reply.header("content-length") == str(len(reply.body))
     assert browser.get(ADDED, method="HEAD").body == b""
     site.assert_untouched("/_adapt/pages/unknown")
+    site.assert_untouched("/_adapt/pages/Empty")
     site.assert_untouched("/_adapt/pages//a")
 
 

@@ -37,6 +37,12 @@ def test_a_shareable_page_is_an_anonymous_step(site):
     assert site.edges() == [(None, "/a"), ("/b", "/c")]
 
 
+def test_without_a_store_there_is_no_secret_and_so_no_cookie(open_site):
+    browser = open_site("[store]\nurl = 'sitemap.xml/adapt.db'").browser()
+    assert browser.browse("/a", "/b").links == ["/", "/a", "/c", "/d"]
+    assert browser.cookies == {}
+
+
 def test_a_session_ends_after_its_idle_time(open_site):
     site = open_site("[sessions]\nidle_minutes = 10")
     browser = site.browser("/a")

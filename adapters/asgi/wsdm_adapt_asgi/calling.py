@@ -37,16 +37,18 @@ class AppCaller:
                 self._loop, self._state = loop, dict(scope.get("state", {}))
 
     def get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
-        call, loop = self._get(address, url), self._loop
-        if not (loop and loop.is_running()):
-            return asyncio.run(call)
-        answer = asyncio.run_coroutine_threadsafe(call, loop)
-        # A loop that stops first never answers.
-        while not wait([answer], timeout=0.1).done:
+        loop = self._loop
+        if loop and loop.is_running():
+            call = self._get(address, url)
+            answer = asyncio.run_coroutine_threadsafe(call, loop)
+            while not (answer.done() or loop.is_closed()):
+                wait([answer], timeout=0.1)
+            # A test client's loop lasts for one request, and may end before or during the call.
+            if answer.done() and not answer.cancelled():
+                return answer.result()
             if loop.is_closed():
                 call.close()
-                raise ConnectionAbortedError("the server's event loop has closed")
-        return answer.result()
+        return asyncio.run(self._get(address, url))
 
     async def _get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
         path, _, query = url.partition("?")

@@ -34,7 +34,7 @@ class ASGIMiddleware:
         self._gateway = Gateway(config, self._reader.fetch, clock)
         self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
         self.engine = self._gateway.engine
-        self._stop = StopWatcher(self.close)
+        self._stop = StopWatcher(self.engine)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,13 +55,11 @@ class ASGIMiddleware:
             await send({"type": "http.response.start", "status": 200, "headers": headers})
             await send({"type": "http.response.body", "body": opened.body})
         else:
-            self._stop.watch_signal()
             try:
                 await self.app(scope, receive, _Responder(opened, send).send)
             finally:
                 opened.close()
-                if self._stop.is_stopping:
-                    self.close()
+                self._stop.after_view()
 
     def close(self) -> None:
         """Writes the views that are still queued. This also happens when the server stops."""

@@ -3,20 +3,18 @@
 `atexit` is not enough: after a graceful stop, uvicorn ends the process by raising SIGTERM again.
 """
 
-import signal
-import threading
-from collections.abc import Callable
-from types import FrameType
-
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message, Receive
 
+from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.middleware.sigterm import SigtermHandler, close_on_sigterm
+
 
 class StopWatcher:
-    def __init__(self, flush: Callable[[], None]) -> None:
-        self.is_stopping = False
-        self._flush = flush
+    def __init__(self, engine: LiveEngine) -> None:
+        self._engine = engine
         self._is_watching = False
+        self._sigterm: SigtermHandler | None = None
 
     def watch_lifespan(self, receive: Receive) -> Receive:
         started = False
@@ -28,25 +26,15 @@ class StopWatcher:
             message = await receive()
             started = True
             if message["type"] == "lifespan.shutdown":
-                await run_in_threadpool(self._flush)
+                await run_in_threadpool(self._engine.close)
             return message
 
         return watched
 
-    def watch_signal(self) -> None:
-        """For an app with no lifespan, such as Django. The server's own handler still runs."""
-        if self._is_watching:
-            return
-        self._is_watching = True
-        servers_handler = signal.getsignal(signal.SIGTERM)
-        if not callable(servers_handler) or threading.current_thread() != threading.main_thread():
-            return
-
-        def handler(number: int, frame: FrameType | None) -> None:
-            self.is_stopping = True
-            try:
-                self._flush()
-            finally:
-                servers_handler(number, frame)
-
-        signal.signal(signal.SIGTERM, handler)
+    def after_view(self) -> None:
+        """An app with no lifespan, such as Django, leaves only the signal to go by."""
+        if not self._is_watching:
+            self._is_watching = True
+            self._sigterm = close_on_sigterm(self._engine, even_if_handled=True)
+        elif self._sigterm and self._sigterm.has_fired:
+            self._engine.close()

@@ -43,7 +43,7 @@ class Splitter:
         if self._scanner is None:
             return self._feed_first(chunk, last)
         # No ">" can finish no tag, so a long one, such as an inline image, is not read again.
-        if len(self._held) > _LONG_TAG and not last and b">" not in chunk:
+        if _LONG_TAG < len(self._held) <= MAX_REREAD and not last and b">" not in chunk:
             self._held += chunk
             return b"", None
         data = self.held + chunk

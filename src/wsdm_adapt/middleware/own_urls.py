@@ -33,7 +33,7 @@ class OwnResponse(NamedTuple):
 
 def added_page(model: Model, path: bytes) -> Page | None:
     page = model.page(path.partition(ADDED_PAGES.encode())[2].decode(errors="replace"))
-    return page if page and page.is_added else None
+    return page if page and page.is_added and model.nodes_on(page) else None
 
 
 def respond(

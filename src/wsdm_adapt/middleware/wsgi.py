@@ -14,6 +14,7 @@ from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.own_urls import OwnResponse
+from wsdm_adapt.middleware.sigterm import close_on_sigterm
 
 Write = Callable[[bytes], object]
 
@@ -32,6 +33,7 @@ class WSGIMiddleware:
         self._gateway = Gateway(config, self._reader.fetch, clock)
         self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
         self.engine = self._gateway.engine
+        close_on_sigterm(self.engine, even_if_handled=False)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
