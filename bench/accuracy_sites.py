@@ -1,6 +1,7 @@
 """The public data sets as sites, imported with the product's own commands."""
 
 import argparse
+import gzip
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from lxml import etree
 
 from wsdm_adapt.arrays import Ints, row_numbers
 from wsdm_adapt.config import Config, load_config
@@ -103,11 +105,11 @@ def _command(folder: Path, *words: object) -> None:
     subprocess.run([program, *map(str, words)], cwd=folder, check=True, stdout=sys.stderr)
 
 
-def _is_new(folder: Path, sitemap: Path | str = "sitemap.xml") -> bool:
+def _is_new(folder: Path) -> bool:
     if folder.exists():
         return False
     folder.mkdir(parents=True)
-    (folder / "adapt.toml").write_text(f"[site]\nsitemap = {json.dumps(str(sitemap))}\n")
+    (folder / "adapt.toml").write_text('[site]\nsitemap = "sitemap.xml"\n')
     return True
 
 
@@ -122,7 +124,15 @@ def _open(folder: Path) -> Site:
 
 
 def _from_files(source: Path, folder: Path) -> Site:
-    if _is_new(folder, source / "sitemap.xml.gz"):
+    """The sitemap is sorted by URL first.
+
+    The shop's lists its items as they first occur in the sessions, test sessions included. Left
+    so, "listed side by side" would give answers away.
+    """
+    if _is_new(folder):
+        with gzip.open(source / "sitemap.xml.gz") as file:
+            urls = sorted(each.text or "" for each in etree.parse(file).iter("{*}loc"))
+        (folder / "sitemap.xml").write_bytes(write_urlset(urls))
         if (source / "pages.jsonl.gz").exists():
             _command(folder, "import", "pages", source / "pages.jsonl.gz")
         _command(folder, "import", "sessions", source / "train.csv.gz")

@@ -41,7 +41,7 @@ def mixture(sites: dict[str, Site]) -> list[Setting]:
         Setting(shop, [2000, 5000, 8000, 11_000, 14_000, 16_500], 2000),
         Setting(shop, [5000, 15_000], 1500, anonymous=True),
     ]
-    for name, site in sites.items():
+    for site in sites.values():
         if site.history.count < 1000:
             settings += [Setting(site, few * 2, 100), Setting(site, few[4:], 100, anonymous=True)]
     return settings

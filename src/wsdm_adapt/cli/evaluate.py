@@ -9,7 +9,13 @@ from pathlib import Path
 import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
-from wsdm_adapt.cli.importing import encoding_option, reading, report_unmatched, zone_option
+from wsdm_adapt.cli.importing import (
+    date_order_option,
+    encoding_option,
+    reading,
+    report_unmatched,
+    zone_option,
+)
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine, load_model
 from wsdm_adapt.engine.archive import Archive
@@ -45,6 +51,7 @@ from wsdm_adapt.store.traffic import TrafficReader
     help="Also write a report with plots.",
 )
 @zone_option
+@date_order_option
 @encoding_option
 @config_option
 @json_option
@@ -54,6 +61,7 @@ def command(
     hold_out: int | None,
     html: Path | None,
     zone: tzinfo,
+    day_first: bool | None,
     encoding: str,
     config: Config,
     as_json: bool,
@@ -80,7 +88,7 @@ def command(
         corpus = build_corpus(db, sitemap)
     if test:
         with reading([test], encoding) as [source]:
-            rows = read_sessions(source, sitemap, zone)
+            rows = read_sessions(source, sitemap, zone, day_first)
         with redirect_stdout(sys.stderr):
             report_unmatched(rows.unmatched, "row")
         split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))

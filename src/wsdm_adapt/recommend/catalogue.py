@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from wsdm_adapt.arrays import Bundle
+from wsdm_adapt.arrays import Bundle, nest
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.baselines import Popular, Related, Transitions
@@ -22,7 +22,12 @@ def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) 
     from wsdm_adapt.recommend.tables import assemble_tables
 
     structure = read_structure(model, corpus)
-    return assemble_tables(structure, Visits.of(sessions, structure.page_of), steps)
+    tables = assemble_tables(structure, Visits.of(sessions, structure.page_of), steps)
+    if corpus.lexicon:
+        from wsdm_adapt.recommend.goal.tables import content_tables
+
+        tables |= nest("goal", content_tables(structure, corpus.lexicon))
+    return tables
 
 
 def built_in(

@@ -7,16 +7,15 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.recommend.fitting import Examples
-from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import Ranker, Rankers
-from wsdm_adapt.recommend.recommender import AIMS, Aim
+from wsdm_adapt.recommend.recommender import Aim
 from wsdm_adapt.recommend.signals import Candidates, SignalReader
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT, Visits
 
 STEPS_PER_SESSION = 12
 # A link saves nothing one click before the goal, but a block that hid the goal there would look
 # odd. With this weight it still shows when little else is likely.
-_LAST_STEP_WEIGHT = 0.1
+LAST_STEP_WEIGHT = 0.1
 _SAMPLED = 32
 
 
@@ -40,7 +39,7 @@ def questions(tables: Bundle, visits: Visits, rows: Iterable[int]) -> Iterator[Q
             if pages.index(pages[seen]) == seen:
                 asked.append(("next", seen, 1))
             if seen <= goal_at:
-                asked.append(("goal", goal_at, 1 if seen < goal_at else _LAST_STEP_WEIGHT))
+                asked.append(("goal", goal_at, 1 if seen < goal_at else LAST_STEP_WEIGHT))
             if not asked:
                 continue
             candidates = reader.read(pages[:seen])
@@ -57,13 +56,13 @@ def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim,
     # Untouched rows cost no memory.
     found = {
         aim: Examples(
-            np.zeros((most, _SAMPLED, len(SIGNALS)), np.float16),
+            np.zeros((most, _SAMPLED, len(ranker.linear)), np.float16),
             np.full((most, _SAMPLED), -np.inf, np.float32),
             np.zeros(most, np.float32),
         )
-        for aim in AIMS
+        for aim, ranker in rankers.items()
     }
-    counts = dict.fromkeys(AIMS, 0)
+    counts = dict.fromkeys(rankers, 0)
     for aim, candidates, answer, weight in asked:
         row = counts[aim]
         if answer < 0 or len(candidates.pages) < 2 or row == most:
@@ -81,7 +80,7 @@ def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim,
         counts[aim] += 1
         if min(counts.values()) == most:
             break
-    return {aim: Examples(*(part[: counts[aim]] for part in found[aim])) for aim in AIMS}
+    return {aim: Examples(*(part[: counts[aim]] for part in found[aim])) for aim in rankers}
 
 
 def merit(question: Question, ranker: Ranker) -> float:

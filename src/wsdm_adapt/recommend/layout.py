@@ -1,5 +1,7 @@
 """The names, order and scales of the signals. Tables, requests and weights all follow them."""
 
+from typing import NamedTuple
+
 # Counts are kept as log(1 + count) / COUNT_SCALE, which stays below 1 up to 160,000.
 COUNT_SCALE = 12
 
@@ -63,16 +65,33 @@ FACT_COUNTS = (
 FACTS = (*FACT_COUNTS, "ending_rate")
 
 # The same for all candidates: they tell the hidden layer which signals to trust.
-CONTEXT = ("length", "just_arrived", "came_back", "last_popularity", "last_links_out")
+CONTEXT = ("length", "just_arrived", "came_back")
 
-SIGNALS = (
-    *(f"{role}.{pair}" for role in ROLES for pair in PAIRS),
-    *(
-        f"{role}.{ours}_like_{theirs}"
-        for theirs in SUBJECTS_OF_CANDIDATE
-        for role in ROLES
-        for ours in SUBJECTS_OF_PAGE
-    ),
-    *(f"candidate.{fact}" for fact in FACTS),
-    *(f"visit.{name}" for name in CONTEXT),
-)
+
+class Layout(NamedTuple):
+    """What one recommender's tables hold."""
+
+    pairs: tuple[str, ...]
+    subjects_of_page: tuple[str, ...]
+    facts: tuple[str, ...]
+    # The facts of the last page that join CONTEXT.
+    facts_of_last: tuple[str, ...]
+
+    @property
+    def signals(self) -> tuple[str, ...]:
+        return (
+            *(f"{role}.{pair}" for role in ROLES for pair in self.pairs),
+            *(
+                f"{role}.{ours}_like_{theirs}"
+                for theirs in SUBJECTS_OF_CANDIDATE
+                for role in ROLES
+                for ours in self.subjects_of_page
+            ),
+            *(f"candidate.{fact}" for fact in self.facts),
+            *(f"visit.{name}" for name in CONTEXT),
+            *(f"visit.last_{fact}" for fact in self.facts_of_last),
+        )
+
+
+BLEND = Layout(PAIRS, SUBJECTS_OF_PAGE, FACTS, ("popularity", "links_out"))
+SIGNALS = BLEND.signals

@@ -1,10 +1,10 @@
 """Turning signals into scores, and the weights as readable text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -37,21 +37,31 @@ class Ranker(NamedTuple):
         odds /= odds.sum()
         return odds
 
+    def as_rows(self, signals: Sequence[str]) -> dict[str, list[float]]:
+        """For each signal, its linear weight and then its weight in each unit."""
+        rows = dict(zip(signals, np.column_stack([self.linear, self.hidden]), strict=True))
+        rows |= {"bias": self.bias, "output": self.output}
+        return {name: [float(f"{value:.4g}") for value in row] for name, row in rows.items()}
+
+    @classmethod
+    def from_rows(cls, rows: Mapping[str, list[float]], signals: Sequence[str]) -> Self | None:
+        """None if they were written for other signals."""
+        if list(rows) != [*signals, "bias", "output"]:
+            return None
+        matrix = np.array([rows[name] for name in signals], np.float32)
+        bias, output = (np.array(rows[name], np.float32) for name in ("bias", "output"))
+        return cls(matrix[:, 0].copy(), matrix[:, 1:].copy(), bias, output)
+
 
 Rankers = Mapping[Aim, Ranker]
 
 
 def dump_rankers(rankers: Rankers) -> str:
-    """JSON with a line for each signal: its linear weight, then its weight in each unit."""
-
-    def numbers(values: Floats) -> str:
-        return "[" + ", ".join(f"{value:.4g}" for value in values.tolist()) + "]"
+    """JSON with a line for each signal."""
 
     def entry(aim: Aim) -> str:
-        linear, hidden, bias, output = rankers[aim]
-        rows = dict(zip(SIGNALS, np.column_stack([linear, hidden]), strict=True))
-        rows |= {"bias": bias, "output": output}
-        lines = ",\n".join(f'  "{name}": {numbers(row)}' for name, row in rows.items())
+        rows = rankers[aim].as_rows(SIGNALS)
+        lines = ",\n".join(f'  "{name}": {row}' for name, row in rows.items())
         return f'"{aim}": {{\n{lines}\n}}'
 
     return "{" + ",\n".join(map(entry, AIMS)) + "}\n"
@@ -70,9 +80,7 @@ def _bundled() -> Rankers:
 def _parse(text: str) -> Rankers:
     rankers: dict[Aim, Ranker] = {}
     for aim, rows in json.loads(text).items():
-        bias, output = (np.array(rows.pop(name), np.float32) for name in ("bias", "output"))
-        if tuple(rows) != SIGNALS:
+        if (ranker := Ranker.from_rows(rows, SIGNALS)) is None:
             return {}
-        matrix = np.array(list(rows.values()), np.float32)
-        rankers[aim] = Ranker(matrix[:, 0].copy(), matrix[:, 1:].copy(), bias, output)
+        rankers[aim] = ranker
     return rankers

@@ -12,24 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
-from wsdm_adapt.recommend.layout import (
-    CONTEXT,
-    FACTS,
-    PAIRS,
-    ROLES,
-    SIGNALS,
-    SUBJECTS_OF_CANDIDATE,
-    SUBJECTS_OF_PAGE,
-)
+from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
 
 _TRAIL_PAGES = 8
 _CANDIDATES_PER_EARLIER_PAGE = 25
 _TRAIL_DECAY = 0.8
-
-_LIKENESSES = len(ROLES) * len(SUBJECTS_OF_PAGE)
-_PAIRS_END = len(ROLES) * len(PAIRS)
-_FACTS_START = _PAIRS_END + _LIKENESSES * len(SUBJECTS_OF_CANDIDATE)
-_POPULARITY, _LINKS_OUT = FACTS.index("popularity"), FACTS.index("links_out")
 
 
 def _trail_weights(count: int) -> list[float]:
@@ -69,7 +56,12 @@ class Pages:
 
 
 class SignalReader:
-    def __init__(self, tables: Bundle) -> None:
+    def __init__(self, tables: Bundle, layout: Layout = BLEND) -> None:
+        self._likenesses = len(ROLES) * len(layout.subjects_of_page)
+        pairs_end = len(ROLES) * len(layout.pairs)
+        facts_start = pairs_end + self._likenesses * len(SUBJECTS_OF_CANDIDATE)
+        self._ends = pairs_end, facts_start, facts_start + len(layout.facts), len(layout.signals)
+        self._facts_of_last = [layout.facts.index(fact) for fact in layout.facts_of_last]
         self._size = len(tables["page_of"])
         self._row_ptr = tables["row_ptr"].data
         # asarray drops the memmap subclass, whose hooks slow down every slice.
@@ -85,32 +77,32 @@ class SignalReader:
         trail, roles = _trail_and_roles(visited)
         pages, pairs = self._gather(trail, visited)
         count = len(pages)
-        signals = np.empty((count, len(SIGNALS)), np.float32)
+        pairs_end, facts_start, facts_end, width = self._ends
+        signals = np.empty((count, width), np.float32)
 
         mixed = (roles / 255) @ pairs.reshape(len(trail), -1).astype(np.float32)
-        by_role = signals[:, :_PAIRS_END].reshape(count, len(ROLES), len(PAIRS))
-        by_role[:] = mixed.reshape(len(ROLES), count, len(PAIRS)).swapaxes(0, 1)
+        by_role = signals[:, :pairs_end].reshape(count, len(ROLES), pairs.shape[2])
+        by_role[:] = mixed.reshape(len(ROLES), count, pairs.shape[2]).swapaxes(0, 1)
 
         if self._page_subjects.size:
             ours = self._page_subjects.take(self._subject_row.take(trail), axis=0)
-            queries = (roles @ ours.reshape(len(trail), -1)).reshape(_LIKENESSES, -1).T.copy()
+            queries = (roles @ ours.reshape(len(trail), -1)).reshape(self._likenesses, -1).T.copy()
             rows = self._subject_row.take(pages)
-            starts = range(_PAIRS_END, _FACTS_START, _LIKENESSES)
+            starts = range(pairs_end, facts_start, self._likenesses)
             for start, theirs in zip(starts, self._candidate_subjects, strict=True):
-                signals[:, start : start + _LIKENESSES] = theirs.take(rows, axis=0) @ queries
+                signals[:, start : start + self._likenesses] = theirs.take(rows, axis=0) @ queries
         else:
-            signals[:, _PAIRS_END:_FACTS_START] = 0
+            signals[:, pairs_end:facts_start] = 0
 
-        signals[:, _FACTS_START : -len(CONTEXT)] = self._facts.take(pages, axis=0)
+        signals[:, facts_start:facts_end] = self._facts.take(pages, axis=0)
         last = visited[-1]
         context = (
             math.log(min(len(visited), 20)) / 3,
             len(trail) == 1,
             visited.index(last) < len(visited) - 1,
-            self._facts.item(last, _POPULARITY),
-            self._facts.item(last, _LINKS_OUT),
+            *[self._facts.item(last, fact) for fact in self._facts_of_last],
         )
-        signals[:, -len(CONTEXT) :] = np.array(context, np.float32)
+        signals[:, facts_end:] = np.array(context, np.float32)
         return Candidates(pages, signals, trail, pairs)
 
     def _gather(self, trail: list[int], visited: Sequence[int]) -> tuple[Ints, NDArray[np.uint8]]:

@@ -47,7 +47,7 @@ def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundl
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         "page_of": structure.page_of,
-        **_rows(relations, structure.alike),
+        **pair_rows(relations, PAIRS, _strength(relations, structure.alike)),
         **_subjects(structure, relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
@@ -61,15 +61,20 @@ def _logarithm(counts: Floats) -> Floats:
     return np.log1p(counts) / COUNT_SCALE
 
 
-def _rows(relations: dict[str, Relation], alike: Relation) -> Bundle:
+def _strength(relations: dict[str, Relation], alike: Relation) -> Relation:
     strength = shares(alike).sqrt()
     for name, count in _NOMINATIONS.items():
         strength += shares(strongest(relations[name], count)).sqrt()
+    return strength
+
+
+def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: Relation) -> Bundle:
+    """`strength` says which pairs are listed, and in what order."""
     strength = strongest(strength, _ROW_LENGTH).sorted_indices()
     source, target = row_numbers(strength.indptr), strength.indices
     # Entry 0 belongs to no row: it stands for every pair that is not listed.
-    values = np.zeros((strength.nnz + 1, len(PAIRS)), np.uint8)
-    for column, name in enumerate(PAIRS if strength.nnz else ()):
+    values = np.zeros((strength.nnz + 1, len(names)), np.uint8)
+    for column, name in enumerate(names if strength.nnz else ()):
         relations[name].sum_duplicates()  # lets scipy search each row by halves
         found = relations[name][source, target]
         scaled = _logarithm(found) if name in PAIR_COUNTS else np.sqrt(found)
