@@ -19,6 +19,8 @@ def findings(source):
         f"when initialization do forEach n in Nodes: monitor load on n do {COUNT}",
         f"script watch(n): monitor load on n do {COUNT}\n"
         "when initialization do forEach m in Nodes: call watch(m)",
+        f"script watch(All): forEach n in All: monitor load on n do {COUNT}\n"
+        "when initialization do call watch(Nodes)",
         f"script count(n): {COUNT} when load do call count(currentNode())",
     ],
 )

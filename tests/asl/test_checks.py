@@ -39,6 +39,10 @@ def chain_of_scripts(count, calls):
         ("when load do alert(website.veiws)", "declares `veiws`; did you mean `views`?"),
         ('when load do alert(open("/etc/passwd"))', "there is no function `open`"),
         ("when load do alert(website.__class__)", "unexpected character '_'"),
+        (
+            "param p0 be 1 " + "".join(f"param p{i + 1} be {'-' * 50}p{i} " for i in range(30)),
+            "nested more than 100",
+        ),
         (chain_of_scripts(60, 1), "nested more than 100"),
         (chain_of_scripts(25, 2), "with its calls spelled out"),
         ("param p0 be 1 " + "".join(f"param p{i + 1} be p{i} + p{i} " for i in range(40)), "large"),

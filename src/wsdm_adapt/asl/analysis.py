@@ -12,6 +12,7 @@ from wsdm_adapt.model import LinkType
 class _Is(Enum):
     UNKNOWN = auto()
     CHANGING = auto()  # May differ from one round of the loop over `Nodes` to the next.
+    NODES = auto()
     EACH_NODE = auto()
     LOADED_NODE = auto()
     CURRENT_SESSION = auto()
@@ -119,6 +120,8 @@ class _Walker:
         match tree:
             case s.Name(name="Sessions"):
                 return _Is.SESSIONS
+            case s.Name(name="Nodes"):
+                return _Is.NODES
             case s.Name(name=name):
                 constant = CONSTANTS.get(name)
                 return constant if isinstance(constant, LinkType) else known.get(name, _Is.UNKNOWN)
@@ -134,13 +137,12 @@ class _Walker:
         return _Is.CHANGING if place.loop and not isinstance(tree, s.Literal) else _Is.UNKNOWN
 
     def _loop(self, tree: s.Loop, known: _Known, place: _Place) -> None:
-        over_sessions = self._guess(tree.source, known, place) is _Is.SESSIONS
+        source = self._guess(tree.source, known, place)
         known.update(dict.fromkeys(filter(None, map(s.assigned_by, s.walk(tree))), _Is.CHANGING))
-        over_nodes = s.same(tree.source, s.Name(tree.at, "Nodes"))
-        if over_nodes and place.certain and not place.monitor and not place.loop:
+        if source is _Is.NODES and place.certain and not place.monitor and not place.loop:
             self.rule(tree.body, known | {tree.variable: _Is.EACH_NODE}, replace(place, loop=tree))
         else:
-            member = _Is.SESSION if over_sessions and not place.loop else _Is.CHANGING
+            member = _Is.SESSION if source is _Is.SESSIONS and not place.loop else _Is.CHANGING
             self.rule(tree.body, known | {tree.variable: member}, replace(place, certain=False))
 
     def _monitor(self, tree: s.Monitor, known: _Known, place: _Place) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import LoadError
+from wsdm_adapt.asl.parser import check_depth
 from wsdm_adapt.asl.values import CONSTANTS, TYPE_NAMES, Scalar
 
 _MAX_DEFAULT_SIZE = 2000
@@ -21,6 +22,7 @@ def fill_in_params(policy: s.Policy, overrides: Mapping[str, Scalar]) -> s.Polic
         value = _substitute(param.default, values)
         if next(islice(s.walk(value), _MAX_DEFAULT_SIZE, None), None):
             raise LoadError(f"the default of `{param.name}` is too large", param.at)
+        check_depth(value)
         params.append(replace(param, default=value))
         if param.name in overrides:
             value = _override(param, value, overrides[param.name])

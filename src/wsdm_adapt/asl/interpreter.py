@@ -47,7 +47,7 @@ class Interpreter:
         self.triggers: list[Trigger] = []
         self.passing_types = {kind for each in programs for kind in each.findings.passing_types}
         self._initializations: list[tuple[Action, s.Position]] = []
-        self._max_cells = max_cells
+        self.max_cells = max_cells
         for program in programs:
             self._compile(program, evaluator(program))
 
@@ -85,7 +85,7 @@ class Interpreter:
             run.spend(1)
             action(run, variables)
             if len(run.writes) > MAX_NEW_CELLS or (
-                len(run.writes) + len(run.facts.values) > self._max_cells
+                len(run.writes) + len(run.facts.values) > self.max_cells
             ):
                 self._check_cap(run)
         except RunError as error:
@@ -106,8 +106,8 @@ class Interpreter:
         )
         if growth > MAX_NEW_CELLS:
             raise RunError(f"one run may store at most {MAX_NEW_CELLS:,} new cells")
-        if growth > 0 and len(stored) + growth > self._max_cells:
-            limit = f"{self._max_cells:,}"
+        if growth > 0 and len(stored) + growth > self.max_cells:
+            limit = f"{self.max_cells:,}"
             raise RunError(f"the site may store at most {limit} cells; see [policy] max_cells")
 
     def fire(

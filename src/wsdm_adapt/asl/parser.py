@@ -86,12 +86,16 @@ def _parse(source: str, file: str, start: str) -> Syntax:
         if len(parser.parser_state.state_stack) > 7 * MAX_DEPTH:
             raise too_deep(_position(file, token))
     tree: Syntax = TreeBuilder(file).transform(parsed)
+    check_depth(tree)
+    return tree
+
+
+def check_depth(tree: Syntax) -> None:
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for parent in level for child in children(parent)]
     if level:
         raise too_deep(level[0].at)
-    return tree
 
 
 def too_deep(at: Position) -> LoadError:

@@ -267,6 +267,7 @@ class Run:
             return
         gone, self.gone = self.gone, set()
         keys = list(self.writes)
+        self.steps -= len(keys) // 4
         if all(isinstance(element, Link | SessionLink) for element in gone):
             for group in {group for link in gone for group in groups_of((OFFER, link))} - {OFFER}:
                 keys += self.facts.keys_in(group)

@@ -7,7 +7,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine, load_model
+from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.policy import advice_for, run_snippet
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Change
@@ -42,7 +42,10 @@ def list_changes(config: Config, as_json: bool) -> None:
     """Show every change, and what the site's own pages would have to do to follow."""
     with open_store(config, create=False) as db, db.reading():
         entries, vetoed = policy_journal.entries(db), policy_journal.vetoed(db)
-    advice = advice_for(load_model(config), [e.change for e in entries if e.change not in vetoed])
+    # Only the model is wanted, and the journal must stay readable while the policy is broken.
+    with Engine.open(config.with_policy(["blend"], {})) as engine:
+        base = engine.snapshot.archive.model
+    advice = advice_for(base, [e.change for e in entries if e.change not in vetoed])
     rows = [
         {
             "number": entry.number,
@@ -60,18 +63,11 @@ def list_changes(config: Config, as_json: bool) -> None:
     if not entries:
         click.echo("No policy has changed the site.")
         return
-    print_table(
-        ["No.", "Time", "By", "Change"],
-        (
-            [
-                entry.number,
-                row["time"],
-                entry.cause,
-                _describe(entry.change) + row["undone"] * " (undone)",
-            ]
-            for entry, row in zip(entries, rows, strict=True)
-        ),
-    )
+    table = []
+    for entry, row in zip(entries, rows, strict=True):
+        note = " (undone)" if row["undone"] else ""
+        table.append([entry.number, row["time"], entry.cause, _describe(entry.change) + note])
+    print_table(["No.", "Time", "By", "Change"], table)
     if advice:
         click.echo("\nAdvice, for a site whose pages are not rendered from the model:")
         click.echo("\n".join(f"  {line}" for line in advice))

@@ -75,7 +75,7 @@ def test_a_failed_firing_is_undone_whole_and_later_ones_still_fire(tmp_path):
         when load do website.score := website.score + 1
         when load do begin call harm(); x := node("/missing") end
         when load do forEach a in Nodes b in Nodes c in Nodes d in Nodes e in Nodes f in Nodes:
-          x := 1
+          deleteSessionLink(nA, currentSession(), a, f)
         when load do begin
           alert(website.score, linked?(nA, node("/"), node("/d")));
           addSessionLink(nA, currentSession(), currentNode(), node("/c"))
@@ -86,7 +86,7 @@ def test_a_failed_firing_is_undone_whole_and_later_ones_still_fire(tmp_path):
         assert site.alerts == ["1 false", "2 false"]
         missing, endless = site.warnings
         assert missing.startswith('policy.asl:8:46: there is no node "/missing"')
-        assert "policy.asl:9:" in endless
+        assert endless.startswith(("policy.asl:9:", "policy.asl:10:"))
         assert "20,000 steps" in endless
 
 
@@ -215,3 +215,37 @@ def test_the_host_can_assign_a_session_s_class(tmp_path):
             engine.visit(engine.snapshot, home, 7, [], None, audience=audience)
         site.sync()
         assert site.alerts == ["Visitor", "Student", "Student"]
+
+
+def test_tabs_opened_from_the_first_page_start_one_session(tmp_path):
+    with serving_policy(tmp_path, 'when sessionStart do alert("start")') as site:
+        visitor = site.visitor()
+        visitor.get("/")
+        first_cookie = dict(visitor.cookies)
+        for url in "/a", "/b":
+            visitor.cookies = dict(first_cookie)
+            visitor.get(url)
+        site.sync()
+        assert site.alerts == ["start"]
+
+
+def test_what_is_deleted_is_no_longer_recommended(tmp_path):
+    config = make_site(tmp_path, URLS, '[policy]\nuse = ["blend", "cut.asl"]')
+    cut = 'deleteNode(node("/a")); deleteLink(structural, node("/"), node("/b"))'
+    for rules, offered in ("", {"/a", "/b"}), (cut, set()):
+        (tmp_path / "cut.asl").write_text(f"when initialization do begin {rules} end")
+        with Engine.open(config) as engine:
+            urls = {link.url for link in engine.recommend(["/"])}
+            assert urls & {"/a", "/b", "/c"} == {"/c", *offered}
+
+
+@pytest.mark.parametrize(("renders", "links"), [("false", ["/b", "/d", "/c"]), ("true", ["/b"])])
+def test_added_links_follow_session_links_unless_the_host_shows_them(tmp_path, renders, links):
+    policy = """
+        when initialization do begin
+          addLink(nA, node("/a"), node("/c"));
+          addLink(nA, node("/a"), node("/d")) as l; l.score := 9
+        end
+        when load do addSessionLink(nA, currentSession(), currentNode(), node("/b"))"""
+    with serving_policy(tmp_path, policy, toml=f"renders_pages = {renders}") as site:
+        assert site.visitor().get("/a").links == links

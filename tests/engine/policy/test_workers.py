@@ -226,3 +226,20 @@ def test_an_edited_sitemap_keeps_the_changes_that_still_apply(tmp_path):
         write_sitemap(tmp_path / "sitemap.xml", ["/d", "/a", "/"])
         eventually(lambda: site.sync() or site.model.node("/c") is None)
         assert site.visitor().get("/a").links == ["/d"]
+
+
+@pytest.mark.parametrize(
+    "deep",
+    [
+        "x := " + "-" * 90 + "1",
+        "x := Nodes" + "[SORT ON n: -n.score]" * 90,
+        "x := " + "length({1}[MAP ON n: " * 45 + "n" + "])" * 45,
+        "forEach a in {1}: if a = 1 then " * 45 + "website.score := website.score + 1",
+    ],
+    ids=range(4),
+)
+def test_the_deepest_source_that_loads_also_runs(tmp_path, deep):
+    with serving_policy(tmp_path, f'when load do begin {deep}; alert("ran") end') as site:
+        site.visitor().browse("/", "/a")
+        site.sync()
+        assert (site.alerts, site.warnings) == (["ran"] * 2, [])

@@ -28,6 +28,8 @@ from wsdm_adapt.asl.values import (
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import LinkType, Model
 
+_LINKS_SEARCHED_PER_STEP = 1000
+
 
 def link_value(model: Model, link: site.Link) -> Link:
     return Link(link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target]))
@@ -36,6 +38,15 @@ def link_value(model: Model, link: site.Link) -> Link:
 def _frozen(run: Run) -> Model:
     """The model as it is now, for a lazy set that is read after the run has changed it."""
     return run.model.fork() if run.edits else run.model
+
+
+def _all_nodes(run: Run) -> Set:
+    nodes: NodeSet
+    edits, nodes = run.memo.get(_all_nodes, (None, None))
+    if edits != len(run.edits):
+        nodes = NodeSet(run.model, run.model.alive.nonzero()[0])
+        run.memo[_all_nodes] = len(run.edits), nodes
+    return nodes
 
 
 def _all_links(run: Run) -> Set:
@@ -55,7 +66,7 @@ def _all_connections(run: Run) -> Set:
 
 
 NATIVE_SETS.update(
-    Nodes=lambda run: NodeSet(run.model, run.model.alive.nonzero()[0]),
+    Nodes=_all_nodes,
     Chunks=lambda run: _chunks(run, range(len(run.model.chunks))),
     Pages=_all_pages,
     Connections=_all_connections,
@@ -257,6 +268,9 @@ def type_of_link(run: Run, link: Link | SessionLink) -> LinkType:
 
 @function("distance")
 def distance(run: Run, source: Node, target: Node) -> float:
+    if (distance, source) not in run.memo:
+        run.memo[distance, source] = True
+        run.spend(1 + run.model.link_count // _LINKS_SEARCHED_PER_STEP)
     return float(run.model.distances_from(run.index_of(source))[run.index_of(target)])
 
 

@@ -57,7 +57,11 @@ def add_element_at_index(run: Run, members: Set, new: Member, position: float) -
 
 
 def joined(run: Run, separator: str, values: Sequence[Value]) -> str:
-    text = separator.join(map(show, values))
+    """Stops soon after it has passed the length that a string may have."""
+    text = show(values[0])
+    for value in values[1:]:
+        if len(text) <= MAX_TEXT:
+            text += separator + show(value)
     run.spend(len(text) // ITEMS_PER_STEP)
     return text
 

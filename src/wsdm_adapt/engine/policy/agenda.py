@@ -37,6 +37,10 @@ class Agenda:
             self.abandon()
         return self._running is not None
 
+    @property
+    def is_unfinished(self) -> bool:
+        return self._running is not None or self._remaining is not None
+
     def begin(self, task: Task) -> None:
         self._running = task, Job(task.run, task.work)
 

@@ -4,6 +4,7 @@ The store says which version is active. A worker proposes another only when it s
 own files change, so workers that disagree during a deployment do not take turns.
 """
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ from wsdm_adapt.store.policy_state import Version
 from wsdm_adapt.store.views import MICROSECONDS
 
 _START_WAIT_SECONDS = 0.2
+# A backlog is worked off over several rounds, between which the snapshot is refreshed.
+_WORK_SECONDS = 1
 
 
 class _Compiled(NamedTuple):
@@ -64,8 +67,9 @@ class Keeper:
             self._proposed = _Compiled(self.active.version.definition, self.active.interpreter)
 
     def sync(self, db: Database | None, snapshot: Snapshot) -> None:
-        self.ledger.collect()
-        self.reports.alerts(self.ledger.take_alerts())
+        if self._serving:
+            self.ledger.collect()
+            self.reports.alerts(self.ledger.take_alerts())
         if self._was_rejected and self._sitemap != snapshot.model.fingerprint:
             # The node that the initialization missed may be there now.
             self._file_states = []
@@ -100,15 +104,16 @@ class Keeper:
         is_first = self._revisions is None
         self.ledger.flush(db, self._now(), self.active.version.number if self.active else 0)
         self._follow(db)
+        deadline = time.monotonic() + _WORK_SECONDS
         try:
             while self.agenda.is_busy or self._begin_next(db, snapshot):
-                if not self._finish(db):
+                if not self._finish(db) or time.monotonic() > deadline:
                     break
         except StoreError:
             self.agenda.abandon()
             raise
-        if is_first and self.agenda.is_busy:
-            # The server may fork next, and a thread would not survive that.
+        if is_first and self.agenda.is_unfinished:
+            # The server may fork next, and neither a thread nor a lease would survive that.
             self.agenda.abandon()
 
     def _begin_next(self, db: Database, snapshot: Snapshot) -> bool:

@@ -15,7 +15,7 @@ from wsdm_adapt.store.policy_state import Version
 
 _Filter = Callable[[Handler], bool] | None
 
-_OFFERS_KEPT = 1000
+_SESSIONS_KEPT = 1000
 _STARTS = (MONITOR, "sessionStart")
 
 
@@ -45,6 +45,7 @@ class ActivePolicy:
         wildcards = {tree for program in interpreter.programs for tree in program.wildcards}
         self._watches_single_links = any(tree.target and tree not in wildcards for tree in clicks)
         self._step_limit = step_limit
+        self._started: set[Session | None] = set()
         # By session and page, links that are never stored, in case one of them is clicked.
         self._offered: dict[tuple[Session | None, Page], _Offered] = {}
 
@@ -61,12 +62,12 @@ class ActivePolicy:
         is_new = visitor.session is None
         if is_new and self._remembers:
             is_new = self._replay(run, views[: len(views) - len(run.model.nodes_on(page))])
-        elif visitor.first and self.leaves_traces:
+        elif visitor.first and self.leaves_traces and self._is_unstarted(run):
             self._view(run, visitor.first, None, run.model.nodes_on(visitor.first), True, _traces)
             run.enter(run.session, views)
         self._view(run, page, visitor.source, views, is_new, None)
         if self._watches_clicks and visitor.session is not None:
-            if len(self._offered) >= _OFFERS_KEPT:
+            if len(self._offered) >= _SESSIONS_KEPT:
                 self._offered = {}
             self._offered[run.session, page] = self._passing(run)
 
@@ -79,6 +80,15 @@ class ActivePolicy:
         updates = self.interpreter.effects(run).updates.items()
         sums = {k: u for k, u in updates if u.increase is not None and k[1] != THROWAWAY}
         return Effects(sums, [], [])
+
+    def _is_unstarted(self, run: Run) -> bool:
+        """Each tab that is opened from a session's first page brings that page's cookie back."""
+        if run.session in self._started or run.current_row is not None:
+            return False
+        if len(self._started) >= _SESSIONS_KEPT:
+            self._started = set()
+        self._started.add(run.session)
+        return True
 
     def _replay(self, run: Run, views: Sequence[int]) -> bool:
         """Takes a throwaway session through its earlier pages. True if there were none."""

@@ -1,6 +1,8 @@
 """The policy as the engine sees it. Requests call the first half, the background thread `sync`."""
 
+import time
 from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from wsdm_adapt.asl import Effects, Run
 from wsdm_adapt.asl.run import Snapshot
@@ -10,8 +12,26 @@ from wsdm_adapt.engine.policy.keeper import Keeper
 from wsdm_adapt.engine.policy.requests import ActivePolicy
 from wsdm_adapt.engine.policy.showing import emphasised_links, suggestions
 from wsdm_adapt.engine.visitor import Suggestion, Visitor
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Change, Model, Page
 from wsdm_adapt.store import Database
+
+_SECONDS_UNTIL_PUBLISHED = 2
+
+
+class _Ahead(NamedTuple):
+    """A snapshot's model, and the same with what this worker's requests have changed since."""
+
+    base: Model
+    model: Model
+    changes: list[tuple[float, Change]]
+
+    def carried_over(self, base: Model) -> "_Ahead | None":
+        """A new snapshot may have been begun before the latest changes were made."""
+        since, model = time.monotonic() - _SECONDS_UNTIL_PUBLISHED, base.fork()
+        changes = [
+            (at, change) for at, change in self.changes if at > since and model.apply(change)
+        ]
+        return _Ahead(base, model, changes) if changes else None
 
 
 class PolicyRunner:
@@ -21,8 +41,7 @@ class PolicyRunner:
         self._keeper = Keeper(config, serving, clock)
         # A site that renders from the model has them in its own navigation.
         self._shows_added_links = not config.site.renders_pages
-        # A snapshot's model, and the same with what this worker's requests have changed since.
-        self._ahead: tuple[Model | None, Model | None] = (None, None)
+        self._ahead: _Ahead | None = None
 
     @property
     def version(self) -> int:
@@ -44,7 +63,9 @@ class PolicyRunner:
         if (active.leaves_traces or visitor.audience) and session is not THROWAWAY:
             self._keep(active, active.interpreter.effects(run))
             if run.edits:
-                self._ahead = snapshot.model, run.model
+                earlier = ahead.changes if (ahead := self._ahead) else []
+                changes = [(time.monotonic(), edit.change) for edit in run.edits]
+                self._ahead = _Ahead(snapshot.model, run.model, earlier + changes)
         if run.errors:
             self._keeper.reports.errors(run.errors)
         return suggestions(run, session, visitor.page, self._shows_added_links)
@@ -64,9 +85,9 @@ class PolicyRunner:
         return {run.index_of(link.target) for link in links if run.exists(link)}
 
     def _start(self, active: ActivePolicy, snapshot: Snapshot, session: Session) -> Run:
-        base, ahead = self._ahead
-        model = ahead if ahead and base is snapshot.model else snapshot.model
-        return active.start(snapshot, model, session)
+        if (ahead := self._ahead) and ahead.base is not snapshot.model:
+            ahead = self._ahead = ahead.carried_over(snapshot.model)
+        return active.start(snapshot, ahead.model if ahead else snapshot.model, session)
 
     def _keep(self, active: ActivePolicy, effects: Effects) -> None:
         if any(effects):

@@ -6,8 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from wsdm_adapt.asl import Evaluator, Interpreter, LoadError, Program
+from wsdm_adapt.asl import Interpreter, LoadError, Program
 from wsdm_adapt.asl.parser import MAX_SOURCE
+from wsdm_adapt.asl.plan import Planner
 from wsdm_adapt.asl.values import Scalar
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import did_you_mean
@@ -49,7 +50,7 @@ class Definition(NamedTuple):
                     f"no policy in use declares {name!r}.{did_you_mean(name, declared) or listed}"
                 )
                 raise LoadError(f"{config.path}: [policy.params]: {cause}")
-        return Interpreter(programs, Evaluator, config.policy.max_cells)
+        return Interpreter(programs, Planner, config.policy.max_cells)
 
 
 def bundled_names() -> list[str]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Effects, Interpreter, Run
-from wsdm_adapt.asl.facts import MONITOR
+from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR
 from wsdm_adapt.asl.interpreter import Trigger
 from wsdm_adapt.asl.schedule import next_occurrence
 from wsdm_adapt.asl.values import Session, Variables
@@ -62,6 +62,9 @@ def session_ends(
                 pages = filter(None, map(model.page_of, nodes))
                 run.enter(session, [node for page in pages for node in model.nodes_on(page)])
                 interpreter.fire(run, "sessionEnd", [session])
+            if len(run.facts.values) > interpreter.max_cells // 2:
+                # The policy did not ask for these, so they must not crowd out its cells.
+                run.write((ASSIGNED_CLASS, session), None)
             for group in session, ("sessionStart", session), ("sessionEnd", session):
                 for key in run.facts.keys_in(group):
                     run.write(key, None)
