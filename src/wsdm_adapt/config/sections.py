@@ -152,6 +152,8 @@ class Privacy(Section):
 
 
 class Goal(Section):
+    # None: whether one of the policies asks for goal.
+    enabled: bool | None = None
     pages: Patterns = []
     # The site's own search: its path, the key of its query, and a CSS selector for one result.
     search_url: Pattern | None = None

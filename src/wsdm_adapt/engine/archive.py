@@ -101,6 +101,7 @@ def build_archive(
     idle_seconds: float,
     previous: Archive | None = None,
     *,
+    analysed: bool,
     read_pages: bool = True,
     read_traffic: bool = True,
 ) -> Archive:
@@ -119,7 +120,7 @@ def build_archive(
     if previous and previous.fits(sitemap, marks) and previous.marks.pages == marks.pages:
         corpus, model = previous.corpus, previous.model
     elif read_pages:
-        corpus = build_corpus(db, sitemap)
+        corpus = build_corpus(db, sitemap, analysed=analysed)
     else:
         corpus, marks = Corpus.empty(sitemap.size), marks._replace(pages=LEFT_OUT)
     archive = Archive.of(sitemap, corpus, seen, still_open, model)

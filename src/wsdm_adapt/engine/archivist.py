@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import training
+from wsdm_adapt.engine import goals, training
 from wsdm_adapt.engine.archive import LEFT_OUT, Archive, Marks, build_archive, with_content
 from wsdm_adapt.engine.cache import ArchiveCache
 from wsdm_adapt.engine.heavy import Child
@@ -59,6 +59,7 @@ class Archivist:
             sitemap,
             now,
             self._config.sessions.idle_seconds,
+            analysed=self._cache.analysed,
             read_pages=pages.weight(db) < _START_TEXT,
             read_traffic=_has_fewer_rows(db, _START_ROWS),
         )
@@ -77,7 +78,7 @@ class Archivist:
             return archive or current
         if time.monotonic() < self._child_failed_until:
             return self._build_if_needed(db, sitemap, marks, now, archive)
-        if is_stale or (archive and training.is_due(db, archive.session_count)):
+        if is_stale or (archive and _is_training_due(db, archive)):
             self._start_child(now, _rest_before_child(archive, marks))
         return archive or current
 
@@ -101,7 +102,8 @@ class Archivist:
         if archive and (archive.marks == marks or not (is_small or _lacks_much(archive, marks))):
             return archive
         was_rewritten = archive is not None and archive.marks.rewrites != marks.rewrites
-        archive = build_archive(db, sitemap, now, self._config.sessions.idle_seconds, archive)
+        idle = self._config.sessions.idle_seconds
+        archive = build_archive(db, sitemap, now, idle, archive, analysed=self._cache.analysed)
         # One slow build is usually a library being imported.
         cost, self._last_cost = min(archive.build_seconds, self._last_cost), archive.build_seconds
         self._rest_until = time.monotonic() + _REST_IN_THREAD * cost
@@ -142,6 +144,10 @@ def _has_fewer_rows(db: Database, limit: int) -> bool:
 
 def _is_small(db: Database, sitemap: Model) -> bool:
     return _has_fewer_rows(db, _SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
+
+
+def _is_training_due(db: Database, archive: Archive) -> bool:
+    return training.is_due(db, archive.session_count) or goals.is_due(db, archive)
 
 
 def _lacks_much(archive: Archive, marks: Marks) -> bool:

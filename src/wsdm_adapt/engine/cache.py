@@ -13,6 +13,7 @@ from wsdm_adapt.arrays import nest, unnest
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive import Archive, Marks, with_content
 from wsdm_adapt.engine.arrayfile import map_arrays, write_arrays
+from wsdm_adapt.engine.goals import uses_goal
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, traffic
@@ -36,6 +37,7 @@ def _code_version() -> str:
 class ArchiveCache:
     def __init__(self, config: Config) -> None:
         self.folder = cache_folder(config)
+        self.analysed = uses_goal(config)
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
@@ -100,7 +102,8 @@ class ArchiveCache:
         return False
 
     def _path(self, sitemap: Model) -> Path:
-        return self.folder / f"{sitemap.fingerprint}-{_code_version()}.arrays"
+        kind = "-analysed" if self.analysed else ""
+        return self.folder / f"{sitemap.fingerprint}-{_code_version()}{kind}.arrays"
 
     def _remove_unused(self) -> None:
         # Another worker may still be on the sitemap before this one.

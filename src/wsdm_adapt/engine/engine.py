@@ -8,6 +8,7 @@ from wsdm_adapt.config import Config, ConfigSource, load_config
 from wsdm_adapt.engine.archive import Archive
 from wsdm_adapt.engine.block import BlockMaker
 from wsdm_adapt.engine.follower import Follower
+from wsdm_adapt.engine.goals import GoalState, uses_goal
 from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.policy import PolicyRunner
@@ -38,15 +39,22 @@ class Engine:
         return cls(config, follower.policy, follower.read(), follower)
 
     @classmethod
-    def from_archive(cls, config: Config, archive: Archive, weights: str | None = None) -> Self:
+    def from_archive(
+        cls,
+        config: Config,
+        archive: Archive,
+        weights: str | None = None,
+        goal_weights: str | None = None,
+    ) -> Self:
         """An engine that knows only what is in the archive, and has no store."""
         policy = PolicyRunner(config, serving=False, clock=time.time)
         history = RecentSessions(archive).history
+        goals = GoalState(goal_weights, {}) if uses_goal(config) else None
 
         def assemble(previous: Snapshot | None) -> Snapshot:
             model = policy.adapt(archive.model)
             return Snapshot.assemble(
-                config, archive, model, history, frozenset(), weights, previous
+                config, archive, model, history, frozenset(), weights, goals, previous
             )
 
         policy.sync(None, first := assemble(None))

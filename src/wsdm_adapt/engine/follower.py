@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import training
+from wsdm_adapt.engine import goals, training
 from wsdm_adapt.engine.archive import Archive, Marks
 from wsdm_adapt.engine.archivist import Archivist
 from wsdm_adapt.engine.background import StoreLink
@@ -38,6 +38,7 @@ class Follower:
         fetch_from_app: Callable[[str], bytes] | None = None,
         unsaved_withdrawals: Mapping[str, bool] | None = None,
     ) -> None:
+        config = goals.settled(config)
         self.snapshot: Snapshot | None = None
         self.secrets = [secret.encode() for secret in config.sessions.secret]
         self.policy = PolicyRunner(config, serving=serving, clock=clock)
@@ -46,6 +47,7 @@ class Follower:
         self._archivist = Archivist(config, notices, serving=serving)
         days = config.store.retention_days
         self._retention = Retention(days) if days and serving else None
+        self._goals = goals.GoalFollower(config) if config.goal.enabled else None
         self._config = config
         self._notices = notices
         self._clock = clock
@@ -136,6 +138,8 @@ class Follower:
         is_new = self._recent is None or archive is not self._recent.archive
         recent = self._adopt(archive)
         recent.catch_up(db, marks, hurry or is_new)
+        if self._goals:
+            self._goals.sync(db, archive, revisions, now)
         self.policy.sync(db, self._publish(sitemap, recent))
         self._publish(sitemap, recent)
         self.learner.sync(db, sitemap)
@@ -179,7 +183,8 @@ class Follower:
     def _publish(self, sitemap: Model, recent: RecentSessions) -> Snapshot:
         model = self.policy.adapt(recent.archive.model)
         withdrawn = self._withdrawn(sitemap, recent.archive.sitemap)
-        parts = recent.archive, model, recent.history, withdrawn, self._weights
+        for_goal = self._goals.state if self._goals else None
+        parts = recent.archive, model, recent.history, withdrawn, self._weights, for_goal
         if self.snapshot is None or self._published_from != (*parts, self.policy.revision):
             self._published_from = (*parts, self.policy.revision)
             self.snapshot = Snapshot.assemble(self._config, *parts, self.snapshot)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import training
+from wsdm_adapt.engine import goals, training
 from wsdm_adapt.engine.archive import Archive, Marks, build_archive
 from wsdm_adapt.engine.cache import ArchiveCache
 from wsdm_adapt.engine.native import unpatched
@@ -41,7 +41,8 @@ def _refresh_cache(db: Database, config: Config, now: float) -> Archive:
     sitemap, cache = load_model(config), ArchiveCache(config)
     archive = cache.load_if_new(db, sitemap)
     if archive is None or archive.marks != Marks.read(db, settings.revisions(db)):
-        archive = build_archive(db, sitemap, now, config.sessions.idle_seconds, archive)
+        idle = config.sessions.idle_seconds
+        archive = build_archive(db, sitemap, now, idle, archive, analysed=cache.analysed)
         cache.save(db, archive)
     return archive
 
@@ -103,10 +104,25 @@ def _run_as_child() -> None:
         with ArchiveCache(config).lease(), open_store(config, create=False) as db:
             archive = _refresh_cache(db, config, now)
             # Weights travel through the store, so one host trains for all.
-            if (lease := db.try_lease("training")) and training.is_due(db, archive.session_count):
-                seen = TrafficReader(archive.sitemap).read_all(db)
-                sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
-                training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)
+            if lease := db.try_lease("training"):
+                _train_what_is_due(db, config, archive, now)
                 lease.release()
     except (AdaptError, OSError) as error:
         sys.exit(str(error))
+
+
+def _train_what_is_due(db: Database, config: Config, archive: Archive, now: float) -> None:
+    blend_is_due, goal_is_due = (
+        training.is_due(db, archive.session_count),
+        goals.is_due(db, archive),
+    )
+    if not (blend_is_due or goal_is_due):
+        return
+    seen = TrafficReader(archive.sitemap).read_all(db)
+    sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
+    if goal_is_due:
+        from wsdm_adapt.engine.goal_training import retrain_goal
+
+        retrain_goal(db, config, archive, sessions, now)
+    if blend_is_due:
+        training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)

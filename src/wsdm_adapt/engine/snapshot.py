@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive import Archive
 from wsdm_adapt.engine.editorial import Editorial
+from wsdm_adapt.engine.goals import GoalState, recommenders_for_goal
 from wsdm_adapt.engine.offerable import Offerable
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model, Page
@@ -29,6 +30,8 @@ class Snapshot:
     editorial: Editorial
     archive: Archive
     weights: str | None
+    # None on a site that does not use goal.
+    goals: GoalState | None
     page_blocks: "dict[Page, Block]" = field(default_factory=dict, init=False)
 
     @classmethod
@@ -40,13 +43,21 @@ class Snapshot:
         history: History,
         withdrawn: frozenset[int] = frozenset(),
         weights: str | None = None,
+        goals: GoalState | None = None,
         previous: "Snapshot | None" = None,
     ) -> "Snapshot":
         """Always a new one, which shares with `previous` whatever has not changed."""
-        if previous and previous.archive is archive and previous.weights == weights:
+        if (
+            previous
+            and previous.archive is archive
+            and previous.weights == weights
+            and (previous.goals and previous.goals.weights) == (goals and goals.weights)
+        ):
             recommenders = previous.recommenders
         else:
             recommenders = built_in(archive.tables, archive.model, archive.corpus, weights)
+            if goals:
+                recommenders = {**recommenders, **recommenders_for_goal(config, archive, goals)}
         if previous and previous.model is model and previous.withdrawn == withdrawn:
             offerable, editorial = previous.offerable, previous.editorial
         else:
@@ -62,4 +73,5 @@ class Snapshot:
             editorial,
             archive,
             weights,
+            goals,
         )

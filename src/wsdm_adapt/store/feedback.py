@@ -23,8 +23,9 @@ from wsdm_adapt.store.database import Database
 if TYPE_CHECKING:
     import sqlite_utils
 
+# Its revision is the number of events ever stored.
 FEEDBACK = "feedback"
-_NEWEST = 200_000
+_NEWEST = 100_000
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
@@ -46,22 +47,23 @@ def add(db: Database, model: Model, events: Sequence[Event]) -> int:
             rows.pop(tuple(row), None)
         if rows:
             db.insert_rows("feedback (session, time, remark)", rows)
-            settings.advance(db, FEEDBACK)
+            settings.advance(db, FEEDBACK, len(rows))
     return len(rows)
-
-
-def count(db: Database) -> int:
-    return int(db.value("SELECT count(*) FROM feedback"))
 
 
 def count_for(db: Database, session: int) -> int:
     return int(db.value("SELECT count(*) FROM feedback WHERE session = ?", [session]))
 
 
-def read(db: Database, model: Model, since: int = 0, most: int = _NEWEST) -> Feedback:
-    """The newest `most` events from this stored time on."""
-    source = "(SELECT * FROM feedback WHERE time >= ? ORDER BY time DESC LIMIT ?) AS newest"
-    return _by_session(db.rows("time, id, session, remark", source, [since, most]), model)
+def read(db: Database, model: Model) -> Feedback:
+    return read_after(db, model, 0, 0)[1]
+
+
+def read_after(db: Database, model: Model, last_id: int, since: int) -> tuple[int, Feedback]:
+    """The newest events of this time or later that were stored after that id, and their last id."""
+    newest = "SELECT * FROM feedback WHERE id > ? AND time >= ? ORDER BY id DESC LIMIT ?"
+    rows = db.rows("time, id, session, remark", f"({newest}) AS newest", [last_id, since, _NEWEST])
+    return max((row[1] for row in rows), default=last_id), _by_session(rows, model)
 
 
 def read_session(db: Database, model: Model, session: int) -> Sequence[Event]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wsdm_adapt.asl.errors import RunError, nearest
-from wsdm_adapt.asl.natives.elements import current_session
+from wsdm_adapt.asl.natives.elements import audience_class, current_session
 from wsdm_adapt.asl.natives.table import function, whole
 from wsdm_adapt.asl.offers import Pick
 from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
@@ -15,13 +15,21 @@ _STEPS_PER_RANKING = 100
 
 
 def _recommender(run: Run, name: str) -> Any:
-    current_session(run)
+    session = current_session(run)
     run.spend(_STEPS_PER_RANKING)
     known = run.snapshot.recommenders
     if name not in known:
         hint = nearest(name, known) or f"; choose from {', '.join(known)}"
+        if name.startswith("goal-") and not run.snapshot.goals:
+            hint = "; set [goal] enabled = true and restart the site"
         raise RunError(f'there is no recommender "{name[:80]}"{hint}')
-    return known[name]
+    if not name.startswith("goal-"):
+        return known[name]
+    if (_recommender, name) not in run.memo:
+        run.memo[_recommender, name] = run.snapshot.goals.for_session(
+            known[name], run.snapshot.history, session.key, lambda: audience_class(run, session).id
+        )
+    return run.memo[_recommender, name]
 
 
 def _known_views(run: Run) -> Sequence[int]:

@@ -1,0 +1,58 @@
+"""Replaying searches into questions for the content model, which blend's code then fits."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from wsdm_adapt.history.feedback import Preference
+from wsdm_adapt.recommend.examples import (
+    LAST_STEP_WEIGHT,
+    STEPS_PER_SESSION,
+    Question,
+    collect,
+    merit,
+)
+from wsdm_adapt.recommend.fitting import Examples
+from wsdm_adapt.recommend.goal.searches import Visit, pages_in
+from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.signals import SignalReader
+
+
+def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator[Question]:
+    """The tables count no session, so any session may be asked about."""
+    for visit in visits:
+        for trail, goal in visit.searches():
+            pages = pages_in(trail)
+            for seen in range(1, len(pages) + 1)[-STEPS_PER_SESSION:]:
+                candidates = reader.read(pages[:seen])
+                answer = next(iter(np.flatnonzero(candidates.pages == goal)), -1)
+                weight = 1 if seen < len(pages) else LAST_STEP_WEIGHT
+                yield Question("goal", candidates, int(answer), weight)
+        for trail, remark in visit.remarks_with_trails():
+            if isinstance(remark, Preference):
+                yield from _between_two(pages_in(trail), remark, reader)
+
+
+def _between_two(pages: list[int], choice: Preference, reader: SignalReader) -> Iterator[Question]:
+    """Asked of the trail as it was before the visitor opened either page."""
+    before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]
+    if before:
+        candidates = reader.read(before)
+        places = np.concatenate([np.flatnonzero(candidates.pages == page) for page in choice])
+        if len(set(places)) == len(choice):
+            both = {"pages": candidates.pages[places], "signals": candidates.signals[places]}
+            yield Question("goal", candidates._replace(**both), 0, 1)
+
+
+def content_examples(asked: Iterable[Question], guide: Ranker, most: int) -> Examples:
+    return collect(asked, {"goal": guide}, most)["goal"]
+
+
+def mean_merits(asked: Iterable[Question], *rankers: Ranker) -> list[float]:
+    """Each ranker's mean reciprocal rank of the right page."""
+    totals, weight = np.zeros(len(rankers)), 1e-9
+    for question in asked:
+        totals += question.weight * np.array([merit(question, ranker) for ranker in rankers])
+        weight += question.weight
+    means: list[float] = (totals / weight).tolist()
+    return means
