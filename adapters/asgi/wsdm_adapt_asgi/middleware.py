@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from urllib.parse import unquote_to_bytes
 
+import anyio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wsdm_adapt.config import ConfigSource
@@ -12,9 +13,9 @@ from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, join_fields
 from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt.middleware.own_urls import OwnResponse
 from wsdm_adapt_asgi.calling import AppCaller, decode_headers, encode_headers
 from wsdm_adapt_asgi.stopping import StopWatcher
 
@@ -50,10 +51,11 @@ class ASGIMiddleware:
             opened = None
         if opened is None:
             await self.app(scope, receive, send)
-        elif isinstance(opened, OwnResponse):
-            headers = encode_headers(opened.headers)
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": opened.body})
+        elif not isinstance(opened, Exchange):
+            own = await _complete(opened, receive) if isinstance(opened, OwnCall) else opened
+            headers = encode_headers(own.headers)
+            await send({"type": "http.response.start", "status": own.status, "headers": headers})
+            await send({"type": "http.response.body", "body": own.body})
         else:
             try:
                 await self.app(scope, receive, _Responder(opened, send).send)
@@ -65,7 +67,7 @@ class ASGIMiddleware:
         """Writes the views that are still queued. This also happens when the server stops."""
         self.engine.close()
 
-    def _open(self, scope: Scope) -> Exchange | OwnResponse | None:
+    def _open(self, scope: Scope) -> Exchange | OwnResponse | OwnCall | None:
         """Changes the scope in place, as routers do: monitoring further out reads their keys."""
         outer: Adaptation | None = scope.get(KEY)
         if outer and outer.is_in_progress:
@@ -98,6 +100,20 @@ class ASGIMiddleware:
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope[KEY] = Adaptation(self._gateway, (), None)
         await self.app(scope, receive, send)
+
+
+async def _complete(call: OwnCall, receive: Receive) -> OwnResponse:
+    body, has_more = bytearray(), True
+    while has_more:
+        message = await receive()
+        body += message.get("body", b"")
+        if message["type"] != "http.request" or len(body) > call.endpoint.max_body:
+            return call.answer(None)
+        has_more = message.get("more_body", False)
+    # With a limiter of its own, it takes none of the threads that the host's views wait for.
+    return await anyio.to_thread.run_sync(
+        call.answer, bytes(body), limiter=anyio.CapacityLimiter(1)
+    )
 
 
 def _take_our_cookies(

@@ -3,6 +3,7 @@
 import atexit
 import os
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 
 from wsdm_adapt.config import ConfigSource, load_config
@@ -16,6 +17,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
+from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
 
 _PAGE_BLOCKS_KEPT = 10_000
 _STOP_WAIT_SECONDS = 5
@@ -142,6 +144,12 @@ class LiveEngine:
 
     def count(self, outcome: str) -> None:
         self._recorder.tallies[outcome] += 1
+
+    def count_time(self, seconds: float) -> None:
+        """What we added to one page's response."""
+        tallies, microseconds = self._recorder.tallies, int(seconds * 1e6)
+        tallies[ADDED_TIME_BUCKETS[bisect_left(ADDED_TIME_BOUNDS, microseconds)]] += 1
+        tallies[ADDED_MICROSECONDS] += microseconds
 
     # The background threads
 

@@ -2,7 +2,10 @@
 
 import importlib
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 
 def unpatched(module: str, name: str) -> Any:
@@ -10,3 +13,11 @@ def unpatched(module: str, name: str) -> Any:
     if monkey := sys.modules.get("gevent.monkey"):
         return monkey.get_original(module, name)
     return getattr(importlib.import_module(module), name)
+
+
+def off_the_hub(job: Callable[..., _T], *arguments: object) -> _T:
+    """Runs a request's blocking job: under gevent on a real thread, and otherwise right here."""
+    if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
+        result: _T = sys.modules["gevent"].get_hub().threadpool.apply(job, arguments)
+        return result
+    return job(*arguments)

@@ -8,7 +8,7 @@ from functools import cache
 from wsdm_adapt.engine.background import StoreLink
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.store import Database, counts, nodes, views
+from wsdm_adapt.store import Database, counts, measures, nodes, settings, views
 from wsdm_adapt.store.counts import SECONDS_PER_DAY, Step
 from wsdm_adapt.store.nodes import PageName
 from wsdm_adapt.store.views import MICROSECONDS, LiveView
@@ -91,19 +91,27 @@ class Recorder:
             live_views = [view._replace(may_repeat=True) for view in live_views]
         growth, withdrawals = self._growth(), self.withdrawals.copy()
         with db.transaction():
+            measured = _measure_steps(steps)
             if live_views:
+                newest = settings.revision(db, views.VIEWS)
                 views.add_live_views(db, live_views)
+                measured[measures.BLOCK_CLICKS] += measures.count_block_clicks(db, newest)
             if steps:
                 counts.add_steps(db, steps)
             if withdrawals:
                 nodes.set_withdrawn(db, withdrawals)
-            counts.add_tallies(db, int(self._clock() // SECONDS_PER_DAY), growth)
+            counts.add_tallies(db, int(self._clock() // SECONDS_PER_DAY), growth + measured)
         self._taken = []
         self._tallies_written += growth
         self._tallies_due = time.monotonic() + _SECONDS_BETWEEN_TALLIES
         for id, state in withdrawals.items():
             if self.withdrawals.get(id) == state:
                 del self.withdrawals[id]
+
+
+def _measure_steps(steps: Counter[Step]) -> Counter[str]:
+    clicks = sum(count for step, count in steps.items() if step.offered)
+    return Counter({measures.ANONYMOUS_VIEWS: steps.total(), measures.BLOCK_CLICKS: clicks})
 
 
 def _name_pages(entries: list[Entry]) -> tuple[list[LiveView], Counter[Step]]:

@@ -6,6 +6,7 @@ from functools import partial
 from wsdm_adapt.engine import Link
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.middleware import own_urls
+from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange, Request
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import Page, PageView, SiteView
@@ -88,7 +89,7 @@ class Adaptation:
         query: bytes,
         is_secure: bool,
         read_fields: Callable[[], Fields],
-    ) -> Exchange | own_urls.OwnResponse | None:
+    ) -> Exchange | OwnResponse | OwnCall | None:
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()

@@ -9,6 +9,7 @@ Invariant: until the headers leave, any failure of ours lets the host's own resp
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from time import perf_counter
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
@@ -51,6 +52,8 @@ class Exchange:
     _has_left = False
     _host_renders_links = False
     _host_has_personal_links = False
+    # Our own share of the response's time so far.
+    _seconds = 0.0
 
     def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
         self._gateway = gateway
@@ -70,6 +73,7 @@ class Exchange:
     def hand_over_links(self) -> tuple[Link, ...]:
         """The links for a host that shows them itself, and so gets no block."""
         self._host_renders_links = True
+        started = perf_counter()
         try:
             if self._block is None and not self._has_left:
                 self._block = self.visit.preview()
@@ -78,11 +82,14 @@ class Exchange:
         except Exception as error:
             self._gateway.report_failure(error)
             return ()
+        finally:
+            self._seconds += perf_counter() - started
 
     # The adapter's calls
 
     def begin(self, status: int, headers: Headers, is_sealed: bool = False) -> bool:
         """May be called again, with an error's status, for as long as nothing has left."""
+        started = perf_counter()
         self._head = head = ResponseHead(status, headers)
         self._body = self.headers = None
         try:
@@ -94,6 +101,7 @@ class Exchange:
                 return True
             else:
                 self._body = PageBody(self._gateway.place, head.coding, head.length)
+                self._seconds += perf_counter() - started
                 return True
         except Exception as error:
             self._gateway.report_failure(error)
@@ -105,11 +113,13 @@ class Exchange:
         body = self._body
         if body is None:
             return chunk
+        started = perf_counter()
         if self._has_left:
             sent = self._forward(body, chunk, last)
         else:
             try:
                 if not body.hold(chunk, last):
+                    self._seconds += perf_counter() - started
                     return None
                 sent = self._release(body)
             except Exception as error:
@@ -118,6 +128,9 @@ class Exchange:
         if body.is_complete and self._body:
             self._body = None
             self._learn(body)
+            self._engine.count_time(self._seconds + perf_counter() - started)
+        else:
+            self._seconds += perf_counter() - started
         return sent
 
     def step_aside(self) -> bytes:

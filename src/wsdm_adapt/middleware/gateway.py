@@ -10,6 +10,7 @@ from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
 from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.model import Model, Page
 
@@ -30,6 +31,7 @@ class Gateway:
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
+        self.endpoints = {"console": console_endpoint(self.engine)}
         self._has_consent: Callable[[dict[str, str]], object] | None = consent.function
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)

@@ -4,13 +4,13 @@ import posixpath
 import re
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import parse_qs
 
 import jinja2
 
 from wsdm_adapt.engine import Snapshot
-from wsdm_adapt.http.headers import Headers
+from wsdm_adapt.middleware import endpoints
+from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView, SiteView
@@ -24,13 +24,6 @@ _EMPHASIS = """{
 """
 
 
-class OwnResponse(NamedTuple):
-    """Always with the status 200."""
-
-    headers: Headers
-    body: bytes
-
-
 def added_page(model: Model, path: bytes) -> Page | None:
     page = model.page(path.partition(ADDED_PAGES.encode())[2].decode(errors="replace"))
     return page if page and page.is_added and model.nodes_on(page) else None
@@ -38,7 +31,12 @@ def added_page(model: Model, path: bytes) -> Page | None:
 
 def respond(
     gateway: Gateway, snapshot: Snapshot, added: Page | None, request: Request
-) -> OwnResponse | None:
+) -> OwnResponse | OwnCall | None:
+    if found := endpoints.find(gateway.endpoints, request.path):
+        endpoint, root, rest = found
+        asked = request.query, request.is_secure, request.read_fields()
+        environ = endpoints.make_environ(request.method, root, rest, *asked)
+        return OwnCall(endpoint, gateway.engine, snapshot, environ)
     if request.method not in ("GET", "HEAD"):
         return None
     site = SiteView(snapshot.model, partial(gateway.engine.emphasised, snapshot))

@@ -3,17 +3,22 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from http import HTTPStatus
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from werkzeug.exceptions import HTTPException
+from werkzeug.wsgi import get_input_stream
+
 from wsdm_adapt.config import ConfigSource
+from wsdm_adapt.engine.native import off_the_hub
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
 from wsdm_adapt.middleware.adaptation import KEY, Adaptation
 from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt.middleware.own_urls import OwnResponse
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
 
 Write = Callable[[bytes], object]
@@ -43,16 +48,17 @@ class WSGIMiddleware:
             opened = None
         if opened is None:
             return self.app(environ, start_response)
-        if isinstance(opened, OwnResponse):
-            start_response("200 OK", opened.headers)
-            return [opened.body]
-        return _Responder(opened, start_response).call(self.app, environ)
+        if isinstance(opened, Exchange):
+            return _Responder(opened, start_response).call(self.app, environ)
+        own = _complete(opened, environ) if isinstance(opened, OwnCall) else opened
+        start_response(f"{own.status} {HTTPStatus(own.status).phrase}", own.headers)
+        return [own.body]
 
     def close(self) -> None:
         """Writes the views that are still queued. This also happens when the process exits."""
         self.engine.close()
 
-    def _open(self, environ: WSGIEnvironment) -> Exchange | OwnResponse | None:
+    def _open(self, environ: WSGIEnvironment) -> Exchange | OwnResponse | OwnCall | None:
         get = environ.get
         outer: Adaptation | None = get(KEY)
         if outer and outer.is_in_progress:
@@ -84,6 +90,17 @@ class WSGIMiddleware:
         environ[KEY] = Adaptation(self._gateway, (), None)
         body, status, headers = run_wsgi_app(self.app, environ, buffered=True)
         return int(status[:3]), list(headers), b"".join(body)
+
+
+def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:
+    # WSGI keeps this one apart from the other headers.
+    call.environ["CONTENT_TYPE"] = environ.get("CONTENT_TYPE", "")
+    limit = call.endpoint.max_body
+    try:
+        body = get_input_stream(environ, max_content_length=limit + 1).read()
+    except HTTPException:
+        return call.answer(None)
+    return off_the_hub(call.answer, body if len(body) <= limit else None)
 
 
 @lru_cache(maxsize=128)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 STEPS = "steps"
 SECONDS_PER_DAY = 86_400
+# How the name of a tally begins if it is not a response's outcome.
+MEASURE = "measure: "
 
 
 class Step(NamedTuple):
@@ -52,7 +54,7 @@ def count_steps(db: Database) -> int:
 
 def tallies_since(db: Database, day: int) -> dict[str, int]:
     sql = "SELECT name, sum(count) FROM tallies WHERE day >= ? GROUP BY name ORDER BY 2 DESC, 1"
-    return dict(db.query(sql, [day]))
+    return {name: n for name, n in db.query(sql, [day]) if not name.startswith(MEASURE)}
 
 
 def step_rows(db: Database, enough: int) -> int:

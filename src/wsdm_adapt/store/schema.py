@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import (
+    console_access,
     counts,
     documents,
     feedback,
@@ -28,6 +29,7 @@ def _first_format(schema: "sqlite_utils.Database") -> None:
     for group in (settings, nodes, views, counts, documents, pages, policy_state, policy_journal):
         group.create_tables(schema)
     feedback.create_tables(schema)
+    console_access.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format]

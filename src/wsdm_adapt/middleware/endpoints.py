@@ -1,0 +1,100 @@
+"""Own URLs that take a body and may block.
+
+A handler gets a request that is made here from plain values, so it cannot tell WSGI from ASGI.
+An adapter reads the body, and calls `answer` where waiting holds up no other request.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from io import BytesIO
+from typing import NamedTuple
+
+import werkzeug
+from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
+from werkzeug.test import run_wsgi_app
+
+from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.http.headers import Fields, Headers
+
+# Handlers put the mount in links and redirects, so it must not be able to name another host.
+_ADDRESS = re.compile(rb"(?P<root>(?:/[^/\\]++)*?/_adapt/(?P<name>[^/]+))(?P<rest>/.*)?")
+
+
+class OwnResponse(NamedTuple):
+    headers: Headers
+    body: bytes
+    status: int = 200
+
+
+class Endpoint(NamedTuple):
+    """Answers /_adapt/<its name>, which is the request's `script_root`, and all below that."""
+
+    handle: Callable[[werkzeug.Request, Snapshot], werkzeug.Response]
+    max_body: int
+
+
+class OwnCall(NamedTuple):
+    endpoint: Endpoint
+    engine: LiveEngine
+    snapshot: Snapshot
+    environ: dict[str, object]
+
+    def answer(self, body: bytes | None) -> OwnResponse:
+        """`body` is None if it was cut off, or over the endpoint's `max_body`. Never raises."""
+        length = str(len(body or b""))
+        environ = self.environ | {"wsgi.input": BytesIO(body or b""), "CONTENT_LENGTH": length}
+        try:
+            if body is None:
+                raise RequestEntityTooLarge
+            return _as_sent(self._handle(environ), environ)
+        except HTTPException as error:
+            return _as_sent(error, environ)
+        except Exception as error:
+            topic = f"answering our own URLs ({type(error).__name__})"
+            self.engine.notices.problem(topic, f"One of our own URLs failed: {error}", trace=True)
+            return _as_sent(InternalServerError(), environ)
+
+    def _handle(self, environ: dict[str, object]) -> werkzeug.Response:
+        with werkzeug.Request(environ) as request:
+            return self.endpoint.handle(request, self.snapshot)
+
+
+def console_endpoint(engine: LiveEngine) -> Endpoint:
+    def handle(request: werkzeug.Request, snapshot: Snapshot) -> werkzeug.Response:
+        from wsdm_adapt.console import answer
+
+        return answer(request, engine, snapshot)
+
+    # Room for the longest policy that can be loaded, percent-encoded.
+    return Endpoint(handle, max_body=4_000_000)
+
+
+def find(endpoints: Mapping[str, Endpoint], path: bytes) -> tuple[Endpoint, str, str] | None:
+    """The endpoint, the path up to its name, and the rest, both as an environ spells them."""
+    if not (found := _ADDRESS.fullmatch(path)):
+        return None
+    root, name, rest = (part.decode("latin-1") for part in found.groups(b""))
+    return (endpoints[name], root, rest) if name in endpoints else None
+
+
+def make_environ(
+    method: str, root: str, rest: str, query: bytes, is_secure: bool, fields: Fields
+) -> dict[str, object]:
+    headers = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in fields.items()}
+    headers.pop("HTTP_TRANSFER_ENCODING", None)
+    return {
+        **headers,
+        "REQUEST_METHOD": method,
+        "SCRIPT_NAME": root,
+        "PATH_INFO": rest,
+        "QUERY_STRING": query.decode("latin-1"),
+        "CONTENT_TYPE": fields.get("content-type", ""),
+        "wsgi.url_scheme": "https" if is_secure else "http",
+    }
+
+
+def _as_sent(
+    response: werkzeug.Response | HTTPException, environ: dict[str, object]
+) -> OwnResponse:
+    chunks, status, headers = run_wsgi_app(response, environ, buffered=True)
+    return OwnResponse(list(headers), b"".join(chunks), int(status[:3]))

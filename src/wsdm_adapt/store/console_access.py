@@ -1,0 +1,69 @@
+"""Who may use the console: the password's hash, who is signed in, and recent failures to."""
+
+from typing import TYPE_CHECKING
+
+from wsdm_adapt.store import settings
+from wsdm_adapt.store.database import Database
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+_PASSWORD = "console password"
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    schema.table("console_logins").create({"digest": str, "expires": int}, pk="digest")
+    schema.table("console_attempts").create({"queue": str, "time": int})
+
+
+def password_hash(db: Database) -> str:
+    """Empty while there is no console."""
+    return settings.get(db, _PASSWORD) or ""
+
+
+def set_password_hash(db: Database, hashed: str) -> None:
+    """Signs everybody out, and forgives all failed attempts."""
+    with db.transaction():
+        settings.put(db, _PASSWORD, hashed)
+        db.execute("DELETE FROM console_logins")
+        db.execute("DELETE FROM console_attempts")
+
+
+def is_signed_in(db: Database, digest: str, now: int) -> bool:
+    sql = "SELECT 1 FROM console_logins WHERE digest = ? AND expires > ?"
+    return bool(db.value(sql, [digest, now]))
+
+
+def sign_in(db: Database, digest: str, now: int, expires: int) -> None:
+    with db.transaction():
+        db.execute("DELETE FROM console_logins WHERE expires <= ?", [now])
+        db.insert_rows("console_logins (digest, expires)", [(digest, expires)])
+
+
+def sign_out(db: Database, digest: str) -> None:
+    with db.transaction():
+        db.execute("DELETE FROM console_logins WHERE digest = ?", [digest])
+
+
+def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int) -> int:
+    """Counts an attempt and returns 0, or else returns the seconds until one is allowed."""
+
+    def wait() -> int:
+        recent = db.rows("time", "console_attempts WHERE queue = ? AND time > ?", [queue, since])
+        return int(min(recent)[0]) - since if len(recent) >= allowed else 0
+
+    since = now - seconds
+    # Looking first keeps a flood of refused attempts away from the lock that writers share.
+    if left := wait():
+        return left
+    with db.transaction():
+        if left := wait():
+            return left
+        db.execute("DELETE FROM console_attempts WHERE time <= ?", [since])
+        db.insert_rows("console_attempts (queue, time)", [(queue, now)])
+    return 0
+
+
+def forgive_attempts(db: Database, queue: str) -> None:
+    with db.transaction():
+        db.execute("DELETE FROM console_attempts WHERE queue = ?", [queue])
