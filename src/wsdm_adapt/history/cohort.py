@@ -28,6 +28,9 @@ class Pairs(NamedTuple):
 class Cohort:
     """Distinct sessions in some order. A session's place in that order is its position."""
 
+    # Whether `viewer_counts` is a look-up rather than a pass over the sessions.
+    has_counts = False
+
     def __init__(self, history: History, rows: Ints) -> None:
         self.history = history
         self.size = len(rows)
@@ -92,6 +95,7 @@ class Everyone(Cohort):
     """All sessions, oldest first, but for the row `left_out` if there is one."""
 
     is_ascending = True
+    has_counts = True
 
     def __init__(self, history: History, left_out: int | None) -> None:
         self.history = history
@@ -105,6 +109,9 @@ class Everyone(Cohort):
     def at(self, positions: Ints) -> Cohort:
         skipped = 0 if self.left_out is None else positions >= self.left_out
         return Cohort(self.history, positions + skipped)
+
+    def positions_of(self, rows: Ints | int) -> Ints | int:
+        return rows if self.left_out is None else rows - (rows > self.left_out)
 
     def by_position(self, by_row: NDArray[Any]) -> NDArray[Any]:
         row = self.left_out
@@ -139,6 +146,7 @@ class _Viewers(Cohort):
         self._rows = None
         self._bits = bits
         self._only_node = only_node
+        self.has_counts = only_node is not None
         self._left_out = left_out
 
     def _list_rows(self) -> Ints:

@@ -99,7 +99,7 @@ class History:
         return self._memo.keep(node, bits)
 
     def add_to_viewers(self, totals: Ints, node: int, amount: int) -> None:
-        """Adds to the total of each row that viewed the node. Totals wrap around like their type."""
+        """Adds to the total of each row that viewed the node, wrapping as unsigned numbers do."""
         if node >= self.node_count:
             return
         step = totals.dtype.type(amount % (1 << 8 * totals.itemsize))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -127,10 +128,10 @@ class Segment:
         return Memo()
 
     def row_of(self, key: int) -> int | None:
-        at = self.sorted_keys.searchsorted(key)
-        if at < self.count and self.sorted_keys[at] == key:
-            return int(self.sorted_key_row[at])
-        return None
+        # Unlike `searchsorted`, this keeps the interpreter lock, which is slow to get back.
+        keys = self.sorted_keys.data
+        at = bisect_left(keys, key)
+        return int(self.sorted_key_row[at]) if at < self.count and keys[at] == key else None
 
     def log(self, rows: Ints) -> ViewLog:
         """The views of these sessions, from which another segment can be built."""

@@ -1,0 +1,217 @@
+"""Kernels that sum a formula over sessions or over nodes without a table of all pairs.
+
+The formula comes tabulated, by class of session, by view count (its *level*) and by node. Nearly
+every pair of a session and a node is at level 0, so only the pairs in the history are visited.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Array, Classes, Coded
+from wsdm_adapt.asl.plan.counting import SESSIONS_PER_STEP, level_classes, level_lookup
+from wsdm_adapt.asl.plan.frame import Frame, GiveUp
+from wsdm_adapt.history import Cohort
+
+UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "product": np.multiply}
+UFUNCS |= {"min": np.minimum, "max": np.maximum}
+IDENTITIES = {"sum": 0.0, "product": 1.0, "min": np.inf, "max": -np.inf}
+
+# Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
+FEW_NODES = 128
+_LARGEST_WHOLE = 1e6
+
+
+class Viewed(NamedTuple):
+    """The nodes whose view counts a formula reads, and their dimension in the result."""
+
+    nodes: Ints
+    is_binary: bool
+    dimension: int = 0
+
+
+def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula: Any) -> Any:
+    """For each session, over the nodes. `formula` is by session, level, node and any other axes."""
+    table = formula.table if type(formula) is Coded else formula
+    is_shared = type(formula) is not Coded and len(table) == 1
+    nodes, count = viewed.nodes, len(viewed.nodes)
+    table = np.broadcast_to(table, (len(table), _levels(cohort, viewed), count, *table.shape[3:]))
+    if op == "sum" and is_shared and table.ndim == 3:
+        if (totals := _whole_totals(frame, cohort, viewed, table[0])) is not None:
+            return totals
+    if count > FEW_NODES:
+        if table.ndim > 3:
+            raise GiveUp
+        return _over_pairs(frame, op, cohort, viewed, _codes(formula, cohort), table, by_node=False)
+    frame.run.spend(count)
+    result: Any = np.full((1,) * (table.ndim - 2), IDENTITIES[op])
+    for place, node in enumerate(nodes.tolist()):
+        classes, own = level_classes(cohort, node, viewed.is_binary), table[:, :, place]
+        if is_shared:
+            value: Any = Coded(classes, own[0])
+        else:
+            frame.afford(cohort.size * own[0, 0].size if len(own) else 0)
+            value = own[_codes(formula, cohort), classes.codes]
+        result = frame.lift(UFUNCS[op], result, value)
+    return result
+
+
+def _levels(cohort: Cohort, viewed: Viewed) -> int:
+    return 2 if viewed.is_binary else len(cohort.history.view_levels)
+
+
+def _codes(formula: Any, cohort: Cohort) -> Ints:
+    """By session, its place along the formula's first dimension."""
+    if isinstance(formula, Coded):
+        return formula.classes.codes
+    return np.zeros(cohort.size, np.uint8) if len(formula) == 1 else np.arange(cohort.size)
+
+
+def _whole_totals(frame: Frame, cohort: Cohort, viewed: Viewed, table: Floats) -> Any:
+    """Sums of whole numbers, counted in bytes. None if they are not, or if nodes differ too much.
+
+    Most nodes count alike, as in "1 for each node that only the other session viewed". Their total
+    for each session is kept with the history, and only the nodes that differ are visited.
+    """
+    history, nodes = cohort.history, viewed.nodes
+    if not len(nodes) or np.abs(table).max() > _LARGEST_WHOLE or (table != np.rint(table)).any():
+        return None
+    gains = (table[1:] - table[0]).astype(np.int64)
+    usual = np.zeros((len(gains), 1), np.int64)
+    if len(nodes) > FEW_NODES:
+        sample = np.sort(gains[:, :: len(nodes) // 9 + 1], axis=1)
+        usual = sample[:, sample.shape[1] // 2, None]
+        odd = (gains != usual).any(axis=0).nonzero()[0]
+        absent = np.full(frame.run.model.size, usual.any())
+        absent[nodes] = False
+        others = absent.nonzero()[0]
+        if len(odd) + len(others) > FEW_NODES or usual.min(initial=0) < 0 < usual.max(initial=0):
+            return None
+        gains = np.hstack((gains[:, odd] - usual, -usual.repeat(len(others), axis=1)))
+        nodes = np.concatenate((nodes.take(odd), others))
+    frame.run.spend(len(nodes))
+    columns = gains.T.tolist()
+    low = sum([min([0, *column]) for column in columns])
+    high = sum([max([0, *column]) for column in columns])
+
+    background, is_negative = None, False
+    if usual.any():
+        worth = np.append(0, np.abs(usual)).take(level_lookup(history, viewed.is_binary))
+        background, is_negative = history.totals(worth), usual.min() < 0
+        largest = int(background.max(initial=0))
+        low, high = (low - largest, high) if is_negative else (low, high + largest)
+    totals = np.full(history.count, -low, np.min_scalar_type(high - low + 1))
+    if background is not None:
+        (np.subtract if is_negative else np.add)(totals, background, out=totals, casting="unsafe")
+    for node, column in zip(nodes.tolist(), columns, strict=True):
+        if len(set(column)) > 1:
+            rows, views = history.viewers(node)
+            by_views = np.array([0, *column]).take(level_lookup(history, viewed.is_binary))
+            np.add.at(totals, rows, by_views.astype(totals.dtype).take(views))
+        elif any(column):
+            history.add_to_viewers(totals, node, column[0])
+
+    codes, least = cohort.by_position(totals), table[0].sum() + low
+    if high - low >= MAX_CLASSES:
+        return codes + least
+    return Coded(Classes(codes, high - low + 1), np.arange(high - low + 1) + least)
+
+
+def across_sessions(
+    frame: Frame, op: str, cohort: Cohort, viewed: Sequence[Viewed], formula: Any
+) -> Floats:
+    """Over the sessions. `formula` is by session, by a level for each of `viewed`, and by the axes
+    of the result. The longest of `viewed` is done in one pass for each choice of the others."""
+    table = formula.table if type(formula) is Coded else formula
+    counts = [_levels(cohort, each) for each in viewed]
+    shape = list(table.shape[1 + len(viewed) :])
+    for each in viewed:
+        shape[each.dimension] = len(each.nodes)
+    frame.afford(int(np.prod(shape)))
+    result = np.full(shape, IDENTITIES[op])
+    if not (result.size and cohort.size):
+        return result
+    place = max(range(len(viewed)), key=lambda i: len(viewed[i].nodes))
+    widest, others = viewed[place], [*viewed[:place], *viewed[place + 1 :]]
+    table = np.broadcast_to(table, (len(table), *counts, *shape))
+    # By the result's other axes, then by session, the other levels, our level and our node.
+    first = 1 + len(viewed)
+    ours = first + widest.dimension
+    outer = [d for d in range(first, table.ndim) if d != ours]
+    inner = [d for d in range(first) if d != 1 + place]
+    table = table.transpose(*outer, *inner, 1 + place, ours)
+    results = np.moveaxis(result, widest.dimension, -1)
+    for index in np.ndindex(results.shape[:-1]):
+        codes = _codes(formula, cohort)
+        for each in others:
+            node = each.nodes.item(index[each.dimension - (each.dimension > widest.dimension)])
+            classes = level_classes(cohort, node, each.is_binary)
+            codes = codes.astype(np.int64) * classes.count + classes.codes
+        own = _compact(table[index])
+        frame.afford(own.size)
+        own = own.reshape(-1, *own.shape[-2:])
+        results[index] = _over_pairs(frame, op, cohort, widest, codes, own, by_node=True)
+    return result
+
+
+def _compact(table: Array) -> Array:
+    """With a single place for all nodes, if the table is only broadcast along them."""
+    return table[..., :1] if table.strides[-1] == 0 else table
+
+
+def _over_pairs(
+    frame: Frame,
+    op: str,
+    cohort: Cohort,
+    viewed: Viewed,
+    codes: Ints,
+    table: Floats,
+    *,
+    by_node: bool,
+) -> Floats:
+    """One pass over the history, which gives a result for each node or else for each session."""
+    table, count = _compact(table), len(viewed.nodes)
+    frame.afford(table.size)
+    unviewed = table[:, 0]
+    # Sessions for which no view matters are accounted for without being visited.
+    positions = (table != table[:, :1]).any(axis=(1, 2)).take(codes).nonzero()[0]
+    frame.run.spend(1 + len(positions) // SESSIONS_PER_STEP)
+    size, members = (count, cohort.size) if by_node else (cohort.size, count)
+    places = np.full(frame.run.model.size, -1)
+    places[viewed.nodes] = np.arange(count)
+    level_of = level_lookup(cohort.history, viewed.is_binary)
+
+    result = np.full(size, IDENTITIES[op])
+    replaced, replaced_count = np.zeros(size), np.zeros(size)
+    for position, node, views in cohort.at(positions).pairs():
+        kept = (places.take(node) >= 0).nonzero()[0]
+        position, place = positions.take(position.take(kept)), places.take(node.take(kept))
+        group, code = place if by_node else position, codes.take(position)
+        column = place if table.shape[2] > 1 else 0
+        UFUNCS[op].at(result, group, table[code, level_of.take(views.take(kept)), column])
+        if op != "sum":
+            np.add.at(replaced_count, group, 1.0)
+        elif unviewed.any():
+            np.add.at(replaced, group, unviewed[code, column])
+            np.add.at(replaced_count, group, (unviewed[code, column] != 0).astype(np.float64))
+
+    def total(values: Array) -> Any:
+        if by_node:
+            return np.bincount(codes, minlength=len(values)) @ values
+        return (values.sum(axis=1) * (count // values.shape[1])).take(codes)
+
+    if op == "sum":
+        if unviewed.any():
+            # Where nothing is left, the difference must be 0 and not a rounding error.
+            result += np.where(total(unviewed != 0) > replaced_count, total(unviewed) - replaced, 0)
+        return result
+    alike = unviewed[:1] if by_node else unviewed[:, :1]
+    if (unviewed != alike).any():
+        raise GiveUp
+    rest, left = alike[0] if by_node else alike[:, 0].take(codes), members - replaced_count
+    combined: Floats = UFUNCS[op](
+        result, rest**left if op == "product" else np.where(left > 0, rest, IDENTITIES[op])
+    )
+    return combined

@@ -1,0 +1,118 @@
+"""Kernels that count sessions by the nodes that they viewed."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.asl.facts import ASSIGNED_CLASS
+from wsdm_adapt.asl.plan.coded import Array, Classes, Coded
+from wsdm_adapt.asl.plan.frame import Frame
+from wsdm_adapt.asl.run import Run
+from wsdm_adapt.history import Cohort, History
+
+_NO_AND_YES = np.array([False, True])
+_NONE_AND_SOME = np.array([0.0, 1.0])
+# A pass over what sessions viewed costs a step for this many of them.
+SESSIONS_PER_STEP = 300
+
+
+def by_node(run: Run, counts: Array) -> Array:
+    """Covers the nodes that a policy has added too."""
+    missing = run.model.size - len(counts)
+    return np.pad(counts, (0, missing)) if missing > 0 else counts
+
+
+def view_counts(run: Run, row: int | None) -> Floats:
+    """By node, how often that session viewed it. The row None is the current session."""
+    views = run.views if row is None else run.history.views_of(row)
+    counts = np.zeros(run.model.size)
+    np.add.at(counts, np.asarray(views, np.int64), 1.0)
+    return counts
+
+
+def levels(history: History, is_binary: bool) -> Floats:
+    """The view counts that a formula must be tabulated for."""
+    return _NONE_AND_SOME if is_binary else history.view_levels.astype(np.float64)
+
+
+def level_lookup(history: History, is_binary: bool) -> Ints:
+    """By view count, its place among the `levels`."""
+    counts = np.arange(history.view_levels[-1] + 1)
+    return np.minimum(counts, 1) if is_binary else history.view_levels.searchsorted(counts)
+
+
+def level_classes(cohort: Cohort, node: int, is_binary: bool) -> Classes:
+    if is_binary:
+        return Classes(cohort.viewed(node), 2)
+    history = cohort.history
+    count = len(history.view_levels)
+    rows, views = history.viewers(node)
+    codes = np.zeros(history.count, np.min_scalar_type(count))
+    codes[rows] = level_lookup(history, is_binary).astype(codes.dtype).take(views)
+    return Classes(cohort.by_position(codes), count)
+
+
+def views_of_node(cohort: Cohort, node: int, is_binary: bool) -> Coded:
+    table = _NO_AND_YES if is_binary else levels(cohort.history, is_binary)
+    return Coded(level_classes(cohort, node, is_binary), table)
+
+
+def views_table(frame: Frame, cohort: Cohort, nodes: Ints) -> Floats:
+    """The last resort: a count for each session and each of the nodes."""
+    frame.afford(cohort.size * nodes.size)
+    frame.run.spend(min(cohort.size, nodes.size))
+    table = np.zeros((cohort.size, nodes.size))
+    if cohort.size < nodes.size:
+        for position, row in enumerate(cohort.rows.tolist()):
+            table[position] = view_counts(frame.run, row).take(nodes.ravel())
+    else:
+        for place, node in enumerate(nodes.ravel().tolist()):
+            table[:, place] = frame.expand(views_of_node(cohort, node, is_binary=False))
+    return table.reshape(cohort.size, *nodes.shape)
+
+
+def viewer_counts(run: Run, cohort: Cohort) -> Ints:
+    if not cohort.has_counts:
+        run.spend(cohort.size // SESSIONS_PER_STEP)
+    return by_node(run, cohort.viewer_counts())
+
+
+def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
+    """How many of the sessions viewed all of the nodes, for each cell of their common shape."""
+    shape = np.broadcast(*nodes)
+    frame.afford(shape.size)
+    *others, widest = sorted(nodes, key=lambda array: array.size)
+    counts = np.zeros(shape.shape)
+    if not shape.size:
+        return counts
+    outer = np.broadcast(*others)
+    frame.run.spend(outer.size)
+    for index, chosen in zip(product(*map(range, outer.shape)), outer, strict=True):
+        narrowed = cohort
+        for node in chosen:
+            narrowed = narrowed.narrow(int(node))
+        if narrowed.size:
+            wanted = widest[_cells(index, outer.shape, widest.shape)]
+            found = viewer_counts(frame.run, narrowed).take(wanted)
+            counts[_cells(index, outer.shape, counts.shape)] = found
+    return counts
+
+
+def _cells(index: tuple[int, ...], outer: tuple[int, ...], shape: tuple[int, ...]) -> Any:
+    """The part of an array of that shape that goes with one cell of the outer shape."""
+    spans = zip(index, outer, shape, strict=True)
+    return tuple([slice(None) if size == 1 else at % own for at, size, own in spans])
+
+
+def session_tracks(run: Run) -> Any:
+    """By row, the place of the session's audience class."""
+    model, history = run.model, run.history
+    tracks = history.last_marks(model.audience_index)
+    tracks = tracks.astype(np.min_scalar_type(len(model.audiences)))
+    for key, name in run.group(ASSIGNED_CLASS).items():
+        row, track = history.row_of(key[1].key), model.audience(name)
+        if row is not None and track is not None:
+            tracks[row] = track
+    return tracks

@@ -1,0 +1,142 @@
+"""Carries out a plan's effects, in two phases so that a plan that gives up has changed nothing.
+
+Arrays say for which members an effect happens, and with which values. The effect itself is a small
+generated rule that the evaluator runs for each of those members.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeAlias
+
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.evaluator import Evaluator
+from wsdm_adapt.asl.plan import algebra as a
+from wsdm_adapt.asl.plan import sets
+from wsdm_adapt.asl.plan.emit_sets import along
+from wsdm_adapt.asl.plan.emitter import Emitter
+from wsdm_adapt.asl.plan.frame import Code, Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.lowering import Lowering
+from wsdm_adapt.asl.plan.scope import Effect
+from wsdm_adapt.asl.plan.terms import Term, Unplannable, walk
+from wsdm_adapt.asl.values import Variables
+
+# Takes the variables that the generated rules of one plan share.
+Commit: TypeAlias = Callable[[Variables], None]
+Prepare: TypeAlias = Callable[[Frame], Commit | None]
+
+
+class Batch:
+    """Effects that happen, in order, for each member of one axis or else just once."""
+
+    def __init__(self, effects: list[Effect], lower: Lowering) -> None:
+        self.effects = effects
+        self._lower = lower
+        self._axis = effects[0].axis
+        self.axis = self._axis and lower(self._axis)
+        guards = [a.conjuncts(effect.guard) for effect in effects]
+        cheap = [[x for x in guard if not _is_late(x)] for guard in guards]
+        self.known = [x for x in guards[0] if all(x in others for others in cheap)]
+        some = reduce(a.either, (a.every(x for x in each if x not in self.known) for each in cheap))
+        self._guard = a.both(a.every(self.known), some)
+        self.guard = lower(self._guard)
+        # What the generated rules read, by the name under which they do.
+        self.values: dict[Term, str] = {}
+        # The values that take a call for each member, and so are listed only for those chosen.
+        self._listed: set[Term] = set()
+        self._rule = s.Block(effects[0].at, tuple(map(self._generated, effects)))
+
+    @property
+    def terms(self) -> list[Term]:
+        return [self.guard, *self.values, *filter(None, [self.axis])]
+
+    def _generated(self, effect: Effect) -> s.Rule:
+        at = effect.at
+        args = tuple(self.expression(arg, at) for arg in effect.args)
+        rule: s.Rule
+        if effect.address is None:
+            rule = s.Operation(at, effect.action, args, effect.result and _name_of(effect.result))
+        elif effect.action == "declare":
+            rule = s.Declare(at, args[0], effect.address.name, args[1])
+        else:
+            cell = s.Cell(at, args[0], args[1:-1], effect.address.name)
+            value = s.Binary(at, "+", cell, args[-1]) if effect.action == "add" else args[-1]
+            rule = s.Write(at, cell, value)
+        for condition in reversed(a.conjuncts(effect.guard)):
+            if condition not in self.known:
+                rule = s.Branch(at, self.expression(condition, at), rule)
+        return rule
+
+    def expression(self, term: Term, at: s.Position) -> s.Expression:
+        if term.op == "constant":
+            return s.Literal(at, term.data)
+        if term.op == "result":
+            return s.Name(at, _name_of(term))
+        if term.op == "box":
+            return self.expression(term.args[0], at)
+        if _is_late(term):
+            args = tuple(self.expression(arg, at) for arg in term.args)
+            return s.Not(at, *args) if term.op == "not" else s.Apply(at, term.data, args)
+        if term.axes - {self._axis}:
+            raise Unplannable("it has effects in an inner loop", at)
+        lowered = self._lower(term)
+        if self._axis and lowered.is_costly and not sets.counts_along(self._axis, term):
+            lowered = self._lower(sets.assemble([sets.Part(self._axis, self._guard, a.box(term))]))
+            self._listed.add(lowered)
+        return s.Name(at, self.values.setdefault(lowered, f"value {len(self.values)}"))
+
+    def positions(self, emit: Emitter) -> Code:
+        """Of the members that have an effect."""
+        if self.axis is None:
+            holds = emit(self.guard)
+            return lambda frame: [0] if holds(frame) else []
+        size, chosen = emit.size(self.axis), along(emit, self.guard, self.axis)
+        return lambda frame: chosen(frame).nonzero()[0] if size(frame) else []
+
+    def column(self, emit: Emitter, term: Term) -> Callable[[Frame, Any], list[Any]]:
+        """One of `values`, for the members at some `positions`."""
+        code, kind = (
+            along(emit, term, self.axis) if term.axes and self.axis else emit(term),
+            term.kind,
+        )
+        if term in self._listed:
+            return lambda frame, positions: code(frame).tolist()
+        if not term.axes:
+            return lambda frame, positions: [boxed(frame.run, kind, code(frame))] * len(positions)
+        return lambda frame, positions: [
+            boxed(frame.run, kind, value) for value in code(frame).take(positions).tolist()
+        ]
+
+    def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
+        rule, chosen = evaluator.rule(self._rule), self.positions(emit)
+        columns = {name: self.column(emit, term) for term, name in self.values.items()}
+
+        def prepare(frame: Frame) -> Commit | None:
+            run, positions = frame.run, chosen(frame)
+            if not len(positions):
+                return None
+            if len(positions) > run.step_limit:
+                raise GiveUp
+            values = {name: column(frame, positions) for name, column in columns.items()}
+
+            def commit(variables: Variables) -> None:
+                for place in range(len(positions)):
+                    for name, column in values.items():
+                        variables[name] = column[place]
+                    rule(run, variables)
+
+            return commit
+
+        return prepare
+
+
+def _is_late(term: Term) -> bool:
+    """Whether it is better left to the evaluator, which computes it only where it is needed."""
+    if term.op == "not":
+        return _is_late(term.args[0])
+    if term.op != "native" or term.data in ("offerable?", "distance", "linked?"):
+        return False
+    return bool(term.axes) or any(each.op == "result" for each in walk(term))
+
+
+def _name_of(result: Term) -> str:
+    return f"result {result.data[0]}"

@@ -1,0 +1,203 @@
+"""Closures for terms that work cell by cell: arithmetic, conditions, natives and look-ups."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wsdm_adapt.asl import operators
+from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS
+from wsdm_adapt.asl.natives.elements import audience_index, current_session
+from wsdm_adapt.asl.plan.algebra import box
+from wsdm_adapt.asl.plan.emitter import Emitter, by_session, emits
+from wsdm_adapt.asl.plan.frame import Code, Frame, GiveUp, boxed, unboxed
+from wsdm_adapt.asl.plan.terms import SETS, UNSET, Kind, Term, dimensions
+from wsdm_adapt.asl.run import Run, finite
+from wsdm_adapt.asl.values import Audience
+
+
+def _divide(dividend: Any, divisor: Any) -> Any:
+    if type(divisor) is float:
+        return dividend / (divisor or np.inf)
+    # Dividing by infinity gives the 0 that ASL asks for, and is faster than a masked division.
+    return dividend / np.where(divisor == 0, np.inf, divisor)
+
+
+_ON_SCALARS: dict[str, Callable[..., Any]] = {
+    **operators.ON_NUMBERS,
+    **{"lesser": min, "greater": max, "root": lambda x: x**0.5, "not": operator.not_},
+}
+_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": _divide, "<": np.less, "=": np.equal},
+    **{"lesser": np.minimum, "greater": np.maximum, "root": np.sqrt},
+    **{"not": np.logical_not, "and": np.logical_and},
+}
+
+
+def cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands: Term) -> Code:
+    axes = dimensions(term.axes)
+    codes = [emit.aligned(operand, axes) for operand in operands]
+    if by_session(term):
+        return lambda frame: frame.lift(operate, *[code(frame) for code in codes])
+    if len(codes) == 1:
+        (only,) = codes
+        return lambda frame: operate(only(frame))
+    if len(codes) == 2 and any(operand.axes == term.axes for operand in operands):
+        left, right = codes
+        return lambda frame: operate(left(frame), right(frame))
+
+    def table(frame: Frame) -> Any:
+        values = [code(frame) for code in codes]
+        frame.afford(np.broadcast(*values).size)
+        return operate(*values)
+
+    return table
+
+
+def one_by_one(
+    emit: Emitter, term: Term, call: Callable[..., Any], operands: tuple[Term, ...]
+) -> Code:
+    """Calls `call(run, *values)` for each cell. Values and result are as a plan holds them."""
+    axes = dimensions(term.axes)
+    codes = [emit.aligned(operand, axes) for operand in operands]
+    if not axes:
+        return lambda frame: call(frame.run, *[code(frame) for code in codes])
+
+    def each(frame: Frame) -> Any:
+        operate = partial(frame.each, partial(call, frame.run), term.kind)
+        values = [code(frame) for code in codes]
+        return frame.lift(operate, *values) if by_session(term) else operate(*values)
+
+    return each
+
+
+@emits("constant")
+def _constant(emit: Emitter, term: Term) -> Code:
+    value = term.data
+    return lambda frame: value
+
+
+@emits("input")
+def _input(emit: Emitter, term: Term) -> Code:
+    name, kind = term.data, term.kind
+    return lambda frame: unboxed(frame.run, kind, frame.variables[name])
+
+
+@emits("me")
+def _me(emit: Emitter, term: Term) -> Code:
+    return lambda frame: current_session(frame.run)
+
+
+@emits("unset")
+def _unset(emit: Emitter, term: Term) -> Code:
+    def give_up(frame: Frame) -> None:
+        raise GiveUp
+
+    return give_up
+
+
+@emits("check")
+def _check(emit: Emitter, term: Term) -> Code:
+    condition, value = map(emit, term.args)
+    if term.args[0].op == "constant":
+        return value if term.args[0].data else condition
+    return lambda frame: condition(frame) and value(frame)
+
+
+@emits(*_ON_ARRAYS)
+def _operator(emit: Emitter, term: Term) -> Code:
+    if term.op == "=" and term.args[0].kind is Kind.OTHER:
+        return one_by_one(
+            emit, term, lambda run, *both: operators.binary(run, "=", *both), term.args
+        )
+    if term.op == "and" and not term.args[0].axes:
+        return _short_circuit(emit, term)
+    if term.axes:
+        return cellwise(emit, term, _ON_ARRAYS[term.op], *term.args)
+    operate, left = _ON_SCALARS[term.op], emit(term.args[0])
+    if len(term.args) == 1:
+        return lambda frame: operate(left(frame))
+    right = emit(term.args[1])
+    if term.op in ("+", "-", "*", "/"):
+        return lambda frame: finite(operate(left(frame), right(frame)))
+    return lambda frame: operate(left(frame), right(frame))
+
+
+def _short_circuit(emit: Emitter, term: Term) -> Code:
+    left, right = map(emit, term.args)
+    nowhere = np.zeros((1,) * len(term.axes), np.bool_) if term.axes else False
+    return lambda frame: right(frame) if left(frame) else nowhere
+
+
+@emits("select")
+def _select(emit: Emitter, term: Term) -> Code:
+    condition, then, otherwise = term.args
+    axes = dimensions(term.axes)
+    if not condition.axes:
+        test, if_so, if_not = emit(condition), emit.array(then, axes), emit.array(otherwise, axes)
+        return lambda frame: if_so(frame) if test(frame) else if_not(frame)
+    if UNSET not in (then, otherwise):
+        return cellwise(emit, term, np.where, *term.args)
+
+    # A variable that only some members have assigned. The evaluator reports it if one reads it.
+    chosen, value = emit(condition), emit.array(otherwise if then is UNSET else then, axes)
+
+    def if_assigned(frame: Frame) -> Any:
+        if (frame.expand(chosen(frame)) == (then is UNSET)).any():
+            raise GiveUp
+        return value(frame)
+
+    return if_assigned
+
+
+@emits("box")
+def _box(emit: Emitter, term: Term) -> Code:
+    kind, name = term.args[0].kind, term.args[0].data
+    if term.args[0].op == "input":
+        return lambda frame: frame.variables[name]
+    return one_by_one(emit, term, lambda run, value: boxed(run, kind, value), term.args)
+
+
+@emits("unbox")
+def _unbox(emit: Emitter, term: Term) -> Code:
+    kind = term.kind
+    return one_by_one(emit, term, lambda run, value: unboxed(run, kind, value), term.args)
+
+
+@emits("native")
+def _native(emit: Emitter, term: Term) -> Code:
+    native = NATIVE_SETS[term.data] if term.data in NATIVE_SETS else FUNCTIONS[term.data].run
+    # What is the same for all cells is boxed once.
+    operands = tuple(arg if arg.axes else box(arg) for arg in term.args)
+    kinds, result = [operand.kind for operand in operands], term.kind
+
+    def call(run: Run, *values: Any) -> Any:
+        given = [boxed(run, kind, value) for kind, value in zip(kinds, values, strict=True)]
+        return unboxed(run, result, native(run, *given))
+
+    return one_by_one(emit, term, call, operands)
+
+
+@emits("union", "difference", "intersection")
+def _set_algebra(emit: Emitter, term: Term) -> Code:
+    """Of numbers and mixed values. Sets of nodes and of sessions have been lowered."""
+    sign, kind = {"intersection": "INTERSECT"}.get(term.op, term.op.upper()), term.kind
+    assert kind in SETS
+
+    def call(run: Run, left: Any, right: Any) -> Any:
+        result = operators.binary(run, sign, boxed(run, kind, left), boxed(run, kind, right))
+        return unboxed(run, kind, result)
+
+    return one_by_one(emit, term, call, term.args)
+
+
+@emits("class number")
+def _class_number(emit: Emitter, term: Term) -> Code:
+    def call(run: Run, audience: Any) -> float:
+        if type(audience) is not Audience:
+            raise GiveUp
+        return float(audience_index(run, audience))
+
+    return one_by_one(emit, term, call, term.args)

@@ -1,0 +1,138 @@
+"""Turns the trace of one round into the result of the whole loop: for variables, cells and effects."""
+
+from collections.abc import Iterable, Mapping
+
+from wsdm_adapt.asl.plan import algebra as a
+from wsdm_adapt.asl.plan.cases import prune
+from wsdm_adapt.asl.plan.recurrences import Recurrence, Solver, increase
+from wsdm_adapt.asl.plan.scope import Address, Effect, Pending, Scope
+from wsdm_adapt.asl.plan.sets import Part
+from wsdm_adapt.asl.plan.terms import Kind, Term, Unplannable, new_hole, unknown
+
+
+def close(
+    part: Part, outer: Scope, inner: Scope, variables: Mapping[Term, tuple[Term, Term]]
+) -> dict[Term, Term]:
+    """Adds the loop's cells and effects to `outer`, and gives the final value of each variable."""
+    axis, this_round = part.axis, inner.round
+    assert axis and this_round
+    writes = [effect for effect in inner.effects if effect.address and effect.address.parts]
+    _require_apart(inner.cells, writes)
+
+    # A cell that is the same in every round is carried like a variable. The others are written.
+    carried = {address: cell for address, cell in inner.cells.items() if axis not in address.axes}
+    effects = list(inner.effects)
+    for address, cell in inner.cells.items():
+        if address not in carried:
+            effects.append(as_effect(address, cell, this_round.holes.get(address)))
+    recurrences = {hole: Recurrence(*pair) for hole, pair in variables.items()}
+    for address, cell in carried.items():
+        initial = outer.cell(address)
+        hole = this_round.holes.setdefault(address, new_hole(address.kind, address.name))
+        if initial.kind is not hole.kind or cell.value.kind is not hole.kind:
+            raise Unplannable(f"`{address.name}` holds values of several types")
+        recurrences[hole] = Recurrence(initial, cell.value)
+    at_start = a.substitution(
+        {
+            hole: _before_round(address, axis, outer, inner)
+            for address, hole in this_round.holes.items()
+            if address not in carried
+        }
+    )
+    recurrences = {hole: r._replace(update=at_start(r.update)) for hole, r in recurrences.items()}
+    solver = Solver(axis, part.is_ordered, recurrences).solve()
+    known = a.substitution(solver.during)
+
+    def resolve(term: Term) -> Term:
+        # Twice, since the length of a set resolves to a counter, and then the counter does.
+        term = known(known(at_start(term)))
+        if left := term.holes & recurrences.keys():
+            name = min(hole.data for hole in left)[1]
+            raise Unplannable(f"what it does for one member depends on the `{name}` of the last")
+        return term
+
+    for address, cell in carried.items():
+        if any(each.holes & recurrences.keys() for each in address.parts):
+            raise Unplannable(f"which `{address.name}` it writes depends on the round before")
+        final = solver.final[this_round.holes[address]]
+        written = a.exists(axis, resolve(cell.written))
+        assign(outer, address, cell._replace(value=final, written=written))
+    for effect in effects:
+        args, guard = tuple(map(resolve, effect.args)), resolve(effect.guard)
+        result = effect.result and resolve(effect.result)
+        address = effect.address and effect.address._replace(
+            parts=args[: len(effect.address.parts)]
+        )
+        _add_effect(
+            outer, effect._replace(args=args, guard=guard, result=result, address=address), part
+        )
+    outer.changed += inner.changed
+    outer.changed_links = inner.changed_links
+    return solver.final
+
+
+def _require_apart(cells: Iterable[Address], writes: list[Effect]) -> None:
+    """The writes of one round are done apart from each other, so none may undo another."""
+    for effect in writes:
+        assert effect.address
+        rivals = [x for x in writes if x is not effect and x.address.may_be(effect.address)]  # type: ignore[union-attr]
+        if any(map(effect.address.may_be, cells)) or any(x.action != "add" for x in rivals):
+            raise _tangled(effect.address)
+
+
+def _before_round(address: Address, axis: Term, outer: Scope, inner: Scope) -> Term:
+    """What a cell holds as a round begins: what it did before the loop, if it is the round's own."""
+    rivals = [other for other in (*inner.cells, *inner.changed) if address.may_be(other)]
+    if not rivals or (rivals == [address] and address in inner.cells and axis in address.parts):
+        return outer.cell(address)
+    return unknown(address.kind, f"one round may read a `{address.name}` that another writes")
+
+
+def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
+    axis, address = part.axis, effect.address
+    assert axis
+    depends = any(axis in term.axes for term in effect.args)
+    if effect.action == "declare" and not depends and effect.axis is None:
+        outer.effects.append(effect._replace(guard=a.exists(axis, effect.guard)))
+        return
+    if effect.axis is None and (part.is_ordered or (address and axis in address.parts)):
+        effect = effect._replace(axis=axis)
+    elif effect.action == "add" and address and axis not in address.axes:
+        # The loops change places: each cell gets the sum of what all rounds would add to it.
+        total = a.reduction("sum", axis, effect.guard, effect.args[-1])
+        effect = effect._replace(args=(*address.parts, total), guard=a.exists(axis, effect.guard))
+    else:
+        raise Unplannable("it has effects in an inner loop", effect.at)
+    if address and address.parts:
+        if any(map(address.may_be, outer.cells)):
+            raise _tangled(address)
+        outer.changed += (address,)
+    outer.effects.append(effect)
+
+
+def assign(scope: Scope, address: Address, cell: Pending) -> None:
+    if any(other != address and other.may_be(address) for other in scope.cells):
+        raise _tangled(address)
+    if earlier := scope.cells.get(address):
+        written = a.either(cell.written, earlier.written)
+        cell = cell._replace(written=written, ways=cell.ways | earlier.ways)
+    scope.cells[address] = cell
+
+
+def as_effect(address: Address, cell: Pending, before: Term | None) -> Effect:
+    """The one write that does what all assignments to the cell did. It held `before` till then."""
+    hole = new_hole(address.kind, address.name)
+    value = prune(a.substitute(cell.value, before, hole) if before else cell.value, cell.written)
+    if cell.ways == {"add"}:
+        if address.kind is Kind.NUMBER and (step := increase(value, hole)):
+            return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
+        raise Unplannable(f"what it adds to `{address.name}` depends on that cell", cell.at)
+    is_shared = all(part.kind not in (Kind.SESSION, Kind.ME) for part in address.parts)
+    if "add" in cell.ways and is_shared and hole in value.holes:
+        raise Unplannable(f"it both sets and adds to `{address.name}`", cell.at)
+    value = a.substitute(value, hole, before) if before else value
+    return Effect("write", (*address.parts, value), cell.at, cell.written, address=address)
+
+
+def _tangled(address: Address) -> Unplannable:
+    return Unplannable(f"it writes `{address.name}` in two places that may be the same cell")

@@ -1,0 +1,286 @@
+"""Finds closed forms for the values that one round of a loop leaves to the next.
+
+Each such value is a hole with an *update*: its value after a round, in terms of the holes before.
+The rules here look only at the shape of an update. What fits none is stepped through in a `fold`.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from wsdm_adapt.asl.plan import algebra as a
+from wsdm_adapt.asl.plan import sets
+from wsdm_adapt.asl.plan.terms import (
+    FALSE,
+    ONE,
+    SETS,
+    TRUE,
+    UNSET,
+    ZERO,
+    Kind,
+    Term,
+    make,
+    new_hole,
+    unknown,
+    walk,
+)
+
+_UNORDERED = "it depends on the order of a trail that differs for each member of an outer loop"
+
+
+class Recurrence(NamedTuple):
+    initial: Term
+    update: Term
+
+
+class Solver:
+    """After `solve`, `final` has each hole's value after the loop, and `during` what is known of
+    values at the start of a round."""
+
+    def __init__(self, axis: Term, is_ordered: bool, recurrences: dict[Term, Recurrence]) -> None:
+        self._axis = axis
+        self._is_ordered = is_ordered
+        self._given = recurrences
+        self._open = dict(recurrences)
+        self._own = set(recurrences)
+        self.final: dict[Term, Term] = {}
+        self.during: dict[Term, Term] = {}
+
+    def solve(self) -> "Solver":
+        self._count_growing_sets()
+        while any([self._try(hole) for hole in list(self._open) if hole in self._open]):
+            pass
+        stepped = [hole for hole in self._open if hole in self._given]
+        self._fold([hole for hole in stepped if self._given[hole].initial is not UNSET])
+        for hole in stepped:
+            if hole not in self.final:
+                self._fold([hole])
+        return self
+
+    def _try(self, hole: Term) -> bool:
+        initial, update = self._open[hole]
+        update = a.substitution(self.during)(update)
+        if update is hole:
+            self.final[hole] = self.during[hole] = initial
+        elif update.holes & self._own - {hole}:
+            return False
+        else:
+            update = self._without_limit(hole, initial, update)
+            rules = self._flag, self._total, self._gathered, self._latest, self._extreme
+            final = next(filter(None, (rule(hole, initial, update) for rule in rules)), None)
+            if final is None:
+                return False
+            self.final[hole] = final
+        del self._open[hole]
+        return True
+
+    def _running(self, hole: Term, value: Term) -> None:
+        if self._is_ordered:
+            self.during[hole] = value
+
+    def _ordered(self, value: Term) -> Term:
+        return value if self._is_ordered else unknown(value.kind, _UNORDERED)
+
+    def _count_growing_sets(self) -> None:
+        """The length of a set that gains the loop's own members is just a counter."""
+        for hole, (initial, update) in self._given.items():
+            match update:
+                case Term("select", (guard, Term("union", (old, added)), same)) if (
+                    old is same is hole and initial.op == "empty" and added is sets.one(self._axis)
+                ):
+                    counter = new_hole(Kind.NUMBER, hole.data[1])
+                    self.during[sets.length(hole)] = counter
+                    guard = a.substitute(guard, sets.length(hole), counter)
+                    counted = a.select(guard, a.add(counter, ONE), counter)
+                    self._open[counter] = Recurrence(ZERO, counted)
+                    self._own.add(counter)
+        counted_up = a.substitution(self.during)
+        self._open = {k: r._replace(update=counted_up(r.update)) for k, r in self._open.items()}
+
+    def _without_limit(self, hole: Term, initial: Term, update: Term) -> Term:
+        """`if c AND i < k then i := i + 1` passes the test as often as an unlimited count would."""
+        match update:
+            case Term("select", (guard, Term("+", (old, step)), same)) if (
+                old is same is hole and step.op == "constant" and step.data > 0 and self._is_ordered
+            ):
+                tests = [each for each in a.conjuncts(guard) if hole in each.holes]
+                if len(tests) == 1 and self._is_upper_limit(tests[0], hole):
+                    rest = a.every(each for each in a.conjuncts(guard) if each is not tests[0])
+                    count = a.add(initial, a.prefix(self._axis, a.select(rest, step, ZERO)))
+                    test = tests[0].args[0] if tests[0].op == "not" else tests[0]
+                    self.during[test] = a.substitute(test, hole, count)
+                    return a.substitute(update, test, self.during[test])
+        return update
+
+    def _is_upper_limit(self, test: Term, hole: Term) -> bool:
+        match test:
+            case Term("<", (count, limit)) | Term("not", (Term("<", (limit, count)),)):
+                return count is hole and self._axis not in limit.axes and hole not in limit.holes
+        return False
+
+    def _flag(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        """A value that can only ever be switched to one other."""
+        if hole.kind is Kind.BOOLEAN:
+            if_true, if_false = (a.substitute(update, hole, value) for value in (TRUE, FALSE))
+            if if_true is not TRUE and if_false is not FALSE:
+                return None
+            value, guard = (TRUE, if_false) if if_true is TRUE else (FALSE, a.negate(if_true))
+        else:
+            guard, value = assignment(update, hole)
+            if hole in value.holes or self._axis in value.axes:
+                return None
+            guard = a.substitute(guard, hole, initial)
+        before = a.less(ZERO, a.prefix(self._axis, a.select(guard, ONE, ZERO)))
+        self._running(hole, a.select(before, value, initial))
+        return a.select(a.exists(self._axis, guard), value, initial)
+
+    def _total(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        if hole.kind is not Kind.NUMBER:
+            return None
+        if step := increase(update, hole):
+            self._running(hole, a.add(initial, a.prefix(self._axis, step)))
+            return a.add(initial, a.reduction("sum", self._axis, TRUE, step))
+        if factor := _change(update, hole, "*", "/", ONE):
+            return a.arithmetic("*", initial, a.reduction("product", self._axis, TRUE, factor))
+        return None
+
+    def _gathered(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        """A set that gains or loses one member in a round."""
+        guard, value = assignment(update, hole)
+        is_plain = value.op in ("union", "difference", "concat", "prepend")
+        if not is_plain or value.args[0] is not hole or value.args[1].op != "one":
+            return None
+        if hole in guard.holes | value.args[1].holes:
+            return None
+        condition, member = value.args[1].args
+        guard = a.both(guard, condition)
+        members = sets.assemble([sets.Part(self._axis, guard, member, self._is_ordered)])
+        if value.op == "concat":
+            return sets.concat(initial, members)
+        if value.op == "prepend":
+            members = make("reverse", members.kind, members)
+        if member is not self._axis:
+            members = sets.without_repeats(members)
+        if value.op == "prepend":
+            return sets.combine("union", members, initial)
+        result = sets.combine(value.op, initial, members)
+        if hole.kind in sets.ELEMENT_SETS or initial.op == "empty":
+            return result
+        # Set algebra drops repeated numbers, but only if it takes place at all.
+        return a.select(a.exists(self._axis, guard), result, initial)
+
+    def _latest(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        guard, value = assignment(update, hole)
+        if hole in guard.holes | value.holes:
+            return None
+        return self._chosen("last", guard, value, initial)
+
+    def _chosen(self, op: str, guard: Term, value: Term, otherwise: Term) -> Term:
+        if value.kind in SETS:
+            chosen = unknown(value.kind, "it keeps a set from one round of a loop")
+        else:
+            chosen = self._ordered(a.reduction(op, self._axis, guard, value))
+        return a.select(a.exists(self._axis, guard), chosen, otherwise)
+
+    def _extreme(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        """The lowest or highest value so far, and whatever is noted along with each new one."""
+        guard, value = assignment(update, hole)
+        if hole.kind is not Kind.NUMBER:
+            return None
+        if value.op in ("lesser", "greater") and hole in value.args:
+            rival = value.args[value.args[0] is hole]
+            op = "min" if value.op == "lesser" else "max"
+            if hole not in guard.holes | rival.holes:
+                return a.arithmetic(value.op, initial, a.reduction(op, self._axis, guard, rival))
+        rest = [each for each in a.conjuncts(guard) if hole not in each.holes]
+        for op, which, beats in _contests(value):
+            if hole in value.holes or set(a.conjuncts(guard)) - set(rest) != {beats(hole)}:
+                continue
+            best = a.reduction(op, self._axis, a.every(rest), value)
+            wins = a.every([*rest, a.equal(value, best), beats(initial)])
+            for other, (first, change) in list(self._open.items()):
+                when, noted = assignment(a.substitution(self.during)(change), other)
+                if set(a.conjuncts(when)) == set(a.conjuncts(guard)) and other is not hole:
+                    if not noted.holes & self._own:
+                        self.final[other] = self._chosen(which, wins, noted, first)
+                        del self._open[other]
+            return a.arithmetic(a.COMBINE[op], initial, best)
+        return None
+
+    def _fold(self, wanted: list[Term]) -> None:
+        holes = list(wanted)
+        for hole in holes:
+            needs = self._given[hole].update.holes
+            holes += [other for other in self._given if other in needs and other not in holes]
+        if not holes:
+            return
+        initials, updates = zip(*(self._given[hole] for hole in holes), strict=True)
+        # A member at which no hole changes can be left out beforehand.
+        guards = [a.conjuncts(assignment(self._given[hole].update, hole)[0]) for hole in holes]
+        shared = [x for x in guards[0] if all(x in others for others in guards)]
+        sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._own)
+        members = sets.assemble([sets.Part(self._axis, sieve, self._axis)])
+        member = new_hole(self._axis.kind, self._axis.data[2])
+        each = a.substitution(dict.fromkeys(a.conjuncts(sieve), TRUE) | {self._axis: member})
+        steps = members, member, *holes, *initials, *map(each, updates)
+        fold = make("fold", Kind.NONE, *steps, data=len(holes))
+        for place, hole in enumerate(wanted):
+            kind = updates[place].kind
+            self.final[hole] = self._ordered(make("item", kind, fold, data=place))
+
+
+def _contests(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
+    """Each way to compare a value with the best so far, and which of equals wins by it."""
+    yield "min", "first", lambda best: a.less(value, best)
+    yield "max", "first", lambda best: a.less(best, value)
+    yield "min", "last", lambda best: a.negate(a.less(best, value))
+    yield "max", "last", lambda best: a.negate(a.less(value, best))
+
+
+def assignment(update: Term, hole: Term) -> tuple[Term, Term]:
+    """When the update leaves the hole's value behind, and what it gives then."""
+
+    @cache
+    def split(term: Term) -> tuple[Term, Term]:
+        if term.op != "select":
+            return FALSE if term is hole else TRUE, term
+        condition = term.args[0]
+        (if_so, then), (if_not, otherwise) = map(split, term.args[1:])
+        if FALSE in (if_so, if_not):
+            value = otherwise if if_so is FALSE else then
+        else:
+            value = a.select(condition, then, otherwise)
+        return a.select(condition, if_so, if_not), value
+
+    return split(update)
+
+
+def increase(update: Term, hole: Term) -> Term | None:
+    return _change(update, hole, "+", "-", ZERO)
+
+
+def _change(update: Term, hole: Term, sign: str, inverse: str, neutral: Term) -> Term | None:
+    """The `e` for which the update is `hole sign e`, if there is one."""
+
+    @cache
+    def change(term: Term) -> Term | None:
+        if term is hole:
+            return neutral
+        if term is ZERO and sign == "*":
+            return ZERO
+        if term.op == "select" and hole not in term.args[0].holes:
+            then, otherwise = map(change, term.args[1:])
+            return then and otherwise and a.select(term.args[0], then, otherwise)
+        if term.op in (sign, inverse):
+            left, right = term.args
+            if term.op == sign and hole not in left.holes:
+                left, right = right, left
+            if hole not in right.holes and (inner := change(left)):
+                return a.arithmetic(term.op, inner, right)
+        return None
+
+    return change(update)
+
+
+def can_overflow(term: Term) -> bool:
+    return any(each.op in ("product", "fold") for each in walk(term))

@@ -1,0 +1,144 @@
+"""What is known at one point of a policy while it is being traced."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from wsdm_adapt.asl.plan import algebra as a
+from wsdm_adapt.asl.plan.cases import prune
+from wsdm_adapt.asl.plan.terms import FALSE, TRUE, UNSET, Kind, Term, make, new_hole, unknown
+from wsdm_adapt.asl.syntax import Position
+
+
+class Address(NamedTuple):
+    """A cell, or one for each member along the axes of its parts."""
+
+    name: str
+    parts: tuple[Term, ...]
+    kind: Kind
+
+    def may_be(self, other: Address) -> bool:
+        if self.name != other.name:
+            return False
+        if not (self.parts and other.parts):
+            return True  # With no parts, it stands for every cell of the name.
+        kinds = zip(self.parts, other.parts, strict=False)
+        return len(self.parts) == len(other.parts) and all(
+            mine.kind is theirs.kind or Kind.OTHER in (mine.kind, theirs.kind)
+            for mine, theirs in kinds
+        )
+
+    @property
+    def axes(self) -> frozenset[Term]:
+        return frozenset().union(*(part.axes for part in self.parts))
+
+    @property
+    def stored(self) -> Term:
+        """What the cell held when the plan began."""
+        return make("read", self.kind, *self.parts, data=self.name)
+
+
+class Pending(NamedTuple):
+    """A cell that has been assigned. Like a variable it holds a term; it is written only once."""
+
+    value: Term
+    written: Term
+    # Which of "add" and "write" were used. Additions must stay additions, as workers merge them.
+    ways: frozenset[str]
+    at: Position
+
+
+class Effect(NamedTuple):
+    """An operation, or "write", "add" or "declare" on a cell, whose value is the last argument."""
+
+    action: str
+    args: tuple[Term, ...]
+    at: Position
+    guard: Term = TRUE
+    axis: Term | None = None
+    address: Address | None = None
+    result: Term | None = None
+
+    def given(self, condition: Term) -> Effect:
+        return self._replace(guard=a.both(condition, self.guard))
+
+
+@dataclass
+class Round:
+    """One round of a loop, in which the cells that the loop writes start out as holes."""
+
+    outer: Scope
+    written: frozenset[str]
+    holes: dict[Address, Term] = field(default_factory=dict)
+
+
+@dataclass
+class Scope:
+    variables: dict[str, Term]
+    path: Term = TRUE  # Holds whenever this point is reached.
+    cells: dict[Address, Pending] = field(default_factory=dict)
+    effects: list[Effect] = field(default_factory=list)
+    # Cells that effects have changed, so that their stored values are out of date.
+    changed: tuple[Address, ...] = ()
+    changed_links: bool = False
+    round: Round | None = None
+
+    def inside(self, condition: Term) -> Scope:
+        variables, cells, path = (
+            dict(self.variables),
+            dict(self.cells),
+            a.both(self.path, condition),
+        )
+        return replace(self, variables=variables, path=path, cells=cells, effects=[])
+
+    def bind(self, name: str, value: Term) -> Scope:
+        """For evaluating an expression, which changes nothing."""
+        return replace(self, variables=self.variables | {name: value})
+
+    def merge(self, condition: Term, inner: Scope) -> None:
+        """Takes over what `inner` did, where the condition holds."""
+        for name, value in inner.variables.items():
+            self.variables[name] = a.select(condition, value, self.variables.get(name, UNSET))
+        for address, new in inner.cells.items():
+            written = self.cells[address].written if address in self.cells else FALSE
+            self.cells[address] = new._replace(
+                value=a.select(condition, new.value, self.cell(address)),
+                written=a.select(condition, new.written, written),
+            )
+        self.effects += [effect.given(condition) for effect in inner.effects]
+        self.changed, self.changed_links = inner.changed, inner.changed_links
+
+    def variable(self, name: str) -> Term:
+        return self.current(self.variables.get(name, UNSET))
+
+    def current(self, value: Term) -> Term:
+        """The value without the branches that cannot have led here."""
+        leaves = _leaves(value)
+        if value.op == "select" and any(x.op in ("hole", "unset", "unknown") for x in leaves):
+            value = prune(value, self.path)
+        never_set = {x: UNSET for x in leaves if x.kind is Kind.NONE}
+        return a.substitution(never_set)(value) if never_set else value
+
+    def cell(self, address: Address) -> Term:
+        if address in self.cells:
+            return self.cells[address].value
+        is_link = self.changed_links and any(part.kind is Kind.OTHER for part in address.parts)
+        if is_link or any(address.may_be(other) for other in (*self.changed, *self.cells)):
+            return unknown(address.kind, f"it reads `{address.name}` cells after writing some")
+        if self.round is None:
+            return address.stored
+        if address.name not in self.round.written:
+            return self.round.outer.cell(address)
+        if address not in self.round.holes:
+            self.round.holes[address] = new_hole(address.kind, address.name)
+        return self.round.holes[address]
+
+
+def _leaves(value: Term) -> set[Term]:
+    seen, pending = set(), [value]
+    while pending:
+        if (term := pending.pop()) not in seen:
+            seen.add(term)
+            pending += term.args[1:] if term.op == "select" else ()
+    return {term for term in seen if term.op != "select"}

@@ -1,0 +1,146 @@
+"""Terms: what a policy computes, as formulas with no variables and no order of execution.
+
+An *axis* is the term for "each member of this set". A term that mentions axes stands for a table
+with one dimension for each, until a binder such as `sum` consumes the axis. A term with no axis is
+*closed*. A *hole* stands for a value that one round of a loop leaves to the next.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from enum import Enum
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+from wsdm_adapt.asl.syntax import Position
+
+# Later stages recurse over terms, and must stay well inside Python's own limit.
+_MAX_DEPTH = 120
+
+# Each takes (axis, guard, value), and covers the members for which the guard holds.
+REDUCTIONS = frozenset({"sum", "product", "min", "max", "first", "last"})
+BINDERS = REDUCTIONS | {"collect", "sort", "median", "across sessions", "across nodes"}
+
+
+class Unplannable(Exception):
+    """No plan is known for this. The reason is written for the policy's author."""
+
+    def __init__(self, reason: str, at: Position | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.at = at
+
+
+class Kind(Enum):
+    NUMBER = "a number"
+    BOOLEAN = "a boolean"
+    NODE = "a node"
+    SESSION = "a session"  # One in the history, and never the current one.
+    ME = "the current session"
+    OTHER = "a value"  # Any single value, held as the evaluator holds it.
+    NUMBERS = "a set of numbers"
+    NODES = "a set of nodes"
+    SESSIONS = "a set of sessions"
+    OTHERS = "a set"
+    EMPTY = "an empty set"
+    NONE = "nothing yet"
+
+
+MEMBER_OF = {
+    Kind.NUMBERS: Kind.NUMBER,
+    Kind.NODES: Kind.NODE,
+    Kind.SESSIONS: Kind.SESSION,
+    Kind.OTHERS: Kind.OTHER,
+}
+SET_OF = {member: whole for whole, member in MEMBER_OF.items()}
+SETS = frozenset({*MEMBER_OF, Kind.EMPTY})
+
+
+class Term:
+    """Made only by `make`, so terms that are alike are the same object and are computed once."""
+
+    __slots__ = ("__weakref__", "args", "axes", "data", "depth", "holes", "is_costly", "kind", "op")
+    __match_args__ = ("op", "args")
+
+    def __init__(self, op: str, kind: Kind, args: tuple[Term, ...], data: Any) -> None:
+        self.op, self.kind, self.args, self.data = op, kind, args, data
+        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        if self.depth > _MAX_DEPTH:
+            raise Unplannable("its formula is too deep")
+        self.axes: frozenset[Term] = frozenset().union(*(arg.axes for arg in args))
+        self.holes: frozenset[Term] = frozenset().union(*(arg.holes for arg in args))
+        if op == "axis":
+            self.axes |= {self}
+        elif op in BINDERS:
+            # The kernels over the history also bind the axes of the view counts that they tabulate.
+            self.axes -= {args[0], *(arg for arg in args[2:] if is_level(arg))}
+        elif op in ("hole", "unknown"):
+            self.holes |= {self}
+        elif op == "fold":
+            self.holes -= set(args[1 : 2 + data])
+        # Whether it takes a Python call for each member.
+        self.is_costly: bool = bool(self.axes) and (
+            op in ("native", "box", "unbox") or any(a.is_costly for a in args if op != "axis")
+        )
+
+
+_known: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
+_serials = count()
+
+
+def make(op: str, kind: Kind, *args: Term, data: Hashable = None) -> Term:
+    key = (op, kind, args, type(data), data)
+    return _known.get(key) or _known.setdefault(key, Term(op, kind, args, data))
+
+
+def constant(value: Hashable) -> Term:
+    kind = {float: Kind.NUMBER, bool: Kind.BOOLEAN}.get(type(value), Kind.OTHER)
+    return make("constant", kind, data=value)
+
+
+TRUE, FALSE, ZERO, ONE = map(constant, (True, False, 0.0, 1.0))
+UNSET = make("unset", Kind.NONE)
+ME = make("me", Kind.ME)
+NODES = make("Nodes", Kind.NODES)
+SESSIONS = make("Sessions", Kind.SESSIONS)
+
+
+def new_axis(domain: Term, name: str, like: Term | None = None) -> Term:
+    """`like` is an axis that this one replaces, and whose place among the dimensions it takes."""
+    serial = next(_serials)
+    rank = like.data[0] if like else serial
+    return make("axis", MEMBER_OF[domain.kind], domain, data=(rank, serial, name))
+
+
+def new_hole(kind: Kind, name: str, *axes: Term) -> Term:
+    return make("hole", kind, *axes, data=(next(_serials), name))
+
+
+def unknown(kind: Kind, reason: str) -> Term:
+    """A value that no plan can compute, which matters only if something needs it."""
+    return make("unknown", kind, data=reason)
+
+
+def is_level(term: Term) -> bool:
+    return term.op == "axis" and term.args[0].op == "levels"
+
+
+def is_session_axis(term: Term) -> bool:
+    return term.op == "axis" and term.kind is Kind.SESSION
+
+
+def dimensions(axes: frozenset[Term]) -> tuple[Term, ...]:
+    """Sessions come first. Outer loops come last, as they are the long ones that gain by it."""
+    return tuple(sorted(axes, key=lambda a: (a.kind is not Kind.SESSION, -a.data[0], a.data[1])))
+
+
+def walk(*roots: Term) -> Iterator[Term]:
+    """Each distinct term once, parents before their arguments."""
+    seen: set[Term] = set()
+    pending = list(reversed(roots))
+    while pending:
+        if (term := pending.pop()) not in seen:
+            seen.add(term)
+            yield term
+            pending.extend(reversed(term.args))

@@ -1,0 +1,165 @@
+"""Runs rules on terms instead of values, which leaves formulas and a list of effects."""
+
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.natives import OPERATIONS
+from wsdm_adapt.asl.plan import algebra as a
+from wsdm_adapt.asl.plan import loops, sets
+from wsdm_adapt.asl.plan.expressions import ExpressionTracer, check_types
+from wsdm_adapt.asl.plan.recurrences import can_overflow
+from wsdm_adapt.asl.plan.scope import Address, Effect, Pending, Round, Scope
+from wsdm_adapt.asl.plan.terms import (
+    FALSE,
+    SETS,
+    TRUE,
+    UNSET,
+    ZERO,
+    Kind,
+    Term,
+    Unplannable,
+    make,
+    new_hole,
+)
+
+# They leave all that a plan reads as it was.
+PLANNED_OPERATIONS = frozenset(
+    {"addSessionLink", "deleteSessionLink", "clearSessionLinks", "alert", "reject"}
+)
+
+
+class Tracer(ExpressionTracer):
+    def rule(self, tree: s.Rule, scope: Scope) -> None:
+        self.count()
+        try:
+            self._rule(tree, scope)
+        except Unplannable as refusal:
+            refusal.at = refusal.at or tree.at
+            raise
+
+    def _rule(self, tree: s.Rule, scope: Scope) -> None:
+        match tree:
+            case s.Block():
+                for rule in tree.rules:
+                    self.rule(rule, scope)
+            case s.Branch():
+                self._branch(self.condition(tree.condition, scope), tree.body, scope)
+            case s.Assign():
+                value = scope.variables[tree.name] = self.expression(tree.value, scope)
+                if value.kind not in SETS:
+                    self.check(value, scope)
+            case s.Call():
+                caller, scope.variables = scope.variables, self.arguments(tree, scope)
+                self.rule(self.usage.program.scripts[tree.script].body, scope)
+                scope.variables = caller
+            case s.Loop():
+                self._loop(tree, scope)
+            case s.Write():
+                self._write(tree, scope)
+            case s.Declare():
+                self._declare(tree, scope)
+            case s.Operation():
+                self._operation(tree, scope)
+            case s.Monitor():
+                raise Unplannable("it registers a monitor")
+
+    def arguments(self, tree: s.Call, scope: Scope) -> dict[str, Term]:
+        names = self.usage.program.scripts[tree.script].parameters
+        return {k: self.expression(v, scope) for k, v in zip(names, tree.arguments, strict=True)}
+
+    def _branch(self, condition: Term, body: s.Rule, scope: Scope) -> None:
+        if condition is not FALSE:
+            inner = scope.inside(condition)
+            self.rule(body, inner)
+            scope.merge(condition, inner)
+
+    def _loop(self, tree: s.Loop, scope: Scope) -> None:
+        hidden = scope.variables.get(tree.variable, UNSET)
+        for part in sets.parts(self.expression(tree.source, scope), tree.variable):
+            if part.axis is None:
+                scope.variables[tree.variable] = part.value
+                self._branch(part.guard, tree.body, scope)
+            else:
+                self._rounds(tree, part, scope)
+        scope.variables[tree.variable] = hidden
+
+    def _rounds(self, tree: s.Loop, part: sets.Part, scope: Scope) -> None:
+        names = sorted(self.usage.assigned(tree.body))
+        initial = {name: scope.variable(name) for name in names}
+        # A variable's kind may widen in the loop, as when `{}` gains a node. Then trace it again.
+        for _ in range(3):
+            holes = {name: new_hole(initial[name].kind, name) for name in names}
+            inner = Scope(
+                scope.variables | holes | {tree.variable: part.value},
+                scope.path,
+                changed_links=scope.changed_links or self._changes_links(tree),
+                round=Round(scope, self.usage.footprint(tree.body).cells),
+            )
+            self._branch(part.guard, tree.body, inner)
+            updates = {name: inner.variables[name] for name in names}
+            wider = {name: _widened(initial[name], updates[name]) for name in names}
+            if all(wider[name].kind is initial[name].kind for name in names):
+                break
+            initial = wider
+        else:
+            raise Unplannable("a variable keeps changing its type")
+        finals = loops.close(
+            part, scope, inner, {holes[k]: (initial[k], updates[k]) for k in names}
+        )
+        for name in names:
+            value = scope.variables[name] = finals[holes[name]]
+            if value.kind is Kind.NUMBER and initial[name] is not UNSET and can_overflow(value):
+                self.check(value, scope)
+
+    def _changes_links(self, tree: s.Rule) -> bool:
+        return bool(self.usage.footprint(tree).operations - {"alert", "reject"})
+
+    def _cell_value(self, tree: s.Expression, scope: Scope) -> Term:
+        value = self.expression(tree, scope)
+        if value.kind not in (Kind.NUMBER, Kind.BOOLEAN, Kind.OTHER):
+            raise Unplannable(f"it puts {value.kind.value} in a cell")
+        return value
+
+    def _write(self, tree: s.Write, scope: Scope) -> None:
+        if tree in self.usage.program.counting:
+            return
+        address, increment = self.address(tree.cell, scope), s.increment_of(tree)
+        if increment:
+            old = a.demand(scope.current(scope.cell(address)), Kind.NUMBER)
+            value = a.add(old, self.number(increment, scope))
+        else:
+            value = self._cell_value(tree.value, scope)
+        ways = frozenset({"add" if increment else "write"})
+        loops.assign(scope, address, Pending(value, TRUE, ways, tree.at))
+
+    def _declare(self, tree: s.Declare, scope: Scope) -> None:
+        owner = self.address(s.Cell(tree.at, tree.owner, (), tree.name), scope).parts[0]
+        initial = self._cell_value(tree.initial, scope) if tree.initial else ZERO
+        every_cell = Address(tree.name, (), Kind.OTHER)
+        if tree.name in self.usage.not_from_zero:
+            if any(map(every_cell.may_be, scope.cells)):
+                raise Unplannable(f"it declares `{tree.name}` after writing it")
+            scope.changed += (every_cell,)
+        elif owner.kind in (Kind.SESSION, Kind.ME) or (owner.kind is Kind.NODE and owner.axes):
+            return  # Cells start at 0 anyway.
+        scope.effects.append(Effect("declare", (owner, initial), tree.at, address=every_cell))
+
+    def _operation(self, tree: s.Operation, scope: Scope) -> None:
+        if tree.name not in PLANNED_OPERATIONS:
+            raise Unplannable(f"it calls `{tree.name}`")
+        arguments = [self.expression(argument, scope) for argument in tree.arguments]
+        check_types(OPERATIONS[tree.name], arguments)
+        if tree.name in ("deleteSessionLink", "clearSessionLinks"):
+            parts = [part for address in scope.cells for part in address.parts]
+            if scope.round or any(part.op == "result" for part in parts):
+                raise Unplannable(f"`{tree.name}` must keep its place among the other rules")
+        result = None
+        if tree.result:
+            made = new_hole(Kind.OTHER, tree.result).data
+            result = make("result", Kind.OTHER, *arguments, data=made)
+            scope.variables[tree.result] = result
+        scope.changed_links |= self._changes_links(tree)
+        scope.effects.append(Effect(tree.name, tuple(arguments), tree.at, result=result))
+
+
+def _widened(initial: Term, update: Term) -> Term:
+    kind = a.common_kind(initial.kind, update.kind)
+    return initial if kind is None else a.widen(initial, kind)
