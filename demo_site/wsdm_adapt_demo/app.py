@@ -6,12 +6,18 @@ from pathlib import Path
 
 from flask import Flask, abort, render_template
 
-from wsdm_adapt.model import NodeView
+from wsdm_adapt.model import NodeView, PageView
 from wsdm_adapt_demo.chunks import chunk_html, chunk_summary
 from wsdm_adapt_flask import Adapt, adaptation
 
 
 def create_app(config: Path, clock: Callable[[], float] = time.time) -> Flask:
+    app = create_site()
+    Adapt(app, config, clock=clock)
+    return app
+
+
+def create_site() -> Flask:
     app = Flask(__name__)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.add_url_rule("/", view_func=show_page)
@@ -19,7 +25,6 @@ def create_app(config: Path, clock: Callable[[], float] = time.time) -> Flask:
     app.register_error_handler(404, show_missing)
     app.add_template_global(chunk_html)
     app.add_template_global(summary)
-    Adapt(app, config, clock=clock)
     return app
 
 
@@ -27,6 +32,10 @@ def show_page(path: str = "") -> str:
     page = adaptation.page
     if page is None or not page.nodes:
         abort(404)
+    return render_page(page)
+
+
+def render_page(page: PageView) -> str:
     first, home = page.nodes[0], page.site.root
     up = None if first == home else first.parent or home
     # The label, not the title: that is learned from the <title> that is written here.

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from wsdm_adapt_demo.history import Trail, simulate_trails
 from wsdm_adapt_demo.hosting import (
-    SECONDS_PER_VIEW,
-    SECONDS_PER_VISIT,
     designed_model,
     running_site,
 )
+from wsdm_adapt_demo.seeding import SECONDS_PER_VIEW, SECONDS_PER_VISIT
 from wsdm_adapt_demo.visitors import Browser, Task, carry_out
 
 TASKS = [
@@ -34,6 +33,12 @@ SETTINGS = {
     "bayes": '[policy]\nuse = "bayes"\nparams = {threshold = 0.49}',
     "blend": '[policy]\nuse = "blend"',
 }
+
+
+class Design(NamedTuple):
+    seed: int
+    visitors: int  # In each group.
+    links: int  # The most in one block.
 
 
 class Summary(NamedTuple):
@@ -60,21 +65,22 @@ class Group:
         return Summary(statistics.fmean(self.clicks), statistics.stdev(self.clicks))
 
 
-def run_experiment(seed: int, size: int, advance: Callable[[float], None]) -> list[Group]:
+def run_experiment(design: Design, advance: Callable[[float], None]) -> list[Group]:
     """The control group goes first, and its visits join the history that each other starts from."""
-    free = simulate_trails(designed_model(), FREE_SESSIONS, Random(seed))
-    control = _run_group(CONTROL, free, seed, size, advance)
+    free = simulate_trails(designed_model(), FREE_SESSIONS, Random(design.seed))
+    control = _run_group(CONTROL, free, design, advance)
     history = free + control.trails
     others = [policy for policy in SETTINGS if policy != CONTROL]
-    return [control, *(_run_group(policy, history, seed, size, advance) for policy in others)]
+    return [control, *(_run_group(policy, history, design, advance) for policy in others)]
 
 
 def _run_group(
-    policy: str, history: Sequence[Trail], seed: int, size: int, advance: Callable[[float], None]
+    policy: str, history: Sequence[Trail], design: Design, advance: Callable[[float], None]
 ) -> Group:
     now = 1_800_000_000.0
     group = Group(policy, [], [])
-    with running_site(SETTINGS[policy], history, clock=lambda: now) as site:
+    block = "" if policy == CONTROL else f"\n[block]\nlinks = {design.links}"
+    with running_site(SETTINGS[policy] + block, history, clock=lambda: now) as site:
 
         def read_page() -> None:
             # A site keeps up with a person's reading. Left to the real clock, what it knew at
@@ -83,9 +89,9 @@ def _run_group(
             site.engine.sync()
             now += SECONDS_PER_VIEW
 
-        for number in range(size):
+        for number in range(design.visitors):
             browser = Browser(site.origin, read_page)
-            random = Random(f"{seed} {policy} {number}")
+            random = Random(f"{design.seed} {policy} {number}")
             for task in TASKS:
                 carry_out(task, browser, random)
             group.trails.append(browser.trail)

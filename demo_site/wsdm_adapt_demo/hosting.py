@@ -11,25 +11,19 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from flask import Flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import LiveEngine
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.fetch import USER_AGENT
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import open_store
-from wsdm_adapt.store.imports import SessionBatch, add_sessions
-from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt_demo.app import create_app
 from wsdm_adapt_demo.chunks import CONTENT
 from wsdm_adapt_demo.history import Trail
+from wsdm_adapt_demo.seeding import seed_store
 
-SECONDS_PER_VIEW = 20
-SECONDS_PER_VISIT = 3600
 _LOOPBACK = "127.0.0.1"
 
 
@@ -57,11 +51,9 @@ def running_site(
 ) -> Iterator[RunningSite]:
     """`settings` is TOML to follow the [site] section. Port 0 is any free one."""
     with _listen(port) as listener, _configured(settings) as config:
-        model = read_sitemap(config)
-        _import(config, model, history, clock())
+        seed_store(config, history, clock())
         app = create_app(config.path, clock)
         with closing(app.extensions["wsdm_adapt"].engine) as engine:
-            _teach_pages(app, model)
             engine.sync()
             with _serving(app, listener) as origin:
                 yield RunningSite(origin, app, config, engine)
@@ -82,28 +74,6 @@ def _configured(settings: str) -> Iterator[Config]:
         path = Path(folder, "adapt.toml")
         path.write_text(f"[site]\nsitemap = {sitemap}\nrenders_pages = true\n\n{settings}", "utf-8")
         yield load_config(path)
-
-
-def _import(config: Config, model: Model, history: Sequence[Trail], now: float) -> None:
-    nodes = {page.url: page.node for page in model.pages}
-    first_start = int(now) - SECONDS_PER_VISIT * (len(history) + 1)
-    views = [
-        (visit, first_start + visit * SECONDS_PER_VISIT + step * SECONDS_PER_VIEW, nodes[url])
-        for visit, trail in enumerate(history)
-        for step, url in enumerate(trail)
-    ]
-    session, seconds, node = np.array(views, np.int64).reshape(-1, 3).T
-    names = [f"simulated-{visit + 1}" for visit in range(len(history))]
-    with open_store(config) as db:
-        batch = SessionBatch(names, session, seconds * MICROSECONDS, node)
-        add_sessions(db, model, batch, config.sessions.idle_seconds)
-
-
-def _teach_pages(app: Flask, model: Model) -> None:
-    """A crawler's visit gives the site every page's words, and counts as no traffic."""
-    client = app.test_client(use_cookies=False)
-    for page in model.pages:
-        client.get(page.url, headers={"User-Agent": USER_AGENT}, buffered=True)
 
 
 @contextmanager

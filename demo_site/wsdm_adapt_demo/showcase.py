@@ -6,9 +6,7 @@ from random import Random
 from wsdm_adapt_demo.history import simulate_trails
 from wsdm_adapt_demo.hosting import RunningSite, designed_model, running_site
 
-# Enough for the site-wide policies, but too few to set off training, which would outlive a
-# demo that is stopped at once.
-SIMULATED_VISITS = 160
+SIMULATED_VISITS = 400
 
 _SETTINGS = """\
 [policy]

@@ -10,6 +10,7 @@ from wsdm_adapt_demo.experiment import (
     SETTINGS,
     SHORTEST_ROUTE,
     TASKS,
+    Design,
     Group,
     run_experiment,
 )
@@ -23,27 +24,31 @@ Comparisons = dict[tuple[str, str], Comparison]
 @click.option(
     "--visitors", type=click.IntRange(2, 40), default=6, show_default=True, help="In each group."
 )
+@click.option(
+    "--links", type=click.IntRange(1, 16), default=5, show_default=True, help="The most in a block."
+)
 @json_option
-def command(seed: int, visitors: int, as_json: bool) -> None:
+def command(seed: int, visitors: int, links: int, as_json: bool) -> None:
     """Count the clicks that simulated visitors need for six tasks on the demo site."""
+    design = Design(seed, visitors, links)
     with progress("Browsing", visitors * len(SETTINGS)) as advance:
-        groups = run_experiment(seed, visitors, advance)
+        groups = run_experiment(design, advance)
     comparisons = {
         (first.policy, second.policy): compare(first.clicks, second.clicks)
         for first, second in combinations(groups, 2)
     }
-    (_report_as_json if as_json else _report)(seed, groups, comparisons)
+    (_report_as_json if as_json else _report)(design, groups, comparisons)
 
 
 def _factor(group: Group, groups: list[Group]) -> float:
     return groups[0].summary.mean / group.summary.mean
 
 
-def _report_as_json(seed: int, groups: list[Group], comparisons: Comparisons) -> None:
+def _report_as_json(design: Design, groups: list[Group], comparisons: Comparisons) -> None:
     print_json(
         {
             "simulated": True,
-            "seed": seed,
+            **design._asdict(),
             "tasks": [task.heading for task in TASKS],
             "shortest_route": SHORTEST_ROUTE,
             "groups": [
@@ -62,8 +67,11 @@ def _report_as_json(seed: int, groups: list[Group], comparisons: Comparisons) ->
     )
 
 
-def _report(seed: int, groups: list[Group], comparisons: Comparisons) -> None:
-    click.echo(f"A simulation: {len(groups[0].clicks)} simulated visitors a group, seed {seed}.")
+def _report(design: Design, groups: list[Group], comparisons: Comparisons) -> None:
+    click.echo(
+        f"A simulation: {design.visitors} simulated visitors a group, blocks of up to"
+        f" {design.links} links, seed {design.seed}."
+    )
     click.echo(
         f"The {len(TASKS)} tasks take at least {SHORTEST_ROUTE} clicks without recommendations,"
         f" and {len(TASKS)} with them.\n"
