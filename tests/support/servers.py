@@ -91,9 +91,9 @@ class Server:
             error.add_note(self.log)
             raise
 
-    def stop(self, how=signal.SIGTERM):
+    def stop(self):
         """Asks it to stop, as a service manager does, and returns its exit status."""
-        self.process.send_signal(how)
+        self.process.terminate()
         status = self.process.wait(PATIENCE_SECONDS)
         self.kill()
         return status

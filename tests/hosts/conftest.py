@@ -1,0 +1,3 @@
+from tests.support.servers import new_tab
+
+__all__ = ["new_tab"]

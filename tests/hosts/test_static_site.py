@@ -1,0 +1,90 @@
+"""Python's manual, as Debian ships it, wrapped unchanged and read in Chromium."""
+
+from pathlib import Path
+
+import lxml.html
+import pytest
+
+from tests.support.recipes import follow_recipe, serve
+from tests.support.servers import PATIENCE_SECONDS
+from tests.support.sites import eventually, run, stored_trails, write_sitemap
+
+MANUAL = Path("/usr/share/doc/python3.11/html")
+# The whole manual works alike, and takes longer to index.
+PARTS = ("tutorial", "faq", "using")
+TRAIL = ["/tutorial/", "/tutorial/appetite.html", "/faq/general.html", "/using/mac.html"]
+BLOCK = "nav.wsdm-adapt"
+
+pytestmark = pytest.mark.skipif(not MANUAL.is_dir(), reason="python3.11-doc is not installed")
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "public").symlink_to(MANUAL)
+    files = [file for part in PARTS for file in sorted((MANUAL / part).glob("*.html"))]
+    urls = [f"/{file.relative_to(MANUAL)}".removesuffix("index.html") for file in files]
+    write_sitemap(tmp_path / "sitemap.xml", ["/", *urls])
+    follow_recipe("A folder of HTML files", tmp_path)
+    return tmp_path / "adapt.toml"
+
+
+def links(tab):
+    return tab.locator(f"{BLOCK} a").evaluate_all("links => links.map(link => link.pathname)")
+
+
+def assert_block_ends_the_article(tab):
+    assert tab.locator(BLOCK).count() == 1
+    assert tab.locator(f'[role="main"] > {BLOCK}:last-child').is_visible()
+
+
+@pytest.mark.parametrize("command", ["gunicorn, preloaded", "uvicorn"])
+def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab, command):
+    with serve(command, config.parent) as server:
+        tab, errors = new_tab(), []
+        tab.on("pageerror", lambda error: errors.append(error))
+        for number, url in enumerate(TRAIL, 1):
+            tab.goto(server.origin + url)
+            assert_block_ends_the_article(tab)
+            assert len(links(tab)) == 5
+            assert set(links(tab)).isdisjoint(TRAIL[:number])
+        assert not errors
+
+        def has_learned_titles():
+            titles = server.browser().get(TRAIL[0]).titles
+            return "1. Whetting Your Appetite" in titles
+
+        eventually(has_learned_titles, PATIENCE_SECONDS)
+        server.stop()
+        assert stored_trails(config) == [TRAIL]
+
+        server.start()
+        newcomer = server.browser().get("/faq/general.html")
+        assert "/using/mac.html" in newcomer.links
+        # The reader's cookie is still good, and their session goes on.
+        tab.goto(server.origin + "/faq/gui.html")
+        assert set(links(tab)).isdisjoint(TRAIL)
+        chosen = links(tab)[0]
+        tab.locator(f"{BLOCK} a").first.click()
+        tab.wait_for_url(server.origin + chosen)
+        server.stop()
+
+    assert stored_trails(config) == [[*TRAIL, "/faq/gui.html", chosen]]
+    assert "Traceback" not in server.log
+
+
+def test_index_gives_a_running_site_the_titles_of_pages_that_nobody_has_opened(config):
+    with serve("gunicorn, one worker", config.parent) as server:
+
+        def has_real_titles():
+            # The tutorial's chapters are numbered.
+            return any(title[0].isdigit() for title in server.browser().get("/tutorial/").titles)
+
+        assert not has_real_titles()
+        run("index", config.with_name("public"), "-c", config)
+        eventually(has_real_titles, PATIENCE_SECONDS)
+        reply = server.browser().get("/tutorial/controlflow.html")
+
+    assert len(reply.links) == 5
+    for url, title in zip(reply.links, reply.titles, strict=True):
+        file = MANUAL / (f".{url}index.html" if url.endswith("/") else f".{url}")
+        assert lxml.html.parse(file).findtext("head/title").startswith(f"{title} — Python 3.11")
