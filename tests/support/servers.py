@@ -52,6 +52,7 @@ class Server:
         self.origin = f"http://{HOST}:{self.port}"
         self._command = [str(word).replace("{port}", str(self.port)) for word in command]
         self._lines = []
+        self._groups = []
 
     def __enter__(self):
         self.start()
@@ -82,6 +83,7 @@ class Server:
             text=True,
             start_new_session=True,
         )
+        self._groups.append(self.process.pid)
         self._reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
         self._reader.start()
         try:
@@ -100,9 +102,9 @@ class Server:
 
     def kill(self):
         """Ends it and everything that it started."""
-        if self._reader.is_alive() or self.process.poll() is None:
+        while self._groups:
             with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+                os.killpg(self._groups.pop(), signal.SIGKILL)
         self.process.wait()
         self._reader.join()
 
