@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +12,8 @@ from pydantic import (
     Field,
     ImportString,
     PrivateAttr,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -48,6 +50,28 @@ def _url_template(template: str) -> str:
     return template
 
 
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#\\@]+(/[^\s#]*)?", url):
+        raise ValueError('must be an address such as "https://example.org/", with no login or "#"')
+    return url
+
+
+def _own_path(path: str) -> str:
+    if not re.match(r"/(?![/\\])", path):
+        raise ValueError('must be a path on this site, such as "/static/controls.css"')
+    return path
+
+
+def _selector(selector: str) -> str:
+    from lxml.cssselect import CSSSelector, SelectorError
+
+    try:
+        CSSSelector(selector, translator="html")
+    except SelectorError as error:
+        raise ValueError(f"{selector!r} is not a CSS selector: {error}") from None
+    return selector
+
+
 def _constant(value: object) -> object:
     if not isinstance(value, bool | int | float | str):
         raise ValueError("must be a number, a string, true or false")
@@ -64,6 +88,8 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Pattern = Annotated[str, AfterValidator(_path_pattern)]
 Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Control = Literal["suggest", "needed", "rate", "compare", "words"]
 Function = Annotated[ImportString[Any], AfterValidator(_callable)]
 Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(_as_list)]
 
@@ -158,7 +184,38 @@ class Goal(Section):
     # The site's own search: its path, the key of its query, and a CSS selector for one result.
     search_url: Pattern | None = None
     search_key: Text = "q"
-    search_results: Text | None = None
+    search_results: Annotated[str, AfterValidator(_selector)] | None = None
+
+
+class Controls(Section):
+    show: Annotated[list[Control], BeforeValidator(_as_list)] = []
+    stylesheet: Annotated[str, AfterValidator(_own_path)] | None = None
+
+    @model_validator(mode="after")
+    def _words_have_a_page(self) -> Self:
+        if "words" in self.show and "suggest" not in self.show:
+            raise ValueError('"words" is on the page that Suggest opens: add "suggest" to show')
+        return self
+
+
+class OtherSites(Section):
+    # By the name that visitors see.
+    crawl: dict[Text, WebAddress] = {}
+    max_pages: Annotated[int, Field(ge=1, le=20_000)] = 1000
+    max_minutes: Annotated[float, Field(gt=0, le=1440)] = 10
+    in_block: Annotated[int, Field(ge=0, le=10)] = 1
+    searxng: WebAddress | None = None
+    opensearch: WebAddress | None = None
+
+    @property
+    def endpoint(self) -> str | None:
+        return self.searxng or self.opensearch
+
+    @model_validator(mode="after")
+    def _one_endpoint(self) -> Self:
+        if self.searxng and self.opensearch:
+            raise ValueError("set either searxng or opensearch")
+        return self
 
 
 class Config(Section):
@@ -174,8 +231,18 @@ class Config(Section):
     consent: Consent = Field(default_factory=Consent)
     privacy: Privacy = Field(default_factory=Privacy)
     goal: Goal = Field(default_factory=Goal)
+    controls: Controls = Field(default_factory=Controls)
+    other_sites: OtherSites = Field(default_factory=OtherSites)
 
     _path: Path = PrivateAttr()
+
+    @field_validator("other_sites")
+    @classmethod
+    def _endpoint_has_a_button(cls, sites: OtherSites, others: ValidationInfo) -> OtherSites:
+        controls = others.data.get("controls")
+        if sites.endpoint and controls and "suggest" not in controls.show:
+            raise ValueError('only Suggest asks the endpoint: add "suggest" to [controls] show')
+        return sites
 
     def model_post_init(self, context: Any) -> None:
         self._path = context["path"]

@@ -1,12 +1,14 @@
 """The one HTTP getter: bounded in bytes and in time, and never led away from its origin."""
 
+import io
+import socket
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.message import Message
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from string import punctuation
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.errors import AdaptError
@@ -51,15 +53,20 @@ def stays_on_origin(start: str, url: str) -> bool:
 
 
 def fetch(
-    url: str, *, limit: int, headers: Mapping[str, str] | None = None, follow: bool = True
+    url: str,
+    *,
+    limit: int,
+    headers: Mapping[str, str] | None = None,
+    follow: bool = True,
+    seconds: float = _TOTAL_SECONDS,
 ) -> Fetched:
-    """GETs a body of at most `limit` bytes. Without `follow`, a redirect is the answer."""
+    """GETs at most `limit` bytes within `seconds`. Without `follow`, a redirect is the answer."""
     if origin_of(url) is None:
         raise FetchError(f"{url}: not an http(s) URL.")
-    current = url
+    current, deadline = url, time.monotonic() + seconds
     try:
         for _ in range(_MAX_REDIRECTS + 1):
-            fetched = _get(current, limit, {"User-Agent": USER_AGENT, **(headers or {})})
+            fetched = _get(current, limit, {"User-Agent": USER_AGENT, **(headers or {})}, deadline)
             location = fetched.headers["Location"]
             if not (follow and location and fetched.status in _REDIRECTS):
                 return fetched
@@ -69,32 +76,81 @@ def fetch(
                 raise FetchError(f"{url}: redirects to another origin, {target}.")
             current = target
     except (OSError, HTTPException, ValueError) as error:
+        if time.monotonic() >= deadline:
+            raise FetchError(f"{url}: took more than {seconds:.3g} seconds.") from None
         raise FetchError(f"{url}: cannot be fetched: {getattr(error, 'reason', error)}.") from None
     raise FetchError(f"{url}: redirects more than {_MAX_REDIRECTS} times.")
 
 
-def _get(url: str, limit: int, headers: dict[str, str]) -> Fetched:
+def _patience(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return min(left, _SILENT_SECONDS)
+
+
+class _TimedReader(io.RawIOBase):
+    """A socket's timeout is for one read, so a server that drips bytes would never meet it."""
+
+    def __init__(self, connection: socket.socket, deadline: float) -> None:
+        self._connection = connection
+        self._file = connection.makefile("rb", buffering=0)
+        self._deadline = deadline
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._connection.settimeout(_patience(self._deadline))
+        return self._file.readinto(buffer)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class _TimedHandler(urllib.request.AbstractHTTPHandler):
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+    def __init__(self, deadline: float) -> None:
+        super().__init__()
+        self._deadline = deadline
+
+    def http_open(self, request: urllib.request.Request) -> HTTPResponse:
+        return self.do_open(self._timed(HTTPConnection), request)
+
+    def https_open(self, request: urllib.request.Request) -> HTTPResponse:
+        return self.do_open(self._timed(HTTPSConnection), request)
+
+    def _timed(self, kind: type[HTTPConnection]) -> Callable[..., HTTPConnection]:
+        deadline = self._deadline
+
+        class Response(HTTPResponse):
+            def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+                super().__init__(sock, *arguments, **options)
+                untimed, self.fp = self.fp, io.BufferedReader(_TimedReader(sock, deadline))
+                untimed.close()
+
+        return type(kind.__name__, (kind,), {"response_class": Response})
+
+
+def _get(url: str, limit: int, headers: dict[str, str], deadline: float) -> Fetched:
     # Only these handlers: the default set also follows redirects and opens file: and ftp: URLs.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
-    opener.add_handler(urllib.request.HTTPHandler())
-    opener.add_handler(urllib.request.HTTPSHandler())
+    opener.add_handler(_TimedHandler(deadline))
     parts = urlsplit(url)
     path, query = quote(parts.path, punctuation), quote(parts.query, punctuation)
     request = urllib.request.Request(parts._replace(path=path, query=query).geturl(), None, headers)
-    with opener.open(request, timeout=_SILENT_SECONDS) as response:
+    with opener.open(request, timeout=_patience(deadline)) as response:
         return Fetched(url, response.status, response.headers, _read(url, response, limit))
 
 
 def _read(url: str, response: HTTPResponse, limit: int) -> bytes:
-    deadline = time.monotonic() + _TOTAL_SECONDS
     body = bytearray()
     while piece := response.read1(1 << 16):
         body += piece
         if len(body) + (response.length or 0) > limit:
             raise FetchError(f"{url}: larger than the limit of {limit:,} bytes.")
-        if time.monotonic() > deadline:
-            raise FetchError(f"{url}: took more than {_TOTAL_SECONDS} seconds.")
     if response.length:
         raise FetchError(f"{url}: the connection closed {response.length:,} bytes early.")
     return bytes(body)

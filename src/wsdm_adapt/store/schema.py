@@ -13,6 +13,7 @@ from wsdm_adapt.store import (
     documents,
     feedback,
     nodes,
+    other_sites,
     pages,
     policy_journal,
     policy_state,
@@ -29,6 +30,7 @@ def _first_format(schema: "sqlite_utils.Database") -> None:
     for group in (settings, nodes, views, counts, documents, pages, policy_state, policy_journal):
         group.create_tables(schema)
     feedback.create_tables(schema)
+    other_sites.create_tables(schema)
     console_access.create_tables(schema)
 
 

@@ -41,18 +41,28 @@ _SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
 
 def read_html(body: bytes, charset: str | None, url: str) -> PageText:
     """Read the page at `url`. What is not HTML at all gives an empty page."""
+    root = parse_html(body, charset)
+    return PageText() if root is None else read_tree(root, url)
+
+
+def parse_html(body: bytes, charset: str | None) -> etree._Element | None:
     _, html = html_to_unicode(f"text/html; charset={charset or ''}", body)
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
     try:
-        root: etree._Element | None = etree.fromstring(html.encode(errors="replace"), parser)
+        return etree.fromstring(html.encode(errors="replace"), parser)
     except etree.LxmlError:
-        root = None
-    if root is None:
-        return PageText()
+        return None
+
+
+def base_url(root: etree._Element, url: str) -> str:
+    return resolve(root.xpath("string(//base/@href)"), url) or url
+
+
+def read_tree(root: etree._Element, url: str) -> PageText:
     content = _Content(next(iter(root.xpath(_MAIN)), root))
-    base = resolve(root.xpath("string(//base/@href)"), url) or url
+    base = base_url(root, url)
     return PageText(
         title=clean(root.xpath(_TITLE), MAX_TITLE),
         language=language_tag(root.get("lang") or root.get("xml:lang") or ""),

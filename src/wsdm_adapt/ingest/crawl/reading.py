@@ -40,7 +40,7 @@ def read_site(
 def _try_page(source: Source, page: Page) -> PageText | AdaptError:
     try:
         url, answer = _follow_to_same_page(source, page)
-        body = _html_of(answer)
+        body = html_of(answer)
     except AdaptError as error:
         return error
     except Exception as error:  # A view that crashes costs its own page only.
@@ -66,7 +66,7 @@ def _follow_to_same_page(source: Source, page: Page) -> tuple[str, Fetched]:
     raise AdaptError("redirects to another page")
 
 
-def _html_of(answer: Fetched) -> bytes:
+def html_of(answer: Fetched) -> bytes:
     if answer.status != 200:
         raise AdaptError(f"status {answer.status}")
     if answer.headers.get_content_type() not in ("text/html", "application/xhtml+xml"):

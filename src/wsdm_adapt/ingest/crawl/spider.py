@@ -1,0 +1,176 @@
+"""Finding a site's pages by their links, as its robots.txt allows.
+
+Invariant: nothing is requested but the start's origin's robots.txt, and URLs under the start's
+folder. A redirect is never followed here: its target joins the queue like any link.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from urllib.parse import unquote, urljoin, urlsplit
+
+from protego import Protego
+
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.responses import MAX_PAGE_BYTES, forbids_indexing
+from wsdm_adapt.ingest.crawl.apps import HEADERS
+from wsdm_adapt.ingest.crawl.reading import html_of
+from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch, origin_of, stays_on_origin
+from wsdm_adapt.model import split_address
+from wsdm_adapt.text import PageText
+from wsdm_adapt.text.markup import base_url, parse_html, read_tree
+from wsdm_adapt.text.page import MAX_LINKS, resolve
+
+ROBOT = "wsdm-adapt"
+MAX_TOTAL_BYTES = 2**30
+_MAX_ROBOTS_BYTES = 2**20
+_SECONDS_A_PAGE = 30
+# Redirects, errors and files that are no pages use up requests too.
+_REQUESTS_A_PAGE = 4
+_FAILURES_IN_A_ROW = 10
+_FILES = """
+    .7z .bz2 .css .dmg .doc .docx .epub .exe .gif .gz .ico .iso .jpeg .jpg .mov .mp3 .mp4 .pdf .png
+    .ppt .pptx .svg .tar .tgz .webm .webp .whl .woff2 .xls .xlsx .xz .zip
+"""
+_FILE_ENDINGS = tuple(_FILES.split())
+
+
+class Spider:
+    """One crawl, breadth first and one request at a time."""
+
+    def __init__(
+        self, start: str, max_pages: int, seconds: float, is_action: Callable[[str], bool]
+    ) -> None:
+        # The limit that ended the crawl early, in words.
+        self.stopped_by = ""
+        self._start = start
+        self._folder = _folder_of(start)
+        self._is_action = is_action
+        self._deadline = time.monotonic() + seconds
+        self._pages_left = max_pages
+        self._requests_left = _REQUESTS_A_PAGE * max_pages
+        self._bytes_left = MAX_TOTAL_BYTES
+        self._failures = 0
+        self._rules: dict[object, Protego] = {}
+        self._queue: deque[str] = deque()
+        self._met: set[str] = set()
+        self._meet(start)
+
+    def __iter__(self) -> Iterator[tuple[str, PageText | AdaptError]]:
+        """Each URL with its text, or with why there is none. Raises if the site cannot be read."""
+        while self._queue:
+            url = self._queue.popleft()
+            rules = self._rules_for(url)
+            if not rules.can_fetch(url, ROBOT):
+                yield url, AdaptError("disallowed by robots.txt")
+                continue
+            pause = max(rules.crawl_delay(ROBOT) or 0, 0)
+            if limit := self._limit_reached(pause):
+                self.stopped_by = limit
+                return
+            time.sleep(pause)
+            try:
+                page = self._read(url)
+            except AdaptError as error:
+                if self._failures == _FAILURES_IN_A_ROW:
+                    raise AdaptError(
+                        f"{self._failures} requests in a row failed: {error}"
+                    ) from None
+                yield url, AdaptError(str(error).removeprefix(f"{url}: ").removesuffix("."))
+                continue
+            if page:
+                self._pages_left -= 1
+                yield url, page
+        if time.monotonic() >= self._deadline:
+            self.stopped_by = "time"
+
+    def _limit_reached(self, pause: float) -> str:
+        left = {
+            "pages": self._pages_left,
+            "requests": self._requests_left,
+            "bytes": self._bytes_left,
+            "time": self._deadline - time.monotonic() - pause,
+        }
+        return next((name for name, amount in left.items() if amount <= 0), "")
+
+    def _seconds(self) -> float:
+        return min(_SECONDS_A_PAGE, self._deadline - time.monotonic())
+
+    def _rules_for(self, url: str) -> Protego:
+        """As RFC 9309 has it: a missing file allows all, and an unreachable one nothing."""
+        if (origin := origin_of(url)) not in self._rules:
+            place = urljoin(url, "/robots.txt")
+            answer = fetch(place, limit=_MAX_ROBOTS_BYTES, seconds=self._seconds())
+            is_missing = 400 <= answer.status < 500 and answer.status != 429
+            if not (is_missing or 200 <= answer.status < 300):
+                raise AdaptError(f"{place}: status {answer.status}, so no page may be read.")
+            text = "" if is_missing else answer.body.decode("utf-8-sig", "replace")
+            self._rules[origin] = Protego.parse(text)
+        return self._rules[origin]
+
+    def _get(self, url: str) -> Fetched:
+        self._requests_left -= 1
+        self._failures += 1
+        try:
+            answer = fetch(
+                url, limit=MAX_PAGE_BYTES, headers=HEADERS, follow=False, seconds=self._seconds()
+            )
+        except FetchError:
+            self._bytes_left -= MAX_PAGE_BYTES  # It may have read that much.
+            raise
+        self._bytes_left -= len(answer.body)
+        if answer.status < 500 and answer.status != 429:
+            self._failures = 0
+        return answer
+
+    def _read(self, url: str) -> PageText | None:
+        """None for a redirect that stays within the site."""
+        answer = self._get(url)
+        if (location := answer.headers["Location"]) and 300 <= answer.status < 400:
+            target = resolve(location.encode("latin-1").decode(errors="replace"), url)
+            if not self._meet(target):
+                raise AdaptError(f"redirects out of the site, to {urljoin(target, '/')}")
+            return None
+        root = parse_html(html_of(answer), answer.headers.get_content_charset())
+        if root is None:
+            raise AdaptError("empty")
+        wishes = [*answer.headers.get_all("X-Robots-Tag", [])] + [
+            meta.get("content", "")
+            for meta in root.iter("meta")
+            if meta.get("name", "").lower() in ("robots", ROBOT)
+        ]
+        robots = ",".join(wishes).lower()
+        if {"nofollow", "none"}.isdisjoint(robots.replace(",", " ").split()):
+            base = base_url(root, url)
+            for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS):
+                if "nofollow" not in anchor.get("rel", "").lower().split():
+                    self._meet(resolve(anchor.get("href", ""), base))
+        if forbids_indexing(robots):
+            raise AdaptError("noindex")
+        return read_tree(root, url)
+
+    def _meet(self, url: str) -> bool:
+        """Queues the URL if it is new and may be a page. False if it lies outside the site."""
+        address = split_address(url)
+        if not (address and stays_on_origin(self._start, url)):
+            return False
+        url, path = "".join(address), unquote(address[1].partition("?")[0])
+        # A server would resolve these after robots.txt had been asked about another path.
+        has_detour = not {".", ".."}.isdisjoint(path.replace("\\", "/").split("/"))
+        if has_detour or not f"{path}/".startswith(self._folder):
+            return False
+        is_page = not (path.lower().endswith(_FILE_ENDINGS) or self._is_action(address[1]))
+        # The queue need never be longer than the requests that are left, and those it refuses.
+        if is_page and url not in self._met and len(self._queue) <= 2 * self._requests_left:
+            self._met.add(url)
+            self._queue.append(url)
+        return True
+
+
+def _folder_of(url: str) -> str:
+    """/docs/, /docs and /docs/index.html all stand for /docs/."""
+    path = unquote(urlsplit(url).path)
+    folder, _, name = path.rpartition("/")
+    is_file = name.rpartition(".")[2].isalpha() and "." in name
+    return f"{folder}/" if is_file or not name else f"{path}/"

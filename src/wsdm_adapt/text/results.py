@@ -1,0 +1,57 @@
+"""Reading the results from a page of the site's own search."""
+
+from typing import NamedTuple
+
+from lxml import etree
+from lxml.cssselect import CSSSelector
+
+from wsdm_adapt.text.markup import base_url, parse_html, read_tree
+from wsdm_adapt.text.page import MAX_TITLE, PageLink, clean, resolve
+
+_MAX_RESULTS = 50
+_MAX_SNIPPET = 500
+
+_ANCHORS = etree.XPath("descendant-or-self::a[@href]")
+_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]")
+
+
+class Listing(NamedTuple):
+    url: str
+    title: str
+    snippet: str
+
+
+class ResultsPage(NamedTuple):
+    results: list[Listing]
+    # The main content's links that lead to no result.
+    others: list[PageLink]
+
+
+def read_results(
+    body: bytes, charset: str | None, url: str, selector: CSSSelector | None
+) -> ResultsPage:
+    """Without a selector, each link of the main content is a result with no snippet."""
+    if (root := parse_html(body, charset)) is None:
+        return ResultsPage([], [])
+    links = read_tree(root, url).links
+    if selector is None:
+        return ResultsPage([Listing(*link, "") for link in links[:_MAX_RESULTS]], [])
+    base = base_url(root, url)
+    listings = (_listing(element, base) for element in selector(root)[:_MAX_RESULTS])
+    results = [listing for listing in listings if listing]
+    urls = {result.url for result in results}
+    return ResultsPage(results, [link for link in links if link.url not in urls][:_MAX_RESULTS])
+
+
+def _listing(element: etree._Element, base: str) -> Listing | None:
+    """Its first link with any text is the title, as a thumbnail often comes before that."""
+    for anchor in _ANCHORS(element):
+        if title := _text_of(anchor):
+            snippet = _text_of(element).replace(title, " ", 1)
+            url = resolve(anchor.get("href"), base)
+            return Listing(url, title[:MAX_TITLE], snippet[:_MAX_SNIPPET])
+    return None
+
+
+def _text_of(element: etree._Element) -> str:
+    return clean(" ".join(_TEXT(element)))
