@@ -12,9 +12,9 @@ from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, join_fields
 from wsdm_adapt.middleware import KEY, Adaptation
+from wsdm_adapt.middleware.adaptation import Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt_asgi.calling import AppCaller, decode_headers, encode_headers
 from wsdm_adapt_asgi.stopping import StopWatcher
@@ -51,7 +51,7 @@ class ASGIMiddleware:
             opened = None
         if opened is None:
             await self.app(scope, receive, send)
-        elif not isinstance(opened, Exchange):
+        elif not isinstance(opened, Relay):
             own = await _complete(opened, receive) if isinstance(opened, OwnCall) else opened
             headers = encode_headers(own.headers)
             await send({"type": "http.response.start", "status": own.status, "headers": headers})
@@ -67,7 +67,7 @@ class ASGIMiddleware:
         """Writes the views that are still queued. This also happens when the server stops."""
         self.engine.close()
 
-    def _open(self, scope: Scope) -> Exchange | OwnResponse | OwnCall | None:
+    def _open(self, scope: Scope) -> Relay | OwnResponse | OwnCall | None:
         """Changes the scope in place, as routers do: monitoring further out reads their keys."""
         outer: Adaptation | None = scope.get(KEY)
         if outer and outer.is_in_progress:
@@ -155,7 +155,7 @@ class _Responder:
     _start: Message | None = None
     _is_feeding = False
 
-    def __init__(self, exchange: Exchange, send: Send) -> None:
+    def __init__(self, exchange: Relay, send: Send) -> None:
         self._exchange = exchange
         self._send = send
 

@@ -1,7 +1,7 @@
 """`wsdm-adapt index`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import click
@@ -37,27 +37,37 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     skipped: defaultdict[str, Tally] = defaultdict(Tally)
     with open_source(source, partial(_load_model, config)) as site:
         records = page_records(site.model, _read(site, config, skipped))
-    reasons = sorted(skipped.items(), key=lambda item: -item[1].count)[:_REASONS_SHOWN]
-    lines = [f"Skipped {counted(t.count, 'page')} ({why}){with_examples(t)}" for why, t in reasons]
+    lines = skip_lines(skipped)
     if not records:
         raise AdaptError("\n".join(["No page could be read.", *lines]))
     changed = store_pages(config, records)
     if as_json:
-        print_json(
-            {
-                "pages": len(records),
-                "changed": changed,
-                "skipped": sum(tally.count for tally in skipped.values()),
-                "reasons": [
-                    {"reason": why, "pages": tally.count, "examples": tally.examples()}
-                    for why, tally in reasons
-                ],
-            }
-        )
+        print_json({"pages": len(records), "changed": changed, **skip_report(skipped)})
         return
     click.echo(f"Read {counted(len(records), 'page')}: {changed:,} new or changed.")
     for line in lines:
         click.echo(line)
+
+
+def skip_lines(skipped: Mapping[str, Tally]) -> list[str]:
+    return [
+        f"Skipped {counted(tally.count, 'page')} ({why}){with_examples(tally)}"
+        for why, tally in _commonest(skipped)
+    ]
+
+
+def skip_report(skipped: Mapping[str, Tally]) -> dict[str, object]:
+    return {
+        "skipped": sum(tally.count for tally in skipped.values()),
+        "reasons": [
+            {"reason": why, "pages": tally.count, "examples": tally.examples()}
+            for why, tally in _commonest(skipped)
+        ],
+    }
+
+
+def _commonest(skipped: Mapping[str, Tally]) -> list[tuple[str, Tally]]:
+    return sorted(skipped.items(), key=lambda item: -item[1].count)[:_REASONS_SHOWN]
 
 
 def _load_model(config: Config, get: Getter | None) -> Model:

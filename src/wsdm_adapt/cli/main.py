@@ -40,7 +40,7 @@ _COMMANDS = ["changes", "demo", "evaluate", "experiment", "explain", "index", "r
 
 @click.group(
     cls=LazyGroup,
-    modules={name: name for name in [*_COMMANDS, "password", "store", "train"]},
+    modules={name: name for name in [*_COMMANDS, "crawl", "password", "store", "train"]},
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="wsdm-adapt")

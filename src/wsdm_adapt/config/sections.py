@@ -252,6 +252,11 @@ class Config(Section):
         """The TOML file, as an absolute path: the host may change its directory later."""
         return self._path
 
+    @property
+    def needs_words(self) -> bool:
+        """Whether something besides a policy works from the words of the site's pages."""
+        return bool(self.controls.show or self.other_sites.crawl or self.goal.search_url)
+
     def resolve(self, name: str) -> Path:
         """A path written in the TOML file."""
         return self._path.parent / Path(name).expanduser()

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.interests import stems_of_interest
 from wsdm_adapt.engine.markup import Link, renderer
+from wsdm_adapt.engine.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 
 class Block(NamedTuple):
     links: tuple[Link, ...]
+    # Of the first links: any others lead to other sites.
     pages: tuple[Page, ...]
     # Empty when there is nothing to recommend.
     html: bytes
@@ -24,7 +28,11 @@ NO_BLOCK = Block((), (), b"")
 
 
 class BlockMaker:
-    def __init__(self, config: Config, policy: PolicyRunner) -> None:
+    def __init__(
+        self, config: Config, policy: PolicyRunner, other_sites: OtherSites | None = None
+    ) -> None:
+        self._other_sites = other_sites
+        self._links_elsewhere = config.other_sites.in_block if config.other_sites.crawl else 0
         self._policy = policy
         self._heading = config.block.heading
         self._is_skipped = compile_globs(config.block.skip)
@@ -37,7 +45,7 @@ class BlockMaker:
         suggestions = self._policy.suggest(snapshot, visitor)
         if self._is_skipped(page.url):
             return {}
-        allowed, language = snapshot.offerable(page), _language(model, page)
+        allowed, language = snapshot.offerable(page), language_of(model, page)
         chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, limit)
         titles, translate = model.titles, self._translate
         return {
@@ -47,15 +55,28 @@ class BlockMaker:
         }
 
     def block(self, snapshot: Snapshot, visitor: Visitor) -> Block:
-        if not (by_page := self.links(snapshot, visitor)):
-            return NO_BLOCK
+        by_page = self.links(snapshot, visitor)
         links = tuple(by_page.values())
+        if self._links_elsewhere:
+            links += self._elsewhere(snapshot, visitor)
+        if not links:
+            return NO_BLOCK
         return Block(links, tuple(by_page), self.render(snapshot.model, visitor.page, links))
 
+    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor) -> tuple[Link, ...]:
+        if self._other_sites is None or self._is_skipped(visitor.page.url):
+            return ()
+        language = language_of(snapshot.model, visitor.page)
+        stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
+        return tuple(
+            Link(found.url, found.title, found.score, self._translate(language, ELSEWHERE + site))
+            for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
+        )
+
     def render(self, model: Model, page: Page, links: Sequence[Link]) -> bytes:
-        language = _language(model, page)
+        language = language_of(model, page)
         return self._render(self._translate(language, self._heading), links, language)
 
 
-def _language(model: Model, page: Page) -> str:
+def language_of(model: Model, page: Page) -> str:
     return model.languages[page.node] if page.node >= 0 else ""

@@ -1,7 +1,7 @@
 """Keeps the snapshot up to date with the sitemap, the store and the policy."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from wsdm_adapt.config import Config
@@ -24,6 +24,9 @@ from wsdm_adapt.store import Database, documents, nodes, settings
 # Opening may wait twice, for our lock and for SQLite's, and a host's start waits 2 s at most.
 _START_WAIT_SECONDS = 0.9
 
+# Work for each round, of a feature that this site has turned on.
+Chore = Callable[[Database, Snapshot], None]
+
 
 class Follower:
     """Without `serving` it only reads, and the policy is activated in memory."""
@@ -37,6 +40,7 @@ class Follower:
         serving: bool,
         fetch_from_app: Callable[[str], bytes] | None = None,
         unsaved_withdrawals: Mapping[str, bool] | None = None,
+        chores: Sequence[Chore] = (),
     ) -> None:
         config = goals.settled(config)
         self.snapshot: Snapshot | None = None
@@ -48,6 +52,7 @@ class Follower:
         days = config.store.retention_days
         self._retention = Retention(days) if days and serving else None
         self._goals = goals.GoalFollower(config) if config.goal.enabled else None
+        self._chores = chores
         self._config = config
         self._notices = notices
         self._clock = clock
@@ -95,6 +100,8 @@ class Follower:
         """Stores what the policy has done since the last refresh."""
         if snapshot := self.snapshot:
             self._store.attempt(lambda db: self.policy.sync(db, snapshot), hurry=True)
+            if self._chores:
+                self._store.attempt(partial(self._do_chores, snapshot), hurry=True)
         self.policy.close()
         self._store.close()
 
@@ -141,10 +148,14 @@ class Follower:
         if self._goals:
             self._goals.sync(db, archive, revisions, now)
         self.policy.sync(db, self._publish(sitemap, recent))
-        self._publish(sitemap, recent)
+        self._do_chores(self._publish(sitemap, recent), db)
         self.learner.sync(db, sitemap)
         if self._retention:
             self._retention.step(db, now)
+
+    def _do_chores(self, snapshot: Snapshot, db: Database) -> None:
+        for chore in self._chores:
+            chore(db, snapshot)
 
     def _follow_without_store(self) -> None:
         if (sitemap := self._sitemap) is None:

@@ -50,7 +50,9 @@ def view_times(history: History, key: int) -> list[int]:
 
 
 def uses_goal(config: Config) -> bool:
-    """Unless the owner says, whether one of the policies names a recommender of goal's."""
+    """Whether the site needs its words, its owner says so, or a policy names one of goal's."""
+    if config.needs_words:
+        return True
     if config.goal.enabled is not None:
         return config.goal.enabled
     # The policies' package needs snapshots, which need this module.

@@ -12,7 +12,10 @@ from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
 from wsdm_adapt.engine.follower import Follower
 from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.other_sites import OtherSites
+from wsdm_adapt.engine.outside_search import OutsideSearch
 from wsdm_adapt.engine.recorder import Recorder
+from wsdm_adapt.engine.remarks import Remarks
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
@@ -36,6 +39,14 @@ class LiveEngine:
         self._limit = self.config.block.links
         store = StoreLink(self.config, self.notices, serving=True)
         self._recorder = Recorder(store, self.notices, clock)
+        self.remarks = Remarks(self.config)
+        self.other_sites = OtherSites(self.config)
+        self.outside_search = OutsideSearch(self.config, self.notices, clock)
+        wanted = {
+            self.remarks.sync: self.config.needs_words,
+            self.other_sites.sync: self.config.other_sites.crawl,
+            self.outside_search.sync: self.config.other_sites.endpoint,
+        }
         self._follower = Follower(
             self.config,
             self.notices,
@@ -43,10 +54,12 @@ class LiveEngine:
             serving=True,
             fetch_from_app=fetch_from_app,
             unsaved_withdrawals=self._recorder.withdrawals,
+            chores=[chore for chore, is_wanted in wanted.items() if is_wanted],
         )
         self.policy = self._follower.policy
-        self._blocks = BlockMaker(self.config, self.policy)
+        self._blocks = BlockMaker(self.config, self.policy, self.other_sites)
         self._trails = Trails()
+        self.views_so_far = self._trails.so_far
         self._withdrawn_here: set[str] = set()
         # By process. Writing has a thread of its own, so that no slow trigger holds views back.
         self._routines: dict[int, tuple[Routine, Routine]] = {}
@@ -102,8 +115,7 @@ class LiveEngine:
         first_page, block = None, NO_BLOCK
         if first:
             first_page, began = first
-            shown = self.page_block(snapshot, first_page).pages
-            add((model, session, began, first_page, None, shown, version, True))
+            self.record_first(snapshot, first_page, session, began)
         try:
             visitor = Visitor(session, views, page, source, first_page, self._limit, audience)
             block = self._blocks.block(snapshot, visitor)
@@ -112,9 +124,16 @@ class LiveEngine:
             add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
         return block
 
+    def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:
+        """The view that set the cookie. However often it is reported, it is stored once."""
+        shown, version = self.page_block(snapshot, page).pages, self.policy.version
+        self._recorder.add((snapshot.model, session, at, page, None, shown, version, True))
+
     def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:
         """The block with absolute URLs, for a page whose <base> would lead them elsewhere."""
-        absolute = [link._replace(url=origin + link.url) for link in links]
+        absolute = [
+            each._replace(url=origin + each.url) if each.url[0] == "/" else each for each in links
+        ]
         return self._blocks.render(snapshot.model, page, absolute)
 
     def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:

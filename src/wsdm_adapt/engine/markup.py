@@ -34,7 +34,7 @@ def _plain(heading: str, links: Sequence[Link], language: str) -> bytes:
 @lru_cache(maxsize=256)
 def _opening(heading: str) -> bytes:
     heading = escape(heading)
-    return _ascii(
+    return as_ascii(
         f'<nav class="wsdm-adapt" aria-label="{heading}" data-nosnippet'
         f' data-turbo-prefetch="false">\n<h2>{heading}</h2>\n<ul>\n'
     )
@@ -45,10 +45,10 @@ def _item(url: str, title: str, reason: str, emphasis: bool) -> bytes:
     text = f"<strong>{escape(title)}</strong>" if emphasis else escape(title)
     mark = ' class="wsdm-adapt-emphasis"' if emphasis else ""
     why = f" <small>{escape(reason)}</small>" if reason else ""
-    return _ascii(f'<li{mark}><a href="{escape(url)}">{text}</a>{why}</li>\n')
+    return as_ascii(f'<li{mark}><a href="{escape(url)}">{text}</a>{why}</li>\n')
 
 
-def _ascii(html: str) -> bytes:
+def as_ascii(html: str) -> bytes:
     return html.encode("ascii", "xmlcharrefreplace")
 
 
@@ -56,7 +56,7 @@ def _owners_template(config: Config, name: str) -> Renderer:
     import jinja2
 
     def render(heading: str, links: Sequence[Link], language: str) -> bytes:
-        return _ascii(template.render(heading=heading, links=links, language=language))
+        return as_ascii(template.render(heading=heading, links=links, language=language))
 
     path = config.resolve(name)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

@@ -25,6 +25,10 @@ _ACTION = re.compile(
 )
 
 
+def is_action(url: str) -> bool:
+    return _ACTION.search(url.lower()) is not None
+
+
 def _listed_nodes(config: Config, model: Model) -> Bools:
     """The nodes that are on a page, less actions and those that the owner excludes."""
     is_excluded = compile_globs(config.editorial.exclude)
@@ -32,7 +36,7 @@ def _listed_nodes(config: Config, model: Model) -> Bools:
     listed = np.zeros(model.size, np.bool_)
     for page in model.pages:
         url = page.url
-        if not is_excluded(url) and (not _ACTION.search(url.lower()) or is_allowed(url)):
+        if not is_excluded(url) and (not is_action(url) or is_allowed(url)):
             for node in model.nodes_on(page):
                 listed[node] = True
     return listed
@@ -55,7 +59,7 @@ class Offerable:
         model = self._model
         chosen = self._open.copy()
         spoken = set(model.languages)
-        if foreign := {other for other in spoken if not _understands(language, other)}:
+        if foreign := {other for other in spoken if not understands(language, other)}:
             chosen &= np.array([other not in foreign for other in model.languages])
         if origin and len(model.hosts) > 1:
             host = host_of(origin)
@@ -65,7 +69,7 @@ class Offerable:
         return chosen
 
 
-def _understands(language: str, other: str) -> bool:
+def understands(language: str, other: str) -> bool:
     """The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions."""
     shorter, longer = sorted((f"{language.lower()}-", f"{other.lower()}-"), key=len)
     return shorter == "-" or longer.startswith(shorter)

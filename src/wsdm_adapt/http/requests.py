@@ -70,6 +70,19 @@ def came_through_cdn(fields: Fields) -> bool:
     return not _CDN_HEADERS.isdisjoint(fields)
 
 
+def is_from_own_page(fields: Fields, listed_host: str) -> bool:
+    """Whether the browser vouches that a form was sent from a page of this very origin.
+
+    Over plain HTTP it sends no Sec-Fetch-Site. A proxy may have replaced the Host.
+    """
+    if "sec-fetch-site" in fields:
+        return fields["sec-fetch-site"] == "same-origin"
+    sender = fields.get("origin") or fields.get("referer", "")
+    host = sender.partition("://")[2].partition("/")[0].lower()
+    own = fields.get("host", ""), fields.get("x-forwarded-host", ""), listed_host
+    return host != "" and host in map(str.lower, own)
+
+
 def refuses_tracking(fields: Fields) -> bool:
     return fields.get("sec-gpc", "").startswith("1") or fields.get("dnt", "").startswith("1")
 

@@ -9,16 +9,20 @@ from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange, Request
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.site_search import SearchTap, typed_query
 from wsdm_adapt.model import Page, PageView, SiteView
 
 # WSGI validators allow an object in the environ only under a dotted name.
 KEY = "wsdm_adapt.request"
 
+# What the host's response is passed through.
+Relay = Exchange | SearchTap
+
 
 class Adaptation:
     """Every request gets one, so it does no work until it is asked."""
 
-    __slots__ = ("_exchange", "_gateway", "_page", "_snapshot", "_tokens")
+    __slots__ = ("_exchange", "_gateway", "_is_search", "_page", "_snapshot", "_tokens")
 
     def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
         self._gateway = gateway
@@ -80,7 +84,8 @@ class Adaptation:
         self._page = snapshot.model.match(host, path, query)
         if not gateway.has_matched:
             gateway.note_match(snapshot.model, self._page, host, path)
-        return self._page is not None or own_urls.PREFIX in path
+        self._is_search = gateway.has_search and bool(query and typed_query(gateway, path, query))
+        return self._page is not None or own_urls.PREFIX in path or self._is_search
 
     def open(
         self,
@@ -89,11 +94,13 @@ class Adaptation:
         query: bytes,
         is_secure: bool,
         read_fields: Callable[[], Fields],
-    ) -> Exchange | OwnResponse | OwnCall | None:
+    ) -> Relay | OwnResponse | OwnCall | None:
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()
         request = Request(method, path, query, is_secure, self._tokens, read_fields)
+        if self._is_search and own_urls.PREFIX not in path:
+            return SearchTap(gateway, snapshot, request)
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)
             return self._exchange

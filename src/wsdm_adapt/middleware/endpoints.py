@@ -19,6 +19,9 @@ from wsdm_adapt.http.headers import Fields, Headers
 # Handlers put the mount in links and redirects, so it must not be able to name another host.
 _ADDRESS = re.compile(rb"(?P<root>(?:/[^/\\]++)*?/_adapt/(?P<name>[^/]+))(?P<rest>/.*)?")
 
+# In a handler's environ: the values of the visitor's cookie, which is not among the others.
+TOKENS = "wsdm_adapt.tokens"
+
 
 class OwnResponse(NamedTuple):
     headers: Headers

@@ -21,7 +21,7 @@ from wsdm_adapt.http.requests import is_fragment
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt.middleware.visit import Visit
+from wsdm_adapt.middleware.visit import Controls, Visit
 from wsdm_adapt.model import Page
 
 _REFUSED = (401, 403, 404, 410)
@@ -49,6 +49,7 @@ class Exchange:
     _body: PageBody | None = None
     _visit: Visit | None = None
     _block: Block | None = None
+    _controls: Controls | None = None
     _has_left = False
     _host_renders_links = False
     _host_has_personal_links = False
@@ -161,11 +162,9 @@ class Exchange:
         return Skip.OPTED_OUT if self._is_opted_out() else None
 
     def _is_opted_out(self) -> bool:
-        if self._head.opts_out:
-            return True
-        is_private = self._gateway.config.privacy.is_private
-        path = self._request.path
-        return bool(is_private and is_private(path.decode(errors="replace"), self.visit.fields))
+        return self._head.opts_out or self._gateway.is_private(
+            self._request.path, self.visit.fields
+        )
 
     def _skip(self, reason: Skip) -> None:
         self._engine.count(reason)
@@ -226,13 +225,14 @@ class Exchange:
             self._leave_as_it_is()
             return body.release(None)
 
-        self._block = answer.block
+        self._block, self._controls = answer.block, answer.controls
         outcome: Served | Skip = answer.served
         if not answer.block.links:
             outcome = Served.NOTHING_TO_RECOMMEND
         elif self._is_in_other_language(body.findings):
             outcome = Skip.OTHER_LANGUAGE
-        gains_block = outcome is answer.served and not self._host_renders_links
+        has_content = outcome is answer.served or bool(answer.controls and not answer.block.links)
+        gains_block = has_content and not self._host_renders_links
         sent = body.release(self._block_html if gains_block else None)
         headers = head.headers
         if gains_block:
@@ -252,10 +252,12 @@ class Exchange:
         block, page = self._block, self._page
         if block is None or self._host_renders_links or self._is_in_other_language(findings):
             return b""
-        if not findings.has_base:
-            return block.html
+        origin = page.origin if findings.has_base else ""
         try:
-            return self._engine.render(self._snapshot, page, block.links, page.origin)
+            if origin and block.links:
+                html = self._engine.render(self._snapshot, page, block.links, origin)
+                block = block._replace(html=html)
+            return self._controls(block, origin) if self._controls else block.html
         except Exception as error:
             self._gateway.report_failure(error)
             return b""

@@ -1,20 +1,25 @@
 """What every request to one wrapped app shares: the engine, and the owner's rules made ready."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wsdm_adapt.config import MARKER, ConfigSource
-from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
-from wsdm_adapt.http.cookies import TicketSigner, parse_cookies
+from wsdm_adapt.http.cookies import Ticket, TicketSigner, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
 from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store.views import MICROSECONDS
 
 _SUSPICIOUS_MISSES = 100
+# Hosts that share a store never quite agree on the time.
+_SKEW_SECONDS = 60
 
 
 class Gateway:
@@ -32,6 +37,14 @@ class Gateway:
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
         self.endpoints = {"console": console_endpoint(self.engine)}
+        self.forms = forms.Forms(self.config) if self.config.controls.show else None
+        if self.forms:
+            from wsdm_adapt.middleware.controls.actions import controls_endpoint
+
+            self.endpoints[forms.NAME] = controls_endpoint(self)
+        search = self.config.goal.search_url
+        self.has_search = search is not None
+        self.is_search = compile_globs([search.removesuffix("/")] if search else [])
         self._has_consent: Callable[[dict[str, str]], object] | None = consent.function
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
@@ -54,6 +67,34 @@ class Gateway:
             return False
         has_consent = self._has_consent
         return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
+
+    def is_private(self, path: bytes, fields: Fields) -> bool:
+        is_private = self.config.privacy.is_private
+        return bool(is_private and is_private(path.decode(errors="replace"), fields))
+
+    def ticket(self, tokens: Sequence[str], now: float) -> Ticket | None:
+        if not (tokens and (signer := self.signer())):
+            return None
+        earliest, latest = now - self.config.sessions.idle_seconds, now + _SKEW_SECONDS
+        return signer.read(tokens, int(earliest * MICROSECONDS), int(latest * MICROSECONDS))
+
+    def trail_of(self, snapshot: Snapshot, ticket: Ticket) -> list[int]:
+        """Without the pages that have left the sitemap since."""
+        nodes = map(snapshot.model.node_by_tag.get, ticket.tags)
+        return [node for node in nodes if node is not None]
+
+    def session_of(self, fields: Fields, tokens: Sequence[str]) -> Ticket | None:
+        """For a request that is no page view, and so can belong to a session but not begin one."""
+        if is_bot(fields.get("user-agent", "")) or not self.may_follow(fields):
+            return None
+        ticket = self.ticket(tokens, self.engine.clock())
+        return ticket if ticket and ticket.views else None
+
+    def confirm(self, snapshot: Snapshot, ticket: Ticket) -> None:
+        """Stores a session that has one view, so that whatever else it leaves expires with it."""
+        for node in self.trail_of(snapshot, ticket) if ticket.views == 1 else ():
+            if page := snapshot.model.page_of(node):
+                self.engine.record_first(snapshot, page, ticket.session, ticket.time / MICROSECONDS)
 
     def note_match(self, model: Model, page: Page | None, host: str, path: bytes) -> None:
         """Until a request has matched, the sitemap may be for another site, or lack a prefix."""

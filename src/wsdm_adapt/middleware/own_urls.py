@@ -36,6 +36,7 @@ def respond(
         endpoint, root, rest = found
         asked = request.query, request.is_secure, request.read_fields()
         environ = endpoints.make_environ(request.method, root, rest, *asked)
+        environ[endpoints.TOKENS] = request.tokens
         return OwnCall(endpoint, gateway.engine, snapshot, environ)
     if request.method not in ("GET", "HEAD"):
         return None

@@ -12,7 +12,8 @@ A prefetch gets the same block, but is recorded only once a later Referer shows 
 
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from wsdm_adapt.engine import Block, Snapshot
@@ -29,8 +30,9 @@ from wsdm_adapt.store.views import MICROSECONDS
 
 # Far beyond a person's visit. Later views are served but not recorded.
 MAX_SESSION_VIEWS = 1000
-# Hosts that share a store never quite agree on the time.
-_SKEW_SECONDS = 60
+
+# From a block, and the origin that URLs need, to its HTML with the visitor's controls.
+Controls = Callable[[Block, str], bytes]
 
 
 class Answer(NamedTuple):
@@ -38,6 +40,7 @@ class Answer(NamedTuple):
     block: Block
     cookie: tuple[str, str] | None = None
     is_private: bool = False
+    controls: Controls | None = None
 
 
 class Visit:
@@ -107,14 +110,15 @@ class Visit:
             # A prefetch may finish after the next click, whose cookie it would undo. So it sets
             # one only the first time.
             cookie = None if ticket.prefetches else self._issue(ticket._replace(prefetches=True))
-            return Answer(Served.PREFETCH, block, cookie, is_private=True)
+            controls = self._controls(trail) if ticket.views else None
+            return Answer(Served.PREFETCH, block, cookie, is_private=True, controls=controls)
         if ticket.prefetches and source and source.node not in trail:
             shown_at = (ticket.time / MICROSECONDS + self._now) / 2
             ticket, _ = self._view(ticket, trail, source, None, shown_at)
             trail = self._trail(ticket)
         served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
         ticket, block = self._view(ticket, trail, self._page, source)
-        return Answer(served, block, self._issue(ticket), is_private=True)
+        return Answer(served, block, self._issue(ticket), True, self._controls(trail))
 
     def _view(
         self,
@@ -148,16 +152,17 @@ class Visit:
         return self._gateway.referers.source(model, self._page, self.fields, head, trail)
 
     def _trail(self, ticket: Ticket) -> list[int]:
-        """Without the pages that have left the sitemap since."""
-        nodes = map(self._snapshot.model.node_by_tag.get, ticket.tags)
-        return [node for node in nodes if node is not None]
+        return self._gateway.trail_of(self._snapshot, ticket)
 
     def _ticket(self) -> Ticket | None:
-        signer = self._gateway.signer()
-        if not (signer and self._tokens):
+        return self._gateway.ticket(self._tokens, self._now)
+
+    def _controls(self, trail: Sequence[int]) -> Controls | None:
+        if (forms := self._gateway.forms) is None:
             return None
-        earliest = _microseconds(self._now - self._gateway.config.sessions.idle_seconds)
-        return signer.read(self._tokens, earliest, _microseconds(self._now + _SKEW_SECONDS))
+        earlier = map(self._snapshot.model.page_of, reversed(trail))
+        before = next((page for page in earlier if page is not self._page), None)
+        return partial(forms.added_to, self._snapshot, self._page, before)
 
     def _issue(self, ticket: Ticket) -> tuple[str, str] | None:
         signer = self._gateway.signer()

@@ -14,10 +14,9 @@ from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.engine.native import off_the_hub
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
-from wsdm_adapt.middleware.adaptation import KEY, Adaptation
+from wsdm_adapt.middleware.adaptation import KEY, Adaptation, Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
 
@@ -48,7 +47,7 @@ class WSGIMiddleware:
             opened = None
         if opened is None:
             return self.app(environ, start_response)
-        if isinstance(opened, Exchange):
+        if isinstance(opened, Relay):
             return _Responder(opened, start_response).call(self.app, environ)
         own = _complete(opened, environ) if isinstance(opened, OwnCall) else opened
         start_response(f"{own.status} {HTTPStatus(own.status).phrase}", own.headers)
@@ -58,7 +57,7 @@ class WSGIMiddleware:
         """Writes the views that are still queued. This also happens when the process exits."""
         self.engine.close()
 
-    def _open(self, environ: WSGIEnvironment) -> Exchange | OwnResponse | OwnCall | None:
+    def _open(self, environ: WSGIEnvironment) -> Relay | OwnResponse | OwnCall | None:
         get = environ.get
         outer: Adaptation | None = get(KEY)
         if outer and outer.is_in_progress:
@@ -129,7 +128,7 @@ class _Responder:
     _is_feeding = False
     _has_begun = False
 
-    def __init__(self, exchange: Exchange, start_response: StartResponse) -> None:
+    def __init__(self, exchange: Relay, start_response: StartResponse) -> None:
         self._exchange = exchange
         self._start_response = start_response
 

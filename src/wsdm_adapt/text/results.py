@@ -27,9 +27,7 @@ class ResultsPage(NamedTuple):
     others: list[PageLink]
 
 
-def read_results(
-    body: bytes, charset: str | None, url: str, selector: CSSSelector | None
-) -> ResultsPage:
+def read_results(body: bytes, charset: str | None, url: str, selector: str | None) -> ResultsPage:
     """Without a selector, each link of the main content is a result with no snippet."""
     if (root := parse_html(body, charset)) is None:
         return ResultsPage([], [])
@@ -37,7 +35,8 @@ def read_results(
     if selector is None:
         return ResultsPage([Listing(*link, "") for link in links[:_MAX_RESULTS]], [])
     base = base_url(root, url)
-    listings = (_listing(element, base) for element in selector(root)[:_MAX_RESULTS])
+    elements = CSSSelector(selector, translator="html")(root)[:_MAX_RESULTS]
+    listings = (_listing(element, base) for element in elements)
     results = [listing for listing in listings if listing]
     urls = {result.url for result in results}
     return ResultsPage(results, [link for link in links if link.url not in urls][:_MAX_RESULTS])

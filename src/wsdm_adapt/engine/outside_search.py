@@ -1,0 +1,94 @@
+"""Questions to the owner's search endpoint, which no request ever waits for.
+
+A press of Suggest queues a question. The background thread enters it in the store, which holds
+every worker to the same limits, and starts a thread to ask. All workers read the answer from the
+store, since the visitor's next request may reach any of them.
+"""
+
+import json
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.native import unpatched
+from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.store import Database, other_sites, settings
+from wsdm_adapt.store.views import MICROSECONDS
+
+# After this long, no answer will come.
+PATIENCE_SECONDS = 15
+KEPT_SECONDS = 600
+# Questions within the time that they are kept.
+MAX_FOR_A_SESSION = 10
+MAX_FOR_THE_SITE = 300
+MAX_UNANSWERED = 8
+_REQUEST_SECONDS = 6
+_TOPIC = "the search endpoint"
+
+# URL, title and snippet. None if the endpoint failed.
+Hits = Sequence[Sequence[str]] | None
+
+
+class OutsideSearch:
+    def __init__(self, config: Config, notices: Notices, clock: Callable[[], float]) -> None:
+        # By the words that were asked for.
+        self.answers: dict[str, Hits] = {}
+        self._sites = config.other_sites
+        self._notices = notices
+        self._clock = clock
+        self._questions: deque[tuple[int, str]] = deque(maxlen=MAX_FOR_THE_SITE)
+        self._arrived: deque[tuple[str, Hits]] = deque()
+        self._basis: object = None
+        self._oldest: int | None = None
+
+    def ask(self, session: int, words: str) -> None:
+        self._questions.append((session, words))
+
+    def sync(self, db: Database, snapshot: Snapshot) -> None:
+        now = int(self._clock() * MICROSECONDS)
+        expiry = now - KEPT_SECONDS * MICROSECONDS
+        if self._oldest is not None and self._oldest < expiry:
+            other_sites.delete_questions_before(db, expiry)
+        while self._arrived:
+            words, hits = self._arrived.popleft()
+            other_sites.save_answer(db, words, json.dumps(hits))
+        for _ in range(len(self._questions)):
+            session, words = self._questions.popleft()
+            if _enter(db, words, session, now):
+                unpatched("_thread", "start_new_thread")(self._ask_now, (words,))
+        basis = snapshot.archive.marks.store, settings.revision(db, other_sites.ANSWERS)
+        if basis != self._basis:
+            rows = other_sites.questions(db)
+            self.answers = {words: json.loads(answer) for words, _, _, answer in rows if answer}
+            self._basis, self._oldest = basis, min((row[2] for row in rows), default=None)
+
+    def _ask_now(self, words: str) -> None:
+        from wsdm_adapt.ingest.outside import ask_opensearch, ask_searxng
+
+        ask = ask_searxng if self._sites.searxng else ask_opensearch
+        hits = None
+        try:
+            hits = ask(self._sites.endpoint or "", words, _REQUEST_SECONDS)
+            self._notices.solved(_TOPIC)
+        except AdaptError as error:
+            self._notices.problem(_TOPIC, f"{error} Suggest goes on without it.")
+        finally:
+            self._arrived.append((words, hits))
+
+
+def _enter(db: Database, words: str, session: int, now: int) -> bool:
+    """Whether the question is a new one, and within the limits."""
+    with db.transaction():
+        rows = other_sites.questions(db)
+        recent = now - PATIENCE_SECONDS * MICROSECONDS
+        if (
+            any(row[0] == words for row in rows)
+            or len(rows) >= MAX_FOR_THE_SITE
+            or sum(row[1] == session for row in rows) >= MAX_FOR_A_SESSION
+            or sum(time > recent and not answer for _, _, time, answer in rows) >= MAX_UNANSWERED
+        ):
+            return False
+        other_sites.add_question(db, words, session, now)
+    return True

@@ -1,0 +1,123 @@
+"""The controls within the block. They hold no token, so ready pieces serve every visitor."""
+
+from functools import lru_cache
+from html import escape
+from os.path import commonprefix
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.engine.block import language_of
+from wsdm_adapt.engine.markup import as_ascii
+from wsdm_adapt.engine.translation import Translator
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.history.feedback import Grade
+from wsdm_adapt.model import Model, Page
+
+NAME = "controls"
+GRADES = {
+    Grade.FULLY_ANSWERED: "Fully answered",
+    Grade.SOMEWHAT: "Somewhat",
+    Grade.INTERESTING: "Interesting",
+    Grade.REMOTE: "Remote",
+    Grade.IRRELEVANT: "Irrelevant",
+}
+_BUTTONS = {"suggest": "Suggest", "needed": "This is what I needed"}
+_END_OF_BLOCK = b"</nav>"
+_PAGES_BEHIND_THE_ADDRESS = 1000
+
+
+class Forms:
+    def __init__(self, config: Config) -> None:
+        self._shown = config.controls.show
+        self._is_skipped = compile_globs(config.block.skip)
+        self._translate = Translator(config).translate
+        self._address = "", ""
+        self._frame = lru_cache(4096)(self._make_frame)
+
+    def added_to(
+        self, snapshot: Snapshot, page: Page, before: Page | None, block: Block, origin: str
+    ) -> bytes:
+        """The block's HTML with the controls. `before` is the visitor's previous page."""
+        model, html = snapshot.model, block.html
+        if self._is_skipped(page.url):
+            return html
+        language = language_of(model, page)
+        frame = self._frame(origin + self._address_on(snapshot.archive.sitemap), page.id, language)
+        parts = [frame["start"]]
+        if "rate" in self._shown:
+            listed = (each for each in block.pages if each.node >= 0)
+            if options := [_option(each.id, model.titles[each.node]) for each in listed]:
+                parts += frame["rate"], *options, frame["grades"]
+        if "compare" in self._shown and before:
+            choices = (_choice(each.id, model.titles[each.node]) for each in (before, page))
+            parts += (
+                frame["compare"],
+                _other(before.id),
+                *choices,
+                b"</fieldset></form></details>\n",
+            )
+        forms = b"".join([*parts, b"</div>\n"])
+        if html.endswith(_END_OF_BLOCK):
+            return html[: -len(_END_OF_BLOCK)] + forms + _END_OF_BLOCK
+        # The class keeps the forms' words from being learned as the page's.
+        return html + frame["alone"] + forms + _END_OF_BLOCK
+
+    def _address_on(self, sitemap: Model) -> str:
+        """In the folder that the site's pages share, since only that is sure to reach the app."""
+        if self._address[0] != sitemap.fingerprint:
+            pages = sitemap.pages[:: len(sitemap.pages) // _PAGES_BEHIND_THE_ADDRESS + 1]
+            shared = commonprefix([page.url.partition("?")[0] + "/" for page in pages])
+            folder = shared.rpartition("/")[0].rstrip("/")
+            self._address = sitemap.fingerprint, f"{folder}/_adapt/{NAME}"
+        return self._address[1]
+
+    def _make_frame(self, address: str, page_id: str, language: str) -> dict[str, bytes]:
+        def say(phrase: str) -> str:
+            return escape(self._translate(language, phrase))
+
+        def form(control: str) -> str:
+            return (
+                f'<form method="post" action="{escape(address)}/{control}">'
+                f'<input type="hidden" name="page" value="{escape(page_id)}">'
+            )
+
+        def folded(control: str, summary: str) -> str:
+            return f"<details><summary>{say(summary)}</summary>{form(control)}"
+
+        buttons = "".join(
+            f"{form(control)}<button>{say(label)}</button></form>\n"
+            for control, label in _BUTTONS.items()
+            if control in self._shown
+        )
+        grades = " ".join(
+            f'<button name="grade" value="{grade}">{say(label)}</button>'
+            for grade, label in GRADES.items()
+        )
+        pieces = {
+            "alone": f'<nav class="wsdm-adapt" aria-label="{say("Your visit")}" data-nosnippet>\n',
+            # Turbo and htmx would put our own pages inside the host's.
+            "start": '<div class="wsdm-adapt-controls" data-turbo="false" hx-boost="false">\n'
+            + buttons,
+            "rate": folded("rate", "Rate a suggestion")
+            + f'<label>{say("Suggestion")} <select name="rated">',
+            "grades": f"</select></label><fieldset><legend>{say('How well did it fit?')}</legend>"
+            f"{grades}</fieldset></form></details>\n",
+            "compare": folded("compare", "Compare with the previous page")
+            + f"<fieldset><legend>{say('Which was better?')}</legend>",
+        }
+        return {name: as_ascii(piece) for name, piece in pieces.items()}
+
+
+@lru_cache(maxsize=16_384)
+def _option(page_id: str, title: str) -> bytes:
+    return as_ascii(f'<option value="{escape(page_id)}">{escape(title)}</option>')
+
+
+@lru_cache(maxsize=4096)
+def _choice(page_id: str, title: str) -> bytes:
+    return as_ascii(f'<button name="better" value="{escape(page_id)}">{escape(title)}</button> ')
+
+
+@lru_cache(maxsize=4096)
+def _other(page_id: str) -> bytes:
+    return as_ascii(f'<input type="hidden" name="other" value="{escape(page_id)}">')

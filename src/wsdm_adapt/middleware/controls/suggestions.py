@@ -1,0 +1,116 @@
+"""What Suggest finds. All that it depends on is in its URL, so any worker can show it again."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple, Self
+from urllib.parse import urlencode
+
+import numpy as np
+from werkzeug import Request
+
+from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.engine.block import language_of
+from wsdm_adapt.engine.outside_search import PATIENCE_SECONDS
+from wsdm_adapt.engine.visitor import Suggestion
+from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.model import Page
+from wsdm_adapt.model.urls import host_of
+from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
+
+WORDS_SHOWN = 8
+_RESULTS = 5
+_CANDIDATES = 200
+
+
+class Question(NamedTuple):
+    page: Page
+    # Best first. The first `picked` are the visitor's own choice.
+    stems: Sequence[str]
+    picked: int
+    # How many views the visit had then: pages seen since stay on the list, to be rated.
+    views: int
+    time: int
+
+    @classmethod
+    def in_url(cls, request: Request, snapshot: Snapshot, page: Page) -> Self:
+        """Words that no page of the site has are dropped."""
+        given, lexicon = request.args, snapshot.corpus.lexicon
+        named = islice(dict.fromkeys(given.getlist("word")), WORDS_SHOWN)
+        stems = [lexicon.terms[term] for term in lexicon.find(named)] if lexicon else []
+        numbers = (max(given.get(key, 0, int), 0) for key in ("picked", "views", "time"))
+        return cls(page, stems, *numbers)
+
+    @property
+    def query_string(self) -> str:
+        numbers = {"picked": self.picked, "views": self.views, "time": self.time}
+        return urlencode({"page": self.page.id, "word": self.stems, **numbers}, doseq=True)
+
+    @property
+    def searched(self) -> list[str]:
+        return list(self.stems[: self.picked or SIGNATURE_WORDS])
+
+
+class Offer(NamedTuple):
+    url: str
+    title: str
+    # Empty for a page that is not the site's own.
+    page_id: str = ""
+    site: str = ""
+    snippet: str = ""
+
+
+def spelled(snapshot: Snapshot, stems: Sequence[str]) -> list[str]:
+    """The words as the site most often writes them."""
+    lexicon = snapshot.corpus.lexicon
+    return [lexicon.spellings[term] for term in lexicon.find(stems)] if lexicon else []
+
+
+def outside_words(snapshot: Snapshot, question: Question) -> str:
+    return " ".join(spelled(snapshot, question.searched))
+
+
+def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -> list[Offer]:
+    model, lexicon, page = snapshot.model, snapshot.corpus.lexicon, question.page
+    if lexicon is None:
+        return []
+    nodes, scores = lexicon.index.search(lexicon.find(question.searched))
+    allowed, seen = snapshot.offerable(page), views[: question.views]
+    best = np.argsort(-scores, kind="stable")
+    best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
+    found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
+    return [
+        Offer(target.url, model.titles[node], target.id)
+        for node, *_ in snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
+        if (target := model.page_of(node))
+    ]
+
+
+def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
+    language = language_of(snapshot.model, question.page)
+    pages = engine.other_sites.search(tuple(question.searched), language, _RESULTS)
+    return [Offer(found.url, found.title, site=site) for site, found in pages]
+
+
+def from_the_endpoint(
+    engine: LiveEngine, snapshot: Snapshot, question: Question
+) -> tuple[str, list[Offer]]:
+    """How the search stands, which is "answered", "waiting" or "failed", and what it found."""
+    words, answers = outside_words(snapshot, question), engine.outside_search.answers
+    if (hits := answers.get(words)) is None:
+        is_recent = question.time > (engine.clock() - PATIENCE_SECONDS) * MICROSECONDS
+        return "waiting" if is_recent and words not in answers else "failed", []
+    offers = (
+        Offer(url, title, site=host_of(origin[1]), snippet=snippet)
+        for url, title, snippet in hits
+        if (origin := origin_of(url)) and _may_show(snapshot, question.page, url, origin[1])
+    )
+    return "answered", list(islice(offers, _RESULTS))
+
+
+def _may_show(snapshot: Snapshot, page: Page, url: str, host: str) -> bool:
+    """An outside engine may know pages of this site that we must not offer."""
+    if host_of(host) not in snapshot.model.hosts:
+        return True
+    target = snapshot.model.match_url(url)
+    return target is not None and target is not page and bool(snapshot.offerable(page)[target.node])
