@@ -19,6 +19,9 @@ class SigtermHandler:
         self.engines: WeakSet[LiveEngine] = WeakSet()
         self.has_fired = False
         self._previous = signal.signal(signal.SIGTERM, self)
+        # At Ctrl-C, uvicorn's workers stop by themselves, and its SIGTERM cuts `atexit` short.
+        if callable(self._previous) and signal.getsignal(signal.SIGINT) == self._previous:
+            signal.signal(signal.SIGINT, self)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         self.has_fired = True
