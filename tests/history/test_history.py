@@ -79,8 +79,8 @@ def test_sessions_by_node(traffic):
         assert list(zip(*history.viewers(node), strict=True)) == list(viewers.items())
         assert history.covisits(node).tolist() == viewer_counts([trails[row] for row in viewers])
         totals = np.full(len(trails), 7, np.uint16)
-        history.add_to_viewers(totals, node, -2)
-        assert totals.tolist() == [5 if node in trail else 7 for trail in trails]
+        history.add_to_viewers(totals, node, 2 - np.arange(10))
+        assert totals.tolist() == [9 - trail.count(node) if node in trail else 7 for trail in trails]
 
 
 @pytest.mark.parametrize("nodes", [(), (0,), (1, 0), (2, 2, 1), (30,), (NODES,)], ids=str)

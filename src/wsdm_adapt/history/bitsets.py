@@ -18,6 +18,7 @@ def word_count(rows: int) -> int:
 
 def add_rows(bits: Bits, rows: Ints) -> None:
     """Puts distinct rows into a set that has none of them."""
+    rows = rows.astype(np.intp, copy=False)
     # Distinct bits add up to their union, and only addition has a fast `at`.
     np.add.at(bits, rows >> 6, _BIT.take(rows & 63))
 
@@ -33,3 +34,28 @@ def rows_in(bits: Bits) -> Ints:
     found = unpack(bits.take(words), 64 * len(words)).view(np.bool_).nonzero()[0]
     rows: Ints = words.take(found >> 6) * 64 + (found & 63)
     return rows
+
+
+def size_of(bits: Bits) -> int:
+    return int(np.add.reduce(np.bitwise_count(bits), dtype=np.uint32))
+
+
+def last_rows(bits: Bits, count: int) -> list[int]:
+    """The highest members, at most `count` of them, highest first."""
+    rows = []
+    for place in reversed((bits != 0).nonzero()[0][-count:].tolist()):
+        word = bits.item(place)
+        while word:
+            highest = word.bit_length() - 1
+            rows.append(place * 64 + highest)
+            if len(rows) == count:
+                return rows
+            word ^= 1 << highest
+    return rows
+
+
+def without_row(bits: Bits, row: int | None) -> Bits:
+    if row is not None and (word := bits.item(row >> 6)) >> (row & 63) & 1:
+        bits = bits.copy()
+        bits[row >> 6] = word ^ 1 << (row & 63)
+    return bits

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Ints, row_positions
-from wsdm_adapt.history.bitsets import Bits, rows_in, unpack
+from wsdm_adapt.history.bitsets import Bits, rows_in, size_of, unpack, without_row
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.segment import Segment, pieces
 
@@ -101,6 +101,8 @@ class Everyone(Cohort):
         self.history = history
         self.size = history.count - (left_out is not None)
         self.left_out = left_out
+        self._bits: Bits | None = None
+        self._own_nodes: list[int] | None = None
         self._rows = None
 
     def _list_rows(self) -> Ints:
@@ -117,54 +119,83 @@ class Everyone(Cohort):
         row = self.left_out
         return by_row if row is None else np.concatenate((by_row[:row], by_row[row + 1 :]))
 
+    @property
+    def bits(self) -> Bits:
+        if self._bits is None:
+            self._bits = without_row(self.history.all_bits, self.left_out)
+        return self._bits
+
+    def among(self, bits: Bits) -> Cohort:
+        """The sessions in the set, which does not have the one left out."""
+        return _InBits(self.history, bits)
+
     def narrow(self, node: int) -> Cohort:
-        bits = self.history.viewer_bits(node)
-        row = self.left_out
-        if row is None or not bits.item(row >> 6) >> (row & 63) & 1:
-            return _Viewers(self.history, bits, node, None)
-        bits = bits.copy()
-        bits[row >> 6] -= np.uint64(1 << (row & 63))
-        return _Viewers(self.history, bits, node, row)
+        if node < self.history.node_count:
+            return _Viewers(self, node)
+        return Cohort(self.history, np.empty(0, np.int64))
 
     def viewer_counts(self) -> Ints:
-        return _without(self.history, self.history.popularity, self.left_out)
+        return self._others(self.history.popularity)
+
+    def covisits(self, node: int) -> Ints:
+        counts = self.history.covisits(node)
+        return self._others(counts) if node in self.own_nodes else counts
+
+    @property
+    def own_nodes(self) -> list[int]:
+        """Those that the session left out has viewed."""
+        if self._own_nodes is None:
+            row = self.left_out
+            self._own_nodes = [] if row is None else self.history.seen_by(row).tolist()
+        return self._own_nodes
+
+    def _others(self, counts: Ints) -> Ints:
+        if self.left_out is not None:
+            counts = counts.copy()
+            np.subtract.at(counts, self.history.seen_by(self.left_out), counts.dtype.type(1))
+        return counts
 
 
-class _Viewers(Cohort):
-    """Sessions held as bits. If they are all the viewers of one node, co-visits describe them."""
-
+class _InBits(Cohort):
     is_ascending = True
 
-    def __init__(
-        self, history: History, bits: Bits, only_node: int | None, left_out: int | None
-    ) -> None:
+    def __init__(self, history: History, bits: Bits) -> None:
         self.history = history
-        if only_node is not None and only_node < history.node_count:
-            self.size = history.popularity.item(only_node) - (left_out is not None)
-        else:
-            self.size = int(np.add.reduce(np.bitwise_count(bits), dtype=np.uint32))
+        self.size = size_of(bits)
         self._rows = None
         self._bits = bits
-        self._only_node = only_node
-        self.has_counts = only_node is not None
-        self._left_out = left_out
+
+    @property
+    def bits(self) -> Bits:
+        return self._bits
 
     def _list_rows(self) -> Ints:
-        return rows_in(self._bits)
+        return rows_in(self.bits)
 
     def narrow(self, node: int) -> Cohort:
-        if node == self._only_node or not self.size:
-            return self
-        return _Viewers(self.history, self._bits & self.history.viewer_bits(node), None, None)
+        return (
+            _InBits(self.history, self.bits & self.history.viewer_bits(node)) if self.size else self
+        )
+
+
+class _Viewers(_InBits):
+    """All who viewed one node. Its popularity and its co-visits describe them."""
+
+    has_counts = True
+
+    def __init__(self, everyone: Everyone, node: int) -> None:
+        self.history = everyone.history
+        self.size = self.history.popularity.item(node) - (node in everyone.own_nodes)
+        self._rows = None
+        self._everyone = everyone
+        self._node = node
+
+    @property
+    def bits(self) -> Bits:
+        return without_row(self.history.viewer_bits(self._node), self._everyone.left_out)
+
+    def narrow(self, node: int) -> Cohort:
+        return self if node == self._node else super().narrow(node)
 
     def viewer_counts(self) -> Ints:
-        if self._only_node is None:
-            return super().viewer_counts()
-        return _without(self.history, self.history.covisits(self._only_node), self._left_out)
-
-
-def _without(history: History, counts: Ints, row: int | None) -> Ints:
-    if row is not None:
-        counts = counts.copy()
-        counts[history.seen_by(row)] -= 1
-    return counts
+        return self._everyone.covisits(self._node)

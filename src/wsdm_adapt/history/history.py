@@ -12,6 +12,9 @@ from wsdm_adapt.history.bitsets import Bits, add_rows, unpack, word_count
 from wsdm_adapt.history.memo import Memo
 from wsdm_adapt.history.segment import Segment, pieces
 
+# Reaching one row by its number takes as long as going over this many in order.
+_ROWS_PER_SCATTERED = 20
+
 
 class History:
     """Two segments with no session in common, over the same nodes. The base's rows come first.
@@ -41,6 +44,24 @@ class History:
         """The distinct numbers of views that a session has of a node, ascending from 0."""
         return np.union1d(self.base.view_levels, self.recent.view_levels)
 
+    @cached_property
+    def all_bits(self) -> Bits:
+        bits = np.full(word_count(self.count), ~np.uint64(0))
+        bits[-1:] >>= np.uint64(-self.count % 64)
+        return bits
+
+    @cached_property
+    def lengths(self) -> tuple[Ints, Ints]:
+        """Some numbers, and by row which of them is that session's number of distinct nodes."""
+        lengths = self.totals(np.ones(self.view_levels[-1] + 1, np.int64))
+        if lengths.itemsize == 1:
+            return np.arange(int(lengths.max(initial=0)) + 1), lengths
+        # A few very long sessions must not make the list long.
+        occurs = np.zeros(int(lengths.max()) + 1, np.bool_)
+        occurs[lengths] = True
+        places = (occurs.cumsum() - 1).clip(0).astype(np.min_scalar_type(occurs.sum()))
+        return occurs.nonzero()[0], places[lengths]
+
     def row_of(self, key: int) -> int | None:
         row = self.recent.row_of(key)
         return self.base.row_of(key) if row is None else self.base.count + row
@@ -60,8 +81,8 @@ class History:
 
     def seen_by(self, row: int) -> Ints:
         """The session's distinct nodes, ascending."""
-        segment, row = self._locate(row)
-        return segment.seen_by(row)
+        old = self.base.count
+        return self.base.seen_by(row) if row < old else self.recent.seen_by(row - old)
 
     def view_count(self, row: int, node: int) -> int:
         return int(np.count_nonzero(self.views_of(row) == node))
@@ -89,27 +110,24 @@ class History:
             return bits
         bits = np.zeros(word_count(self.count), np.uint64)
         if node < self.node_count:
-            base = self.base
-            if (slot := base.bitset_slot[node]) >= 0:
+            base, rows = self.base, self.recent.sessions_of(node) + self.base.count
+            if (slot := base.bitset_slot.item(node)) >= 0:
                 bits[: base.bitset_table.shape[1]] = base.bitset_table[slot]
             else:
-                add_rows(bits, base.sessions_of(node))
-            if len(fresh := self.recent.sessions_of(node)):
-                add_rows(bits, fresh + base.count)
+                rows = np.concatenate((base.sessions_of(node), rows))
+            add_rows(bits, rows)
         return self._memo.keep(node, bits)
 
-    def add_to_viewers(self, totals: Ints, node: int, amount: int) -> None:
-        """Adds to the total of each row that viewed the node, wrapping as unsigned numbers do."""
-        if node >= self.node_count:
-            return
-        step = totals.dtype.type(amount % (1 << 8 * totals.itemsize))
-        if self.base.bitset_slot[node] >= 0:
-            viewed = unpack(self.viewer_bits(node), self.count)
-            totals += viewed if step == 1 else viewed * step
-            return
-        np.add.at(totals, self.base.sessions_of(node), step)
-        if len(fresh := self.recent.sessions_of(node)):
-            np.add.at(totals[self.base.count :], fresh, step)
+    def add_to_viewers(self, totals: Ints, node: int, by_views: Ints) -> None:
+        """Adds `by_views[views]` for each row that viewed the node. Unsigned totals wrap around."""
+        rows, views = self.viewers(node)
+        amounts = by_views.astype(totals.dtype)
+        if len(rows) * _ROWS_PER_SCATTERED > self.count:
+            # Most sessions view a node once, and those are quicker to reach as bits.
+            totals += unpack(self.viewer_bits(node), self.count) * amounts[1]
+            again = (views > 1).nonzero()[0]
+            rows, views, amounts = rows.take(again), views.take(again), amounts - amounts[1]
+        np.add.at(totals, rows, amounts.take(views))
 
     def covisits(self, node: int) -> Ints:
         """By node, how many sessions viewed both it and this one."""

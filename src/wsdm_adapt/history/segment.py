@@ -143,24 +143,26 @@ class Segment:
         return self.view_node[self.view_ptr[row] : self.view_ptr[row + 1]]
 
     def seen_by(self, row: int) -> Ints:
-        return self.seen_node[self.seen_ptr[row] : self.seen_ptr[row + 1]]
+        return self.seen_node[self.seen_ptr.item(row) : self.seen_ptr.item(row + 1)]
 
     def sessions_of(self, node: int) -> Ints:
-        return self.viewer_row[self.viewer_ptr[node] : self.viewer_ptr[node + 1]]
+        return self.viewer_row[self.viewer_ptr.item(node) : self.viewer_ptr.item(node + 1)]
 
     def count_viewers(self, rows: Ints) -> Ints:
         """By node, how many of these sessions viewed it."""
-        counts: Ints | None = None
-        for piece in pieces(self.seen_ptr, rows, self.longest):
-            nodes = self.seen_node.take(row_positions(self.seen_ptr, rows[piece]))
-            more = np.bincount(nodes, minlength=self.node_count)
-            counts = more if counts is None else counts + more
-        assert counts is not None
+        first, *others = pieces(self.seen_ptr, rows := rows.astype(np.intp), self.longest)
+        counts = self._count_viewers(rows[first])
+        for piece in others:
+            counts += self._count_viewers(rows[piece])
         return counts
+
+    def _count_viewers(self, rows: Ints) -> Ints:
+        nodes = self.seen_node.take(row_positions(self.seen_ptr, rows))
+        return np.bincount(nodes, minlength=self.node_count)
 
     def covisits(self, node: int) -> Ints:
         """By node, how many sessions viewed both it and this one."""
-        slot = self.covisit_slot[node]
+        slot = self.covisit_slot.item(node)
         if slot < 0:
             return self.count_viewers(self.sessions_of(node))
         counts: Ints = self.covisit_table[slot]

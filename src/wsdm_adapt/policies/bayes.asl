@@ -36,12 +36,12 @@ script recommend(me, here, Seen): begin
   why := text("Also read by readers of ", title(here));
   if depth = 0 then why := "Read by other visitors";
 
-  forEach u in Nodes - Seen: begin
+  forEach u in Nodes: begin
     Readers := Peers[FILTER ON s: u[s].views > 0];
     p := length(Readers) / covering;
     forEach v in V: p := p * length(Readers[FILTER ON s: v[s].views > 0]) / length(Readers);
     # Rounding must not lift a score that equals the threshold above it.
-    if p > threshold * 1.000000000001
+    if p > threshold * 1.000000000001 AND u[me].views = 0
         AND (NOT sameTrack OR inAudienceTrack?(u, audienceClass(me))) then begin
       if prefer = "near" then p := p / distance(here, u);
       if prefer = "far" then p := p * distance(here, u) / (distance(here, u) + 1);

@@ -22,9 +22,10 @@ script recommend(me, here, Seen): begin
   # The nearest session is the one that missed the fewest of the visitor's nodes.
   Nearest := subset(Peers[SORT ON s: length(Seen[FILTER ON v: v[s].views = 0])], 1, k);
 
-  forEach u in Nodes - Seen: begin
+  forEach u in Nodes: begin
     votes := length(Nearest[FILTER ON s: u[s].views > 0]);
-    if votes / k > threshold AND (NOT sameTrack OR inAudienceTrack?(u, audienceClass(me))) then begin
+    if votes / k > threshold AND u[me].views = 0
+        AND (NOT sameTrack OR inAudienceTrack?(u, audienceClass(me))) then begin
       weight := 1;
       if prefer = "near" then weight := 1 / distance(here, u);
       if prefer = "far" then weight := distance(here, u) / (distance(here, u) + 1);

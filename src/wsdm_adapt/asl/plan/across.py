@@ -10,18 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Array, Classes, Coded
+from wsdm_adapt.asl.plan.coded import Array, Coded
 from wsdm_adapt.asl.plan.counting import SESSIONS_PER_STEP, level_classes, level_lookup
+from wsdm_adapt.asl.plan.distances import FEW_NODES, by_overlaps, in_whole_numbers
 from wsdm_adapt.asl.plan.frame import Frame, GiveUp
 from wsdm_adapt.history import Cohort
 
 UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "product": np.multiply}
 UFUNCS |= {"min": np.minimum, "max": np.maximum}
 IDENTITIES = {"sum": 0.0, "product": 1.0, "min": np.inf, "max": -np.inf}
-
-# Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
-FEW_NODES = 128
-_LARGEST_WHOLE = 1e6
 
 
 class Viewed(NamedTuple):
@@ -37,10 +34,17 @@ def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula:
     table = formula.table if type(formula) is Coded else formula
     is_shared = type(formula) is not Coded and len(table) == 1
     nodes, count = viewed.nodes, len(viewed.nodes)
-    table = np.broadcast_to(table, (len(table), _levels(cohort, viewed), count, *table.shape[3:]))
-    if op == "sum" and is_shared and table.ndim == 3:
-        if (totals := _whole_totals(frame, cohort, viewed, table[0])) is not None:
+    is_simple = op == "sum" and is_shared and table.ndim == 3 and count
+    if is_simple and table.shape[1] == 2 and viewed.is_binary:
+        if (totals := by_overlaps(frame, cohort, nodes, table[0])) is not None:
             return totals
+    table = np.broadcast_to(table, (len(table), _levels(cohort, viewed), count, *table.shape[3:]))
+    if (
+        is_simple
+        and (totals := in_whole_numbers(frame, cohort, nodes, viewed.is_binary, table[0]))
+        is not None
+    ):
+        return totals
     if count > FEW_NODES:
         if table.ndim > 3:
             raise GiveUp
@@ -67,56 +71,6 @@ def _codes(formula: Any, cohort: Cohort) -> Ints:
     if isinstance(formula, Coded):
         return formula.classes.codes
     return np.zeros(cohort.size, np.uint8) if len(formula) == 1 else np.arange(cohort.size)
-
-
-def _whole_totals(frame: Frame, cohort: Cohort, viewed: Viewed, table: Floats) -> Any:
-    """Sums of whole numbers, counted in bytes. None if they are not, or if nodes differ too much.
-
-    Most nodes count alike, as in "1 for each node that only the other session viewed". Their total
-    for each session is kept with the history, and only the nodes that differ are visited.
-    """
-    history, nodes = cohort.history, viewed.nodes
-    if not len(nodes) or np.abs(table).max() > _LARGEST_WHOLE or (table != np.rint(table)).any():
-        return None
-    gains = (table[1:] - table[0]).astype(np.int64)
-    usual = np.zeros((len(gains), 1), np.int64)
-    if len(nodes) > FEW_NODES:
-        sample = np.sort(gains[:, :: len(nodes) // 9 + 1], axis=1)
-        usual = sample[:, sample.shape[1] // 2, None]
-        odd = (gains != usual).any(axis=0).nonzero()[0]
-        absent = np.full(frame.run.model.size, usual.any())
-        absent[nodes] = False
-        others = absent.nonzero()[0]
-        if len(odd) + len(others) > FEW_NODES or usual.min(initial=0) < 0 < usual.max(initial=0):
-            return None
-        gains = np.hstack((gains[:, odd] - usual, -usual.repeat(len(others), axis=1)))
-        nodes = np.concatenate((nodes.take(odd), others))
-    frame.run.spend(len(nodes))
-    columns = gains.T.tolist()
-    low = sum([min([0, *column]) for column in columns])
-    high = sum([max([0, *column]) for column in columns])
-
-    background, is_negative = None, False
-    if usual.any():
-        worth = np.append(0, np.abs(usual)).take(level_lookup(history, viewed.is_binary))
-        background, is_negative = history.totals(worth), usual.min() < 0
-        largest = int(background.max(initial=0))
-        low, high = (low - largest, high) if is_negative else (low, high + largest)
-    totals = np.full(history.count, -low, np.min_scalar_type(high - low + 1))
-    if background is not None:
-        (np.subtract if is_negative else np.add)(totals, background, out=totals, casting="unsafe")
-    for node, column in zip(nodes.tolist(), columns, strict=True):
-        if len(set(column)) > 1:
-            rows, views = history.viewers(node)
-            by_views = np.array([0, *column]).take(level_lookup(history, viewed.is_binary))
-            np.add.at(totals, rows, by_views.astype(totals.dtype).take(views))
-        elif any(column):
-            history.add_to_viewers(totals, node, column[0])
-
-    codes, least = cohort.by_position(totals), table[0].sum() + low
-    if high - low >= MAX_CLASSES:
-        return codes + least
-    return Coded(Classes(codes, high - low + 1), np.arange(high - low + 1) + least)
 
 
 def across_sessions(

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.history import Cohort, Overlap
+from wsdm_adapt.history.bitsets import last_rows, size_of
 
 Array: TypeAlias = NDArray[Any]
 
@@ -77,6 +80,35 @@ class Classes:
             return self.codes >= start
         # Codes are unsigned, so those below the start wrap around to above the stop.
         return (self.codes - start if start else self.codes) < stop - start
+
+
+class Overlaps(Classes):
+    """All sessions, by how many of some nodes they viewed. Few uses need the codes at all."""
+
+    def __init__(self, overlap: Overlap) -> None:
+        self.overlap = overlap
+        self.count = overlap.largest + 1
+        self._coarser = {}
+
+    @cached_property
+    def codes(self) -> Ints:  # type: ignore[override]
+        return self.overlap.counts()
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.array([size_of(self.overlap.having([code])) for code in range(self.count)])
+
+    def cohort(self, chosen: Bools) -> Cohort:
+        return self.overlap.everyone.among(self.overlap.having(chosen.nonzero()[0].tolist()))
+
+    def lowest(self, keys: Array, count: int) -> Ints:
+        """The rows with the lowest keys, lowest first and among equals the latest."""
+        key_of, rows = keys.tolist().__getitem__, list[int]()
+        for _, equals in groupby(sorted(range(self.count), key=key_of), key_of):
+            if len(rows) == count:
+                break
+            rows += last_rows(self.overlap.having(equals), count - len(rows))
+        return np.array(rows, np.int64)
 
 
 class Coded(NamedTuple):

@@ -87,6 +87,12 @@ def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
     counts = np.zeros(shape.shape)
     if not shape.size:
         return counts
+    if counts.ndim == len(nodes) == 2 and widest.shape[0] == 1 == others[0].shape[1]:
+        # The usual case, an inner loop over a few nodes in an outer one over many.
+        frame.run.spend(len(counts))
+        for row, node in zip(counts, others[0].ravel().tolist(), strict=True):
+            row[:] = viewer_counts(frame.run, cohort.narrow(node)).take(widest[0])
+        return counts
     outer = np.broadcast(*others)
     frame.run.spend(outer.size)
     for index, chosen in zip(product(*map(range, outer.shape)), outer, strict=True):

@@ -1,5 +1,6 @@
 """Closures for terms that read the history, the model or tracking variables."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from wsdm_adapt.asl.natives.usage import trail
 from wsdm_adapt.asl.plan import across, cells, counting
 from wsdm_adapt.asl.plan.coded import Classes, Coded, on_table
 from wsdm_adapt.asl.plan.emit_values import one_by_one
-from wsdm_adapt.asl.plan.emitter import Emitter, by_session, emits
+from wsdm_adapt.asl.plan.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.frame import DTYPES, Code, Frame, GiveUp, boxed, everyone, unboxed
 from wsdm_adapt.asl.plan.terms import (
     ME,
+    NODES,
     Kind,
     Term,
     Unplannable,
+    by_session,
     dimensions,
     is_session_axis,
 )
@@ -24,7 +27,16 @@ from wsdm_adapt.asl.run import Run
 
 @emits("Nodes")
 def _nodes(emit: Emitter, term: Term) -> Code:
-    return lambda frame: frame.run.model.alive.nonzero()[0]
+    def nodes(frame: Frame) -> Any:
+        model = frame.run.model
+        # Only a policy deletes nodes, so there is seldom anything to search for.
+        is_whole = np.count_nonzero(model.alive) == model.size
+        return _counting_to(model.size) if is_whole else model.alive.nonzero()[0]
+
+    return nodes
+
+
+_counting_to = lru_cache(maxsize=2)(np.arange)
 
 
 @emits("Sessions")
@@ -71,7 +83,14 @@ def _pick(emit: Emitter, term: Term) -> Code:
         return lambda frame: convert(by_node(frame)[node(frame)])
     if by_session(term):
         return lambda frame: on_table(node(frame), by_node(frame).astype(dtype).take)
-    return lambda frame: by_node(frame).take(node(frame)).astype(dtype, copy=False)
+    is_in_model_order = term.args[1].op == "axis" and term.args[1].args[0] is NODES
+
+    def pick(frame: Frame) -> Any:
+        values, nodes = by_node(frame), node(frame)
+        is_all = is_in_model_order and len(nodes) == len(values)
+        return (values if is_all else values.take(nodes)).astype(dtype, copy=False)
+
+    return pick
 
 
 @emits("narrow")

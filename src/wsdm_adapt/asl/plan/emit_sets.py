@@ -1,5 +1,6 @@
 """Closures for terms that make sets, and for those that consume an axis."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
 from wsdm_adapt.asl.plan.across import IDENTITIES, UFUNCS
-from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, on_table
+from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, Overlaps, on_table
 from wsdm_adapt.asl.plan.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.frame import (
     DTYPES,
@@ -125,6 +126,16 @@ def _distinct(emit: Emitter, term: Term) -> Code:
 def _collect(emit: Emitter, term: Term) -> Code:
     axis, guard, value = term.args
     members, chosen = emit(axis.args[0]), along(emit, guard, axis)
+    if value is axis and axis.kind is Kind.SESSION:
+        answers = emit.array(guard, (axis,))
+
+        def sessions(frame: Frame) -> Any:
+            cohort, answer = members(frame), answers(frame)
+            if type(answer) is Coded and type(answer.classes) is Overlaps:
+                return answer.classes.cohort(answer.table)
+            return cohort.at(_stretched(frame.expand(answer), 0, cohort.size).nonzero()[0])
+
+        return sessions
     if value is axis:
         return lambda frame: _at(members(frame), chosen(frame).nonzero()[0])
     values = along(emit, value, axis)
@@ -177,6 +188,19 @@ def _subset(emit: Emitter, term: Term) -> Code:
     return subset
 
 
+@emits("head")
+def _head(emit: Emitter, term: Term) -> Code:
+    """The members whose position from 0 is below a limit, or with `data` also equal to it."""
+    members, limit = map(emit, term.args)
+
+    def head(frame: Frame) -> Any:
+        every, bound = members(frame), limit(frame)
+        count = math.floor(bound) + 1 if term.data else math.ceil(bound)
+        return _at(every, np.arange(max(min(count, every.size), 0)))
+
+    return head
+
+
 @emits("project")
 def _project(emit: Emitter, term: Term) -> Code:
     if term.args[0].axes:
@@ -188,7 +212,9 @@ def _project(emit: Emitter, term: Term) -> Code:
         indexes = places.clip(0, every.size - 1).astype(np.int64)
         if (indexes != places).any() or (places.size and not every.size):
             raise GiveUp
-        found = members_of(_at(every, indexes.ravel())).reshape(indexes.shape)
+        found = (
+            members_of(every).take(indexes) if term.axes else members_of(_at(every, indexes[None]))
+        )
         return found if term.axes else found.item()
 
     return project
@@ -281,7 +307,13 @@ def _taken(values: Array, places: Ints) -> Array:
 def _end(emit: Emitter, term: Term) -> Code:
     guarded, step = _guarded(emit, term), 1 if term.op == "first" else -1
 
+    axis, guard, value = term.args
+    axes = _with(axis, term)
+    table, place = along(emit, value, axis, axes), axes.index(axis)
+
     def end(frame: Frame) -> Any:
+        if guard is TRUE and (every := table(frame)).shape[place]:
+            return _result(term, every.take(min(step, 0), place))
         guards, values = (array[..., ::step] for array in guarded(frame))
         if not guards.shape[-1]:
             return _result(term, np.zeros(values.shape[:-1], values.dtype))

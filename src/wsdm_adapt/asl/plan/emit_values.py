@@ -11,9 +11,9 @@ from wsdm_adapt.asl import operators
 from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS
 from wsdm_adapt.asl.natives.elements import audience_index, current_session
 from wsdm_adapt.asl.plan.algebra import box
-from wsdm_adapt.asl.plan.emitter import Emitter, by_session, emits
+from wsdm_adapt.asl.plan.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.frame import Code, Frame, GiveUp, boxed, unboxed
-from wsdm_adapt.asl.plan.terms import SETS, UNSET, Kind, Term, dimensions
+from wsdm_adapt.asl.plan.terms import SETS, UNSET, Kind, Term, by_session, dimensions
 from wsdm_adapt.asl.run import Run, finite
 from wsdm_adapt.asl.values import Audience
 
@@ -157,6 +157,9 @@ def _box(emit: Emitter, term: Term) -> Code:
     kind, name = term.args[0].kind, term.args[0].data
     if term.args[0].op == "input":
         return lambda frame: frame.variables[name]
+    if not term.axes:
+        value = emit(term.args[0])
+        return lambda frame: boxed(frame.run, kind, value(frame))
     return one_by_one(emit, term, lambda run, value: boxed(run, kind, value), term.args)
 
 
@@ -177,7 +180,10 @@ def _native(emit: Emitter, term: Term) -> Code:
         given = [boxed(run, kind, value) for kind, value in zip(kinds, values, strict=True)]
         return unboxed(run, result, native(run, *given))
 
-    return one_by_one(emit, term, call, operands)
+    if term.axes:
+        return one_by_one(emit, term, call, operands)
+    codes = [emit(operand) for operand in operands]
+    return lambda frame: unboxed(frame.run, result, native(frame.run, *[x(frame) for x in codes]))
 
 
 @emits("union", "difference", "intersection")

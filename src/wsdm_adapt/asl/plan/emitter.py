@@ -12,7 +12,7 @@ import numpy as np
 
 from wsdm_adapt.asl.plan.coded import Coded
 from wsdm_adapt.asl.plan.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
-from wsdm_adapt.asl.plan.terms import SETS, Kind, Term, Unplannable, dimensions, walk
+from wsdm_adapt.asl.plan.terms import SETS, Kind, Term, Unplannable, by_session, dimensions, walk
 
 Builder: TypeAlias = Callable[["Emitter", Term], Code]
 BUILDERS: dict[str, Builder] = {}
@@ -102,10 +102,6 @@ class Emitter:
     def size(self, axis: Term) -> Code:
         members = self(axis.args[0])
         return lambda frame: members(frame).size
-
-
-def by_session(term: Term) -> bool:
-    return any(axis.kind is Kind.SESSION for axis in term.axes)
 
 
 def _why_not(term: Term) -> str:

@@ -3,7 +3,7 @@
 In a plan a node is its index and a session its row. A set is an array, or else a `Cohort`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,13 +29,15 @@ class GiveUp(Exception):
 
 
 class Frame:
-    __slots__ = ("held", "run", "slots", "variables")
+    __slots__ = ("held", "run", "shared", "slots", "variables")
 
     def __init__(self, run: Run, variables: Variables, slots: int) -> None:
         self.run = run
         self.variables = variables
         self.slots: list[Any] = [None] * slots
         self.held = 0
+        # For what kernels can reuse, where only the values show that two terms need the same.
+        self.shared: dict[Hashable, Any] = {}
 
     def afford(self, cells: int) -> None:
         """Called before a table is made."""
@@ -54,7 +56,7 @@ class Frame:
         """An operation cell by cell, on values whose first dimension is a cohort."""
         if classes := common_classes(values):
             tables = [classes.table_of(x) if type(x) is Coded else x for x in values]
-            if any(np.ndim(table) > 1 for table in tables):
+            if max([getattr(table, "ndim", 0) for table in tables]) > 1:
                 self.afford(np.broadcast(*tables).size)
             return Coded(classes, operate(*tables))
         arrays = [self.expand(value) for value in values]
@@ -153,12 +155,12 @@ def unboxed(run: Run, kind: Kind, value: Any) -> Any:
     """A plan's form of the evaluator's value, which must be of that kind."""
     if kind is Kind.OTHER:
         return value
+    if kind is Kind.NODE and type(value) is Node:
+        return run.index_of(value)
     if kind in MEMBER_OF or kind is Kind.EMPTY:
         return _unboxed_set(run, kind, value)
     if kind_of(run, value) is not kind:
         raise GiveUp
-    if kind is Kind.NODE:
-        return run.index_of(value)
     if kind is Kind.SESSION and (value := run.history.row_of(value.key)) is None:
         raise GiveUp
     return value

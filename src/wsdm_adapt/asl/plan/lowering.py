@@ -12,6 +12,7 @@ from wsdm_adapt.asl.plan.terms import (
     ZERO,
     Kind,
     Term,
+    by_session,
     is_session_axis,
     make,
     new_axis,
@@ -127,7 +128,17 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
     if guard is FALSE or (guard is TRUE and value is axis):
         return sets.assemble([sets.Part(axis, guard, value)])
     if sets.counts_along(axis, guard, value):
-        return None
+        return None if sets.counts_along(axis, value) else _first_few(axis, conditions, value)
+    if (
+        conditions
+        and value is axis
+        and (source := axis.args[0]).op == "sort"
+        and kind is Kind.SESSIONS
+    ):
+        # Filtering first keeps the sort lazy.
+        unsorted, key = source.args
+        kept = _filtered(unsorted, [a.substitute(guard, axis, unsorted)])
+        return make("sort", kind, *_restricted(unsorted, kept, [], key))
     narrows = [
         x for x in conditions if x.op == "viewed" and x.args[1] is axis and not x.args[0].axes
     ]
@@ -142,6 +153,29 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
     else:
         return None
     return sets.assemble([sets.Part(*_restricted(axis, domain, held, guard, value))])  # type: ignore[arg-type]
+
+
+def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
+    """A counter that is compared with a limit takes the head of the members that it counts."""
+    tests = [x for x in conditions if sets.counts_along(axis, x)]
+    match tests:
+        case [Term("<", (count, limit))] | [Term("not", (Term("<", (limit, count)),))]:
+            while count.op == "+" and (offsets := [x for x in count.args if not x.axes]):
+                limit = a.arithmetic("-", limit, offsets[0])
+                count = count.args[count.args[0] is offsets[0]]
+        case _:
+            return None
+    if count.op != "prefix" or limit.axes:
+        return None
+    counted = a.reduction("sum", axis, TRUE, count.args[1])
+    if counted.op != "sum" or counted.args[2] is not ONE:
+        return None
+    held = a.conjuncts(counted.args[1])
+    rest = [x for x in conditions if x not in tests]
+    if not set(held) <= set(rest):
+        return None
+    head = make("head", axis.args[0].kind, _filtered(axis, held), limit, data=tests[0].op == "not")
+    return sets.assemble([sets.Part(*_restricted(axis, head, held, a.every(rest), value))])  # type: ignore[arg-type]
 
 
 def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
@@ -159,7 +193,7 @@ def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
         return sets.length(axis.args[0])
     formula = a.select(guard, value, identity)
     views = [x for x in walk(formula) if x.op in ("views", "viewed") and x.axes <= formula.axes]
-    if any(x.op == "prefix" and x.args[0].kind is Kind.SESSION for x in walk(formula)):
+    if any(x.op == "prefix" and by_session(x) and x.axes <= formula.axes for x in walk(formula)):
         return None
     if is_session_axis(axis):
         views = [x for x in views if x.args[1] is axis and x.args[0].axes]

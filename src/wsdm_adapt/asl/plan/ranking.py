@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.coded import Coded, dense, on_table
+from wsdm_adapt.asl.plan.coded import Coded, Overlaps, dense, on_table
 from wsdm_adapt.history import Cohort
 
 # The first cut is made in a sample of at least this many members.
@@ -60,9 +60,16 @@ class Ranked(Cohort):
         return self._source.at(_sorted(self._keys, later_wins=True)).rows
 
     def at(self, positions: Ints) -> Cohort:
+        """The positions ascend."""
         if self._rows is not None or not len(positions):
             return Cohort(self.history, self.rows.take(positions) if len(positions) else positions)
-        from_front, from_back = int(positions.max()) + 1, self.size - int(positions.min())
+        keys, from_front, from_back = (
+            self._keys,
+            positions.item(-1) + 1,
+            self.size - positions.item(0),
+        )
+        if from_front <= SHORT and isinstance(keys, Coded) and isinstance(keys.classes, Overlaps):
+            return Cohort(self.history, keys.classes.lowest(keys.table, from_front).take(positions))
         if from_front <= from_back:
             front = lowest(self._keys, self.size, from_front, later_wins=True)
             return self._source.at(front.take(positions))

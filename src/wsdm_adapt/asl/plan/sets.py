@@ -14,6 +14,7 @@ from wsdm_adapt.asl.plan.terms import (
     ME,
     NODES,
     ONE,
+    SESSIONS,
     SET_OF,
     SETS,
     TRUE,
@@ -176,6 +177,10 @@ def contains(members: Term, element: Term) -> Term:
             return viewed(element, session)
         case Term("one", (guard, value)):
             return a.both(guard, a.equal(value, element))
+    # A filter on all sessions is quicker to apply again than to look up.
+    is_filter = members.op == "collect" and members.args[0].args[0] is SESSIONS
+    if is_filter and members.args[2] is members.args[0] and not counts_along(*members.args[:2]):
+        return a.substitute(members.args[1], members.args[0], element)
     if not members.axes:
         return make("contains", Kind.BOOLEAN, members, element)
     found = FALSE

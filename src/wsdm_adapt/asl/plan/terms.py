@@ -46,6 +46,9 @@ class Kind(Enum):
     EMPTY = "an empty set"
     NONE = "nothing yet"
 
+    # An enum hashes its name in Python, which is too slow for a key on the request path.
+    __hash__ = object.__hash__
+
 
 MEMBER_OF = {
     Kind.NUMBERS: Kind.NUMBER,
@@ -128,6 +131,10 @@ def is_level(term: Term) -> bool:
 
 def is_session_axis(term: Term) -> bool:
     return term.op == "axis" and term.kind is Kind.SESSION
+
+
+def by_session(term: Term) -> bool:
+    return any(map(is_session_axis, term.axes))
 
 
 def dimensions(axes: frozenset[Term]) -> tuple[Term, ...]:

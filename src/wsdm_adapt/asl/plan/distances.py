@@ -1,0 +1,121 @@
+"""Sums over the nodes for every session, as a distance between sessions is, from few of the nodes.
+
+A table gives what each node adds, by the session's level of views of it. Most nodes have the same
+column, as in "1 if only the other session viewed it". Their part of the sum follows from a total
+that is kept with the history, so only the nodes that differ are visited. Each function gives None
+if the table is not like that.
+"""
+
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Classes, Coded, Overlaps, on_table
+from wsdm_adapt.asl.plan.counting import level_lookup
+from wsdm_adapt.asl.plan.frame import Frame
+from wsdm_adapt.history import Cohort, Everyone, Overlap
+
+# Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
+FEW_NODES = 256
+_MAX_OVERLAPS = 3
+_LARGEST_WHOLE = 1e6
+
+
+class _Split(NamedTuple):
+    usual: list[float]
+    usual_count: int
+    # The other nodes, by their column. Those outside the sum are listed under a column of zeros.
+    others: dict[tuple[float, ...], list[int]]
+
+
+def _split(frame: Frame, nodes: Ints, table: Floats) -> _Split | None:
+    usual, usual_count, others = [0.0] * len(table), 0, dict[tuple[float, ...], list[int]]()
+    if len(nodes) > FEW_NODES:
+        sample = table[:, :: len(nodes) // 9 + 1].T.tolist()
+        usual = max(sample, key=sample.count)
+        odd = (table != np.array(usual)[:, None]).any(axis=0).nonzero()[0]
+        if len(odd) > FEW_NODES or (len(odd) and table.shape[1] == 1):
+            return None
+        if len(set(usual)) > 1 and len(nodes) < (size := frame.run.model.size):
+            if len(odd) + size - len(nodes) > FEW_NODES:
+                return None
+            absent = np.ones(size, np.bool_)
+            absent[nodes] = False
+            others[(0.0,) * len(table)] = absent.nonzero()[0].tolist()
+        usual_count, nodes, table = len(nodes) - len(odd), nodes.take(odd), table.take(odd, axis=1)
+    columns = table.T.tolist()
+    for node, column in zip(
+        nodes.tolist(), columns * len(nodes) if len(columns) == 1 else columns, strict=True
+    ):
+        others.setdefault(tuple(column), []).append(node)
+    frame.run.spend(len(nodes))
+    return _Split(usual, usual_count, others)
+
+
+def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any:
+    """For a table that only tells viewed from not viewed."""
+    split = _split(frame, nodes, table)
+    if split is None or len(split.others) > _MAX_OVERLAPS:
+        return None
+    (if_not, if_viewed), parts, overlaps = split.usual, [], []
+    for (without, with_it), group in split.others.items():
+        count = np.arange(len(group) + 1.0)
+        overlaps.append(Coded(_overlaps(frame, cohort, group), count))
+        parts.append(Coded(overlaps[-1].classes, count * with_it + count[::-1] * without))
+    if if_not != if_viewed:
+        lengths, places = cohort.history.lengths
+        length = Coded(Classes(cohort.by_position(places), len(lengths)), lengths)
+        viewed = reduce(partial(frame.lift, np.subtract), overlaps, length)
+        parts.append(on_table(viewed, lambda n: n * if_viewed + (split.usual_count - n) * if_not))
+    elif if_not or not parts:
+        parts.append(np.array([if_not * split.usual_count]))
+    return reduce(partial(frame.lift, np.add), parts)
+
+
+def _overlaps(frame: Frame, cohort: Cohort, nodes: list[int]) -> Classes:
+    """Formulas over the same nodes share their classes, and so combine without touching sessions."""
+    key = Overlap, cohort, frozenset(nodes)
+    classes: Classes | None = frame.shared.get(key)
+    if classes is None:
+        if isinstance(cohort, Everyone):
+            classes = Overlaps(Overlap(cohort, nodes))
+        else:
+            counts = Overlap(Everyone(cohort.history, None), nodes).counts()
+            classes = Classes(cohort.by_position(counts), len(nodes) + 1)
+        frame.shared[key] = classes
+    return classes
+
+
+def in_whole_numbers(
+    frame: Frame, cohort: Cohort, nodes: Ints, is_binary: bool, table: Floats
+) -> Any:
+    """For a table of whole numbers, which can be added and taken away again with no rounding."""
+    history, split = cohort.history, _split(frame, nodes, table)
+    if split is None:
+        return None
+    exact = np.array([split.usual, *split.others])
+    if np.abs(exact).max() > _LARGEST_WHOLE or (exact != np.rint(exact)).any():
+        return None
+    sizes = np.array([split.usual_count, *map(len, split.others.values())])
+    gains = (exact - exact[:, :1]).astype(np.int64)
+    usual, gains = gains[0], gains[1:] - gains[0]
+    if usual.min() < 0 < usual.max():
+        return None
+    low, high = int(gains.min(axis=1) @ sizes[1:]), int(gains.max(axis=1) @ sizes[1:])
+    level_of = level_lookup(history, is_binary)
+    background = history.totals(np.abs(usual).take(level_of)) if usual.any() else np.uint8(0)
+    largest, is_negative = int(background.max(initial=0)), usual.min() < 0
+    low, high = (low - largest, high) if is_negative else (low, high + largest)
+
+    totals = np.full(history.count, -low, np.min_scalar_type(high - low + 1))
+    (np.subtract if is_negative else np.add)(totals, background, out=totals, casting="unsafe")
+    for by_level, group in zip(gains, split.others.values(), strict=True):
+        by_views = by_level.take(level_of)
+        for node in group:
+            history.add_to_viewers(totals, node, by_views)
+    codes, least = cohort.by_position(totals), exact[:, 0] @ sizes + low
+    if high - low >= MAX_CLASSES:
+        return codes + least
+    return Coded(Classes(codes, high - low + 1), np.arange(high - low + 1) + least)
