@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
+from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
 from wsdm_adapt.cli.importing import (
     date_order_option,
     encoding_option,
@@ -20,6 +21,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine, load_model
 from wsdm_adapt.engine.archive import Archive
 from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.goals import uses_goal
 from wsdm_adapt.engine.training import WEIGHTS
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import Evaluation, evaluate, report
@@ -85,7 +87,7 @@ def command(
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
-        corpus = build_corpus(db, sitemap)
+        corpus = build_corpus(db, sitemap, analysed=any(map(uses_goal, rivals.values())))
     if test:
         with reading([test], encoding) as [source]:
             rows = read_sessions(source, sitemap, zone, day_first)
@@ -105,18 +107,24 @@ def command(
             known = Segment.build(split.known.paths, sitemap.size, indexed=False)
             past = Past.of(known, split.known.steps, archive.model, corpus)
             weights = train(past, None, advance).weights
+    goal_weights, labelling = prepare_goal(config, rivals, archive, split)
     with progress("Replaying", 1) as advance:
-        evaluation = evaluate(rivals, archive, weights, split.trails, config.block.links, advance)
+        evaluation = evaluate(
+            rivals, archive, weights, split.trails, config.block.links, advance, goal_weights
+        )
 
-    if as_json:
-        print_json(evaluation.as_json())
-    else:
-        _print(evaluation)
     if html:
         try:
             html.write_text(report.html_report(evaluation), encoding="utf-8")
         except OSError as error:
             raise AdaptError(f"{html}: {error.strerror}.") from None
+    if as_json:
+        for_goal = {"goal_pages": labelling_as_json(labelling)} if labelling else {}
+        print_json(evaluation.as_json() | for_goal)
+    else:
+        _print(evaluation)
+        if labelling:
+            print_labelling(labelling)
 
 
 def _check_report_path(path: Path) -> None:

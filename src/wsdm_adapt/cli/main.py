@@ -55,7 +55,7 @@ main.add_command(
     LazyGroup(
         "import",
         help="Read sessions, pages or access logs into the store.",
-        modules={name: f"import_{name}" for name in ["log", "pages", "sessions"]},
+        modules={name: f"import_{name}" for name in ["goals", "log", "pages", "sessions"]},
     )
 )
 main.add_command(

@@ -3,10 +3,12 @@
 import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
+from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive import with_content
 from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.goals import uses_goal
 from wsdm_adapt.engine.training import retrain
 from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend.training import FEWEST_SESSIONS
@@ -18,7 +20,7 @@ from wsdm_adapt.store.traffic import TrafficReader
 @config_option
 @json_option
 def command(config: Config, as_json: bool) -> None:
-    """Fit blend's weights to this site's sessions.
+    """Fit blend's weights to this site's sessions, and goal's too if the site uses it.
 
     New weights are kept only if they beat those in use on the newest sessions, which are held
     out. A running site takes them up within seconds, and also trains by itself.
@@ -26,11 +28,12 @@ def command(config: Config, as_json: bool) -> None:
     sitemap = load_model(config)
     with open_store(config) as db:
         with progress("Reading"):
-            corpus = build_corpus(db, sitemap)
+            corpus = build_corpus(db, sitemap, analysed=uses_goal(config))
             _, paths, steps = TrafficReader(sitemap).read_all(db)
             sessions = Segment.build(paths, sitemap.size, indexed=False)
         with progress("Training", 1) as advance:
             training = retrain(db, with_content(sitemap, corpus), corpus, sessions, steps, advance)
+        for_goal = train_goal(db, config, sitemap, corpus, sessions) if uses_goal(config) else None
     if as_json:
         aims = {
             v.aim: {
@@ -41,11 +44,14 @@ def command(config: Config, as_json: bool) -> None:
             }
             for v in training.verdicts
         }
-        print_json({"sessions": training.sessions, "held_out": training.held_out, "aims": aims})
-    elif not training.verdicts:
+        report = {"sessions": training.sessions, "held_out": training.held_out, "aims": aims}
+        print_json(report | ({"goal": training_as_json(for_goal)} if for_goal else {}))
+        return
+    if not training.verdicts:
         click.echo(
             f"Training takes {FEWEST_SESSIONS} sessions of two or more pages, and the store has"
-            f" {training.sessions}. The weights stay as they are; blend counts every session anyway."
+            f" {training.sessions}. The weights stay as they are."
+            " Every session counts toward the links already."
         )
     else:
         click.echo(
@@ -64,3 +70,5 @@ def command(config: Config, as_json: bool) -> None:
                 for v in training.verdicts
             ),
         )
+    if uses_goal(config):
+        print_training(for_goal)

@@ -1,6 +1,8 @@
-"""Training `goal` on a site's sessions and feedback. Importing this loads scikit-learn."""
+"""Training `goal` on a site's sessions and feedback."""
 
 from collections.abc import Callable, Collection
+
+from threadpoolctl import threadpool_limits
 
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.asl.encoding import decode, encode
@@ -10,36 +12,49 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine import goals
 from wsdm_adapt.engine.archive import Archive
 from wsdm_adapt.history import Segment
-from wsdm_adapt.recommend.goal.training import Training, audience_of, label, read_visits, train
+from wsdm_adapt.model import Model
+from wsdm_adapt.recommend.goal.training import (
+    Labelling,
+    Training,
+    audience_of,
+    label,
+    read_visits,
+    train,
+)
 from wsdm_adapt.store import Database, feedback, policy_state, settings, traffic
 from wsdm_adapt.store.views import MICROSECONDS
 
 
-def fit_goal(
-    db: Database,
-    config: Config,
-    archive: Archive,
-    sessions: Segment,
-    weights: str | None,
-    now: float,
-    advance: Callable[[float], None] = lambda share: None,
-) -> Training | None:
-    """Learns from these sessions and their feedback only. None if no page's words are known."""
-    model, lexicon = archive.sitemap, archive.corpus.lexicon
-    if lexicon is None:
-        return None
+def label_sessions(
+    db: Database, config: Config, model: Model, sessions: Segment, now: float
+) -> Labelling:
+    """These sessions with their feedback, each with its goal pages known or guessed."""
     visits = read_visits(sessions, feedback.read(db, model), model, goals.page_roles(config, model))
     span = int(now * MICROSECONDS), int(config.sessions.idle_seconds * MICROSECONDS)
     # Until a session ends, nothing can be guessed about its goal.
     for key in traffic.open_sessions(db, *span).tolist():
-        if key in visits and not (visits[key].goals or visits[key].remarks):
+        if key in visits and not visits[key].goals:
             del visits[key]
     assigned = _assigned_classes(db, visits)
     audiences = [assigned.get(key) or audience_of(visit, model) for key, visit in visits.items()]
-    labelling = label(
-        [*visits.values()], model, str(config.policy.params.get("classifier", "best"))
-    )
-    return train(labelling, audiences, unnest("goal", archive.tables), lexicon, weights, advance)
+    return label([*visits.values()], audiences, model, classifier_of(config))
+
+
+def classifier_of(config: Config) -> str:
+    return str(config.policy.params.get("classifier", "best"))
+
+
+def fit_goal(
+    archive: Archive,
+    labelling: Labelling,
+    weights: str | None,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Training | None:
+    """None if no page's words are known."""
+    if (lexicon := archive.corpus.lexicon) is None:
+        return None
+    with threadpool_limits(1):
+        return train(labelling, unnest("goal", archive.tables), lexicon, weights, advance)
 
 
 def retrain_goal(
@@ -52,9 +67,9 @@ def retrain_goal(
 ) -> Training | None:
     """Stores the models that beat those in use on held-out sessions."""
     # Noted first, so that a training that fails is not tried again and again.
-    settings.put(db, goals.LAST_ATTEMPT, str(goals.evidence(db, archive.session_count)))
-    in_use = settings.get(db, goals.GOAL_WEIGHTS)
-    training = fit_goal(db, config, archive, sessions, in_use, now, advance)
+    settings.put(db, goals.LAST_ATTEMPT, str(goals.evidence(db, sessions.count)))
+    labelling = label_sessions(db, config, archive.sitemap, sessions, now)
+    training = fit_goal(archive, labelling, settings.get(db, goals.GOAL_WEIGHTS), advance)
     if training and training.weights:
         settings.put(db, goals.GOAL_WEIGHTS, training.weights)
     return training

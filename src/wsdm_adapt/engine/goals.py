@@ -53,8 +53,10 @@ def uses_goal(config: Config) -> bool:
     """Whether the site needs its words, its owner says so, or a policy names one of goal's."""
     if config.needs_words:
         return True
-    if config.goal.enabled is not None:
-        return config.goal.enabled
+    return names_goal(config) if config.goal.enabled is None else config.goal.enabled
+
+
+def names_goal(config: Config) -> bool:
     # The policies' package needs snapshots, which need this module.
     from wsdm_adapt.engine.policy import read_source
 
@@ -75,10 +77,13 @@ def page_roles(config: Config, model: Model) -> PageRoles:
         fits = compile_globs(patterns)
         return lambda node: (page := model.page_of(node)) is not None and fits(page.url)
 
-    goals, search = config.goal.pages, config.goal.search_url
+    # Some sites answer searches at "/", which is still their home page.
+    goals, search = config.goal.pages, (config.goal.search_url or "").rstrip("/")
     if not (goals or search):
         return PageRoles()
-    return PageRoles(test_for(goals), test_for([search, f"{search}?*"] if search else []))
+    return PageRoles(
+        test_for(goals), test_for([search, f"{search}/", f"{search}?*"] if search else [])
+    )
 
 
 def recommenders_for_goal(

@@ -17,6 +17,7 @@ from wsdm_adapt.evaluate.measures import (
 )
 from wsdm_adapt.evaluate.replay import replay
 from wsdm_adapt.evaluate.significance import Difference, difference, friedman_p
+from wsdm_adapt.evaluate.words import WordEvaluation, evaluate_words
 from wsdm_adapt.recommend import BASELINES
 
 
@@ -41,6 +42,8 @@ class Evaluation(NamedTuple):
     results: list[Result]
     comparisons: list[Comparison]
     friedman_p: dict[str, float]
+    # For the policies that are goal; None if none is.
+    words: WordEvaluation | None
 
     def label(self, key: str) -> str:
         return MEASURES[key][0].format(self.links)
@@ -63,9 +66,13 @@ def evaluate(
     trails: list[list[int]],
     links: int,
     advance: Callable[[float], None] = lambda share: None,
+    goal_weights: Mapping[str, str | None] = {},
 ) -> Evaluation:
-    """The archive and the weights must know nothing of the trails."""
-    engines = {name: Engine.from_archive(each, archive, weights) for name, each in policies.items()}
+    """The archive and the weights must know nothing of the trails. Goal's are by policy."""
+    engines = {
+        name: Engine.from_archive(each, archive, weights, goal_weights.get(name))
+        for name, each in policies.items()
+    }
     advisors = {name: through_engine(engine, links) for name, engine in engines.items()}
     snapshot = next(iter(engines.values())).snapshot
     advisors |= {name: baseline(snapshot, name, links) for name in BASELINES}
@@ -94,4 +101,5 @@ def evaluate(
             for other in names[place + 1 :]
         ],
         {key: friedman_p([each[key] for each in shares.values()]) for key in HEADLINES},
+        evaluate_words(engines, runs, trails),
     )

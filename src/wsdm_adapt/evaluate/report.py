@@ -10,6 +10,7 @@ from wsdm_adapt.evaluate.evaluation import Evaluation
 from wsdm_adapt.evaluate.measures import FARTHEST, HEADLINES, MEASURES, Estimate
 from wsdm_adapt.evaluate.plots import interval_plot, line_plot
 from wsdm_adapt.evaluate.significance import Difference
+from wsdm_adapt.evaluate.words import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
 
 _NO_VALUE = "n/a"
 
@@ -30,7 +31,30 @@ def summary(evaluation: Evaluation) -> str:
 def measure_tables(evaluation: Evaluation) -> list[Table]:
     """Three measures a table, which fits a terminal."""
     keys = list(MEASURES)
-    return [_measure_table(evaluation, keys[i : i + 3]) for i in range(0, len(keys), 3)]
+    tables = [_measure_table(evaluation, keys[i : i + 3]) for i in range(0, len(keys), 3)]
+    return tables + (_word_tables(evaluation.words) if evaluation.words else [])
+
+
+def _word_tables(words: WordEvaluation) -> list[Table]:
+    tables = [
+        Table(
+            ["Policy", *labels.values()],
+            [
+                [name, *(_spell(own[key], ".0f" if "rank" in key else ".4f") for key in labels)]
+                for name, own in words.measures.items()
+            ],
+        )
+        for labels in (OF_WORDS, OF_PAGE)
+    ]
+    tests = [
+        [a, b, *map(_verdict, differences.values()), _NO_VALUE if p is None else f"p = {p:.3f}"]
+        for a, b, differences, p in words.comparisons
+    ]
+    if words.friedman_p:
+        friedman = (f"p = {p:.3f}" for p in words.friedman_p.values())
+        tests.append(["all (Friedman)", "", *friedman, ""])
+    headers = ["Policy", "Against", *(OF_WORDS[key] for key in PAIRED), "overlap (Mann-Whitney)"]
+    return [*tables, Table(headers, tests)] if tests else tables
 
 
 def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from wsdm_adapt.history.feedback import (
     Event,
     Feedback,
@@ -19,6 +21,7 @@ from wsdm_adapt.history.feedback import (
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.imports import SessionBatch
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -49,6 +52,22 @@ def add(db: Database, model: Model, events: Sequence[Event]) -> int:
             db.insert_rows("feedback (session, time, remark)", rows)
             settings.advance(db, FEEDBACK, len(rows))
     return len(rows)
+
+
+def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, int]:
+    """Returns how many of the rows are stored views, and how many marks were new."""
+    names = [batch.names[position] for position in batch.session.tolist()]
+    source = "views JOIN sessions ON session = key JOIN nodes ON node = number WHERE time IN ?"
+    with db.transaction():
+        stored = db.rows("name, time, nodes.id, key", source, [np.unique(batch.time).tolist()])
+        keys = {}
+        for name, time, node_id, key in stored:
+            # An import adds "@" and a time to a name that another visit has.
+            for spelling in name, name.rpartition("@")[0]:
+                keys[spelling, time, model.node(node_id)] = key
+        views = zip(names, batch.time.tolist(), batch.node.tolist(), strict=True)
+        marks = [Event(keys[view], view[1], GoalMark(view[2])) for view in views if view in keys]
+        return len(marks), add(db, model, marks)
 
 
 def count_for(db: Database, session: int) -> int:

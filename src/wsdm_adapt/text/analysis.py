@@ -30,6 +30,7 @@ BUNDLED_SIGNATURE_WEIGHTS = Path(__file__).with_name("signature_weights.json")
 _CONTEXTS = ("count", *TAGS, "meta", "anchors")
 _TITLE_BONUS_IN_SEARCH = 4
 _SPELLING_SAMPLE = 30
+_RARITY_CAP = 0.5
 
 
 class _Counts(NamedTuple):
@@ -94,6 +95,7 @@ class Analyser:
             "term": term,
             "rarity": rarity,
             "length": np.bincount(node, count, self._size).astype(np.float32),
+            "linked_words": np.bincount(node, counts.column("a"), self._size).astype(np.float32),
             **nest("tags", {"entry": tags.row, "tag": tags.col.astype("u1"), "count": tags.data}),
         }
         fitted = json.loads(BUNDLED_SIGNATURE_WEIGHTS.read_text(encoding="utf-8"))
@@ -109,7 +111,8 @@ class Analyser:
         }
         signatures, _ = best_terms(ptr, term, columns["signature_weight"], SIGNATURE_WORDS)
         # A word that no other page has can lead to no other page.
-        telling = np.sqrt(count + 2 * in_title + meta) * rarity[term] * (pages_with[term] > 1)
+        worth = _keyword_worth(terms, rarity) * (pages_with > 1)
+        telling = np.sqrt(count + meta) * (1 + np.sign(in_title)) * worth[term]
         keywords, keyword_weights = best_terms(ptr, term, telling, KEYWORDS)
         for name in WEIGHTS:
             columns[name] = _of_highest(columns[name], node, self._size)
@@ -166,6 +169,14 @@ def best_terms(ptr: Ints, term: Ints, weight: Floats, width: int) -> tuple[Ints,
         best = best[weight[best] > 0]
         terms[node, : len(best)], weights[node, : len(best)] = term[best], weight[best]
     return terms, weights
+
+
+def _keyword_worth(terms: Sequence[str], rarity: Floats) -> Floats:
+    """Keywords are shown to visitors, so names from code and very rare words are held back."""
+    is_plain = np.fromiter(map(str.isalpha, terms), np.bool_, len(terms))
+    capped = np.minimum(rarity, _RARITY_CAP * rarity.max(initial=0))
+    worth: Floats = capped * np.where(is_plain, 1, 0.5)
+    return worth
 
 
 def _rows(words: Counter[str], context: str, reader: TermNumbers) -> Ints:

@@ -29,8 +29,9 @@ class Lexicon:
         self.ptr: Ints = bundle["ptr"]
         self.term: Ints = bundle["term"]
         self.values: Floats = bundle["values"]
-        # By node: its number of words, its signature, and what it is about, best first.
+        # By node: its number of words, how many are in links, its signature, and its subject.
         self.length: Floats = bundle["length"]
+        self.linked_words: Floats = bundle["linked_words"]
         self.signatures: Ints = bundle["signatures"]
         self.keywords: Ints = bundle["keywords"]
         self.keyword_weights: Floats = bundle["keyword_weights"]

@@ -1,14 +1,11 @@
 """Telling goal pages from a view's circumstances, never from which page it is."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import AdaBoostClassifier
-from sklearn.naive_bayes import CategoricalNB
-from sklearn.tree import DecisionTreeClassifier
 
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.history.feedback import SiteSearch
@@ -22,14 +19,7 @@ _SHARE_STEPS = np.array([0.01, 0.03, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8])
 _ROOT, _FOLDER, _WITH_QUERY, _FILE, _PLAIN = range(5)
 _HELD_OUT_SHARE = 0.25
 
-KINDS: dict[str, Callable[[], Any]] = {
-    "tree": lambda: DecisionTreeClassifier(max_depth=6, min_samples_leaf=5, random_state=0),
-    "bayes": lambda: CategoricalNB(min_categories=_LEVELS),
-    # Boosting's weights sum to 1, so the smoothing has to be far below one view's weight.
-    "boosted": lambda: AdaBoostClassifier(
-        CategoricalNB(alpha=1e-6, min_categories=_LEVELS), n_estimators=10, random_state=0
-    ),
-}
+KINDS = ("tree", "bayes", "boosted")
 
 
 class Accuracy(NamedTuple):
@@ -54,7 +44,7 @@ class GoalClassifier:
         self._usual_share = self._goals.total() / self._views.total()
         rows = np.array([self._circumstances(visit, place) for visit, place in views])
         is_goal = np.array([place in visit.goals for visit, place in views])
-        self._fitted = KINDS[kind]().fit(rows, is_goal)
+        self._fitted = _estimator(kind).fit(rows, is_goal)
 
     def label(self, visits: Sequence[Visit]) -> list[Visit]:
         """Each view is judged on the goals found before it, so all sessions advance together."""
@@ -127,3 +117,18 @@ def _parted(labelled: Sequence[Visit]) -> tuple[Sequence[Visit], Sequence[Visit]
 
 def _page_places(visit: Visit) -> list[int]:
     return [place for place, step in enumerate(visit.steps) if isinstance(step, int)]
+
+
+def _estimator(kind: str) -> Any:
+    # These take a second to import, which `train` should not cost a site without goal.
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.naive_bayes import CategoricalNB
+    from sklearn.tree import DecisionTreeClassifier
+
+    if kind == "tree":
+        return DecisionTreeClassifier(max_depth=6, min_samples_leaf=5, random_state=0)
+    if kind == "bayes":
+        return CategoricalNB(min_categories=_LEVELS)
+    # Boosting's weights sum to 1, so the smoothing has to be far below one view's weight.
+    weak = CategoricalNB(alpha=1e-6, min_categories=_LEVELS)
+    return AdaBoostClassifier(weak, n_estimators=10, random_state=0)

@@ -141,13 +141,16 @@ class ContentModel(Goal):
         return pages, self._model.chances(signals), about
 
     def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> Iterable[tuple[int, ...]]:
-        """The keywords that it shares with the trail, or else the trail's own best."""
+        """The keywords that it shares with the trail, and then the trail's own best."""
         about = list(dict.fromkeys(about))
         among = set(about).intersection
-        return [
-            tuple((sorted(among(keywords), key=about.index) or about)[:_WORDS_IN_A_REASON])
-            for keywords in lexicon.keywords.take(pages, axis=0).tolist()
-        ]
+        best = about[:_WORDS_IN_A_REASON]
+        for keywords in lexicon.keywords.take(pages, axis=0).tolist():
+            if shared := among(keywords):
+                named = dict.fromkeys(sorted(shared, key=about.index) + best)
+                yield tuple(named)[:_WORDS_IN_A_REASON]
+            else:
+                yield tuple(best)
 
 
 class WordSearch(Goal):

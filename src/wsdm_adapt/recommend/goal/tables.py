@@ -17,6 +17,7 @@ from wsdm_adapt.recommend.tables import pair_rows
 from wsdm_adapt.text.lexicon import Lexicon
 
 _POSTINGS_A_WORD = 100
+_LINKS_IN_A_LIST = 0.6
 # How many candidates each relation may name for a page, and what its voice is worth.
 _NOMINATIONS = {
     "link_place": (120, 0.5),
@@ -34,6 +35,11 @@ def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
     strength = shares(structure.alike).sqrt()
     for name, (count, worth) in _NOMINATIONS.items():
         strength += worth * shares(strongest(relations[name], count)).sqrt()
+    # A page that is mostly links, such as an index, has every word and answers no need.
+    is_list = lexicon.linked_words > _LINKS_IN_A_LIST * lexicon.length
+    leads_there = relations["link"].maximum(relations["below"])
+    strength = strength.multiply(~is_list).tocsr().maximum(strength * leads_there)
+    strength.eliminate_zeros()
     facts = structure.facts | {"words": lexicon.length}
     text = structure.vectors
     return {

@@ -57,6 +57,8 @@ class Verdict(NamedTuple):
 
 class Labelling(NamedTuple):
     visits: list[Visit]
+    # The audience class of each.
+    audiences: Sequence[str]
     # How many of them had a goal by a mark, a pattern or an import.
     labelled: int
     # Both are empty if those could not teach a classifier.
@@ -88,7 +90,7 @@ def read_visits(
     return visits
 
 
-def label(visits: Sequence[Visit], model: Model, kind: str) -> Labelling:
+def label(visits: Sequence[Visit], audiences: Sequence[str], model: Model, kind: str) -> Labelling:
     """Gives goals to sessions that have none. `kind` is a classifier's, "best" or "none"."""
     labelled = [visit for visit in visits if visit.goals]
     others = [visit for visit in visits if not visit.goals]
@@ -101,22 +103,21 @@ def label(visits: Sequence[Visit], model: Model, kind: str) -> Labelling:
         others = classifier.GoalClassifier(chosen, labelled, model).label(others)
     guessed = (visit if visit.goals else visit.ending_at_last_page() for visit in others)
     merged = [visit if visit.goals else next(guessed) for visit in visits]
-    return Labelling(merged, len(labelled), accuracies, chosen)
+    return Labelling(merged, audiences, len(labelled), accuracies, chosen)
 
 
 def train(
     labelling: Labelling,
-    audiences: Sequence[str],
     tables: Bundle,
     lexicon: Lexicon,
     weights: str | None,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Training:
-    """`audiences` has each visit's class. A class keeps a model only if it beats everyone's.
+    """An audience class keeps a model only if it beats everyone's.
 
     As for blend, nothing is ever fitted to the newest sessions, on which rivals are compared.
     """
-    own, verdicts = parse_weights(weights), []
+    own, verdicts, audiences = parse_weights(weights), [], labelling.audiences
     reader = SignalReader(tables, CONTENT)
     cut = len(audiences) - min(len(audiences) // 5, _MOST_HELD_OUT)
     groups = list(dict.fromkeys([EVERYONE, *sorted(audiences)]))

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.tree import DecisionTreeClassifier
 
 from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.history.feedback import Grade, Rating, WordChoice
@@ -53,6 +51,9 @@ def _labels(name: str, visit: Visit, lexicon: Lexicon) -> Iterator[tuple[Trail, 
 
 
 def fit_word_model(taught: Sequence[Lesson]) -> WordModel:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.tree import DecisionTreeClassifier
+
     values, wanted = _balanced(taught)
     tree = DecisionTreeClassifier(
         max_depth=_TREE_DEPTH, min_samples_leaf=max(5, len(wanted) // 200), random_state=0

@@ -1,0 +1,130 @@
+"""Simulated visitors who use the site's search and the controls, which no public data set has.
+
+Each wants one page after another, and has that page's keywords in mind.
+"""
+
+from random import Random
+
+import numpy as np
+
+from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.history.feedback import (
+    Event,
+    GoalMark,
+    Grade,
+    Preference,
+    Rating,
+    Remark,
+    Result,
+    SiteSearch,
+    WordChoice,
+)
+from wsdm_adapt.recommend.goal.searches import PageRoles, Visit
+
+_PATIENCE = 8
+_RESULTS = 6
+_WORDS_SHOWN = 12
+_SECONDS_A_STEP = 10
+
+
+class Seeker:
+    """Carries out one session. Its times are microseconds from `start`."""
+
+    def __init__(self, archive: Archive, random: Random, session: int = 0, start: int = 0) -> None:
+        assert archive.corpus.lexicon
+        self.pages: list[int] = []
+        self.times: list[int] = []
+        self.events: list[Event] = []
+        self._archive, self._lexicon = archive, archive.corpus.lexicon
+        self._random, self._session, self._now = random, session, start
+        written = np.flatnonzero(self._lexicon.keywords[:, 0] >= 0).tolist()
+        uses_controls = random.random() < 0.7
+        self._open(random.choice(written))
+        for goal in random.sample(written, random.choice([1, 1, 2, 3])):
+            if goal not in self.pages and self._seek(goal, uses_controls) and uses_controls:
+                self._say(GoalMark(goal))
+        if random.random() < 0.3 and (links := self._links()):
+            self._open(random.choice(links))
+
+    def visit(self) -> Visit:
+        return Visit.of(self.pages, self.times, self.events, PageRoles())
+
+    def _seek(self, goal: int, uses_controls: bool) -> bool:
+        for _ in range(_PATIENCE):
+            if self._random.random() < 0.25:
+                self._search(goal)
+            else:
+                self._browse(goal)
+            if self.pages[-1] == goal:
+                return True
+            if uses_controls and self._random.random() < 0.4:
+                self._give_opinions(goal)
+        return False
+
+    def _browse(self, goal: int) -> None:
+        here = self.pages[-1]
+        links = [page for page in self._links() if page not in self.pages]
+        if not links:
+            return self._search(goal)
+        self._open(max(links, key=lambda page: self._scent(page, goal)))
+        if self.pages[-1] != goal and self._scent(self.pages[-1], goal) < self._scent(here, goal):
+            self._open(here)
+        return None
+
+    def _search(self, goal: int) -> None:
+        # One word of the need, and one from the page at hand.
+        query = [self._random.choice(self._keywords(p) or [0]) for p in (goal, self.pages[-1])]
+        found = self._found(query)
+        titles = [self._title(page) for page in found]
+        snippets = [self._stems(self._keywords(page)[:8]) for page in found]
+        results = SiteSearch(self._stems(query), list(map(Result, found, titles, snippets)))
+        promising = sorted(found, key=lambda page: -self._scent(page, goal))
+        for page in sorted(promising[:2], key=found.index):
+            self._say(results)
+            self._open(page)
+            if page == goal:
+                break
+
+    def _give_opinions(self, goal: int) -> None:
+        shown = self._keywords(self.pages[-1])[:_WORDS_SHOWN]
+        picked = [term for term in shown if term in self._keywords(goal)]
+        self._say(WordChoice(self._stems(shown), self._stems(picked)))
+        query = (picked or shown)[:4]
+        for page in [page for page in self._found(query) if page not in self.pages][:1]:
+            grade = Grade.FULLY_ANSWERED if page == goal else Grade.REMOTE
+            self._say(Rating(page, grade, self._stems(query)))
+        if len(two := set(self.pages[-2:])) == 2:
+            self._say(Preference(*sorted(two, key=lambda page: -self._scent(page, goal))))
+
+    def _scent(self, page: int, goal: int) -> float:
+        vectors = self._archive.corpus.vectors
+        return float(vectors[page] @ vectors[goal]) + self._random.gauss(0, 0.1)
+
+    def _links(self) -> list[int]:
+        model = self._archive.model
+        targets = (model.page_of(link.target) for link in model.links_from(self.pages[-1]))
+        return [page.node for page in targets if page]
+
+    def _found(self, terms: list[int]) -> list[int]:
+        pages, scores = self._lexicon.index.search(terms)
+        return [int(page) for page in pages[np.argsort(-scores, kind="stable")[:_RESULTS]]]
+
+    def _keywords(self, page: int) -> list[int]:
+        return [term for term in self._lexicon.keywords[page].tolist() if term >= 0]
+
+    def _title(self, page: int) -> list[str]:
+        return self._lexicon.stems_in(self._archive.model.titles[page])
+
+    def _stems(self, terms: list[int]) -> list[str]:
+        return [self._lexicon.terms[term] for term in terms]
+
+    def _open(self, page: int) -> None:
+        self.pages.append(page)
+        self.times.append(self._tick())
+
+    def _say(self, remark: Remark) -> None:
+        self.events.append(Event(self._session, self._tick(), remark))
+
+    def _tick(self) -> int:
+        self._now += _SECONDS_A_STEP * 1_000_000
+        return self._now

@@ -1,0 +1,84 @@
+"""Makes goal's bundled weights from Wikispeedia's pages and training trails.
+
+Wikispeedia has no site search and no picked words. Simulated visitors to its pages supply the
+first, and each real trail is given a simulated choice of its goal's keywords.
+"""
+
+from random import Random
+
+import numpy as np
+
+from bench.goal_sites import Site, parse_options, trails, wikispeedia
+from bench.goal_visitors import Seeker
+from wsdm_adapt.arrays import unnest
+from wsdm_adapt.history.feedback import WordChoice
+from wsdm_adapt.recommend.fitting import fit
+from wsdm_adapt.recommend.goal.content_fitting import content_examples, content_questions
+from wsdm_adapt.recommend.goal.searches import PageRoles, Visit
+from wsdm_adapt.recommend.goal.weights import (
+    BUNDLED_WEIGHTS,
+    CONTENT,
+    EVERYONE,
+    Learned,
+    dump_weights,
+)
+from wsdm_adapt.recommend.goal.word_fitting import balanced_accuracy, fit_word_model, lessons
+from wsdm_adapt.recommend.goal.word_models import LEARNED
+from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.signals import SignalReader
+
+_UNITS = 16
+# Wikispeedia's players cross the whole site by way of its hubs, while most visitors stay with a
+# subject. This costs a little accuracy there, and makes blocks elsewhere far more sensible.
+_LEANING = {"last.text_like_text": 3, "trail.text_like_text": 1, "candidate.links_in": -1}
+_WORD_TRAILS = 8000
+_SIMULATED_VISITS = 500
+
+
+def as_visit(trail: list[int]) -> Visit:
+    return Visit.of(trail, (), (), PageRoles()).ending_at_last_page()
+
+
+def with_word_choice(visit: Visit, site: Site) -> Visit:
+    [place] = visit.goals
+    keywords = site.lexicon.keywords[visit.steps[place]]
+    picked = [site.lexicon.terms[term] for term in keywords[keywords >= 0]]
+    return visit._replace(remarks=[(place - 1, WordChoice(picked, picked))])
+
+
+def fit_content(site: Site, visits: list[Visit]) -> Ranker:
+    reader = SignalReader(unnest("goal", site.archive.tables), CONTENT)
+    random, width = np.random.default_rng(0), len(CONTENT.signals)
+    hidden, output = random.normal(0, 0.3, (width, _UNITS)), random.normal(0, 0.1, _UNITS)
+    parts = np.zeros(width), hidden, np.zeros(_UNITS), output
+    ranker = untrained = Ranker(*(part.astype(np.float32) for part in parts))
+    # A rough first fit picks the wrong answers that the second one learns from.
+    for chosen in visits[:2000], visits:
+        examples = content_examples(content_questions(chosen, reader), ranker, 200_000)
+        ranker = fit(examples, untrained, passes=6, rate=0.01, pull=3e-4)
+    leaning = np.array([_LEANING.get(name, 0) for name in CONTENT.signals], np.float32)
+    return ranker._replace(linear=ranker.linear + leaning)
+
+
+def main() -> None:
+    options = parse_options(__doc__)
+    site = wikispeedia(options)
+    visits = [as_visit(trail) for trail in trails(site, options)[0]]
+    models: dict[str, Learned] = {"content": fit_content(site, visits)}
+    random = Random(0)
+    simulated = [Seeker(site.archive, random).visit() for _ in range(_SIMULATED_VISITS)]
+    real = [with_word_choice(visit, site) for visit in visits[-_WORD_TRAILS:]]
+    cut = len(real) * 9 // 10
+    for name in LEARNED:
+        model = fit_word_model(list(lessons(name, real[:cut] + simulated, site.lexicon)))
+        accuracy = balanced_accuracy(model, list(lessons(name, real[cut:], site.lexicon)))
+        print(
+            f"{name}: the tree is right for {accuracy:.1%} of held-out words, half of them wanted"
+        )
+        models[name] = model
+    BUNDLED_WEIGHTS.write_text(dump_weights({name: {EVERYONE: m} for name, m in models.items()}))
+    print(f"Wrote {BUNDLED_WEIGHTS}")
+
+
+if __name__ == "__main__":
+    main()
