@@ -75,10 +75,7 @@ class Engine:
         pages = [page for page in map(model.match_url, urls) if page]
         if not pages or limit < 1:
             return []
-        views = [node for page in pages for node in model.nodes_on(page)]
-        source = pages[-2] if len(pages) > 1 else None
-        visitor = Visitor(None, views, pages[-1], source, None, limit)
-        return list(self._blocks.links(snapshot, visitor).values())
+        return list(self._blocks.links(snapshot, Visitor.after(model, pages, limit)).values())
 
     def refresh(self) -> None:
         """Takes in what has been recorded, imported or edited since."""

@@ -1,9 +1,9 @@
 """What a policy is asked about, and what it answers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from wsdm_adapt.model import Page
+from wsdm_adapt.model import Model, Page
 
 
 class Visitor(NamedTuple):
@@ -20,6 +20,12 @@ class Visitor(NamedTuple):
     limit: int = 5
     # The class that the host has assigned to the session.
     audience: str | None = None
+
+    @classmethod
+    def after(cls, model: Model, trail: Sequence[Page], limit: int) -> Self:
+        """A throwaway visitor who has clicked through these pages."""
+        views = [node for page in trail for node in model.nodes_on(page)]
+        return cls(None, views, trail[-1], trail[-2] if len(trail) > 1 else None, None, limit)
 
 
 class Suggestion(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from wsdm_adapt.arrays import Bools, Bundle
+from wsdm_adapt.recommend.attribution import attribute
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.reasons import explain
 from wsdm_adapt.recommend.recommender import Pick, best_places
@@ -40,3 +41,9 @@ class Blend:
                 scores = dict(zip(candidates.pages.tolist(), chances.tolist(), strict=True))
             self._last_scores = tuple(views), scores
         return scores.get(self._pages.of(node), 0.0)
+
+    def signals(self, views: Sequence[int], node: int) -> dict[str, float]:
+        """What each kind of evidence adds to the log-odds of a node whose score is above 0."""
+        candidates = self._reader.read(self._pages.visited(views))
+        place = candidates.pages.tolist().index(self._pages.of(node))
+        return attribute(self._ranker, candidates.signals, place)
