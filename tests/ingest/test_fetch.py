@@ -1,3 +1,8 @@
+import socket
+import threading
+import time
+from contextlib import suppress
+
 import pytest
 
 from tests.support.canned import canned_server
@@ -54,3 +59,17 @@ def test_the_step_up_to_https_stays_on_the_origin_and_the_step_down_does_not():
     assert stays_on_origin("http://a.test/", "https://a.test/x")
     assert not stays_on_origin("https://a.test/", "http://a.test/x")
     assert not stays_on_origin("http://a.test/", "https://a.test:8443/")
+
+
+def test_the_time_limit_holds_against_headers_that_never_end():
+    def drip(listener):
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            while True:
+                connection.sendall(b"x")
+                time.sleep(0.02)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, args=[listener], daemon=True).start()
+        with pytest.raises(FetchError, match=r"took more than 0\.2 seconds"):
+            fetch(f"http://127.0.0.1:{listener.getsockname()[1]}/", limit=100, seconds=0.2)

@@ -9,6 +9,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         answer = self.server.answers.get(self.path, (404, {}, b""))
+        if callable(answer):
+            answer = answer()
         status, headers, body = answer if isinstance(answer, tuple) else (200, {}, answer)
         self.send_response(status)
         for name, value in headers.items():
@@ -22,7 +24,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def canned_server():
-    """Has `origin`, `asked` (paths) and `answers`: by path, a body or (status, headers, body)."""
+    """Has `origin`, `asked` (paths) and `answers`: by path, a body or (status, headers, body).
+
+    An answer may be a function that gives either.
+    """
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.origin = f"http://127.0.0.1:{server.server_port}"
         server.answers, server.asked = {}, []

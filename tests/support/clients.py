@@ -4,7 +4,8 @@ import asyncio
 import inspect
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import unquote, unquote_to_bytes
+from io import BytesIO
+from urllib.parse import unquote, unquote_to_bytes, urlencode
 
 import lxml.html
 from werkzeug.test import create_environ
@@ -90,8 +91,11 @@ def make_scope(url, headers, method="GET", scheme="http", mount=""):
     }
 
 
-def call_wsgi(app, environ, on_chunk=None):
+def call_wsgi(app, environ, on_chunk=None, body=b""):
     reply = Reply(0, [], [])
+    if body:
+        environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+        environ["CONTENT_TYPE"] = environ.pop("HTTP_CONTENT_TYPE")
 
     def write(chunk):
         assert reply.status, "a chunk came before start_response"
@@ -118,12 +122,12 @@ def call_wsgi(app, environ, on_chunk=None):
     return reply
 
 
-def call_asgi(app, scope, on_chunk=None):
+def call_asgi(app, scope, on_chunk=None, body=b""):
     reply = Reply(0, [], [])
 
     async def exchange():
         requests = asyncio.Queue()
-        requests.put_nowait({"type": "http.request", "body": b"", "more_body": False})
+        requests.put_nowait({"type": "http.request", "body": body, "more_body": False})
         finished = []
 
         async def send(message):
@@ -161,7 +165,7 @@ class Browser:
         self._headers = {"host": host, "user-agent": USER_AGENT, "accept": "text/html,*/*;q=0.8"}
         self._headers |= _lower(headers)
 
-    def get(self, url, headers=None, *, method="GET", on_chunk=None):
+    def get(self, url, headers=None, *, method="GET", on_chunk=None, body=b""):
         """A header's value may be a list, for several lines, or None to leave the header out."""
         jar = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         lines = [
@@ -171,7 +175,7 @@ class Browser:
             if line is not None
         ]
         make, call = (make_scope, call_asgi) if is_asgi(self.app) else (make_environ, call_wsgi)
-        reply = call(self.app, make(url, lines, method, **self._connection), on_chunk)
+        reply = call(self.app, make(url, lines, method, **self._connection), on_chunk, body)
         for line in reply.all("set-cookie"):
             name, _, value = line.partition(";")[0].partition("=")
             self.cookies[name] = value
@@ -183,6 +187,12 @@ class Browser:
     def click(self, url, headers=None):
         referer = self.location and self._origin + self.location
         return self.get(url, {"referer": referer} | _lower(headers))
+
+    def post(self, url, form, headers=None):
+        """A form that is sent from a page of the site. A redirect is not followed."""
+        sent = {"origin": self._origin, "content-type": "application/x-www-form-urlencoded"}
+        body = urlencode(form, doseq=True).encode()
+        return self.get(url, sent | _lower(headers), method="POST", body=body)
 
     def browse(self, *urls):
         """Clicks through the pages, and returns the last reply."""

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from wsdm_adapt.engine.goals import view_times
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.history.feedback import Event
 from wsdm_adapt.recommend.goal import PREFIX
 
 if TYPE_CHECKING:
@@ -20,17 +18,14 @@ def stems_of_interest(
     views: Sequence[int],
     count: int,
     model_name: object = CONTENT,
-    unsaved: Sequence[Event] = (),
 ) -> tuple[str, ...]:
-    """Best first, by that model of goal's. None until the words of the site's pages are known."""
+    """Best first, by that model of goal's. Empty until the words of the site's pages are known."""
     model, lexicon, known = snapshot.model, snapshot.corpus.lexicon, snapshot.recommenders
     views = [node for node in views if node < model.sitemap_size]
     if not (lexicon and snapshot.goals and views):
         return ()
     goal = cast("Goal", known.get(f"{PREFIX}{model_name}") or known[PREFIX + CONTENT])
     if session is not None:
-        events = [*snapshot.goals.feedback.get(session, ()), *unsaved]
-        if events or goal.has_audience_models:
-            audience = model.audience_of(views[-1]).id
-            goal = goal.for_visit(events, view_times(snapshot.history, session), audience)
+        audience = model.audience_of(views[-1])
+        goal = snapshot.goals.for_session(goal, snapshot.history, session, lambda: audience.id)
     return tuple(lexicon.terms[term] for term in goal.words(views, count))

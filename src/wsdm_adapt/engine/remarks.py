@@ -84,8 +84,8 @@ def _store(db: Database, model: Model, event: Event) -> None:
     if feedback.count_for(db, event.session) >= MAX_REMARKS:
         return
     if not isinstance(event.remark, SiteSearch):
-        earlier = feedback.read_session(db, model, event.session)
-        if earlier and earlier[-1].remark == event.remark:
+        stored = feedback.read_session(db, model, event.session)
+        if [each.remark for each in stored if each.time <= event.time][-1:] == [event.remark]:
             return
     feedback.add(db, model, [event])
 

@@ -6,7 +6,7 @@ from functools import partial
 from urllib.parse import urljoin
 
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.http.codings import Decoder, find_coding
+from wsdm_adapt.http.codings import CorruptBodyError, Decoder, find_coding
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.ingest.crawl.apps import extend
 from wsdm_adapt.ingest.crawl.sources import Source
@@ -77,6 +77,9 @@ def html_of(answer: Fetched) -> bytes:
     if coding is None:
         return answer.body
     body = bytearray()
-    for piece in Decoder(coding).decode(answer.body, last=True):
-        extend(body, piece)
+    try:
+        for piece in Decoder(coding).decode(answer.body, last=True):
+            extend(body, piece)
+    except CorruptBodyError as error:
+        raise AdaptError(str(error)) from None
     return bytes(body)

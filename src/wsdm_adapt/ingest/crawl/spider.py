@@ -8,7 +8,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
-from urllib.parse import unquote, urljoin, urlsplit
+from string import punctuation
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from protego import Protego
 
@@ -65,7 +66,7 @@ class Spider:
             if not rules.can_fetch(url, ROBOT):
                 yield url, AdaptError("disallowed by robots.txt")
                 continue
-            pause = max(rules.crawl_delay(ROBOT) or 0, 0)
+            pause = max(0, rules.crawl_delay(ROBOT) or 0)
             if limit := self._limit_reached(pause):
                 self.stopped_by = limit
                 return
@@ -155,7 +156,8 @@ class Spider:
         address = split_address(url)
         if not (address and stays_on_origin(self._start, url)):
             return False
-        url, path = "".join(address), unquote(address[1].partition("?")[0])
+        url = address[0] + quote(address[1], punctuation, errors="replace")
+        path = unquote(address[1].partition("?")[0])
         # A server would resolve these after robots.txt had been asked about another path.
         has_detour = not {".", ".."}.isdisjoint(path.replace("\\", "/").split("/"))
         if has_detour or not f"{path}/".startswith(self._folder):

@@ -1,6 +1,6 @@
 """The URLs that the controls post to. None of them waits for the store or the network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -161,19 +161,20 @@ class _Call:
         }
         return redirect(f"{self._root}/{actions[control]()}", 303)
 
-    def _keep(self, remark: Remark) -> Event:
+    def _keep(self, remark: Remark) -> None:
         event = Event(self._ticket.session, self._now, remark)
         self._engine.remarks.add(self._snapshot.model, event)
-        return event
 
-    def _stems(self, count: int, *unsaved: Event) -> tuple[str, ...]:
+    def _stems(self, count: int) -> tuple[str, ...]:
         name = self._gateway.config.policy.params.get("model")
         session, views = self._ticket.session, self._views()
-        return stems_of_interest(self._snapshot, session, views, count, name, unsaved)
+        return stems_of_interest(self._snapshot, session, views, count, name)
 
-    def _suggest(self, picked: int = 0, *unsaved: Event) -> str:
-        stems = self._stems(WORDS_SHOWN, *unsaved)
-        question = Question(self._page, stems, picked, len(self._views()), self._now)
+    def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
+        """A choice of words counts at once, though the snapshot does not have it yet."""
+        fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
+        stems = [*picked, *fresh][:WORDS_SHOWN]
+        question = Question(self._page, stems, len(picked), len(self._views()), self._now)
         if self._gateway.config.other_sites.endpoint and stems:
             words = suggestions.outside_words(self._snapshot, question)
             self._engine.outside_search.ask(self._ticket.session, words)
@@ -184,7 +185,8 @@ class _Call:
         if not shown:
             raise BadRequest(_NOT_UNDERSTOOD)
         picked = [stem for stem in shown if stem in self._request.form.getlist("fits")]
-        return self._suggest(len(picked), self._keep(WordChoice(shown, picked)))
+        self._keep(WordChoice(shown, picked))
+        return self._suggest(shown, picked)
 
     def _mark(self) -> str:
         self._keep(GoalMark(self._page.node))

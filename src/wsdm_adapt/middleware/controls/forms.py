@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from html import escape
-from os.path import commonprefix
+from posixpath import commonpath
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Block, Snapshot
@@ -66,8 +66,7 @@ class Forms:
         """In the folder that the site's pages share, since only that is sure to reach the app."""
         if self._address[0] != sitemap.fingerprint:
             pages = sitemap.pages[:: len(sitemap.pages) // _PAGES_BEHIND_THE_ADDRESS + 1]
-            shared = commonprefix([page.url.partition("?")[0] + "/" for page in pages])
-            folder = shared.rpartition("/")[0].rstrip("/")
+            folder = commonpath([page.url.partition("?")[0] for page in pages]).rstrip("/")
             self._address = sitemap.fingerprint, f"{folder}/_adapt/{NAME}"
         return self._address[1]
 
