@@ -58,6 +58,7 @@ def test_a_difference_in_grouping_is_a_different_tree():
         ("when load do x := ", "expected a value"),
         ("when load do x := 'a'", "strings take double quotes"),
         ('when load do x := "a\\n"', "its only escapes are"),
+        ("when\xa0load do x := 1", "1:5: unexpected character '\\xa0': this is a non-breaking"),
         ("when load do x? := 1", "only a function's name may end in `?`"),
         ("when load do x := ALL website[website].views", "takes no index"),
         ("when 30 February 2031 do alert(1)", "there is no 30 February 2031"),

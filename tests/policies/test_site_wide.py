@@ -198,7 +198,11 @@ def test_on_real_traffic_each_acts_within_bounds_and_then_settles(tmp_path, shar
         assert by_policy["demotion"] == 2
         assert site.model.distances_from(0)[: site.model.sitemap_size].max() <= 2
         assert 0 < max(len(emphasised(site, page["url"])) for page in pages) <= 2
-        assert any(b"emphasis" in site.visitor().get(page["url"]).block for page in pages)
+        with Engine.open(config) as engine:
+            guided = [
+                link for p in pages for link in engine.recommend([p["url"]]) if link.score > 1
+            ]
+        assert 0 < len(guided) < len(pages) / 2
         site.clock.advance(HOUR)
         eventually(lambda: site.sync() or site.alerts == ["done"] * 2, seconds=120)
         assert (journal(site), site.warnings) == (changes, [])

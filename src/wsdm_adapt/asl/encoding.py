@@ -1,6 +1,7 @@
 """Values as JSON text, for the store and for the variables that a monitor copies."""
 
 import json
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wsdm_adapt.asl import values as v
@@ -28,6 +29,8 @@ _TUPLES: dict[str, Any] = {
     "m": Registration,
 }
 _TAGS = {kind: tag for tag, kind in _TUPLES.items()}
+# Many facts name one node, and can share it.
+_node = lru_cache(maxsize=50_000)(v.Node)
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -37,6 +40,7 @@ def encode(value: object) -> str:
 
 
 def decode(text: str) -> Any:
+    """The tuple or set that was encoded."""
     return _restore(json.loads(text))
 
 
@@ -48,10 +52,10 @@ def _flatten(value: object) -> object:
     return ["t", value] if isinstance(value, LinkType) else value
 
 
-def _restore(data: Any) -> Any:
-    if type(data) is not list:
-        return data
-    tag, *parts = map(_restore, data)
+def _restore(data: list[Any]) -> Any:
+    if data[0] == "n":
+        return _node(data[1])
+    tag, *parts = [_restore(part) if type(part) is list else part for part in data]
     if tag in _TUPLES:
         return _TUPLES[tag](*parts)
     if tag == "t":

@@ -40,6 +40,8 @@ _HABITS = {
     "&": "write `AND`",
     "|": "write `OR`",
     "!": "write `NOT`",
+    "\xa0": "this is a non-breaking space; use an ordinary one",
+    "“": "strings take straight quotes",
     "'": "strings take double quotes",
     '"': 'a string ends on its own line, and its only escapes are \\" and \\\\',
 }

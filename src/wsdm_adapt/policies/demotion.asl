@@ -15,15 +15,15 @@ script review(): begin
   end;
   forEach parent in Nodes: begin
     if parent.demoted != 0 then call reconsider(parent);
-    if parent.demoted = 0 then call demoteOne(parent)
+    Children := nodesLinkedFrom(structural, parent) - parent;
+    if parent.demoted = 0 AND length(Children) >= 3 then call demoteOne(parent, Children)
   end
 end
 
 # A parent has one node demoted at a time.
-script demoteOne(parent): begin
-  Children := nodesLinkedFrom(structural, parent) - parent;
+script demoteOne(parent, Children): begin
   usual := median(Children[MAP ON n: n.use]);
-  if length(Children) >= 3 AND usual >= demoteMinimum then begin
+  if usual >= demoteMinimum then begin
     Rare := Children[FILTER ON n: n.use < demoteShare * usual AND n.movedUnder = 0
                                   AND n != root(audienceClass(n)); SORT ON n: n.use];
     forEach n in subset(Rare, 1, 1): begin

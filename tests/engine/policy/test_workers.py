@@ -243,3 +243,16 @@ def test_the_deepest_source_that_loads_also_runs(tmp_path, deep):
         site.visitor().browse("/", "/a")
         site.sync()
         assert (site.alerts, site.warnings) == (["ran"] * 2, [])
+
+
+def test_without_a_store_the_policy_runs_and_its_counts_are_kept_for_later(tmp_path):
+    toml = '[store]\nurl = "later/adapt.db"\n[sessions]\nsecret = "sixteen letters or more"'
+    (tmp_path / "later").write_text("A file is in the folder's way.")
+    with serving_policy(tmp_path, COUNTING + offering("/d"), toml=toml) as site:
+        assert site.visitor().browse("/", "/a", "/b").links == ["/d"]
+        site.sync()
+        assert site.alerts == []
+        (tmp_path / "later").unlink()
+        site.sync()
+        site.sync(60)
+        assert site.alerts == ["activated", "3"]

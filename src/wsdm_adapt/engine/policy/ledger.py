@@ -112,7 +112,8 @@ class Ledger:
         if revision == self._revision:
             return False
         rows = policy_state.facts_since(db, self._revision)
-        stored = {decode(key): json.loads(value) for key, value in rows}
+        values = json.loads(f"[{','.join(value for _, value in rows)}]")
+        stored = {decode(key): value for (key, _), value in zip(rows, values, strict=True)}
         if self._renamed and not self._revision:
             stored = self._under_new_ids(stored, self.journal.latest())
         self.collect()

@@ -2,7 +2,8 @@
 
 import time
 
-from wsdm_adapt.asl import Effects, Evaluator, Interpreter, Program, Run
+from wsdm_adapt.asl import Effects, Interpreter, Program, Run
+from wsdm_adapt.asl.plan import Planner
 from wsdm_adapt.asl.run import Snapshot
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.ledger import Ledger
@@ -18,7 +19,7 @@ def run_snippet(
     """`base` is the snapshot's model without the journal. An error leaves the site as it was."""
     policies = Definition.read(config).compile(config).programs
     program = Program.snippet(rules, policies)
-    interpreter = Interpreter([program], Evaluator, config.policy.max_cells)
+    interpreter = Interpreter([program], Planner, config.policy.max_cells)
     ledger = Ledger(config.site.renamed)
     ledger.journal.adapt(base)
     with db.reading():
