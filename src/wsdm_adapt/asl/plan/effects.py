@@ -139,4 +139,4 @@ def _is_late(term: Term) -> bool:
 
 
 def _name_of(result: Term) -> str:
-    return f"result {result.data[0]}"
+    return f"result {result.data.serial}"

@@ -108,5 +108,5 @@ def _why_not(term: Term) -> str:
     if term.op == "unknown":
         return str(term.data)
     if term.op == "result":
-        return f"it computes with `{term.data[1]}`, a link that it has just added"
+        return f"it computes with `{term.data.name}`, a link that it has just added"
     return "it depends on the order of a trail that differs for each member of an outer loop"

@@ -141,7 +141,7 @@ class ExpressionTracer:
 
     def _step(self, tree: s.Step, scope: Scope) -> Term:
         source = self.expression(tree.source, scope)
-        pieces = sets.parts(source, tree.variable)
+        pieces = sets.parts(source, tree)
         done = []
         for part in pieces:
             inner = scope.inside(part.guard).bind(tree.variable, part.value)
@@ -181,7 +181,7 @@ class ExpressionTracer:
                 return self._apply("subset", [members, first, size], scope)
             case "readers", Term(kind=Kind.SESSIONS) as sessions, node if sessions.axes | node.axes:
                 read = partial(sets.viewed, a.demand(node, Kind.NODE))
-                return make("unordered", Kind.SESSIONS, sets.keep(sessions, "session", read))
+                return make("unordered", Kind.SESSIONS, sets.keep(sessions, read))
             case "addElement", members, new:
                 if (added := _as_set(members, new)).kind in sets.ELEMENT_SETS:
                     return sets.combine("union", members, added)

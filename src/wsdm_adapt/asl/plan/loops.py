@@ -47,7 +47,7 @@ def close(
         # Twice, since the length of a set resolves to a counter, and then the counter does.
         term = known(known(at_start(term)))
         if left := term.holes & recurrences.keys():
-            name = min(hole.data for hole in left)[1]
+            name = min(hole.data.name for hole in left)
             raise Unplannable(f"what it does for one member depends on the `{name}` of the last")
         return term
 

@@ -114,7 +114,7 @@ def _filtered(axis: Term, conditions: list[Term]) -> Term:
 
 def _restricted(axis: Term, domain: Term, held: list[Term], *terms: Term) -> list[Term]:
     """An axis over `domain`, where the conditions `held` are true, and the terms along that."""
-    narrower = new_axis(domain, axis.data[2], like=axis)
+    narrower = new_axis(domain, axis.data.origin, like=axis)
     known = {x.args[0] if x.op == "not" else x: FALSE if x.op == "not" else TRUE for x in held}
     return [narrower, *map(a.substitution(known | {axis: narrower}), terms)]
 
@@ -267,7 +267,7 @@ def _count(sessions: Term, viewed: list[Term], unviewed: list[Term]) -> Term:
 def _level(views: list[Term]) -> tuple[Term, dict[Term, Term]]:
     """An axis over the possible view counts, and the terms along it that stand in for these."""
     is_binary = all(x.op == "viewed" for x in views)
-    level = new_axis(make("levels", Kind.NUMBERS, data=is_binary), "views")
+    level = new_axis(make("levels", Kind.NUMBERS, data=is_binary), None)
     return level, {x: level if x.op == "views" else a.less(ZERO, level) for x in views}
 
 
@@ -288,7 +288,7 @@ def _with_axes(fold: Term) -> Term | None:
     holes = fold.args[2 : 2 + count]
     initials, updates = fold.args[2 + count : 2 + 2 * count], fold.args[2 + 2 * count :]
     wider = {
-        hole: new_hole(hole.kind, hole.data[1], *(hole.axes | initial.axes | update.axes))
+        hole: new_hole(hole.kind, hole.data.name, *(hole.axes | initial.axes | update.axes))
         for hole, initial, update in zip(holes, initials, updates, strict=True)
         if not initial.axes | update.axes <= hole.axes
     }

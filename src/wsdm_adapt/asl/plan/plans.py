@@ -60,14 +60,15 @@ class Plan:
             for name, (is_set, value) in self.outputs.items()
             if is_set is not FALSE
         ]
-        self._slots, self._steps = len(emit.slots), 1 + emit.array_operations
+        self._slots, self.steps = len(emit.slots), 1 + emit.array_operations
+        self.roots = roots
         self.uses_arrays = any(x.op == "axis" or x.op == "narrow" for x in walk(*roots))
 
     def execute(self, run: Run, variables: Variables, results: Variables) -> bool:
         """False if it had to give up. That includes errors, which the evaluator reports best."""
         frame = Frame(run, variables, self._slots)
         try:
-            run.spend(self._steps)
+            run.spend(self.steps)
             with np.errstate(over="raise", invalid="raise", under="ignore"):
                 for check in self._checks:
                     check(frame)
@@ -90,23 +91,23 @@ class Plan:
         return True
 
 
-def _start(usage: Usage, kinds: Mapping[str, Kind]) -> tuple[Tracer, Scope]:
+def start(usage: Usage, kinds: Mapping[str, Kind]) -> tuple[Tracer, Scope]:
     fixed = {Kind.ME: ME, Kind.NONE: UNSET, Kind.EMPTY: make("empty", Kind.EMPTY)}
     inputs = {k: fixed.get(kind) or make("input", kind, data=k) for k, kind in kinds.items()}
     return Tracer(usage), Scope(inputs)
 
 
 def plan_rule(usage: Usage, tree: s.Rule, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = _start(usage, kinds)
+    tracer, scope = start(usage, kinds)
     tracer.rule(tree, scope)
     return Plan(tracer, scope, {name: scope.variable(name) for name in usage.live_after(tree)})
 
 
 def plan_expression(usage: Usage, tree: s.Expression, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = _start(usage, kinds)
+    tracer, scope = start(usage, kinds)
     return Plan(tracer, scope, {VALUE: tracer.expression(tree, scope)})
 
 
 def plan_sifting(usage: Usage, tree: s.Loop, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = _start(usage, kinds)
+    tracer, scope = start(usage, kinds)
     return Plan(tracer, scope, {VALUE: sift(tracer, tree, scope)})

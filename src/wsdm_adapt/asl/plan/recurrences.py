@@ -88,7 +88,7 @@ class Solver:
                 case Term("select", (guard, Term("union", (old, added)), same)) if (
                     old is same is hole and initial.op == "empty" and added is sets.one(self._axis)
                 ):
-                    counter = new_hole(Kind.NUMBER, hole.data[1])
+                    counter = new_hole(Kind.NUMBER, hole.data.name)
                     self.during[sets.length(hole)] = counter
                     guard = a.substitute(guard, sets.length(hole), counter)
                     counted = a.select(guard, a.add(counter, ONE), counter)
@@ -220,7 +220,7 @@ class Solver:
         shared = [x for x in guards[0] if all(x in others for others in guards)]
         sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._own)
         members = sets.assemble([sets.Part(self._axis, sieve, self._axis)])
-        member = new_hole(self._axis.kind, self._axis.data[2])
+        member = new_hole(self._axis.kind, "member", origin=self._axis.data.origin)
         each = a.substitution(dict.fromkeys(a.conjuncts(sieve), TRUE) | {self._axis: member})
         steps = members, member, *holes, *initials, *map(each, updates)
         fold = make("fold", Kind.NONE, *steps, data=len(holes))

@@ -20,6 +20,7 @@ from wsdm_adapt.asl.plan.terms import (
     TRUE,
     ZERO,
     Kind,
+    Origin,
     Term,
     Unplannable,
     constant,
@@ -51,7 +52,7 @@ class Part(NamedTuple):
         return a.reduction(op, self.axis, self.guard, value)
 
 
-def parts(members: Term, name: str, *, unbuilt: bool = False) -> list[Part]:
+def parts(members: Term, origin: Origin = None, *, unbuilt: bool = False) -> list[Part]:
     """The set as consecutive parts. `unbuilt` takes apart a closed set of numbers too."""
     if members.kind not in SETS:
         raise Unplannable(f"it uses {members.kind.value} where a set is needed")
@@ -59,15 +60,15 @@ def parts(members: Term, name: str, *, unbuilt: bool = False) -> list[Part]:
         return []
     is_transparent = unbuilt and members.op in ("one", "concat", "collect")
     if not members.axes and not is_transparent:
-        axis = new_axis(members, name)
+        axis = new_axis(members, origin)
         return [Part(axis, TRUE, axis)]
-    found = _open_parts(members, name, partial(parts, name=name, unbuilt=unbuilt))
+    found = _open_parts(members, origin, partial(parts, origin=origin, unbuilt=unbuilt))
     if len(found) > _MAX_PARTS:
         raise Unplannable("it joins too many sets")
     return found
 
 
-def _open_parts(members: Term, name: str, inner: Callable[[Term], list[Part]]) -> list[Part]:
+def _open_parts(members: Term, origin: Origin, inner: Callable[[Term], list[Part]]) -> list[Part]:
     match members:
         case Term("one", (guard, value)):
             return [Part(None, guard, value)]
@@ -77,10 +78,10 @@ def _open_parts(members: Term, name: str, inner: Callable[[Term], list[Part]]) -
             if_so = [part.given(condition) for part in inner(then)]
             return if_so + [part.given(a.negate(condition)) for part in inner(otherwise)]
         case Term("collect", (old, guard, value)):
-            axis = new_axis(old.args[0], name)
+            axis = new_axis(old.args[0], origin or old.data.origin)
             return [Part(axis, *map(a.substitution({old: axis}), (guard, value)))]
         case Term("trail", (session,)):
-            axis = new_axis(NODES, name)
+            axis = new_axis(NODES, origin)
             return [Part(axis, viewed(axis, session), axis, is_ordered=False)]
         case Term("unordered", (source,)):
             return [part._replace(is_ordered=False) for part in inner(source)]
@@ -139,8 +140,8 @@ def without_repeats(members: Term) -> Term:
     return make("distinct", members.kind, members)
 
 
-def keep(members: Term, name: str, test: Callable[[Term], Term]) -> Term:
-    kept = assemble(part.given(test(part.value)) for part in parts(members, name))
+def keep(members: Term, test: Callable[[Term], Term]) -> Term:
+    kept = assemble(part.given(test(part.value)) for part in parts(members))
     return a.widen(kept, members.kind)
 
 
@@ -155,7 +156,7 @@ def combine(op: str, left: Term, right: Term) -> Term:
     if kind in ELEMENT_SETS and op == "intersection":
         if right.op == "one":
             left, right = right, left
-        return keep(left, "member", partial(contains, right))
+        return keep(left, partial(contains, right))
     return make(op, kind, left, right)
 
 
@@ -163,8 +164,8 @@ def spelled_out(members: Term) -> Term:
     """A union or difference of elements, in terms of membership."""
     left, right = members.args
     if members.op == "union":
-        return concat(left, keep(right, "member", lambda x: a.negate(contains(left, x))))
-    return keep(left, "member", lambda x: a.negate(contains(right, x)))
+        return concat(left, keep(right, lambda x: a.negate(contains(left, x))))
+    return keep(left, lambda x: a.negate(contains(right, x)))
 
 
 def contains(members: Term, element: Term) -> Term:
@@ -184,7 +185,7 @@ def contains(members: Term, element: Term) -> Term:
     if not members.axes:
         return make("contains", Kind.BOOLEAN, members, element)
     found = FALSE
-    for axis, guard, value, _ in parts(members, "member"):
+    for axis, guard, value, _ in parts(members):
         if axis is None:
             found = a.either(found, a.both(guard, a.equal(value, element)))
         elif value is axis and not counts_along(axis, guard):
@@ -204,7 +205,7 @@ def length(members: Term) -> Term:
     is_built = not members.axes or members.op == "native"
     if members.kind in SETS and is_built and members.op not in ("empty", "one"):
         return make("length", Kind.NUMBER, members)
-    return _over(parts(members, "member", unbuilt=True), "sum", lambda value: ONE)
+    return _over(parts(members, unbuilt=True), "sum", lambda value: ONE)
 
 
 def _over(pieces: list[Part], op: str, measure: Callable[[Term], Term]) -> Term:
@@ -213,7 +214,7 @@ def _over(pieces: list[Part], op: str, measure: Callable[[Term], Term]) -> Term:
 
 
 def statistic(name: str, numbers: Term) -> Term:
-    pieces = parts(numbers, "member", unbuilt=True)
+    pieces = parts(numbers, unbuilt=True)
     pieces = [part._replace(value=a.demand(part.value, Kind.NUMBER)) for part in pieces]
     if not pieces:
         return ZERO
@@ -237,7 +238,7 @@ def statistic(name: str, numbers: Term) -> Term:
             return a.select(a.less(low, high), make("root", Kind.NUMBER, variance), ZERO)
         case _:
             if len(pieces) > 1 or pieces[0].axis is None:
-                pieces = parts(assemble(pieces), "member")
+                pieces = parts(assemble(pieces))
             axis, guard, value, _ = pieces[0]
             if len(pieces) > 1 or axis is None:
                 raise Unplannable(f"it takes the `{name}` of a list written out for each member")

@@ -41,7 +41,7 @@ class _Sifter:
     def rounds(self, loop: s.Loop, members: Term, scope: Scope, lasting: Names) -> list[sets.Part]:
         self._forget(loop.body, scope)
         pieces = []
-        for part in sets.parts(members, loop.variable):
+        for part in sets.parts(members, loop):
             inner = scope.inside(part.guard).bind(loop.variable, part.value)
             pieces.append(part.given(self._may_act(loop.body, inner, lasting)))
         return pieces

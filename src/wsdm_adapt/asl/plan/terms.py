@@ -10,10 +10,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from enum import Enum
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
-from wsdm_adapt.asl.syntax import Position
+from wsdm_adapt.asl.syntax import Loop, Position, Step
 
 # Later stages recurse over terms, and must stay well inside Python's own limit.
 _MAX_DEPTH = 120
@@ -109,15 +109,34 @@ NODES = make("Nodes", Kind.NODES)
 SESSIONS = make("Sessions", Kind.SESSIONS)
 
 
-def new_axis(domain: Term, name: str, like: Term | None = None) -> Term:
+Origin: TypeAlias = Loop | Step | None
+
+
+class Axis(NamedTuple):
+    """The `data` of an axis."""
+
+    rank: int
+    serial: int
+    origin: Origin
+
+
+def new_axis(domain: Term, origin: Origin, like: Term | None = None) -> Term:
     """`like` is an axis that this one replaces, and whose place among the dimensions it takes."""
     serial = next(_serials)
-    rank = like.data[0] if like else serial
-    return make("axis", MEMBER_OF[domain.kind], domain, data=(rank, serial, name))
+    rank = like.data.rank if like else serial
+    return make("axis", MEMBER_OF[domain.kind], domain, data=Axis(rank, serial, origin))
 
 
-def new_hole(kind: Kind, name: str, *axes: Term) -> Term:
-    return make("hole", kind, *axes, data=(next(_serials), name))
+class Hole(NamedTuple):
+    """The `data` of a hole."""
+
+    serial: int
+    name: str
+    origin: Origin
+
+
+def new_hole(kind: Kind, name: str, *axes: Term, origin: Origin = None) -> Term:
+    return make("hole", kind, *axes, data=Hole(next(_serials), name, origin))
 
 
 def unknown(kind: Kind, reason: str) -> Term:
@@ -139,7 +158,9 @@ def by_session(term: Term) -> bool:
 
 def dimensions(axes: frozenset[Term]) -> tuple[Term, ...]:
     """Sessions come first. Outer loops come last, as they are the long ones that gain by it."""
-    return tuple(sorted(axes, key=lambda a: (a.kind is not Kind.SESSION, -a.data[0], a.data[1])))
+    return tuple(
+        sorted(axes, key=lambda a: (a.kind is not Kind.SESSION, -a.data.rank, a.data.serial))
+    )
 
 
 def walk(*roots: Term) -> Iterator[Term]:

@@ -73,7 +73,7 @@ class Tracer(ExpressionTracer):
 
     def _loop(self, tree: s.Loop, scope: Scope) -> None:
         hidden = scope.variables.get(tree.variable, UNSET)
-        for part in sets.parts(self.expression(tree.source, scope), tree.variable):
+        for part in sets.parts(self.expression(tree.source, scope), tree):
             if part.axis is None:
                 scope.variables[tree.variable] = part.value
                 self._branch(part.guard, tree.body, scope)

@@ -1,0 +1,213 @@
+"""Says how a policy will run, by taking the planner's way through it without running anything."""
+
+from typing import NamedTuple
+
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.plan import plans, wording
+from wsdm_adapt.asl.plan.planner import is_worth_planning
+from wsdm_adapt.asl.plan.plans import Plan
+from wsdm_adapt.asl.plan.terms import MEMBER_OF, Kind, Unplannable
+from wsdm_adapt.asl.plan.usage import Usage
+from wsdm_adapt.asl.program import Program
+
+PLANNED = "array plan"
+SIFTED = "sifted"
+ONE_BY_ONE = "one by one"
+
+_Kinds = dict[str, Kind]
+_NATIVE_SETS = ("Nodes", "Sessions", "Links", "Pages", "Connections", "Chunks")
+_RESULTS = {"recommended": Kind.NODES, "score": Kind.NUMBER, "addNode": Kind.NODE}
+
+
+class Finding(NamedTuple):
+    at: s.Position
+    piece: str
+    how: str
+    steps: tuple[str, ...] = ()
+    cost: int = 0  # In array operations, which count against the step limit.
+    reason: str = ""
+    is_slow: bool = False
+
+
+def explain(program: Program) -> list[Finding]:
+    walker = _Walker(program)
+    for clause in program.tree.clauses:
+        if isinstance(clause, s.Trigger) and isinstance(clause.cause, s.Expression):
+            walker.expression(clause.cause, {})
+        walker.body(clause.body, {})
+    return sorted(dict.fromkeys(walker.findings), key=lambda finding: finding.at)
+
+
+class _Walker:
+    def __init__(self, program: Program) -> None:
+        self.findings: list[Finding] = []
+        self._program = program
+        self._usage = Usage(program)
+        self._walked: set[object] = set()
+        # Variables of any script that were last given a set that grows with the site.
+        self._large: set[str] = set()
+
+    def body(self, tree: s.Rule, kinds: _Kinds) -> None:
+        if (key := (tree, *kinds.items())) not in self._walked:
+            self._walked.add(key)
+            self._usage.note_body(tree)
+            self._rule(tree, kinds)
+
+    def _rule(self, tree: s.Rule, kinds: _Kinds) -> None:
+        refusal = None
+        if is_worth_planning(self._usage, tree):
+            try:
+                plan = plans.plan_rule(self._usage, tree, self._inputs(tree, kinds))
+            except Unplannable as why:
+                refusal = why
+            else:
+                self._report(tree, PLANNED, plan)
+                kinds.update({name: value.kind for name, (_, value) in plan.outputs.items()})
+                self._large |= {k for k, (_, x) in plan.outputs.items() if wording.is_large(x)}
+                return
+        match tree:
+            case s.Loop():
+                self._loop(tree, kinds, refusal)
+            case s.Monitor():
+                self._monitor(tree, kinds)
+            case s.Call():
+                script = self._program.scripts[tree.script]
+                given = zip(script.parameters, tree.arguments, strict=True)
+                self.body(script.body, {name: self._bind(name, x, kinds) for name, x in given})
+            case s.Assign():
+                kinds[tree.name] = self._bind(tree.name, tree.value, kinds)
+            case _:
+                self._children(tree, kinds)
+                if isinstance(tree, s.Operation) and tree.result:
+                    kinds[tree.result] = _RESULTS.get(tree.name, Kind.OTHER)
+
+    def _children(self, tree: s.Syntax, kinds: _Kinds) -> None:
+        for child in s.children(tree):
+            if isinstance(child, s.Rule):
+                self._rule(child, kinds)
+            elif isinstance(child, s.Expression):
+                self.expression(child, kinds)
+
+    def _bind(self, name: str, value: s.Expression, kinds: _Kinds) -> Kind:
+        self.expression(value, kinds)
+        self._large = self._large | {name} if self._is_large(value) else self._large - {name}
+        return self._kind(value, kinds)
+
+    def _monitor(self, tree: s.Monitor, kinds: _Kinds) -> None:
+        copied = {k: Kind.SESSION if kind is Kind.ME else kind for k, kind in kinds.items()}
+        if name := self._program.wildcards.get(tree):
+            copied[name] = Kind.NODE if tree.event == "load" else Kind.OTHER
+        body = s.Branch(tree.at, tree.condition, tree.body) if tree.condition else tree.body
+        self.body(body, copied)
+
+    def _loop(self, tree: s.Loop, kinds: _Kinds, refusal: Unplannable | None) -> None:
+        try:
+            sieve = plans.plan_sifting(self._usage, tree, self._inputs(tree, kinds))
+        except Unplannable:
+            sieve = None
+        if refusal and sieve:
+            self._report(tree, SIFTED, sieve, _reason(refusal, tree))
+        elif refusal:
+            self._left(tree, _reason(refusal, tree))
+        elif any(
+            isinstance(x, s.Monitor) and x in self._program.findings.alike
+            for x in self._reached(tree)
+        ):
+            self.findings.append(Finding(tree.at, _piece(tree), "one monitor for all nodes"))
+        else:
+            self.findings.append(
+                Finding(tree.at, _piece(tree), ONE_BY_ONE, reason="it registers monitors")
+            )
+        if not sieve:
+            self.expression(tree.source, kinds)
+        hidden = kinds.get(tree.variable, Kind.NONE)
+        kinds[tree.variable] = MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
+        self._rule(tree.body, kinds)
+        kinds[tree.variable] = hidden
+
+    def _reached(self, tree: s.Syntax) -> list[s.Syntax]:
+        """All that is in the tree, or in a script that it calls."""
+        found, scripts = list(s.walk(tree)), set()
+        for each in found:
+            if isinstance(each, s.Call) and each.script not in scripts:
+                scripts.add(each.script)
+                found += s.walk(self._program.scripts[each.script].body)
+        return found
+
+    def expression(self, tree: s.Expression, kinds: _Kinds) -> None:
+        if not self._usage.footprint(tree).iterates:
+            return
+        if is_worth_planning(self._usage, tree):
+            try:
+                plan = plans.plan_expression(self._usage, tree, self._inputs(tree, kinds))
+                return self._report(tree, PLANNED, plan)
+            except Unplannable as refusal:
+                if isinstance(tree, s.Step):
+                    self._left(tree, _reason(refusal, tree))
+                    self.expression(tree.source, kinds)
+                    member = MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
+                    return self.expression(tree.body, kinds | {tree.variable: member})
+        return self._children(tree, kinds)
+
+    def _inputs(self, tree: s.Syntax, kinds: _Kinds) -> _Kinds:
+        return {name: kinds.get(name, Kind.NONE) for name in self._usage.needed(tree)}
+
+    def _kind(self, tree: s.Expression, kinds: _Kinds) -> Kind:
+        tracer, scope = plans.start(self._usage, self._inputs(tree, kinds))
+        try:
+            return tracer.expression(tree, scope).kind
+        except Unplannable:
+            pass
+        match tree:
+            case s.Step(kind="MAP"):
+                return Kind.OTHERS
+            case (
+                s.Step(source=first)
+                | s.Binary(left=first)
+                | s.Apply(function="subset", arguments=(first, *_))
+            ):
+                return self._kind(first, kinds)
+        return _RESULTS.get(tree.function, Kind.OTHER) if isinstance(tree, s.Apply) else Kind.OTHER
+
+    def _is_large(self, tree: s.Expression) -> bool:
+        match tree:
+            case s.Name():
+                return tree.name in _NATIVE_SETS or tree.name in self._large
+            case s.Step():
+                return self._is_large(tree.source)
+            case s.Binary():
+                return self._is_large(tree.left) or self._is_large(tree.right)
+        return isinstance(tree, s.Apply) and tree.function == "nodesInAudienceTrack"
+
+    def _left(self, tree: s.Loop | s.Step, reason: str) -> None:
+        is_slow = self._is_large(tree.source)
+        self.findings.append(Finding(tree.at, _piece(tree), ONE_BY_ONE, (), 0, reason, is_slow))
+
+    def _report(self, tree: s.Syntax, how: str, plan: Plan, reason: str = "") -> None:
+        steps = wording.steps(plan)
+        self.findings.append(Finding(tree.at, _piece(tree), how, steps, plan.steps, reason))
+        for origin, cause in dict(reversed(list(wording.slow_spots(plan)))).items():
+            place = origin or tree
+            self.findings.append(Finding(place.at, _piece(place), ONE_BY_ONE, (), 0, cause, True))
+
+
+def _reason(refusal: Unplannable, tree: s.Syntax) -> str:
+    is_elsewhere = refusal.at and refusal.at.line != tree.at.line
+    return (
+        f"{refusal.reason} (line {refusal.at.line})"
+        if is_elsewhere and refusal.at
+        else refusal.reason
+    )
+
+
+def _piece(tree: s.Syntax) -> str:
+    match tree:
+        case s.Loop():
+            return f"forEach {tree.variable}"
+        case s.Step():
+            return "ALL" if " " in tree.variable else f"{tree.kind} ON {tree.variable}"
+        case s.Call():
+            return f"call {tree.script}"
+        case s.Apply():
+            return f"{tree.function}(...)"
+    return {s.Block: "begin ... end", s.Branch: "if"}.get(type(tree), "expression")
