@@ -35,7 +35,7 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     of HTML files. Without it, pages are fetched from the addresses in the sitemap.
     """
     skipped: defaultdict[str, Tally] = defaultdict(Tally)
-    with open_source(source, partial(_load_model, config)) as site:
+    with open_source(source, partial(load_model_through, config)) as site:
         records = page_records(site.model, _read(site, config, skipped))
     lines = skip_lines(skipped)
     if not records:
@@ -70,7 +70,7 @@ def _commonest(skipped: Mapping[str, Tally]) -> list[tuple[str, Tally]]:
     return sorted(skipped.items(), key=lambda item: -item[1].count)[:_REASONS_SHOWN]
 
 
-def _load_model(config: Config, get: Getter | None) -> Model:
+def load_model_through(config: Config, get: Getter | None) -> Model:
     """An `app:` sitemap that the running site has not stored yet is read from the source."""
     try:
         return load_model(config)

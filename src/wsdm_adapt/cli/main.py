@@ -35,12 +35,15 @@ class LazyGroup(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-_COMMANDS = ["changes", "demo", "evaluate", "experiment", "explain", "index", "recommend", "report"]
+_COMMANDS = """
+    changes check crawl demo evaluate experiment explain index init password recommend report store
+    switch train
+"""
 
 
 @click.group(
     cls=LazyGroup,
-    modules={name: name for name in [*_COMMANDS, "crawl", "password", "store", "train"]},
+    modules={name: name for name in _COMMANDS.split()},
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="wsdm-adapt")

@@ -1,12 +1,16 @@
 """`wsdm-adapt report`."""
 
+import dataclasses
 import time
 
 import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
-from wsdm_adapt.store import counts, open_store, views
+from wsdm_adapt.evaluate.experiments import GOAL_RATE, MEASURES, ExperimentReport, read_report
+from wsdm_adapt.evaluate.sequential import Estimate
+from wsdm_adapt.http.outcomes import SERVED, SKIPPED
+from wsdm_adapt.store import counts, measures, open_store, views
 
 
 @click.command()
@@ -14,15 +18,79 @@ from wsdm_adapt.store import counts, open_store, views
 @config_option
 @json_option
 def command(days: int, config: Config, as_json: bool) -> None:
-    """Show what is stored, and what became of the last days' responses."""
+    """Show what is stored, what became of the last days' responses, and any experiment."""
     first_day = int(time.time() // counts.SECONDS_PER_DAY) - days + 1
     with open_store(config, create=False) as db, db.reading():
         sessions, view_count = views.count_sessions_and_views(db)
         steps, responses = counts.count_steps(db), counts.tallies_since(db, first_day)
+        clicks = sum(measures.tallies_by_day(db, first_day).get(measures.BLOCK_CLICKS, {}).values())
+        experiment = read_report(db, config)
     if as_json:
         stored = {"sessions": sessions, "views": view_count, "anonymous_steps": steps}
-        print_json(stored | {"responses": responses})
+        live = {"responses": responses, "block_clicks": clicks, "experiment": _plain(experiment)}
+        print_json(stored | live)
         return
     click.echo(f"Stored: {sessions:,} sessions, {view_count:,} views, {steps:,} anonymous steps.")
     if responses:
-        print_table(["Responses", "Outcome"], [(f"{n:,}", name) for name, n in responses.items()])
+        click.echo(f"\nIn the last {days} days, blocks were clicked {clicks:,} times.")
+        meanings = SERVED | SKIPPED
+        rows = [(f"{n:,}", name, meanings.get(name, "")) for name, n in responses.items()]
+        print_table(["Responses", "Outcome", "Meaning"], rows)
+    if experiment:
+        _print_experiment(experiment)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Estimate):
+        return value._asdict()
+    if dataclasses.is_dataclass(value):
+        return _plain(vars(value))
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list) else value
+
+
+def _print_experiment(report: ExperimentReport) -> None:
+    baseline = report.groups[0].name
+    click.echo("\nExperiment. The intervals stay valid however often you look.")
+    sizes = [
+        (g.name, f"{g.planned_share:.0%}", f"{g.visitors:,}", f"{g.sessions:,}")
+        for g in report.groups
+    ]
+    print_table(["Group", "Share", "Visitors", "Went on to a second page"], sizes)
+    rows = [
+        (
+            name,
+            group.name,
+            _show(name, each.estimate, ""),
+            _show(name, each.difference, "+"),
+            each.verdict,
+        )
+        for name in MEASURES
+        for group in report.groups
+        if (each := group.measures.get(name))
+    ]
+    if rows:
+        click.echo()
+        print_table(["Measure", "Group", "Value", f"Against {baseline}", "Verdict"], rows)
+    click.echo()
+    if report.split_is_off:
+        click.echo(
+            "Warning: the split is off. Something loses visitors unevenly: trust no verdict."
+        )
+    if (needed := report.needed) is None:
+        click.echo(f"How many more visitors are needed will show once {baseline} has a goal rate.")
+        return
+    click.echo(
+        f"Telling a goal rate of {needed.rate:.1%} from {needed.other_rate:.1%} takes"
+        f" {needed.for_looking_any_time:,} visitors a group, which is {needed.more_visitors:,} more"
+        f" in all. One test, planned in advance, would take {needed.for_one_planned_look:,} a group."
+    )
+
+
+def _show(measure: str, estimate: Estimate | None, sign: str) -> str:
+    if estimate is None:
+        return ""
+    form = sign + (".1%" if measure == GOAL_RATE else ".2f")
+    span = "too few" if estimate.low is None else f"{estimate.low:{form}} to {estimate.high:{form}}"
+    return f"{estimate.value:{form}} ({span})"

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from wsdm_adapt.config.sections import Config, Section
+from wsdm_adapt.config.sections import Config, Group, Section
 from wsdm_adapt.errors import ConfigError, did_you_mean
 
 ConfigSource = str | os.PathLike[str] | Config
@@ -103,6 +103,10 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
     }
     word = names[-1]
+    if names[0] == "experiment":
+        known = list(Group.model_fields)
+        hint = did_you_mean(word, known) or f" Choose from: {', '.join(known)}."
+        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{hint}"
     if len(names) > 1:
         problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
     elif is_table:

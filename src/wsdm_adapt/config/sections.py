@@ -91,6 +91,7 @@ Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Control = Literal["suggest", "needed", "rate", "compare", "words"]
 Function = Annotated[ImportString[Any], AfterValidator(_callable)]
+Constants = dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]]
 Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(_as_list)]
 
 
@@ -117,7 +118,7 @@ class Store(Section):
 
 class Policy(Section):
     use: Annotated[Texts, Field(min_length=1)] = ["blend"]
-    params: dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]] = {}
+    params: Constants = {}
     request_steps: Annotated[int, Field(ge=1)] = 20_000
     trigger_steps: Annotated[int, Field(ge=1)] = 100_000_000
     max_cells: Annotated[int, Field(ge=1)] = 500_000
@@ -131,6 +132,7 @@ class Block(Section):
     template: Text | None = None
     translations: dict[str, dict[str, Text]] = {}
     skip: Patterns = []
+    shadow: bool = False
 
 
 class Editorial(Section):
@@ -148,7 +150,8 @@ class Cache(Section):
 class Sessions(Section):
     enabled: bool = True
     idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 30
-    secret: Secrets = Field(default=[], repr=False)
+    secret: Constants = dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]]
+Secrets = Field(default=[], repr=False)
     secure: bool | None = None
 
     @property
@@ -218,6 +221,14 @@ class OtherSites(Section):
         return self
 
 
+class Group(Section):
+    share: Annotated[float, Field(gt=0)] = 1
+    block: bool = True
+    # Without either, the group has the site's own policy.
+    use: Texts = []
+    params: Constants = {}
+
+
 class Config(Section):
     site: Site
     languages: dict[str, Patterns] = {}
@@ -233,8 +244,21 @@ class Config(Section):
     goal: Goal = Field(default_factory=Goal)
     controls: Controls = Field(default_factory=Controls)
     other_sites: OtherSites = Field(default_factory=OtherSites)
+    experiment: dict[Text, Group] = {}
 
     _path: Path = PrivateAttr()
+
+    @field_validator("experiment")
+    @classmethod
+    def _can_be_judged(cls, groups: dict[str, Group], others: ValidationInfo) -> dict[str, Group]:
+        goal, block, sessions = map(others.data.get, ("goal", "block", "sessions"))
+        if len(groups) == 1:
+            raise ValueError("needs two groups or more, each a table such as [experiment.control]")
+        if groups and goal and not goal.pages:
+            raise ValueError("is judged by goal pages: list their patterns in [goal] pages")
+        if groups and ((block and block.shadow) or (sessions and not sessions.enabled)):
+            raise ValueError("needs sessions, and cannot run in shadow mode")
+        return groups
 
     @field_validator("other_sites")
     @classmethod

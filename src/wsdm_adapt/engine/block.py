@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.interests import stems_of_interest
 from wsdm_adapt.engine.markup import Link, renderer
 from wsdm_adapt.engine.other_sites import ELSEWHERE, OtherSites
@@ -25,6 +26,8 @@ class Block(NamedTuple):
 
 
 NO_BLOCK = Block((), (), b"")
+# Stands for one that was worked out but is not to be seen. It is told apart by identity.
+WITHHELD = Block((), (), b"")
 
 
 class BlockMaker:
@@ -34,15 +37,21 @@ class BlockMaker:
         self._other_sites = other_sites
         self._links_elsewhere = config.other_sites.in_block if config.other_sites.crawl else 0
         self._policy = policy
+        self._is_shadow = config.block.shadow
         self._heading = config.block.heading
         self._is_skipped = compile_globs(config.block.skip)
         self._translate = Translator(config).translate
         self._render = renderer(config)
 
-    def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
+    def links(
+        self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None
+    ) -> dict[Page, Link]:
         """Runs the policy, even for a page with no block: its monitors still see the view."""
         model, page, limit = snapshot.model, visitor.page, visitor.limit
         suggestions = self._policy.suggest(snapshot, visitor)
+        if group and group.policy:
+            # The site's own policy has seen the view all the same.
+            suggestions = group.policy.suggest(snapshot, visitor)
         if self._is_skipped(page.url):
             return {}
         allowed, language = snapshot.offerable(page), language_of(model, page)
@@ -54,8 +63,10 @@ class BlockMaker:
             if (target := model.page_of(node))
         }
 
-    def block(self, snapshot: Snapshot, visitor: Visitor) -> Block:
-        by_page = self.links(snapshot, visitor)
+    def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
+        by_page = self.links(snapshot, visitor, group)
+        if self._is_shadow or (group and not group.shows_block):
+            return WITHHELD
         links = tuple(by_page.values())
         if self._links_elsewhere:
             links += self._elsewhere(snapshot, visitor)

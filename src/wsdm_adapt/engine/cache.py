@@ -78,7 +78,7 @@ class ArchiveCache:
             | nest("open", archive.open_views._asdict())
             | nest("tables", archive.tables)
         )
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
         write_arrays(self._path(archive.sitemap), label, bundle)
         self._remove_unused()
 
@@ -89,7 +89,7 @@ class ArchiveCache:
 
     def lease(self) -> FileLock:
         """Held by the one process on this host that is doing heavy work."""
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
         return private_lock(self.folder / "lease")
 
     def claim_turn(self, seconds_between_turns: float) -> bool:

@@ -9,6 +9,7 @@ from wsdm_adapt.engine import goals, training
 from wsdm_adapt.engine.archive import Archive, Marks
 from wsdm_adapt.engine.archivist import Archivist
 from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.learning import Learner
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.engine.policy import PolicyRunner
@@ -19,7 +20,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, documents, nodes, settings
+from wsdm_adapt.store import Database, documents, nodes, settings, switch
 
 # Opening may wait twice, for our lock and for SQLite's, and a host's start waits 2 s at most.
 _START_WAIT_SECONDS = 0.9
@@ -41,9 +42,11 @@ class Follower:
         fetch_from_app: Callable[[str], bytes] | None = None,
         unsaved_withdrawals: Mapping[str, bool] | None = None,
         chores: Sequence[Chore] = (),
+        experiment: Experiment | None = None,
     ) -> None:
         config = goals.settled(config)
         self.snapshot: Snapshot | None = None
+        self.is_off = False
         self.secrets = [secret.encode() for secret in config.sessions.secret]
         self.policy = PolicyRunner(config, serving=serving, clock=clock)
         self.learner = Learner(clock)
@@ -53,6 +56,7 @@ class Follower:
         self._retention = Retention(days) if days and serving else None
         self._goals = goals.GoalFollower(config) if config.goal.enabled else None
         self._chores = chores
+        self._experiment = experiment
         self._config = config
         self._notices = notices
         self._clock = clock
@@ -171,6 +175,8 @@ class Follower:
             # Handing the old secret to a replacement store keeps visitors' cookies valid.
             proposal = self.secrets[-1].decode() if self.secrets else secrets.token_urlsafe(32)
             self.secrets = [settings.put_once(db, settings.SECRET, proposal).encode()]
+        if self._serving and self.is_off and settings.get(db, switch.SWITCH) is None:
+            switch.set_off(db, True)
         for warning in db.warnings() if self._serving else ():
             log.warning("%s", warning)
         if self._store_id:
@@ -184,6 +190,8 @@ class Follower:
             self._withdrawn_ids = nodes.withdrawn_ids(db)
         if known is None or known.get(training.WEIGHTS) != revisions.get(training.WEIGHTS):
             self._weights = settings.get(db, training.WEIGHTS)
+        if known is None or known.get(switch.SWITCH) != revisions.get(switch.SWITCH):
+            self.is_off = switch.is_off(db)
         self._revisions = revisions
 
     def _adopt(self, archive: Archive) -> RecentSessions:
@@ -198,7 +206,10 @@ class Follower:
         parts = recent.archive, model, recent.history, withdrawn, self._weights, for_goal
         if self.snapshot is None or self._published_from != (*parts, self.policy.revision):
             self._published_from = (*parts, self.policy.revision)
-            self.snapshot = Snapshot.assemble(self._config, *parts, self.snapshot)
+            snapshot = Snapshot.assemble(self._config, *parts, self.snapshot)
+            if self._experiment and self.snapshot is None:
+                self._experiment.activate(snapshot)
+            self.snapshot = snapshot
         return self.snapshot
 
     def _withdrawn(self, newest: Model, in_use: Model) -> frozenset[int]:

@@ -61,7 +61,9 @@ def names_goal(config: Config) -> bool:
     from wsdm_adapt.engine.policy import read_source
 
     try:
-        return any(f'"{PREFIX}' in read_source(config, name).text for name in config.policy.use)
+        in_groups = [name for group in config.experiment.values() for name in group.use]
+        sources = (read_source(config, name) for name in config.policy.use + in_groups)
+        return any(f'"{PREFIX}' in source.text for source in sources)
     except AdaptError:  # whoever loads the policy reports it
         return False
 

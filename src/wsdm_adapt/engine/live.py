@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background import Routine, StoreLink
 from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
+from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.follower import Follower
 from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
@@ -21,6 +22,7 @@ from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
 from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
+from wsdm_adapt.store.trials import visitors_tally
 
 _PAGE_BLOCKS_KEPT = 10_000
 _STOP_WAIT_SECONDS = 5
@@ -38,7 +40,8 @@ class LiveEngine:
         self.notices = Notices()
         self._limit = self.config.block.links
         store = StoreLink(self.config, self.notices, serving=True)
-        self._recorder = Recorder(store, self.notices, clock)
+        self._experiment = Experiment(self.config, clock) if self.config.experiment else None
+        self._recorder = Recorder(store, self.notices, clock, self._experiment)
         self.remarks = Remarks(self.config)
         self.other_sites = OtherSites(self.config)
         self.outside_search = OutsideSearch(self.config, self.notices, clock)
@@ -55,6 +58,7 @@ class LiveEngine:
             fetch_from_app=fetch_from_app,
             unsaved_withdrawals=self._recorder.withdrawals,
             chores=[chore for chore, is_wanted in wanted.items() if is_wanted],
+            experiment=self._experiment,
         )
         self.policy = self._follower.policy
         self._blocks = BlockMaker(self.config, self.policy, self.other_sites)
@@ -75,17 +79,28 @@ class LiveEngine:
         """The newest last. Empty until the store has given one."""
         return self._follower.secrets
 
+    @property
+    def is_off(self) -> bool:
+        return self._follower.is_off
+
     # Blocks
 
-    def page_block(self, snapshot: Snapshot, page: Page) -> Block:
-        """The block that is the same for everyone."""
+    def page_block(self, snapshot: Snapshot, page: Page, session: int | None = None) -> Block:
+        """The block that is the same for everyone, or for all of a session's experiment group."""
         kept = snapshot.page_blocks
-        if (block := kept.get(page)) is None:
+        group = self._experiment.group_of(session) if self._experiment and session else None
+        if (block := kept.get((page, group))) is None:
             if len(kept) >= _PAGE_BLOCKS_KEPT:
                 kept.clear()
             visitor = Visitor(None, snapshot.model.nodes_on(page), page, limit=self._limit)
-            block = kept[page] = self._blocks.block(snapshot, visitor)
+            block = kept[page, group] = self._blocks.block(snapshot, visitor, group)
         return block
+
+    def begin(self, snapshot: Snapshot, page: Page, session: int) -> Block:
+        """A first view, which is recorded only if its cookie comes back."""
+        if self._experiment:
+            self.count(visitors_tally(self._experiment.group_of(session).label))
+        return self.page_block(snapshot, page, session)
 
     def visit(
         self,
@@ -107,9 +122,10 @@ class LiveEngine:
         """
         model = snapshot.model
         views = [*self._trails.so_far(snapshot, session, trail), *model.nodes_on(page)]
+        group = self._experiment.group_of(session) if self._experiment else None
         if not record:
             throwaway = Visitor(None, views, page, source, None, self._limit, audience)
-            return self._blocks.block(snapshot, throwaway)
+            return self._blocks.block(snapshot, throwaway, group)
         self._trails.remember(snapshot, session, views)
         add, version = self._recorder.add, self.policy.version
         first_page, block = None, NO_BLOCK
@@ -118,7 +134,7 @@ class LiveEngine:
             self.record_first(snapshot, first_page, session, began)
         try:
             visitor = Visitor(session, views, page, source, first_page, self._limit, audience)
-            block = self._blocks.block(snapshot, visitor)
+            block = self._blocks.block(snapshot, visitor, group)
         finally:
             # The view happened, whatever became of its block.
             add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
@@ -126,7 +142,7 @@ class LiveEngine:
 
     def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:
         """The view that set the cookie. However often it is reported, it is stored once."""
-        shown, version = self.page_block(snapshot, page).pages, self.policy.version
+        shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
         self._recorder.add((snapshot.model, session, at, page, None, shown, version, True))
 
     def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:

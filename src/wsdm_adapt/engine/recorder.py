@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.store import Database, counts, measures, nodes, settings, views
+from wsdm_adapt.store import Database, counts, measures, nodes, settings, trials, views
 from wsdm_adapt.store.counts import SECONDS_PER_DAY, Step
 from wsdm_adapt.store.nodes import PageName
 from wsdm_adapt.store.views import MICROSECONDS, LiveView
@@ -26,8 +27,15 @@ _STALLED_SECONDS = 60
 
 
 class Recorder:
-    def __init__(self, store: StoreLink, notices: Notices, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        store: StoreLink,
+        notices: Notices,
+        clock: Callable[[], float],
+        experiment: Experiment | None,
+    ) -> None:
         self._store = store
+        self._experiment = experiment
         # Running totals, of which only the growth is written.
         self.tallies: defaultdict[str, int] = defaultdict(int)
         self.withdrawals: dict[str, bool] = {}
@@ -84,7 +92,7 @@ class Recorder:
         """Forgets nothing until it is committed."""
         taken, self._taken = self._taken, []
         # An entry that cannot be named is lost here, and does not block the queue for ever.
-        live_views, steps = _name_pages(taken)
+        live_views, steps = _name_pages(taken, self._experiment)
         self._taken = taken
         if is_retry:
             # The connection may have broken after the commit, before we heard of it.
@@ -96,6 +104,8 @@ class Recorder:
                 newest = settings.revision(db, views.VIEWS)
                 views.add_live_views(db, live_views)
                 measured[measures.BLOCK_CLICKS] += measures.count_block_clicks(db, newest)
+                if self._experiment:
+                    trials.update(db, newest, self._experiment.is_goal)
             if steps:
                 counts.add_steps(db, steps)
             if withdrawals:
@@ -114,7 +124,9 @@ def _measure_steps(steps: Counter[Step]) -> Counter[str]:
     return Counter({measures.ANONYMOUS_VIEWS: steps.total(), measures.BLOCK_CLICKS: clicks})
 
 
-def _name_pages(entries: list[Entry]) -> tuple[list[LiveView], Counter[Step]]:
+def _name_pages(
+    entries: list[Entry], experiment: Experiment | None
+) -> tuple[list[LiveView], Counter[Step]]:
     """Pages that a policy added are not the sitemap's, and are left out."""
     name = cache(PageName.of)
     live_views, steps = [], Counter[Step]()
@@ -128,5 +140,7 @@ def _name_pages(entries: list[Entry]) -> tuple[list[LiveView], Counter[Step]]:
         else:
             names = [name(model, each) for each in shown if each.node >= 0]
             at = round(seconds * MICROSECONDS)
-            live_views.append(LiveView(session, at, target, origin, names, version, may_repeat))
+            group = experiment.group_of(session).label if experiment else None
+            view = LiveView(session, at, target, origin, names, version, may_repeat, group)
+            live_views.append(view)
     return live_views, steps

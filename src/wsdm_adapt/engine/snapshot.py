@@ -16,6 +16,7 @@ from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
     from wsdm_adapt.engine.block import Block
+    from wsdm_adapt.engine.experiment import Group
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -32,7 +33,7 @@ class Snapshot:
     weights: str | None
     # None on a site that does not use goal.
     goals: GoalState | None
-    page_blocks: "dict[Page, Block]" = field(default_factory=dict, init=False)
+    page_blocks: "dict[tuple[Page, Group | None], Block]" = field(default_factory=dict, init=False)
 
     @classmethod
     def assemble(

@@ -1,10 +1,10 @@
 """What the host finds under the key "wsdm_adapt.request" in its environ or scope."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from wsdm_adapt.engine import Link
 from wsdm_adapt.http.headers import Fields
+from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange, Request
@@ -37,9 +37,9 @@ class Adaptation:
     @property
     def site(self) -> SiteView | None:
         """The live model. None until the sitemap has been read."""
-        engine, snapshot = self._gateway.engine, self._snapshot
-        engine.wake()
-        return SiteView(snapshot.model, partial(engine.emphasised, snapshot)) if snapshot else None
+        snapshot = self._snapshot
+        self._gateway.engine.wake()
+        return self._gateway.site_view(snapshot) if snapshot else None
 
     @property
     def page(self) -> PageView | None:
@@ -55,7 +55,7 @@ class Adaptation:
     @property
     def page_links(self) -> tuple[Link, ...]:
         """The links that are the same for everyone, and so are fit for any cache."""
-        if not (self._snapshot and self._page):
+        if not (self._snapshot and self._page) or self._gateway.engine.is_off:
             return ()
         try:
             return self._gateway.engine.page_block(self._snapshot, self._page).links
@@ -98,11 +98,14 @@ class Adaptation:
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()
+        if gateway.engine.is_off and own_urls.PREFIX not in path:
+            gateway.engine.count(Skip.SWITCHED_OFF)
+            return None
         request = Request(method, path, query, is_secure, self._tokens, read_fields)
         if self._is_search and own_urls.PREFIX not in path:
             return SearchTap(gateway, snapshot, request)
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)
             return self._exchange
-        self._page = own_urls.added_page(snapshot.model, path)
+        self._page = own_urls.added_page(gateway.site_view(snapshot).model, path)
         return own_urls.respond(gateway, snapshot, self._page, request)

@@ -13,6 +13,7 @@ from time import perf_counter
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
+from wsdm_adapt.engine.block import WITHHELD
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import made_private
 from wsdm_adapt.http.headers import Fields, Headers, for_changed_body, without_validators
@@ -227,11 +228,13 @@ class Exchange:
 
         self._block, self._controls = answer.block, answer.controls
         outcome: Served | Skip = answer.served
-        if not answer.block.links:
+        if answer.block is WITHHELD:
+            outcome, self._controls = Served.WITHHELD, None
+        elif not answer.block.links:
             outcome = Served.NOTHING_TO_RECOMMEND
         elif self._is_in_other_language(body.findings):
             outcome = Skip.OTHER_LANGUAGE
-        has_content = outcome is answer.served or bool(answer.controls and not answer.block.links)
+        has_content = outcome is answer.served or bool(self._controls and not answer.block.links)
         gains_block = has_content and not self._host_renders_links
         sent = body.release(self._block_html if gains_block else None)
         headers = head.headers

@@ -1,8 +1,9 @@
 """What every request to one wrapped app shares: the engine, and the owner's rules made ready."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from wsdm_adapt.config import MARKER, ConfigSource
+from wsdm_adapt.config import MARKER, Config, ConfigSource
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
@@ -14,12 +15,17 @@ from wsdm_adapt.http.scanner import Place
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.referers import Referers
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
 
 _SUSPICIOUS_MISSES = 100
 # Hosts that share a store never quite agree on the time.
 _SKEW_SECONDS = 60
+
+
+def place_of(config: Config) -> Place:
+    place = config.block.place
+    return Place(marker=True) if place == MARKER else Place(False, (place or "").encode())
 
 
 class Gateway:
@@ -31,8 +37,8 @@ class Gateway:
     ) -> None:
         self.engine = LiveEngine(config, fetch_from_app, clock)
         self.config = self.engine.config
-        place, consent, privacy = self.config.block.place, self.config.consent, self.config.privacy
-        self.place = Place(marker=True) if place == MARKER else Place(False, (place or "").encode())
+        consent, privacy = self.config.consent, self.config.privacy
+        self.place = place_of(self.config)
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
@@ -60,6 +66,12 @@ class Gateway:
         if secrets and (self._signer is None or self._signer.secrets is not secrets):
             self._signer = TicketSigner(secrets)
         return self._signer
+
+    def site_view(self, snapshot: Snapshot) -> SiteView:
+        """While no page is to change, a host that renders from the model gets it unadapted."""
+        if self.engine.is_off or self.config.block.shadow:
+            return SiteView(snapshot.archive.model)
+        return SiteView(snapshot.model, partial(self.engine.emphasised, snapshot))
 
     def may_follow(self, fields: Fields) -> bool:
         """Whether the owner and the visitor both allow a session."""

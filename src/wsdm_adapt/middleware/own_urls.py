@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -13,7 +13,7 @@ from wsdm_adapt.middleware import endpoints
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView, SiteView
+from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView
 
 PREFIX = b"/_adapt/"
 _STYLESHEET = PREFIX + b"emphasis.css"
@@ -40,7 +40,7 @@ def respond(
         return OwnCall(endpoint, gateway.engine, snapshot, environ)
     if request.method not in ("GET", "HEAD"):
         return None
-    site = SiteView(snapshot.model, partial(gateway.engine.emphasised, snapshot))
+    site = gateway.site_view(snapshot)
     headers = [("Cache-Control", "no-cache"), ("X-Content-Type-Options", "nosniff")]
     if added and not gateway.config.site.renders_pages:
         text = _index_page(snapshot, PageView(site, added))

@@ -130,7 +130,7 @@ class Visit:
     ) -> tuple[Ticket, Block]:
         snapshot = self._snapshot
         if ticket.views == 0:
-            block = self._engine.page_block(snapshot, page)
+            block = self._engine.begin(snapshot, page, ticket.session)
         else:
             first_page = snapshot.model.page_of(trail[0]) if ticket.views == 1 and trail else None
             first = (first_page, ticket.time / MICROSECONDS) if first_page else None

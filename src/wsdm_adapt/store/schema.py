@@ -18,6 +18,7 @@ from wsdm_adapt.store import (
     policy_journal,
     policy_state,
     settings,
+    trials,
     views,
 )
 from wsdm_adapt.store.database import Database
@@ -27,11 +28,10 @@ if TYPE_CHECKING:
 
 
 def _first_format(schema: "sqlite_utils.Database") -> None:
-    for group in (settings, nodes, views, counts, documents, pages, policy_state, policy_journal):
+    traffic = nodes, views, counts, feedback, trials
+    content = documents, pages, other_sites
+    for group in (settings, *traffic, *content, policy_state, policy_journal, console_access):
         group.create_tables(schema)
-    feedback.create_tables(schema)
-    other_sites.create_tables(schema)
-    console_access.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format]

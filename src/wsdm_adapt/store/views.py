@@ -30,6 +30,7 @@ class LiveView(NamedTuple):
     policy_version: int
     # A session's first view travels in its cookie, which several tabs may bring back.
     may_repeat: bool = False
+    experiment_group: str | None = None
 
 
 class ExportedView(NamedTuple):
@@ -62,13 +63,15 @@ def add_live_views(db: Database, views: Sequence[LiveView]) -> None:
     rows = []
     spans: dict[int, tuple[int, int]] = {}
     for id, view in zip(new_view_ids(db, len(views)), views, strict=True):
-        session, time, page, source, shown, version, _ = view
+        session, time, page, source, shown, version, _, group = view
         source_number = number[source.id] if source else nodes.UNKNOWN
         shown_numbers = "".join([f",{number[name.id]}" for name in shown])
-        rows.append((id, session, time, number[page.id], source_number, shown_numbers, version))
+        where = number[page.id], source_number, shown_numbers
+        rows.append((id, session, time, *where, version, group))
         start, last = spans.get(session, (time, time))
         spans[session] = min(start, time), max(last, time)
-    db.insert_rows("views (id, session, time, node, source, shown, policy_version)", rows)
+    columns = "id, session, time, node, source, shown, policy_version, experiment_group"
+    db.insert_rows(f"views ({columns})", rows)
     save_sessions(db, [(key, live_name(key), *span, 1) for key, span in spans.items()])
 
 

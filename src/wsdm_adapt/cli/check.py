@@ -1,0 +1,197 @@
+"""`wsdm-adapt check`."""
+
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import click
+
+from wsdm_adapt.cli.common import json_option, print_json, progress
+from wsdm_adapt.cli.importing import counted
+from wsdm_adapt.cli.index import load_model_through
+from wsdm_adapt.config import Config, load_config
+from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.experiment import Experiment
+from wsdm_adapt.engine.markup import renderer
+from wsdm_adapt.engine.offerable import is_action
+from wsdm_adapt.engine.policy.sources import Definition
+from wsdm_adapt.engine.translation import Translator
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.ingest.crawl import open_source
+from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.middleware.diagnosis import Diagnosis, Examiner, Outcome
+from wsdm_adapt.model import Page
+from wsdm_adapt.store import cache_folder, open_store, switch
+
+_EXAMPLES = 5
+_LOCK_WAIT_SECONDS = 10
+
+
+@dataclass
+class Finding:
+    level: str  # ok, warning or error
+    topic: str
+    message: str
+    pages: list[str] = field(default_factory=list)
+
+
+class Findings(logging.Handler):
+    """What the parts log while they are checked is a finding too."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.all: list[Finding] = []
+        self._topic = ""
+
+    @property
+    def has_errors(self) -> bool:
+        return any(each.level == "error" for each in self.all)
+
+    def add(self, level: str, message: str, pages: Sequence[Page] = ()) -> None:
+        if all(message != each.message for each in self.all):
+            self.all.append(Finding(level, self._topic, message, [page.url for page in pages]))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.add("warning", record.getMessage())
+
+    @contextmanager
+    def about(self, topic: str) -> Iterator[None]:
+        self._topic, log = topic, logging.getLogger("wsdm_adapt")
+        log.addHandler(self)
+        log.propagate = False
+        try:
+            yield
+        except AdaptError as error:
+            self.add("error", str(error))
+        finally:
+            log.removeHandler(self)
+            log.propagate = True
+
+
+@click.command()
+@click.option("--url", help="The running site, to browse as a visitor would.")
+@click.option(
+    "--pages",
+    type=click.IntRange(min=1),
+    default=200,
+    show_default=True,
+    help="The most to browse.",
+)
+@click.option("-c", "--config", "path", default="adapt.toml", show_default=True, metavar="FILE")
+@json_option
+def command(url: str | None, pages: int, path: str, as_json: bool) -> None:
+    """Validate the configuration, sitemap, policy and store. With --url, test the running site."""
+    if url and not origin_of(url):
+        raise click.BadParameter(
+            "must be an address such as http://localhost:8000", param_hint="--url"
+        )
+    findings, config = Findings(), None
+    with findings.about("configuration"):
+        config = load_config(path)
+        renderer(config)
+        Translator(config)
+        findings.add("ok", f"{config.path} is valid.")
+    if config:
+        _check_parts(findings, config, url, pages)
+    if as_json:
+        print_json({"ok": not findings.has_errors, "findings": list(map(asdict, findings.all))})
+    else:
+        for each in findings.all:
+            click.echo(f"{each.level:8}{each.topic}: {each.message}")
+            if each.pages:
+                more = ", ..." if len(each.pages) > _EXAMPLES else ""
+                click.echo(f"{'':10}{', '.join(each.pages[:_EXAMPLES])}{more}")
+    if findings.has_errors:
+        raise SystemExit(1)
+
+
+def _check_parts(findings: Findings, config: Config, url: str | None, most: int) -> None:
+    is_off = False
+    with findings.about("store"):
+        is_off = _check_store(findings, config)
+    with findings.about("sitemap"):
+        if url:
+            with open_source(url, lambda get: load_model_through(config, get)) as site:
+                model = site.model
+        else:
+            model = load_model_through(config, None)
+        findings.add("ok", f"{config.site.sitemap} lists {counted(len(model.pages), 'page')}.")
+    with findings.about("policy"):
+        Definition.read(config).compile(config)
+        experiment = Experiment(config, time.time) if config.experiment else None
+    if findings.has_errors:
+        return
+    with findings.about("policy"), Engine.open(config) as engine:
+        if experiment:
+            experiment.activate(engine.snapshot)
+        for page in _spread(model.pages, _EXAMPLES):
+            engine.recommend([page.origin + page.url])
+        findings.add("ok", f"{', '.join(config.policy.use)} loads and runs.")
+    if findings.has_errors:
+        return
+    with findings.about("titles"):
+        _check_titles(findings, engine)
+    if url:
+        with findings.about("site"):
+            _browse(findings, engine, Examiner(engine, url, is_off=is_off), most)
+
+
+def _check_store(findings: Findings, config: Config) -> bool:
+    """Returns whether adapting is switched off."""
+    with open_store(config, create=False, wait_seconds=_LOCK_WAIT_SECONDS) as db:
+        if db.exists:
+            with db.transaction():
+                db.execute("UPDATE revisions SET revision = revision WHERE name = ''")
+        elif not os.access(folder := Path(db.name).parent, os.W_OK | os.X_OK):
+            raise AdaptError(f"{db.name} cannot be made: {folder} is missing or not writable.")
+        findings.add("ok", f"{db.name} can be {'written' if db.exists else 'made'} by this user.")
+        for warning in db.warnings():
+            findings.add("warning", warning)
+        if is_off := switch.is_off(db):
+            findings.add("warning", "Adapting is switched off.")
+    cache = cache_folder(config)
+    if not os.access(next(each for each in (cache, *cache.parents) if each.exists()), os.W_OK):
+        findings.add("warning", f"{cache} is not writable, so workers cannot share their arrays.")
+    return is_off
+
+
+def _check_titles(findings: Findings, engine: Engine) -> None:
+    sitemap, titles = engine.snapshot.archive.sitemap, engine.snapshot.corpus.titles
+    if untitled := [page for page in sitemap.pages if page.node >= 0 and not titles[page.node]]:
+        message = (
+            f"No title has been learned for {counted(len(untitled), 'page')}, so the sitemap or"
+            " the URL gives one. `wsdm-adapt index` reads them."
+        )
+        findings.add("warning", message, untitled)
+    else:
+        findings.add("ok", "Every page has its own title.")
+
+
+def _browse(findings: Findings, engine: Engine, examiner: Examiner, most: int) -> None:
+    snapshot = engine.snapshot
+    # Fetching an action, such as /logout, would do something.
+    listed = [page for page in snapshot.archive.sitemap.pages if not is_action(page.url)]
+    chosen = _spread(listed, most)
+    by_diagnosis: defaultdict[Diagnosis, list[Page]] = defaultdict(list)
+    with progress("Browsing", len(chosen)) as advance:
+        for page in chosen:
+            by_diagnosis[examiner.examine(page)].append(page)
+            advance(1)
+    is_dark = all(diagnosis.outcome is Outcome.NONE for diagnosis in by_diagnosis)
+    for (outcome, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
+        message = f"{len(pages):,} of {counted(len(chosen), 'page')} had {outcome.value}. {why}"
+        if outcome is Outcome.PERSONAL:
+            findings.add("ok", message.strip())
+        else:
+            is_fault = is_dark and not engine.config.block.shadow
+            findings.add("error" if is_fault else "warning", message, pages)
+
+
+def _spread(pages: Sequence[Page], most: int) -> list[Page]:
+    count = min(most, len(pages))
+    return [pages[number * len(pages) // count] for number in range(count)]

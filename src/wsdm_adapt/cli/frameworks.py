@@ -1,0 +1,59 @@
+"""Works out from a project's files which line its owner has to add, and where."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+_WSGI = "from wsdm_adapt import WSGIMiddleware\n{app} = WSGIMiddleware({app}, {config})"
+_ASGI = "from wsdm_adapt_asgi import ASGIMiddleware\n{app} = ASGIMiddleware({app}, {config})"
+_FLASK = "from wsdm_adapt_flask import Adapt\nAdapt({app}, {config})"
+
+# By the call that makes the app: the framework, where the lines go, and the lines.
+_AT_THE_END, _AFTER_THE_APP = "at the end of", "after the app is made in"
+_MAKERS = {
+    "get_wsgi_application": ("Django under WSGI", _AT_THE_END, _WSGI),
+    "get_asgi_application": ("Django under ASGI", _AT_THE_END, _ASGI),
+    "Flask": ("Flask", _AFTER_THE_APP, _FLASK),
+    "FastAPI": ("FastAPI", _AT_THE_END, _ASGI),
+    "Starlette": ("Starlette", _AT_THE_END, _ASGI),
+}
+_APP = re.compile(rf"^\s*(\w+)(?:: *\w+)? *= *(?:\w+\.)?({'|'.join(_MAKERS)})\(", re.MULTILINE)
+_NOT_THE_APP = {"node_modules", "site-packages", "test", "tests"}
+_FILES_READ = 2000
+
+
+def wrapping_advice(config: Path, *, is_folder: bool) -> str:
+    here = Path.cwd()
+    name = json.dumps(os.path.relpath(config, here))
+    advice = []
+    for file in islice(_python_files(here), _FILES_READ):
+        if found := _APP.search(file.read_text("utf-8", "replace")):
+            framework, where, lines = _MAKERS[found[2]]
+            heading = f"For {framework}, add this {where} {file.relative_to(here)}:"
+            advice.append(_indented(heading, lines.format(app=found[1], config=name)))
+    if not advice and is_folder:
+        return "To serve the folder with its blocks, run:\n\n    wsdm-adapt serve FOLDER"
+    if not advice:
+        advice = [
+            _indented(f"For {kind}, add:", lines.format(app="app", config=name))
+            for kind, lines in [("Flask", _FLASK), ("any WSGI app", _WSGI), ("any ASGI app", _ASGI)]
+        ]
+    return "\n".join(
+        [*advice, "Then restart the site, and run: wsdm-adapt check --url ITS-ADDRESS"]
+    )
+
+
+def _indented(heading: str, lines: str) -> str:
+    return f"{heading}\n\n" + "".join(f"    {line}\n" for line in lines.splitlines())
+
+
+def _python_files(root: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        if "pyvenv.cfg" in files:
+            folders.clear()
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_THE_APP)
+        paths = (Path(folder, name) for name in sorted(files, reverse=True) if name.endswith(".py"))
+        yield from (path for path in paths if path.is_file() and os.access(path, os.R_OK))

@@ -1,0 +1,186 @@
+"""`wsdm-adapt init`."""
+
+import json
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import click
+
+from wsdm_adapt.cli import index
+from wsdm_adapt.cli.common import progress
+from wsdm_adapt.cli.frameworks import wrapping_advice
+from wsdm_adapt.cli.importing import counted
+from wsdm_adapt.config import Config, load_config
+from wsdm_adapt.engine.offerable import is_action
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.ingest.crawl.spider import Spider
+from wsdm_adapt.ingest.discovery import sitemap_candidates
+from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.ingest.sitemap import SitemapError, read_sitemap, write_urlset
+from wsdm_adapt.ingest.sitemap.places import APP
+
+_BANNERS = {
+    "cookiebot": ("CookieConsent", "statistics:true"),
+    "onetrust": ("OptanonConsent", "C0002:1"),
+    "klaro": ("klaro", '"adapt":true'),
+}
+_CRAWL_SECONDS = 600
+_DEVELOPMENT_HOST = re.compile(r"(.+\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
+
+_TEMPLATE = """\
+# Paths are relative to this file. `wsdm-adapt check` validates it.
+
+[site]
+# Only the pages that it lists are ever recorded or offered.
+sitemap = {sitemap}
+
+[store]
+# Keep it out of version control, and out of any folder that the site serves.
+url = "adapt.db"
+
+[policy]
+# A bundled policy (blend, goal, knn, bayes) or an .asl file of your own.
+use = "blend"
+
+[block]
+links = 5
+# Uncomment to record and compute for a while without changing any page.
+# shadow = true
+
+[cache]
+# Set false if no CDN or caching proxy is in front. Pages marked `public` then get personal links.
+shared = true
+{consent}"""
+
+_CONSENT = """
+[consent]
+# Until the banner's cookie holds this pattern, a visitor gets no cookie and is not followed.
+cookie = {}
+pattern = {}
+"""
+
+
+@click.command()
+@click.argument("site", required=False)
+@click.option(
+    "--consent",
+    type=click.Choice(["none", *_BANNERS, "other"], case_sensitive=False),
+    help="The banner that must agree to our cookie, or none. Asked if not given.",
+)
+@click.option("--max-pages", type=click.IntRange(min=1), default=5000, show_default=True)
+@click.option("-c", "--config", "path", default="adapt.toml", type=click.Path(path_type=Path))
+@click.pass_context
+def command(
+    context: click.Context, site: str | None, consent: str | None, max_pages: int, path: Path
+) -> None:
+    """Write adapt.toml for a site, and read its pages.
+
+    SITE is the running site's address, such as http://localhost:8000, or a folder of HTML files.
+    """
+    path = path.absolute()
+    if path.exists():
+        raise AdaptError(f"{path} exists already. Edit it, or move it away to start afresh.")
+    site = site or click.prompt("The running site's address, or a folder of HTML files")
+    if not (origin_of(site) or Path(site).is_dir()):
+        raise AdaptError(
+            f"{site} is neither a folder nor an address such as http://localhost:8000."
+        )
+    sitemap = _find_sitemap(site, path)
+    consent_section = _ask_about_consent(consent)
+    if sitemap is None:
+        sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages)
+    _write_new(path, _TEMPLATE.format(sitemap=_toml(sitemap), consent=consent_section).encode())
+    click.echo(f"Wrote {path.name}.")
+    try:
+        context.invoke(index.command, source=site, config=load_config(path), as_json=False)
+    except AdaptError as error:
+        click.echo(f"{error}\nTitles will be learned as pages are viewed.")
+    click.echo(f"\n{wrapping_advice(path, is_folder=not origin_of(site))}")
+
+
+def _find_sitemap(site: str, config_path: Path) -> str | None:
+    """As the configuration is to name it."""
+    if origin_of(site):
+        places = list(sitemap_candidates(site))
+    else:
+        places = [
+            os.path.relpath(file, config_path.parent)
+            for file in sorted(Path(site).glob("sitemap*.xml*"))
+        ]
+    for place in [*places, "sitemap.xml"]:
+        trial = Config.model_validate({"site": {"sitemap": place}}, context={"path": config_path})
+        try:
+            pages = len(read_sitemap(trial).pages)
+        except SitemapError:
+            continue
+        click.echo(f"Found {place}, with {counted(pages, 'page')}.")
+        parts = urlsplit(place)
+        # A development server's address will not hold in production, where the same app serves it.
+        if _DEVELOPMENT_HOST.fullmatch(parts.hostname or ""):
+            return APP + parts._replace(scheme="", netloc="").geturl()
+        return place
+    return None
+
+
+def _draft_sitemap(site: str, file: Path, max_pages: int) -> str:
+    if file.exists():
+        raise AdaptError(f"{file} is not a sitemap that can be read. Mend it or move it away.")
+    click.echo("The site has no sitemap, so its pages are being listed.")
+    urls = _crawl(site, max_pages) if origin_of(site) else _html_files(Path(site))
+    if not urls:
+        raise AdaptError(f"{site}: no page was found that is open to all, and to crawlers.")
+    _write_new(file, write_urlset(urls))
+    click.echo(
+        f"Wrote {file.name}, with {counted(len(urls), 'page')}. Remove any not to be offered."
+    )
+    return file.name
+
+
+def _crawl(site: str, max_pages: int) -> list[str]:
+    spider, urls = Spider(site, max_pages, _CRAWL_SECONDS, is_action), []
+    with progress("Crawling") as advance:
+        for url, page in spider:
+            advance(1)
+            if not isinstance(page, AdaptError):
+                urls.append(url)
+    if spider.stopped_by:
+        click.echo(
+            f"The crawl stopped at its limit of {spider.stopped_by}, so pages may be missing."
+        )
+    return urls
+
+
+def _html_files(folder: Path) -> list[str]:
+    paths = (f"/{file.relative_to(folder).as_posix()}" for file in sorted(folder.rglob("*.html")))
+    listed = (path for path in paths if "/." not in path and not path.endswith("/404.html"))
+    return [re.sub(r"/index\.html$", "/", quote(os.fsencode(path))) for path in listed]
+
+
+def _ask_about_consent(banner: str | None) -> str:
+    if banner is None:
+        if not click.confirm("Must visitors consent before the site sets a cookie?", default=None):
+            return ""
+        choices = click.Choice([*_BANNERS, "other"], case_sensitive=False)
+        banner = click.prompt("Which banner asks them?", type=choices)
+    if banner == "none":
+        return ""
+    cookie, pattern = _BANNERS.get(banner) or (
+        click.prompt("The name of the banner's cookie"),
+        re.escape(click.prompt("Text that its value holds only after consent")),
+    )
+    return _CONSENT.format(_toml(cookie), _toml(pattern))
+
+
+def _toml(text: str) -> str:
+    # A JSON string is a TOML string too.
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _write_new(file: Path, content: bytes) -> None:
+    try:
+        with file.open("xb") as stream:
+            stream.write(content)
+    except OSError as error:
+        raise AdaptError(f"{file}: {error.strerror}.") from None

@@ -1,0 +1,77 @@
+"""Splits sessions between groups, each of which gets another policy's block, or none."""
+
+import hashlib
+import json
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.policy import PolicyRunner
+from wsdm_adapt.engine.policy.sources import Definition
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.errors import ConfigError
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import split_address
+
+_KEYS = 2**63
+
+
+class Group(NamedTuple):
+    label: str
+    shows_block: bool
+    # None: the site's own.
+    policy: PolicyRunner | None
+
+
+def labels(config: Config) -> list[str]:
+    """As stored. Any change to the groups or the goal begins a new experiment."""
+    groups = {name: group.model_dump() for name, group in sorted(config.experiment.items())}
+    definition = json.dumps([groups, sorted(config.goal.pages)], sort_keys=True)
+    digest = hashlib.sha256(definition.encode()).hexdigest()[:8]
+    return [f"{digest}:{name}" for name in config.experiment]
+
+
+class Experiment:
+    def __init__(self, config: Config, clock: Callable[[], float]) -> None:
+        in_order = sorted(zip(labels(config), config.experiment.items(), strict=True))
+        self._groups = [
+            Group(label, group.block, _own_policy(config, name, clock))
+            for label, (name, group) in in_order
+        ]
+        shares = list(accumulate(group.share for _, (_, group) in in_order))
+        self._bounds = [int(_KEYS * (share / shares[-1])) for share in shares[:-1]]
+        fits = compile_globs(config.goal.pages)
+        self.is_goal: Callable[[str], bool] = lambda url: fits((split_address(url) or ("", url))[1])
+
+    def group_of(self, session: int) -> Group:
+        """A session's key is random, so every worker draws the same lot from it."""
+        return self._groups[bisect_right(self._bounds, session)]
+
+    def activate(self, snapshot: Snapshot) -> None:
+        for group in self._groups:
+            if group.policy:
+                group.policy.sync(None, snapshot)
+
+
+def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> PolicyRunner | None:
+    group = config.experiment[name]
+    if not (group.use or group.params):
+        return None
+    own = config.with_policy(group.use or config.policy.use, group.params)
+    policy = PolicyRunner(own, serving=False, clock=clock)
+    if _keeps_state(own):
+        raise ConfigError(
+            f"{config.path}: [experiment.{name}]: this policy keeps cells, changes the model or has"
+            " triggers, all of which are the whole site's. Name it in [policy] use instead, and"
+            " leave `use` and `params` out of its group."
+        )
+    return policy
+
+
+def _keeps_state(config: Config) -> bool:
+    interpreter = Definition.read(config).compile(config)
+    return bool(interpreter.triggers) or any(
+        program.findings.leaves_traces for program in interpreter.programs
+    )

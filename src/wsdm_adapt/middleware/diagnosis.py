@@ -1,0 +1,133 @@
+"""Says why a page of a running site has no block, or no personal one, from outside.
+
+A response that we skip arrives as the host made it, so the rules that skipped it can be asked
+again here. Pages are requested as prefetches, which are answered like views but not recorded.
+"""
+
+import time
+from enum import Enum
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from wsdm_adapt.engine import Engine
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.http.body import PageBody
+from wsdm_adapt.http.caching import is_meant_for_sharing
+from wsdm_adapt.http.cookies import COOKIE_NAME
+from wsdm_adapt.http.outcomes import SKIPPED, Skip
+from wsdm_adapt.http.responses import MAX_PAGE_BYTES, ResponseHead
+from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch
+from wsdm_adapt.middleware.gateway import place_of
+from wsdm_adapt.model import Page
+
+_BROWSER = {
+    "User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+    "Accept": "text/html,*/*;q=0.8",
+    "Accept-Encoding": "gzip",
+    "Sec-Purpose": "prefetch",
+}
+_SECONDS_A_PAGE = 30
+_OUR_BLOCK = '<nav class="wsdm-adapt"'
+
+
+class Outcome(Enum):
+    PERSONAL = "a personal block"
+    PAGE_LEVEL = "the same block for everyone"
+    NONE = "no block"
+
+
+class Diagnosis(NamedTuple):
+    outcome: Outcome
+    why: str = ""
+
+
+class Examiner:
+    def __init__(self, engine: Engine, site: str, *, is_off: bool) -> None:
+        self._engine = engine
+        self._config = config = engine.config
+        self._site = urlsplit(site)._replace(path="", query="", fragment="").geturl()
+        self._is_off = is_off
+        self._is_skipped = compile_globs(config.block.skip)
+        self._block_start = _OUR_BLOCK.encode()
+        if config.block.template:
+            template = config.resolve(config.block.template).read_text("utf-8-sig")
+            literal = next((text for text in template.split("{") if "<" in text), "")
+            self._block_start = literal[literal.find("<") :].strip().encode()
+
+    def examine(self, page: Page) -> Diagnosis:
+        try:
+            answer = self._get(page, page.url)
+            target = urljoin(page.origin + page.url, answer.headers.get("Location", ""))
+            if 300 <= answer.status < 400 and self._engine.snapshot.model.match_url(target) is page:
+                answer = self._get(page, urlsplit(target)._replace(scheme="", netloc="").geturl())
+        except FetchError as error:
+            return Diagnosis(Outcome.NONE, f"It {str(error).partition(': ')[2]}")
+        head = ResponseHead(answer.status, answer.headers.items())
+        if refusal := head.refusal() or (Skip.OPTED_OUT if head.opts_out else None):
+            return Diagnosis(Outcome.NONE, _why_skipped(refusal, head))
+        body = PageBody(place_of(self._config), head.coding, head.length)
+        body.hold(answer.body, True)
+        cookies = answer.headers.get_all("Set-Cookie", [])
+        has_cookie = any(cookie.startswith(f"{COOKIE_NAME}=") for cookie in cookies)
+        if self._block_start not in (body.text or b""):
+            why = (
+                _why_skipped(body.refusal, head)
+                if body.refusal
+                else self._why_none(page, has_cookie)
+            )
+            return Diagnosis(Outcome.NONE, why)
+        if has_cookie:
+            return Diagnosis(Outcome.PERSONAL)
+        return Diagnosis(Outcome.PAGE_LEVEL, self._why_not_personal(head))
+
+    def _get(self, page: Page, url: str) -> Fetched:
+        by_host = len(self._engine.snapshot.model.hosts) > 1 and page.origin
+        headers = _BROWSER | ({"Host": urlsplit(page.origin).netloc} if by_host else {})
+        limit = 2 * MAX_PAGE_BYTES
+        return fetch(
+            self._site + url, limit=limit, headers=headers, follow=False, seconds=_SECONDS_A_PAGE
+        )
+
+    def _why_none(self, page: Page, has_cookie: bool) -> str:
+        config = self._config
+        if self._is_off:
+            return "Adapting is switched off. `wsdm-adapt switch on` turns it on."
+        if config.block.shadow:
+            return "[block] shadow is on, so blocks are worked out but not shown."
+        if self._is_skipped(page.url):
+            return "[block] skip names it."
+        if not self._engine.recommend([page.origin + page.url]):
+            return "The policy offers nothing to a visitor who starts here."
+        if has_cookie and not all(group.block for group in config.experiment.values()):
+            return "The request fell into the experiment's group with no block."
+        if has_cookie:
+            return "The site is wrapped, but offered nothing. Has it been restarted with this file?"
+        private = ", [privacy] is_private keeps the page out" if config.privacy.is_private else ""
+        return (
+            "Nothing shows that we saw the request. The app may not be wrapped, may not have its"
+            f" sitemap yet{private}, or a proxy or static-file server answers ahead of it."
+        )
+
+    def _why_not_personal(self, head: ResponseHead) -> str:
+        config = self._config
+        if config.cache.shared and is_meant_for_sharing(head.fields, time.time()):
+            return (
+                "The site lets shared caches keep it. If no CDN or caching proxy is in front,"
+                " set [cache] shared = false."
+            )
+        if not config.sessions.enabled:
+            return "[sessions] enabled is false."
+        if config.consent.cookie or config.consent.function:
+            return "Consent is required, and this check gives none. Visitors who do are followed."
+        return (
+            "It came through a CDN, or the store has given no key for the cookie. If the CDN never"
+            " keeps a `private` response, set [cache] cdn_honours_private = true."
+        )
+
+
+def _why_skipped(reason: Skip, head: ResponseHead) -> str:
+    if reason is Skip.STATUS:
+        return f"It answers with status {head.status}, not 200."
+    if reason is Skip.NOT_HTML:
+        return f"Its type is {head.fields.get('content-type', 'not stated')!r:.80}, not text/html."
+    return f"{SKIPPED[reason]}."

@@ -1,0 +1,97 @@
+"""How each session in an experiment has fared, kept up to date so that a report need not scan."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from wsdm_adapt.store.counts import MEASURE
+from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.measures import IS_BLOCK_CLICK
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+_OUTCOMES = ("block_clicks", "clicks_to_goal", "milliseconds_to_goal")
+_MILLISECOND = 1000
+
+
+class Sums(NamedTuple):
+    """Of the sessions that have a value."""
+
+    size: int = 0
+    total: float = 0
+    squares: float = 0
+
+
+class GroupSums(NamedTuple):
+    # All who got a first page. Only those who click again become sessions, and the block sways that.
+    visitors: int
+    block_clicks: Sums
+    clicks_to_goal: Sums
+    milliseconds_to_goal: Sums
+
+
+def create_tables(schema: "sqlite_utils.Database") -> None:
+    columns = {"session": int, "label": str} | dict.fromkeys(_OUTCOMES, int)
+    schema.table("trials").create(columns, pk="session")
+
+
+def visitors_tally(label: str) -> str:
+    return f"{MEASURE}visitors in {label}"
+
+
+def update(db: Database, after_view: int, is_goal: Callable[[str], bool]) -> None:
+    """Takes in the views that follow this one."""
+    new = "views AS seen WHERE seen.id > ?"
+    sessions = list({key for (key,) in db.rows("session", new, [after_view])})
+    clicked = Counter(
+        key for (key,) in db.rows("session", f"{new} AND {IS_BLOCK_CLICK}", [after_view])
+    )
+    source = "views JOIN nodes ON node = number WHERE session IN ?"
+    rows = sorted(db.rows("session, time, views.id, url, experiment_group", source, [sessions]))
+    trials = []
+    for session, group in groupby(rows, itemgetter(0)):
+        _, times, _, urls, labels = zip(*group, strict=True)
+        # One that began before the experiment did is no part of it.
+        if labels[0] and labels[0] == labels[-1]:
+            trials.append((session, labels[0], clicked[session], *_to_goal(times, urls, is_goal)))
+    db.insert_rows(
+        f"trials (session, label, {', '.join(_OUTCOMES)})",
+        trials,
+        "ON CONFLICT (session) DO UPDATE SET"
+        " block_clicks = trials.block_clicks + excluded.block_clicks,"
+        " clicks_to_goal = excluded.clicks_to_goal,"
+        " milliseconds_to_goal = excluded.milliseconds_to_goal",
+    )
+
+
+def _to_goal(
+    times: tuple[int, ...], urls: tuple[str, ...], is_goal: Callable[[str], bool]
+) -> tuple[int, int] | tuple[None, None]:
+    """Landing on a goal page is not reaching one, and a reload is no click."""
+    clicks = 0
+    for time, (before, url) in zip(times[1:], pairwise(urls), strict=True):
+        if url != before:
+            clicks += 1
+            if is_goal(url):
+                return clicks, (time - times[0]) // _MILLISECOND
+    return None, None
+
+
+def read_sums(db: Database, labels: list[str]) -> list[GroupSums]:
+    columns = ", ".join(
+        f"count({name}), sum({name}), sum(CAST({name} AS DOUBLE PRECISION) * {name})"
+        for name in _OUTCOMES
+    )
+    found = []
+    with db.reading():
+        for label in labels:
+            sql = "SELECT sum(count) FROM tallies WHERE name = ?"
+            visitors = db.value(sql, [visitors_tally(label)]) or 0
+            row = db.query(f"SELECT {columns} FROM trials WHERE label = ?", [label]).fetchone()
+            sums = [Sums(*(value or 0 for value in row[at : at + 3])) for at in (0, 3, 6)]
+            # Tallies are written a moment later than views.
+            found.append(GroupSums(max(visitors, sums[0].size), *sums))
+    return found

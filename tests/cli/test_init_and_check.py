@@ -1,0 +1,195 @@
+import json
+import threading
+import tomllib
+from contextlib import ExitStack
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+
+import pytest
+
+from tests.support.sites import make_site, run, stored_trails
+from wsdm_adapt import Engine
+from wsdm_adapt.ingest.sitemap import write_urlset
+
+HTML = [("Content-Type", "text/html")]
+URLS = ["/", "/hats", "/coats"]
+
+
+class Quiet(WSGIRequestHandler):
+    def log_message(self, *details):
+        pass
+
+
+@pytest.fixture
+def serve():
+    def start(app):
+        server = stack.enter_context(make_server("127.0.0.1", 0, app, handler_class=Quiet))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        stack.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture(autouse=True)
+def in_the_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def page(title):
+    links = "".join(f'<a href="{url}">link</a>' for url in [*URLS, "/logout"])
+    return f"<!doctype html><title>{title}</title><body><main>{links}</main></body>".encode()
+
+
+def shop(more=None, asked=None):
+    answers = {url: ("200 OK", HTML, page(f"All about {url[1:] or 'us'}")) for url in URLS}
+
+    def app(environ, start_response):
+        if asked is not None:
+            asked.append(environ["PATH_INFO"])
+        missing = "404 Not Found", HTML, page("Missing")
+        status, headers, body = (answers | (more or {})).get(environ["PATH_INFO"], missing)
+        start_response(status, list(headers))
+        return [body]
+
+    return app
+
+
+def sitemap_at(path):
+    body = write_urlset(f"https://shop.example{url}" for url in URLS)
+    return {path: ("200 OK", [("Content-Type", "application/xml")], body)}
+
+
+def written(tmp_path):
+    return tomllib.loads((tmp_path / "adapt.toml").read_text())
+
+
+def titles_offered():
+    with Engine.open("adapt.toml") as engine:
+        return {link.title for link in engine.recommend(["/"])}
+
+
+def findings(*arguments, exit_code=0):
+    report = json.loads(run("check", "--json", *arguments, exit_code=exit_code).stdout)
+    return [each for each in report["findings"] if each["level"] != "ok"]
+
+
+@pytest.mark.parametrize("place", ["/maps/all.xml", "/wp-sitemap.xml"])
+def test_init_finds_the_sitemap_and_reads_the_pages(tmp_path, serve, place):
+    robots = "200 OK", [], b"Sitemap: https://shop.example/maps/all.xml"
+    run("init", serve(shop({"/robots.txt": robots} | sitemap_at(place))), input="n\n")
+    assert written(tmp_path)["site"]["sitemap"] == f"app:{place}"
+    assert "consent" not in written(tmp_path)
+    assert titles_offered() == {"All about hats", "All about coats"}
+    assert findings() == []
+
+
+def test_init_crawls_a_site_that_has_no_sitemap(tmp_path, serve):
+    asked = []
+    run("init", serve(shop(asked=asked)), "--consent", "none")
+    assert (tmp_path / "sitemap.xml").read_text().count("<loc>") == 3
+    assert "/logout" not in asked
+    assert titles_offered() == {"All about hats", "All about coats"}
+
+
+def test_init_lists_a_folder(tmp_path):
+    for name in ["index.html", "hats/index.html", "winter coats.html", "404.html"]:
+        (tmp_path / "public" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "public" / name).write_bytes(page(name))
+    run("init", "public", "--consent", "none")
+    assert titles_offered() == {"hats/index.html", "winter coats.html"}
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [("y\nklaro\n", ["klaro", '"adapt":true']), ("y\nother\nagreed\na+b\n", ["agreed", r"a\+b"])],
+)
+def test_init_asks_about_consent(tmp_path, serve, answers, expected):
+    run("init", serve(shop()), input=answers)
+    assert list(written(tmp_path)["consent"].values()) == expected
+
+
+def test_init_writes_nothing_without_an_answer_and_overwrites_nothing(tmp_path, serve):
+    site = serve(shop())
+    run("init", site, input="", exit_code=1)
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "adapt.toml").write_text("mine")
+    assert "exists already" in run("init", site, "--consent", "none", exit_code=1).stderr
+    assert (tmp_path / "adapt.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        (
+            "application = get_wsgi_application()",
+            'application = WSGIMiddleware(application, "adapt.toml")',
+        ),
+        ("def make():\n    web = Flask(__name__)", 'Adapt(web, "adapt.toml")'),
+        ("api = fastapi.FastAPI()", 'api = ASGIMiddleware(api, "adapt.toml")'),
+    ],
+)
+def test_init_prints_the_line_for_the_framework(tmp_path, serve, source, line):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/entry.py").write_text(source)
+    output = run("init", serve(shop()), "--consent", "none").stdout
+    assert "shop/entry.py" in output
+    assert line in output
+    assert output.count('adapt.toml")') == 1
+
+
+def test_check_names_every_broken_part_at_once_and_makes_no_store(tmp_path):
+    make_site(tmp_path, URLS, '[store]\nurl = "absent/adapt.db"', policy="when load do")
+    (tmp_path / "sitemap.xml").write_text("<html>Not found</html>")
+    found = {each["topic"]: each["message"] for each in findings(exit_code=1)}
+    assert list(found) == ["store", "sitemap", "policy"]
+    assert "absent is missing or not writable" in found["store"]
+    assert "policy.asl" in found["policy"]
+    assert not list(tmp_path.rglob("adapt.db*"))
+
+
+def test_check_names_pages_with_no_title_and_a_policy_that_fails(tmp_path):
+    make_site(tmp_path, URLS, policy='when load do alert(node("/gone"))')
+    failing, untitled = findings()
+    assert "/gone" in failing["message"]
+    assert untitled["pages"] == URLS
+
+
+def test_check_says_why_each_page_has_no_block_or_no_personal_one(tmp_path, serve, worker):
+    odd = {
+        "/cached": ("200 OK", [*HTML, ("Cache-Control", "public, max-age=60")], page("Cached")),
+        "/sealed": ("200 OK", [*HTML, ("Cache-Control", "no-transform")], page("Sealed")),
+        "/guide": ("200 OK", [("Content-Type", "application/pdf")], b"%PDF"),
+        "/part": ("200 OK", HTML, b"<p>A fragment</p>"),
+        "/terms": ("200 OK", HTML, page("Terms")),
+        "/slash": ("301 Moved", [("Location", "/slash/")], b""),
+        "/slash/": ("200 OK", HTML, page("Slash")),
+    }
+    urls = [*URLS, *list(odd)[:-1], "/gone", "/logout"]
+    config, asked = make_site(tmp_path, urls, '[block]\nskip = "/terms"'), []
+    site = worker(config, shop(odd, asked))
+    found = findings("--url", serve(site))
+    why = {
+        url: each["message"] for each in found if each["topic"] == "site" for url in each["pages"]
+    }
+    expected = {
+        "/cached": "set [cache] shared = false",
+        "/sealed": "no-transform",
+        "/guide": "'application/pdf', not text/html",
+        "/part": "Not a whole HTML document",
+        "/terms": "[block] skip",
+        "/gone": "status 404",
+    }
+    assert why.keys() == expected.keys()
+    assert all(words in why[url] for url, words in expected.items()), why
+    assert "/logout" not in asked
+    site.close()
+    assert stored_trails(config) == []
+    assert json.loads(run("report", "--json").stdout)["anonymous_steps"] == 0
+
+
+def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):
+    make_site(tmp_path, URLS)
+    output = run("check", "--url", serve(shop()), exit_code=1).stdout
+    assert "3 of 3 pages had no block" in output
+    assert "may not be wrapped" in output
