@@ -75,9 +75,7 @@ def _print_experiment(report: ExperimentReport) -> None:
         print_table(["Measure", "Group", "Value", f"Against {baseline}", "Verdict"], rows)
     click.echo()
     if report.split_is_off:
-        click.echo(
-            "Warning: the split is off. Something loses visitors unevenly: trust no verdict."
-        )
+        click.echo("Warning: the split is off. Visitors are lost unevenly, so trust no verdict.")
     if (needed := report.needed) is None:
         click.echo(f"How many more visitors are needed will show once {baseline} has a goal rate.")
         return

@@ -150,8 +150,7 @@ class Cache(Section):
 class Sessions(Section):
     enabled: bool = True
     idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 30
-    secret: Constants = dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]]
-Secrets = Field(default=[], repr=False)
+    secret: Secrets = Field(default=[], repr=False)
     secure: bool | None = None
 
     @property

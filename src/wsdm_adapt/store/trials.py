@@ -26,7 +26,7 @@ class Sums(NamedTuple):
 
 
 class GroupSums(NamedTuple):
-    # All who got a first page. Only those who click again become sessions, and the block sways that.
+    # All who got a first page. Only those who click again become sessions, which blocks sway.
     visitors: int
     block_clicks: Sums
     clicks_to_goal: Sums
