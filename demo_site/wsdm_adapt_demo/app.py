@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from flask import Flask, abort, render_template
+from flask import Flask, abort, render_template, request
 
 from wsdm_adapt.model import NodeView, PageView
 from wsdm_adapt_demo.chunks import chunk_html, chunk_summary
+from wsdm_adapt_demo.search import search
 from wsdm_adapt_flask import Adapt, adaptation
 
 
@@ -21,6 +22,7 @@ def create_site() -> Flask:
     app = Flask(__name__)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.add_url_rule("/", view_func=show_page)
+    app.add_url_rule("/search", view_func=show_results)
     app.add_url_rule("/<path:path>", view_func=show_page)
     app.register_error_handler(404, show_missing)
     app.add_template_global(chunk_html)
@@ -40,6 +42,12 @@ def render_page(page: PageView) -> str:
     up = None if first == home else first.parent or home
     # The label, not the title: that is learned from the <title> that is written here.
     return render_template("page.html", page=page, first=first, up=up, title=first.id)
+
+
+def show_results() -> str:
+    site, query = adaptation.site, request.args.get("q", "").strip()
+    results = search(site, query) if site else []
+    return render_template("search.html", title="Search", query=query, results=results)
 
 
 def show_missing(error: Exception) -> tuple[str, int]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine, training
+from wsdm_adapt.engine import Engine, goals, training
 from wsdm_adapt.history import Steps
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView
-from wsdm_adapt.store import Database, open_store, pages
+from wsdm_adapt.store import Database, open_store, pages, settings
 from wsdm_adapt.store.imports import SessionBatch, add_sessions
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.markup import read_html
@@ -28,6 +28,8 @@ def seed_store(config: Config, history: Sequence[Trail], now: float) -> None:
         # The site would train in a child process, which could outlive the temporary store.
         if training.is_due(db, len(history)):
             _train(db, config)
+        # The simulated visitors read no words, so goal has nothing to learn from them.
+        settings.put(db, goals.LAST_ATTEMPT, str(goals.evidence(db, len(history))))
 
 
 def _import(

@@ -14,6 +14,14 @@ use = ["blend", "promotion", "clustering", "highlighting"]
 
 [block]
 heading = "Where to next"
+
+[controls]
+show = ["suggest", "needed", "rate", "compare", "words"]
+stylesheet = "/static/controls.css"
+
+[goal]
+search_url = "/search"
+search_results = "article.result"
 """
 
 
