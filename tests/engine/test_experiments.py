@@ -12,7 +12,10 @@ from wsdm_adapt.errors import ConfigError
 URLS = ["/", "/a", "/b", "/done"]
 OFFER = """
 param target be "/a"
-when load do addSessionLink(nA, currentSession(), currentNode(), node(target))
+when load do begin
+  clearSessionLinks(nA, currentSession());
+  addSessionLink(nA, currentSession(), currentNode(), node(target))
+end
 """
 EXPERIMENT = """
 [goal]

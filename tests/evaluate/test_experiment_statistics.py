@@ -21,7 +21,7 @@ def test_a_real_gain_is_found():
 
 def test_only_a_split_that_is_off_is_warned_of():
     experiment = {"rates": [0.4, 0.4], "days": 10, "a_day": 500}
-    assert share_of_runs(warns_of_the_split, 20, 7, **experiment) == 0
+    assert share_of_runs(warns_of_the_split, 200, 7, **experiment) <= 0.01
     assert share_of_runs(warns_of_the_split, 20, 7, **experiment, lost=0.2) == 1
 
 

@@ -52,6 +52,7 @@ class Experiment:
     def activate(self, snapshot: Snapshot) -> None:
         for group in self._groups:
             if group.policy:
+                group.policy.adapt(snapshot.model)
                 group.policy.sync(None, snapshot)
 
 
@@ -63,9 +64,10 @@ def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> Policy
     policy = PolicyRunner(own, serving=False, clock=clock)
     if _keeps_state(own):
         raise ConfigError(
-            f"{config.path}: [experiment.{name}]: this policy keeps cells, changes the model or has"
-            " triggers, all of which are the whole site's. Name it in [policy] use instead, and"
-            " leave `use` and `params` out of its group."
+            f"{config.path}: [experiment.{name}]: a group's own policy can store nothing, and this"
+            " one has lasting cells, session links that it does not clear on each load, model"
+            " changes or triggers. Name it in [policy] use instead, and leave `use` and `params`"
+            " out of its group."
         )
     return policy
 

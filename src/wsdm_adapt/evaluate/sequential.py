@@ -1,7 +1,7 @@
 """Intervals that hold at every look at once, so an owner may look daily and stop when they like.
 
-They are the asymptotic confidence sequences of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas
-(2021): a standard error times a factor that grows slowly with the sample.
+They are the asymptotic confidence sequences of Waudby-Smith and others: a standard error times a
+factor that grows slowly with the sample.
 """
 
 import math

@@ -39,6 +39,7 @@ class PolicyRunner:
 
     def __init__(self, config: Config, *, serving: bool, clock: Callable[[], float]) -> None:
         self._keeper = Keeper(config, serving, clock)
+        self._serving = serving
         # A site that renders from the model has them in its own navigation.
         self._shows_added_links = not config.site.renders_pages
         self._ahead: _Ahead | None = None
@@ -90,7 +91,7 @@ class PolicyRunner:
         return active.start(snapshot, ahead.model if ahead else snapshot.model, session)
 
     def _keep(self, active: ActivePolicy, effects: Effects) -> None:
-        if any(effects):
+        if self._serving and any(effects):
             self._keeper.ledger.record(active.facts, effects)
 
     def adapt(self, model: Model) -> Model:
