@@ -14,7 +14,7 @@ def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind():
         [*program, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True
     ) as demo:
         try:
-            greeting = "".join(demo.stdout.readline() for _ in range(4))
+            greeting = "".join(demo.stdout.readline() for _ in range(5))
             config = Path(re.search("-c (.*)", greeting)[1])
             assert "simulated" in greeting and config.exists()
             with urlopen(re.search(r"http://127\.0\.0\.1:\S+", greeting)[0]) as reply:

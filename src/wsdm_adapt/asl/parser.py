@@ -55,6 +55,10 @@ def parse_snippet(source: str, file: str) -> Block:
     return cast(Block, _parse(source, file, "snippet"))
 
 
+def reserved_words() -> list[str]:
+    return [word for word in _spellings().values() if word.isalpha()]
+
+
 @cache
 def _lark() -> Lark:
     return Lark(
@@ -143,7 +147,7 @@ def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:
 
 
 def _misspelling(found: Token, previous: Token, acceptable: set[str]) -> str:
-    keywords = [word for word in _spellings().values() if word.isalpha()]
+    keywords = reserved_words()
     if found == "=" and ":=" in acceptable:
         return "; did you mean `:=`?"
     if found == ":=" and "then" in acceptable:

@@ -1,5 +1,7 @@
 """`changes`: the journal of what policies have done to the site, and undoing it."""
 
+import math
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -8,24 +10,13 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine
-from wsdm_adapt.engine.policy import advice_for, run_snippet
+from wsdm_adapt.engine.policy import advice_for, describe
+from wsdm_adapt.engine.policy.workbench import Workbench
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.model import Change
 from wsdm_adapt.store import open_store, policy_journal
 from wsdm_adapt.store.policy_journal import Entry
 from wsdm_adapt.store.views import MICROSECONDS
 
-_WORDING = {
-    "addNode": "Added the node {0}",
-    "deleteNode": "Deleted the node {0}",
-    "addPage": "Added the page {0}",
-    "addLink": "Added a {0} link from {1} to {2}",
-    "deleteLink": "Deleted the {0} link from {1} to {2}",
-    "connectChunk": "Connected the chunk {0} to {1}",
-    "disconnectChunk": "Disconnected the chunk {0} from {1}",
-    "addNodeToPage": "Put the node {0} on the page {1}",
-    "deleteNodeFromPage": "Took the node {0} off the page {1}",
-}
 _numbers_argument = click.argument("numbers", nargs=-1, type=int)
 _policy_option = click.option("--policy", metavar="NAME", help="All changes by this policy.")
 
@@ -66,7 +57,7 @@ def list_changes(config: Config, as_json: bool) -> None:
     table = []
     for entry, row in zip(entries, rows, strict=True):
         note = " (undone)" if row["undone"] else ""
-        table.append([entry.number, row["time"], entry.cause, _describe(entry.change) + note])
+        table.append([entry.number, row["time"], entry.cause, describe(entry.change) + note])
     print_table(["No.", "Time", "By", "Change"], table)
     if advice:
         click.echo("\nAdvice, for a site whose pages are not rendered from the model:")
@@ -97,9 +88,9 @@ def redo(config: Config, numbers: Sequence[int], policy: str | None) -> None:
 def run(config: Config, rules: str) -> None:
     """Run ASL rules once on the live site, and print their alerts and changes."""
     with Engine.open(config) as engine, open_store(config) as db:
-        snapshot = engine.snapshot
-        effects = run_snippet(config, db, snapshot, snapshot.archive.model, rules)
-    for line in [*effects.alerts, *(_describe(edit.change) for edit in effects.edits)]:
+        bench = Workbench(config, db, engine.snapshot, time.time)
+        effects = bench.run_snippet(rules, math.inf, keep=True)
+    for line in [*effects.alerts, *(describe(edit.change) for edit in effects.edits)]:
         click.echo(line)
 
 
@@ -114,7 +105,7 @@ def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, veto
         changes = dict.fromkeys(entry.change for entry in chosen)
         policy_journal.set_vetoed(db, changes, vetoed=vetoed)
     for change in changes:
-        click.echo(f"{'Undone' if vetoed else 'In force'}: {_describe(change)}")
+        click.echo(f"{'Undone' if vetoed else 'In force'}: {describe(change)}")
 
 
 def _made_by(policy: str | None, entries: Sequence[Entry]) -> list[Entry]:
@@ -124,7 +115,3 @@ def _made_by(policy: str | None, entries: Sequence[Entry]) -> list[Entry]:
     if made := [entry for entry in entries if entry.cause.rpartition(":")[0] in files]:
         return made
     raise AdaptError(f"{policy!r} has made no change. See `wsdm-adapt changes list`.")
-
-
-def _describe(change: Change) -> str:
-    return _WORDING[change.operation].format(*change.arguments)

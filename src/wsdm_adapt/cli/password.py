@@ -26,7 +26,7 @@ def command(remove: bool, config: Config) -> None:
     if sys.stdin.isatty():
         password = click.prompt("New password", hide_input=True, confirmation_prompt=True)
     else:
-        password = click.get_text_stream("stdin", "utf-8-sig", "replace").readline().rstrip("\r\n")
+        password = sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")
     with open_store(config) as db:
         set_password(db, password)
     click.echo("The console is on, at /_adapt/console on your site. Earlier sign-ins have ended.")

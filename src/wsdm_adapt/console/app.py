@@ -1,10 +1,138 @@
 """Takes a request to its screen, past the checks that every one of them needs."""
 
-from werkzeug import Request, Response
-from werkzeug.exceptions import NotFound
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
+from werkzeug import Request, Response
+from werkzeug.exceptions import (
+    Forbidden,
+    HTTPException,
+    MethodNotAllowed,
+    NotFound,
+    ServiceUnavailable,
+    TooManyRequests,
+)
+
+from wsdm_adapt.console import advice, experiments, overview, policy, site_map, why
+from wsdm_adapt.console.access import Access
+from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.errors import StoreError
+from wsdm_adapt.store import console_access, open_store
+
+_STORE_WAIT_SECONDS = 3
+_STATIC = Path(__file__).with_name("static")
+_ASSETS = {
+    "/console.css": "text/css",
+    "/screens.css": "text/css",
+    "/editor.js": "text/javascript",
+    "/icon.svg": "image/svg+xml",
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "private, no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # A link from here to one of the site's pages must not look like a visitor's click.
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+# Few requests at a time, so that a flood here leaves the server's threads to the host. This is a
+# list because a semaphore that gevent has patched does not work between real threads.
+_free_places = [None] * 6
 
 
 def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
-    raise NotFound
+    try:
+        with (
+            _taking_a_place(),
+            open_store(engine.config, create=False, wait_seconds=_STORE_WAIT_SECONDS) as db,
+        ):
+            if not (password_hash := console_access.password_hash(db)):
+                raise NotFound
+            access = Access(request, db, password_hash, engine.clock())
+            response = _respond(Screen(request, engine, snapshot, db, access))
+    except StoreError:
+        # The cause names the store, so it is for the log, where the engine has put it.
+        raise ServiceUnavailable("The store cannot be reached just now.", retry_after=5) from None
+    if response.mimetype == "text/html":
+        access.set_cookies(response, secure=_is_secure(request, engine))
+    response.headers.update(_HEADERS)
+    return response
+
+
+@contextmanager
+def _taking_a_place() -> Iterator[None]:
+    try:
+        place = _free_places.pop()
+    except IndexError:
+        raise ServiceUnavailable("Too many requests at once.", retry_after=1) from None
+    try:
+        yield
+    finally:
+        _free_places.append(place)
+
+
+def _is_secure(request: Request, engine: LiveEngine) -> bool:
+    forwarded = request.headers.get("X-Forwarded-Proto", "").startswith("https")
+    configured = engine.config.sessions.secure
+    return request.is_secure or forwarded if configured is None else configured
+
+
+def _respond(screen: Screen) -> Response:
+    try:
+        return _route(screen)
+    except HTTPException as error:
+        page = "login" if isinstance(error, TooManyRequests) else "error"
+        values = {"problem": error.description, "name": error.name}
+        response = screen.render(page, values, error.code or 500)
+        response.headers.update(error.get_headers())
+        return response
+
+
+def _route(screen: Screen) -> Response:
+    request, path = screen.request, screen.request.path
+    method = "GET" if request.method == "HEAD" else request.method
+    if method == "GET" and path in _ASSETS:
+        return Response((_STATIC / path[1:]).read_bytes(), mimetype=_ASSETS[path])
+    if (handlers := _ROUTES.get(path.strip("/"))) is None:
+        raise NotFound("The console has no such page.")
+    if method not in handlers:
+        raise MethodNotAllowed(list(handlers))
+    if method == "POST" and not screen.access.is_from_our_form():
+        raise Forbidden("This form is out of date, or came from another site. Open it again.")
+    if screen.access.is_signed_in or handlers[method] is _sign_in:
+        return handlers[method](screen)
+    if method == "POST":
+        raise Forbidden("You have been signed out. Sign in in another tab, and send this again.")
+    return screen.render("login", {"problem": ""})
+
+
+def _sign_in(screen: Screen) -> Response:
+    form = screen.request.form
+    if not screen.access.sign_in(form.get("password", "")):
+        return screen.render("login", {"problem": "That is not the password."}, 403)
+    wanted = form.get("next", "")
+    return screen.redirect(wanted if "GET" in _ROUTES.get(wanted, ()) else "")
+
+
+def _sign_out(screen: Screen) -> Response:
+    screen.access.sign_out()
+    return screen.redirect()
+
+
+_ROUTES: dict[str, dict[str, Callable[[Screen], Response]]] = {
+    "": {"GET": overview.show, "POST": overview.turn_on_or_off},
+    "map": {"GET": site_map.show, "POST": site_map.undo_or_redo},
+    "policy": {"GET": policy.show, "POST": policy.act},
+    "why": {"GET": why.show},
+    "advice": {"GET": advice.show},
+    "experiments": {"GET": experiments.show},
+    "login": {"GET": Screen.redirect, "POST": _sign_in},
+    "logout": {"POST": _sign_out},
+}

@@ -45,9 +45,14 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def active_version(db: Database) -> Version | None:
-    columns = "number, definition, activated"
-    row = db.query(f"SELECT {columns} FROM policy_versions ORDER BY number DESC LIMIT 1").fetchone()
-    return Version(*row) if row else None
+    return next(iter(versions_up_to(db, active_number(db), 1)), None)
+
+
+def versions_up_to(db: Database, number: int, limit: int) -> list[Version]:
+    """The newest first."""
+    source = "policy_versions WHERE number <= ? ORDER BY number DESC LIMIT ?"
+    rows = db.query(f"SELECT number, definition, activated FROM {source}", [number, limit])
+    return [Version(*row) for row in rows]
 
 
 def active_number(db: Database) -> int:

@@ -4,6 +4,22 @@ from collections.abc import Sequence
 
 from wsdm_adapt.model import Change, Connection, LinkType, Model
 
+_WORDING = {
+    "addNode": "Added the node {0}",
+    "deleteNode": "Deleted the node {0}",
+    "addPage": "Added the page {0}",
+    "addLink": "Added a {0} link from {1} to {2}",
+    "deleteLink": "Deleted the {0} link from {1} to {2}",
+    "connectChunk": "Connected the chunk {0} to {1}",
+    "disconnectChunk": "Disconnected the chunk {0} from {1}",
+    "addNodeToPage": "Put the node {0} on the page {1}",
+    "deleteNodeFromPage": "Took the node {0} off the page {1}",
+}
+
+
+def describe(change: Change) -> str:
+    return _WORDING[change.operation].format(*change.arguments)
+
 
 def advice_for(sitemap: Model, changes: Sequence[Change]) -> list[str]:
     """Of the changes' net result: one that a later one took back gives no advice."""

@@ -1,7 +1,8 @@
 """Keeps a worker's policy in step with its files and with the store.
 
 The store says which version is active. A worker proposes another only when it starts and when its
-own files change, so workers that disagree during a deployment do not take turns.
+own files change, so workers that disagree during a deployment do not take turns. A version that
+was edited in the console stays until the files differ from what it replaced.
 """
 
 import time
@@ -17,7 +18,7 @@ from wsdm_adapt.engine.policy.agenda import Agenda
 from wsdm_adapt.engine.policy.ledger import Ledger, apply, without_monitors
 from wsdm_adapt.engine.policy.reports import Reports
 from wsdm_adapt.engine.policy.requests import ActivePolicy
-from wsdm_adapt.engine.policy.sources import Definition, file_states
+from wsdm_adapt.engine.policy.sources import Definition, file_states, stands_for
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, open_store, policy_state, settings
 from wsdm_adapt.store.policy_state import Version
@@ -118,7 +119,8 @@ class Keeper:
 
     def _begin_next(self, db: Database, snapshot: Snapshot) -> bool:
         active = self.active if self.active and self.active.version.number else None
-        if active and self._proposed and self._proposed.definition == active.version.definition:
+        proposed = self._proposed
+        if active and proposed and stands_for(active.version.definition, proposed.definition):
             self._proposed = None
         task: tasks.Task | None
         if self._proposed:
@@ -194,15 +196,13 @@ class Keeper:
         assert compiled
         with db.reading():
             revisions = settings.revisions(db)
-            if self.active and (revisions, compiled.definition) == (
-                self._revisions,
-                self.active.version.definition,
-            ):
+            seen = self.active if revisions == self._revisions else None
+            if seen and stands_for(seen.version.definition, compiled.definition):
                 return
             self.ledger.journal.unsaved = []
             version, facts = policy_state.active_version(db), self.ledger.read_all(db, revisions)
-        if version and version.definition == compiled.definition:
-            self._install(version, compiled.interpreter, facts)
+        if version and stands_for(version.definition, compiled.definition):
+            self._install(version, self._compile(version.definition).interpreter, facts)
         else:
             self._activate_in_memory(compiled, without_monitors(facts), snapshot)
         self._revisions = revisions

@@ -1,5 +1,6 @@
 """Finds the text of the configured policies, and compiles it."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from importlib.resources import files
@@ -26,6 +27,8 @@ class Definition(NamedTuple):
 
     sources: tuple[Source, ...]
     params: Mapping[str, Scalar]
+    # Of a version that was edited in the console: a digest of the files that it stands in for.
+    replaces: str = ""
 
     @classmethod
     def read(cls, config: Config) -> Self:
@@ -34,11 +37,15 @@ class Definition(NamedTuple):
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        sources, params = json.loads(text)
-        return cls(tuple(Source(*source) for source in sources), params)
+        sources, *others = json.loads(text)
+        return cls(tuple(Source(*source) for source in sources), *others)
 
     def to_json(self) -> str:
         return json.dumps(self, sort_keys=True)
+
+    def in_place_of(self, files: "Definition") -> "Definition":
+        is_same = (self.sources, self.params) == (files.sources, files.params)
+        return files if is_same else self._replace(replaces=_digest(files.to_json()))
 
     def compile(self, config: Config) -> Interpreter:
         programs = [Program(text, file, self.params) for file, text in self.sources]
@@ -51,6 +58,15 @@ class Definition(NamedTuple):
                 )
                 raise LoadError(f"{config.path}: [policy.params]: {cause}")
         return Interpreter(programs, Planner, config.policy.max_cells)
+
+
+def stands_for(stored: str, files: str) -> bool:
+    """Whether a stored definition is that of the files, or was edited while they were as now."""
+    return stored == files or Definition.from_json(stored).replaces == _digest(files)
+
+
+def _digest(definition: str) -> str:
+    return hashlib.sha256(definition.encode()).hexdigest()
 
 
 def bundled_names() -> list[str]:

@@ -1,0 +1,117 @@
+"""Lays out columns of nodes, and the links between them, for an SVG drawing."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Ints
+from wsdm_adapt.console.tree import Tree
+from wsdm_adapt.model import Model
+
+CARD_WIDTH = 196
+CARD_HEIGHT = 48
+_COLUMN_STEP = CARD_WIDTH + 84
+_ROW_STEP = CARD_HEIGHT + 10
+_MARGIN = 8
+# Room beside the last column for a link between two of its cards.
+_BOW = 56
+_THICKEST = 9
+_MOST_CROSS_LINKS = 16
+
+_Pair = tuple[int, int]
+
+
+class Card(NamedTuple):
+    node: int
+    x: float
+    y: float
+
+
+class Curve(NamedTuple):
+    source: int
+    target: int
+    # "branch", "unlinked", "cross", "added" or "deleted".
+    kind: str
+    moves: int
+    path: str
+    thickness: float
+
+
+class Drawing(NamedTuple):
+    width: float
+    height: float
+    cards: list[Card]
+    curves: list[Curve]
+
+
+def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Drawing:
+    """`moves` is by the nodes' places in the columns, taken end to end."""
+    import networkx
+
+    nodes = [node for column in columns for node in column]
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(nodes)
+    for pair, kind in _links(model, tree, nodes, moves):
+        graph.add_edge(*pair, kind=kind, moves=int(moves[tuple(map(nodes.index, pair))]))
+    layout = networkx.multipartite_layout(graph, dict(enumerate(columns)))
+    # It spaces columns and rows alike, in a unit of its own.
+    points = np.array([layout[node] for node in nodes])
+    points -= points.min(axis=0)
+    unit = points[:, 0].max() / (len(columns) - 1) if len(columns) > 1 else 1
+    points = points / unit * (_COLUMN_STEP, _ROW_STEP) + _MARGIN
+    cards = {node: Card(node, *at) for node, at in zip(nodes, points.round().tolist(), strict=True)}
+    most = max((count for _, _, count in graph.edges(data="moves")), default=0) or 1
+    curves = [
+        Curve(
+            a,
+            b,
+            link["kind"],
+            link["moves"],
+            _path(cards[a], cards[b]),
+            round(1.5 + (_THICKEST - 1.5) * math.sqrt(link["moves"] / most), 1),
+        )
+        for a, b, link in graph.edges(data=True)
+    ]
+    width, height = np.add(points.max(axis=0).round(), (CARD_WIDTH + _BOW, CARD_HEIGHT + _MARGIN))
+    # In this order the Tab key follows each branch to its end.
+    branches = networkx.DiGraph((int(tree.parent[node]), node) for node in nodes)
+    order = networkx.dfs_preorder_nodes(branches, nodes[0])
+    return Drawing(width, height, [cards[node] for node in order], curves)
+
+
+def _links(model: Model, tree: Tree, nodes: list[int], moves: Ints) -> Iterator[tuple[_Pair, str]]:
+    """Of two kinds for one pair of nodes, the later is drawn."""
+    source, target = model.link_arrays()
+    among = np.isin(source, nodes) & np.isin(target, nodes) & (source != target)
+    linked = set(zip(source[among].tolist(), target[among].tolist(), strict=True))
+    branches = [(int(tree.parent[node]), node) for node in nodes[1:]]
+    across = sorted(
+        linked.difference(branches), key=lambda pair: (-moves[tuple(map(nodes.index, pair))], pair)
+    )
+    for pair in across[:_MOST_CROSS_LINKS]:
+        yield pair, "cross"
+    for pair in branches:
+        yield pair, "branch" if pair in linked else "unlinked"
+    for node in nodes:
+        changed = {"deleted": model.deleted_links_from(node), "added": model.added_links_from(node)}
+        for kind, links in changed.items():
+            for link in links:
+                if link.target in nodes and link.target != node:
+                    yield (node, link.target), kind
+
+
+def _path(source: Card, target: Card) -> str:
+    start, end = source.y + CARD_HEIGHT / 2, target.y + CARD_HEIGHT / 2
+    if source.x == target.x:
+        side = source.x + CARD_WIDTH
+        bow = side + min(_BOW, 24 + abs(end - start) / 8)
+        # Apart, so that links both ways do not lie on each other.
+        return f"M{side:g} {start + 8:g}C{bow:g} {start:g} {bow:g} {end:g} {side:g} {end - 8:g}"
+    if source.x < target.x:
+        left, right = source.x + CARD_WIDTH, target.x
+    else:
+        left, right, start, end = source.x, target.x + CARD_WIDTH, start + 12, end + 12
+    middle = (left + right) / 2
+    return f"M{left:g} {start:g}C{middle:g} {start:g} {middle:g} {end:g} {right:g} {end:g}"

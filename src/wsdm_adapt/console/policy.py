@@ -1,0 +1,192 @@
+"""Policy editor: check a draft, try it on recorded sessions, activate it, or go back."""
+
+import json
+from collections.abc import Callable
+from statistics import median
+from typing import NamedTuple
+
+from werkzeug import Response
+from werkzeug.exceptions import BadRequest, NotFound
+
+from wsdm_adapt.asl import PolicyError
+from wsdm_adapt.asl.parser import reserved_words
+from wsdm_adapt.asl.plan import explain
+from wsdm_adapt.console.screen import Screen
+from wsdm_adapt.engine.policy import describe
+from wsdm_adapt.engine.policy.dry_run import dry_run
+from wsdm_adapt.engine.policy.sources import Definition, Source
+from wsdm_adapt.engine.policy.workbench import SupersededError, Workbench
+from wsdm_adapt.errors import AdaptError, StoreError
+from wsdm_adapt.store import policy_state
+
+# A request stays well inside the 30 seconds after which gunicorn ends a worker.
+_ACTIVATION_SECONDS = 15
+_TRIAL_SECONDS = 3
+_VERSIONS_PER_PAGE = 8
+_MOST_EXAMPLES = 6
+
+
+class Problem(NamedTuple):
+    cause: str
+    file: str = ""
+    line: int = 0
+    column: int = 0
+
+    @classmethod
+    def of(cls, error: AdaptError) -> "Problem":
+        if isinstance(error, PolicyError) and error.at:
+            return cls(error.cause, *error.at)
+        return cls(str(error))
+
+
+def show(screen: Screen) -> Response:
+    number = screen.number("version") or policy_state.active_number(screen.db)
+    return _render(screen, number, _stored(screen, number), {})
+
+
+def act(screen: Screen) -> Response:
+    action = screen.request.form.get("action", "")
+    if action != "check" and action not in _ACTIONS:
+        raise BadRequest("The editor has no such action.")
+    number = screen.number("version")
+    draft = _draft(screen, _stored(screen, number))
+    if action == "check":
+        return _check(screen, draft)
+    try:
+        result = _ACTIONS[action](screen, draft)
+    except StoreError:
+        raise
+    except SupersededError as error:
+        told = {"problem": Problem.of(error), "follows": policy_state.active_number(screen.db)}
+        return _render(screen, number, draft, told, 409)
+    except AdaptError as error:
+        return _render(screen, number, draft, {"problem": Problem.of(error)}, 422)
+    return result if isinstance(result, Response) else _render(screen, number, draft, result)
+
+
+def _stored(screen: Screen, number: int) -> Definition:
+    """Version 0 is the files, before the store has given them a number."""
+    if not number:
+        return _files(screen)[0] or Definition((Source("policy.asl", ""),), {})
+    found = policy_state.versions_up_to(screen.db, number, 1)
+    if not found or found[0].number != number:
+        raise NotFound(f"There is no version {number}.")
+    return Definition.from_json(found[0].definition)
+
+
+def _files(screen: Screen) -> tuple[Definition | None, str]:
+    """What the configuration names, or why that cannot be read."""
+    try:
+        return Definition.read(screen.engine.config), ""
+    except PolicyError as error:
+        return None, str(error)
+
+
+def _draft(screen: Screen, opened: Definition) -> Definition:
+    texts = screen.request.form.getlist("text")
+    if len(texts) != len(opened.sources):
+        raise BadRequest("The form does not hold one text for each of this version's files.")
+    # Browsers send every line break as CR LF.
+    sources = [
+        Source(source.file, text.replace("\r\n", "\n"))
+        for source, text in zip(opened.sources, texts, strict=True)
+    ]
+    return Definition(tuple(sources), opened.params)
+
+
+def _review(screen: Screen, draft: Definition) -> dict[str, object]:
+    try:
+        programs = draft.compile(screen.engine.config).programs
+    except PolicyError as error:
+        return {"problem": Problem.of(error), "plan": None}
+    return {"problem": None, "plan": [finding for each in programs for finding in explain(each)]}
+
+
+def _check(screen: Screen, draft: Definition) -> Response:
+    """For the editor's script, as the owner types."""
+    review = _review(screen, draft)
+    problem = review["problem"]
+    reply = {
+        "problem": problem._asdict() if isinstance(problem, Problem) else None,
+        "plan": screen.render("plan", review).get_data(as_text=True),
+    }
+    return Response(json.dumps(reply), mimetype="application/json")
+
+
+def _render(
+    screen: Screen, number: int, draft: Definition, result: dict[str, object], status: int = 200
+) -> Response:
+    active = policy_state.active_number(screen.db)
+    in_force = _stored(screen, active)
+    files, files_problem = _files(screen)
+    newest = screen.number("from") or active
+    versions = policy_state.versions_up_to(screen.db, newest, _VERSIONS_PER_PAGE)
+    is_sent = screen.request.method == "POST"
+    values = {
+        "number": number,
+        "draft": draft,
+        "is_changed": draft.sources != _stored(screen, number).sources,
+        "active": active,
+        "follows": screen.number("follows") if is_sent else active,
+        "in_force": in_force,
+        "files": files,
+        "files_problem": files_problem,
+        "versions": [(version, Definition.from_json(version.definition)) for version in versions],
+        "reserved_words": " ".join(reserved_words()),
+        "snippet": screen.request.form.get("snippet", ""),
+        "just_activated": not is_sent and screen.number("activated") == active > 0,
+        "trial": None,
+        "ran": None,
+        "describe": describe,
+    }
+    return screen.render("policy", values | _review(screen, draft) | result, status)
+
+
+def _bench(screen: Screen) -> Workbench:
+    return Workbench(screen.engine.config, screen.db, screen.snapshot, screen.engine.clock)
+
+
+def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
+    current = _stored(screen, policy_state.active_number(screen.db))
+    trial = dry_run(_bench(screen), current, draft, _TRIAL_SECONDS)
+    # One for each page, since a policy tends to change a page's block in one way.
+    examples = {difference.trail[-1]: difference for difference in trial.differences}
+    errors = {error.at: Problem.of(error) for error in trial.draft.errors}
+    return {
+        "trial": trial,
+        "examples": list(examples.values())[:_MOST_EXAMPLES],
+        "errors": list(errors.values()),
+        "median": median,
+    }
+
+
+def _activate(screen: Screen, definition: Definition) -> Response:
+    follows = screen.number("follows")
+    _bench(screen).activate(definition, follows, _ACTIVATION_SECONDS)
+    screen.engine.sync()
+    return screen.redirect("policy", activated=follows + 1)
+
+
+def _use_files(screen: Screen, draft: Definition) -> Response:
+    return _activate(screen, Definition.read(screen.engine.config))
+
+
+def _roll_back(screen: Screen, draft: Definition) -> Response:
+    return _activate(screen, _stored(screen, screen.number("to")))
+
+
+def _run_snippet(screen: Screen, draft: Definition) -> dict[str, object]:
+    form = screen.request.form
+    keep = form["action"] == "run-snippet"
+    rules = form.get("snippet", "").replace("\r\n", "\n")
+    return {"ran": _bench(screen).run_snippet(rules, _ACTIVATION_SECONDS, keep=keep), "kept": keep}
+
+
+_ACTIONS: dict[str, Callable[[Screen, Definition], Response | dict[str, object]]] = {
+    "dry-run": _try_draft,
+    "activate": _activate,
+    "use-files": _use_files,
+    "roll-back": _roll_back,
+    "try-snippet": _run_snippet,
+    "run-snippet": _run_snippet,
+}

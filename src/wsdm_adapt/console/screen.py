@@ -1,0 +1,104 @@
+"""What a screen is given, and how it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+import jinja2
+from werkzeug import Request, Response
+from werkzeug.utils import redirect
+
+from wsdm_adapt.console.access import Access
+from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.store import Database
+from wsdm_adapt.store.views import MICROSECONDS
+
+_UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k"), (1, "")]
+
+
+class Named(NamedTuple):
+    """A node as the screens show it."""
+
+    id: str
+    title: str
+    # Empty if it is on no page.
+    url: str
+
+
+@dataclass(frozen=True)
+class Screen:
+    request: Request
+    engine: LiveEngine
+    snapshot: Snapshot
+    db: Database
+    access: Access
+
+    def url(self, path: str = "", **query: object) -> str:
+        address = quote(self.request.script_root + (path and f"/{path}"))
+        given = {key: value for key, value in query.items() if value}
+        return f"{address}?{urlencode(given)}" if given else address
+
+    def named(self, node: int) -> Named:
+        model = self.snapshot.model
+        page = model.page_of(node)
+        id = model.node_ids[node]
+        return Named(id, model.titles[node] or id, page.url if page else "")
+
+    def number(self, name: str) -> int:
+        """A count in the query or the form. Anything else is 0."""
+        value = self.request.values.get(name, 0, int)
+        return value if 0 <= value < 2**31 else 0
+
+    def render(self, name: str, values: Mapping[str, object], status: int = 200) -> Response:
+        template = _templates().get_template(f"{name}.html")
+        text = template.render(values, screen=self, url=self.url, section=name)
+        return Response(text.encode(errors="replace"), status, mimetype="text/html")
+
+    def redirect(self, path: str = "", **query: object) -> Response:
+        return redirect(self.url(path, **query), 303)
+
+
+def _count(number: float, noun: str = "") -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
+
+
+def _brief(number: float) -> str:
+    size, suffix = next(unit for unit in _UNITS if number >= unit[0] or unit[0] == 1)
+    return f"{number / size:.3g}{suffix}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < abs(share) < 0.1 else f"{share:.0%}"
+
+
+def _duration(seconds: float) -> str:
+    milliseconds = seconds * 1000
+    return f"{milliseconds:,.0f} ms" if milliseconds >= 10 else f"{milliseconds:.2g} ms"
+
+
+def _moment(stored_time: int) -> str:
+    time = datetime.fromtimestamp(stored_time / MICROSECONDS, UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("wsdm_adapt.console"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "amount": _count,
+        "brief": _brief,
+        "percent": _percent,
+        "duration": _duration,
+        "moment": _moment,
+    }
+    return environment

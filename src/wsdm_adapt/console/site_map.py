@@ -1,0 +1,101 @@
+"""Map: the Navigation Model with its tracks and traffic, and what policies have changed."""
+
+import numpy as np
+from werkzeug import Response
+from werkzeug.exceptions import NotFound
+
+from wsdm_adapt.arrays import Ints
+from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, draw
+from wsdm_adapt.console.screen import Screen
+from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.console.tree import MAX_ROWS, Tree
+from wsdm_adapt.engine.policy import describe
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import policy_journal
+
+_CHANGES_PER_PAGE = 12
+_MOST_FOUND = 12
+_MOST_NEIGHBOURS = 6
+
+
+def show(screen: Screen) -> Response:
+    model, arguments = screen.snapshot.model, screen.request.args
+    traffic = Traffic(screen.db, screen.snapshot)
+    visits = traffic.visits
+    tree = Tree(model, visits)
+    sought = arguments.get("find", "").strip()
+    found = _find(model, sought) if sought else []
+    chosen = found[0] if len(found) == 1 else model.node(arguments.get("node", ""))
+    node = tree.root if chosen is None else chosen
+    skip = screen.number("skip")
+    columns = tree.columns_around(node, skip)
+    drawn = [each for column in columns for each in column]
+    moves = traffic.moves([_lead(model, each) for each in drawn], _lead(model, node))
+    parents = tree.parent[drawn[1:]].tolist()
+    values = {
+        "model": model,
+        "tree": tree,
+        "visits": visits,
+        "most_visits": max(visits[drawn].max(), 1),
+        "node": node,
+        "top": drawn[0],
+        "drawing": draw(model, tree, columns, moves.between),
+        "card": {"width": CARD_WIDTH, "height": CARD_HEIGHT},
+        "hidden": {each: len(tree.children(each)) - parents.count(each) for each in drawn},
+        "skip": skip,
+        "rows": MAX_ROWS,
+        "track_sizes": np.bincount(model.audience_index[model.alive], None, len(model.audiences)),
+        "came_from": _busiest(moves.into),
+        "went_to": _busiest(moves.out_of),
+        "sought": sought,
+        "found": sorted(found, key=lambda each: -visits[each])[:_MOST_FOUND],
+        "found_count": len(found),
+        **_changes(screen),
+    }
+    return screen.render("map", values)
+
+
+def undo_or_redo(screen: Screen) -> Response:
+    is_undo = "undo" in screen.request.form
+    number = screen.number("undo" if is_undo else "redo")
+    entries = policy_journal.entries(screen.db, number - 1)
+    if not entries or entries[0].number != number:
+        raise NotFound(f"There is no change {number}.")
+    policy_journal.set_vetoed(screen.db, [entries[0].change], vetoed=is_undo)
+    screen.engine.sync()
+    node, older = screen.request.args.get("node"), screen.number("older")
+    response = screen.redirect("map", node=node, older=older)
+    response.location += f"#change-{number}"
+    return response
+
+
+def _lead(model: Model, node: int) -> int:
+    """The node under which the traffic of this one's page is counted."""
+    page = model.page_of(node)
+    return page.node if page and page.node >= 0 else node
+
+
+def _find(model: Model, words: str) -> list[int]:
+    if words.startswith(("/", "http")) and (page := model.match_url(words)):
+        return list(model.nodes_on(page))
+    wanted = words.casefold()
+    named = enumerate(zip(model.titles, model.node_ids, strict=True))
+    return [n for n, names in named if wanted in " ".join(names).casefold() and model.alive[n]]
+
+
+def _busiest(counts: Ints) -> list[tuple[int, int]]:
+    nodes = np.argsort(-counts, kind="stable")[:_MOST_NEIGHBOURS].tolist()
+    return [(node, int(counts[node])) for node in nodes if counts[node]]
+
+
+def _changes(screen: Screen) -> dict[str, object]:
+    db, older = screen.db, screen.number("older")
+    with db.reading():
+        entries, vetoed = policy_journal.entries(db), policy_journal.vetoed(db)
+    listed = entries[::-1][older : older + _CHANGES_PER_PAGE]
+    return {
+        "changes": [(entry, describe(entry.change), entry.change in vetoed) for entry in listed],
+        "change_count": len(entries),
+        "older": older,
+        "per_page": _CHANGES_PER_PAGE,
+    }

@@ -1,0 +1,125 @@
+"""Totals over the snapshot's sessions and the newest anonymous steps. No view is read from disk."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.engine import Snapshot
+from wsdm_adapt.store import Database, measures
+
+# Sessions are taken this many at a time, which bounds the memory that a screen needs.
+_SESSIONS_PER_STRETCH = 50_000
+
+
+class _Stretch(NamedTuple):
+    """Whole sessions, one entry a page view."""
+
+    page: Ints
+    time: Ints
+    is_first: Bools
+
+
+class Moves(NamedTuple):
+    # By the places of two nodes in the list that was asked about.
+    between: Ints
+    # By node, the moves to and from the one in the middle.
+    into: Ints
+    out_of: Ints
+
+
+class Endings(NamedTuple):
+    """By node."""
+
+    views: Ints
+    # Views after which the visitor left, or went back to the page before.
+    stops: Ints
+    # Sessions that came by way of other pages and ended here, and their clicks in all.
+    arrivals: Ints
+    clicks: Ints
+
+
+class Traffic:
+    """A page's figures are under its first node."""
+
+    def __init__(self, db: Database, snapshot: Snapshot) -> None:
+        self._db = db
+        self._snapshot = snapshot
+        self._size = snapshot.model.size
+
+    @cached_property
+    def visits(self) -> Ints:
+        """By node, the sessions that saw it, plus the views of visitors who have none."""
+        _, target, count = self._steps
+        visits = self._add_up(target, count)
+        in_sessions = self._snapshot.history.popularity
+        visits[: len(in_sessions)] += in_sessions
+        return visits
+
+    def sessions_and_views(self, start: int, width: int, count: int) -> tuple[Ints, Ints]:
+        """In each of `count` periods of this width, in stored time."""
+        sessions, views = np.zeros((2, count + 2), np.int64)
+        for stretch in self._stretches():
+            period = np.clip((stretch.time - start) // width + 1, 0, count + 1)
+            views += np.bincount(period, minlength=count + 2)
+            sessions += np.bincount(period[stretch.is_first], minlength=count + 2)
+        return sessions[1:-1], views[1:-1]
+
+    def moves(self, nodes: Sequence[int], middle: int) -> Moves:
+        width = len(nodes) + 1
+        place = np.full(self._size, len(nodes), np.int32)
+        place[nodes] = np.arange(len(nodes))
+        between = np.zeros(width * width)
+        into, out_of = np.zeros((2, self._size), np.int64)
+        for source, target, count in self._all_moves():
+            between += np.bincount(place[source] * width + place[target], count, width * width)
+            into += self._add_up(source[target == middle], count[target == middle])
+            out_of += self._add_up(target[source == middle], count[source == middle])
+        return Moves(between.reshape(width, width)[:-1, :-1].astype(np.int64), into, out_of)
+
+    def endings(self) -> Endings:
+        views, stops, arrivals, clicks = np.zeros((4, self._size), np.int64)
+        for stretch in self._stretches():
+            is_no_reload = stretch.is_first | (stretch.page != np.roll(stretch.page, 1))
+            page, is_first = stretch.page[is_no_reload], stretch.is_first[is_no_reload]
+            is_last = np.roll(is_first, -1)
+            goes_back = ~is_first & (np.roll(page, 1) == np.roll(page, -1))
+            taken = np.flatnonzero(is_last) - np.flatnonzero(is_first)
+            views += self._add_up(page)
+            stops += self._add_up(page[is_last | goes_back])
+            arrivals += self._add_up(page[is_last & ~is_first])
+            clicks += self._add_up(page[is_last], taken)
+        return Endings(views, stops, arrivals, clicks)
+
+    @cached_property
+    def _steps(self) -> tuple[Ints, Ints, Ints]:
+        return measures.newest_steps(self._db, self._snapshot.archive.sitemap)
+
+    def _add_up(self, nodes: Ints, amounts: Ints | None = None) -> Ints:
+        return np.bincount(nodes, amounts, self._size).astype(np.int64)
+
+    def _all_moves(self) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """Sources, targets and counts."""
+        source, target, count = self._steps
+        yield source[source >= 0], target[source >= 0], count[source >= 0]
+        for page, _, is_first in self._stretches():
+            source, target = page[:-1], page[1:]
+            yield source, target, (~is_first[1:] & (source != target)).view(np.int8)
+
+    def _stretches(self) -> Iterator[_Stretch]:
+        history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
+        # The history repeats a view for each node of its page.
+        leads_page = None
+        if len(sitemap.pages) != sitemap.size:
+            leads_page = np.isin(np.arange(sitemap.size), [page.node for page in sitemap.pages])
+        for segment in history.base, history.recent:
+            for row in range(0, segment.count, _SESSIONS_PER_STRETCH):
+                ptr = segment.view_ptr[row : row + _SESSIONS_PER_STRETCH + 1]
+                span = slice(ptr[0], ptr[-1])
+                is_first = np.zeros(ptr[-1] - ptr[0], np.bool_)
+                is_first[ptr[:-1] - ptr[0]] = True
+                node, time = segment.view_node[span], segment.view_time[span]
+                kept = slice(None) if leads_page is None else leads_page[node]
+                yield _Stretch(node[kept], time[kept], is_first[kept])

@@ -1,0 +1,104 @@
+"""Why: the links that a trail would be offered, their scores and what lies behind those."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from werkzeug import Response
+
+from wsdm_adapt.console.screen import Screen
+from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.engine import Link, Snapshot
+from wsdm_adapt.engine.block import BlockMaker
+from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.recommend.blend import Blend
+
+MAX_TRAIL = 50
+_EXAMPLES = 3
+_EXAMPLE_LENGTH = 4
+_SESSIONS_FOR_EXAMPLES = 200
+_LEAST_SIGNAL = 0.05
+
+
+class Offer(NamedTuple):
+    link: Link
+    page: Page
+    node: int
+    # Strongest first. Empty unless the score is blend's.
+    signals: list[tuple[str, float]]
+
+
+def show(screen: Screen) -> Response:
+    snapshot, model = screen.snapshot, screen.snapshot.model
+    typed = screen.request.args.get("trail", "")
+    urls = typed.split()
+    matches = [(url, model.match_url(url)) for url in urls[:MAX_TRAIL]]
+    trail = [page for _, page in matches if page]
+    values: dict[str, object] = {
+        "typed": typed,
+        "trail": trail,
+        "unknown": [url for url, page in matches if page is None],
+        "limit": MAX_TRAIL if len(urls) > MAX_TRAIL else 0,
+        "examples": [] if trail else _examples(snapshot),
+        "spelled": lambda pages: " ".join(_address(model, page) for page in pages),
+    }
+    if trail:
+        values |= _explain(screen, trail)
+    return screen.render("why", values)
+
+
+def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
+    snapshot, model = screen.snapshot, screen.snapshot.model
+    config = screen.engine.config
+    visitor = Visitor.after(model, trail, config.block.links)
+    offers = []
+    for page, link in BlockMaker(config, screen.engine.policy).links(snapshot, visitor).items():
+        node = model.nodes_on(page)[0]
+        offers.append(Offer(link, page, node, _signals(screen, visitor.views, node, link)))
+    traffic, last = Traffic(screen.db, snapshot), trail[-1].node
+    return {
+        "offers": offers,
+        "best_score": max([offer.link.score for offer in offers], default=0),
+        "strongest": max([abs(n) for offer in offers for _, n in offer.signals], default=1),
+        "visits": traffic.visits,
+        "followed": traffic.moves([last], last).out_of,
+        "together": snapshot.history.covisits(last),
+        "linked": {link.target for link in model.links_from(last)},
+        "similarity": lambda node: snapshot.corpus.similarity(last, node),
+    }
+
+
+def _signals(
+    screen: Screen, views: Sequence[int], node: int, link: Link
+) -> list[tuple[str, float]]:
+    """A policy does not say where a score came from, so the score itself has to."""
+    if link.score <= 0:
+        return []
+    boosts = screen.engine.config.editorial.boost.items()
+    boost = math.prod(factor for pattern, factor in boosts if compile_globs([pattern])(link.url))
+    for blend in screen.snapshot.recommenders.values():
+        if isinstance(blend, Blend) and math.isclose(blend.score(views, node) * boost, link.score):
+            signals = blend.signals(views, node).items()
+            telling = [(name, share) for name, share in signals if abs(share) >= _LEAST_SIGNAL]
+            return sorted(telling, key=lambda signal: -signal[1])
+    return []
+
+
+def _examples(snapshot: Snapshot) -> list[tuple[Page, ...]]:
+    """The beginnings of a few recent sessions, or else the home page."""
+    model, history = snapshot.model, snapshot.history
+    rows = range(history.count)[: -_SESSIONS_FOR_EXAMPLES - 1 : -1]
+    trails = [_pages(model, history.views_of(row).tolist())[:_EXAMPLE_LENGTH] for row in rows]
+    longer = list(dict.fromkeys(trail for trail in trails if len(trail) > 1))
+    return longer[:_EXAMPLES] or [tuple(model.pages[:1])]
+
+
+def _pages(model: Model, nodes: Sequence[int]) -> tuple[Page, ...]:
+    return tuple(dict.fromkeys(filter(None, map(model.page_of, nodes))))
+
+
+def _address(model: Model, page: Page) -> str:
+    """As short as it can be typed. A space would part it from itself."""
+    return ((page.origin if len(model.hosts) > 1 else "") + page.url).replace(" ", "%20")

@@ -1,0 +1,43 @@
+import math
+
+import pytest
+
+from wsdm_adapt import Engine
+
+SESSIONS = [["/", "/a", "/c"]] * 30 + [["/", "/b"]] * 10 + [["/d"]]
+
+
+@pytest.mark.parametrize("toml", ["", '[editorial.boost]\n"/c" = 2.0'])
+def test_a_trail_gets_the_real_links_with_their_scores_and_signals(make_site, owner_of, toml):
+    site = make_site(toml, policy=None, sessions=SESSIONS)
+    owner = owner_of(site)
+    owner.open("/why?trail=https://example.com/+/a")
+    with Engine.open(site.config) as engine:
+        links = engine.recommend(["/", "/a"])
+    assert owner.texts(".offer .address") == [link.url for link in links]
+    assert owner.texts(".score b") == [f"{link.score:.3g}" for link in links]
+    assert owner.texts(".evidence dd")[:3] == ["30", "30", "30"]
+    assert "Read next" in owner.texts(".signals")[0] and owner.texts(".signals dd")[0][0] == "+"
+    assert len(site.trails()) == len(SESSIONS)
+
+
+def test_signals_add_up_to_the_odds_between_two_links(make_site):
+    snapshot = make_site(policy=None, sessions=SESSIONS).app.engine.snapshot
+    blend, views = snapshot.recommenders["blend"], [snapshot.model.node("/")]
+    best, *_, worst = blend.rank(views, 5, snapshot.model.alive)
+    sums = [sum(blend.signals(views, pick.node).values()) for pick in (best, worst)]
+    assert sums[0] - sums[1] == pytest.approx(math.log(best.score / worst.score), abs=0.1)
+
+
+def test_another_policys_links_are_not_given_blends_signals(make_site, owner_of):
+    owner = owner_of(make_site(sessions=SESSIONS))
+    owner.open("/why?trail=/+/a")
+    assert owner.texts(".offer .address") == ["/b", "/c", "/d"]
+    assert not owner.texts(".signals")
+
+
+def test_an_unknown_url_is_named_and_examples_are_offered(make_site, owner_of):
+    owner = owner_of(make_site(sessions=SESSIONS))
+    owner.open("/why?trail=/nowhere+<b>")
+    assert owner.texts(".bad code") == ["/nowhere", "<b>"]
+    assert owner.texts(".rows a") == ["Home → B", "Home → A → C"]
