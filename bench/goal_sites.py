@@ -30,9 +30,11 @@ class Site(NamedTuple):
     lexicon: Lexicon
 
 
-def parse_options(description: str | None) -> argparse.Namespace:
+def parse_options(description: str | None, *flags: tuple[str, str]) -> argparse.Namespace:
     parser = arguments(description)
     parser.add_argument("--manual", type=Path, default=MANUAL, help="python3.11-doc's pages")
+    for flag, meaning in flags:
+        parser.add_argument(flag, action="store_true", help=meaning)
     return parser.parse_args()
 
 

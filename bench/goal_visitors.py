@@ -57,7 +57,7 @@ class Seeker:
                 self._browse(goal)
             if self.pages[-1] == goal:
                 return True
-            if uses_controls and self._random.random() < 0.4:
+            if uses_controls and self._random.random() < 0.8:
                 self._give_opinions(goal)
         return False
 

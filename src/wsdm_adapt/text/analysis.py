@@ -112,7 +112,7 @@ class Analyser:
         signatures, _ = best_terms(ptr, term, columns["signature_weight"], SIGNATURE_WORDS)
         # A word that no other page has can lead to no other page.
         worth = _keyword_worth(terms, rarity) * (pages_with > 1)
-        telling = np.sqrt(count + meta) * (1 + np.sign(in_title)) * worth[term]
+        telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[term]
         keywords, keyword_weights = best_terms(ptr, term, telling, KEYWORDS)
         for name in WEIGHTS:
             columns[name] = _of_highest(columns[name], node, self._size)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from wsdm_adapt.history.feedback import Preference
+from wsdm_adapt.history.feedback import Preference, Rating
 from wsdm_adapt.recommend.examples import (
     LAST_STEP_WEIGHT,
     STEPS_PER_SESSION,
@@ -13,7 +13,7 @@ from wsdm_adapt.recommend.examples import (
     merit,
 )
 from wsdm_adapt.recommend.fitting import Examples
-from wsdm_adapt.recommend.goal.searches import Visit, pages_in
+from wsdm_adapt.recommend.goal.searches import Trail, Visit, pages_in
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
 
@@ -28,9 +28,21 @@ def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator
                 answer = next(iter(np.flatnonzero(candidates.pages == goal)), -1)
                 weight = 1 if seen < len(pages) else LAST_STEP_WEIGHT
                 yield Question("goal", candidates, int(answer), weight)
-        for trail, remark in visit.remarks_with_trails():
-            if isinstance(remark, Preference):
-                yield from _between_two(pages_in(trail), remark, reader)
+        for trail, choice in _preferences(visit):
+            yield from _between_two(pages_in(trail), choice, reader)
+
+
+def _preferences(visit: Visit) -> Iterator[tuple[Trail, Preference]]:
+    """Two ratings in a row with different grades say as much as a comparison does."""
+    last = None
+    for trail, remark in visit.remarks_with_trails():
+        if isinstance(remark, Preference):
+            yield trail, remark
+        elif isinstance(remark, Rating):
+            if last and last.grade != remark.grade:
+                worse, better = sorted([last, remark], key=lambda rating: rating.grade)
+                yield trail, Preference(better.page, worse.page)
+            last = remark
 
 
 def _between_two(pages: list[int], choice: Preference, reader: SignalReader) -> Iterator[Question]:

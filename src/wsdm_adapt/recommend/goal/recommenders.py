@@ -1,10 +1,11 @@
 """The recommenders: the content model, and a search for the words of any of the others."""
 
 import copy
+import itertools
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +21,13 @@ from wsdm_adapt.recommend.signals import Pages, SignalReader
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS, Lexicon
 
 MODELS = ("content", *LEARNED, *UNTRAINED)
-BECAUSE = "Because you are reading about {}"
+BECAUSE = "Because you are reading about "
 
 _WORDS_IN_A_REASON = 2
 _PAGES_BEHIND_A_REASON = 3
+_KEYWORDS_TO_SHARE = 16
 _PAGES_BEHIND_WORDS = 8
+_WORDS_KEPT = 8192
 _WORD_DECAY = 0.6
 _NO_PAGES = np.zeros(0, np.intp), np.zeros(0, np.float32)
 
@@ -43,9 +46,10 @@ class Goal(ABC):
         self._model = models[EVERYONE]
         self._events: Sequence[Event] = ()
         self._times: Sequence[int] = ()
-        self._reason: Callable[[tuple[int, ...]], str] = lru_cache(4096)(partial(_reason, lexicon))
+        spell = lru_cache(_WORDS_KEPT)(lexicon.spellings.__getitem__) if lexicon else str
+        self._spell: Callable[[int], str] = spell
         # A policy may ask for the score of every node, for the same trail each time.
-        self._last_scores: tuple[tuple[int, ...], dict[int, float]] = (), {}
+        self._last_scores: tuple[tuple[int, ...] | None, dict[int, float]] = None, {}
         self.has_audience_models = len(models) > 1
 
     def for_visit(
@@ -53,7 +57,7 @@ class Goal(ABC):
     ) -> Self:
         """For one session. `times` are those of its first views; any others follow the events."""
         own = copy.copy(self)
-        own._events, own._times, own._last_scores = events, times, ((), {})
+        own._events, own._times, own._last_scores = events, times, (None, {})
         own._model = self._models.get(audience, self._model)
         return own
 
@@ -61,10 +65,13 @@ class Goal(ABC):
         if (lexicon := self._lexicon) is None:
             return []
         pages, scores, about = self._scored(views, lexicon)
+        if not about:
+            return []
         places = best_places(pages, scores, limit, allowed)
         pages, scores = pages.take(places), scores.take(places)
-        reasons = map(self._reason, self._shared(about, pages, lexicon))
-        return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
+        named = self._shared(about, pages, lexicon)
+        reasons = {terms: BECAUSE + ", ".join(map(self._spell, terms)) for terms in set(named)}
+        return list(map(Pick, pages.tolist(), scores.tolist(), map(reasons.__getitem__, named)))
 
     def score(self, views: Sequence[int], node: int) -> float:
         scored_views, by_page = self._last_scores
@@ -84,8 +91,8 @@ class Goal(ABC):
         visit = self._visit(views)
         picked: list[int] = []
         refused: set[int] = set()
+        began = max((goal for goal in visit.goals if goal < len(visit.steps) - 1), default=-1)
         for place, remark in visit.remarks:
-            began = max((goal for goal in visit.goals if goal < len(visit.steps) - 1), default=-1)
             if isinstance(remark, WordChoice) and place > began:
                 refused.update(lexicon.find(remark.shown))
                 picked = lexicon.find(remark.picked) + [t for t in picked if t not in refused]
@@ -103,7 +110,7 @@ class Goal(ABC):
         """Unseen pages, their scores, and the terms that a reason may name, best first."""
 
     @abstractmethod
-    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> Iterable[tuple[int, ...]]:
+    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> list[tuple[int, ...]]:
         """For each page, the terms for its reason."""
 
 
@@ -135,22 +142,19 @@ class ContentModel(Goal):
         newest = lexicon.keywords.take(trail[:_PAGES_BEHIND_A_REASON], axis=0)[:, :WORDS_A_PAGE]
         if not (about := [term for row in newest.tolist() for term in row if term >= 0]):
             return *_NO_PAGES, []
-        if searched is not seen:
+        if searched != seen:
             unseen = ~np.isin(pages, seen)
             pages, signals = pages[unseen], signals[unseen]
         return pages, self._model.chances(signals), about
 
-    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> Iterable[tuple[int, ...]]:
-        """The keywords that it shares with the trail, and then the trail's own best."""
-        about = list(dict.fromkeys(about))
-        among = set(about).intersection
-        best = about[:_WORDS_IN_A_REASON]
-        for keywords in lexicon.keywords.take(pages, axis=0).tolist():
-            if shared := among(keywords):
-                named = dict.fromkeys(sorted(shared, key=about.index) + best)
-                yield tuple(named)[:_WORDS_IN_A_REASON]
-            else:
-                yield tuple(best)
+    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> list[tuple[int, ...]]:
+        """The trail's best keyword, and the best other one that the page shares, if any."""
+        subject, *others = dict.fromkeys(about)
+        named = [(subject, other) for other in others] or [(subject,)]
+        place = dict(zip(others, itertools.count()))
+        shared, place_of = place.keys().__and__, place.__getitem__
+        rows = lexicon.keywords.take(pages, axis=0)[:, :_KEYWORDS_TO_SHARE].tolist()
+        return [named[min(map(place_of, shared(row)), default=0)] for row in rows]
 
 
 class WordSearch(Goal):
@@ -166,10 +170,14 @@ class WordSearch(Goal):
         unseen = ~np.isin(pages, self._pages.visited(views))
         return pages[unseen], scores[unseen], terms
 
-    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> Iterable[tuple[int, ...]]:
+    def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> list[tuple[int, ...]]:
         terms = np.array(about, np.int32)
+        named = []
         for page in pages.tolist():
-            yield tuple(terms[lexicon.usage(page, terms).any(axis=1)][:_WORDS_IN_A_REASON].tolist())
+            own = lexicon.terms_on(page)
+            has = own.take(own.searchsorted(terms), mode="clip") == terms
+            named.append(tuple(terms[has][:_WORDS_IN_A_REASON].tolist()))
+        return named
 
 
 def goal_recommenders(
@@ -184,8 +192,3 @@ def goal_recommenders(
         )
         for name in MODELS
     }
-
-
-def _reason(lexicon: Lexicon | None, terms: tuple[int, ...]) -> str:
-    assert lexicon
-    return BECAUSE.format(", ".join(lexicon.spellings[term] for term in terms))

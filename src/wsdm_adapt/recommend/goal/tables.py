@@ -16,6 +16,7 @@ from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.tables import pair_rows
 from wsdm_adapt.text.lexicon import Lexicon
 
+_CANDIDATES_A_PAGE = 150
 _POSTINGS_A_WORD = 100
 _LINKS_IN_A_LIST = 0.6
 # How many candidates each relation may name for a page, and what its voice is worth.
@@ -44,7 +45,7 @@ def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
     text = structure.vectors
     return {
         "page_of": structure.page_of,
-        **pair_rows(relations, CONTENT.pairs, strength),
+        **pair_rows(relations, CONTENT.pairs, strongest(strength, _CANDIDATES_A_PAGE)),
         "facts": np.log1p(np.column_stack([facts[name] for name in CONTENT.facts])) / COUNT_SCALE,
         "subject_row": np.arange(len(text), dtype=np.int32),
         "page_subjects": np.stack([text, unit_rows(structure.link_vectors)], axis=1),

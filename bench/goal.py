@@ -1,0 +1,74 @@
+"""goal's accuracy with no sessions, its classifiers, its training, and its blocks on another site."""
+
+import shutil
+from random import Random
+
+from bench.goal_demo import simulated_demo
+from bench.goal_sites import Site, manual, parse_options, trails, wikispeedia
+from wsdm_adapt import Engine
+from wsdm_adapt.cli.common import print_table
+from wsdm_adapt.cli.main import main as command
+from wsdm_adapt.evaluate import evaluate, report
+from wsdm_adapt.recommend.goal.classifier import compare
+from wsdm_adapt.recommend.goal.recommenders import MODELS
+from wsdm_adapt.recommend.goal.searches import Visit
+
+MANUAL_TRAILS = [
+    ["library/csv"],
+    ["library/datetime", "library/zoneinfo"],
+    ["library/development", "library/unittest", "library/unittest.mock"],
+    ["library/archiving", "library/gzip", "library/archiving", "library/zipfile"],
+    ["extending/index", "extending/extending", "extending/newtypes_tutorial"],
+]
+_JOINED_SESSIONS = 3000
+_DEMO_SESSIONS = 1000
+
+
+def report_models(site: Site, later: list[list[int]]) -> None:
+    policies = {name: site.config.with_policy(["goal"], {"model": name}) for name in MODELS}
+    evaluation = evaluate(policies, site.archive, None, later, 5)
+    print(report.summary(evaluation))
+    for table in *report.measure_tables(evaluation), report.comparison_table(evaluation):
+        print()
+        print_table(*table)
+
+
+def report_classifiers(site: Site, earlier: list[list[int]]) -> None:
+    """Every real trail ends at its goal, which is no test, so one to three are joined."""
+    random, remaining = Random(0), iter(earlier)
+    visits = []
+    for _ in range(_JOINED_SESSIONS):
+        pages: list[int] = []
+        goals = set()
+        for _ in range(random.randint(1, 3)):
+            pages += next(remaining)
+            goals.add(len(pages) - 1)
+        visits.append(Visit(list(pages), frozenset(goals), []))
+    print("\nGoal pages, in simulated sessions of one to three real trails")
+    for kind, accuracy in compare(visits, site.archive.sitemap).items():
+        print(f"  {kind:8}", *(f"{name} {value:.3f}" for name, value in accuracy._asdict().items()))
+
+
+def report_blocks(site: Site) -> None:
+    engine = Engine.from_archive(site.config, site.archive)
+    for trail in MANUAL_TRAILS:
+        print("\n" + " > ".join(trail))
+        for link in engine.recommend(f"/{name}.html" for name in trail):
+            print(f"  {link.url:44} {link.reason}")
+
+
+def main() -> None:
+    options = parse_options(__doc__)
+    site = wikispeedia(options)
+    earlier, later = trails(site, options)
+    report_models(site, later)
+    report_classifiers(site, earlier)
+    report_blocks(manual(options))
+    print("\nThe demo, with simulated visitors")
+    shutil.rmtree(options.work / "demo", ignore_errors=True)
+    config = simulated_demo(options.work / "demo", _DEMO_SESSIONS)
+    command(["train", "-c", str(config)], standalone_mode=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+import json
+
+from tests.support.sites import FIRST_START, import_trails, make_site, run
+from wsdm_adapt.config import load_config
+from wsdm_adapt.history.feedback import (
+    Event,
+    GoalMark,
+    Grade,
+    Preference,
+    Rating,
+    Result,
+    SiteSearch,
+    WordChoice,
+)
+from wsdm_adapt.model import model_from_urls
+from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.store.erasing import delete_sessions
+
+URLS = ["/", "/a", "/b"]
+MODEL = model_from_urls(URLS)
+REMARKS = [
+    GoalMark(1),
+    WordChoice(["whale", "海洋"], ["海洋"]),
+    Rating(-1, Grade.REMOTE, ["whale"]),
+    Preference(2, 1),
+    SiteSearch(["whale"], [Result(2, ["orca"], ["hunt"])], [Result(0, ["home"], [])]),
+]
+EVENTS = [Event(7, time, remark) for time, remark in enumerate(REMARKS)]
+
+
+def test_events_come_back_as_they_were_and_are_stored_once(tmp_path):
+    with open_store(load_config(make_site(tmp_path, URLS))) as db:
+        assert feedback.add(db, MODEL, EVENTS[::-1]) == len(EVENTS)
+        last_id, _ = feedback.read_after(db, MODEL, 0, 0)
+        other = Event(8, 0, GoalMark(2))
+        assert feedback.add(db, MODEL, [*EVENTS, other, other]) == 1
+        assert feedback.read(db, MODEL) == {7: EVENTS, 8: [other]}
+        assert feedback.read_after(db, MODEL, last_id, 0)[1] == {8: [other]}
+        delete_sessions(db, [7])
+        assert feedback.read(db, MODEL) == {8: [other]}
+
+
+def test_pages_are_found_again_in_another_sitemap(tmp_path):
+    with open_store(load_config(make_site(tmp_path, URLS))) as db:
+        feedback.add(db, MODEL, [EVENTS[3]])
+        assert feedback.read(db, model_from_urls(["/", "/b"]))[7][0].remark == Preference(1, -1)
+
+
+def test_import_goals_marks_stored_views_and_counts_the_other_rows(tmp_path):
+    config = make_site(tmp_path, URLS)
+    import_trails(config, [["/", "/a", "/b"]])
+    name = f"s{FIRST_START}"
+    rows = [(name, "/a", 1), (name, "/b", 1), ("other", "/a", 1), (name, "/gone", 2)]
+    lines = [f"{session},{url},{FIRST_START + second}" for session, url, second in rows]
+    (tmp_path / "goals.csv").write_text("\n".join(["session,url,time", *lines]))
+    arguments = "import", "goals", tmp_path / "goals.csv", "-c", config
+    report = json.loads(run(*arguments, "--json").stdout)
+    assert report == {"goals": 1, "already_stored": 0, "no_such_view": 2, "unmatched": 1}
+    assert "Marked 0 goal pages" in run(*arguments).stdout
+    with open_store(load_config(config)) as db:
+        [[event]] = feedback.read(db, MODEL).values()
+    assert event[1:] == ((FIRST_START + 1) * 10**6, GoalMark(1))
