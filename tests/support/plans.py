@@ -80,7 +80,7 @@ def run_request(evaluator, source, site, steps=10**7):
     links = sorted(suggestions(run, run.session, run.page, with_added=False))
     effects = interpreter.effects(run)
     cells = sorted(
-        (repr(key), *each) for key, each in effects.updates.items() if key[0][0].isalpha()
+        (repr(key), *each) for key, each in effects.updates.items() if _matters(key, each, facts)
     )
     alerts = [
         [
@@ -91,6 +91,12 @@ def run_request(evaluator, source, site, steps=10**7):
     ]
     results = [alerts, links, cells, [edit.change for edit in effects.edits]]
     return Outcome(results, [str(error) for error in run.errors], sum(walked))
+
+
+def _matters(key, update, facts):
+    """A plan may leave a cell of the visitor's unwritten if it already reads as that value."""
+    is_idle = Session(VISITOR) in key and update == (0.0, None) and key not in facts.values
+    return key[0][0].isalpha() and not is_idle
 
 
 def _number(word):

@@ -11,7 +11,7 @@ One mapping means one way to roll back, to store, and to follow other workers.
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from wsdm_adapt.asl.values import Link, Scalar, SessionLink
+from wsdm_adapt.asl.values import Link, Scalar, Session, SessionLink
 from wsdm_adapt.model import Change
 
 # No tracking name can start with these signs.
@@ -87,7 +87,8 @@ def groups_of(key: Key) -> Iterator[Hashable]:
     """The lists in which a fact can be found, so that no request has to search them all.
 
     A cell is listed under its name; a monitor under (MONITOR, event) and (event, target). What
-    concerns a link is also under its source node, and a session link under its session.
+    concerns a link is also under its source node, and a session link under its session. A
+    session's cells are under (name, session) too.
     """
     if key[0] == MONITOR:
         yield MONITOR, key[2].event
@@ -99,3 +100,5 @@ def groups_of(key: Key) -> Iterator[Hashable]:
             yield part.source
         elif type(part) is SessionLink:
             yield part.session
+        elif type(part) is Session and key[0] != MONITOR:
+            yield key[0], part

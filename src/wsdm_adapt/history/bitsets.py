@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from wsdm_adapt.arrays import Ints
+from wsdm_adapt.arrays import Bools, Ints
 
 Bits = NDArray[np.uint64]
 
@@ -23,6 +23,15 @@ def add_rows(bits: Bits, rows: Ints) -> None:
     np.add.at(bits, rows >> 6, _BIT.take(rows & 63))
 
 
+def pack(is_member: Bools) -> Bits:
+    bits, packed = (
+        np.zeros(word_count(len(is_member)), np.uint64),
+        np.packbits(is_member, bitorder="little"),
+    )
+    bits.view(np.uint8)[: len(packed)] = packed
+    return bits
+
+
 def unpack(bits: Bits, count: int) -> NDArray[np.uint8]:
     """A 0 or 1 for each of the first `count` rows."""
     return np.unpackbits(bits.view(np.uint8), count=count, bitorder="little")
@@ -31,6 +40,8 @@ def unpack(bits: Bits, count: int) -> NDArray[np.uint8]:
 def rows_in(bits: Bits) -> Ints:
     """The members, ascending. Empty words, which most are, cost next to nothing."""
     words = (bits != 0).nonzero()[0]
+    if 2 * len(words) > len(bits):
+        return unpack(bits, 64 * len(bits)).view(np.bool_).nonzero()[0]
     found = unpack(bits.take(words), 64 * len(words)).view(np.bool_).nonzero()[0]
     rows: Ints = words.take(found >> 6) * 64 + (found & 63)
     return rows

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wsdm_adapt.arrays import Ints, row_positions
-from wsdm_adapt.history.bitsets import Bits, rows_in, size_of, unpack, without_row
+from wsdm_adapt.arrays import Bools, Ints, row_positions
+from wsdm_adapt.history.bitsets import Bits, pack, rows_in, size_of, unpack, without_row
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.segment import Segment, pieces
 
 # Up to here, a Python loop over sessions beats the fixed cost of the array calls.
 _FEW = 16
+_WORTH_KEEPING = 1000
+_NO = np.zeros(1, np.bool_)
 
 
 class Pairs(NamedTuple):
@@ -52,6 +55,9 @@ class Cohort:
     def at(self, positions: Ints) -> Cohort:
         return Cohort(self.history, self.rows.take(positions))
 
+    def where(self, chosen: Bools) -> Cohort:
+        return self.at(chosen.nonzero()[0])
+
     def by_position(self, by_row: NDArray[Any]) -> NDArray[Any]:
         return by_row.take(self.rows)
 
@@ -61,7 +67,7 @@ class Cohort:
 
     def narrow(self, node: int) -> Cohort:
         """Those that viewed the node."""
-        return self.at(self.viewed(node).view(np.bool_).nonzero()[0])
+        return self.where(self.viewed(node).view(np.bool_))
 
     def viewer_counts(self) -> Ints:
         """By node, how many of these sessions viewed it."""
@@ -73,6 +79,15 @@ class Cohort:
         for segment, _, rows in self._by_segment():
             counts += segment.count_viewers(rows)
         return counts
+
+    def level_counts(self) -> Ints:
+        """By each of the history's `view_levels` but 0, and by node: how many viewed it so often."""
+        levels, nodes = self.history.view_levels, self.history.node_count
+        counts = np.zeros((len(levels) - 1) * nodes, np.int32)
+        first_cell = (levels.searchsorted(np.arange(levels[-1] + 1)) - 1) * nodes
+        for _, node, views in self.pairs():
+            np.add.at(counts, first_cell.take(views) + node, np.int32(1))
+        return counts.reshape(len(levels) - 1, nodes)
 
     def pairs(self) -> Iterator[Pairs]:
         """All that these sessions viewed, a bounded piece at a time."""
@@ -91,19 +106,62 @@ class Cohort:
                 yield segment, positions, self.rows.take(positions) - first
 
 
-class Everyone(Cohort):
-    """All sessions, oldest first, but for the row `left_out` if there is one."""
+class BitCohort(Cohort):
+    """Sessions oldest first, held as bits. Their rows are listed only if somebody asks."""
 
     is_ascending = True
+
+    def __init__(self, history: History, bits: Bits) -> None:
+        self.history = history
+        self.size = size_of(bits)
+        self._rows = None
+        self._bits: Bits | None = bits
+
+    @property
+    def bits(self) -> Bits:
+        if self._bits is None:
+            self._bits = self._find_bits()
+        return self._bits
+
+    def _find_bits(self) -> Bits:
+        raise NotImplementedError
+
+    def _list_rows(self) -> Ints:
+        return rows_in(self.bits)
+
+    def narrow(self, node: int) -> Cohort:
+        if not self.size:
+            return self
+        return BitCohort(self.history, self.bits & self.history.viewer_bits(node))
+
+    def viewer_counts(self) -> Ints:
+        """A large cohort tends to come again, as an audience class does, so its counts are kept."""
+        history, base = self.history, self.history.base
+        if self.size < _WORTH_KEEPING:
+            return super().viewer_counts()
+        # The base's part is cut at a whole word. The few rows after that are counted each time.
+        words = base.count >> 6
+        old, new = self.bits[:words], self.bits[words:]
+        counts: Ints | None = base.memo.get(key := blake2b(old.data).digest())
+        if counts is None:
+            counts = base.memo.keep(key, base.count_viewers(rows_in(old)))
+        return counts + Cohort(history, rows_in(new) + 64 * words).viewer_counts()
+
+
+class Everyone(BitCohort):
+    """All sessions but for the row `left_out`, if there is one."""
+
     has_counts = True
 
     def __init__(self, history: History, left_out: int | None) -> None:
         self.history = history
         self.size = history.count - (left_out is not None)
         self.left_out = left_out
-        self._bits: Bits | None = None
+        self._rows = self._bits = None
         self._own_nodes: list[int] | None = None
-        self._rows = None
+
+    def _find_bits(self) -> Bits:
+        return without_row(self.history.all_bits, self.left_out)
 
     def _list_rows(self) -> Ints:
         return self.by_position(np.arange(self.history.count))
@@ -112,6 +170,11 @@ class Everyone(Cohort):
         skipped = 0 if self.left_out is None else positions >= self.left_out
         return Cohort(self.history, positions + skipped)
 
+    def where(self, chosen: Bools) -> Cohort:
+        if (row := self.left_out) is not None:
+            chosen = np.concatenate((chosen[:row], _NO, chosen[row:]))
+        return BitCohort(self.history, pack(chosen))
+
     def positions_of(self, rows: Ints | int) -> Ints | int:
         return rows if self.left_out is None else rows - (rows > self.left_out)
 
@@ -119,27 +182,27 @@ class Everyone(Cohort):
         row = self.left_out
         return by_row if row is None else np.concatenate((by_row[:row], by_row[row + 1 :]))
 
-    @property
-    def bits(self) -> Bits:
-        if self._bits is None:
-            self._bits = without_row(self.history.all_bits, self.left_out)
-        return self._bits
-
-    def among(self, bits: Bits) -> Cohort:
-        """The sessions in the set, which does not have the one left out."""
-        return _InBits(self.history, bits)
-
     def narrow(self, node: int) -> Cohort:
-        if node < self.history.node_count:
-            return _Viewers(self, node)
-        return Cohort(self.history, np.empty(0, np.int64))
+        return _Viewers(self, node) if node < self.history.node_count else super().narrow(node)
 
     def viewer_counts(self) -> Ints:
-        return self._others(self.history.popularity)
+        return self._of_others(self.history.popularity)
 
     def covisits(self, node: int) -> Ints:
         counts = self.history.covisits(node)
-        return self._others(counts) if node in self.own_nodes else counts
+        return self._of_others(counts) if node in self.own_nodes else counts
+
+    def level_counts(self) -> Ints:
+        history, base = self.history, self.history.base
+        counts: Ints | None = history.memo.get(key := ("levels", history.view_levels.tobytes()))
+        if counts is None:
+            if (old := base.memo.get(key)) is None:
+                old = base.memo.keep(key, Cohort(history, np.arange(base.count)).level_counts())
+            new = Cohort(history, np.arange(base.count, history.count)).level_counts()
+            counts = history.memo.keep(key, old + new)
+        if self.left_out is None:
+            return counts
+        return counts - Cohort(history, np.array([self.left_out])).level_counts()
 
     @property
     def own_nodes(self) -> list[int]:
@@ -149,36 +212,14 @@ class Everyone(Cohort):
             self._own_nodes = [] if row is None else self.history.seen_by(row).tolist()
         return self._own_nodes
 
-    def _others(self, counts: Ints) -> Ints:
+    def _of_others(self, counts: Ints) -> Ints:
         if self.left_out is not None:
             counts = counts.copy()
             np.subtract.at(counts, self.history.seen_by(self.left_out), counts.dtype.type(1))
         return counts
 
 
-class _InBits(Cohort):
-    is_ascending = True
-
-    def __init__(self, history: History, bits: Bits) -> None:
-        self.history = history
-        self.size = size_of(bits)
-        self._rows = None
-        self._bits = bits
-
-    @property
-    def bits(self) -> Bits:
-        return self._bits
-
-    def _list_rows(self) -> Ints:
-        return rows_in(self.bits)
-
-    def narrow(self, node: int) -> Cohort:
-        return (
-            _InBits(self.history, self.bits & self.history.viewer_bits(node)) if self.size else self
-        )
-
-
-class _Viewers(_InBits):
+class _Viewers(BitCohort):
     """All who viewed one node. Its popularity and its co-visits describe them."""
 
     has_counts = True
@@ -186,12 +227,11 @@ class _Viewers(_InBits):
     def __init__(self, everyone: Everyone, node: int) -> None:
         self.history = everyone.history
         self.size = self.history.popularity.item(node) - (node in everyone.own_nodes)
-        self._rows = None
+        self._rows = self._bits = None
         self._everyone = everyone
         self._node = node
 
-    @property
-    def bits(self) -> Bits:
+    def _find_bits(self) -> Bits:
         return without_row(self.history.viewer_bits(self._node), self._everyone.left_out)
 
     def narrow(self, node: int) -> Cohort:

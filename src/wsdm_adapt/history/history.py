@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints, row_positions
-from wsdm_adapt.history.bitsets import Bits, add_rows, unpack, word_count
+from wsdm_adapt.history.bitsets import Bits, add_rows, pack, unpack, word_count
 from wsdm_adapt.history.memo import Memo
 from wsdm_adapt.history.segment import Segment, pieces
 
@@ -27,7 +27,7 @@ class History:
         self.recent = recent
         self.count = base.count + recent.count
         self.node_count = base.node_count
-        self._memo = Memo()
+        self.memo = Memo()
 
     @classmethod
     def empty(cls, node_count: int) -> History:
@@ -61,6 +61,11 @@ class History:
         occurs[lengths] = True
         places = (occurs.cumsum() - 1).clip(0).astype(np.min_scalar_type(occurs.sum()))
         return occurs.nonzero()[0], places[lengths]
+
+    def length_bits(self, place: int) -> Bits:
+        """The rows that have this one of the `lengths`."""
+        bits: Bits | None = self.memo.get(key := ("length", place))
+        return self.memo.keep(key, pack(self.lengths[1] == place)) if bits is None else bits
 
     def row_of(self, key: int) -> int | None:
         row = self.recent.row_of(key)
@@ -105,7 +110,7 @@ class History:
 
     def viewer_bits(self, node: int) -> Bits:
         """The rows that viewed the node."""
-        bits: Bits | None = self._memo.get(node)
+        bits: Bits | None = self.memo.get(node)
         if bits is not None:
             return bits
         bits = np.zeros(word_count(self.count), np.uint64)
@@ -116,7 +121,7 @@ class History:
             else:
                 rows = np.concatenate((base.sessions_of(node), rows))
             add_rows(bits, rows)
-        return self._memo.keep(node, bits)
+        return self.memo.keep(node, bits)
 
     def add_to_viewers(self, totals: Ints, node: int, by_views: Ints) -> None:
         """Adds `by_views[views]` for each row that viewed the node. Unsigned totals wrap around."""
@@ -133,11 +138,11 @@ class History:
         """By node, how many sessions viewed both it and this one."""
         if node >= self.node_count:
             return np.zeros(self.node_count, np.int32)
-        counts: Ints | None = self._memo.get(~node)
+        counts: Ints | None = self.memo.get(~node)
         if counts is None:
             counts = self.base.covisits(node)
             if self.recent.popularity[node]:
-                counts = self._memo.keep(~node, counts + self.recent.covisits(node))
+                counts = self.memo.keep(~node, counts + self.recent.covisits(node))
         return counts
 
     def totals(self, worth: Ints) -> Ints:
@@ -168,7 +173,7 @@ class History:
 
     def _by_row(self, key: Hashable, compute: Callable[[Segment, Ints], Ints | Floats]) -> Ints:
         """A whole number for each row, in the narrowest type. The base's part outlives us."""
-        values: Ints | None = self._memo.get(key)
+        values: Ints | None = self.memo.get(key)
         if values is not None:
             return values
         parts = []
@@ -181,7 +186,7 @@ class History:
                 narrowest = np.min_scalar_type(int(part.max(initial=0)))
                 part = segment.memo.keep(key, part.astype(narrowest))
             parts.append(part)
-        return self._memo.keep(key, np.concatenate(parts))
+        return self.memo.keep(key, np.concatenate(parts))
 
     def _locate(self, row: int) -> tuple[Segment, int]:
         if row < self.base.count:

@@ -1,23 +1,22 @@
 """How many of some nodes each session viewed, counted 64 sessions at a time."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.history.bitsets import Bits, unpack
-from wsdm_adapt.history.cohort import Everyone
+from wsdm_adapt.history.cohort import BitCohort
 
 
 class Overlap:
     """The counts are binary numbers. Each of their digits is one set of sessions."""
 
-    def __init__(self, everyone: Everyone, nodes: Sequence[int]) -> None:
-        self.everyone = everyone
+    def __init__(self, cohort: BitCohort, nodes: Sequence[int]) -> None:
+        self.cohort = cohort
         self.largest = len(nodes)
         self._digits: list[Bits] = []
-        column = [everyone.history.viewer_bits(node) for node in nodes]
+        column = [cohort.history.viewer_bits(node) for node in nodes]
         while column:
             total, carries = column.pop(), []
             while len(column) > 1:
@@ -32,21 +31,16 @@ class Overlap:
             column = carries
 
     def counts(self) -> Ints:
-        """By position among everyone."""
-        rows = self.everyone.history.count
+        """By position in the cohort."""
+        rows = self.cohort.history.count
         counts = np.zeros(rows, np.min_scalar_type(self.largest + 1))
         for digit in reversed(self._digits):
             counts += counts
             counts += unpack(digit, rows)
-        return self.everyone.by_position(counts)
+        return self.cohort.by_position(counts)
 
-    def having(self, counts: Iterable[int]) -> Bits:
-        """The sessions whose count is one of these."""
-        sets = [self._having(count) for count in counts]
-        return reduce(np.bitwise_or, sets) if sets else np.zeros_like(self.everyone.bits)
-
-    def _having(self, count: int) -> Bits:
-        bits = self.everyone.bits
+    def having(self, count: int) -> Bits:
+        bits = self.cohort.bits
         for place, digit in enumerate(self._digits):
             bits = bits & (digit if count >> place & 1 else ~digit)
         return bits

@@ -14,7 +14,7 @@ from wsdm_adapt.asl.plan.coded import Array, Coded
 from wsdm_adapt.asl.plan.counting import SESSIONS_PER_STEP, level_classes, level_lookup
 from wsdm_adapt.asl.plan.distances import FEW_NODES, by_overlaps, in_whole_numbers
 from wsdm_adapt.asl.plan.frame import Frame, GiveUp
-from wsdm_adapt.history import Cohort
+from wsdm_adapt.history import Cohort, Everyone
 
 UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "product": np.multiply}
 UFUNCS |= {"min": np.minimum, "max": np.maximum}
@@ -115,6 +115,27 @@ def _compact(table: Array) -> Array:
     return table[..., :1] if table.strides[-1] == 0 else table
 
 
+def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats) -> Floats:
+    """For a formula of the view count alone, from how many sessions are at each level."""
+    history = cohort.history
+    frame.afford(len(table) * history.node_count)
+    frame.run.spend(0 if isinstance(cohort, Everyone) else cohort.size // SESSIONS_PER_STEP)
+    counts = np.zeros((len(table), len(nodes)))
+    counts[1:] = cohort.level_counts().take(nodes, axis=1, mode="clip") * (
+        nodes < history.node_count
+    )
+    counts[0] = cohort.size - counts.sum(axis=0)
+    return repeated(op, table, counts)
+
+
+def repeated(op: str, values: Array, times: Array) -> Any:
+    """Reduces the first dimension, as if each value occurred that many times."""
+    values = np.where(times > 0, values, IDENTITIES[op])
+    if op in ("sum", "product"):
+        values = values * times if op == "sum" else values**times
+    return UFUNCS[op].reduce(values)
+
+
 def _over_pairs(
     frame: Frame,
     op: str,
@@ -128,6 +149,8 @@ def _over_pairs(
     """One pass over the history, which gives a result for each node or else for each session."""
     table, count = _compact(table), len(viewed.nodes)
     frame.afford(table.size)
+    if by_node and len(table) == 1 and not viewed.is_binary:
+        return _by_levels(frame, op, cohort, viewed.nodes, table[0])
     unviewed = table[:, 0]
     # Sessions for which no view matters are accounted for without being visited.
     positions = (table != table[:, :1]).any(axis=(1, 2)).take(codes).nonzero()[0]

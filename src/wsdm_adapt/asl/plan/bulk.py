@@ -10,8 +10,7 @@ import numpy as np
 from wsdm_adapt.asl import offers
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Evaluator
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan.cells import write_column
+from wsdm_adapt.asl.plan.cells import write_for_nodes, write_for_sessions
 from wsdm_adapt.asl.plan.coded import on_table
 from wsdm_adapt.asl.plan.effects import Batch, Commit, Prepare
 from wsdm_adapt.asl.plan.emit_history import pattern
@@ -40,14 +39,21 @@ def _mentions_result(*terms: Term) -> bool:
 
 
 def _fills_column(effect: Effect) -> bool:
-    if effect.action not in ("write", "add") or not (effect.axis and is_session_axis(effect.axis)):
+    *parts, value = effect.args
+    axis, fixed = effect.axis, [part for part in parts if part is not effect.axis]
+    if effect.action not in ("write", "add") or not axis or len(fixed) != len(parts) - 1:
         return False
-    varying = [part for part in effect.args[:-1] if part.axes]
-    return varying == [effect.axis] and not _mentions_result(*effect.args, effect.guard)
+    if axis.kind is Kind.NODE:
+        fits = fixed == [ME] and effect.action == "write" and value.kind is Kind.NUMBER
+    else:
+        # With a second session among them, two columns could share a cell.
+        is_plain = all(x.kind in (Kind.ME, Kind.NODE) or x.op == "constant" for x in fixed)
+        fits = is_session_axis(axis) and is_plain and not any(part.axes for part in fixed)
+    return fits and not _mentions_result(value, effect.guard)
 
 
 class ColumnBatch(Batch):
-    """A write to one cell for each session. In a request those are scratch, and stay an array."""
+    """A write to one cell for each session, or to the current session's cell for each node."""
 
     def __init__(self, effects: list[Effect], lower: Lowering) -> None:
         super().__init__(effects, lower)
@@ -66,14 +72,26 @@ class ColumnBatch(Batch):
         values, guard = emit.array(self._value, (axis,)), emit.array(self._condition, (axis,))
         cohort, is_total, adds = emit(axis.args[0]), self._condition is TRUE, effect.action == "add"
 
-        def prepare(frame: Frame) -> Commit | None:
+        chosen, numbers = self.positions(emit), along(emit, self._value, axis)
+
+        def for_nodes(frame: Frame) -> Commit | None:
+            positions = chosen(frame)
+            if not (frame.run.is_request and len(positions)) or self.has_late_guard:
+                return one_by_one(frame)
+            cells, nodes = keys(frame), cohort(frame).take(positions)
+            what = numbers(frame).take(positions)
+            return lambda variables: write_for_nodes(frame.run, cells, nodes, what)
+
+        def for_sessions(frame: Frame) -> Commit | None:
             if not (frame.run.is_request and (sessions := cohort(frame)).size):
                 return one_by_one(frame)
             cells, where = keys(frame), is_total or guard(frame)
             what = on_table(values(frame), _require_scalars)
-            return lambda variables: write_column(frame, cells, sessions, where, what, adds=adds)
+            return lambda variables: write_for_sessions(
+                frame, cells, sessions, where, what, adds=adds
+            )
 
-        return prepare
+        return for_nodes if axis.kind is Kind.NODE else for_sessions
 
 
 def _require_scalars(values: Any) -> Any:
@@ -124,7 +142,7 @@ class LinkBatch(Batch):
             self.axis,
             self.effects[0].args[0].data,
         )
-        if not axis or len(self.known) < len(a.conjuncts(self.effects[0].guard)):
+        if not axis or self.has_late_guard:
             return one_by_one
         chosen, source, targets = self.positions(emit), emit(self._source), emit(axis)
         scores, reason = along(emit, self._score, axis), evaluator.expression(self._reason)

@@ -1,10 +1,12 @@
 """Tracking variables as arrays: one cell for each of many sessions or nodes."""
 
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Ints
+from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import DECLARED, Key
 from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, dense, on_table
@@ -12,6 +14,7 @@ from wsdm_adapt.asl.plan.frame import Frame, everyone
 from wsdm_adapt.asl.run import COLUMN, ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import Node, Scalar, Session
 from wsdm_adapt.history import Cohort, Everyone
+from wsdm_adapt.model import Model
 
 
 class Pattern(NamedTuple):
@@ -29,21 +32,55 @@ class Pattern(NamedTuple):
         return key[self.place] if fits else None
 
 
-class Columns(NamedTuple):
-    """The scratch cells of one name that plans have written, each for all of `Sessions`."""
+class _Layer:
+    """Scratch cells for a cohort, over what the cells of all sessions held before."""
 
-    sessions: Everyone
-    values: dict[Pattern, Any]
+    def __init__(self, sessions: Everyone, cohort: Cohort, values: Any, before: Any) -> None:
+        self.sessions, self.cohort, self.values, self._before = sessions, cohort, values, before
+
+    @cached_property
+    def for_everyone(self) -> Any:
+        if self.cohort is self.sessions:
+            return self.values
+        positions = self.sessions.positions_of(self.cohort.rows)
+        return _overlaid(dense(self._before), self.sessions.size, positions, dense(self.values))
+
+    def of(self, element: Any) -> Scalar | None:
+        if (position := _position(self.sessions, element)) is None:
+            return None
+        values = self.for_everyone
+        if isinstance(values, Coded):
+            values, position = values.table, values.classes.codes[position]
+        value: Scalar = values.item(position if len(values) > 1 else 0)
+        return value
+
+
+class _NodeColumn(NamedTuple):
+    """The current session's cell for every node."""
+
+    model: Model
+    values: Array
+
+    def of(self, element: Any) -> Scalar | None:
+        node = self.model.node(element.id) if type(element) is Node else None
+        return None if node is None else self.values.item(node)
+
+
+class Columns(dict[Pattern, Any]):
+    """The cells of one name that plans have written in this request. A `Run` calls it to read."""
 
     def __call__(self, key: Key) -> Scalar | None:
-        for pattern, values in reversed(self.values.items()):
-            position = _position(self.sessions, pattern.element_of(key))
-            if position is not None:
-                if isinstance(values, Coded):
-                    values, position = values.table, values.classes.codes[position]
-                value: Scalar = values.item(position if len(values) > 1 else 0)
-                return value
-        return None
+        values = (column.of(pattern.element_of(key)) for pattern, column in self.items())
+        return next((value for value in values if value is not None), None)
+
+
+def _columns(run: Run, pattern: Pattern) -> Columns:
+    columns: Columns = run.memo.get((COLUMN, pattern.key[0])) or Columns()
+    return columns
+
+
+def _keep(run: Run, pattern: Pattern, column: _Layer | _NodeColumn) -> None:
+    run.memo[COLUMN, pattern.key[0]] = Columns(_columns(run, pattern) | {pattern: column})
 
 
 def _position(sessions: Everyone, element: Any) -> int | None:
@@ -73,32 +110,63 @@ def _written(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
     name, found = pattern.key[0], {}
     if pattern.place == 1:
         found = {key[1]: value for key, value in run.group(DECLARED + name).items()}
-    cells = run.cells_named(name)
+    run.sweep()
+    cells = run.group(_group(pattern))
     run.spend((len(found) + len(cells)) // ITEMS_PER_STEP)
     found |= {pattern.element_of(key): value for key, value in cells.items()}
     return {element: value for element, value in found.items() if type(element) is kind}
 
 
+def _group(pattern: Pattern) -> Hashable:
+    """The shortest list of facts that has all of these cells."""
+    name, *others = pattern.key
+    return next(((name, part) for part in others if type(part) is Session), name)
+
+
+def _written_singly(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
+    run.spend(len(run.writes) // ITEMS_PER_STEP)
+    found = (
+        (pattern.element_of(key), x) for key, x in run.writes.items() if key[0] == pattern.key[0]
+    )
+    return {
+        element: value for element, value in found if type(element) is kind and value is not None
+    }
+
+
 def node_cells(run: Run, pattern: Pattern, nodes: Ints) -> Array:
-    if len(run.facts.groups.get(pattern.key[0], ())) > nodes.size:
+    columns, model = _columns(run, pattern), run.model
+    column = columns.get(pattern)
+    if column and column.model is model and not run.edits:
+        values, cells = column.values, _written_singly(run, pattern, Node)
+    elif columns or len(run.facts.groups.get(_group(pattern), ())) > nodes.size:
         run.spend(nodes.size // ITEMS_PER_STEP)
-        ids = run.model.node_ids
-        values = [run.read(pattern.filled(Node(ids[node]))) for node in nodes.ravel().tolist()]
-        return _array(values).reshape(nodes.shape)
-    cells = {run.model.node(node.id): x for node, x in _written(run, pattern, Node).items()}
-    cells.pop(None, None)
-    new = _array(list(cells.values()))
-    return _overlaid(_default(run, pattern), run.model.size, list(cells), new).take(nodes)
+        return _array([run.read(pattern.filled(Node(model.node_ids[n]))) for n in nodes.tolist()])
+    else:
+        values, cells = _default(run, pattern), _written(run, pattern, Node)
+    placed = {model.node(node.id): value for node, value in cells.items()}
+    placed.pop(None, None)
+    return _overlaid(values, model.size, list(placed), _array([*placed.values()])).take(nodes)
+
+
+def write_for_nodes(run: Run, pattern: Pattern, nodes: Ints, values: Floats) -> None:
+    """Writes cells of the current session. Only those that change are stored, as few usually do."""
+    run.spend(1)
+    ids, old = run.model.node_ids, node_cells(run, pattern, np.arange(run.model.size))
+    new = _overlaid(old, len(old), nodes, values)
+    changed = nodes if old.dtype == object else (new != old).nonzero()[0]
+    run.spend(len(changed))
+    for node, value in zip(changed.tolist(), new.take(changed).tolist(), strict=True):
+        run.write(pattern.filled(Node(ids[node])), value)
+    # Cells that were left alone must not show what another worker stores during this request.
+    _keep(run, pattern, _NodeColumn(run.model, new))
 
 
 def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
-    sessions, columns = everyone(run), run.memo.get((COLUMN, pattern.key[0]))
-    values = columns.values.get(pattern) if columns else None
-    if values is None:
-        values, cells = _default(run, pattern), _written(run, pattern, Session)
-    else:
-        run.spend(len(run.writes) // ITEMS_PER_STEP)
-        cells = {pattern.element_of(key): value for key, value in run.writes.items()}
+    sessions, layer = everyone(run), _columns(run, pattern).get(pattern)
+    cells = (_written_singly if layer else _written)(run, pattern, Session)
+    if layer and layer.cohort is cohort and not cells:
+        return layer.values
+    values = layer.for_everyone if layer else _default(run, pattern)
     placed = {_position(sessions, element): value for element, value in cells.items()}
     placed.pop(None, None)
     if placed:
@@ -112,27 +180,21 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
     return values.take(positions)
 
 
-def write_column(
+def write_for_sessions(
     frame: Frame, pattern: Pattern, cohort: Cohort, guard: Any, values: Any, *, adds: bool
 ) -> None:
     """Writes or adds to the scratch cell of each session for which the guard holds."""
-    run = frame.run
+    run, sessions = frame.run, everyone(frame.run)
     values = on_table(values, _storable)
     if adds or guard is not True:
         old = session_cells(run, pattern, cohort)
-        if adds:
-            values = frame.lift(_added, old, values)
+        values = frame.lift(_added, old, values) if adds else values
         values = frame.lift(np.where, guard, values, old)
-    sessions = everyone(run)
-    if cohort is not sessions:
-        old = dense(session_cells(run, pattern, sessions))
-        values = _overlaid(old, sessions.size, sessions.positions_of(cohort.rows), dense(values))
-    run.spend(len(run.writes) // ITEMS_PER_STEP)
-    for key in [k for k in run.writes if _position(sessions, pattern.element_of(k)) is not None]:
-        del run.writes[key]
-    slot = COLUMN, pattern.key[0]
-    older = run.memo[slot].values if slot in run.memo else {}
-    run.memo[slot] = Columns(sessions, older | {pattern: values})
+    before = None if cohort is sessions else session_cells(run, pattern, sessions)
+    for session in _written_singly(run, pattern, Session):
+        if _position(sessions, session) is not None:
+            del run.writes[pattern.filled(session)]
+    _keep(run, pattern, _Layer(sessions, cohort, values, before))
 
 
 def _storable(values: Array) -> Array:

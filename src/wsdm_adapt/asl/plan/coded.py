@@ -8,15 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bools, Ints
-from wsdm_adapt.history import Cohort, Overlap
-from wsdm_adapt.history.bitsets import last_rows, size_of
 
 Array: TypeAlias = NDArray[Any]
 
@@ -32,7 +29,7 @@ class Classes:
         self.codes = codes
         self.count = count
         # For each division that this one refines, its class for each of ours.
-        self._coarser: dict[Classes, Ints] = {}
+        self.coarser: dict[Classes, Ints] = {}
 
     @cached_property
     def sizes(self) -> Ints:
@@ -42,25 +39,28 @@ class Classes:
 
     def join(self, other: Classes) -> Classes | None:
         """The division that tells apart all that either does, unless it is too fine to help."""
-        if other is self or other in self._coarser:
+        if other is self or other in self.coarser:
             return self
-        if self in other._coarser:
+        if self in other.coarser:
             return other
         if (count := self.count * other.count) > MAX_CLASSES:
             return None
-        narrowest = np.min_scalar_type(count)
+        joined = self.pair(other)
+        for side, ours in zip((self, other), np.divmod(np.arange(count), other.count), strict=True):
+            joined.coarser[side] = ours
+            joined.coarser |= {above: theirs.take(ours) for above, theirs in side.coarser.items()}
+        return joined
+
+    def pair(self, other: Classes) -> Classes:
+        narrowest = np.min_scalar_type(count := self.count * other.count)
         codes = self.codes.astype(narrowest) * narrowest.type(other.count)
         codes += other.codes.astype(narrowest, copy=False)
-        joined = Classes(codes, count)
-        for side, ours in zip((self, other), np.divmod(np.arange(count), other.count), strict=True):
-            joined._coarser[side] = ours
-            joined._coarser |= {above: theirs.take(ours) for above, theirs in side._coarser.items()}
-        return joined
+        return Classes(codes, count)
 
     def table_of(self, value: Coded) -> Array:
         if value.classes is self:
             return value.table
-        return value.table.take(self._coarser[value.classes], axis=0)
+        return value.table.take(self.coarser[value.classes], axis=0)
 
     def where(self, chosen: Bools) -> Bools:
         """By session, whether its class is chosen."""
@@ -80,35 +80,6 @@ class Classes:
             return self.codes >= start
         # Codes are unsigned, so those below the start wrap around to above the stop.
         return (self.codes - start if start else self.codes) < stop - start
-
-
-class Overlaps(Classes):
-    """All sessions, by how many of some nodes they viewed. Few uses need the codes at all."""
-
-    def __init__(self, overlap: Overlap) -> None:
-        self.overlap = overlap
-        self.count = overlap.largest + 1
-        self._coarser = {}
-
-    @cached_property
-    def codes(self) -> Ints:  # type: ignore[override]
-        return self.overlap.counts()
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return np.array([size_of(self.overlap.having([code])) for code in range(self.count)])
-
-    def cohort(self, chosen: Bools) -> Cohort:
-        return self.overlap.everyone.among(self.overlap.having(chosen.nonzero()[0].tolist()))
-
-    def lowest(self, keys: Array, count: int) -> Ints:
-        """The rows with the lowest keys, lowest first and among equals the latest."""
-        key_of, rows = keys.tolist().__getitem__, list[int]()
-        for _, equals in groupby(sorted(range(self.count), key=key_of), key_of):
-            if len(rows) == count:
-                break
-            rows += last_rows(self.overlap.having(equals), count - len(rows))
-        return np.array(rows, np.int64)
 
 
 class Coded(NamedTuple):

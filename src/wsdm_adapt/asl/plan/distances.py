@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Classes, Coded, Overlaps, on_table
+from wsdm_adapt.asl.plan.bitwise import Lengths, Overlaps
+from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Classes, Coded, on_table
 from wsdm_adapt.asl.plan.counting import level_lookup
 from wsdm_adapt.asl.plan.frame import Frame
-from wsdm_adapt.history import Cohort, Everyone, Overlap
+from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
 
 # Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
 FEW_NODES = 256
@@ -66,7 +67,13 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
         parts.append(Coded(overlaps[-1].classes, count * with_it + count[::-1] * without))
     if if_not != if_viewed:
         lengths, places = cohort.history.lengths
-        length = Coded(Classes(cohort.by_position(places), len(lengths)), lengths)
+        if (key := (Lengths, cohort)) not in frame.shared:
+            frame.shared[key] = (
+                Lengths(cohort)
+                if isinstance(cohort, BitCohort)
+                else Classes(cohort.by_position(places), len(lengths))
+            )
+        length = Coded(frame.shared[key], lengths)
         viewed = reduce(partial(frame.lift, np.subtract), overlaps, length)
         parts.append(on_table(viewed, lambda n: n * if_viewed + (split.usual_count - n) * if_not))
     elif if_not or not parts:
@@ -79,8 +86,8 @@ def _overlaps(frame: Frame, cohort: Cohort, nodes: list[int]) -> Classes:
     key = Overlap, cohort, frozenset(nodes)
     classes: Classes | None = frame.shared.get(key)
     if classes is None:
-        if isinstance(cohort, Everyone):
-            classes = Overlaps(Overlap(cohort, nodes))
+        if isinstance(cohort, BitCohort):
+            classes = Overlaps(cohort, nodes)
         else:
             counts = Overlap(Everyone(cohort.history, None), nodes).counts()
             classes = Classes(cohort.by_position(counts), len(nodes) + 1)

@@ -37,6 +37,7 @@ class Batch:
         cheap = [[x for x in guard if not _is_late(x)] for guard in guards]
         self.known = [x for x in guards[0] if all(x in others for others in cheap)]
         some = reduce(a.either, (a.every(x for x in each if x not in self.known) for each in cheap))
+        self.has_late_guard = guards != cheap
         self._guard = a.both(a.every(self.known), some)
         self.guard = lower(self._guard)
         # What the generated rules read, by the name under which they do.

@@ -23,6 +23,7 @@ from wsdm_adapt.asl.plan.terms import (
     is_session_axis,
 )
 from wsdm_adapt.asl.run import Run
+from wsdm_adapt.history import Cohort
 
 
 @emits("Nodes")
@@ -108,6 +109,8 @@ def _cohort(emit: Emitter, session: Term) -> Code:
 @emits("views", "viewed")
 def _views(emit: Emitter, term: Term) -> Code:
     node, session = term.args
+    if not by_session(term):
+        return _views_of_chosen(emit, term)
     cohort, nodes, is_binary = _cohort(emit, session), emit(node), term.op == "viewed"
     if not node.axes:
         return lambda frame: counting.views_of_node(cohort(frame), nodes(frame), is_binary)
@@ -117,6 +120,22 @@ def _views(emit: Emitter, term: Term) -> Code:
     def table(frame: Frame) -> Any:
         counts = counting.views_table(frame, cohort(frame), nodes(frame))
         return counts > 0 if is_binary else counts
+
+    return table
+
+
+def _views_of_chosen(emit: Emitter, term: Term) -> Code:
+    """Of sessions that a formula gives, as `project(Nearest, i)` does."""
+    axes = dimensions(term.axes)
+    nodes, rows = (emit.array(arg, axes) for arg in term.args)
+
+    def table(frame: Frame) -> Any:
+        every, wanted = np.arange(frame.run.model.size), nodes(frame)
+        distinct, places = np.unique(chosen := rows(frame), return_inverse=True)
+        frame.afford(np.broadcast(chosen, wanted).size)
+        counts = counting.views_table(frame, Cohort(frame.run.history, distinct), every)
+        found = counts[places.reshape(chosen.shape), wanted]
+        return found > 0 if term.op == "viewed" else found
 
     return table
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
-from wsdm_adapt.asl.plan.across import IDENTITIES, UFUNCS
-from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, Overlaps, on_table
+from wsdm_adapt.asl.plan.across import IDENTITIES, UFUNCS, repeated
+from wsdm_adapt.asl.plan.bitwise import BitClasses
+from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, on_table
 from wsdm_adapt.asl.plan.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.frame import (
     DTYPES,
@@ -131,9 +132,9 @@ def _collect(emit: Emitter, term: Term) -> Code:
 
         def sessions(frame: Frame) -> Any:
             cohort, answer = members(frame), answers(frame)
-            if type(answer) is Coded and type(answer.classes) is Overlaps:
-                return answer.classes.cohort(answer.table)
-            return cohort.at(_stretched(frame.expand(answer), 0, cohort.size).nonzero()[0])
+            is_in_bits = type(answer) is Coded and isinstance(answer.classes, BitClasses)
+            found = answer.classes.chosen(answer.table) if is_in_bits else None
+            return found or cohort.where(_stretched(frame.expand(answer), 0, cohort.size))
 
         return sessions
     if value is axis:
@@ -268,21 +269,13 @@ def _reduce(emit: Emitter, term: Term) -> Code:
             frame.afford(np.broadcast(chosen := guards(frame), table).size)
             table = np.where(chosen, table, identity)
         if type(table) is Coded and not place:
-            return _result(term, _reduce_classes(term.op, table))
+            sizes = table.classes.sizes.reshape(-1, *[1] * len(term.axes))
+            return _result(term, repeated(term.op, table.table, sizes))
         return _result(
             term, on_table(table, lambda x: ufunc.reduce(_stretched(x, place, count), place))
         )
 
     return reduce
-
-
-def _reduce_classes(op: str, values: Coded) -> Any:
-    sizes, table = values.classes.sizes, values.table
-    sizes, table = sizes[sizes > 0], _stretched(table, 0, len(sizes))[sizes > 0]
-    times = sizes.reshape(-1, *[1] * (table.ndim - 1))
-    if op in ("sum", "product"):
-        table = table * times if op == "sum" else table**times
-    return UFUNCS[op].reduce(table)
 
 
 def _guarded(emit: Emitter, term: Term) -> Code:

@@ -7,7 +7,7 @@ from wsdm_adapt.asl.plan.cases import prune
 from wsdm_adapt.asl.plan.recurrences import Recurrence, Solver, increase
 from wsdm_adapt.asl.plan.scope import Address, Effect, Pending, Scope
 from wsdm_adapt.asl.plan.sets import Part
-from wsdm_adapt.asl.plan.terms import Kind, Term, Unplannable, new_hole, unknown
+from wsdm_adapt.asl.plan.terms import TRUE, Kind, Term, Unplannable, new_hole, unknown
 
 
 def close(
@@ -115,7 +115,9 @@ def assign(scope: Scope, address: Address, cell: Pending) -> None:
         raise _tangled(address)
     if earlier := scope.cells.get(address):
         written = a.either(cell.written, earlier.written)
-        cell = cell._replace(written=written, ways=cell.ways | earlier.ways)
+        # What is added to a value that has just been set is no count that workers must merge.
+        is_set = earlier.written is TRUE and earlier.ways == {"write"}
+        cell = cell._replace(written=written, ways=earlier.ways | (set() if is_set else cell.ways))
     scope.cells[address] = cell
 
 
@@ -125,6 +127,9 @@ def as_effect(address: Address, cell: Pending, before: Term | None) -> Effect:
     value = prune(a.substitute(cell.value, before, hole) if before else cell.value, cell.written)
     if cell.ways == {"add"}:
         if address.kind is Kind.NUMBER and (step := increase(value, hole)):
+            return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
+        if value.op == "+" and value.args[0] is hole and before:
+            step = a.substitute(value.args[1], hole, before)
             return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
         raise Unplannable(f"what it adds to `{address.name}` depends on that cell", cell.at)
     is_shared = all(part.kind not in (Kind.SESSION, Kind.ME) for part in address.parts)

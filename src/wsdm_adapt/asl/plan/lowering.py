@@ -200,7 +200,7 @@ def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
         counted = op == "sum" and views and _by_cases(axis, guard, value, views)
         return counted or _across_sessions(op, axis, formula, views)
     views = [x for x in views if x.args[0] is axis and is_session_axis(x.args[1])]
-    if len({x.args[1] for x in views}) != 1 or sets.counts_along(axis, formula):
+    if len({x.args[1] for x in views}) != 1:
         return None
     level, replacements = _level(views)
     table = a.substitution(replacements)(formula)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.coded import Coded, Overlaps, dense, on_table
+from wsdm_adapt.asl.plan.bitwise import BitClasses
+from wsdm_adapt.asl.plan.coded import Coded, dense, on_table
 from wsdm_adapt.history import Cohort
 
 # The first cut is made in a sample of at least this many members.
@@ -68,8 +69,9 @@ class Ranked(Cohort):
             positions.item(-1) + 1,
             self.size - positions.item(0),
         )
-        if from_front <= SHORT and isinstance(keys, Coded) and isinstance(keys.classes, Overlaps):
-            return Cohort(self.history, keys.classes.lowest(keys.table, from_front).take(positions))
+        if from_front <= SHORT and isinstance(keys, Coded) and isinstance(keys.classes, BitClasses):
+            if (rows := keys.classes.lowest(keys.table, from_front)) is not None:
+                return Cohort(self.history, rows.take(positions))
         if from_front <= from_back:
             front = lowest(self._keys, self.size, from_front, later_wins=True)
             return self._source.at(front.take(positions))

@@ -23,10 +23,9 @@ class Address(NamedTuple):
             return False
         if not (self.parts and other.parts):
             return True  # With no parts, it stands for every cell of the name.
-        kinds = zip(self.parts, other.parts, strict=False)
         return len(self.parts) == len(other.parts) and all(
-            mine.kind is theirs.kind or Kind.OTHER in (mine.kind, theirs.kind)
-            for mine, theirs in kinds
+            mine.kind is theirs.kind or _may_be_anything(mine) or _may_be_anything(theirs)
+            for mine, theirs in zip(self.parts, other.parts, strict=True)
         )
 
     @property
@@ -123,7 +122,7 @@ class Scope:
     def cell(self, address: Address) -> Term:
         if address in self.cells:
             return self.cells[address].value
-        is_link = self.changed_links and any(part.kind is Kind.OTHER for part in address.parts)
+        is_link = self.changed_links and any(map(_may_be_anything, address.parts))
         if is_link or any(address.may_be(other) for other in (*self.changed, *self.cells)):
             return unknown(address.kind, f"it reads `{address.name}` cells after writing some")
         if self.round is None:
@@ -133,6 +132,10 @@ class Scope:
         if address not in self.round.holes:
             self.round.holes[address] = new_hole(address.kind, address.name)
         return self.round.holes[address]
+
+
+def _may_be_anything(part: Term) -> bool:
+    return part.kind is Kind.OTHER and part.op != "constant"
 
 
 def _leaves(value: Term) -> set[Term]:

@@ -149,6 +149,7 @@ def combine(op: str, left: Term, right: Term) -> Term:
     """`union`, `difference` or `intersection`."""
     if op == "difference" and left.kind is Kind.SESSIONS and right is one(ME):
         return left
+    left, right = _like(left, right), _like(right, left)
     kind = common_set(left, right)
     left, right = a.widen(left, kind), a.widen(right, kind)
     if kind in ELEMENT_SETS and op == "union" and "empty" in (left.op, right.op):
@@ -158,6 +159,13 @@ def combine(op: str, left: Term, right: Term) -> Term:
             left, right = right, left
         return keep(left, partial(contains, right))
     return make(op, kind, left, right)
+
+
+def _like(members: Term, other: Term) -> Term:
+    """A set of unknown values, such as the targets of links, as the elements that it meets."""
+    if members.kind is Kind.OTHERS and other.kind in ELEMENT_SETS and not members.axes:
+        return make("unbox", other.kind, a.box(members))
+    return members
 
 
 def spelled_out(members: Term) -> Term:
@@ -172,7 +180,7 @@ def contains(members: Term, element: Term) -> Term:
     match members:
         case Term("empty"):
             return FALSE
-        case Term("Nodes" | "Sessions"):
+        case Term("Nodes" | "Sessions") if all(term.op != "unbox" for term in walk(element)):
             return TRUE
         case Term("trail", (session,)):
             return viewed(element, session)

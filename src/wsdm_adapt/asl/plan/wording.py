@@ -78,8 +78,8 @@ def _effect(batch: Batch) -> str:
     ]
     if isinstance(batch, LinkBatch):
         return "add the session links that pass, all at once"
-    if isinstance(batch, ColumnBatch):
-        return f"{actions[0]} for the sessions, as one array"
+    if isinstance(batch, ColumnBatch) and batch.axis:
+        return f"{actions[0]} for each {_name(batch.axis)}, as one array"
     each = f" for each {_name(batch.axis)} that passes" if batch.axis and actions else ""
     return ", ".join(actions) + each
 

@@ -1,0 +1,130 @@
+"""Classes of sessions that are held as bitsets.
+
+Finding the nearest sessions, or those that pass a test, looks at only a few classes. So most plans
+never need a code for each session.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property, reduce
+from itertools import groupby
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.asl.plan.coded import Array, Classes
+from wsdm_adapt.history import BitCohort, Cohort, Overlap
+from wsdm_adapt.history.bitsets import Bits, last_rows, size_of
+
+# Going over more classes than this is slower than going over the codes.
+_MAX_VISITED = 80
+
+
+class BitClasses(Classes, ABC):
+    def __init__(self, cohort: BitCohort, count: int) -> None:
+        self.cohort, self.count, self.coarser = cohort, count, {}
+        self._members: dict[int, Bits | None] = {}
+
+    @abstractmethod
+    def _find(self, code: int) -> Bits | None: ...
+
+    @abstractmethod
+    def _codes(self) -> Ints: ...
+
+    @cached_property
+    def codes(self) -> Ints:  # type: ignore[override]
+        return self._codes()
+
+    def members(self, code: int) -> Bits | None:
+        """None if the class is empty."""
+        if code not in self._members:
+            bits = self._find(code)
+            self._members[code] = bits if bits is not None and np.count_nonzero(bits) else None
+        return self._members[code]
+
+    @cached_property
+    def sizes(self) -> Ints:
+        if self.count > _MAX_VISITED:
+            return np.bincount(self.codes, minlength=self.count)
+        return np.array(
+            [0 if x is None else size_of(x) for x in map(self.members, range(self.count))]
+        )
+
+    def _union(self, codes: list[int]) -> Bits | None:
+        found = [bits for bits in map(self.members, codes) if bits is not None]
+        return reduce(np.bitwise_or, found) if found else None
+
+    def pair(self, other: Classes) -> Classes:
+        return _Pairs(self, other) if isinstance(other, BitClasses) else super().pair(other)
+
+    def chosen(self, chosen: Bools) -> Cohort | None:
+        """The sessions of the chosen classes, unless those are too many."""
+        if len(codes := chosen.nonzero()[0].tolist()) > _MAX_VISITED:
+            return None
+        bits = self._union(codes)
+        return BitCohort(
+            self.cohort.history, np.zeros_like(self.cohort.bits) if bits is None else bits
+        )
+
+    def _effort(self, more: int) -> int:
+        return 0
+
+    def lowest(self, keys: Array, count: int) -> Ints | None:
+        """The rows with the lowest keys, and among equals the latest, if they are soon found."""
+        rows: list[int] = []
+        for _, group in groupby(keys.argsort().tolist(), keys.item):
+            equals = list(group)
+            if self._effort(len(equals)) > _MAX_VISITED:
+                return None
+            if (bits := self._union(equals)) is not None:
+                rows += last_rows(bits, count - len(rows))
+                if len(rows) == count:
+                    break
+        return np.array(rows, np.int64)
+
+
+class Overlaps(BitClasses):
+    """By how many of some nodes a session viewed."""
+
+    def __init__(self, cohort: BitCohort, nodes: list[int]) -> None:
+        super().__init__(cohort, len(nodes) + 1)
+        self._overlap = Overlap(cohort, nodes)
+
+    def _find(self, code: int) -> Bits:
+        return self._overlap.having(code)
+
+    def _codes(self) -> Ints:
+        return self._overlap.counts()
+
+
+class Lengths(BitClasses):
+    """By how many nodes a session viewed in all."""
+
+    def __init__(self, cohort: BitCohort) -> None:
+        super().__init__(cohort, len(cohort.history.lengths[0]))
+
+    def _find(self, code: int) -> Bits:
+        return self.cohort.history.length_bits(code) & self.cohort.bits
+
+    def _codes(self) -> Ints:
+        return self.cohort.by_position(self.cohort.history.lengths[1])
+
+
+class _Pairs(BitClasses):
+    def __init__(self, first: BitClasses, second: BitClasses) -> None:
+        super().__init__(first.cohort, first.count * second.count)
+        self._first, self._second = first, second
+        self._intersections = 0
+
+    def _effort(self, more: int) -> int:
+        return self._intersections + more
+
+    def _find(self, code: int) -> Bits | None:
+        high, low = divmod(code, self._second.count)
+        first, second = self._first.members(high), self._second.members(low)
+        if first is None or second is None:
+            return None
+        self._intersections += 1
+        return first & second
+
+    def _codes(self) -> Ints:
+        return Classes.pair(self._first, self._second).codes
