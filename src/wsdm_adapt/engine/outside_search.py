@@ -17,6 +17,7 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import Database, other_sites, settings
 from wsdm_adapt.store.views import MICROSECONDS
 
+REQUEST_SECONDS = 6
 # After this long, no answer will come.
 PATIENCE_SECONDS = 15
 KEPT_SECONDS = 600
@@ -24,7 +25,6 @@ KEPT_SECONDS = 600
 MAX_FOR_A_SESSION = 10
 MAX_FOR_THE_SITE = 300
 MAX_UNANSWERED = 8
-_REQUEST_SECONDS = 6
 _TOPIC = "the search endpoint"
 
 # URL, title and snippet. None if the endpoint failed.
@@ -70,7 +70,7 @@ class OutsideSearch:
         ask = ask_searxng if self._sites.searxng else ask_opensearch
         hits = None
         try:
-            hits = ask(self._sites.endpoint or "", words, _REQUEST_SECONDS)
+            hits = ask(self._sites.endpoint or "", words, REQUEST_SECONDS)
             self._notices.solved(_TOPIC)
         except AdaptError as error:
             self._notices.problem(_TOPIC, f"{error} Suggest goes on without it.")

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from io import BytesIO
 from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import PackedStrings, pack_strings, pointers, row_positions
+from wsdm_adapt.arrays import Floats, Ints, PackedStrings, pack_strings, pointers, row_positions
 from wsdm_adapt.text.page import MAX_TITLE, PageText, clean
 from wsdm_adapt.text.search import SearchIndex
 
@@ -61,19 +62,28 @@ class SiteIndex:
             bundle = dict(file)
         self._index = SearchIndex(bundle)
         self._stems = PackedStrings(bundle, "stems")
-        self._pages = [PackedStrings(bundle, name) for name in ("urls", "titles", "languages")]
+        urls, titles, languages = (
+            PackedStrings(bundle, n) for n in ("urls", "titles", "languages")
+        )
+        self._pages = list(zip(urls, titles, languages, strict=True))
+        self._row = lru_cache(8192)(self._find_row)
 
     def search(self, stems: Sequence[str]) -> Iterator[Found]:
         """Best first, by BM25."""
-        known, index = self._stems, self._index
-        places = [(bisect_left(known, stem), stem) for stem in stems]
-        terms = [place for place, stem in places if known[place : place + 1] == [stem]]
-        if len(terms) < _FEWEST_STEMS:
+        rows = [row for row in map(self._row, stems) if row]
+        if len(rows) < _FEWEST_STEMS:
             return
-        postings = row_positions(index.ptr, np.array(terms))
-        nodes = index.node[postings]
-        scores = np.bincount(nodes, index.score[postings]) * (np.bincount(nodes) >= _FEWEST_STEMS)
-        found = np.flatnonzero(scores)
-        urls, titles, languages = self._pages
-        for node in found[np.argsort(-scores[found], kind="stable")].tolist():
-            yield Found(urls[node], titles[node], languages[node], float(scores[node]))
+        nodes, weights = map(np.concatenate, zip(*rows, strict=True))
+        scores = np.bincount(nodes, weights)
+        scores *= np.bincount(nodes) >= _FEWEST_STEMS
+        # Few are asked for, so this is quicker than sorting.
+        while (score := float(scores[node := int(scores.argmax())])) > 0:
+            scores[node] = 0
+            yield Found(*self._pages[node], score)
+
+    def _find_row(self, stem: str) -> tuple[Ints, Floats] | None:
+        term, index = bisect_left(self._stems, stem), self._index
+        if self._stems[term : term + 1] != [stem]:
+            return None
+        row = slice(*index.ptr[term : term + 2])
+        return index.node[row], index.score[row]

@@ -8,6 +8,7 @@ from tests.support.clients import BOT
 from tests.support.controls import ALL_CONTROLS, document, node, offers, press, remarks
 from wsdm_adapt.engine.remarks import MAX_REMARKS
 from wsdm_adapt.history.feedback import GoalMark, Grade, Preference, Rating, WordChoice
+from wsdm_adapt.store import open_store, switch
 
 NEEDED = "This is what I needed"
 MARK = "/_adapt/controls/needed"
@@ -167,3 +168,13 @@ def test_a_remark_made_while_the_store_is_locked_is_stored_later(site):
         assert offers(press(browser, reply, "Suggest"))
     site.app.close()
     assert remarks(site) == [GoalMark(node(site, "/whales"))]
+
+
+def test_a_site_that_is_switched_off_takes_no_form(site):
+    browser = site.browser("/")
+    reply = browser.click("/whales")
+    with open_store(site.app.engine.config) as db:
+        switch.set_off(db, True)
+    site.sync()
+    assert press(browser, reply, NEEDED).status == 403
+    assert remarks(site) == []

@@ -104,3 +104,8 @@ def test_titles_stay_text_and_phrases_follow_the_pages_language(open_site):
 def test_a_mistake_in_the_settings_is_named(tmp_path, toml, message):
     config = make_site(tmp_path, ["/"], toml)
     assert message in run("recommend", "/", "-c", config, exit_code=1).stderr
+
+
+def test_shadow_mode_shows_no_controls(open_site):
+    site = open_site(f"{ALL_CONTROLS}[block]\nshadow = true")
+    assert not site.browser("/").click("/whales").block

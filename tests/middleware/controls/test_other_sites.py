@@ -98,7 +98,8 @@ def test_the_endpoint_is_asked_once_and_only_by_suggest(either_store, searching_
         assert other_sites.questions(db) == []
 
 
-def test_nothing_waits_for_an_endpoint_that_hangs(searching_site, server):
+def test_nothing_waits_for_an_endpoint_that_hangs(searching_site, server, monkeypatch):
+    monkeypatch.setattr(outside_search, "REQUEST_SECONDS", 60)
     site, released = searching_site, threading.Event()
     server.answers[KRILL] = lambda: released.wait(60) and json.dumps({"results": HITS})
     browser = site.browser("/whales")

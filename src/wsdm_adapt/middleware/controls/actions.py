@@ -119,7 +119,7 @@ class _Call:
     @cached_property
     def _ticket(self) -> Ticket:
         ticket = self._gateway.session_of(self._fields, self._request.environ[TOKENS])
-        if ticket is None:
+        if ticket is None or self._engine.is_off:
             raise Forbidden("Your visit has ended, or is not being followed. Nothing was kept.")
         return ticket
 
