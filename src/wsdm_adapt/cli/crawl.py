@@ -29,7 +29,7 @@ def command(names: tuple[str, ...], config: Config, as_json: bool) -> None:
     """
     sites = config.other_sites.crawl
     if not sites:
-        example = '"Python manual" = "https://docs.python.org/3/"'
+        example = '"City library" = "https://library.example.org/guides/"'
         raise AdaptError(f"{config.path}: name a site under [other_sites.crawl], as in {example}")
     for name in names:
         if name not in sites:
