@@ -13,7 +13,7 @@ from wsdm_adapt import Engine
 from wsdm_adapt.errors import AdaptError
 
 ROOT = Path(__file__).parents[2]
-PAGES = "HP N B D P T BJ BM BP PJ PM PP".split()
+PAGES = ["HP", "N", "B", "D", "P", "T", "BJ", "BM", "BP", "PJ", "PM", "PP"]
 SESSIONS = [
     trail.split()
     for trail in (
@@ -39,7 +39,7 @@ HISTORIES = [["HP", *rest] for size in range(1, 12) for rest in combinations(PAG
 
 
 def knn(viewed, k, sessions=SESSIONS):
-    nearest = sorted(reversed(sessions), key=lambda session: len(set(viewed) - set(session)))[:k]
+    nearest = sorted(sessions[::-1], key=lambda session: len(set(viewed) - set(session)))[:k]
     return {u: Fraction(sum(u in s for s in nearest), k) for u in PAGES if u not in viewed}
 
 

@@ -243,14 +243,14 @@ class _Writer:
     def search(self):
         """The idioms that stand in for `else`, `break` and "the best"."""
         x, value, test = self.pick(*"abc"), self.number(1), self.condition(0)
-        sign = self.pick("<", ">", "<=", ">=")
+        sign, again = self.pick("<", ">", "<=", ">="), self.pick(test, self.condition(0))
         return self.pick(
             f"if {value} {sign} {x} then begin best := {self.node()}; {x} := {value} end",
             f"if {test} AND {x} {sign} 3 then begin {self.effect()}; {x} := {x} + 1 end",
             f"begin {x} := {x} + 1; if {x} <= 3 then {self.assignment()} end",
             f"if NOT f AND {test} then begin f := true; {self.assignment()} end",
             f"begin if {test} then y := {value}; if NOT ({test}) then y := 1; r := r + y end",
-            f"begin if {test} then w := {value}; if {self.pick(test, self.condition(0))} then r := r + w end",
+            f"begin if {test} then w := {value}; if {again} then r := r + w end",
             f"begin if {value} > 1 then y := 1; if {value} <= 1 then y := 2; r := r + y end",
         )
 

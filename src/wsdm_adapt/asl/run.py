@@ -180,11 +180,6 @@ class Run:
         self.spend(len(self.writes) // ITEMS_PER_STEP)
         return {key: value for key in keys if (value := self.get(key)) is not None}
 
-    def cells_named(self, name: str) -> dict[Key, Scalar]:
-        """The written cells of a tracking variable."""
-        self.sweep()
-        return self.group(name)
-
     def links_of(self, session: Session) -> dict[SessionLink, int]:
         """The session's links, each with its place in the order of adding."""
         links = {}

@@ -10,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bools, Ints, row_positions
-from wsdm_adapt.history.bitsets import Bits, pack, rows_in, size_of, unpack, without_row
+from wsdm_adapt.history.bitsets import (
+    Bits,
+    add_rows,
+    pack,
+    rows_in,
+    size_of,
+    unpack,
+    without_row,
+    word_count,
+)
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.segment import Segment, pieces
 
@@ -49,6 +58,12 @@ class Cohort:
         raise NotImplementedError
 
     @property
+    def bits(self) -> Bits:
+        bits = np.zeros(word_count(self.history.count), np.uint64)
+        add_rows(bits, self.rows)
+        return bits
+
+    @property
     def is_ascending(self) -> bool:
         return bool((self.rows[1:] > self.rows[:-1]).all())
 
@@ -61,13 +76,10 @@ class Cohort:
     def by_position(self, by_row: NDArray[Any]) -> NDArray[Any]:
         return by_row.take(self.rows)
 
-    def viewed(self, node: int) -> NDArray[np.uint8]:
-        """By position, 1 if the session viewed the node, else 0."""
-        return self.by_position(unpack(self.history.viewer_bits(node), self.history.count))
-
     def narrow(self, node: int) -> Cohort:
         """Those that viewed the node."""
-        return self.where(self.viewed(node).view(np.bool_))
+        viewed = unpack(self.history.viewer_bits(node), self.history.count)
+        return self.where(self.by_position(viewed.view(np.bool_)))
 
     def viewer_counts(self) -> Ints:
         """By node, how many of these sessions viewed it."""
@@ -81,7 +93,7 @@ class Cohort:
         return counts
 
     def level_counts(self) -> Ints:
-        """By each of the history's `view_levels` but 0, and by node: how many viewed it so often."""
+        """By each `view_levels` but 0, and by node: how many sessions viewed it so often."""
         levels, nodes = self.history.view_levels, self.history.node_count
         counts = np.zeros((len(levels) - 1) * nodes, np.int32)
         first_cell = (levels.searchsorted(np.arange(levels[-1] + 1)) - 1) * nodes

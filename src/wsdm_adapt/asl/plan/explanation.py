@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.plan import plans, wording
+from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, Kind, Unplannable
 from wsdm_adapt.asl.plan.planner import is_worth_planning
 from wsdm_adapt.asl.plan.plans import Plan
-from wsdm_adapt.asl.plan.terms import MEMBER_OF, Kind, Unplannable
-from wsdm_adapt.asl.plan.usage import Usage
+from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.program import Program
 
 PLANNED = "array plan"
@@ -94,7 +94,7 @@ class _Walker:
         return self._kind(value, kinds)
 
     def _monitor(self, tree: s.Monitor, kinds: _Kinds) -> None:
-        copied = {k: Kind.SESSION if kind is Kind.ME else kind for k, kind in kinds.items()}
+        copied: _Kinds = {k: Kind.SESSION if kind is Kind.ME else kind for k, kind in kinds.items()}
         if name := self._program.wildcards.get(tree):
             copied[name] = Kind.NODE if tree.event == "load" else Kind.OTHER
         body = s.Branch(tree.at, tree.condition, tree.body) if tree.condition else tree.body
@@ -121,7 +121,7 @@ class _Walker:
         if not sieve:
             self.expression(tree.source, kinds)
         hidden = kinds.get(tree.variable, Kind.NONE)
-        kinds[tree.variable] = MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
+        kinds[tree.variable] = self._member(tree, kinds)
         self._rule(tree.body, kinds)
         kinds[tree.variable] = hidden
 
@@ -137,17 +137,22 @@ class _Walker:
     def expression(self, tree: s.Expression, kinds: _Kinds) -> None:
         if not self._usage.footprint(tree).iterates:
             return
-        if is_worth_planning(self._usage, tree):
-            try:
-                plan = plans.plan_expression(self._usage, tree, self._inputs(tree, kinds))
-                return self._report(tree, PLANNED, plan)
-            except Unplannable as refusal:
-                if isinstance(tree, s.Step):
-                    self._left(tree, _reason(refusal, tree))
-                    self.expression(tree.source, kinds)
-                    member = MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
-                    return self.expression(tree.body, kinds | {tree.variable: member})
-        return self._children(tree, kinds)
+        if not is_worth_planning(self._usage, tree):
+            self._children(tree, kinds)
+            return
+        try:
+            plan = plans.plan_expression(self._usage, tree, self._inputs(tree, kinds))
+            self._report(tree, PLANNED, plan)
+        except Unplannable as refusal:
+            if isinstance(tree, s.Step):
+                self._left(tree, _reason(refusal, tree))
+                self.expression(tree.source, kinds)
+                self.expression(tree.body, kinds | {tree.variable: self._member(tree, kinds)})
+            else:
+                self._children(tree, kinds)
+
+    def _member(self, tree: s.Loop | s.Step, kinds: _Kinds) -> Kind:
+        return MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
 
     def _inputs(self, tree: s.Syntax, kinds: _Kinds) -> _Kinds:
         return {name: kinds.get(name, Kind.NONE) for name in self._usage.needed(tree)}

@@ -1,11 +1,10 @@
 """Rewrites terms so that no table of sessions by nodes is needed, and loops cover fewer members."""
 
-from functools import reduce
 from itertools import combinations, product
 
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import sets
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ONE,
     TRUE,
@@ -47,6 +46,12 @@ def _rewrite(term: Term) -> Term | None:
             return _collect(axis, guard, value)
         case Term("sum" | "product" | "min" | "max", (axis, guard, value)):
             return _reduction(term.op, axis, guard, value)
+        case Term("first" | "last", (axis, guard, value)) if (
+            is_session_axis(value) and not term.axes
+        ):
+            chosen = _filtered(axis, [guard])
+            place = ONE if term.op == "first" else sets.length(chosen)
+            return make("project", term.kind, chosen, place)
         case Term("views" | "viewed", (node, session)) if not session.axes:
             count = _pick(make("view counts", Kind.NUMBERS, session), node)
             return count if term.op == "views" else a.less(ZERO, count)
@@ -108,8 +113,12 @@ def _is_extreme_of_views(term: Term) -> bool:
     )
 
 
+def _collected(axis: Term, guard: Term, value: Term) -> Term:
+    return sets.assemble([sets.Part(axis, guard, value)])
+
+
 def _filtered(axis: Term, conditions: list[Term]) -> Term:
-    return sets.assemble([sets.Part(axis, a.every(conditions), axis)])
+    return _collected(axis, a.every(conditions), axis)
 
 
 def _restricted(axis: Term, domain: Term, held: list[Term], *terms: Term) -> list[Term]:
@@ -126,7 +135,7 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
         rest = sets.Part(axis, a.every(x for x in conditions if x not in fixed), value)
         return a.select(a.every(fixed), sets.assemble([rest]), make("empty", kind))
     if guard is FALSE or (guard is TRUE and value is axis):
-        return sets.assemble([sets.Part(axis, guard, value)])
+        return _collected(axis, guard, value)
     if sets.counts_along(axis, guard, value):
         return None if sets.counts_along(axis, value) else _first_few(axis, conditions, value)
     if (
@@ -152,7 +161,7 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
         held, domain = conditions, _filtered(axis, conditions)
     else:
         return None
-    return sets.assemble([sets.Part(*_restricted(axis, domain, held, guard, value))])  # type: ignore[arg-type]
+    return _collected(*_restricted(axis, domain, held, guard, value))
 
 
 def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
@@ -175,7 +184,7 @@ def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
     if not set(held) <= set(rest):
         return None
     head = make("head", axis.args[0].kind, _filtered(axis, held), limit, data=tests[0].op == "not")
-    return sets.assemble([sets.Part(*_restricted(axis, head, held, a.every(rest), value))])  # type: ignore[arg-type]
+    return _collected(*_restricted(axis, head, held, a.every(rest), value))
 
 
 def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
@@ -278,7 +287,9 @@ def _across_sessions(op: str, axis: Term, formula: Term, views: list[Term]) -> T
     levels, replacements = zip(
         *(_level([x for x in views if x.args[0] is n]) for n in nodes), strict=True
     )
-    table = a.substitution(reduce(dict.__or__, replacements))(formula)
+    table = a.substitution({old: new for each in replacements for old, new in each.items()})(
+        formula
+    )
     return make("across sessions", Kind.NUMBER, axis, table, *levels, *nodes, data=op)
 
 

@@ -1,19 +1,19 @@
 """The evaluator that tries an array plan for each piece of a policy, from the outside in."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.expressions import Code
 from wsdm_adapt.asl.natives.sets import STATISTICS
-from wsdm_adapt.asl.plan.frame import CohortSet, everyone, kind_of
+from wsdm_adapt.asl.plan.formulas.terms import Kind, Unplannable
+from wsdm_adapt.asl.plan.kernels.frame import CohortSet, everyone, kind_of
 from wsdm_adapt.asl.plan.plans import VALUE, Plan, plan_expression, plan_rule, plan_sifting
-from wsdm_adapt.asl.plan.terms import Kind, Unplannable
-from wsdm_adapt.asl.plan.usage import Usage
+from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run
-from wsdm_adapt.asl.values import Value, Variables
+from wsdm_adapt.asl.values import Set, Value, Variables
 
 _Tree = TypeVar("_Tree", bound=s.Syntax)
 
@@ -79,9 +79,9 @@ class Planner(Evaluator):
             return plainly
 
         def members(run: Run, variables: Variables) -> Iterable[Value]:
-            results: dict[str, Any] = {}
+            results: Variables = {}
             if piece.execute(run, variables, results):
-                return results[VALUE].members  # type: ignore[no-any-return]
+                return cast(Set, results[VALUE]).members
             return plainly(run, variables)
 
         return members
@@ -95,8 +95,9 @@ class Planner(Evaluator):
         piece = Piece(self.usage, tree, plan_expression)
 
         def expression(run: Run, variables: Variables) -> Value:
-            if piece.is_promising and piece.execute(run, variables, results := {}):
-                return results[VALUE]  # type: ignore[no-any-return]
+            results: Variables = {}
+            if piece.is_promising and piece.execute(run, variables, results):
+                return results[VALUE]
             return plainly(run, variables)
 
         return expression

@@ -8,18 +8,8 @@ import numpy as np
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.evaluator import Evaluator
-
-# Importing these enters their closures in the emitter's table.
-from wsdm_adapt.asl.plan import emit_folds, emit_history, emit_sets, emit_values  # noqa: F401
-from wsdm_adapt.asl.plan.bulk import batches
-from wsdm_adapt.asl.plan.emitter import Emitter
-from wsdm_adapt.asl.plan.frame import Frame, GiveUp, boxed
-from wsdm_adapt.asl.plan.loops import as_effect
-from wsdm_adapt.asl.plan.lowering import Lowering
-from wsdm_adapt.asl.plan.recurrences import assignment
-from wsdm_adapt.asl.plan.scope import Scope
-from wsdm_adapt.asl.plan.sifting import sift
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.emitting import Emitter, batches
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
     UNSET,
@@ -29,8 +19,14 @@ from wsdm_adapt.asl.plan.terms import (
     make,
     walk,
 )
-from wsdm_adapt.asl.plan.tracer import Tracer
-from wsdm_adapt.asl.plan.usage import Usage
+from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.lowering import Lowering
+from wsdm_adapt.asl.plan.tracing.loops import as_effect
+from wsdm_adapt.asl.plan.tracing.recurrences import assignment
+from wsdm_adapt.asl.plan.tracing.scope import Scope
+from wsdm_adapt.asl.plan.tracing.sifting import sift
+from wsdm_adapt.asl.plan.tracing.tracer import Tracer
+from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Variables
 

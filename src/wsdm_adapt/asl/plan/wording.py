@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from wsdm_adapt.asl.plan.bulk import ColumnBatch, LinkBatch
-from wsdm_adapt.asl.plan.effects import Batch
-from wsdm_adapt.asl.plan.plans import Plan
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.emitting.bulk import ColumnBatch, LinkBatch
+from wsdm_adapt.asl.plan.emitting.effects import Batch
+from wsdm_adapt.asl.plan.formulas.terms import (
     ONE,
     REDUCTIONS,
     Kind,
@@ -15,6 +14,7 @@ from wsdm_adapt.asl.plan.terms import (
     is_level,
     walk,
 )
+from wsdm_adapt.asl.plan.plans import Plan
 
 _VERBS = {"sum": "add up", "product": "multiply", "min": "take the least", "max": "take the most"}
 _VERBS |= {"first": "take the first value", "last": "take the last value"}

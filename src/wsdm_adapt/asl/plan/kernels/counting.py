@@ -7,12 +7,13 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS
-from wsdm_adapt.asl.plan.coded import Array, Classes, Coded
-from wsdm_adapt.asl.plan.frame import Frame
+from wsdm_adapt.asl.plan.kernels.bitwise import by_mark
+from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded
+from wsdm_adapt.asl.plan.kernels.frame import Frame
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.history import Cohort, History
 
-_NO_AND_YES = np.array([False, True])
+NO_AND_YES = np.array([False, True])
 _NONE_AND_SOME = np.array([0.0, 1.0])
 # A pass over what sessions viewed costs a step for this many of them.
 SESSIONS_PER_STEP = 300
@@ -45,7 +46,7 @@ def level_lookup(history: History, is_binary: bool) -> Ints:
 
 def level_classes(cohort: Cohort, node: int, is_binary: bool) -> Classes:
     if is_binary:
-        return Classes(cohort.viewed(node), 2)
+        return by_mark(cohort, cohort.history.viewer_bits(node))
     history = cohort.history
     count = len(history.view_levels)
     rows, views = history.viewers(node)
@@ -55,7 +56,7 @@ def level_classes(cohort: Cohort, node: int, is_binary: bool) -> Classes:
 
 
 def views_of_node(cohort: Cohort, node: int, is_binary: bool) -> Coded:
-    table = _NO_AND_YES if is_binary else levels(cohort.history, is_binary)
+    table = NO_AND_YES if is_binary else levels(cohort.history, is_binary)
     return Coded(level_classes(cohort, node, is_binary), table)
 
 

@@ -10,9 +10,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wsdm_adapt.asl.plan.coded import Coded
-from wsdm_adapt.asl.plan.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
-from wsdm_adapt.asl.plan.terms import SETS, Kind, Term, Unplannable, by_session, dimensions, walk
+from wsdm_adapt.asl.plan.formulas.terms import (
+    SETS,
+    Kind,
+    Term,
+    Unplannable,
+    by_session,
+    dimensions,
+    walk,
+)
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
 
 Builder: TypeAlias = Callable[["Emitter", Term], Code]
 BUILDERS: dict[str, Builder] = {}
@@ -102,6 +110,23 @@ class Emitter:
     def size(self, axis: Term) -> Code:
         members = self(axis.args[0])
         return lambda frame: members(frame).size
+
+
+def stretched(array: Array, place: int, size: int) -> Array:
+    if array.shape[place] == size:
+        return array
+    return np.broadcast_to(array, (*array.shape[:place], size, *array.shape[place + 1 :]))
+
+
+def along(emit: Emitter, term: Term, axis: Term, axes: tuple[Term, ...] = ()) -> Code:
+    """The term as a plain array that has a value for every member of the axis."""
+    axes = axes or (axis,)
+    code, size, place = emit.array(term, axes), emit.size(axis), axes.index(axis)
+    return lambda frame: stretched(frame.expand(code(frame)), place, size(frame))
+
+
+def result_of(term: Term, array: Any) -> Any:
+    return array if term.axes else np.asarray(array).item()
 
 
 def _why_not(term: Term) -> str:

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan.cases import prune
-from wsdm_adapt.asl.plan.terms import FALSE, TRUE, UNSET, Kind, Term, make, new_hole, unknown
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas.cases import prune
+from wsdm_adapt.asl.plan.formulas.terms import (
+    FALSE,
+    TRUE,
+    UNSET,
+    Kind,
+    Term,
+    make,
+    new_hole,
+    unknown,
+)
 from wsdm_adapt.asl.syntax import Position
 
 
@@ -58,6 +68,15 @@ class Effect(NamedTuple):
     axis: Term | None = None
     address: Address | None = None
     result: Term | None = None
+
+    def mapped(self, change: Callable[[Term], Term]) -> Effect:
+        args, address = tuple(map(change, self.args)), self.address
+        return self._replace(
+            args=args,
+            guard=change(self.guard),
+            result=self.result and change(self.result),
+            address=address and address._replace(parts=args[: len(address.parts)]),
+        )
 
     def given(self, condition: Term) -> Effect:
         return self._replace(guard=a.both(condition, self.guard))

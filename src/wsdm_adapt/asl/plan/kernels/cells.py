@@ -9,11 +9,12 @@ import numpy as np
 from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import DECLARED, Key
-from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, dense, on_table
-from wsdm_adapt.asl.plan.frame import Frame, everyone
+from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, Within
+from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded, dense, on_table
+from wsdm_adapt.asl.plan.kernels.frame import Frame, everyone
 from wsdm_adapt.asl.run import COLUMN, ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import Node, Scalar, Session
-from wsdm_adapt.history import Cohort, Everyone
+from wsdm_adapt.history import BitCohort, Cohort, Everyone
 from wsdm_adapt.model import Model
 
 
@@ -50,7 +51,7 @@ class _Layer:
             return None
         values = self.for_everyone
         if isinstance(values, Coded):
-            values, position = values.table, values.classes.codes[position]
+            position, values = values.classes.codes[position], values.table
         value: Scalar = values.item(position if len(values) > 1 else 0)
         return value
 
@@ -173,8 +174,11 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
         values = _overlaid(dense(values), sessions.size, list(placed), _array([*placed.values()]))
     if cohort is sessions or (type(values) is not Coded and len(values) == 1):
         return values
+    is_coded = isinstance(values, Coded)
+    if is_coded and isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
+        return Coded(Within(values.classes, sessions, cohort), values.table)
     positions = sessions.positions_of(cohort.rows)
-    if isinstance(values, Coded):
+    if is_coded:
         classes = Classes(values.classes.codes.take(positions), values.classes.count)
         return Coded(classes, values.table)
     return values.take(positions)

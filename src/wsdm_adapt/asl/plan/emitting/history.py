@@ -7,12 +7,9 @@ import numpy as np
 
 from wsdm_adapt.asl.natives.elements import audience_class, audience_index
 from wsdm_adapt.asl.natives.usage import trail
-from wsdm_adapt.asl.plan import across, cells, counting
-from wsdm_adapt.asl.plan.coded import Classes, Coded, on_table
-from wsdm_adapt.asl.plan.emit_values import one_by_one
-from wsdm_adapt.asl.plan.emitter import Emitter, emits
-from wsdm_adapt.asl.plan.frame import DTYPES, Code, Frame, GiveUp, boxed, everyone, unboxed
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
+from wsdm_adapt.asl.plan.emitting.values import one_by_one
+from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
     NODES,
     Kind,
@@ -22,6 +19,9 @@ from wsdm_adapt.asl.plan.terms import (
     dimensions,
     is_session_axis,
 )
+from wsdm_adapt.asl.plan.kernels import across, cells, counting
+from wsdm_adapt.asl.plan.kernels.coded import Classes, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, boxed, everyone, unboxed
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.history import Cohort
 
@@ -180,7 +180,7 @@ def _across_sessions(emit: Emitter, term: Term) -> Code:
     ]
 
     def total(frame: Frame) -> Any:
-        viewed = [across.Viewed(code(frame), *details) for code, *details in wanted]
+        viewed = [across.Viewed(code(frame), binary, place) for code, binary, place in wanted]
         return across.across_sessions(frame, term.data, cohort(frame), viewed, formula(frame))
 
     return total

@@ -98,8 +98,8 @@ def make(op: str, kind: Kind, *args: Term, data: Hashable = None) -> Term:
 
 
 def constant(value: Hashable) -> Term:
-    kind = {float: Kind.NUMBER, bool: Kind.BOOLEAN}.get(type(value), Kind.OTHER)
-    return make("constant", kind, data=value)
+    kinds: dict[type, Kind] = {float: Kind.NUMBER, bool: Kind.BOOLEAN}
+    return make("constant", kinds.get(type(value), Kind.OTHER), data=value)
 
 
 TRUE, FALSE, ZERO, ONE = map(constant, (True, False, 0.0, 1.0))

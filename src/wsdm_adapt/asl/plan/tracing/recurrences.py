@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import sets
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ONE,
     SETS,
@@ -48,8 +48,12 @@ class Solver:
 
     def solve(self) -> "Solver":
         self._count_growing_sets()
-        while any([self._try(hole) for hole in list(self._open) if hole in self._open]):
-            pass
+        unsolved = None
+        while unsolved != len(self._open):
+            unsolved = len(self._open)
+            for hole in list(self._open):
+                if hole in self._open:
+                    self._try(hole)
         stepped = [hole for hole in self._open if hole in self._given]
         self._fold([hole for hole in stepped if self._given[hole].initial is not UNSET])
         for hole in stepped:
@@ -57,22 +61,21 @@ class Solver:
                 self._fold([hole])
         return self
 
-    def _try(self, hole: Term) -> bool:
+    def _try(self, hole: Term) -> None:
         initial, update = self._open[hole]
         update = a.substitution(self.during)(update)
         if update is hole:
             self.final[hole] = self.during[hole] = initial
         elif update.holes & self._own - {hole}:
-            return False
+            return
         else:
             update = self._without_limit(hole, initial, update)
             rules = self._flag, self._total, self._gathered, self._latest, self._extreme
             final = next(filter(None, (rule(hole, initial, update) for rule in rules)), None)
             if final is None:
-                return False
+                return
             self.final[hole] = final
         del self._open[hole]
-        return True
 
     def _running(self, hole: Term, value: Term) -> None:
         if self._is_ordered:
@@ -200,10 +203,10 @@ class Solver:
             wins = a.every([*rest, a.equal(value, best), beats(initial)])
             for other, (first, change) in list(self._open.items()):
                 when, noted = assignment(a.substitution(self.during)(change), other)
-                if set(a.conjuncts(when)) == set(a.conjuncts(guard)) and other is not hole:
-                    if not noted.holes & self._own:
-                        self.final[other] = self._chosen(which, wins, noted, first)
-                        del self._open[other]
+                is_along = other is not hole and set(a.conjuncts(when)) == set(a.conjuncts(guard))
+                if is_along and not noted.holes & self._own:
+                    self.final[other] = self._chosen(which, wins, noted, first)
+                    del self._open[other]
             return a.arithmetic(a.COMBINE[op], initial, best)
         return None
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
     NODES,
@@ -79,7 +79,8 @@ def _open_parts(members: Term, origin: Origin, inner: Callable[[Term], list[Part
             return if_so + [part.given(a.negate(condition)) for part in inner(otherwise)]
         case Term("collect", (old, guard, value)):
             axis = new_axis(old.args[0], origin or old.data.origin)
-            return [Part(axis, *map(a.substitution({old: axis}), (guard, value)))]
+            renamed = a.substitution({old: axis})
+            return [Part(axis, renamed(guard), renamed(value))]
         case Term("trail", (session,)):
             axis = new_axis(NODES, origin)
             return [Part(axis, viewed(axis, session), axis, is_ordered=False)]

@@ -10,14 +10,13 @@ from typing import Any, TypeAlias
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Evaluator
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import sets
-from wsdm_adapt.asl.plan.emit_sets import along
-from wsdm_adapt.asl.plan.emitter import Emitter
-from wsdm_adapt.asl.plan.frame import Code, Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import Term, Unplannable, walk
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
-from wsdm_adapt.asl.plan.scope import Effect
-from wsdm_adapt.asl.plan.terms import Term, Unplannable, walk
+from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.values import Variables
 
 # Takes the variables that the generated rules of one plan share.
@@ -55,7 +54,9 @@ class Batch:
         args = tuple(self.expression(arg, at) for arg in effect.args)
         rule: s.Rule
         if effect.address is None:
-            rule = s.Operation(at, effect.action, args, effect.result and _name_of(effect.result))
+            rule = s.Operation(
+                at, effect.action, args, _name_of(effect.result) if effect.result else None
+            )
         elif effect.action == "declare":
             rule = s.Declare(at, args[0], effect.address.name, args[1])
         else:

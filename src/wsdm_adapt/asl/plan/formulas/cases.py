@@ -7,8 +7,8 @@ in some third case. A loop would then seem to depend on its previous round.
 from collections.abc import Hashable
 from functools import cache
 
-from wsdm_adapt.asl.plan.algebra import both, negate, select
-from wsdm_adapt.asl.plan.terms import Kind, Term
+from wsdm_adapt.asl.plan.formulas.algebra import both, negate, select
+from wsdm_adapt.asl.plan.formulas.terms import Kind, Term
 
 _MAX_ATOMS = 14
 _CASES = 1 << _MAX_ATOMS

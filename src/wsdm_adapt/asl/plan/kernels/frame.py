@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.asl.plan.coded import Array, Coded, cell_count, common_classes, dense
-from wsdm_adapt.asl.plan.terms import MEMBER_OF, SET_OF, Kind
+from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, SET_OF, Kind
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, cell_count, common_classes, dense
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Node, NodeSet, Session, SessionSet, Set, Value, Variables
 from wsdm_adapt.history import Cohort, Everyone
@@ -70,7 +70,7 @@ class Frame:
             raise GiveUp
         self.run.spend(cells.size // _CALLS_PER_STEP)
         columns = [np.broadcast_to(array, cells.shape).ravel().tolist() for array in arrays]
-        results = np.fromiter(map(call, *columns), DTYPES.get(kind, object), cells.size)
+        results: Array = np.fromiter(map(call, *columns), DTYPES.get(kind, object), cells.size)
         return results.reshape(cells.shape)
 
 

@@ -7,10 +7,9 @@ from typing import get_args
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS, Native
 from wsdm_adapt.asl.natives.sets import STATISTICS
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import sets
-from wsdm_adapt.asl.plan.scope import Address, Scope
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
     MEMBER_OF,
@@ -27,7 +26,8 @@ from wsdm_adapt.asl.plan.terms import (
     make,
     unknown,
 )
-from wsdm_adapt.asl.plan.usage import Usage
+from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
+from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.values import CONSTANTS, Node, NodeSet, Session, SessionSet, Set
 
 # Scripts are traced once for each call, so a short policy can be a long trace.
@@ -162,35 +162,37 @@ class ExpressionTracer:
         check_types(FUNCTIONS[name], arguments)
         if name in STATISTICS:
             return sets.statistic(name, *arguments)
-        match name, *arguments:
-            case ["currentSession"]:
+        match name, arguments:
+            case "currentSession", []:
                 return self.check(ME, scope)
-            case "length", members:
+            case "length", [members]:
                 return sets.length(members)
-            case "trail", session:
+            case "trail", [session]:
                 return make("trail", Kind.NODES, _session(session))
-            case "subset" | "project" | "projection", members, *positions:
+            case "subset" | "project" | "projection", [members, *positions]:
                 places = [a.demand(position, Kind.NUMBER) for position in positions or [ONE]]
                 if name == "subset":
                     return self.check(make("subset", members.kind, members, *places), scope)
                 kind = MEMBER_OF.get(members.kind, Kind.OTHER)
                 return self.check(make("project", kind, members, *places), scope)
-            case "latest", members, count:
+            case "latest", [members, count]:
                 size = sets.length(members)
                 first = a.add(a.arithmetic("-", size, a.demand(count, Kind.NUMBER)), ONE)
                 return self._apply("subset", [members, first, size], scope)
-            case "readers", Term(kind=Kind.SESSIONS) as sessions, node if sessions.axes | node.axes:
+            case "readers", [Term(kind=Kind.SESSIONS) as sessions, node] if (
+                sessions.axes | node.axes
+            ):
                 read = partial(sets.viewed, a.demand(node, Kind.NODE))
                 return make("unordered", Kind.SESSIONS, sets.keep(sessions, read))
-            case "addElement", members, new:
+            case "addElement", [members, new]:
                 if (added := _as_set(members, new)).kind in sets.ELEMENT_SETS:
                     return sets.combine("union", members, added)
                 return sets.without_repeats(sets.concat(members, added))
-            case "addElementAtIndex", members, new, position:
+            case "addElementAtIndex", [members, new, position]:
                 kind = sets.common_set(members, added := _as_set(members, new))
                 if position is ONE and kind in sets.ELEMENT_SETS:
                     return make("prepend", kind, members, added)
-            case "inAudienceTrack?", Term(kind=Kind.NODE) as node, audience:
+            case "inAudienceTrack?", [Term(kind=Kind.NODE) as node, audience]:
                 return a.equal(_track(node), self.check(_track_of(audience), scope))
             case _:
                 kind = _result_kind(name, len(arguments))

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.bitwise import Lengths, Overlaps
-from wsdm_adapt.asl.plan.coded import MAX_CLASSES, Classes, Coded, on_table
-from wsdm_adapt.asl.plan.counting import level_lookup
-from wsdm_adapt.asl.plan.frame import Frame
+from wsdm_adapt.asl.plan.kernels.bitwise import Lengths, Overlaps
+from wsdm_adapt.asl.plan.kernels.coded import MAX_CLASSES, Classes, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.counting import level_lookup
+from wsdm_adapt.asl.plan.kernels.frame import Frame
 from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
 
 # Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
@@ -60,7 +60,9 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     split = _split(frame, nodes, table)
     if split is None or len(split.others) > _MAX_OVERLAPS:
         return None
-    (if_not, if_viewed), parts, overlaps = split.usual, [], []
+    if_not, if_viewed = split.usual
+    parts: list[Any] = []
+    overlaps = []
     for (without, with_it), group in split.others.items():
         count = np.arange(len(group) + 1.0)
         overlaps.append(Coded(_overlaps(frame, cohort, group), count))
@@ -82,7 +84,7 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
 
 
 def _overlaps(frame: Frame, cohort: Cohort, nodes: list[int]) -> Classes:
-    """Formulas over the same nodes share their classes, and so combine without touching sessions."""
+    """Formulas over the same nodes share their classes, and so combine in their tables alone."""
     key = Overlap, cohort, frozenset(nodes)
     classes: Classes | None = frame.shared.get(key)
     if classes is None:

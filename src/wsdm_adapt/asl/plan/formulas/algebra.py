@@ -7,9 +7,10 @@ Simplifying here is what makes spelling irrelevant: `views > 0`, `views >= 1` an
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
+from typing import Any
 
 from wsdm_adapt.asl.operators import ON_NUMBERS
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas.terms import (
     BINDERS,
     FALSE,
     ONE,
@@ -26,14 +27,15 @@ from wsdm_adapt.asl.plan.terms import (
 )
 
 IDENTITY = {"sum": ZERO, "product": ONE, "min": constant(math.inf), "max": constant(-math.inf)}
+ON_CONSTANTS: dict[str, Callable[..., Any]] = {"lesser": min, "greater": max, **ON_NUMBERS}
 COMBINE = {"sum": "+", "product": "*", "min": "lesser", "max": "greater"}
 
 
 def arithmetic(sign: str, left: Term, right: Term) -> Term:
     """`+`, `-`, `*`, `/`, `lesser` or `greater`."""
     if left.op == right.op == "constant":
-        operate = {**ON_NUMBERS, "lesser": min, "greater": max}[sign]
-        if math.isfinite(result := operate(left.data, right.data)):
+        result = ON_CONSTANTS[sign](left.data, right.data)
+        if math.isfinite(result):
             return constant(result)
     if (sign, right) in (("+", ZERO), ("-", ZERO), ("*", ONE), ("/", ONE)):
         return left

@@ -10,16 +10,24 @@ import numpy as np
 from wsdm_adapt.asl import offers
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Evaluator
-from wsdm_adapt.asl.plan.cells import write_for_nodes, write_for_sessions
-from wsdm_adapt.asl.plan.coded import on_table
-from wsdm_adapt.asl.plan.effects import Batch, Commit, Prepare
-from wsdm_adapt.asl.plan.emit_history import pattern
-from wsdm_adapt.asl.plan.emit_sets import along
-from wsdm_adapt.asl.plan.emitter import Emitter
-from wsdm_adapt.asl.plan.frame import Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.emitting.effects import Batch, Commit, Prepare
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
+from wsdm_adapt.asl.plan.emitting.history import pattern
+from wsdm_adapt.asl.plan.formulas.terms import (
+    ME,
+    TRUE,
+    ZERO,
+    Kind,
+    Term,
+    constant,
+    is_session_axis,
+    walk,
+)
+from wsdm_adapt.asl.plan.kernels.cells import write_for_nodes, write_for_sessions
+from wsdm_adapt.asl.plan.kernels.coded import on_table
+from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
-from wsdm_adapt.asl.plan.scope import Effect
-from wsdm_adapt.asl.plan.terms import ME, TRUE, ZERO, Kind, Term, constant, is_session_axis, walk
+from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.run import ITEMS_PER_STEP
 
 

@@ -6,12 +6,12 @@ The evaluator then runs the loop over those alone.
 from functools import reduce
 
 from wsdm_adapt.asl import syntax as s
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import sets
-from wsdm_adapt.asl.plan.scope import Address, Scope
-from wsdm_adapt.asl.plan.terms import FALSE, TRUE, Kind, Term, Unplannable, unknown
-from wsdm_adapt.asl.plan.tracer import PLANNED_OPERATIONS, Tracer
-from wsdm_adapt.asl.plan.usage import Names
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import FALSE, TRUE, Kind, Term, Unplannable, unknown
+from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
+from wsdm_adapt.asl.plan.tracing.tracer import PLANNED_OPERATIONS, Tracer
+from wsdm_adapt.asl.plan.tracing.usage import Names
 
 _LINK_CHANGES = {"addLink", "deleteLink"}
 

@@ -1,13 +1,13 @@
-"""Turns the trace of one round into the result of the whole loop: for variables, cells and effects."""
+"""Turns the trace of one round into the whole loop's variables, cells and effects."""
 
 from collections.abc import Iterable, Mapping
 
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan.cases import prune
-from wsdm_adapt.asl.plan.recurrences import Recurrence, Solver, increase
-from wsdm_adapt.asl.plan.scope import Address, Effect, Pending, Scope
-from wsdm_adapt.asl.plan.sets import Part
-from wsdm_adapt.asl.plan.terms import TRUE, Kind, Term, Unplannable, new_hole, unknown
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas.cases import prune
+from wsdm_adapt.asl.plan.formulas.sets import Part
+from wsdm_adapt.asl.plan.formulas.terms import TRUE, Kind, Term, Unplannable, new_hole, unknown
+from wsdm_adapt.asl.plan.tracing.recurrences import Recurrence, Solver, increase
+from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Scope
 
 
 def close(
@@ -16,7 +16,7 @@ def close(
     """Adds the loop's cells and effects to `outer`, and gives the final value of each variable."""
     axis, this_round = part.axis, inner.round
     assert axis and this_round
-    writes = [effect for effect in inner.effects if effect.address and effect.address.parts]
+    writes = [(x.address, x.action) for x in inner.effects if x.address and x.address.parts]
     _require_apart(inner.cells, writes)
 
     # A cell that is the same in every round is carried like a variable. The others are written.
@@ -58,30 +58,22 @@ def close(
         written = a.exists(axis, resolve(cell.written))
         assign(outer, address, cell._replace(value=final, written=written))
     for effect in effects:
-        args, guard = tuple(map(resolve, effect.args)), resolve(effect.guard)
-        result = effect.result and resolve(effect.result)
-        address = effect.address and effect.address._replace(
-            parts=args[: len(effect.address.parts)]
-        )
-        _add_effect(
-            outer, effect._replace(args=args, guard=guard, result=result, address=address), part
-        )
+        _add_effect(outer, effect.mapped(resolve), part)
     outer.changed += inner.changed
     outer.changed_links = inner.changed_links
     return solver.final
 
 
-def _require_apart(cells: Iterable[Address], writes: list[Effect]) -> None:
+def _require_apart(cells: Iterable[Address], writes: list[tuple[Address, str]]) -> None:
     """The writes of one round are done apart from each other, so none may undo another."""
-    for effect in writes:
-        assert effect.address
-        rivals = [x for x in writes if x is not effect and x.address.may_be(effect.address)]  # type: ignore[union-attr]
-        if any(map(effect.address.may_be, cells)) or any(x.action != "add" for x in rivals):
-            raise _tangled(effect.address)
+    for place, (address, _) in enumerate(writes):
+        rivals = [action for x, action in writes[:place] + writes[place + 1 :] if x.may_be(address)]
+        if any(map(address.may_be, cells)) or set(rivals) - {"add"}:
+            raise _tangled(address)
 
 
 def _before_round(address: Address, axis: Term, outer: Scope, inner: Scope) -> Term:
-    """What a cell holds as a round begins: what it did before the loop, if it is the round's own."""
+    """A cell that only this round writes still holds what it did before the loop."""
     rivals = [other for other in (*inner.cells, *inner.changed) if address.may_be(other)]
     if not rivals or (rivals == [address] and address in inner.cells and axis in address.parts):
         return outer.cell(address)

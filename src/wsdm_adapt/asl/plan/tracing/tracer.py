@@ -2,12 +2,9 @@
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import OPERATIONS
-from wsdm_adapt.asl.plan import algebra as a
-from wsdm_adapt.asl.plan import loops, sets
-from wsdm_adapt.asl.plan.expressions import ExpressionTracer, check_types
-from wsdm_adapt.asl.plan.recurrences import can_overflow
-from wsdm_adapt.asl.plan.scope import Address, Effect, Pending, Round, Scope
-from wsdm_adapt.asl.plan.terms import (
+from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     SETS,
     TRUE,
@@ -19,6 +16,10 @@ from wsdm_adapt.asl.plan.terms import (
     make,
     new_hole,
 )
+from wsdm_adapt.asl.plan.tracing import loops
+from wsdm_adapt.asl.plan.tracing.expressions import ExpressionTracer, check_types
+from wsdm_adapt.asl.plan.tracing.recurrences import can_overflow
+from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Round, Scope
 
 # They leave all that a plan reads as it was.
 PLANNED_OPERATIONS = frozenset(

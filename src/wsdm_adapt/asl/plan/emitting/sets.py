@@ -1,4 +1,4 @@
-"""Closures for terms that make sets, and for those that consume an axis."""
+"""Closures for terms that make sets and look into them."""
 
 import math
 from typing import Any
@@ -7,11 +7,19 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
-from wsdm_adapt.asl.plan.across import IDENTITIES, UFUNCS, repeated
-from wsdm_adapt.asl.plan.bitwise import BitClasses
-from wsdm_adapt.asl.plan.coded import Array, Classes, Coded, on_table
-from wsdm_adapt.asl.plan.emitter import Emitter, emits
-from wsdm_adapt.asl.plan.frame import (
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along, emits, result_of, stretched
+from wsdm_adapt.asl.plan.formulas.terms import (
+    MEMBER_OF,
+    TRUE,
+    Kind,
+    Term,
+    Unplannable,
+    is_session_axis,
+)
+from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, by_mark
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.counting import NO_AND_YES
+from wsdm_adapt.asl.plan.kernels.frame import (
     DTYPES,
     Code,
     Frame,
@@ -20,17 +28,7 @@ from wsdm_adapt.asl.plan.frame import (
     members_of,
     unboxed,
 )
-from wsdm_adapt.asl.plan.ranking import Ranked, lowest
-from wsdm_adapt.asl.plan.terms import (
-    MEMBER_OF,
-    ONE,
-    TRUE,
-    Kind,
-    Term,
-    Unplannable,
-    dimensions,
-    is_session_axis,
-)
+from wsdm_adapt.asl.plan.kernels.ranking import Ranked, lowest
 from wsdm_adapt.asl.values import Session, Set
 
 
@@ -40,30 +38,6 @@ def _dtype(members: Term) -> Any:
 
 def _at(members: Any, positions: Ints) -> Any:
     return members.take(positions) if type(members) is np.ndarray else members.at(positions)
-
-
-def _stretched(array: Array, place: int, size: int) -> Array:
-    if array.shape[place] == size:
-        return array
-    return np.broadcast_to(array, (*array.shape[:place], size, *array.shape[place + 1 :]))
-
-
-def along(emit: Emitter, term: Term, axis: Term, axes: tuple[Term, ...] = ()) -> Code:
-    """The term as a plain array that has a value for every member of the axis."""
-    axes = axes or (axis,)
-    code, size, place = emit.array(term, axes), emit.size(axis), axes.index(axis)
-    return lambda frame: _stretched(frame.expand(code(frame)), place, size(frame))
-
-
-def _with(axis: Term, term: Term) -> tuple[Term, ...]:
-    """The dimensions of what a binder consumes."""
-    if is_session_axis(axis) and any(is_session_axis(x) and x is not axis for x in term.axes):
-        raise Unplannable("it compares sessions with each other")
-    return dimensions(term.axes | {axis})
-
-
-def _result(term: Term, array: Any) -> Any:
-    return array if term.axes else np.asarray(array).item()
 
 
 @emits("axis")
@@ -134,7 +108,7 @@ def _collect(emit: Emitter, term: Term) -> Code:
             cohort, answer = members(frame), answers(frame)
             is_in_bits = type(answer) is Coded and isinstance(answer.classes, BitClasses)
             found = answer.classes.chosen(answer.table) if is_in_bits else None
-            return found or cohort.where(_stretched(frame.expand(answer), 0, cohort.size))
+            return found or cohort.where(stretched(frame.expand(answer), 0, cohort.size))
 
         return sessions
     if value is axis:
@@ -160,8 +134,9 @@ def _sort(emit: Emitter, term: Term) -> Code:
         source = members(frame)
         if source.size < 2:
             return source
-        values = keys(frame)
-        values = values if type(values) is Coded else _stretched(values, 0, source.size)
+        values: Any = keys(frame)
+        if type(values) is not Coded:
+            values = stretched(values, 0, source.size)
         if term.kind is Kind.SESSIONS:
             return Ranked(source, values)
         if term.kind is Kind.OTHERS and all(type(member) is Session for member in source.flat):
@@ -243,113 +218,7 @@ def _contains(emit: Emitter, term: Term) -> Code:
         return marked
 
     if is_session_axis(element):
-        cohort, answers = emit(element.args[0]), np.array([False, True])
-        return lambda frame: Coded(
-            Classes(cohort(frame).by_position(marks(frame).view(np.uint8)), 2), answers
-        )
+        cohort = emit(element.args[0])
+        return lambda frame: Coded(by_mark(cohort(frame), members(frame).bits), NO_AND_YES)
     elements = emit(element)
-    return lambda frame: _result(term, on_table(elements(frame), marks(frame).take))
-
-
-@emits(*UFUNCS)
-def _reduce(emit: Emitter, term: Term) -> Code:
-    axis, guard, value = term.args
-    axes, size = _with(axis, term), emit.size(axis)
-    guards, values, place = emit.array(guard, axes), emit.array(value, axes), axes.index(axis)
-    ufunc, identity = UFUNCS[term.op], IDENTITIES[term.op]
-    nothing = _result(term, np.full((1,) * len(term.axes), identity))
-
-    def reduce(frame: Frame) -> Any:
-        if not (count := size(frame)):
-            return nothing
-        table = values(frame)
-        if guard is not TRUE and is_session_axis(axes[0]):
-            table = frame.lift(np.where, guards(frame), table, identity)
-        elif guard is not TRUE:
-            frame.afford(np.broadcast(chosen := guards(frame), table).size)
-            table = np.where(chosen, table, identity)
-        if type(table) is Coded and not place:
-            sizes = table.classes.sizes.reshape(-1, *[1] * len(term.axes))
-            return _result(term, repeated(term.op, table.table, sizes))
-        return _result(
-            term, on_table(table, lambda x: ufunc.reduce(_stretched(x, place, count), place))
-        )
-
-    return reduce
-
-
-def _guarded(emit: Emitter, term: Term) -> Code:
-    """A binder's guard and value as plain arrays of one shape, with its axis last."""
-    axis, guard, value = term.args
-    axes = _with(axis, term)
-    codes, place = [along(emit, each, axis, axes) for each in (guard, value)], axes.index(axis)
-
-    def guarded(frame: Frame) -> Any:
-        arrays = np.broadcast_arrays(*[code(frame) for code in codes])
-        frame.afford(arrays[0].size)
-        return [np.moveaxis(array, place, -1) for array in arrays]
-
-    return guarded
-
-
-def _taken(values: Array, places: Ints) -> Array:
-    return np.take_along_axis(values, np.asarray(places)[..., None], -1)[..., 0]
-
-
-@emits("first", "last")
-def _end(emit: Emitter, term: Term) -> Code:
-    guarded, step = _guarded(emit, term), 1 if term.op == "first" else -1
-
-    axis, guard, value = term.args
-    axes = _with(axis, term)
-    table, place = along(emit, value, axis, axes), axes.index(axis)
-
-    def end(frame: Frame) -> Any:
-        if guard is TRUE and (every := table(frame)).shape[place]:
-            return _result(term, every.take(min(step, 0), place))
-        guards, values = (array[..., ::step] for array in guarded(frame))
-        if not guards.shape[-1]:
-            return _result(term, np.zeros(values.shape[:-1], values.dtype))
-        return _result(term, _taken(values, guards.argmax(axis=-1)))
-
-    return end
-
-
-@emits("median")
-def _median(emit: Emitter, term: Term) -> Code:
-    guarded = _guarded(emit, term)
-
-    def middle(guards: Array, values: Array) -> Any:
-        ordered, count = np.sort(np.where(guards, values, np.inf)), guards.sum(axis=-1)
-        total = _taken(ordered, (count - 1) // 2) + _taken(ordered, count // 2)
-        return np.where(count > 0, total / 2, 0.0)
-
-    def median(frame: Frame) -> Any:
-        guards, values = guarded(frame)
-        if not guards.shape[-1]:
-            return _result(term, np.zeros(values.shape[:-1]))
-        result = middle(guards, values)
-        if term.data == "mad":
-            result = middle(guards, np.abs(values - result[..., None]))
-        return _result(term, result)
-
-    return median
-
-
-@emits("prefix")
-def _prefix(emit: Emitter, term: Term) -> Code:
-    axis, value = term.args
-    if value is ONE:
-        size = emit.size(axis)
-        return lambda frame: np.arange(size(frame), dtype=np.float64)
-    axes = dimensions(term.axes)
-    values, place = along(emit, value, axis, axes), axes.index(axis)
-
-    def prefix(frame: Frame) -> Array:
-        steps = np.moveaxis(values(frame), place, 0)
-        frame.afford(steps.size)
-        totals = np.zeros(steps.shape)
-        np.cumsum(steps[:-1], axis=0, out=totals[1:])
-        return np.moveaxis(totals, 0, place)
-
-    return prefix
+    return lambda frame: result_of(term, on_table(elements(frame), marks(frame).take))

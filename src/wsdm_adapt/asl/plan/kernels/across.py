@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.coded import Array, Coded
-from wsdm_adapt.asl.plan.counting import SESSIONS_PER_STEP, level_classes, level_lookup
-from wsdm_adapt.asl.plan.distances import FEW_NODES, by_overlaps, in_whole_numbers
-from wsdm_adapt.asl.plan.frame import Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
+from wsdm_adapt.asl.plan.kernels.counting import SESSIONS_PER_STEP, level_classes, level_lookup
+from wsdm_adapt.asl.plan.kernels.distances import FEW_NODES, by_overlaps, in_whole_numbers
+from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp
 from wsdm_adapt.history import Cohort, Everyone
 
 UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "product": np.multiply}
@@ -35,15 +35,15 @@ def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula:
     is_shared = type(formula) is not Coded and len(table) == 1
     nodes, count = viewed.nodes, len(viewed.nodes)
     is_simple = op == "sum" and is_shared and table.ndim == 3 and count
+    totals = None
     if is_simple and table.shape[1] == 2 and viewed.is_binary:
-        if (totals := by_overlaps(frame, cohort, nodes, table[0])) is not None:
-            return totals
-    table = np.broadcast_to(table, (len(table), _levels(cohort, viewed), count, *table.shape[3:]))
-    if (
-        is_simple
-        and (totals := in_whole_numbers(frame, cohort, nodes, viewed.is_binary, table[0]))
-        is not None
-    ):
+        totals = by_overlaps(frame, cohort, nodes, table[0])
+    if totals is None:
+        shape = len(table), _levels(cohort, viewed), count, *table.shape[3:]
+        table = np.broadcast_to(table, shape)
+    if totals is None and is_simple:
+        totals = in_whole_numbers(frame, cohort, nodes, viewed.is_binary, table[0])
+    if totals is not None:
         return totals
     if count > FEW_NODES:
         if table.ndim > 3:
@@ -125,7 +125,8 @@ def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats
         nodes < history.node_count
     )
     counts[0] = cohort.size - counts.sum(axis=0)
-    return repeated(op, table, counts)
+    result: Floats = repeated(op, table, counts)
+    return result
 
 
 def repeated(op: str, values: Array, times: Array) -> Any:

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import partial
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ import numpy as np
 from wsdm_adapt.asl import operators
 from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS
 from wsdm_adapt.asl.natives.elements import audience_index, current_session
-from wsdm_adapt.asl.plan.algebra import box
-from wsdm_adapt.asl.plan.emitter import Emitter, emits
-from wsdm_adapt.asl.plan.frame import Code, Frame, GiveUp, boxed, unboxed
-from wsdm_adapt.asl.plan.terms import SETS, UNSET, Kind, Term, by_session, dimensions
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
+from wsdm_adapt.asl.plan.formulas.algebra import ON_CONSTANTS, box
+from wsdm_adapt.asl.plan.formulas.terms import SETS, UNSET, Kind, Term, by_session, dimensions
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp, boxed, unboxed
 from wsdm_adapt.asl.run import Run, finite
 from wsdm_adapt.asl.values import Audience
 
@@ -25,14 +26,19 @@ def _divide(dividend: Any, divisor: Any) -> Any:
     return dividend / np.where(divisor == 0, np.inf, divisor)
 
 
-_ON_SCALARS: dict[str, Callable[..., Any]] = {
-    **operators.ON_NUMBERS,
-    **{"lesser": min, "greater": max, "root": lambda x: x**0.5, "not": operator.not_},
-}
+_ON_SCALARS: dict[str, Callable[..., Any]] = {**ON_CONSTANTS, "root": sqrt, "not": operator.not_}
 _ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": _divide, "<": np.less, "=": np.equal},
-    **{"lesser": np.minimum, "greater": np.maximum, "root": np.sqrt},
-    **{"not": np.logical_not, "and": np.logical_and},
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": _divide,
+    "<": np.less,
+    "=": np.equal,
+    "lesser": np.minimum,
+    "greater": np.maximum,
+    "root": np.sqrt,
+    "not": np.logical_not,
+    "and": np.logical_and,
 }
 
 

@@ -11,9 +11,9 @@ from itertools import groupby
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
-from wsdm_adapt.asl.plan.coded import Array, Classes
-from wsdm_adapt.history import BitCohort, Cohort, Overlap
-from wsdm_adapt.history.bitsets import Bits, last_rows, size_of
+from wsdm_adapt.asl.plan.kernels.coded import Array, Classes
+from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
+from wsdm_adapt.history.bitsets import Bits, last_rows, size_of, unpack
 
 # Going over more classes than this is slower than going over the codes.
 _MAX_VISITED = 80
@@ -107,6 +107,43 @@ class Lengths(BitClasses):
 
     def _codes(self) -> Ints:
         return self.cohort.by_position(self.cohort.history.lengths[1])
+
+
+class _Marked(BitClasses):
+    def __init__(self, cohort: BitCohort, marked: Bits) -> None:
+        super().__init__(cohort, 2)
+        self._marked = marked
+
+    def _find(self, code: int) -> Bits:
+        return self.cohort.bits & (self._marked if code else ~self._marked)
+
+    def _codes(self) -> Ints:
+        return self.cohort.by_position(unpack(self._marked, self.cohort.history.count))
+
+
+def by_mark(cohort: Cohort, marked: Bits) -> Classes:
+    """Class 1 is the sessions in the set, and class 0 the others."""
+    if isinstance(cohort, BitCohort):
+        return _Marked(cohort, marked)
+    return Classes(cohort.by_position(unpack(marked, cohort.history.count)), 2)
+
+
+class Within(BitClasses):
+    """Classes of all sessions, for only some of them."""
+
+    def __init__(self, whole: BitClasses, everyone: Everyone, cohort: BitCohort) -> None:
+        super().__init__(cohort, whole.count)
+        self._whole, self._everyone = whole, everyone
+
+    def _find(self, code: int) -> Bits | None:
+        bits = self._whole.members(code)
+        return None if bits is None else bits & self.cohort.bits
+
+    def _codes(self) -> Ints:
+        return self._whole.codes.take(self._everyone.positions_of(self.cohort.rows))
+
+    def _effort(self, more: int) -> int:
+        return self._whole._effort(more)
 
 
 class _Pairs(BitClasses):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from wsdm_adapt.asl.plan.coded import on_table
-from wsdm_adapt.asl.plan.emitter import Emitter, emits
-from wsdm_adapt.asl.plan.frame import DTYPES, Code, Frame, GiveUp, held, members_of
-from wsdm_adapt.asl.plan.terms import UNSET, Term, Unplannable, dimensions, walk
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
+from wsdm_adapt.asl.plan.formulas.terms import UNSET, Term, Unplannable, dimensions, walk
+from wsdm_adapt.asl.plan.kernels.coded import on_table
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, held, members_of
 
 _UNASSIGNED = object()
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.bitwise import BitClasses
-from wsdm_adapt.asl.plan.coded import Coded, dense, on_table
+from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses
+from wsdm_adapt.asl.plan.kernels.coded import Coded, dense, on_table
 from wsdm_adapt.history import Cohort
 
 # The first cut is made in a sample of at least this many members.
@@ -64,14 +64,11 @@ class Ranked(Cohort):
         """The positions ascend."""
         if self._rows is not None or not len(positions):
             return Cohort(self.history, self.rows.take(positions) if len(positions) else positions)
-        keys, from_front, from_back = (
-            self._keys,
-            positions.item(-1) + 1,
-            self.size - positions.item(0),
-        )
-        if from_front <= SHORT and isinstance(keys, Coded) and isinstance(keys.classes, BitClasses):
-            if (rows := keys.classes.lowest(keys.table, from_front)) is not None:
-                return Cohort(self.history, rows.take(positions))
+        from_front, from_back = positions.item(-1) + 1, self.size - positions.item(0)
+        match self._keys:
+            case Coded(BitClasses() as classes, table) if from_front <= SHORT:
+                if (rows := classes.lowest(table, from_front)) is not None:
+                    return Cohort(self.history, rows.take(positions))
         if from_front <= from_back:
             front = lowest(self._keys, self.size, from_front, later_wins=True)
             return self._source.at(front.take(positions))

@@ -1,0 +1,1 @@
+"""The form in which a plan is made and rewritten, and the algebra on it."""

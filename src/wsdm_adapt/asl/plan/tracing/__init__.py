@@ -1,0 +1,1 @@
+"""The first stage: from rules to formulas and effects."""
