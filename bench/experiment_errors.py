@@ -70,7 +70,7 @@ def main() -> None:
         ("identical groups called different", calls_a_difference, [0.4, 0.4], 90, 20, 0),
         ("identical groups called different", calls_a_difference, [0.02] * 4, 90, 200, 0),
         ("a gain found", finds_the_gain, [0.4, 0.42], 19, 500, 0),
-        ("a gain found", finds_the_gain, [0.4, 0.42], 49, 500, 0),
+        ("a gain found", finds_the_gain, [0.4, 0.42], 46, 500, 0),
         ("a gain found", finds_the_gain, [0.4, 0.45], 10, 500, 0),
         ("a sound split called off", warns_of_the_split, [0.4, 0.4], 90, 500, 0),
         ("a tenth of one group lost, and noticed", warns_of_the_split, [0.4, 0.4], 14, 500, 0.1),
