@@ -9,6 +9,7 @@ import anyio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wsdm_adapt.config import ConfigSource
+from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, join_fields
 from wsdm_adapt.middleware import KEY, Adaptation
@@ -17,6 +18,7 @@ from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt_asgi.calling import AppCaller, decode_headers, encode_headers
+from wsdm_adapt_asgi.starting import FailedStart, is_starlette_building
 from wsdm_adapt_asgi.stopping import StopWatcher
 
 _COOKIE_NAME = COOKIE_NAME.encode()
@@ -26,18 +28,29 @@ _FILE_SENDS = ("http.response.pathsend", "http.response.zerocopysend")
 class ASGIMiddleware:
     """Adds adaptive navigation to an ASGI app: `app = ASGIMiddleware(app, "adapt.toml")`."""
 
+    _failed_start: FailedStart | None = None
+
     def __init__(
         self, app: ASGIApp, config: ConfigSource, *, clock: Callable[[], float] = time.time
     ) -> None:
         self.app = app
         self._caller = AppCaller(self._call_for_sitemap)
         self._reader = AppReader(self._caller.get)
-        self._gateway = Gateway(config, self._reader.fetch, clock)
+        try:
+            self._gateway = Gateway(config, self._reader.fetch, clock)
+        except AdaptError as error:
+            if not is_starlette_building():
+                raise
+            self._failed_start = FailedStart(app, error)
+            return
         self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
         self.engine = self._gateway.engine
         self._stop = StopWatcher(self.engine)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._failed_start:
+            await self._failed_start(scope, receive, send)
+            return
         if scope["type"] != "http":
             is_lifespan = scope["type"] == "lifespan"
             await self.app(
@@ -56,6 +69,7 @@ class ASGIMiddleware:
             headers = encode_headers(own.headers)
             await send({"type": "http.response.start", "status": own.status, "headers": headers})
             await send({"type": "http.response.body", "body": own.body})
+            self._stop.after_view()
         else:
             try:
                 await self.app(scope, receive, _Responder(opened, send).send)
@@ -65,7 +79,8 @@ class ASGIMiddleware:
 
     def close(self) -> None:
         """Writes the views that are still queued. This also happens when the server stops."""
-        self.engine.close()
+        if not self._failed_start:
+            self.engine.close()
 
     def _open(self, scope: Scope) -> Relay | OwnResponse | OwnCall | None:
         """Changes the scope in place, as routers do: monitoring further out reads their keys."""

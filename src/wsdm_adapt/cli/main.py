@@ -36,8 +36,8 @@ class LazyGroup(click.Group):
 
 
 _COMMANDS = """
-    changes check crawl demo evaluate experiment explain index init password recommend report store
-    switch train
+    changes check crawl demo evaluate experiment explain index init password recommend report serve
+    store switch train
 """
 
 

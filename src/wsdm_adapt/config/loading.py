@@ -18,6 +18,7 @@ ConfigSource = str | os.PathLike[str] | Config
 _VARIABLES = {
     "WSDM_ADAPT_STORE_URL": ("store", "url"),
     "WSDM_ADAPT_SECRET": ("sessions", "secret"),
+    "WSDM_ADAPT_METRICS_TOKEN": ("metrics", "token"),
 }
 
 _EXPECTED = {
@@ -90,7 +91,7 @@ def _describe(error: ErrorDetails) -> str:
     if kind == "missing":
         return '[site] sitemap is required. Under [site], add: sitemap = "sitemap.xml"'
     if kind in _EXPECTED:
-        shown = "" if "secret" in names else f", not {error['input']!r}"
+        shown = "" if {"secret", "token"} & {*names} else f", not {error['input']!r}"
         return f"{key} must be {_EXPECTED[kind]}{shown}."
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"{key}: {cause}."

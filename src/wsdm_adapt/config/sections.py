@@ -72,6 +72,12 @@ def _selector(selector: str) -> str:
     return selector
 
 
+def _token(token: str) -> str:
+    if not re.fullmatch(r"[\w.~+/-]{16,}=*", token, re.ASCII):
+        raise ValueError("must be 16 or more letters and digits, as from `openssl rand -hex 16`")
+    return token
+
+
 def _constant(value: object) -> object:
     if not isinstance(value, bool | int | float | str):
         raise ValueError("must be a number, a string, true or false")
@@ -132,6 +138,7 @@ class Block(Section):
     template: Text | None = None
     translations: dict[str, dict[str, Text]] = {}
     skip: Patterns = []
+    prefetch: bool = False
     shadow: bool = False
 
 
@@ -145,6 +152,7 @@ class Editorial(Section):
 class Cache(Section):
     shared: bool = True
     cdn_honours_private: bool = False
+    fragment: bool = False
 
 
 class Sessions(Section):
@@ -220,6 +228,10 @@ class OtherSites(Section):
         return self
 
 
+class Metrics(Section):
+    token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
+
+
 class Group(Section):
     share: Annotated[float, Field(gt=0)] = 1
     block: bool = True
@@ -243,6 +255,7 @@ class Config(Section):
     goal: Goal = Field(default_factory=Goal)
     controls: Controls = Field(default_factory=Controls)
     other_sites: OtherSites = Field(default_factory=OtherSites)
+    metrics: Metrics = Field(default_factory=Metrics)
     experiment: dict[Text, Group] = {}
 
     _path: Path = PrivateAttr()
@@ -286,6 +299,9 @@ class Config(Section):
 
     def with_store(self, url: str) -> Self:
         return self.model_copy(update={"store": self.store.model_copy(update={"url": url})})
+
+    def with_fragments(self) -> Self:
+        return self.model_copy(update={"cache": self.cache.model_copy(update={"fragment": True})})
 
     def with_policy(self, use: list[str], params: dict[str, bool | float | str]) -> Self:
         policy = self.policy.model_copy(update={"use": use, "params": params})

@@ -29,6 +29,7 @@ class Served(StrEnum):
     PREFETCH = "prefetch"
     NOTHING_TO_RECOMMEND = "nothing-to-recommend"
     WITHHELD = "withheld"
+    DEFERRED = "deferred"
     # Why the block is the page-level one.
     FIRST_VIEW = "first-view"
     BOT = "bot"
@@ -53,6 +54,7 @@ SERVED: dict[str, str] = {
 SKIPPED: dict[str, str] = {
     Served.NOTHING_TO_RECOMMEND: "The policy offered no link",
     Served.WITHHELD: "Shadow mode, or an experiment's group with no block",
+    Served.DEFERRED: "Left to the page's script, whose request is counted too",
     Skip.SWITCHED_OFF: "The off switch",
     Skip.METHOD: "Not a GET request",
     Skip.FRAGMENT: "A frame, or a part that a script fetched",

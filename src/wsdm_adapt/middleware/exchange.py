@@ -13,7 +13,6 @@ from time import perf_counter
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
-from wsdm_adapt.engine.block import WITHHELD
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import made_private
 from wsdm_adapt.http.headers import Fields, Headers, for_changed_body, without_validators
@@ -21,8 +20,9 @@ from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.http.requests import is_fragment
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.middleware.fragments.pages import answer_page, rules_header, stays_cacheable
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt.middleware.visit import Controls, Visit
+from wsdm_adapt.middleware.visit import Answer, Controls, Visit
 from wsdm_adapt.model import Page
 
 _REFUSED = (401, 403, 404, 410)
@@ -174,7 +174,7 @@ class Exchange:
         head = self._head
         if head.status == 304:
             if not (is_fragment(self.visit.fields) or self._is_opted_out()):
-                self.visit.answer(head)
+                self._answer(Findings())
         elif head.status in _REFUSED or (head.status in _REDIRECTS and self._leads_elsewhere()):
             self._set_withdrawn(True)
         elif head.status == 200:
@@ -193,7 +193,10 @@ class Exchange:
         head = self._head
         self._engine.count(Skip.METHOD)
         self.headers = without_validators(for_changed_body(head.headers, None))
-        if self._host_has_personal_links or self.visit.obstacle(head.fields) is None:
+        is_personal = self.visit.obstacle(head.fields) is None
+        if self._host_has_personal_links or (
+            is_personal and not stays_cacheable(self._gateway, head.fields)
+        ):
             self.headers = made_private(self.headers, head.fields)
         self._has_left = True
 
@@ -219,7 +222,7 @@ class Exchange:
         if self._host_has_personal_links:
             self._head.make_private()
         head = self._head
-        answer = self.visit.answer(head)
+        answer = self._answer(body.findings)
         if body.refusal:
             # The view counts, and the page is still read for its title.
             self._engine.count(body.refusal)
@@ -227,12 +230,10 @@ class Exchange:
             return body.release(None)
 
         self._block, self._controls = answer.block, answer.controls
-        outcome: Served | Skip = answer.served
-        if answer.block is WITHHELD:
-            outcome, self._controls = Served.WITHHELD, None
-        elif not answer.block.links:
-            outcome = Served.NOTHING_TO_RECOMMEND
-        elif self._is_in_other_language(body.findings):
+        outcome: Served | Skip = answer.outcome
+        if outcome is Served.WITHHELD:
+            self._controls = None
+        elif answer.block.links and self._is_in_other_language(body.findings):
             outcome = Skip.OTHER_LANGUAGE
         has_content = outcome is answer.served or bool(self._controls and not answer.block.links)
         gains_block = has_content and not self._host_renders_links
@@ -240,6 +241,8 @@ class Exchange:
         headers = head.headers
         if gains_block:
             headers = for_changed_body(headers, len(sent))
+            if self._gateway.prefetches:
+                headers.append(rules_header(self._snapshot))
         if answer.is_private:
             headers = made_private(headers, head.fields)
         if answer.cookie:
@@ -249,6 +252,14 @@ class Exchange:
         self._has_left = True
         self._engine.count(outcome)
         return sent
+
+    def _answer(self, findings: Findings) -> Answer:
+        """Records the view, or leaves it to our script where the page can be given that."""
+        if self._gateway.has_script and not (
+            findings.refusal or self._host_renders_links or self._is_in_other_language(findings)
+        ):
+            return answer_page(self._gateway, self._snapshot, self.visit, self._head)
+        return self.visit.answer(self._head)
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""

@@ -14,6 +14,7 @@ from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_track
 from wsdm_adapt.http.scanner import Place
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
+from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
@@ -43,6 +44,10 @@ class Gateway:
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
         self.endpoints = {"console": console_endpoint(self.engine)}
+        if token := self.config.metrics.token:
+            self.endpoints["metrics"] = metrics_endpoint(self.engine, token)
+        self.prefetches = self.config.block.prefetch
+        self.has_script = self.prefetches or self.config.cache.fragment
         self.forms = forms.Forms(self.config) if self.config.controls.show else None
         if self.forms:
             from wsdm_adapt.middleware.controls.actions import controls_endpoint

@@ -12,6 +12,7 @@ from wsdm_adapt.engine import Snapshot
 from wsdm_adapt.middleware import endpoints
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Request
+from wsdm_adapt.middleware.fragments import urls as fragments
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView
 
@@ -32,6 +33,8 @@ def added_page(model: Model, path: bytes) -> Page | None:
 def respond(
     gateway: Gateway, snapshot: Snapshot, added: Page | None, request: Request
 ) -> OwnResponse | OwnCall | None:
+    if gateway.has_script and (own := fragments.respond(gateway, snapshot, request)):
+        return own
     if found := endpoints.find(gateway.endpoints, request.path):
         endpoint, root, rest = found
         asked = request.query, request.is_secure, request.read_fields()

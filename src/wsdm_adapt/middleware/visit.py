@@ -17,6 +17,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.engine.block import WITHHELD
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.cookies import Ticket, set_cookie
@@ -31,7 +32,7 @@ from wsdm_adapt.store.views import MICROSECONDS
 # Far beyond a person's visit. Later views are served but not recorded.
 MAX_SESSION_VIEWS = 1000
 
-# From a block, and the origin that URLs need, to its HTML with the visitor's controls.
+# From a block, and the origin that URLs need, to its HTML with controls or our script.
 Controls = Callable[[Block, str], bytes]
 
 
@@ -41,6 +42,17 @@ class Answer(NamedTuple):
     cookie: tuple[str, str] | None = None
     is_private: bool = False
     controls: Controls | None = None
+
+    @property
+    def outcome(self) -> Served:
+        if self.block.links or self.served is Served.DEFERRED:
+            return self.served
+        return Served.WITHHELD if self.block is WITHHELD else Served.NOTHING_TO_RECOMMEND
+
+    def html(self, origin: str) -> bytes:
+        if self.controls and self.block is not WITHHELD:
+            return self.controls(self.block, origin)
+        return self.block.html
 
 
 class Visit:
@@ -96,8 +108,8 @@ class Visit:
         if served is not Served.BOT and not is_prefetch(self.fields):
             self._engine.step(self._snapshot, self._source(head, ()), self._page)
         if served is Served.DECLINED and self._tokens:
-            return Answer(served, self._page_block(), self._cookie("", 0), is_private=True)
-        return Answer(served, self._page_block())
+            return Answer(served, self.page_block(), self._cookie("", 0), is_private=True)
+        return Answer(served, self.page_block())
 
     def _follow(self, head: ResponseHead) -> Answer:
         ticket = self._ticket() or Ticket(
@@ -144,7 +156,7 @@ class Visit:
         view = self._snapshot, self._page, ticket.session, trail, source
         return self._engine.visit(*view, record=False, audience=self.audience)
 
-    def _page_block(self) -> Block:
+    def page_block(self) -> Block:
         return self._engine.page_block(self._snapshot, self._page)
 
     def _source(self, head: ResponseHead | None, trail: Sequence[int]) -> Page | None:

@@ -57,6 +57,11 @@ def tallies_since(db: Database, day: int) -> dict[str, int]:
     return {name: n for name, n in db.query(sql, [day]) if not name.startswith(MEASURE)}
 
 
+def all_tallies(db: Database) -> dict[str, int]:
+    """Outcomes and measures alike."""
+    return dict(db.query("SELECT name, sum(count) FROM tallies GROUP BY name"))
+
+
 def step_rows(db: Database, enough: int) -> int:
     """How many rows the steps take, counted no further than `enough`."""
     return int(

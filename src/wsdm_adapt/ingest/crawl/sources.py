@@ -49,7 +49,7 @@ def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) 
         yield Source(model, partial(_get_from_stand_in, name, len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
         model = load_model(None)
-        yield Source(model, _Folder(Path(name), model).get)
+        yield Source(model, Folder(Path(name), model).get)
     elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
         raise AdaptError(
             f"{name} is not a folder, an address such as http://localhost:8000,"
@@ -74,7 +74,7 @@ def _get_from_stand_in(site: str, by_host: bool, url: str) -> Fetched:
     return _get_from_site(there, **({"Host": page.netloc} if by_host else {}))
 
 
-class _Folder:
+class Folder:
     """A built static site. It may be the part of a site under a prefix such as /docs/."""
 
     def __init__(self, root: Path, model: Model) -> None:
@@ -87,6 +87,7 @@ class _Folder:
         self._prefix_length = max(
             range(shared + 1), key=lambda n: sum(bool(self._file(path[n:])) for path in tried)
         )
+        self.prefix = "".join(f"/{name}" for name in paths[0][: self._prefix_length])
 
     def get(self, url: str) -> Fetched:
         parts = urlsplit(url)

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from html import escape
-from posixpath import commonpath
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Block, Snapshot
@@ -11,7 +10,8 @@ from wsdm_adapt.engine.markup import as_ascii
 from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.history.feedback import Grade
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.middleware.addresses import own_url
+from wsdm_adapt.model import Page
 
 NAME = "controls"
 GRADES = {
@@ -23,7 +23,6 @@ GRADES = {
 }
 _BUTTONS = {"suggest": "Suggest", "needed": "This is what I needed"}
 _END_OF_BLOCK = b"</nav>"
-_PAGES_BEHIND_THE_ADDRESS = 1000
 
 
 class Forms:
@@ -31,7 +30,6 @@ class Forms:
         self._shown = config.controls.show
         self._is_skipped = compile_globs(config.block.skip)
         self._translate = Translator(config).translate
-        self._address = "", ""
         self._frame = lru_cache(4096)(self._make_frame)
 
     def added_to(
@@ -42,7 +40,7 @@ class Forms:
         if self._is_skipped(page.url):
             return html
         language = language_of(model, page)
-        frame = self._frame(origin + self._address_on(snapshot.archive.sitemap), page.id, language)
+        frame = self._frame(origin + own_url(snapshot, NAME), page.id, language)
         parts = [frame["start"]]
         if "rate" in self._shown:
             listed = (each for each in block.pages if each.node >= 0)
@@ -61,14 +59,6 @@ class Forms:
             return html[: -len(_END_OF_BLOCK)] + forms + _END_OF_BLOCK
         # The class keeps the forms' words from being learned as the page's.
         return html + frame["alone"] + forms + _END_OF_BLOCK
-
-    def _address_on(self, sitemap: Model) -> str:
-        """In the folder that the site's pages share, since only that is sure to reach the app."""
-        if self._address[0] != sitemap.fingerprint:
-            pages = sitemap.pages[:: len(sitemap.pages) // _PAGES_BEHIND_THE_ADDRESS + 1]
-            folder = commonpath([page.url.partition("?")[0] for page in pages]).rstrip("/")
-            self._address = sitemap.fingerprint, f"{folder}/_adapt/{NAME}"
-        return self._address[1]
 
     def _make_frame(self, address: str, page_id: str, language: str) -> dict[str, bytes]:
         def say(phrase: str) -> str:

@@ -1,0 +1,1 @@
+"""Views that a script in the page reports: those of cached, static and prefetched pages."""

@@ -1,0 +1,72 @@
+"""Which pages carry the script, and so leave their view to it.
+
+Invariants:
+- A view is recorded by the page's response or by the script's request, never by both.
+- What a cache may keep is the same whoever asked for it, a crawler included.
+"""
+
+from html import escape
+from urllib.parse import quote
+
+from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.engine.block import WITHHELD
+from wsdm_adapt.engine.markup import as_ascii
+from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
+from wsdm_adapt.http.csp import script_nonce
+from wsdm_adapt.http.headers import Fields
+from wsdm_adapt.http.outcomes import Served
+from wsdm_adapt.http.requests import is_prefetch
+from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.middleware.addresses import own_url
+from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.visit import Answer, Visit
+
+SCRIPT = "view.js"
+RULES = "prefetch.json"
+SLOT = b'<div class="wsdm-adapt-slot">'
+
+# Other visitors may be sent these bytes, and only fragment mode counts on their scripts.
+_SHARED = (Served.BOT, Served.SHARED_CACHE, Served.CDN)
+
+
+def stays_cacheable(gateway: Gateway, response: Fields) -> bool:
+    """In fragment mode, every page does that the host has not made private."""
+    return gateway.config.cache.fragment and (
+        not is_private(response) or is_meant_for_sharing(response, gateway.engine.clock())
+    )
+
+
+def answer_page(gateway: Gateway, snapshot: Snapshot, visit: Visit, head: ResponseHead) -> Answer:
+    """As `Visit.answer`, for a page that has a place for the script."""
+    is_cacheable = stays_cacheable(gateway, head.fields)
+    if not (is_cacheable or is_prefetch(visit.fields)):
+        return visit.answer(head)
+    host = visit.fields.get("x-forwarded-host") or visit.fields.get("host", "")
+    nonce = script_nonce(head.fields.get("content-security-policy", ""), host)
+    if nonce is None:
+        if is_cacheable:
+            gateway.engine.notices.problem(
+                "fragment mode",
+                "A page's Content-Security-Policy would block the script of [cache] fragment, so"
+                " the page was sent without it. Allow 'self' in script-src and connect-src.",
+            )
+        return visit.answer(head)
+    if is_cacheable:
+        answer = Answer(Served.DEFERRED, visit.page_block())
+    elif (answer := visit.answer(head)).served in _SHARED:
+        return answer
+    tag = own_url(snapshot, SCRIPT), f' nonce="{nonce}"' if nonce else ""
+
+    def with_script(block: Block, origin: str) -> bytes:
+        script = as_ascii(f'<script src="{escape(origin + tag[0])}"{tag[1]} defer></script>')
+        if block is WITHHELD:
+            return script
+        return b"".join([SLOT, answer._replace(block=block).html(origin), b"</div>", script])
+
+    return Answer(Served.DEFERRED, answer.block, answer.cookie, not is_cacheable, with_script)
+
+
+def rules_header(snapshot: Snapshot) -> tuple[str, str]:
+    """Rules that a header names need no inline script, so no policy stands in their way."""
+    url = quote(own_url(snapshot, RULES), safe="/%")
+    return "Speculation-Rules", f'"{url}"'

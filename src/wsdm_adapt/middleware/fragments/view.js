@@ -1,0 +1,83 @@
+// wsdm-adapt: reports this page's view, and swaps in the visitor's own links.
+(async () => {
+  const endpoint = new URL("view", document.currentScript.src);
+  if (document.prerendering) {
+    await new Promise((shown) => document.addEventListener("prerenderingchange", shown));
+  }
+  // Turbo and htmx run this again for each page, and leave document.referrer as it was.
+  const page = location.pathname + location.search;
+  const before = window.wsdmAdaptPage;
+  if (before === page || top !== self) return;
+  window.wsdmAdaptPage = page;
+  const from = before ? location.origin + before : document.referrer;
+  const slot = document.querySelector(".wsdm-adapt-slot");
+
+  const reply = await fetch(endpoint, {
+    method: "POST",
+    headers: { "WSDM-Adapt-Page": page },
+    referrer: from.startsWith(location.origin + "/") ? from : "",
+    referrerPolicy: "same-origin",
+    keepalive: true,
+  }).catch(() => null);
+  if (!slot) return;
+  if (reply?.ok && !reply.redirected) swap(await reply.text());
+  slot.dataset.settled = "";
+
+  // Nothing is painted while this runs, so it can try a layout and take it back.
+  function swap(html) {
+    if (slot.matches(":focus-within")) return;
+    const old = [...slot.childNodes];
+    const oldStyle = slot.style.cssText;
+    const { width, height } = slot.getBoundingClientRect();
+    const displacement = watchNeighbours();
+    slot.innerHTML = html;
+    // A <base> may name another host.
+    for (const link of slot.querySelectorAll("a[href^='/']")) {
+      if (link.origin !== location.origin) link.href = location.origin + link.getAttribute("href");
+    }
+    if (displacement() === null) return;
+
+    // Keep the old room, with any margin that reached out of it, and drop links that do not fit.
+    const box = { boxSizing: "border-box", width: width + "px", height: height + "px" };
+    Object.assign(slot.style, box);
+    slot.style.height = height - displacement() + "px";
+    const links = [...slot.querySelectorAll("a")];
+    const overflows = () => slot.scrollHeight > slot.clientHeight + 1;
+    while (overflows() && links.length > 1) {
+      const link = links.pop();
+      const item = link.closest("li");
+      (slot.contains(item) ? item : link).remove();
+    }
+    if (!overflows() && displacement() === null) {
+      const release = () => innerWidth !== windowWidth && (slot.style.cssText = oldStyle);
+      const windowWidth = innerWidth;
+      return addEventListener("resize", release);
+    }
+    slot.style.cssText = oldStyle;
+    slot.replaceChildren(...old);
+    if (html) console.warn("wsdm-adapt: no room for the links. Give .wsdm-adapt-slot a min-height.");
+    else slot.style.visibility = "hidden";
+  }
+
+  // Gives a function: how far down the first thing in sight has moved, or null if nothing has.
+  function watchNeighbours() {
+    const range = new Range();
+    const place = (node) => (range.selectNode(node), range.getBoundingClientRect());
+    const inSight = (box) => box.width && box.height && box.bottom > 0 && box.top < innerHeight;
+    const places = [];
+    for (let inner = slot; inner !== document.body; inner = inner.parentNode) {
+      for (const node of inner.parentNode.childNodes) {
+        const box = place(node);
+        if (box.width && box.height) places.push([node, box]);
+      }
+    }
+    return () => {
+      for (const [node, was] of places) {
+        const now = place(node);
+        const hasMoved = Math.abs(now.top - was.top) + Math.abs(now.left - was.left) >= 1;
+        if (hasMoved && (inSight(was) || inSight(now))) return now.top - was.top;
+      }
+      return null;
+    };
+  }
+})();
