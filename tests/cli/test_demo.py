@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from urllib.request import urlopen
 
+import httpx
+
 from tests.support.sites import run
 
 
@@ -19,6 +21,11 @@ def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind():
             assert "simulated" in greeting and config.exists()
             with urlopen(re.search(r"http://127\.0\.0\.1:\S+", greeting)[0]) as reply:
                 assert b'<nav class="wsdm-adapt"' in reply.read()
+            address, password = re.search(r"(\S+) with the password (\S+)", greeting).groups()
+            with httpx.Client(follow_redirects=True, trust_env=False) as owner:
+                csrf = re.search('"csrf" value="(.*?)"', owner.get(address).text)[1]
+                form = {"csrf": csrf, "password": password}
+                assert "<h1>Overview" in owner.post(f"{address}/login", data=form).text
         finally:
             demo.terminate()
     assert demo.returncode == 0

@@ -4,10 +4,11 @@ import pytest
 
 from tests.support.apps import UNSEEN
 from tests.support.clients import Browser
-from tests.support.console import Owner
+from tests.support.console import PASSWORD, Owner
 from tests.support.sites import run
 from wsdm_adapt import Engine
 from wsdm_adapt.console import policy
+from wsdm_adapt.console.access import LOGIN_SECONDS
 
 
 def offering(url):
@@ -121,7 +122,7 @@ def test_nobody_replaces_a_version_that_they_have_not_seen(site, owner):
 def test_a_dry_run_shows_what_would_change_and_changes_nothing(site, owner):
     counting = """
 when initialization do addTrackingVariable website.loads
-when load on n do n.loads := n.loads + 1
+when load on node do node.loads := node.loads + 1
 when every 1 days do forEach n in Nodes: if n.loads = 2 then addLink(semantic, n, node("/d"))
 """
     owner.press("Dry run", text=offering("/b") + counting)
@@ -141,11 +142,21 @@ def test_a_dry_run_finds_errors_that_only_visits_raise(owner):
     assert ["Errors", "0", "5"] in owner.rows("#result")
 
 
+def test_a_draft_outlasts_the_end_of_its_login(site, owner):
+    site.clock.advance(LOGIN_SECONDS)
+    assert owner.press("Activate", text=offering("/b")).status == 403
+    owner.press("Sign in", password="a slip")
+    owner.press("Sign in", password=PASSWORD)
+    assert offered(site.app) == ["/a"]
+    owner.press("Activate")
+    assert offered(site.app) == ["/b"]
+
+
 def test_the_plan_names_a_slow_loop(owner):
-    slow = "when load do\n  forEach s in Sessions: forEach n in Nodes: alert(s, n)"
+    slow = "when load do\n  forEach n in Nodes: addNode(n)"
     owner.press("Dry run", text=slow)
     assert "slow loop" in owner.texts("#plan .warn")[0]
-    assert owner.texts("#plan .place")[0] == "policy.asl:2"
+    assert owner.texts("#plan .place") == ["line 2"]
 
 
 def test_a_snippet_is_tried_and_then_run_once(site, owner):

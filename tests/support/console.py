@@ -1,5 +1,7 @@
 """An owner at the console, who sends its forms as a browser does."""
 
+import re
+
 import lxml.html
 
 from tests.support.clients import Browser
@@ -31,7 +33,7 @@ class Owner:
         fields = {}
         for field in form.xpath(".//input[@name] | .//textarea"):
             value = field.text[1:] if field.tag == "textarea" else field.get("value", "")
-            fields.setdefault(field.name, []).append(value.replace("\n", "\r\n"))
+            fields.setdefault(field.name, []).append(re.sub("\r?\n", "\r\n", value))
         if button.get("name"):
             fields[button.get("name")] = button.get("value")
         address = button.get("formaction", form.action).partition("#")[0]

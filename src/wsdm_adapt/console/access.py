@@ -73,6 +73,7 @@ class Access:
         console_access.forgive_attempts(db, queue)
         self._token = self._new_token()
         console_access.sign_in(db, self._digest("login"), self._now, self._now + LOGIN_SECONDS)
+        self.is_signed_in = True
         known = self._browsers.sign(secrets.token_hex(8)).decode()
         self._cookies[_BROWSER] = known, _BROWSER_SECONDS
         return True

@@ -109,7 +109,7 @@ def _route(screen: Screen) -> Response:
     if screen.access.is_signed_in or handlers[method] is _sign_in:
         return handlers[method](screen)
     if method == "POST":
-        raise Forbidden("You have been signed out. Sign in in another tab, and send this again.")
+        return screen.render("login", {"problem": "You were signed out, so nothing was done."}, 403)
     return screen.render("login", {"problem": ""})
 
 
@@ -117,6 +117,8 @@ def _sign_in(screen: Screen) -> Response:
     form = screen.request.form
     if not screen.access.sign_in(form.get("password", "")):
         return screen.render("login", {"problem": "That is not the password."}, 403)
+    if "text" in form:
+        return policy.resume(screen)
     wanted = form.get("next", "")
     return screen.redirect(wanted if "GET" in _ROUTES.get(wanted, ()) else "")
 

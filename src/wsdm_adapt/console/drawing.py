@@ -1,7 +1,8 @@
 """Lays out columns of nodes, and the links between them, for an SVG drawing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from wsdm_adapt.model import Model
 CARD_WIDTH = 196
 CARD_HEIGHT = 48
 _COLUMN_STEP = CARD_WIDTH + 84
-_ROW_STEP = CARD_HEIGHT + 10
+_GAP = 12
+_ROW_STEP = CARD_HEIGHT + _GAP
 _MARGIN = 8
 # Room beside the last column for a link between two of its cards.
 _BOW = 56
@@ -69,7 +71,7 @@ def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Dra
             b,
             link["kind"],
             link["moves"],
-            _path(cards[a], cards[b]),
+            _path(cards[a], cards[b], cards.values()),
             round(1.5 + (_THICKEST - 1.5) * math.sqrt(link["moves"] / most), 1),
         )
         for a, b, link in graph.edges(data=True)
@@ -102,7 +104,7 @@ def _links(model: Model, tree: Tree, nodes: list[int], moves: Ints) -> Iterator[
                     yield (node, link.target), kind
 
 
-def _path(source: Card, target: Card) -> str:
+def _path(source: Card, target: Card, cards: Collection[Card]) -> str:
     start, end = source.y + CARD_HEIGHT / 2, target.y + CARD_HEIGHT / 2
     if source.x == target.x:
         side = source.x + CARD_WIDTH
@@ -110,8 +112,22 @@ def _path(source: Card, target: Card) -> str:
         # Apart, so that links both ways do not lie on each other.
         return f"M{side:g} {start + 8:g}C{bow:g} {start:g} {bow:g} {end:g} {side:g} {end - 8:g}"
     if source.x < target.x:
-        left, right = source.x + CARD_WIDTH, target.x
+        points = _way(source, target, cards, 0)
     else:
-        left, right, start, end = source.x, target.x + CARD_WIDTH, start + 12, end + 12
-    middle = (left + right) / 2
-    return f"M{left:g} {start:g}C{middle:g} {start:g} {middle:g} {end:g} {right:g} {end:g}"
+        points = _way(target, source, cards, 12)[::-1]
+    bends = (
+        f"C{(x + next_x) / 2:g} {y:g} {(x + next_x) / 2:g} {next_y:g} {next_x:g} {next_y:g}"
+        for (x, y), (next_x, next_y) in pairwise(points)
+    )
+    return "M{:g} {:g}".format(*points[0]) + "".join(bends)
+
+
+def _way(left: Card, right: Card, cards: Collection[Card], drop: int) -> list[tuple[float, float]]:
+    """From one card's side to the other's, through a gap in each column between them."""
+    start, end = (card.y + CARD_HEIGHT / 2 + drop for card in (left, right))
+    points = [(left.x + CARD_WIDTH, start)]
+    for x in sorted({card.x for card in cards if left.x < card.x < right.x}):
+        gaps = np.array([card.y for card in cards if card.x == x]) - _GAP / 2
+        y = gaps[np.argmin(abs(gaps - (start + end) / 2))]
+        points += [(x, y), (x + CARD_WIDTH, y)]
+    return [*points, (right.x, end)]

@@ -12,7 +12,6 @@ from wsdm_adapt.asl import PolicyError
 from wsdm_adapt.asl.parser import reserved_words
 from wsdm_adapt.asl.plan import explain
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.engine.policy import describe
 from wsdm_adapt.engine.policy.dry_run import dry_run
 from wsdm_adapt.engine.policy.sources import Definition, Source
 from wsdm_adapt.engine.policy.workbench import SupersededError, Workbench
@@ -23,7 +22,7 @@ from wsdm_adapt.store import policy_state
 _ACTIVATION_SECONDS = 15
 _TRIAL_SECONDS = 3
 _VERSIONS_PER_PAGE = 8
-_MOST_EXAMPLES = 6
+_MOST_EXAMPLES = 4
 
 
 class Problem(NamedTuple):
@@ -62,6 +61,12 @@ def act(screen: Screen) -> Response:
     except AdaptError as error:
         return _render(screen, number, draft, {"problem": Problem.of(error)}, 422)
     return result if isinstance(result, Response) else _render(screen, number, draft, result)
+
+
+def resume(screen: Screen) -> Response:
+    """Gives back a draft that was sent after its login had ended."""
+    number = screen.number("version")
+    return _render(screen, number, _draft(screen, _stored(screen, number)), {})
 
 
 def _stored(screen: Screen, number: int) -> Definition:
@@ -137,7 +142,6 @@ def _render(
         "just_activated": not is_sent and screen.number("activated") == active > 0,
         "trial": None,
         "ran": None,
-        "describe": describe,
     }
     return screen.render("policy", values | _review(screen, draft) | result, status)
 

@@ -8,11 +8,14 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 import jinja2
+from markupsafe import Markup
 from werkzeug import Request, Response
 from werkzeug.utils import redirect
 
 from wsdm_adapt.console.access import Access
 from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.engine.policy import describe
+from wsdm_adapt.model import Change, LinkType
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.views import MICROSECONDS
 
@@ -70,6 +73,13 @@ def _brief(number: float) -> str:
     return f"{number / size:.3g}{suffix}"
 
 
+def _described(change: Change) -> Markup:
+    """With its names in bold, since a title may read like part of the sentence."""
+    bold = Markup("<b>{}</b>").format
+    names = tuple(name if name in set(LinkType) else bold(name) for name in change.arguments)
+    return Markup(describe(change._replace(arguments=names)))
+
+
 def _percent(share: float) -> str:
     return f"{share:.1%}" if 0 < abs(share) < 0.1 else f"{share:.0%}"
 
@@ -97,6 +107,7 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "amount": _count,
         "brief": _brief,
+        "described": _described,
         "percent": _percent,
         "duration": _duration,
         "moment": _moment,

@@ -9,11 +9,10 @@ from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, draw
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
 from wsdm_adapt.console.tree import MAX_ROWS, Tree
-from wsdm_adapt.engine.policy import describe
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import policy_journal
 
-_CHANGES_PER_PAGE = 12
+_CHANGES_PER_PAGE = 6
 _MOST_FOUND = 12
 _MOST_NEIGHBOURS = 6
 
@@ -94,7 +93,7 @@ def _changes(screen: Screen) -> dict[str, object]:
         entries, vetoed = policy_journal.entries(db), policy_journal.vetoed(db)
     listed = entries[::-1][older : older + _CHANGES_PER_PAGE]
     return {
-        "changes": [(entry, describe(entry.change), entry.change in vetoed) for entry in listed],
+        "changes": [(entry, entry.change in vetoed) for entry in listed],
         "change_count": len(entries),
         "older": older,
         "per_page": _CHANGES_PER_PAGE,

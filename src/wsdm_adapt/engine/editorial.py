@@ -40,6 +40,9 @@ class Editorial:
             return limit + _BOOST_DEPTH
         return limit + _SPARE_FOR_DUPLICATES if self._has_duplicates else limit
 
+    def boost(self, node: int) -> float:
+        return self._boosts.get(self._model.page_of(node), 1)
+
     def choose(
         self,
         page: Page,
@@ -78,7 +81,7 @@ class Editorial:
         standing = math.inf
         for place, offer in enumerate(offers, 1):
             standing = min(standing, offer.score) if offer.score > 0 else min(standing, 1 / place)
-            factor = self._boosts.get(self._model.page_of(offer.node), 1)
+            factor = self.boost(offer.node)
             ranked.append((standing * factor, offer._replace(score=offer.score * factor)))
         return [offer for _, offer in sorted(ranked, key=lambda pair: -pair[0])]
 
