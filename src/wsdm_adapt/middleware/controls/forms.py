@@ -74,7 +74,7 @@ class Forms:
             return f"<details><summary>{say(summary)}</summary>{form(control)}"
 
         buttons = "".join(
-            f"{form(control)}<button>{say(label)}</button></form>\n"
+            f"{form(control)}<p><button>{say(label)}</button></p></form>\n"
             for control, label in _BUTTONS.items()
             if control in self._shown
         )
