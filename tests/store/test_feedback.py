@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt.config import load_config
 from wsdm_adapt.history.feedback import (
@@ -15,6 +17,8 @@ from wsdm_adapt.history.feedback import (
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.store import feedback, open_store
 from wsdm_adapt.store.erasing import delete_sessions
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 URLS = ["/", "/a", "/b"]
 MODEL = model_from_urls(URLS)

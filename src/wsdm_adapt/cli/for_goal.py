@@ -38,7 +38,7 @@ def prepare_goal(
         return {}, None
     known = Segment.build(split.known.paths, archive.sitemap.size, indexed=False)
     with open_store(config, create=False) as db, db.reading():
-        weights = dict.fromkeys(kinds, settings.get(db, GOAL_WEIGHTS))
+        weights: dict[str, str | None] = dict.fromkeys(kinds, settings.get(db, GOAL_WEIGHTS))
         labellings = {
             kind: label_sessions(db, rival, archive.sitemap, known, time.time())
             for kind, rival in kinds.items()

@@ -1,6 +1,7 @@
 """What a running site does for `goal`. One whose policy never asks for it does none of this."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.config import Config
@@ -77,7 +78,7 @@ def settled(config: Config) -> Config:
 def page_roles(config: Config, model: Model) -> PageRoles:
     def test_for(patterns: list[str]) -> Callable[[int], bool]:
         fits = compile_globs(patterns)
-        return lambda node: (page := model.page_of(node)) is not None and fits(page.url)
+        return cache(lambda node: (page := model.page_of(node)) is not None and fits(page.url))
 
     # Some sites answer searches at "/", which is still their home page.
     goals, search = config.goal.pages, (config.goal.search_url or "").rstrip("/")

@@ -60,13 +60,17 @@ def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, in
     source = "views JOIN sessions ON session = key JOIN nodes ON node = number WHERE time IN ?"
     with db.transaction():
         stored = db.rows("name, time, nodes.id, key", source, [np.unique(batch.time).tolist()])
-        keys = {}
+        keys: dict[tuple[str, int, int | None], int] = {}
         for name, time, node_id, key in stored:
             # An import adds "@" and a time to a name that another visit has.
             for spelling in name, name.rpartition("@")[0]:
                 keys[spelling, time, model.node(node_id)] = key
         views = zip(names, batch.time.tolist(), batch.node.tolist(), strict=True)
-        marks = [Event(keys[view], view[1], GoalMark(view[2])) for view in views if view in keys]
+        marks = [
+            Event(keys[name, time, node], time, GoalMark(node))
+            for name, time, node in views
+            if (name, time, node) in keys
+        ]
         return len(marks), add(db, model, marks)
 
 

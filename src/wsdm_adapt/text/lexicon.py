@@ -47,7 +47,7 @@ class Lexicon:
         if not len(own):
             return np.zeros((len(terms), len(COLUMNS)), np.float32)
         places = np.minimum(own.searchsorted(terms), len(own) - 1)
-        values = self.values.take(places + self.ptr[node], axis=0).astype(np.float32)
+        values: Floats = self.values.take(places + self.ptr[node], axis=0).astype(np.float32)
         values *= (own.take(places) == terms)[:, None]
         return values
 

@@ -14,7 +14,7 @@ def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: i
     """From one entry for each term of each page."""
     pages_with = np.bincount(term, minlength=term_count)
     length = np.bincount(node, count, size)
-    pages = max(np.count_nonzero(length), 1)
+    pages = max(int(np.count_nonzero(length)), 1)
     relative_length = length[node] * pages / max(length.sum(), 1)
     rarity = np.log(1 + (pages - pages_with + 0.5) / (pages_with + 0.5))
     damping = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * relative_length)

@@ -7,6 +7,7 @@ import pytest
 
 from bench.goal_demo import simulated_demo
 from tests.support.goal_sites import PAGES, make_goal_site, nature_lexicon, node
+from tests.support.recommenders import segment
 from tests.support.sites import FIRST_START, eventually, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
@@ -15,8 +16,8 @@ from wsdm_adapt.history.feedback import Grade, Preference, Rating, WordChoice
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.goal.content_fitting import content_questions
 from wsdm_adapt.recommend.goal.features import word_features
-from wsdm_adapt.recommend.goal.searches import Visit
-from wsdm_adapt.recommend.goal.training import label, train
+from wsdm_adapt.recommend.goal.searches import PageRoles, Visit
+from wsdm_adapt.recommend.goal.training import label, read_visits, train
 from wsdm_adapt.recommend.goal.weights import CONTENT, load_weights
 from wsdm_adapt.recommend.goal.word_fitting import lessons
 from wsdm_adapt.recommend.signals import SignalReader
@@ -53,6 +54,8 @@ def test_train_keeps_the_models_that_got_better_and_only_those(config):
     with Engine.open(config) as engine:
         stored = json.loads(engine.snapshot.goals.weights)
     assert {(name, group) for name in stored for group in stored[name]} == replaced
+    # These visitors' queries hold a word of the page that they need.
+    assert stored["query"][""]["linear"]["search.query"] > 0
     again = run("train", "-c", config).stdout.partition("Goal-page classifier")[2]
     assert "kept" in again and "replaced" not in again
 
@@ -130,6 +133,14 @@ def test_a_comparison_asks_the_content_model_about_those_two_pages(nature):
     ratings = [(0, Rating(node(url), grade, [])) for url, grade in grades.items()]
     [question] = content_questions([visit(["/whales"], remarks=ratings)], reader)
     assert question.candidates.pages.tolist() == list(choice)
+
+
+def test_a_goal_that_our_own_link_led_to_teaches_less(nature):
+    reader = SignalReader(unnest("goal", nature.snapshot.archive.tables), CONTENT)
+    sessions = segment(nature.snapshot.model, [["/whales", "/orcas"], ["/whales", "+/orcas"]])
+    visits = read_visits(sessions, {}, nature.snapshot.model, PageRoles()).values()
+    unprompted, prompted = content_questions(map(Visit.ending_at_last_page, visits), reader)
+    assert prompted.weight == unprompted.weight / 4
 
 
 def test_an_audience_class_that_behaves_differently_gets_its_own_model(nature):

@@ -6,7 +6,6 @@ import numpy as np
 
 from wsdm_adapt.history.feedback import Preference, Rating
 from wsdm_adapt.recommend.examples import (
-    LAST_STEP_WEIGHT,
     STEPS_PER_SESSION,
     Question,
     collect,
@@ -16,6 +15,10 @@ from wsdm_adapt.recommend.fitting import Examples
 from wsdm_adapt.recommend.goal.searches import Trail, Visit, pages_in
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
+from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
+
+# A link saves nothing one click before the goal. More weight there shows more linked pages.
+_LAST_STEP_WEIGHT = 0.1
 
 
 def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator[Question]:
@@ -23,11 +26,13 @@ def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator
     for visit in visits:
         for trail, goal in visit.searches():
             pages = pages_in(trail)
+            # Otherwise the block would teach itself to offer what it offers.
+            worth = OFFERED_WEIGHT if goal in visit.offered else 1
             for seen in range(1, len(pages) + 1)[-STEPS_PER_SESSION:]:
                 candidates = reader.read(pages[:seen])
                 answer = next(iter(np.flatnonzero(candidates.pages == goal)), -1)
-                weight = 1 if seen < len(pages) else LAST_STEP_WEIGHT
-                yield Question("goal", candidates, int(answer), weight)
+                weight = 1 if seen < len(pages) else _LAST_STEP_WEIGHT
+                yield Question("goal", candidates, int(answer), worth * weight)
         for trail, choice in _preferences(visit):
             yield from _between_two(pages_in(trail), choice, reader)
 

@@ -150,7 +150,7 @@ class ContentModel(Goal):
     def _shared(self, about: list[int], pages: Ints, lexicon: Lexicon) -> list[tuple[int, ...]]:
         """The trail's best keyword, and the best other one that the page shares, if any."""
         subject, *others = dict.fromkeys(about)
-        named = [(subject, other) for other in others] or [(subject,)]
+        named: list[tuple[int, ...]] = [(subject, other) for other in others] or [(subject,)]
         place = dict(zip(others, itertools.count()))
         shared, place_of = place.keys().__and__, place.__getitem__
         rows = lexicon.keywords.take(pages, axis=0)[:, :_KEYWORDS_TO_SHARE].tolist()

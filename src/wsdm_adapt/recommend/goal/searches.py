@@ -30,6 +30,8 @@ class Visit(NamedTuple):
     goals: frozenset[int]
     # Each with the place of the last step before it.
     remarks: list[tuple[int, Remark]]
+    # The pages that were reached by a link of ours.
+    offered: frozenset[int] = frozenset()
 
     @classmethod
     def of(

@@ -25,7 +25,6 @@ _NOMINATIONS = {
     "below": (30, 0.5),
     "backlink": (10, 0.3),
     "two_links": (80, 1.0),
-    "nearby": (6, 0.1),
     "words": (20, 0.5),
     "search": (30, 0.5),
 }

@@ -1,7 +1,7 @@
 """Learning a site's own `goal` models, and keeping each only where it proves better."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +86,8 @@ def read_visits(
         span, key = slice(max(start, end - LONGEST_SESSION), end), int(sessions.keys[row])
         pages, times = page_of[sessions.view_node[span]].tolist(), sessions.view_time[span].tolist()
         events = [e for e in feedback.get(key, ()) if span.start == start or e.time >= times[0]]
-        visits[key] = Visit.of(pages, times, events, roles)
+        offered = frozenset(compress(pages, sessions.view_offered[span]))
+        visits[key] = Visit.of(pages, times, events, roles)._replace(offered=offered)
     return visits
 
 
@@ -128,8 +129,10 @@ def train(
             older = [labelling.visits[row] for row in reversed(rows) if row < cut]
             newer = [labelling.visits[row] for row in rows if row >= cut]
             old = models.get(group, models[EVERYONE])
-            for new, *result in _challenge(name, old, older, newer, reader, lexicon):
-                verdicts.append(Verdict(name, group, *result))
+            for new, examples, before, after in _challenge(
+                name, old, older, newer, reader, lexicon
+            ):
+                verdicts.append(Verdict(name, group, examples, before, after))
                 if verdicts[-1].is_better:
                     models[group] = own.setdefault(name, {})[group] = new
             advance(1 / (len(groups) * (1 + len(LEARNED))))
