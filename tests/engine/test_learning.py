@@ -27,10 +27,10 @@ class Site:
         self.learner = Learner(self.clock)
         self.parses = 0
 
-    def serve(self, url, *bodies, learner=None):
+    def serve(self, url, *bodies, learner=None, language=""):
         learner = learner or self.learner
         for body in bodies:
-            learner.offer(self.model.match_url(url), body, None)
+            learner.offer(self.model.match_url(url), body, None, language)
         learner.sync(self.db, self.model)
 
     def title(self, url):
@@ -115,10 +115,12 @@ def test_a_title_that_differs_on_every_response_is_seldom_parsed(site):
     assert site.parses < 10
 
 
-def test_a_url_that_answers_in_several_languages_keeps_one(site):
-    site.serve("/a", html("News"))
-    site.serve("/a", *[html("Nieuws", language="nl")] * 2)
+def test_a_url_that_answers_in_several_languages_keeps_a_title_for_each(site):
+    for title, language in ("News", "en"), ("Nieuws", "nl"), ("Spam", "nl"):
+        site.serve("/a", html(title, language=language), language=language)
     assert site.title("/a") == "News"
+    editions = build_corpus(site.db, site.model).editions
+    assert editions.titles_of(1) == {"en": "News", "nl": "Nieuws"}
 
 
 def test_costly_pages_wait_their_turn(site, monkeypatch):
@@ -145,7 +147,7 @@ def test_content_outlasts_changes_to_the_sitemap(site):
     assert (corpus.link_source.tolist(), corpus.link_target.tolist()) == ([1], [0])
     site.learner.offer(site.model.match_url("/"), html("Gone"), None)
     site.learner.sync(site.db, model)
-    assert set(pages.languages(site.db)) == {"/a", "/b"}
+    assert set(pages.headings(site.db)[0]) == {"/a", "/b"}
 
 
 def test_a_wrapped_site_learns_neither_its_block_nor_an_echoed_query(tmp_path, worker):

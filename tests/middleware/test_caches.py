@@ -23,6 +23,7 @@ def visit_after_b(site, response_headers, request_headers=None):
         {"Cache-Control": "max-age=600", "Vary": "Cookie"},
         {"Expires": FUTURE},
         {"Cache-Control": "no-cache", "CDN-Cache-Control": "max-age=600"},
+        {"X-LiteSpeed-Cache-Control": "public,max-age=600"},
         {"Cache-Control": "private", "Cloudflare-CDN-Cache-Control": "max-age=600"},
         {"Cache-Control": "no-store", "Surrogate-Control": "max-age=600"},
         {"Cache-Control": "private", "X-Accel-Expires": "600"},

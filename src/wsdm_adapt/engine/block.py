@@ -1,12 +1,14 @@
 """The block: a policy's suggestions, made into links that this page may show."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.interests import stems_of_interest
 from wsdm_adapt.engine.markup import Link, renderer
+from wsdm_adapt.engine.offerable import understands
 from wsdm_adapt.engine.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -16,6 +18,8 @@ from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
+_VIEWS_QUOTED = 16
+
 
 class Block(NamedTuple):
     links: tuple[Link, ...]
@@ -23,6 +27,8 @@ class Block(NamedTuple):
     pages: tuple[Page, ...]
     # Empty when there is nothing to recommend.
     html: bytes
+    # The nodes whose titles its reasons may quote.
+    views: Sequence[int] = ()
 
 
 NO_BLOCK = Block((), (), b"")
@@ -72,7 +78,27 @@ class BlockMaker:
             links += self._elsewhere(snapshot, visitor)
         if not links:
             return NO_BLOCK
-        return Block(links, tuple(by_page), self.render(snapshot.model, visitor.page, links))
+        html = self.render(language_of(snapshot.model, visitor.page), links)
+        return Block(links, tuple(by_page), html, visitor.views)
+
+    def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
+        """For a URL that answers in each visitor's language, which only its response reveals."""
+        model, kept, pages = snapshot.model, [], []
+        quoted = {model.titles[node]: node for node in block.views[-_VIEWS_QUOTED:]}
+        for link, page in zip_longest(block.links, block.pages):
+            if page:
+                if not understands(language, language_of(model, page)):
+                    continue
+                pages.append(page)
+            title = _title_in(snapshot, page.node, language) if page else None
+            reason = link.reason
+            if old := max((each for each in quoted if each in reason), key=len, default=""):
+                new = _title_in(snapshot, quoted[old], language) or old
+                reason = new.join(reason.rsplit(old, 1))
+            reason = self._translate(language, reason)
+            kept.append(link._replace(title=title or link.title, reason=reason))
+        html = self.render(language, kept) if kept else b""
+        return Block(tuple(kept), tuple(pages), html)
 
     def _elsewhere(self, snapshot: Snapshot, visitor: Visitor) -> tuple[Link, ...]:
         if self._other_sites is None or self._is_skipped(visitor.page.url):
@@ -84,9 +110,16 @@ class BlockMaker:
             for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
         )
 
-    def render(self, model: Model, page: Page, links: Sequence[Link]) -> bytes:
-        language = language_of(model, page)
+    def render(self, language: str, links: Sequence[Link]) -> bytes:
         return self._render(self._translate(language, self._heading), links, language)
+
+
+def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:
+    """None if the page has only one. The sitemap's stands in for one that has not been seen."""
+    if not (titles := snapshot.corpus.editions.titles_of(node)):
+        return None
+    near = (title for spoken, title in titles.items() if understands(language, spoken))
+    return titles.get(language) or next(near, "") or snapshot.archive.sitemap.titles[node]
 
 
 def language_of(model: Model, page: Page) -> str:

@@ -1,34 +1,49 @@
 """The corpus of the pages that are in the store."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
+from wsdm_adapt.arrays import nest, pack_strings
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages
-from wsdm_adapt.text import Corpus
+from wsdm_adapt.text import Corpus, PageText
+from wsdm_adapt.text.editions import pack_editions
 
 
 def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpus:
     """`model` is the sitemap's, before any content or change."""
     with db.reading():
-        declared = pages.languages(db)
-        ids = _stored_ids(model, declared)
+        headings, editions = pages.headings(db)
+        ids = _stored_ids(model, headings)
         if not ids:
             return Corpus.empty(model.sitemap_size)
         from wsdm_adapt.text.builder import corpus_from_pages
 
-        return corpus_from_pages(
+        corpus = corpus_from_pages(
             model.sitemap_size,
-            {node: model.languages[node] or declared[node_id] for node, node_id in ids.items()},
+            {node: model.languages[node] or headings[id].language for node, id in ids.items()},
             read=lambda node: pages.read(db, ids[node]),
             node_at=_LinkTargets(model),
             analysed=analysed,
         )
+    nodes = {node_id: node for node, node_id in ids.items()}
+    titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]
+    return _with_editions(corpus, titled) if editions else corpus
 
 
-def _stored_ids(model: Model, declared: dict[str, str]) -> dict[int, str]:
+def _with_editions(corpus: Corpus, titled: list[tuple[int, PageText]]) -> Corpus:
+    """A page in several languages counts as being in none, so that any page may link to it."""
+    editions = pack_editions(titled)
+    several = set(editions["nodes"].tolist())
+    languages = ("" if node in several else each for node, each in enumerate(corpus.languages))
+    changed = nest("editions", editions) | pack_strings("languages", languages)
+    return Corpus(corpus.to_bundle() | changed)
+
+
+def _stored_ids(model: Model, stored: Iterable[str]) -> dict[int, str]:
     """A moved page uses what was read at its old address until the new one has been seen."""
     ids: dict[int, str] = {}
-    for node_id in sorted(declared):
+    for node_id in sorted(stored):
         node = model.node(node_id)
         if node is not None and (node not in ids or model.node_ids[node] == node_id):
             ids[node] = node_id

@@ -9,14 +9,20 @@ import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
+from wsdm_adapt.engine.echoes import Claims
+from wsdm_adapt.engine.offerable import understands
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import NO_CHECKSUM, PageRecord, Sighting
+from wsdm_adapt.text.page import PageText, language_tag
 
 _SHARE_OF_TIME = 0.02
 _BURST_SECONDS = 0.25
 _WAITING_BYTES = 8 * 2**20
 _PAGES_REMEMBERED = 50_000
+# A site may declare whichever language a request names.
+_MOST_LANGUAGES = 100
+_NO_CLAIMS = Claims()
 
 _RECHECK_SECONDS = 300
 # A page that needs parsing more often than this differs on every response, as one with a CSRF
@@ -26,10 +32,15 @@ _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 6 * 3600
 
 
+# A page's id, and the language that a response declared.
+_Key = tuple[str, str]
+
+
 class _Offer(NamedTuple):
     page: Page
     body: bytes
     charset: str | None
+    claims: Claims
 
 
 class _Schedule(NamedTuple):
@@ -52,15 +63,24 @@ class Learner:
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._waiting: dict[str, list[_Offer]] = {}
+        self._waiting: dict[_Key, list[_Offer]] = {}
         self._room = _WAITING_BYTES
-        self._schedules: dict[str, _Schedule] = {}
+        self._schedules: dict[_Key, _Schedule] = {}
+        self._languages: set[str] = set()
         self._allowance = _BURST_SECONDS
         self._allowed_at = time.monotonic()
 
-    def offer(self, page: Page, body: bytes, charset: str | None) -> None:
+    def offer(
+        self,
+        page: Page,
+        body: bytes,
+        charset: str | None,
+        language: str = "",
+        claims: Claims = _NO_CLAIMS,
+    ) -> None:
         """`body` is the host's own, decompressed, for the page's exact URL."""
-        schedule = self._schedules.get(page.id)
+        key = page.id, language
+        schedule = self._schedules.get(key)
         if schedule is not None:
             now = self._clock()
             if now < schedule.any_body_after or (
@@ -68,9 +88,9 @@ class Learner:
             ):
                 return
         if self._room > 0:
-            offers = self._waiting.setdefault(page.id, [])
+            offers = self._waiting.setdefault(key, [])
             if len(offers) < 2:  # enough to confirm a changed title
-                offers.append(_Offer(page, body, charset))
+                offers.append(_Offer(page, body, charset, claims))
                 self._room -= len(body)
 
     def sync(self, db: Database, model: Model) -> None:
@@ -89,36 +109,49 @@ class Learner:
 
     def _learn_waiting(self, db: Database, model: Model, until: float) -> None:
         # By id, since the sitemap may have been read again since a page was offered.
-        listed = {page_id: model.page(page_id) for page_id in [*self._waiting]}
+        listed = {key: model.page(key[0]) for key in [*self._waiting]}
         ids = {
             key: model.node_ids[page.node]
             for key, page in listed.items()
             if page and page.node >= 0
         }
-        stored = pages.sightings(db, ids.values())
-        lessons: dict[str, _Lesson] = {}
-        for page_id in listed:
-            offers = self._waiting.pop(page_id)
-            if offers and page_id in ids:
-                lessons[page_id] = _Lesson(ids[page_id], stored.get(ids[page_id]), offers)
+        editions = [pages.edition_id(id, language_tag(key[1])) for key, id in ids.items()]
+        stored = pages.sightings(db, {*ids.values(), *editions})
+        lessons: dict[_Key, _Lesson] = {}
+        for key in listed:
+            offers = self._waiting.pop(key)
+            if offers and key in ids and (row := self._row(ids[key], key[1], stored)):
+                lesson = _Lesson(row, stored.get(row), offers, model, is_edition=row != ids[key])
+                lessons[key] = lesson
+                if lesson.record:
+                    stored[row] = lesson.sighting
             if time.thread_time() > until:
                 break
         if news := [lesson for lesson in lessons.values() if lesson.is_news]:
             with db.transaction():
                 pages.save(db, [lesson.record for lesson in news if lesson.record])
                 for lesson in news:
-                    pages.note_sighting(db, lesson.node_id, lesson.sighting)
+                    pages.note_sighting(db, lesson.row, lesson.sighting)
         if len(self._schedules) > _PAGES_REMEMBERED:
             self._schedules.clear()
-        for page_id, lesson in lessons.items():
-            self._schedules[page_id] = self._next_look(page_id, lesson)
+        for key, lesson in lessons.items():
+            self._schedules[key] = self._next_look(key, lesson)
 
-    def _next_look(self, page_id: str, lesson: "_Lesson") -> _Schedule:
+    def _row(self, node_id: str, declared: str, stored: dict[str, Sighting]) -> str | None:
+        """Where a response in this language belongs: the page keeps the first that was seen."""
+        language, known = language_tag(declared), stored.get(node_id)
+        if known is None or understands(known.language, language):
+            return node_id
+        if len(self._languages) < _MOST_LANGUAGES:
+            self._languages.add(language)
+        return pages.edition_id(node_id, language) if language in self._languages else None
+
+    def _next_look(self, key: _Key, lesson: "_Lesson") -> _Schedule:
         now = self._clock()
-        last = self._schedules.get(page_id, _Schedule())
+        last = self._schedules.get(key, _Schedule())
         has_calmed = lesson.parses == 0 and now >= last.same_glance_after
         parses = 0 if has_calmed else last.parses + lesson.parses
-        has_proposal = lesson.sighting.proposed_title != NO_CHECKSUM
+        has_proposal = lesson.has_echo or lesson.sighting.proposed_title != NO_CHECKSUM
         rest = 0
         if lesson.parses and parses > _FREE_PARSES and (last.has_proposal or not has_proposal):
             doublings = min(parses - _FREE_PARSES - 1, 16)
@@ -130,8 +163,18 @@ class Learner:
 class _Lesson:
     """What some responses for one page add to what the store knows of it."""
 
-    def __init__(self, node_id: str, stored: Sighting | None, offers: list[_Offer]) -> None:
-        self.node_id = node_id
+    def __init__(
+        self,
+        row: str,
+        stored: Sighting | None,
+        offers: list[_Offer],
+        model: Model,
+        is_edition: bool,
+    ) -> None:
+        self.row = row
+        self.has_echo = False
+        self._model = model
+        self._is_edition = is_edition
         self.record: PageRecord | None = None
         self.sighting = stored or Sighting("", "", NO_CHECKSUM, NO_CHECKSUM)
         self.parses = 0
@@ -139,7 +182,7 @@ class _Lesson:
         for offer in offers[:]:
             self._consider(offer)
             self.glance = _glance(offer.body)
-        self.is_news = self.record is not None or self.sighting != stored
+        self.is_news = self._is_known and (self.record is not None or self.sighting != stored)
 
     def _consider(self, offer: _Offer) -> None:
         from wsdm_adapt.text.markup import read_html
@@ -151,14 +194,16 @@ class _Lesson:
             return
         self.parses += 1
         page = read_html(offer.body, offer.charset, offer.page.url)
+        if offer.claims.may_be_in(page.title, self._model, f"{known.title} {offer.page.url}"):
+            self.has_echo = True
+            return
         if self._is_known and page.title != known.title:
-            if page.language and known.language and page.language != known.language:
-                return  # One URL that answers in each visitor's language keeps its first.
-            # A page may echo something from the request, so one response is not believed.
+            # A page may echo other parts of the request too, so one response is not believed.
             proposed = zlib.crc32(page.title.encode())
             if proposed != known.proposed_title:
                 self.sighting = known._replace(proposed_title=proposed)
                 return
         self._is_known = True
-        self.record = PageRecord.of(self.node_id, page)
+        kept = PageText(page.title, page.language) if self._is_edition else page
+        self.record = PageRecord.of(self.row, kept)
         self.sighting = Sighting(page.title, page.language, checksum, NO_CHECKSUM)

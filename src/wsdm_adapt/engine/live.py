@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background import Routine, StoreLink
 from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
+from wsdm_adapt.engine.echoes import Claims
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.follower import Follower
 from wsdm_adapt.engine.markup import Link
@@ -62,6 +63,7 @@ class LiveEngine:
         )
         self.policy = self._follower.policy
         self._blocks = BlockMaker(self.config, self.policy, self.other_sites)
+        self.in_language = self._blocks.in_language
         self._trails = Trails()
         self.views_so_far = self._trails.so_far
         self._withdrawn_here: set[str] = set()
@@ -145,12 +147,12 @@ class LiveEngine:
         shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
         self._recorder.add((snapshot.model, session, at, page, None, shown, version, True))
 
-    def render(self, snapshot: Snapshot, page: Page, links: Sequence[Link], origin: str) -> bytes:
+    def render(self, links: Sequence[Link], origin: str, language: str) -> bytes:
         """The block with absolute URLs, for a page whose <base> would lead them elsewhere."""
         absolute = [
             each._replace(url=origin + each.url) if each.url[0] == "/" else each for each in links
         ]
-        return self._blocks.render(snapshot.model, page, absolute)
+        return self._blocks.render(language, absolute)
 
     def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:
         return self.policy.emphasised(snapshot, node)
@@ -163,8 +165,10 @@ class LiveEngine:
         self._recorder.add((snapshot.model, None, self.clock(), page, source, shown, 0, False))
         self.policy.step(snapshot, source, page)
 
-    def learn(self, page: Page, body: bytes, charset: str | None) -> None:
-        self._follower.learner.offer(page, body, charset)
+    def learn(
+        self, page: Page, body: bytes, charset: str | None, language: str, claims: Claims
+    ) -> None:
+        self._follower.learner.offer(page, body, charset, language, claims)
 
     def set_withdrawn(self, snapshot: Snapshot, page: Page, withdrawn: bool) -> None:
         id = snapshot.model.node_ids[page.node]

@@ -9,7 +9,7 @@ from werkzeug.http import parse_date, parse_list_header
 from wsdm_adapt.http.headers import Fields, Headers, directives
 
 # A cache that reads one of these obeys it instead of Cache-Control.
-_EDGE_HEADERS = ("cdn-cache-control", "surrogate-control", "edge-control", "x-accel-expires")
+_EDGE_HEADERS = ("-cache-control", "surrogate-control", "edge-control", "x-accel-expires")
 _EDGE_LIFETIME = re.compile(r"age\s*=\s*\"?0*[1-9]|\bpublic\b|^\s*@?0*[1-9]", re.IGNORECASE)
 _REPLACED = {"cache-control", "vary", "expires", "etag", "last-modified"}
 _PERMISSIONS = {"public", "s-maxage", "immutable", "stale-while-revalidate", "stale-if-error"}

@@ -13,6 +13,7 @@ from time import perf_counter
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
+from wsdm_adapt.engine.echoes import Claims
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import made_private
 from wsdm_adapt.http.headers import Fields, Headers, for_changed_body, without_validators
@@ -24,6 +25,7 @@ from wsdm_adapt.middleware.fragments.pages import answer_page, rules_header, sta
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.visit import Answer, Controls, Visit
 from wsdm_adapt.model import Page
+from wsdm_adapt.text.page import language_tag
 
 _REFUSED = (401, 403, 404, 410)
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -233,7 +235,7 @@ class Exchange:
         outcome: Served | Skip = answer.outcome
         if outcome is Served.WITHHELD:
             self._controls = None
-        elif answer.block.links and self._is_in_other_language(body.findings):
+        elif answer.block.links and not self._in_its_language(answer.block, body.findings).links:
             outcome = Skip.OTHER_LANGUAGE
         has_content = outcome is answer.served or bool(self._controls and not answer.block.links)
         gains_block = has_content and not self._host_renders_links
@@ -256,7 +258,11 @@ class Exchange:
     def _answer(self, findings: Findings) -> Answer:
         """Records the view, or leaves it to our script where the page can be given that."""
         if self._gateway.has_script and not (
-            findings.refusal or self._host_renders_links or self._is_in_other_language(findings)
+            findings.refusal
+            or self._host_renders_links
+            # The script's request would not know which language the page came in.
+            or self._is_in_other_language(findings)
+            or self._snapshot.corpus.editions.titles_of(self._page.node)
         ):
             return answer_page(self._gateway, self._snapshot, self.visit, self._head)
         return self.visit.answer(self._head)
@@ -264,20 +270,33 @@ class Exchange:
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""
         block, page = self._block, self._page
-        if block is None or self._host_renders_links or self._is_in_other_language(findings):
+        if block is None or self._host_renders_links:
             return b""
         origin = page.origin if findings.has_base else ""
         try:
+            block = self._in_its_language(block, findings)
             if origin and block.links:
-                html = self._engine.render(self._snapshot, page, block.links, origin)
+                html = self._engine.render(block.links, origin, self._language(findings))
                 block = block._replace(html=html)
             return self._controls(block, origin) if self._controls else block.html
         except Exception as error:
             self._gateway.report_failure(error)
             return b""
 
+    def _in_its_language(self, block: Block, findings: Findings) -> Block:
+        if self._snapshot.corpus.editions or self._is_in_other_language(findings):
+            language = self._language(findings)
+            if language and block.links:
+                return self._engine.in_language(self._snapshot, block, language)
+        return block
+
+    def _language(self, findings: Findings) -> str:
+        known = self._snapshot.model.languages[self._page.node]
+        is_settled = known and not self._is_in_other_language(findings)
+        return known if is_settled else language_tag(findings.language)
+
     def _is_in_other_language(self, findings: Findings) -> bool:
-        """Where one URL answers in each visitor's language, our titles are in only one of them."""
+        """Whether the URL has answered in the visitor's language, and not in the one we know."""
         if not (findings.language and self._head.varies_by_language):
             return False
         known = self._snapshot.model.languages[self._page.node].partition("-")[0].lower()
@@ -301,19 +320,27 @@ class Exchange:
 
     def _learn(self, body: PageBody) -> None:
         try:
+            fields = self.visit.fields
+            host = fields.get("host", "")
+            self._gateway.note_served(host)
             if self._is_what_strangers_see():
                 is_hidden = body.findings.noindex or self._head.noindex
                 if not self.visit.is_bot:
                     self._engine.set_withdrawn(self._snapshot, self._page, is_hidden)
                 if not (is_hidden or self._host_has_personal_links) and (text := body.text):
-                    self._engine.learn(self._page, text, self._head.charset)
+                    forwarded = fields.get("x-forwarded-host", "")
+                    claims = Claims(host, forwarded, fields.get("referer", ""))
+                    charset, language = self._head.charset, body.findings.language
+                    self._engine.learn(self._page, text, charset, language, claims)
         except Exception as error:
             self._gateway.report_failure(error)
 
     def _set_withdrawn(self, is_withdrawn: bool) -> None:
         # Sites turn bots and scripts away from pages that are open to people.
         visit = self.visit
-        if not (visit.is_bot or is_fragment(visit.fields)) and self._is_what_strangers_see():
+        if visit.is_bot or is_fragment(visit.fields) or not self._is_what_strangers_see():
+            return
+        if self._head.status == 200 or self._gateway.serves(visit.fields.get("host", "")):
             self._engine.set_withdrawn(self._snapshot, self._page, is_withdrawn)
 
     def _is_what_strangers_see(self) -> bool:

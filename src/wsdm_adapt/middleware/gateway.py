@@ -20,6 +20,7 @@ from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
 
 _SUSPICIOUS_MISSES = 100
+_HOST_NAMES_KEPT = 100
 # Hosts that share a store never quite agree on the time.
 _SKEW_SECONDS = 60
 
@@ -62,6 +63,7 @@ class Gateway:
         self._signer: TicketSigner | None = None
         self.has_matched = False
         self._misses = 0
+        self._host_names: set[str] = set()
         # Compiles the list of bots, which would otherwise delay the first visitor.
         is_bot("Mozilla/5.0")
 
@@ -125,6 +127,17 @@ class Gateway:
                 f" for {host + path.decode(errors='replace')!r:.200}, and the sitemap lists URLs"
                 f" such as {listed.origin}{listed.url}.",
             )
+
+    def note_served(self, host: str) -> None:
+        if len(self._host_names) < _HOST_NAMES_KEPT:
+            self._host_names.add(host)
+
+    def serves(self, host: str) -> bool:
+        """Whether a refusal under this Host is about the page, and not about a forged name.
+
+        Any name will do before the first page, and in an app that answers to all of them.
+        """
+        return host in self._host_names or len(self._host_names) in (0, _HOST_NAMES_KEPT)
 
     def report_failure(self, error: Exception) -> None:
         """To be called while the error is being handled."""

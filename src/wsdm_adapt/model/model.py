@@ -38,6 +38,7 @@ class Model:
         self.audiences = audiences
         self.chunks = chunks
         self.hosts = urls.hosts
+        self.served_hosts = urls.served
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.
         self.match = urls.match_served if urls.served else urls.match
         self._pages = pages

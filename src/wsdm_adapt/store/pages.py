@@ -1,7 +1,8 @@
 """The titles, words and links of pages, by the id of each page's first node.
 
 A page is kept with its site's menus and footer still in it, since what most pages share changes
-as more of them are seen.
+as more of them are seen. Where one URL answers in several languages, each further language is an
+edition: a row of its own that holds only a title.
 """
 
 import json
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 PAGES = "pages"
 NO_CHECKSUM = -1
+_EDITION = "\n"  # which no node's id contains
 
 
 class PageRecord(NamedTuple):
@@ -41,6 +43,10 @@ class Sighting(NamedTuple):
     language: str
     body_checksum: int  # of the response that the page was learned from
     proposed_title: int  # the checksum of another title, which has been seen once
+
+
+def edition_id(node_id: str, language: str) -> str:
+    return node_id + _EDITION + language
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
@@ -77,9 +83,16 @@ def read(db: Database, node_id: str) -> PageText:
     return PageText(title, language, tuple(passages), tuple(links), parts["summary"])
 
 
-def languages(db: Database) -> dict[str, str]:
-    """Every stored page's id, with the language that the page declared."""
-    return {row[0]: row[1] for row in db.rows("id, language", "pages")}
+def headings(db: Database) -> tuple[dict[str, PageText], list[tuple[str, PageText]]]:
+    """The title and declared language of every page, by its id; then those of the editions."""
+    first, further = {}, []
+    for row_id, title, language in db.rows("id, title, language", "pages"):
+        node_id, is_edition, _ = row_id.partition(_EDITION)
+        if is_edition:
+            further.append((node_id, PageText(title, language)))
+        else:
+            first[node_id] = PageText(title, language)
+    return first, further
 
 
 def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pack_strings, unnest
+from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Corpus:
         # The first node of each node's group of near-duplicates: itself, if it has none.
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
+        self.editions = Editions(unnest("editions", bundle) or pack_editions())
         analysis = unnest("lexicon", bundle)
         self.lexicon = Lexicon(analysis, self.terms) if analysis else None
 

@@ -1,0 +1,47 @@
+"""Telling a page's own title from one that repeats what a request said."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from wsdm_adapt.model import Model
+
+# ASCII is kept apart, since a script without spaces would swallow an echo in its midst.
+_WORD = re.compile(r"[a-z0-9]+|[^\W\x00-\x7f]+")
+_PORT = re.compile(r":\d+\Z")
+_SHORTEST_WORD = 3
+# A long name may be cut short in a title.
+_START_OF_A_HOST = 32
+
+
+class Claims(NamedTuple):
+    """The headers that anyone can forge and that pages are known to repeat."""
+
+    host: str = ""
+    forwarded_host: str = ""
+    referer: str = ""
+
+    def may_be_in(self, title: str, model: Model, vouched_for: str) -> bool:
+        """The words of `vouched_for` are known to be the page's own."""
+        words = _words(title)
+        own_hosts = [*map(_host_words, model.hosts | model.served_hosts)]
+        hosts = [*map(_host_words, [self.host, *self.forwarded_host.split(",")])]
+        for host in hosts:
+            if host and host not in own_hosts and _line(host)[:_START_OF_A_HOST] in _line(words):
+                return True
+        source = model.match_referer(self.referer, self.host)
+        harmless = {*_words(f"{vouched_for} {source.url if source else ''}")}
+        foreign = {*_words(self.referer)}.difference(harmless, *hosts, *own_hosts)
+        return any(len(word) >= _SHORTEST_WORD and word in foreign for word in words)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unquote(text).casefold())
+
+
+def _line(words: list[str]) -> str:
+    return f" {' '.join(words)} "
+
+
+def _host_words(host: str) -> list[str]:
+    return _words(_PORT.sub("", host.lower().removeprefix("www.")))
