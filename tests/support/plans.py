@@ -2,6 +2,8 @@
 
 import math
 import random
+import re
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -9,9 +11,10 @@ import numpy as np
 
 from wsdm_adapt.asl import Evaluator, Facts, Interpreter, Program, Run
 from wsdm_adapt.asl.plan import Planner
+from wsdm_adapt.asl.plan.kernels import across, distances, ranking
 from wsdm_adapt.asl.values import Node, Session
 from wsdm_adapt.engine.policy.showing import suggestions
-from wsdm_adapt.history import History, Segment, ViewLog
+from wsdm_adapt.history import History, Segment, ViewLog, cohort
 from wsdm_adapt.model import Rules, model_from_urls
 
 VISITOR = 10**9
@@ -29,10 +32,10 @@ def random_site(seed, nodes, sessions):
     rng = random.Random(seed)
     urls = ["/", "/b/", *(f"/{'ab'[n % 2]}/{n}" for n in range(2, nodes))]
     model = model_from_urls(urls, Rules(audiences={"Buyer": ["/b/*"]}))
-    weights = [1 / (rank + 1) for rank in range(nodes)]
+    weights = list(accumulate(1 / (rank + 1) for rank in range(nodes)))
 
     def trail():
-        return rng.choices(range(nodes), weights, k=rng.randint(1, 7))
+        return rng.choices(range(nodes), cum_weights=weights, k=rng.randint(1, 7))
 
     views, trails = trail(), [(key, trail()) for key in range(sessions)]
     if rng.random() < 0.7:
@@ -41,6 +44,15 @@ def random_site(seed, nodes, sessions):
     base = _segment(dict(trails[:old]), nodes, indexed=True)
     history = History(base, _segment(dict(trails[old:]), nodes, indexed=False))
     return SimpleNamespace(model=model, history=history, offerable=lambda page: model.alive), views
+
+
+def use_large_site_kernels(monkeypatch):
+    """Has a tiny site take the paths that are meant for a large one."""
+    monkeypatch.setattr(ranking, "SAMPLE", 2)
+    monkeypatch.setattr(ranking, "SHORT", 2)
+    monkeypatch.setattr(across, "FEW_NODES", 3)
+    monkeypatch.setattr(distances, "FEW_NODES", 3)
+    monkeypatch.setattr(cohort, "_WORTH_KEEPING", 3)
 
 
 class Outcome(NamedTuple):
@@ -82,13 +94,7 @@ def run_request(evaluator, source, site, steps=10**7):
     cells = sorted(
         (repr(key), *each) for key, each in effects.updates.items() if _matters(key, each, facts)
     )
-    alerts = [
-        [
-            _number(word)
-            for word in line.replace(",", " ,").replace("{", "{ ").replace("}", " }").split()
-        ]
-        for line in effects.alerts
-    ]
+    alerts = [[*map(_number, re.findall(r"[{},]|[^\s{},]+", line))] for line in effects.alerts]
     results = [alerts, links, cells, [edit.change for edit in effects.edits]]
     return Outcome(results, [str(error) for error in run.errors], sum(walked))
 

@@ -212,7 +212,9 @@ class Run:
         old = self.read(key)
         if type(old) is not float:
             raise RunError(f"cannot add to `{key[0]}`, which holds {TYPE_NAMES[type(old)]}")
-        total = self.increases.get(key) if key in self.writes else 0.0
+        column = self.memo.get((COLUMN, key[0]))
+        is_written = key in self.writes or (column and column(key) is not None)
+        total = self.increases.get(key) if is_written else 0.0
         self.write(key, finite(old + increase))
         if total is not None:
             self.increases[key] = total + increase

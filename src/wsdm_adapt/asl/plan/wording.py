@@ -10,6 +10,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Kind,
     Origin,
     Term,
+    by_session,
     dimensions,
     is_level,
     walk,
@@ -104,7 +105,8 @@ def _members(axis: Term) -> str:
 def slow_spots(plan: Plan) -> Iterator[tuple[Origin, str]]:
     for term in walk(*plan.roots):
         large = [axis for axis in dimensions(term.axes) if is_large(axis.args[0])]
-        if len(large) > 1:
+        # Most values for all sessions are held by class, in a table with few rows.
+        if len(large) - (by_session(term) and term.op not in ("views", "viewed", "read")) > 1:
             names = " and each ".join(map(_name, reversed(large)))
             cause = "on a large site that is too big, and the outer loop runs round by round"
             yield large[-1].data.origin, f"it needs a table with a cell for each {names}; {cause}"

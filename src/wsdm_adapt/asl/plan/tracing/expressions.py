@@ -23,9 +23,11 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Term,
     Unplannable,
     constant,
+    dimensions,
     make,
     unknown,
 )
+from wsdm_adapt.asl.plan.tracing.recurrences import assignment
 from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
 from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.values import CONSTANTS, Node, NodeSet, Session, SessionSet, Set
@@ -123,7 +125,16 @@ class ExpressionTracer:
             return self._unless_changing(name, make("native", Kind.OTHERS, data=name))
         if (value := scope.variable(name)) is UNSET:
             raise Unplannable(f"it reads `{name}`, which may have no value yet")
-        return self.check(value, scope) if value.op == "select" else value
+        if value.op == "select":
+            self._check_assigned(value, scope)
+        return value
+
+    def _check_assigned(self, value: Term, scope: Scope) -> None:
+        fails = a.both(scope.path, a.negate(assignment(value, UNSET)[0]))
+        if not fails.holes and fails is not FALSE:
+            for axis in dimensions(fails.axes):
+                fails = a.exists(axis, fails)
+            self.checks.append(make("check", Kind.NONE, fails, UNSET))
 
     def address(self, tree: s.Cell, scope: Scope) -> Address:
         parts = tuple(self.expression(part, scope) for part in (tree.owner, *tree.indexes))
