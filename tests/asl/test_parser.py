@@ -39,7 +39,7 @@ def test_a_difference_in_grouping_is_a_different_tree():
     [
         ("when load do\n  if true alert(1)", "p.asl:2:11: unexpected `alert`; is a `then` missing"),
         ("when load do begin\n x := 1\n y := 2 end", "p.asl:3:2: unexpected `y`; is a `;` missing"),
-        ("when load do begin x := 1", "the end of the file; is an `end` missing"),
+        ("when load do begin x := 1", "unexpected end of the file; is an `end` missing"),
         ("when load do begin x := 1\nwhen click do x := 2", "2:1: unexpected `when`; is an `end`"),
         ("when load do x := 1; y := 2", "several go between `begin` and `end`"),
         ("when load alert(1)", "is a `do` missing"),

@@ -81,9 +81,9 @@ def test_an_echo_is_never_believed(site, header, value, echo):
 
 def test_a_title_may_name_the_site_and_the_page_before(open_site):
     site = open_site(urls=[*URLS, "/caf%C3%A9"])
-    site.answers["/a"] = Answer(page("Café at example.com"))
+    site.answers["/a"] = Answer(page("Café at http://example.com"))
     read(site, {"referer": "http://example.com/caf%C3%A9"}, "/a")
-    assert site.offered()["/a"] == "Café at example.com"
+    assert site.offered()["/a"] == "Café at http://example.com"
 
 
 def test_a_forged_host_withdraws_nothing(site):

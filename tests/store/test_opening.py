@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from tests.support.sites import make_site, run, stored_trails
-from wsdm_adapt import Engine
+from wsdm_adapt import Engine, WSGIMiddleware
 from wsdm_adapt.config import load_config
-from wsdm_adapt.errors import StoreError
+from wsdm_adapt.errors import ConfigError, StoreError
 from wsdm_adapt.store import open_store, schema
 
 URLS = ["/", "/a", "/b"]
@@ -30,6 +30,14 @@ def test_only_the_owner_can_read_the_stores_files(site):
         files = [*site.parent.glob("adapt.db*"), *site.parent.glob("adapt.db.cache/*")]
         assert {"adapt.db", "adapt.db-wal"} <= {path.name for path in files}
         assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in files} == {0}
+
+
+@pytest.mark.parametrize("url", ["sitemap.xml", "./adapt.toml", ":memory:"])
+def test_a_mistaken_url_moves_and_makes_no_file(tmp_path, url):
+    config = make_site(tmp_path, URLS, f"[store]\nurl = '{url}'")
+    with pytest.raises(ConfigError, match=r"\[store\] url"):
+        WSGIMiddleware(None, config)
+    assert {path.name for path in tmp_path.iterdir()} == {"adapt.toml", "sitemap.xml"}
 
 
 def test_reading_makes_no_store(tmp_path):

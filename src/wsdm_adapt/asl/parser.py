@@ -137,7 +137,7 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
 
 
 def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:
-    what = "the end of the file" if found.type == _END else f"`{found[:40]}`"
+    what = "end of the file" if found.type == _END else f"`{found[:40]}`"
     previous = before[-1] if before else Token(_END, "")
     for token in (found, previous):
         if token.type == "NAME" and token in _HABITS:

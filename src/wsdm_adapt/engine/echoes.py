@@ -30,7 +30,7 @@ class Claims(NamedTuple):
             if host and host not in own_hosts and _line(host)[:_START_OF_A_HOST] in _line(words):
                 return True
         source = model.match_referer(self.referer, self.host)
-        harmless = {*_words(f"{vouched_for} {source.url if source else ''}")}
+        harmless = {*_words(f"http https www {vouched_for} {source.url if source else ''}")}
         foreign = {*_words(self.referer)}.difference(harmless, *hosts, *own_hosts)
         return any(len(word) >= _SHORTEST_WORD and word in foreign for word in words)
 

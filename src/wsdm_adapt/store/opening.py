@@ -24,12 +24,16 @@ def open_store(
         from wsdm_adapt.store.postgres import PostgresDatabase
 
         return PostgresDatabase(url, wait_seconds)
-    if "://" in url:
+    if "://" in url or url == ":memory:":
         raise ConfigError(
             f'{config.path}: [store] url must be a file\'s path, such as "adapt.db",'
             " or start with postgresql://."
         )
-    return SqliteDatabase(StoreFile(config.resolve(url).resolve(), wait_seconds), create=create)
+    path = config.resolve(url).resolve()
+    # It would be taken for a damaged store, and moved aside.
+    if path in (config.path.resolve(), config.resolve(config.site.sitemap).resolve()):
+        raise ConfigError(f"{config.path}: [store] url names {url}. Give it a file of its own.")
+    return SqliteDatabase(StoreFile(path, wait_seconds), create=create)
 
 
 def cache_folder(config: Config) -> Path:

@@ -242,4 +242,4 @@ def _has_a_version(config: Config) -> bool:
 
 
 def _log_rejection(error: PolicyError) -> None:
-    log.warning("%s. The last good policy stays active.", str(error).removesuffix("."))
+    log.warning("The last good policy stays active. %s", error)
