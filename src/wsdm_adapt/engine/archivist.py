@@ -30,6 +30,9 @@ _REST_IN_THREAD = 50
 _REST_IN_CHILD = 10
 _REST_IN_CHILD_AFTER_FEW_VIEWS = 100
 _FEW_VIEWS = 0.01
+# Until they are archived, views take memory and time in every worker.
+_REST_IN_CHILD_AFTER_MANY_VIEWS = 2
+_MANY_VIEWS = 100_000
 _LEAST_SECONDS_BETWEEN_CHILDREN = 3
 _SECONDS_AFTER_FAILURE = 300
 
@@ -158,7 +161,9 @@ def _lacks_much(archive: Archive, marks: Marks) -> bool:
 def _rest_before_child(archive: Archive | None, marks: Marks) -> float:
     if archive is None or _lacks_much(archive, marks):
         return 0
-    has_few_views = marks.views - archive.marks.views < _FEW_VIEWS * archive.marks.views
-    if has_few_views and archive.marks.pages == marks.pages:
+    new_views = marks.views - archive.marks.views
+    if new_views > _MANY_VIEWS:
+        return _REST_IN_CHILD_AFTER_MANY_VIEWS * archive.build_seconds
+    if new_views < _FEW_VIEWS * archive.marks.views and archive.marks.pages == marks.pages:
         return _REST_IN_CHILD_AFTER_FEW_VIEWS * archive.build_seconds
     return _REST_IN_CHILD * archive.build_seconds

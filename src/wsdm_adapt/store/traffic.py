@@ -12,6 +12,9 @@ from wsdm_adapt.store.nodes import UNKNOWN, Translation
 from wsdm_adapt.store.views import stored_ids
 
 HISTORY_SESSIONS = 1_000_000
+# Each worker holds the open sessions in its own memory and sorts them twice a second. On a site
+# with more, those idle the longest are archived, and any later view waits for the next archive.
+_MOST_OPEN = 5000
 _STEP_DAYS = 366
 _VIEWS_PER_READ = 500_000
 _LIVE = "policy_version IS NOT NULL"
@@ -38,7 +41,8 @@ def open_sessions(db: Database, now: int, idle: int) -> Ints:
     earliest = db.value(f"SELECT min(start) FROM {source}", [now - idle]) or now
     # One endless session must not keep every later one out of the shared arrays.
     cut = min(max(earliest, now - 2 * idle), now - idle)
-    return db.integer_columns(["key"], source, [cut])[0]
+    latest = f"(SELECT key FROM {source} ORDER BY last DESC LIMIT {_MOST_OPEN}) AS latest"
+    return db.integer_columns(["key"], latest, [cut])[0]
 
 
 class TrafficReader:
