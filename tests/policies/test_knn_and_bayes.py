@@ -34,8 +34,8 @@ TABLE = [
     ("bayes", "", "1/4 3/4 1/3 2/3 1 1/3 2/3 5/6"),
 ]
 UNSEEN = [page for page in PAGES if page not in VISITOR]
-# Every visit begins at the home page.
-HISTORIES = [["HP", *rest] for size in range(1, 12) for rest in combinations(PAGES[1:], size)]
+# Every visit begins at the home page, and has something left to see.
+HISTORIES = [["HP", *rest] for size in range(11) for rest in combinations(PAGES[1:], size)]
 
 
 def knn(viewed, k, sessions=SESSIONS):
@@ -93,6 +93,11 @@ def test_the_worked_example_over_http(tmp_path, policy, params, row, threshold):
     assert [scores[url] for url in shown] == sorted(map(scores.get, shown), reverse=True)
 
 
+def test_most_histories_need_the_backoff():
+    uncovered = [v for v in HISTORIES if not any(set(v) <= set(s) for s in SESSIONS)]
+    assert (len(uncovered), len(HISTORIES)) == (1327, 2047)
+
+
 @pytest.mark.parametrize(
     ("policy", "params", "formula"),
     [
@@ -102,7 +107,6 @@ def test_the_worked_example_over_http(tmp_path, policy, params, row, threshold):
     ],
 )
 def test_every_history(tmp_path, policy, params, formula):
-    assert len(HISTORIES) == 2047
     with Engine.open(site(tmp_path, policy, params)) as engine:
         for viewed in HISTORIES:
             assert_offers(engine, viewed, formula(viewed))
@@ -161,6 +165,10 @@ class TestParameters:
     def test_an_unknown_preference_is_refused(self, tmp_path, policy):
         with pytest.raises(AdaptError, match='prefer must be "near", "far" or "neither"'):
             Engine.open(site(tmp_path, policy, 'prefer = "close"'))
+
+    def test_a_fraction_of_a_session_is_refused(self, tmp_path, policy):
+        with pytest.raises(AdaptError, match=r"must be a whole number, not 2\.5"):
+            Engine.open(site(tmp_path, policy, "k = 2.5" if policy == "knn" else "latest = 2.5"))
 
     def test_a_site_with_no_history_gets_no_links(self, tmp_path, policy):
         with Engine.open(site(tmp_path, policy, sessions=[])) as engine:

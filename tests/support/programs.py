@@ -150,7 +150,7 @@ class _Writer:
 
         def about_elements():
             return self.pick(
-                f"{self.node()} != {self.node()}",
+                f"{self.node()} {self.pick('=', '!=')} {self.rng.choice(self.nodes)}",
                 f"{self.session()} = {self.session()}",
                 f"linked?(structural, {self.node()}, {self.node()})",
                 f"audienceClass({self.session()}) = audienceClass({self.node()})",

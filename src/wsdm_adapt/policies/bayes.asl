@@ -9,9 +9,11 @@ param sameTrack be false      # offer only nodes in that class's track
 param minViews be 0           # offer nothing until the visitor has viewed this many nodes
 param prefer be "neither"     # "near" or "far": weight the offers by their distance in links
 
-when initialization do
+when initialization do begin
+  let MustBeWhole be subset({}, 1, latest);
   if prefer != "near" AND prefer != "far" AND prefer != "neither" then
     reject("prefer must be \"near\", \"far\" or \"neither\", not", prefer)
+end
 
 script recommend(me, here, Seen): begin
   Peers := Sessions;

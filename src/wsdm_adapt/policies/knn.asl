@@ -10,6 +10,7 @@ param prefer be "neither"     # "near" or "far": weight the offers by their dist
 
 when initialization do begin
   if k < 1 then reject("k must be at least 1, not", k);
+  let MustBeWhole be subset({}, k, latest);
   if prefer != "near" AND prefer != "far" AND prefer != "neither" then
     reject("prefer must be \"near\", \"far\" or \"neither\", not", prefer)
 end

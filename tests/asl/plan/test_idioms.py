@@ -61,6 +61,10 @@ IDIOMS = {
     + for_each_node("forEach s in K: if u[s].views > 0 then p := p + 1 - me[s].gap"),
     "votes by position": "K := subset(Sessions, 1, 4);"
     + for_each_node("forEach i in {1, 2, 3}: p := p + u[project(K, i)].views"),
+    "votes by searching trails": NEAREST
+    + for_each_node("forEach s in K, m in trail(s): if m = u then p := p + 1"),
+    "a cover that shrinks": """C := Sessions;
+        forEach s in Sessions, v in V: if v[s].views = 0 then C := C - {s}; alert(length(C))""",
     "votes of all sessions": for_each_node(
         "forEach s in Sessions: p := p + u[s].views * (1 - me[s].gap)"
     ),

@@ -136,8 +136,8 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
         return a.select(a.every(fixed), sets.assemble([rest]), make("empty", kind))
     if guard is FALSE or (guard is TRUE and value is axis):
         return _collected(axis, guard, value)
-    if sets.counts_along(axis, guard, value):
-        return None if sets.counts_along(axis, value) else _first_few(axis, conditions, value)
+    if a.counts_along(axis, guard, value):
+        return None if a.counts_along(axis, value) else _first_few(axis, conditions, value)
     if (
         conditions
         and value is axis
@@ -166,7 +166,7 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
 
 def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
     """A counter that is compared with a limit takes the head of the members that it counts."""
-    tests = [x for x in conditions if sets.counts_along(axis, x)]
+    tests = [x for x in conditions if a.counts_along(axis, x)]
     match tests:
         case [Term("<", (count, limit))] | [Term("not", (Term("<", (limit, count)),))]:
             while count.op == "+" and (offsets := [x for x in count.args if not x.axes]):
@@ -196,7 +196,7 @@ def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
         return factored
     own = [x for x in conditions if x.axes == {axis}]
     mixed = [x for x in conditions if x not in own]
-    if own and not sets.counts_along(axis, value, *mixed):
+    if own and not a.counts_along(axis, value, *mixed):
         return a.reduction(op, *_restricted(axis, _filtered(axis, own), own, a.every(mixed), value))
     if op == "sum" and guard is TRUE and value is ONE:
         return sets.length(axis.args[0])

@@ -81,7 +81,7 @@ class Batch:
         if term.axes - {self._axis}:
             raise Unplannable("it has effects in an inner loop", at)
         lowered = self._lower(term)
-        if self._axis and lowered.is_costly and not sets.counts_along(self._axis, term):
+        if self._axis and lowered.is_costly and not a.counts_along(self._axis, term):
             lowered = self._lower(sets.assemble([sets.Part(self._axis, self._guard, a.box(term))]))
             self._listed.add(lowered)
         return s.Name(at, self.values.setdefault(lowered, f"value {len(self.values)}"))

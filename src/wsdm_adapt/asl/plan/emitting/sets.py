@@ -188,10 +188,10 @@ def _project(emit: Emitter, term: Term) -> Code:
         indexes = places.clip(0, every.size - 1).astype(np.int64)
         if (indexes != places).any() or (places.size and not every.size):
             raise GiveUp
-        found = (
-            members_of(every).take(indexes) if term.axes else members_of(_at(every, indexes[None]))
-        )
-        return found if term.axes else found.item()
+        if not term.axes:
+            return members_of(_at(every, indexes[None])).item()
+        # A lazily sorted set is listed only as far as the positions reach.
+        return members_of(_at(every, np.arange(indexes.max(initial=-1) + 1))).take(indexes)
 
     return project
 

@@ -24,6 +24,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     constant,
     make,
     unknown,
+    walk,
 )
 
 IDENTITY = {"sum": ZERO, "product": ONE, "min": constant(math.inf), "max": constant(-math.inf)}
@@ -195,11 +196,30 @@ def reduction(op: str, axis: Term, guard: Term, value: Term) -> Term:
         guard, value = both(guard, condition), then
     if identity and (guard is FALSE or value is identity):
         return identity
+    if identity and (single := _single_member(axis, guard, value)):
+        domain, only = axis.args[0], substitution({axis: single})
+        is_member = TRUE if domain.op == "Nodes" else make("contains", Kind.BOOLEAN, domain, single)
+        return select(both(is_member, only(guard)), only(value), identity)
     if not identity and axis not in value.axes:
         return value
     if value.op == "box":
         return box(reduction(op, axis, guard, value.args[0]))
     return make(op, value.kind, axis, guard, value)
+
+
+def _single_member(axis: Term, guard: Term, value: Term) -> Term | None:
+    """The node that the guard says the member must be, as in `forEach m in S: if m = n`."""
+    for condition in conjuncts(guard) if axis.kind is Kind.NODE else ():
+        if condition.op == "=" and axis in condition.args:
+            other = condition.args[condition.args[0] is axis]
+            if axis not in other.axes and not counts_along(axis, guard, value):
+                return other
+    return None
+
+
+def counts_along(axis: Term, *terms: Term) -> bool:
+    """Whether a term depends on which other members the axis has, and not just on its own."""
+    return any(term.op == "prefix" and term.args[0] is axis for term in walk(*terms))
 
 
 def exists(axis: Term, guard: Term) -> Term:

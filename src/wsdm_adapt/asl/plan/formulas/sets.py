@@ -189,7 +189,7 @@ def contains(members: Term, element: Term) -> Term:
             return a.both(guard, a.equal(value, element))
     # A filter on all sessions is quicker to apply again than to look up.
     is_filter = members.op == "collect" and members.args[0].args[0] is SESSIONS
-    if is_filter and members.args[2] is members.args[0] and not counts_along(*members.args[:2]):
+    if is_filter and members.args[2] is members.args[0] and not a.counts_along(*members.args[:2]):
         return a.substitute(members.args[1], members.args[0], element)
     if not members.axes:
         return make("contains", Kind.BOOLEAN, members, element)
@@ -197,17 +197,12 @@ def contains(members: Term, element: Term) -> Term:
     for axis, guard, value, _ in parts(members):
         if axis is None:
             found = a.either(found, a.both(guard, a.equal(value, element)))
-        elif value is axis and not counts_along(axis, guard):
+        elif value is axis and not a.counts_along(axis, guard):
             is_in = a.both(contains(axis.args[0], element), a.substitute(guard, axis, element))
             found = a.either(found, is_in)
         else:
             found = a.either(found, a.exists(axis, a.both(guard, a.equal(value, element))))
     return found
-
-
-def counts_along(axis: Term, *terms: Term) -> bool:
-    """Whether a term depends on which other members the axis has, and not just on its own."""
-    return any(term.op == "prefix" and term.args[0] is axis for term in walk(*terms))
 
 
 def length(members: Term) -> Term:

@@ -76,8 +76,9 @@ class Term:
         if op == "axis":
             self.axes |= {self}
         elif op in BINDERS:
-            # The kernels over the history also bind the axes of the view counts that they tabulate.
-            self.axes -= {args[0], *(arg for arg in args[2:] if is_level(arg))}
+            # The kernels over the history also bind the view counts that they tabulate.
+            levels = filter(is_level, args[2:] if op.startswith("across") else ())
+            self.axes -= {args[0], *levels}
         elif op in ("hole", "unknown"):
             self.holes |= {self}
         elif op == "fold":
@@ -135,8 +136,8 @@ class Hole(NamedTuple):
     origin: Origin
 
 
-def new_hole(kind: Kind, name: str, *axes: Term, origin: Origin = None) -> Term:
-    return make("hole", kind, *axes, data=Hole(next(_serials), name, origin))
+def new_hole(kind: Kind, name: str, *varies_with: Term, origin: Origin = None) -> Term:
+    return make("hole", kind, *varies_with, data=Hole(next(_serials), name, origin))
 
 
 def unknown(kind: Kind, reason: str) -> Term:

@@ -113,7 +113,7 @@ def _written(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
         found = {key[1]: value for key, value in run.group(DECLARED + name).items()}
     run.sweep()
     cells = run.group(_group(pattern))
-    run.spend((len(found) + len(cells)) // ITEMS_PER_STEP)
+    run.spend(len(found) // ITEMS_PER_STEP)
     found |= {pattern.element_of(key): value for key, value in cells.items()}
     return {element: value for element, value in found.items() if type(element) is kind}
 
@@ -125,7 +125,6 @@ def _group(pattern: Pattern) -> Hashable:
 
 
 def _written_singly(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
-    run.spend(len(run.writes) // ITEMS_PER_STEP)
     found = (
         (pattern.element_of(key), x) for key, x in run.writes.items() if key[0] == pattern.key[0]
     )
@@ -134,14 +133,21 @@ def _written_singly(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]
     }
 
 
+def _is_quicker_singly(run: Run, pattern: Pattern, count: int) -> bool:
+    """Whether to look up that many cells, rather than search all that might be among them."""
+    searched = len(run.facts.groups.get(_group(pattern), ())) + len(run.writes)
+    run.spend(min(count, searched) // ITEMS_PER_STEP)
+    return searched > count
+
+
 def node_cells(run: Run, pattern: Pattern, nodes: Ints) -> Array:
     columns, model = _columns(run, pattern), run.model
     column = columns.get(pattern)
-    if column and column.model is model and not run.edits:
-        values, cells = column.values, _written_singly(run, pattern, Node)
-    elif columns or len(run.facts.groups.get(_group(pattern), ())) > nodes.size:
-        run.spend(nodes.size // ITEMS_PER_STEP)
+    is_current = column and column.model is model and not run.edits
+    if _is_quicker_singly(run, pattern, nodes.size) or (columns and not is_current):
         return _array([run.read(pattern.filled(Node(model.node_ids[n]))) for n in nodes.tolist()])
+    if column:
+        values, cells = column.values, _written_singly(run, pattern, Node)
     else:
         values, cells = _default(run, pattern), _written(run, pattern, Node)
     placed = {model.node(node.id): value for node, value in cells.items()}
@@ -164,6 +170,9 @@ def write_for_nodes(run: Run, pattern: Pattern, nodes: Ints, values: Floats) -> 
 
 def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
     sessions, layer = everyone(run), _columns(run, pattern).get(pattern)
+    if _is_quicker_singly(run, pattern, cohort.size):
+        keys = map(run.history.key_of, cohort.rows.tolist())
+        return _array([run.read(pattern.filled(Session(key))) for key in keys])
     cells = (_written_singly if layer else _written)(run, pattern, Session)
     if layer and layer.cohort is cohort and not cells:
         return layer.values

@@ -1,6 +1,7 @@
 """Turns the trace of one round into the whole loop's variables, cells and effects."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas.cases import prune
@@ -32,13 +33,18 @@ def close(
         if initial.kind is not hole.kind or cell.value.kind is not hole.kind:
             raise Unplannable(f"`{address.name}` holds values of several types")
         recurrences[hole] = Recurrence(initial, cell.value)
-    at_start = a.substitution(
-        {
-            hole: _before_round(address, axis, outer, inner)
-            for address, hole in this_round.holes.items()
-            if address not in carried
-        }
-    )
+    read = {hole.data: x for x, hole in this_round.holes.items() if x not in carried}
+
+    @cache
+    def at_start(term: Term) -> Term:
+        if not term.holes:
+            return term
+        term = a.rebuild(term, map(at_start, term.args))
+        if term.op == "hole" and term.data in read:
+            # Its parts are the hole's own, as an axis among them may have been renamed since.
+            return _before_round(read[term.data]._replace(parts=term.args), axis, outer, inner)
+        return term
+
     recurrences = {hole: r._replace(update=at_start(r.update)) for hole, r in recurrences.items()}
     solver = Solver(axis, part.is_ordered, recurrences).solve()
     known = a.substitution(solver.during)

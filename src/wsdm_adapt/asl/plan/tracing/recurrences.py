@@ -157,7 +157,10 @@ class Solver:
             return None
         condition, member = value.args[1].args
         guard = a.both(guard, condition)
-        members = sets.assemble([sets.Part(self._axis, guard, member, self._is_ordered)])
+        part = sets.Part(self._axis, guard, member, self._is_ordered)
+        if self._axis not in member.axes and hole.kind in sets.ELEMENT_SETS:
+            part = sets.Part(None, a.exists(self._axis, guard), member)
+        members = sets.assemble([part])
         if value.op == "concat":
             return sets.concat(initial, members)
         if value.op == "prepend":

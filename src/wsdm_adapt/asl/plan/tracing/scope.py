@@ -149,7 +149,7 @@ class Scope:
         if address.name not in self.round.written:
             return self.round.outer.cell(address)
         if address not in self.round.holes:
-            self.round.holes[address] = new_hole(address.kind, address.name)
+            self.round.holes[address] = new_hole(address.kind, address.name, *address.parts)
         return self.round.holes[address]
 
 
