@@ -1,8 +1,10 @@
 import pytest
+from werkzeug.security import generate_password_hash
 
 from tests.support.apps import WrappedSite
-from tests.support.console import Owner, set_password
+from tests.support.console import PASSWORD, Owner
 from tests.support.sites import import_trails
+from wsdm_adapt.store import console_access, open_store
 
 
 @pytest.fixture
@@ -29,7 +31,11 @@ def make_site(tmp_path, protocol):
 @pytest.fixture
 def owner_of():
     def sign_in(site):
-        set_password(site.config)
+        # A quick hash, where the command's takes a tenth of a second to make and to check.
+        with open_store(site.app.engine.config) as db:
+            console_access.set_password_hash(
+                db, generate_password_hash(PASSWORD, "pbkdf2:sha256:1")
+            )
         owner = Owner(site.app)
         assert owner.sign_in().status == 200
         return owner

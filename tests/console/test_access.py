@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import html5lib
@@ -7,9 +8,10 @@ import pytest
 
 from tests.support.clients import make_scope
 from tests.support.console import CONSOLE, PASSWORD, Owner, set_password
-from tests.support.sites import run
+from tests.support.sites import eventually, run
 from wsdm_adapt.console import overview
 from wsdm_adapt.console.access import ATTEMPT_SECONDS, ATTEMPTS, LOGIN_SECONDS
+from wsdm_adapt.console.traffic import Traffic
 from wsdm_adapt.store import open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
@@ -40,9 +42,12 @@ def test_there_is_no_console_without_a_password(make_site):
     assert statuses() == {404}
 
 
-def test_only_a_hash_of_the_password_is_stored(make_site, owner_of):
+def test_only_a_hash_of_the_password_is_stored(make_site):
     site = make_site()
-    token = owner_of(site).browser.cookies["wsdm_console"]
+    set_password(site.config)
+    owner = Owner(site.app)
+    assert owner.sign_in().status == 200
+    token = owner.browser.cookies["wsdm_console"]
     stored = b"".join(
         path.read_bytes() for path in site.config.parent.glob("adapt.*") if path.is_file()
     )
@@ -179,6 +184,30 @@ def test_a_failing_screen_tells_the_log_and_not_the_browser(
     assert owner.open().status == 500
     assert "NoneType" in caplog.text and "NoneType" not in owner.text
     assert site.browser("/").get("/a").block
+
+
+def test_a_crowd_is_turned_away_and_the_console_recovers(make_site, owner_of, monkeypatch):
+    site = make_site()
+    owner, may_finish = owner_of(site), threading.Event()
+
+    def slow_traffic(*arguments):
+        may_finish.wait()
+        return Traffic(*arguments)
+
+    def visit():
+        browser = site.browser()
+        browser.cookies = owner.browser.cookies
+        return browser.get(CONSOLE).status
+
+    monkeypatch.setattr(overview, "Traffic", slow_traffic)
+    with ThreadPoolExecutor(7) as pool:
+        visits = [pool.submit(visit) for _ in range(7)]
+        try:
+            eventually(lambda: any(each.done() for each in visits))
+        finally:
+            may_finish.set()
+    assert sorted(each.result() for each in visits) == [200] * 6 + [503]
+    assert is_signed_in(owner)
 
 
 @pytest.mark.parametrize("protocol", ["asgi"])

@@ -16,8 +16,8 @@ LEAST_CONTRAST = """() => {
     pen.clearRect(0, 0, 1, 1); pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1);
     return [...pen.getImageData(0, 0, 1, 1).data].map((part) => part / 255);
   };
-  const light = (colour) => [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) =>
-    sum + weight * (colour[at] <= 0.04045 ? colour[at] / 12.92 : ((colour[at] + 0.055) / 1.055) ** 2.4), 0.05);
+  const linear = (part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4;
+  const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
   const behind = (element) => {
     const colour = rgba(getComputedStyle(element).backgroundColor);
     return colour[3] === 1 ? colour : behind(element.parentElement);
@@ -26,7 +26,8 @@ LEAST_CONTRAST = """() => {
     element.checkVisibility() && [...element.childNodes].some((child) => child.data?.trim()));
   return Math.min(...texts.map((element) => {
     const style = getComputedStyle(element);
-    const ratio = light(rgba(element instanceof SVGElement ? style.fill : style.color)) / light(behind(element));
+    const ink = rgba(element instanceof SVGElement ? style.fill : style.color);
+    const ratio = light(ink) / light(behind(element));
     return Math.max(ratio, 1 / ratio);
   }));
 }"""

@@ -1,6 +1,8 @@
 import json
 
 from tests.support.sites import run
+from wsdm_adapt.engine.experiment import labels
+from wsdm_adapt.store import counts, open_store, trials
 
 EXPERIMENT = """
 [goal]
@@ -41,3 +43,9 @@ def test_the_page_shows_what_the_report_does(make_site, owner_of):
     assert value == "{value:.1%} {low:.1%} to {high:.1%}".format(**rate)
     assert owner.texts(".tally") == [f"{report['needed']['more_visitors']:,}"]
     assert "The split is off" not in owner.text
+
+    config = site.app.engine.config
+    with open_store(config) as db, db.transaction():
+        counts.add_tallies(db, 0, {trials.visitors_tally(labels(config)[0]): 1000})
+    owner.open("/experiments")
+    assert "The split is off" in owner.text

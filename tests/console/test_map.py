@@ -1,11 +1,16 @@
 from urllib.parse import quote
 
 from tests.support.apps import Answer, page
-from tests.support.sites import run
+from tests.support.console import Owner, set_password
+from tests.support.sites import import_trails, run
 from wsdm_adapt.console.tree import MAX_ROWS
 
 URLS = ["/", "/a", "/a/one", "/a/two", "/b"]
 LARGE = ["/", *(f"/s{s}/{f'p{p}' if p else ''}" for s in range(40) for p in range(30))]
+SHARED_PAGE = """<graph><node label="Home" url="/">
+  <link><node label="First" page="Both" url="/both"/></link>
+  <link><node label="Second" page="Both"/></link>
+</node></graph>"""
 
 
 def cards(owner):
@@ -40,6 +45,22 @@ def test_visitors_without_a_session_count_as_traffic(make_site, owner_of, either
     assert [moves for _, moves in owner.rows(".pair")] == ["1"]
 
 
+def test_a_page_with_two_nodes_counts_each_view_once(tmp_path, worker):
+    (tmp_path / "graph.xml").write_text(SHARED_PAGE)
+    config = tmp_path / "adapt.toml"
+    config.write_text('[site]\nsitemap = "graph.xml"')
+    import_trails(config, [["/", "/both", "/"]])
+    set_password(config)
+    owner = Owner(worker(config))
+    owner.sign_in()
+    owner.open("?days=all")
+    assert owner.texts(".totals dt + dd")[:2] == ["1", "3"]
+    owner.open("/map?node=Second")
+    assert cards(owner) == ["Home, 1 visit", "First, 1 visit", "Second, 1 visit"]
+    assert owner.texts(".link title") == ["Home → First: 1 move", "Home → Second: 1 move"]
+    assert owner.rows(".pair") == [["Home", "1"], ["Home", "1"]]
+
+
 def test_a_site_of_one_page_is_drawn(make_site, owner_of):
     owner = owner_of(make_site(urls=["/"]))
     owner.open("/map?node=gone&skip=-3&older=x")
@@ -50,7 +71,7 @@ def test_a_large_site_shows_its_busiest_branches_and_leads_to_every_page(make_si
     owner = owner_of(make_site(urls=LARGE, sessions=[["/s39/p29"]]))
     owner.open("/map")
     assert len(cards(owner)) == 1 + 2 * MAX_ROWS
-    assert {"P29, 1 visit", "Home, 0 visits, 26 more under it"} < set(cards(owner))
+    assert {"P29, 1 visit", "Home, 0 visits, 28 more under it"} < set(cards(owner))
     sections = set()
     for skip in range(0, 40, MAX_ROWS):
         owner.open(f"/map?skip={skip}")
@@ -82,6 +103,16 @@ def test_changes_are_drawn_undone_and_redone(make_site, owner_of):
     owner.press("Redo")
     assert site.browser().get("/b").links == ["/a/one"]
     assert owner.press("Undo", undo="99").status == 404
+
+
+def test_older_changes_are_a_page_away(make_site, owner_of, either_store):
+    site = make_site(urls=URLS)
+    run("changes", "run", "-c", site.config, ";".join(f'addNode("{n}")' for n in range(8)))
+    owner = owner_of(site)
+    owner.open("/map")
+    assert owner.texts("#changes li b") == list("765432") and "8 changes" in owner.text
+    owner.open("/map?older=6")
+    assert owner.texts("#changes li b") == list("10")
 
 
 def test_the_sites_own_text_stays_text(make_site, owner_of):

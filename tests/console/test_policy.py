@@ -79,6 +79,11 @@ def test_rolling_back_and_returning_to_the_files(site, owner):
     assert owner.open("/policy?version=6").status == 404
 
 
+def test_a_policy_near_the_longest_can_be_activated(site, owner):
+    owner.press("Activate", text=offering("/b") + "# ü\n" * 200_000)
+    assert offered(site.app) == ["/b"]
+
+
 def test_an_unedited_text_is_still_the_file(site, owner):
     owner.press("Activate")
     assert standing(owner) == "The files are in force"

@@ -100,7 +100,7 @@ def test_only_listed_pages_are_stored_and_nothing_about_the_visitor(site):
     assert not [w for w in (b"hush", b"admin", b"192.0.2", b"127.0.0", b"Firefox") if w in stored]
     files = [path for path in site.config.parent.glob("adapt.db*") if path.is_file()]
     assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
-    site.assert_untouched("/_adapt/console")
+    assert site.browser().get("/_adapt/console").status == 404
 
 
 def test_actions_and_excluded_pages_are_never_offered(open_site):

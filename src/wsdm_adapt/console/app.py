@@ -48,6 +48,17 @@ _free_places = [None] * 6
 
 
 def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
+    # The whole body has a limit already, and Werkzeug's own is below a long policy.
+    request.max_form_memory_size = None
+    try:
+        response = _answer_if_on(request, engine, snapshot)
+    except HTTPException as error:
+        response = Response(error.get_body(), error.code, error.get_headers())
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
     try:
         with (
             _taking_a_place(),
@@ -62,7 +73,6 @@ def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response
         raise ServiceUnavailable("The store cannot be reached just now.", retry_after=5) from None
     if response.mimetype == "text/html":
         access.set_cookies(response, secure=_is_secure(request, engine))
-    response.headers.update(_HEADERS)
     return response
 
 

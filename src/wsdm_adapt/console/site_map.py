@@ -90,11 +90,11 @@ def _busiest(counts: Ints) -> list[tuple[int, int]]:
 def _changes(screen: Screen) -> dict[str, object]:
     db, older = screen.db, screen.number("older")
     with db.reading():
-        entries, vetoed = policy_journal.entries(db), policy_journal.vetoed(db)
-    listed = entries[::-1][older : older + _CHANGES_PER_PAGE]
+        listed = policy_journal.newest_entries(db, older, _CHANGES_PER_PAGE)
+        count, vetoed = policy_journal.count_entries(db), policy_journal.vetoed(db)
     return {
         "changes": [(entry, entry.change in vetoed) for entry in listed],
-        "change_count": len(entries),
+        "change_count": count,
         "older": older,
         "per_page": _CHANGES_PER_PAGE,
     }

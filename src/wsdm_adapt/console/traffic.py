@@ -71,13 +71,15 @@ class Traffic:
         width = len(nodes) + 1
         place = np.full(self._size, len(nodes), np.int32)
         place[nodes] = np.arange(len(nodes))
+        # A node that is listed twice has only one place.
+        wanted = np.ix_(place[nodes], place[nodes])
         between = np.zeros(width * width)
         into, out_of = np.zeros((2, self._size), np.int64)
         for source, target, count in self._all_moves():
             between += np.bincount(place[source] * width + place[target], count, width * width)
             into += self._add_up(source[target == middle], count[target == middle])
             out_of += self._add_up(target[source == middle], count[source == middle])
-        return Moves(between.reshape(width, width)[:-1, :-1].astype(np.int64), into, out_of)
+        return Moves(between.reshape(width, width)[wanted].astype(np.int64), into, out_of)
 
     def endings(self) -> Endings:
         views, stops, arrivals, clicks = np.zeros((4, self._size), np.int64)

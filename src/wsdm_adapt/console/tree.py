@@ -6,8 +6,9 @@ from wsdm_adapt.arrays import Ints
 from wsdm_adapt.model import LinkType, Model
 from wsdm_adapt.model.links import Distances, Rows
 
-MAX_ROWS = 14
-_MAX_COLUMNS = 5
+MAX_ROWS = 12
+_COLUMNS_OF_A_SITE = 5
+_COLUMNS_OF_A_BRANCH = 4
 
 
 class Tree:
@@ -41,14 +42,15 @@ class Tree:
 
         `skip` passes over that many of the busiest branches in the second column.
         """
-        whole = self._columns(self.root, node, 0)
+        whole = self._columns(self.root, node, 0, _COLUMNS_OF_A_SITE)
         if sum(map(len, whole)) > self.below[self.root]:
             return whole
-        return self._columns(node if self.below[node] else int(self.parent[node]), node, skip)
+        top = node if self.below[node] else int(self.parent[node])
+        return self._columns(top, node, skip, _COLUMNS_OF_A_BRANCH)
 
-    def _columns(self, top: int, wanted: int, skip: int) -> list[list[int]]:
+    def _columns(self, top: int, wanted: int, skip: int, most: int) -> list[list[int]]:
         columns = [[top]]
-        while len(columns) < _MAX_COLUMNS:
+        while len(columns) < most:
             nodes = np.concatenate([self.children(node) for node in columns[-1]])
             busiest = np.lexsort((-self._branch_visits[nodes], nodes != wanted))
             if not len(chosen := np.sort(busiest[skip : skip + MAX_ROWS])):

@@ -11,7 +11,6 @@ from wsdm_adapt.console.traffic import Traffic
 from wsdm_adapt.engine import Link, Snapshot
 from wsdm_adapt.engine.block import BlockMaker
 from wsdm_adapt.engine.visitor import Visitor
-from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend.blend import Blend
 
@@ -56,7 +55,7 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
     offers = []
     for page, link in BlockMaker(config, screen.engine.policy).links(snapshot, visitor).items():
         node = model.nodes_on(page)[0]
-        offers.append(Offer(link, page, node, _signals(screen, visitor.views, node, link)))
+        offers.append(Offer(link, page, node, _signals(snapshot, visitor.views, node, link)))
     traffic, last = Traffic(screen.db, snapshot), trail[-1].node
     return {
         "offers": offers,
@@ -71,14 +70,13 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
 
 
 def _signals(
-    screen: Screen, views: Sequence[int], node: int, link: Link
+    snapshot: Snapshot, views: Sequence[int], node: int, link: Link
 ) -> list[tuple[str, float]]:
     """A policy does not say where a score came from, so the score itself has to."""
     if link.score <= 0:
         return []
-    boosts = screen.engine.config.editorial.boost.items()
-    boost = math.prod(factor for pattern, factor in boosts if compile_globs([pattern])(link.url))
-    for blend in screen.snapshot.recommenders.values():
+    boost = snapshot.editorial.boost(node)
+    for blend in snapshot.recommenders.values():
         if isinstance(blend, Blend) and math.isclose(blend.score(views, node) * boost, link.score):
             signals = blend.signals(views, node).items()
             telling = [(name, share) for name, share in signals if abs(share) >= _LEAST_SIGNAL]

@@ -35,7 +35,21 @@ def append(db: Database, time: int, edits: Iterable[tuple[Change, str]]) -> None
 
 
 def entries(db: Database, after: int = 0) -> list[Entry]:
-    rows = db.rows("number, time, cause, change", "policy_changes WHERE number > ?", [after])
+    return _read(db, "policy_changes WHERE number > ?", [after])
+
+
+def newest_entries(db: Database, skip: int, limit: int) -> list[Entry]:
+    """The newest first."""
+    newest = "(SELECT * FROM policy_changes ORDER BY number DESC LIMIT ? OFFSET ?) AS newest"
+    return _read(db, newest, [limit, skip])[::-1]
+
+
+def count_entries(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM policy_changes"))
+
+
+def _read(db: Database, source: str, parameters: list[int]) -> list[Entry]:
+    rows = db.rows("number, time, cause, change", source, parameters)
     return [Entry(number, time, cause, _change(text)) for number, time, cause, text in sorted(rows)]
 
 

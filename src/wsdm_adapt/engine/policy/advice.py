@@ -24,7 +24,10 @@ def describe(change: Change) -> str:
 def advice_for(sitemap: Model, changes: Sequence[Change]) -> list[str]:
     """Of the changes' net result: one that a later one took back gives no advice."""
     model = sitemap.fork()
-    applied = [change for change in changes if model.apply(change)]
+    deleted = {change.arguments for change in changes if change.operation == "deleteLink"}
+    # Most of a long journal is new links, and only one that was also deleted bears on advice.
+    telling = (c for c in changes if c.operation != "addLink" or c.arguments in deleted)
+    applied = [change for change in telling if model.apply(change)]
     lines = (_advice(sitemap, model, change) for change in dict.fromkeys(applied))
     return list(dict.fromkeys(filter(None, lines)))
 
