@@ -6,8 +6,6 @@ We never edit a policy. One in a <meta> tag is not seen here.
 import re
 from functools import lru_cache
 
-from werkzeug.http import parse_csp_header
-
 _NONCE = re.compile(r"'nonce-([\w+/=-]+)'", re.ASCII | re.IGNORECASE)
 # Of each list, the first that a policy has decides.
 _FOR_SCRIPTS = ("script-src-elem", "script-src", "default-src")
@@ -19,7 +17,9 @@ def script_nonce(policies: str, host: str) -> str | None:
     """The nonce that the script needs, "" if it needs none, and None if it would be blocked."""
     nonces: set[str] | None = None
     for text in policies.split(","):
-        policy = {name.lower(): value for name, value in parse_csp_header(text).items()}
+        # Werkzeug's parser drops an empty directive, and keeps the last of two. Browsers do not.
+        directives = (each.strip().partition(" ") for each in reversed(text.split(";")))
+        policy = {name.lower(): sources for name, _, sources in directives}
         scripts, requests = (
             next((policy[name] for name in names if name in policy), "*")
             for names in (_FOR_SCRIPTS, _FOR_REQUESTS)

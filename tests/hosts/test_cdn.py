@@ -1,0 +1,145 @@
+"""`wsdm-adapt serve` behind nginx, set up as in the manual and read in Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.apps import UNSEEN
+from tests.support.servers import Server, nginx
+from tests.support.sites import eventually, make_site, run, stored_trails
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "cdn.md").read_text(encoding="utf-8")
+URLS = [f"/{name}.html" for name in "abcdefgh"]
+A, B, C, D, E, F, G, H = URLS
+# One line each, but for three that only a personal block reaches.
+TITLES = dict.fromkeys(URLS, "Short") | dict.fromkeys([F, G, H], "A title that wraps " * 4)
+STRICT = "add_header Content-Security-Policy \"default-src 'self'\";"
+WATCH = """
+window.shift = 0;
+window.violations = [];
+new PerformanceObserver((list) => list.getEntries().forEach((each) => (shift += each.value)))
+    .observe({ type: "layout-shift", buffered: true });
+addEventListener("securitypolicyviolation", (event) => violations.push(event.violatedDirective));
+"""
+AFTER_PAINT = "new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))"
+
+
+def listings(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def build_site(folder, toml="", html="", css=""):
+    config = make_site(folder, URLS, f"{toml}\n[block]\nlinks = 4\nprefetch = true", policy=UNSEEN)
+    (public := folder / "public").mkdir()
+    (public / "site.css").write_text(f"body {{ width: 24em; margin: auto }} {css}")
+    for url, title in TITLES.items():
+        (public / url[1:]).write_text(
+            f'<!doctype html><title>{title} {url}</title><link rel="stylesheet" href="/site.css">'
+            f'<link rel="icon" href="/site.css"><main><h1>{url}</h1>{html}</main>'
+            "<footer><p>The end of the page</p></footer>"
+        )
+    run("index", public, "-c", config)
+    return config
+
+
+def serve(config, *folder):
+    return Server(config.parent, "wsdm-adapt", "serve", *folder, "--port={port}")
+
+
+def in_front(site, folder, recipe, more=STRICT):
+    for written, here in {
+        "listen 80;": "listen {port}; types { text/html html; text/css css; }",
+        "http://127.0.0.1:8000;": f"{site.origin};",
+        "/var/www/site;": f"{site.folder / 'public'}; {more}",
+        "proxy_cache pages;": f"proxy_cache pages; {more}",
+    }.items():
+        recipe = recipe.replace(written, here)
+    return nginx(folder, recipe)
+
+
+class Reader:
+    def __init__(self, new_tab, server):
+        self.tab, self.origin = new_tab(), server.origin
+        self.tab.add_init_script(WATCH)
+
+    def open(self, url):
+        """Lets the script's request through only once the page has been painted."""
+        held = []
+        self.tab.route("**/_adapt/view", lambda route: held.append(route))
+        response = self.tab.goto(self.origin + url)
+        eventually(lambda: self.tab.evaluate(AFTER_PAINT) and held)
+        self.cached_links = self.links()
+        held[0].continue_()
+        self.tab.unroute("**/_adapt/view")
+        self.settle()
+        return response
+
+    def settle(self):
+        self.tab.wait_for_selector(".wsdm-adapt-slot[data-settled]", state="attached")
+        self.tab.evaluate(AFTER_PAINT)
+
+    def links(self):
+        return self.tab.locator("nav a:visible").evaluate_all("all => all.map(a => a.pathname)")
+
+    def faults(self):
+        return self.tab.evaluate("[shift, violations]")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    config = build_site(tmp_path_factory.mktemp("site"), "[cache]\nfragment = true")
+    with serve(config, "public") as server:
+        yield server
+
+
+@pytest.fixture
+def cache(site, tmp_path):
+    with in_front(site, tmp_path, listings("nginx")[0]) as server:
+        yield server
+
+
+def has_trails(site, *trails):
+    return eventually(lambda: all(t in stored_trails(site.folder / "adapt.toml") for t in trails))
+
+
+def test_cached_pages_get_personal_links_and_nothing_moves(site, cache, new_tab):
+    ann, bob = Reader(new_tab, cache), Reader(new_tab, cache)
+    for url in A, B, C:
+        ann.open(url)
+        assert ann.faults() == [0, []]
+    bob.open(E)
+    response = bob.open(C)
+
+    assert response.header_value("x-cache") == "HIT"
+    assert response.header_value("set-cookie") is None
+    assert ann.cached_links == bob.cached_links == [A, B, D, E]
+    # The long titles would have pushed the footer down.
+    assert (ann.links(), bob.links()) == ([D, E, F], [A, B, D])
+    assert bob.faults() == [0, []]
+    has_trails(site, [A, B, C], [E, C])
+
+    ann.tab.evaluate("document.querySelector('.wsdm-adapt-slot').style.height = '30em'")
+    assert eventually(lambda: ann.faults()[0]) > 0, "a shift would have been noticed"
+
+
+def test_a_block_out_of_sight_is_swapped_whole(cache, new_tab):
+    reader = Reader(new_tab, cache)
+    reader.tab.set_viewport_size({"width": 600, "height": 60})
+    for url in B, A, C:
+        reader.open(url)
+
+    assert (reader.links(), reader.faults()) == ([D, E, F, G], [0, []])
+
+
+def test_a_static_site_needs_only_two_lines_and_the_endpoint(tmp_path, new_tab):
+    config = build_site(tmp_path, html=listings("html")[1], css=listings("css")[0])
+    with serve(config) as site, in_front(site, tmp_path / "nginx", listings("nginx")[1]) as front:
+        reader = Reader(new_tab, front)
+        reader.open(A)
+        assert (reader.cached_links, reader.links()) == ([], [B, C, D, E])
+        reader.open(C)
+        assert (reader.links(), reader.faults()) == ([B, D, E, F], [0, []])
+        site.stop()
+        assert stored_trails(config) == [[A, C]]
+        assert site.log.count("Traceback") == 0
