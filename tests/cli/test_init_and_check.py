@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.sites import make_site, run, stored_trails
 from wsdm_adapt import Engine
+from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import write_urlset
 
 HTML = [("Content-Type", "text/html")]
@@ -126,7 +127,7 @@ def test_init_writes_nothing_without_an_answer_and_overwrites_nothing(tmp_path, 
             'application = WSGIMiddleware(application, "adapt.toml")',
         ),
         ("def make():\n    web = Flask(__name__)", 'Adapt(web, "adapt.toml")'),
-        ("api = fastapi.FastAPI()", 'api = ASGIMiddleware(api, "adapt.toml")'),
+        ("api = fastapi.FastAPI()", 'api.add_middleware(ASGIMiddleware, config="adapt.toml")'),
     ],
 )
 def test_init_prints_the_line_for_the_framework(tmp_path, serve, source, line):
@@ -146,6 +147,21 @@ def test_check_names_every_broken_part_at_once_and_makes_no_store(tmp_path):
     assert "absent is missing or not writable" in found["store"]
     assert "policy.asl" in found["policy"]
     assert not list(tmp_path.rglob("adapt.db*"))
+
+
+def test_commands_run_when_the_consent_function_imports_only_inside_the_site(tmp_path):
+    (tmp_path / "needs_the_site.py").write_text("raise RuntimeError('Apps are not loaded yet.')")
+    make_site(tmp_path, URLS, '[consent]\nfunction = "needs_the_site:agreed"')
+    assert "/hats" in run("recommend", "/").stdout
+    assert "outside the site (RuntimeError)" in findings()[0]["message"]
+
+
+@pytest.mark.parametrize("name", ["absent:agreed", "json:absent", "json:__doc__", "json agreed"])
+def test_a_wrong_function_fails_the_check_and_stops_the_start(tmp_path, worker, name):
+    config = make_site(tmp_path, URLS, f'[consent]\nfunction = "{name}"')
+    assert "[consent] function" in findings(exit_code=1)[0]["message"]
+    with pytest.raises(AdaptError, match=r"\[consent\] function"):
+        worker(config, shop())
 
 
 def test_check_names_pages_with_no_title_and_a_policy_that_fails(tmp_path):

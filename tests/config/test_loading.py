@@ -45,7 +45,7 @@ def test_one_string_stands_for_a_list_of_one(tmp_path):
         (SITE + "links = 3", "[site] has no key 'links'. It belongs under [block]."),
         ('sitemap = "s.xml"', "It belongs under [site]."),
         (SITE + "[policy]\nk = 3", "go under [policy.params]"),
-        (SITE + "[cache]\nzebra = 1", "Choose from: shared, cdn_honours_private."),
+        (SITE + "[cache]\nzebra = 1", "Choose from: shared, cdn_honours_private"),
         (SITE + '[block]\nlinks = "5"', "[block] links must be a whole number, without quotes"),
         (SITE + "[block]\nlinks = 0", "[block] links: must be greater than or equal to 1"),
         (SITE + '[cache]\nshared = "no"', "[cache] shared must be true or false"),

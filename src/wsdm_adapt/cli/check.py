@@ -14,7 +14,7 @@ import click
 from wsdm_adapt.cli.common import json_option, print_json, progress
 from wsdm_adapt.cli.importing import counted
 from wsdm_adapt.cli.index import load_model_through
-from wsdm_adapt.config import Config, load_config
+from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.markup import renderer
@@ -95,6 +95,7 @@ def command(url: str | None, pages: int, path: str, as_json: bool) -> None:
         config = load_config(path)
         renderer(config)
         Translator(config)
+        _check_functions(findings, config)
         findings.add("ok", f"{config.path} is valid.")
     if config:
         _check_parts(findings, config, url, pages)
@@ -108,6 +109,19 @@ def command(url: str | None, pages: int, path: str, as_json: bool) -> None:
                 click.echo(f"{'':10}{', '.join(each.pages[:_EXAMPLES])}{more}")
     if findings.has_errors:
         raise SystemExit(1)
+
+
+def _check_functions(findings: Findings, config: Config) -> None:
+    try:
+        import_functions(config)
+    except AdaptError:
+        raise
+    except Exception as error:
+        findings.add(
+            "warning",
+            "A function that it names was not checked, as its module fails to import outside the"
+            f" site ({type(error).__name__}). That is usual for one that uses Django's models.",
+        )
 
 
 def _check_parts(findings: Findings, config: Config, url: str | None, most: int) -> None:

@@ -3,12 +3,20 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from wsdm_adapt.ingest.fetch import origin_of
+
 _WSGI = "from wsdm_adapt import WSGIMiddleware\n{app} = WSGIMiddleware({app}, {config})"
 _ASGI = "from wsdm_adapt_asgi import ASGIMiddleware\n{app} = ASGIMiddleware({app}, {config})"
+# `fastapi dev` and `fastapi run` look for a FastAPI object, which a wrapper would hide.
+_FASTAPI = (
+    "from wsdm_adapt_asgi import ASGIMiddleware\n"
+    "{app}.add_middleware(ASGIMiddleware, config={config})"
+)
 _FLASK = "from wsdm_adapt_flask import Adapt\nAdapt({app}, {config})"
 
 # By the call that makes the app: the framework, where the lines go, and the lines.
@@ -17,7 +25,7 @@ _MAKERS = {
     "get_wsgi_application": ("Django under WSGI", _AT_THE_END, _WSGI),
     "get_asgi_application": ("Django under ASGI", _AT_THE_END, _ASGI),
     "Flask": ("Flask", _AFTER_THE_APP, _FLASK),
-    "FastAPI": ("FastAPI", _AT_THE_END, _ASGI),
+    "FastAPI": ("FastAPI", _AFTER_THE_APP, _FASTAPI),
     "Starlette": ("Starlette", _AT_THE_END, _ASGI),
 }
 _APP = re.compile(rf"^\s*(\w+)(?:: *\w+)? *= *(?:\w+\.)?({'|'.join(_MAKERS)})\(", re.MULTILINE)
@@ -25,7 +33,9 @@ _NOT_THE_APP = {"node_modules", "site-packages", "test", "tests"}
 _FILES_READ = 2000
 
 
-def wrapping_advice(config: Path, *, is_folder: bool) -> str:
+def wrapping_advice(config: Path, site: str) -> str:
+    """`site` is the running site's address, or its folder."""
+    is_folder, argument = not origin_of(site), shlex.quote(site)
     here = Path.cwd()
     name = json.dumps(os.path.relpath(config, here))
     advice = []
@@ -35,15 +45,14 @@ def wrapping_advice(config: Path, *, is_folder: bool) -> str:
             heading = f"For {framework}, add this {where} {file.relative_to(here)}:"
             advice.append(_indented(heading, lines.format(app=found[1], config=name)))
     if not advice and is_folder:
-        return "To serve the folder with its blocks, run:\n\n    wsdm-adapt serve FOLDER"
+        return f"To serve the folder with its blocks, run:\n\n    wsdm-adapt serve {argument}"
     if not advice:
         advice = [
             _indented(f"For {kind}, add:", lines.format(app="app", config=name))
             for kind, lines in [("Flask", _FLASK), ("any WSGI app", _WSGI), ("any ASGI app", _ASGI)]
         ]
-    return "\n".join(
-        [*advice, "Then restart the site, and run: wsdm-adapt check --url ITS-ADDRESS"]
-    )
+    address = "ITS-ADDRESS" if is_folder else argument
+    return "\n".join([*advice, f"Then restart the site, and run: wsdm-adapt check --url {address}"])
 
 
 def _indented(heading: str, lines: str) -> str:

@@ -31,13 +31,14 @@ _DEVELOPMENT_HOST = re.compile(r"(.+\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
 
 _TEMPLATE = """\
 # Paths are relative to this file. `wsdm-adapt check` validates it.
+# Restart the site after a change: a development server's reloader does not watch it.
 
 [site]
 # Only the pages that it lists are ever recorded or offered.
 sitemap = {sitemap}
 
 [store]
-# Keep it out of version control, and out of any folder that the site serves.
+# Keep adapt.db* out of version control, and out of any folder that the site serves.
 url = "adapt.db"
 
 [policy]
@@ -97,7 +98,7 @@ def command(
         context.invoke(index.command, source=site, config=load_config(path), as_json=False)
     except AdaptError as error:
         click.echo(f"{error}\nTitles will be learned as pages are viewed.")
-    click.echo(f"\n{wrapping_advice(path, is_folder=not origin_of(site))}")
+    click.echo(f"\n{wrapping_advice(path, site)}")
 
 
 def _find_sitemap(site: str, config_path: Path) -> str | None:

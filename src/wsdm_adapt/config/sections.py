@@ -10,7 +10,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ImportString,
     PrivateAttr,
     ValidationInfo,
     field_validator,
@@ -84,10 +83,10 @@ def _constant(value: object) -> object:
     return value
 
 
-def _callable(value: object) -> object:
-    if not callable(value):
+def _function_name(name: str) -> str:
+    if not all(map(str.isidentifier, name.replace(":", ".", 1).split("."))):
         raise ValueError('must name a function, such as "mysite.privacy:has_consent"')
-    return value
+    return name
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -96,7 +95,7 @@ Pattern = Annotated[str, AfterValidator(_path_pattern)]
 Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Control = Literal["suggest", "needed", "rate", "compare", "words"]
-Function = Annotated[ImportString[Any], AfterValidator(_callable)]
+Function = Annotated[str, AfterValidator(_function_name)]
 Constants = dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]]
 Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(_as_list)]
 

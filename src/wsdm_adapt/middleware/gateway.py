@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from wsdm_adapt.config import MARKER, Config, ConfigSource
+from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
@@ -57,7 +57,7 @@ class Gateway:
         search = self.config.goal.search_url
         self.has_search = search is not None
         self.is_search = compile_globs([search.removesuffix("/")] if search else [])
-        self._has_consent: Callable[[dict[str, str]], object] | None = consent.function
+        self._has_consent, self._is_private = import_functions(self.config)
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
         self._signer: TicketSigner | None = None
@@ -88,7 +88,7 @@ class Gateway:
         return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
 
     def is_private(self, path: bytes, fields: Fields) -> bool:
-        is_private = self.config.privacy.is_private
+        is_private = self._is_private
         return bool(is_private and is_private(path.decode(errors="replace"), fields))
 
     def ticket(self, tokens: Sequence[str], now: float) -> Ticket | None:

@@ -1,0 +1,37 @@
+"""Imports the owner's functions that the configuration names.
+
+Loading the file does not: a module of the site may import only inside the running site, as one
+that uses Django's models does, and the commands and the training process read the same file.
+"""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from wsdm_adapt.config.sections import Config
+from wsdm_adapt.errors import ConfigError
+
+
+class Functions(NamedTuple):
+    has_consent: Callable[[dict[str, str]], object] | None
+    is_private: Callable[[str, Mapping[str, str]], object] | None
+
+
+def import_functions(config: Config) -> Functions:
+    """A wrong name is a ConfigError. Whatever else the module raises is passed on."""
+    return Functions(
+        _import(config.consent.function, f"{config.path}: [consent] function"),
+        _import(config.privacy.is_private, f"{config.path}: [privacy] is_private"),
+    )
+
+
+def _import(name: str | None, place: str) -> Callable[..., object] | None:
+    if name is None:
+        return None
+    try:
+        function: object = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ConfigError(f"{place}: cannot import {name!r}: {error}.") from None
+    if not callable(function):
+        raise ConfigError(f"{place}: {name!r} is not a function.")
+    return function
