@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from lxml import etree
 
-from wsdm_adapt.arrays import Ints, row_numbers
+from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive import with_content
@@ -44,6 +44,11 @@ class Site(NamedTuple):
 
     def without_text(self) -> Self:
         return self._replace(corpus=Corpus.empty(self.sitemap.size))
+
+    def without_links(self) -> Self:
+        none = np.zeros(0, np.int32)
+        links = {"link_source": none, "link_target": none, **pack_strings("link_text", [])}
+        return self._replace(corpus=Corpus.from_bundle(self.corpus.to_bundle() | links))
 
     def sessions(self, rows: Iterable[int]) -> Segment:
         log = self.history.log(np.fromiter(rows, np.int64))

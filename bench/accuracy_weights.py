@@ -4,11 +4,13 @@ They have to serve any site from its first request, so they are fitted to a mixt
 small sites, with and without text, with sessions, with anonymous steps only, and with nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from bench.accuracy import headlines, judge, print_row
+from bench.accuracy_simulated import simulated_site
 from bench.accuracy_sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend import AIMS, Aim
@@ -20,6 +22,15 @@ from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import Visits
 
 UNITS = 32
+# One more unit is set by hand. Fitted weights guess at far, well-linked pages when they know
+# nothing, which scores well and looks arbitrary. This favours a page's children and the pages
+# most like it, and fades as the page gets visitors.
+_CHILDREN = {"last.below": 3.5, "visit.just_arrived": 1, "visit.last_popularity": -22}
+_PLAIN_SENSE = {
+    "goal": _CHILDREN | {"last.words": 6, "last.text_like_text": 2, "last.link": 1},
+    "next": _CHILDREN,
+}
+_PLAIN_SENSE_BIAS = -2.5
 
 
 class Setting(NamedTuple):
@@ -30,21 +41,37 @@ class Setting(NamedTuple):
     anonymous: bool = False
 
 
-def mixture(sites: dict[str, Site]) -> list[Setting]:
+def mixture(sites: dict[str, Site]) -> dict[str, list[Setting]]:
+    """By the data set that they come from."""
     wikispeedia, shop = sites["Wikispeedia"], sites["Shop"]
     few = [0, 0, 3, 5, 10, 20, 40, 80, 150]
-    settings = [
-        Setting(wikispeedia, [0, 100, 1000, 4000], 900),
-        Setting(wikispeedia, [9000, 12_000, 15_000, 17_000], 1800),
-        Setting(wikispeedia, [2000, 15_000], 500, anonymous=True),
-        Setting(wikispeedia.without_text(), [1000, 5000, 15_000], 600),
-        Setting(shop, [2000, 5000, 8000, 11_000, 14_000, 16_500], 2000),
-        Setting(shop, [5000, 15_000], 1500, anonymous=True),
-    ]
-    for site in sites.values():
-        if site.history.count < 1000:
-            settings += [Setting(site, few * 2, 100), Setting(site, few[4:], 100, anonymous=True)]
-    return settings
+
+    def small(name: str) -> list[Setting]:
+        chosen = [site for each, site in sites.items() if each.startswith(name)]
+        with_sessions = [Setting(site, few * 2, 100) for site in chosen]
+        return with_sessions + [Setting(site, few[4:], 100, anonymous=True) for site in chosen]
+
+    simulated = []
+    for seed in range(72):
+        site = Site(shop.config, *simulated_site(seed, 1200), shop.test)
+        simulated.append(Setting(site, [0, 3, 10, 30, 150, 1000], 20))
+        simulated.append(Setting(site, [30, 1000], 20, anonymous=True))
+    return {
+        "Wikispeedia": [
+            Setting(wikispeedia, [0, 100, 1000, 4000], 800),
+            Setting(wikispeedia, [9000, 12_000, 15_000, 17_000], 1800),
+            Setting(wikispeedia, [2000, 15_000], 500, anonymous=True),
+            Setting(wikispeedia.without_text(), [1000, 5000, 15_000], 500),
+            Setting(wikispeedia.without_links(), [0, 1000], 700),
+            *small("Small Wikispeedia"),
+        ],
+        "Shop": [
+            Setting(shop, [2000, 5000, 8000, 11_000, 14_000, 16_500], 2400),
+            Setting(shop, [5000, 15_000], 1500, anonymous=True),
+        ],
+        "NASA": small("NASA"),
+        "simulated": simulated,
+    }
 
 
 def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[Question]:
@@ -56,7 +83,15 @@ def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[Question
         steps = as_steps(earlier) if setting.anonymous else Steps.empty()
         counted = Segment.empty(site.sitemap.size) if setting.anonymous else earlier
         tables = assemble_tables(structure, Visits.of(counted, structure.page_of), steps)
-        yield from questions(tables, visits, range(cut, min(cut + setting.sessions, visits.size)))
+        rows = range(cut, min(cut + setting.sessions, visits.size))
+        for question in questions(tables, visits, rows):
+            yield question
+            # On a page that nobody has passed yet, a section's own pages look right and a guess
+            # at what lies two levels down does not, though it would save more clicks.
+            last = question.candidates.trail[0]
+            is_cold = tables["popularity"][last] < 2 and structure.relations["below"].nnz
+            if question.aim == "next" and is_cold:
+                yield question._replace(aim="goal")
 
 
 def untrained() -> Ranker:
@@ -66,26 +101,59 @@ def untrained() -> Ranker:
     return Ranker(*(part.astype(np.float32) for part in parts))
 
 
-def gather(settings: list[Setting], guide: Rankers, most: int) -> dict[Aim, Examples]:
-    random = np.random.default_rng(0)
-    asked = (question for setting in settings for question in asked_in(setting, random))
-    return collect(asked, guide, most)
+def gather(families: dict[str, list[Setting]]) -> dict[str, dict[Aim, Examples]]:
+    """Each family's examples. A rough first fit picks the wrong answers worth learning from."""
+
+    def examples(settings: list[Setting], guide: Rankers) -> dict[Aim, Examples]:
+        random = np.random.default_rng(0)
+        asked = (question for setting in settings for question in asked_in(setting, random))
+        return collect(asked, guide, 100_000)
+
+    rough = [
+        each._replace(histories=each.histories[-1:], sessions=min(each.sessions, 300))
+        for settings in families.values()
+        for each in settings
+    ]
+    guide = fit_anew([examples(rough, dict.fromkeys(AIMS, untrained()))])
+    return {name: examples(settings, guide) for name, settings in families.items()}
 
 
-def fit_anew(examples: Examples) -> Ranker:
-    return fit(examples, untrained(), passes=6, rate=0.01, pull=3e-4)
+def fit_anew(parts: Collection[dict[Aim, Examples]], start: Ranker | None = None) -> Rankers:
+    def joined(aim: Aim) -> Examples:
+        return Examples(*map(np.concatenate, zip(*(part[aim] for part in parts), strict=True)))
+
+    start = start or untrained()
+    return {aim: fit(joined(aim), start, passes=5, rate=0.01, pull=5e-4) for aim in AIMS}
+
+
+def as_bundled(rankers: Rankers) -> str:
+    def widened(aim: Aim, ranker: Ranker) -> Ranker:
+        unit = np.array([_PLAIN_SENSE[aim].get(signal, 0) for signal in SIGNALS])
+        hidden = np.column_stack([ranker.hidden, unit])
+        bias, output = np.append(ranker.bias, _PLAIN_SENSE_BIAS), np.append(ranker.output, 1)
+        return Ranker(ranker.linear, hidden, bias, output)
+
+    return dump_rankers({aim: widened(aim, ranker) for aim, ranker in rankers.items()})
 
 
 def main() -> None:
-    settings = mixture(load_sites(arguments(__doc__).parse_args()))
-    # A rough first fit picks the wrong answers that the second one learns from.
-    rough = [each._replace(histories=each.histories[-1:], sessions=300) for each in settings]
-    rankers: Rankers = dict.fromkeys(AIMS, untrained())
-    for chosen in rough, settings:
-        examples = gather(chosen, rankers, 200_000)
-        rankers = {aim: fit_anew(examples[aim]) for aim in AIMS}
-    BUNDLED_WEIGHTS.write_text(dump_rankers(rankers))
-    print(f"Wrote {BUNDLED_WEIGHTS}:", {aim: len(examples[aim].weights) for aim in AIMS})
+    parser = arguments(__doc__)
+    parser.add_argument(
+        "--transfer",
+        action="store_true",
+        help="write nothing, but judge each site with weights that never saw its data set",
+    )
+    options = parser.parse_args()
+    sites = load_sites(options)
+    families = gather(mixture(sites))
+    if not options.transfer:
+        BUNDLED_WEIGHTS.write_text(as_bundled(fit_anew(families.values())))
+        return
+    for family in "Wikispeedia", "Shop", "NASA":
+        weights = as_bundled(fit_anew([families[each] for each in families if each != family]))
+        for name, site in sites.items():
+            if family in name:
+                print_row(name, *headlines(judge(site, weights)))
 
 
 if __name__ == "__main__":

@@ -5,23 +5,32 @@ from typing import TYPE_CHECKING
 
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, settings
+from wsdm_adapt.store import Database, settings, traffic, views
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.training import Training
 
 WEIGHTS = "weights"
-_LAST_ATTEMPT = "sessions at last training"
+_LAST_ATTEMPT = "sessions and views at last training"
 _FEWEST_SESSIONS = 200
 _GROWTH = 1.25
+# For a history that is full, where new sessions replace old ones.
+_VIEWS_BETWEEN_TRAININGS = 1_000_000
 
 
 def is_due(db: Database, session_count: int) -> bool:
     """Whether the history has grown by a quarter since the last attempt, won or lost."""
     if session_count < _FEWEST_SESSIONS:
         return False
-    return session_count >= _GROWTH * int(settings.get(db, _LAST_ATTEMPT) or 0)
+    sessions, last_view = map(int, (settings.get(db, _LAST_ATTEMPT) or "0 0").split())
+    if _GROWTH * sessions <= traffic.HISTORY_SESSIONS:
+        return session_count >= _GROWTH * sessions
+    return _views_stored(db) >= last_view + _VIEWS_BETWEEN_TRAININGS
+
+
+def _views_stored(db: Database) -> int:
+    return settings.revisions(db).get(views.VIEWS, 0)
 
 
 def retrain(
@@ -36,7 +45,7 @@ def retrain(
     from wsdm_adapt.recommend.training import Past, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.
-    settings.put(db, _LAST_ATTEMPT, str(sessions.count))
+    settings.put(db, _LAST_ATTEMPT, f"{sessions.count} {_views_stored(db)}")
     training = train(Past.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance)
     if training.weights:
         settings.put(db, WEIGHTS, training.weights)

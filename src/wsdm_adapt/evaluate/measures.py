@@ -58,7 +58,10 @@ class Share(NamedTuple):
         if not self.whole.any():
             return None
         sums = np.array(
-            [(times @ self.part, times @ self.whole) for times in _draws(len(self.part))]
+            [
+                ((times * self.part).sum(), (times * self.whole).sum())
+                for times in _draws(len(self.part))
+            ]
         )
         sums = sums[sums[:, 1] > 0]
         return Estimate.of(self.part.sum() / self.whole.sum(), sums[:, 0] / sums[:, 1])

@@ -72,7 +72,8 @@ def _svg(title: str, width: int, height: int, parts: list[Markup]) -> Markup:
     return Markup(
         '<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{0}" width="{1}"'
         ' height="{2}" viewBox="0 0 {1} {2}" font-family="system-ui, sans-serif" font-size="12"'
-        ' fill="currentColor"><text x="4" y="16" font-size="14" font-weight="600">{0}</text>{3}</svg>'
+        ' fill="currentColor"><text x="4" y="16" font-size="14" font-weight="600">{0}</text>'
+        "{3}</svg>"
     ).format(title, width, height, Markup("\n").join(parts))
 
 

@@ -44,7 +44,8 @@ def hold_out_newest(traffic: Traffic, model: Model, count: int | None) -> Split:
     count = count or min(len(moving) // 5, _MOST_BY_DEFAULT)
     if count > len(moving):
         raise AdaptError(
-            f"Cannot hold out {count:,} sessions: the store has {len(moving):,} of two or more pages."
+            f"Cannot hold out {count:,} sessions:"
+            f" the store has {len(moving):,} of two or more pages."
         )
     first = int(moving[-count])
     later = visits.keys[first:]

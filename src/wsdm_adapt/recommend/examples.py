@@ -7,15 +7,21 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.recommend.fitting import Examples
+from wsdm_adapt.recommend.layout import PAIRS
 from wsdm_adapt.recommend.ranker import Ranker, Rankers
 from wsdm_adapt.recommend.recommender import Aim
 from wsdm_adapt.recommend.signals import Candidates, SignalReader
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT, Visits
 
-STEPS_PER_SESSION = 12
-# A link saves nothing one click before the goal, but a block that hid the goal there would look
-# odd. With this weight it still shows when little else is likely.
-LAST_STEP_WEIGHT = 0.1
+STEPS_PER_SESSION = 20
+# One click before the goal, a link to it saves nothing if the page has one already. A block that
+# hid the goal there would look odd, so it still counts a little.
+LAST_STEP_WEIGHT = 0.05
+_UNLINKED_LAST_STEP_WEIGHT = 0.5
+# Nor is much gained by showing the goal again to a visitor who has had the link.
+_SHOWN_BEFORE_WEIGHT = 0.7
+_BLOCK = 5
+_LINK = PAIRS.index("link")
 _SAMPLED = 32
 
 
@@ -25,6 +31,8 @@ class Question(NamedTuple):
     # The right page's place among the candidates, or -1.
     answer: int
     weight: float
+    # Whether the last question for this aim had the same answer, with the trail a page shorter.
+    is_repeat: bool = False
 
 
 def questions(tables: Bundle, visits: Visits, rows: Iterable[int]) -> Iterator[Question]:
@@ -35,19 +43,24 @@ def questions(tables: Bundle, visits: Visits, rows: Iterable[int]) -> Iterator[Q
         pages, offered = visits.page[span].tolist(), visits.offered[span].tolist()
         goal_at = pages.index(pages[-1])
         for seen in range(1, min(len(pages), STEPS_PER_SESSION + 1)):
-            asked: list[tuple[Aim, int, float]] = []
+            asked: list[tuple[Aim, int]] = []
             if pages.index(pages[seen]) == seen:
-                asked.append(("next", seen, 1))
+                asked.append(("next", seen))
             if seen <= goal_at:
-                asked.append(("goal", goal_at, 1 if seen < goal_at else LAST_STEP_WEIGHT))
+                asked.append(("goal", goal_at))
             if not asked:
                 continue
             candidates = reader.read(pages[:seen])
-            for aim, at, weight in asked:
+            for aim, at in asked:
                 places = np.flatnonzero(candidates.pages == pages[at])
                 answer = int(places[0]) if len(places) else -1
-                discount = OFFERED_WEIGHT if offered[at] else 1
-                yield Question(aim, candidates, answer, weight * discount)
+                weight = OFFERED_WEIGHT if offered[at] else 1.0
+                if aim == "goal" and seen == at:
+                    is_linked = answer >= 0 and candidates.pairs[0, answer, _LINK]
+                    weight *= LAST_STEP_WEIGHT if is_linked else _UNLINKED_LAST_STEP_WEIGHT
+                yield Question(
+                    aim, candidates, answer, weight, is_repeat=aim == "goal" and seen > 1
+                )
 
 
 def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim, Examples]:
@@ -63,12 +76,17 @@ def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim,
         for aim, ranker in rankers.items()
     }
     counts = dict.fromkeys(rankers, 0)
-    for aim, candidates, answer, weight in asked:
+    was_shown = dict.fromkeys(rankers, False)
+    for aim, candidates, answer, weight, is_repeat in asked:
         row = counts[aim]
+        was_shown[aim] &= is_repeat
         if answer < 0 or len(candidates.pages) < 2 or row == most:
             continue
+        chances = rankers[aim].chances(candidates.signals)
+        found[aim].weights[row] = weight * (_SHOWN_BEFORE_WEIGHT if was_shown[aim] else 1)
+        was_shown[aim] |= int(np.count_nonzero(chances >= chances[answer])) <= _BLOCK
         # Priority sampling: likely mistakes are kept more often, and offsets undo the bias.
-        appeal = np.sqrt(rankers[aim].chances(candidates.signals)) + 1e-3
+        appeal = np.sqrt(chances) + 1e-3
         appeal[answer] = np.inf
         priority = appeal / (1 - random.random(len(appeal)))
         order = np.argsort(-priority)
@@ -76,7 +94,6 @@ def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim,
         bar = priority[order[_SAMPLED]] if len(order) > _SAMPLED else 0
         found[aim].signals[row, : len(kept)] = candidates.signals[kept]
         found[aim].offsets[row, : len(kept)] = np.log(np.maximum(1, bar / appeal[kept]))
-        found[aim].weights[row] = weight
         counts[aim] += 1
         if min(counts.values()) == most:
             break

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wsdm_adapt.arrays import Floats
 from wsdm_adapt.recommend.ranker import Ranker
@@ -22,6 +23,8 @@ class Examples(NamedTuple):
     weights: Floats
 
 
+# Products this small are slower on several threads, and on a busy machine many times slower.
+@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: float) -> Ranker:
     """`pull` draws the weights back to `start`, so that few examples change them little."""
     count = len(examples.weights)

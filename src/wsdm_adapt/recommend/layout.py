@@ -8,24 +8,25 @@ COUNT_SCALE = 12
 # How a page p is related to a candidate c. Counts are kept as logarithms, the rest as roots.
 PAIR_COUNTS = (
     "next",  # sessions and anonymous steps that went from p straight to c
-    "before",  # the same from c to p
     "later",  # sessions that reached c two or more clicks after p, less for each click
     "earlier",  # the same from c to p
     "ended",  # sessions through p that ended at c
 )
 PAIR_SHARES = (
     "next_share",  # `next` as a share of all moves from p
-    "ended_share",  # `ended` as a share of all sessions through p
     "together",  # co-visits, over the popularity of both pages
-    "together_share",  # co-visits as a share of all of p's
-    "together_lately",  # the same, with more weight on new sessions
+    "together_lately",  # co-visits as a share of all of p's, with more weight on new sessions
     "walk",  # two steps along co-visits
+    "walk_close",  # two steps along `together`
+    "walk_long",  # three steps along co-visits
     "onward",  # two steps along `next`
     "link",  # p links to c
     "link_place",  # how early on p that link is
     "below",  # c is a child of p in the sitemap
     "backlink",  # c links to p, or is its parent
     "two_links",  # the chance that two random clicks lead from p to c
+    "linked_beside",  # pages that link to p link to c too
+    "links_shared",  # p and c link to the same pages
     "nearby",  # c is listed near p in the sitemap
     "words",  # TF-IDF likeness
 )
@@ -35,11 +36,12 @@ PAIRS = PAIR_COUNTS + PAIR_SHARES
 SUBJECTS_OF_PAGE = (
     "text",  # p's own text
     "links",  # the pages that p links to
+    "nexts",  # the pages that visitors opened from p
     "goals",  # the pages where sessions through p ended
 )
 SUBJECTS_OF_CANDIDATE = (
     "text",
-    "ways_in",  # the pages that link to c, and those that led sessions to it
+    "ways_in",  # the pages that link to c or led sessions to it, and c's finer topics
 )
 
 # The part that p plays in the visitor's trail. Each signal above is taken once for each.
@@ -55,8 +57,6 @@ ROLES = (
 FACT_COUNTS = (
     "popularity",
     "popularity_lately",
-    "popularity_now",
-    "entries",
     "endings",
     "endings_lately",
     "links_in",

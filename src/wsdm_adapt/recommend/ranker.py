@@ -10,6 +10,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats
 from wsdm_adapt.recommend.layout import SIGNALS
+from wsdm_adapt.recommend.products import multiply
 from wsdm_adapt.recommend.recommender import AIMS, Aim
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("weights.json")
@@ -25,7 +26,7 @@ class Ranker(NamedTuple):
     output: Floats
 
     def units(self, signals: Floats) -> Floats:
-        units = signals @ self.hidden
+        units = multiply(signals, self.hidden, np.empty((len(signals), len(self.bias)), np.float32))
         units += self.bias
         np.maximum(units, 0, out=units)
         return units

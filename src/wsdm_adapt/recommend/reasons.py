@@ -7,7 +7,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.recommend.layout import COUNT_SCALE, PAIRS
-from wsdm_adapt.recommend.signals import Candidates
+from wsdm_adapt.recommend.signals import TRAIL_PAGES, Candidates
 
 OFTEN_AFTER = "Often read after {}"
 TOGETHER = "Read together with {}"
@@ -33,7 +33,7 @@ _GROUNDS = (
     ("words", math.sqrt(0.05), RELATED),
     ("backlink", _ANY, RELATED),
     ("walk", _ANY, RELATED),
-    ("two_links", _ANY, NEAR),
+    ("two_links", _ANY, RELATED),
     ("nearby", _ANY, NEAR),
 )
 _COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _GROUNDS])
@@ -42,7 +42,7 @@ _LEAST = np.array([round(least * 255) for _, least, _ in _GROUNDS], np.uint8)
 _MERIT = np.array(
     [
         [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_GROUNDS))]
-        for age in range(8)
+        for age in range(TRAIL_PAGES)
     ]
 )
 

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
+from wsdm_adapt.recommend.products import multiply
 
-_TRAIL_PAGES = 8
-_CANDIDATES_PER_EARLIER_PAGE = 25
+TRAIL_PAGES = 8
+_CANDIDATES_PER_EARLIER_PAGE = 35
 _TRAIL_DECAY = 0.8
 
 
@@ -24,7 +25,7 @@ def _trail_weights(count: int) -> list[float]:
     return [0.0, *(weight / math.sqrt(sum(weights)) for weight in weights)]
 
 
-_TRAIL_WEIGHTS = [_trail_weights(count) for count in range(_TRAIL_PAGES + 1)]
+_TRAIL_WEIGHTS = [_trail_weights(count) for count in range(TRAIL_PAGES + 1)]
 
 
 class Candidates(NamedTuple):
@@ -90,7 +91,8 @@ class SignalReader:
             rows = self._subject_row.take(pages)
             starts = range(pairs_end, facts_start, self._likenesses)
             for start, theirs in zip(starts, self._candidate_subjects, strict=True):
-                signals[:, start : start + self._likenesses] = theirs.take(rows, axis=0) @ queries
+                columns = signals[:, start : start + self._likenesses]
+                multiply(theirs.take(rows, axis=0), queries, columns)
         else:
             signals[:, pairs_end:facts_start] = 0
 
@@ -128,7 +130,7 @@ class SignalReader:
 def _trail_and_roles(visited: Sequence[int]) -> tuple[list[int], Floats]:
     """The newest distinct pages and the first one, and how much each counts in each of ROLES."""
     first = visited[0]
-    trail = list(dict.fromkeys(reversed(visited)))[:_TRAIL_PAGES]
+    trail = list(dict.fromkeys(reversed(visited)))[:TRAIL_PAGES]
     if first not in trail:
         trail[-1] = first
     # The way from the first page to the last, without the detours that were backed out of.

@@ -48,6 +48,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
     links_in = backlinks.sum(axis=1)
     step = shares(links)
     short_step = strongest(with_values(step, step.data * _order_bonus(step, links_in)), 100)
+    back_step = strongest(shares(backlinks), 100)
     words = strongest(corpus.tf_idf(), _TERMS_PER_PAGE)
     relations = {
         "link": with_values(in_text, np.ones(in_text.nnz)),
@@ -55,6 +56,8 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
         "below": below,
         "backlink": backlinks,
         "two_links": two_steps(short_step, short_step, 400),
+        "linked_beside": two_steps(strongest(back_step, 60), short_step, 300),
+        "links_shared": two_steps(short_step, back_step, 300),
         "nearby": _nearby(model, below),
         "words": two_steps(words, strongest(flipped(words), _PAGES_PER_TERM), 60),
     }

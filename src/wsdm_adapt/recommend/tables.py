@@ -16,18 +16,21 @@ from wsdm_adapt.recommend.matrices import (
     strongest,
     strongest_first,
     unit_rows,
+    with_values,
 )
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.usage import count_usage
 from wsdm_adapt.recommend.visits import Visits
 
-_ROW_LENGTH = 240
+_ROW_LENGTH = 320
 # How many candidates each relation may name for a page.
 _NOMINATIONS = {
     "next": 50,
     "together": 40,
     "ended": 50,
     "walk": 40,
+    "walk_close": 30,
+    "walk_long": 40,
     "onward": 30,
     "link_place": 120,
     "below": 30,
@@ -36,6 +39,9 @@ _NOMINATIONS = {
     "nearby": 10,
     "words": 20,
 }
+# These name more: of the pages that they relate, those where many sessions end.
+_GOAL_NOMINATORS = ("ended", "onward", "two_links", "linked_beside")
+_GOAL_NOMINATIONS = 40
 _BASELINE_ROW_LENGTH = 100
 
 
@@ -47,8 +53,8 @@ def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundl
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         "page_of": structure.page_of,
-        **pair_rows(relations, PAIRS, _strength(relations, structure.alike)),
-        **_subjects(structure, relations["ended"]),
+        **pair_rows(relations, PAIRS, _strength(relations, structure.alike, facts)),
+        **_subjects(structure, relations["next_share"], relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
         "next_ptr": transitions.indptr,
@@ -61,10 +67,17 @@ def _logarithm(counts: Floats) -> Floats:
     return np.log1p(counts) / COUNT_SCALE
 
 
-def _strength(relations: dict[str, Relation], alike: Relation) -> Relation:
+def _strength(
+    relations: dict[str, Relation], alike: Relation, facts: dict[str, Floats]
+) -> Relation:
     strength = shares(alike).sqrt()
     for name, count in _NOMINATIONS.items():
         strength += shares(strongest(relations[name], count)).sqrt()
+    appeal = facts["endings_lately"] + facts["endings"] / 10 + 0.3
+    for name in _GOAL_NOMINATORS:
+        related = relations[name]
+        goals = with_values(related, np.sqrt(related.data * appeal[related.indices]))
+        strength += shares(strongest(goals, _GOAL_NOMINATIONS)).sqrt()
     return strength
 
 
@@ -87,12 +100,15 @@ def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: 
     }
 
 
-def _subjects(structure: Structure, ended: Relation) -> Bundle:
+def _subjects(structure: Structure, next_share: Relation, ended: Relation) -> Bundle:
     """Vectors only for the pages that have any; the rest share row 0, which is all zeros."""
     text = structure.vectors
     goals = shares(ended, 2) @ text
     ways_in = unit_rows(structure.backlink_vectors) / 2 + shares(flipped(ended), 2) @ text
-    parts = text, structure.link_vectors, goals, ways_in
+    # The first few dimensions hold the broad topics, and would drown out the finer ones.
+    variance = text.var(axis=0)
+    ways_in += 0.7 * unit_rows((text + ways_in) / (variance + variance.sum() / 2000 + 1e-9))
+    parts = text, unit_rows(structure.link_vectors), next_share @ text, goals, ways_in
     pages = np.flatnonzero(np.any([part.any(axis=1) for part in parts], axis=0))
     subject_row = np.zeros(len(text), np.int32)
     subject_row[pages] = 1 + np.arange(len(pages))
@@ -101,6 +117,6 @@ def _subjects(structure: Structure, ended: Relation) -> Bundle:
         stacked[place, 1:] = part[pages]
     return {
         "subject_row": subject_row,
-        "page_subjects": stacked[:3].swapaxes(0, 1).copy(),
-        "candidate_subjects": stacked[[0, 3]],
+        "page_subjects": stacked[:-1].swapaxes(0, 1).copy(),
+        "candidate_subjects": stacked[[0, -1]],
     }

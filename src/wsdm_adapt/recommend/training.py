@@ -20,6 +20,7 @@ from wsdm_adapt.text import Corpus
 FEWEST_SESSIONS = 100
 _MOST_HELD_OUT = 1500
 _MOST_EXAMPLES = 40_000
+_FEWEST_EXAMPLES_SEEN = 8000
 _MOST_SESSIONS = 16_000
 # Each slice of sessions is judged on tables of the four fifths of history before it.
 _SLICE_SHARE = 0.2
@@ -109,7 +110,8 @@ def adapt(start: Ranker, examples: Examples) -> Ranker:
     """The fewer the examples, the closer the result stays to `start`."""
     if not (count := len(examples.weights)):
         return start
-    return fit(examples, start, passes=5, rate=0.005, pull=100 / count)
+    passes = max(8, _FEWEST_EXAMPLES_SEEN // count)
+    return fit(examples, start, passes=passes, rate=0.008, pull=3e-4 + (250 / count) ** 2)
 
 
 def _compare(past: Past, rows: list[int], *rivals: Rankers) -> dict[Aim, list[float]]:

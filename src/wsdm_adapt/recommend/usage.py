@@ -43,8 +43,11 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     following, later, together, lately = _count_pairs(visits, views, again, anonymous, size)
     pair_popularity = (popularity + 1)[row_numbers(together.indptr)]
     pair_popularity *= (popularity + 1)[together.indices]
+    closeness = with_values(together, together.data / np.sqrt(pair_popularity))
+    close_step = strongest(closeness, _WALK_WIDTH)
     any_step = strongest(shares(together), _WALK_WIDTH)
     forward_step = strongest(shares(following), _WALK_WIDTH)
+    walk = two_steps(any_step, any_step, _WALK_RESULTS)
 
     row = row_numbers(visits.ptr)
     last = visits.ptr[1:] - 1
@@ -56,23 +59,19 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     relations = {
         "next": following,
         "next_share": shares(following, 1),
-        "before": flipped(following),
         "later": later,
         "earlier": flipped(later),
         "ended": ended,
-        "ended_share": shares(ended, 2),
-        "together": with_values(together, together.data / np.sqrt(pair_popularity)),
-        "together_share": shares(together, 1),
+        "together": closeness,
         "together_lately": shares(lately, 0.5),
-        "walk": two_steps(any_step, any_step, _WALK_RESULTS),
+        "walk": walk,
+        "walk_close": two_steps(close_step, close_step, _WALK_RESULTS),
+        "walk_long": two_steps(strongest(walk, _WALK_WIDTH), any_step, _WALK_RESULTS),
         "onward": two_steps(forward_step, forward_step, _WALK_RESULTS),
     }
-    arrived = votes.source < 0
     facts = {
         "popularity": popularity,
         "popularity_lately": by_page(votes.target, votes.weight * _freshness(votes.age)),
-        "popularity_now": by_page(votes.target, votes.weight * _freshness(5 * votes.age)),
-        "entries": by_page(votes.target[arrived], votes.weight[arrived]),
         "endings": endings,
         "endings_lately": by_page(end, end_weight * _freshness(views.age[last])),
         "ending_rate": endings / (by_page(views.target, views.weight) + 2),
@@ -96,7 +95,7 @@ def _count_pairs(
 
     row = row_numbers(visits.ptr)
     # A long session says less about any two of its pages.
-    closeness = np.diff(visits.ptr).astype(np.float32)[row] ** -0.5
+    brevity = np.diff(visits.ptr).astype(np.float32)[row] ** -0.5
     fresh = _freshness(views.age)
     depth = np.arange(len(row)) - visits.ptr[row]
     reached = np.flatnonzero(views.weight)
@@ -110,6 +109,6 @@ def _count_pairs(
             following += relation(size, source, target, weight)
         else:
             later += relation(size, source, target, weight * _GAP_DECAY ** (gap - 2))
-        together += relation(size, source, target, weight * closeness[at] * gap**-0.5)
+        together += relation(size, source, target, weight * brevity[at] * gap**-0.5)
         lately += relation(size, source, target, weight * fresh[at] * gap**-0.5)
     return following, later, together + together.T, lately + lately.T

@@ -1,0 +1,73 @@
+"""What each group of signals contributes: weights are fitted anew without it.
+
+The candidates stay the same. Only validation sessions are used, because this is how signals
+are chosen.
+"""
+
+import re
+
+import numpy as np
+
+from bench.accuracy import print_row
+from bench.accuracy_sites import Site, arguments, load_sites
+from bench.accuracy_weights import fit_anew, untrained
+from wsdm_adapt.recommend import AIMS
+from wsdm_adapt.recommend.examples import Question, collect, merit, questions
+from wsdm_adapt.recommend.layout import SIGNALS
+from wsdm_adapt.recommend.ranker import Ranker, load_rankers
+from wsdm_adapt.recommend.tables import assemble_tables
+from wsdm_adapt.recommend.visits import Visits
+
+GROUPS = {
+    "nothing": r"^$",
+    "transitions, and later in the session": r"\.(next|next_share|before|later|earlier)$",
+    "where sessions ended": r"\.(ended|ending)|goals_like",
+    "co-visits": r"\.together",
+    "walks": r"walk$|\.onward",
+    "popularity": r"popularity|entries|\.ending",
+    "links": r"link",
+    "sitemap": r"\.(below|nearby)",
+    "TF-IDF": r"\.words",
+    "LSA": r"_like_",
+    "all pages but the last": r"^(previous|first|trail|backed)\.",
+}
+
+
+def print_contributions(site: Site) -> None:
+    past = site.past()
+    asked = past.questions(past.visits.moving().tolist(), lambda share: None)
+    examples = collect(asked, load_rankers(None), 40_000)
+    later = Visits.of(site.test, past.structure.page_of)
+    # A weight below 1 marks the step just before the goal, which goal@5 leaves out.
+    checks = [q for q in questions(assemble_tables(*past), later, later.moving()) if q.weight == 1]
+
+    def report(name: str, kept: np.ndarray, start: Ranker) -> None:
+        start = start._replace(hidden=start.hidden * kept[:, None])
+        hidden = {aim: part._replace(signals=part.signals * kept) for aim, part in examples.items()}
+        rankers = fit_anew([hidden], start)
+        row = [_hit_rate([q for q in checks if q.aim == aim], rankers[aim]) for aim in AIMS[::-1]]
+        print_row(name, *(f"{rate:.4f}" for rate in row))
+
+    for name, pattern in GROUPS.items():
+        report(name, np.array([not re.search(pattern, each) for each in SIGNALS]), untrained())
+    # Units that start at zero never wake.
+    linear = Ranker(*map(np.zeros_like, untrained()))
+    report("the hidden layer", np.ones(len(SIGNALS), np.bool_), linear)
+
+
+def _hit_rate(checks: list[Question], ranker: Ranker) -> float:
+    return float(np.mean([merit(question, ranker) >= 1 / 5 for question in checks]))
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    options.validation = True
+    sites = load_sites(options)
+    for name in "NASA, no text", "Shop", "Wikispeedia":
+        print(f"\n## {name}\n")
+        print_row("Without", "next@5", "goal@5")
+        print_contributions(sites[name])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from wsdm_adapt.evaluate.measures import Share, hits_by_distance, measure
+from wsdm_adapt.evaluate.replay import replay
+from wsdm_adapt.evaluate.significance import difference, friedman_p
+
+
+def replayed(blocks, trails):
+    return replay(lambda trail: blocks.get(trail[-1], []), trails, lambda share: None)
+
+
+def test_measures_of_a_case_worked_by_hand():
+    blocks = {0: [9, 1], 1: [4, 2], 2: [4], 3: [8], 5: [7]}
+    # The second reaches its goal, 7, at index 3, and then wanders off and comes back.
+    run = replayed(blocks, [[0, 1, 2, 3, 4], [5, 6, 5, 7, 8, 7]])
+    values = {key: estimate.value for key, estimate in measure(run, 12).items()}
+    del values["microseconds"]
+    assert values == pytest.approx(
+        {
+            "next": 3 / 7,
+            "next_mrr": (1 / 2 + 1 / 2 + 1) / 7,
+            "goal": 3 / 5,
+            "goal_mrr": 3 / 5,
+            "clicks_saved": (2 + 2) / (4 + 3),
+            "last_step": 1 / 2,
+            "answered": 6 / 9,
+            "coverage": 6 / 12,
+        }
+    )
+    assert hits_by_distance(run) == [0.5, 0.5, 1, 0, None, None]
+
+
+def test_a_measure_with_no_steps_has_no_value():
+    measures = measure(replayed({}, [[0, 1], [2, 3, 2]]), 4)
+    assert measures["goal"] is None
+    assert measures["next"] == measures["coverage"] == (0, 0, 0)
+
+
+def test_intervals_resample_sessions_and_not_steps():
+    hits = np.arange(100.0) % 2
+    one_step, fifty_alike = Share(hits, np.ones(100)), Share(50 * hits, np.full(100, 50.0))
+    assert one_step.estimate() == fifty_alike.estimate()
+    assert one_step.estimate() == pytest.approx((0.5, 0.402, 0.598), abs=0.015)
+
+
+def coin_flips(random, chance):
+    return Share((random.random(200) < chance).astype(float), np.ones(200))
+
+
+def test_equal_policies_are_seldom_called_different():
+    random = np.random.default_rng(1)
+    pairs = [(coin_flips(random, 0.3), coin_flips(random, 0.3)) for _ in range(40)]
+    assert sum(difference(*pair).verdict != "noise" for pair in pairs) <= 4
+
+
+def test_a_real_difference_is_found_in_either_direction():
+    random = np.random.default_rng(1)
+    good, bad = coin_flips(random, 0.5), coin_flips(random, 0.25)
+    assert (difference(good, bad).verdict, difference(bad, good).verdict) == ("better", "worse")
+    assert friedman_p([good, bad, bad]) < 0.001
+    assert friedman_p([bad, bad, bad]) == 1
+
+
+def test_winning_three_sessions_out_of_three_is_noise():
+    three = np.ones(3)
+    assert difference(Share(three, three), Share(0 * three, three)).verdict == "noise"
