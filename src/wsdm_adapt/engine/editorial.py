@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+import numpy as np
+
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.visitor import Suggestion
@@ -32,7 +34,7 @@ class Editorial:
             for page in _pages_like(model, pattern):
                 self._boosts[page] = self._boosts.get(page, 1) * factor
         self._group = corpus.duplicate_of.data
-        self._has_duplicates = bool((corpus.duplicate_of != range(corpus.size)).any())
+        self._has_duplicates = bool((corpus.duplicate_of != np.arange(corpus.size)).any())
 
     def wanted(self, limit: int) -> int:
         """How many suggestions to ask the policy for, to end up with `limit`."""

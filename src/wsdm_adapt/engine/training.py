@@ -26,11 +26,7 @@ def is_due(db: Database, session_count: int) -> bool:
     sessions, last_view = map(int, (settings.get(db, _LAST_ATTEMPT) or "0 0").split())
     if _GROWTH * sessions <= traffic.HISTORY_SESSIONS:
         return session_count >= _GROWTH * sessions
-    return _views_stored(db) >= last_view + _VIEWS_BETWEEN_TRAININGS
-
-
-def _views_stored(db: Database) -> int:
-    return settings.revisions(db).get(views.VIEWS, 0)
+    return settings.revision(db, views.VIEWS) >= last_view + _VIEWS_BETWEEN_TRAININGS
 
 
 def retrain(
@@ -45,7 +41,7 @@ def retrain(
     from wsdm_adapt.recommend.training import Past, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.
-    settings.put(db, _LAST_ATTEMPT, f"{sessions.count} {_views_stored(db)}")
+    settings.put(db, _LAST_ATTEMPT, f"{sessions.count} {settings.revision(db, views.VIEWS)}")
     training = train(Past.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance)
     if training.weights:
         settings.put(db, WEIGHTS, training.weights)

@@ -108,7 +108,8 @@ def html_report(evaluation: Evaluation) -> str:
         {each.name: each.goal_by_distance for each in results},
     )
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(source).render(
         summary=summary(evaluation),
         plots=plots,
         by_distance=by_distance,

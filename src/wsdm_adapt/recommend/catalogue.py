@@ -5,14 +5,18 @@ from collections.abc import Mapping
 from wsdm_adapt.arrays import Bundle, nest
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.baselines import Popular, Related, Transitions
+from wsdm_adapt.recommend.baselines import Baseline, Popular, Related, Transitions
 from wsdm_adapt.recommend.blend import Blend
 from wsdm_adapt.recommend.ranker import load_rankers
 from wsdm_adapt.recommend.recommender import Recommender
 from wsdm_adapt.recommend.visits import Visits
 from wsdm_adapt.text import Corpus
 
-BASELINES = {"popular": Popular, "transitions": Transitions, "related": Related}
+BASELINES: dict[str, type[Baseline]] = {
+    "popular": Popular,
+    "transitions": Transitions,
+    "related": Related,
+}
 NAMES = ("blend", "blend-next", *BASELINES)
 
 

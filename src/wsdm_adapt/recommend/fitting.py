@@ -23,10 +23,14 @@ class Examples(NamedTuple):
     weights: Floats
 
 
-# Products this small are slower on several threads, and on a busy machine many times slower.
-@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: float) -> Ranker:
     """`pull` draws the weights back to `start`, so that few examples change them little."""
+    # Products this small are slower on several threads, and on a busy machine many times slower.
+    with threadpool_limits(1):
+        return _descend(examples, start, passes, rate, pull)
+
+
+def _descend(examples: Examples, start: Ranker, passes: int, rate: float, pull: float) -> Ranker:
     count = len(examples.weights)
     stride = 1 + count // 4000
     sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)

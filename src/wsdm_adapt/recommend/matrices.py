@@ -1,11 +1,13 @@
 """Operations on relations: sparse node-by-node matrices whose rows say where a page leads."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
 
-Relation = sparse.csr_array
+Relation: TypeAlias = sparse.csr_array
 
 
 def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0) -> Relation:

@@ -122,7 +122,7 @@ def _alike(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
     size = len(vectors)
     written = np.flatnonzero(vectors.any(axis=1))
     best_linked = written[np.argsort(-links_in[written], kind="stable")[:_BEST_LINKED]]
-    found = [(written[:0], written[:0], np.zeros(0, np.float32))]
+    found: list[tuple[Ints, Ints, Floats]] = [(written[:0], written[:0], np.zeros(0, np.float32))]
     for start in range(0, len(written), _SLICE):
         nodes = written[start : start + _SLICE]
         others = np.union1d(nodes, best_linked)

@@ -34,9 +34,9 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     size = len(page_of)
     views, again = session_votes(visits)
     anonymous = step_votes(steps, page_of)
-    votes = Votes(*map(np.concatenate, zip(views, anonymous, strict=True)))
+    votes = Votes._make(map(np.concatenate, zip(views, anonymous, strict=True)))
 
-    def by_page(pages: Ints, weights: Floats | None) -> Floats:
+    def by_page(pages: Ints, weights: Floats) -> Floats:
         return np.bincount(pages, weights, size).astype(np.float32)
 
     popularity = by_page(votes.target, votes.weight)
@@ -53,7 +53,8 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     last = visits.ptr[1:] - 1
     end = visits.page[last]
     # A session may end on a revisit: its vote for that page is then with the first view.
-    end_weight = np.bincount(row, views.weight * (visits.page == end[row]), visits.size)
+    end_votes = views.weight * (visits.page == end[row])
+    end_weight = np.bincount(row, end_votes, visits.size).astype(np.float64)
     ended = relation(size, visits.page, end[row], end_weight[row] * (again == len(row)))
     endings = by_page(end, end_weight)
     relations = {
@@ -87,7 +88,7 @@ def _count_pairs(
     visits: Visits, views: Votes, again: Ints, anonymous: Votes, size: int
 ) -> tuple[Relation, Relation, Relation, Relation]:
     """Next, later, together and together lately. A session votes once for each ordered pair."""
-    source, target, weight, age = (column[anonymous.source >= 0] for column in anonymous)
+    source, target, weight, age = Votes._make(part[anonymous.source >= 0] for part in anonymous)
     following = relation(size, source, target, weight)
     later = Relation((size, size), dtype=np.float32)
     together = following / 2

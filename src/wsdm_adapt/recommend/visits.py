@@ -98,7 +98,7 @@ def session_votes(visits: Visits) -> tuple[Votes, Ints]:
 def steps_before(steps: Steps, time: int) -> Steps:
     """The steps of the days that had ended by this stored time."""
     earlier = steps.day < time // _MICROSECONDS_A_DAY
-    return Steps(*(column[earlier] for column in steps))
+    return Steps._make(column[earlier] for column in steps)
 
 
 def step_votes(steps: Steps, page_of: Ints) -> Votes:
