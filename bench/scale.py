@@ -20,7 +20,7 @@ def timed(*arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes of one `wsdm-adapt` command."""
     command = [Path(sys.executable).with_name("wsdm-adapt"), *map(str, arguments)]
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")

@@ -36,6 +36,8 @@ class GroupSums(NamedTuple):
 def create_tables(schema: "sqlite_utils.Database") -> None:
     columns = {"session": int, "label": str} | dict.fromkeys(_OUTCOMES, int)
     schema.table("trials").create(columns, pk="session")
+    # It holds all that a report reads, so earlier experiments and other groups are passed over.
+    schema.table("trials").create_index(["label", *_OUTCOMES])
 
 
 def visitors_tally(label: str) -> str:
