@@ -59,14 +59,16 @@ def fetch(
     headers: Mapping[str, str] | None = None,
     follow: bool = True,
     seconds: float = _TOTAL_SECONDS,
+    method: str = "GET",
 ) -> Fetched:
-    """GETs at most `limit` bytes within `seconds`. Without `follow`, a redirect is the answer."""
+    """Gets at most `limit` bytes within `seconds`. Without `follow`, a redirect is the answer."""
     if origin_of(url) is None:
         raise FetchError(f"{url}: not an http(s) URL.")
     current, deadline = url, time.monotonic() + seconds
     try:
         for _ in range(_MAX_REDIRECTS + 1):
-            fetched = _get(current, limit, {"User-Agent": USER_AGENT, **(headers or {})}, deadline)
+            sent = {"User-Agent": USER_AGENT, **(headers or {})}
+            fetched = _ask(method, current, limit, sent, deadline)
             location = fetched.headers["Location"]
             if not (follow and location and fetched.status in _REDIRECTS):
                 return fetched
@@ -133,14 +135,15 @@ class _TimedHandler(urllib.request.AbstractHTTPHandler):
         return type(kind.__name__, (kind,), {"response_class": Response})
 
 
-def _get(url: str, limit: int, headers: dict[str, str], deadline: float) -> Fetched:
+def _ask(method: str, url: str, limit: int, headers: dict[str, str], deadline: float) -> Fetched:
     # Only these handlers: the default set also follows redirects and opens file: and ftp: URLs.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
     opener.add_handler(_TimedHandler(deadline))
     parts = urlsplit(url)
     path, query = quote(parts.path, punctuation), quote(parts.query, punctuation)
-    request = urllib.request.Request(parts._replace(path=path, query=query).geturl(), None, headers)
+    target = parts._replace(path=path, query=query).geturl()
+    request = urllib.request.Request(target, None, headers, method=method)
     with opener.open(request, timeout=_patience(deadline)) as response:
         return Fetched(url, response.status, response.headers, _read(url, response, limit))
 

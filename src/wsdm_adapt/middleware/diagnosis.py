@@ -4,10 +4,12 @@ A response that we skip arrives as the host made it, so the rules that skipped i
 again here. Pages are requested as prefetches, which are answered like views but not recorded.
 """
 
+import re
 import time
 from enum import Enum
+from string import punctuation
 from typing import NamedTuple
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.engine import Engine
 from wsdm_adapt.globs import compile_globs
@@ -27,6 +29,8 @@ _BROWSER = {
     "Sec-Purpose": "prefetch",
 }
 _SECONDS_A_PAGE = 30
+_UNSEEN = "Nothing shows that we saw the request."
+_OUR_SCRIPT = re.compile(rb"""src=["']?(?:https?://[^/]+)?((?:/[^\s"'>]*)?/_adapt/view)\.js""")
 _OUR_BLOCK = '<nav class="wsdm-adapt"'
 
 
@@ -39,6 +43,10 @@ class Outcome(Enum):
 class Diagnosis(NamedTuple):
     outcome: Outcome
     why: str = ""
+
+    @property
+    def is_unseen(self) -> bool:
+        return _UNSEEN in self.why
 
 
 class Examiner:
@@ -67,8 +75,9 @@ class Examiner:
             return Diagnosis(Outcome.NONE, _why_skipped(refusal, head))
         body = PageBody(place_of(self._config), head.coding, head.length)
         body.hold(answer.body, True)
-        cookies = answer.headers.get_all("Set-Cookie", [])
-        has_cookie = any(cookie.startswith(f"{COOKIE_NAME}=") for cookie in cookies)
+        has_cookie = _sets_cookie(answer)
+        if not has_cookie and (script := _OUR_SCRIPT.search(body.text or b"")):
+            return self._examine_fragment(page, script[1].decode("latin-1"))
         if self._block_start not in (body.text or b""):
             why = (
                 _why_skipped(body.refusal, head)
@@ -80,12 +89,34 @@ class Examiner:
             return Diagnosis(Outcome.PERSONAL)
         return Diagnosis(Outcome.PAGE_LEVEL, self._why_not_personal(head))
 
-    def _get(self, page: Page, url: str) -> Fetched:
+    def _examine_fragment(self, page: Page, url: str) -> Diagnosis:
+        """Does what the page's script would."""
+        sent = {"WSDM-Adapt-Page": quote(page.url, punctuation), "Sec-Fetch-Site": "same-origin"}
+        try:
+            answer = self._get(page, url, "POST", **sent)
+        except FetchError as error:
+            return Diagnosis(Outcome.NONE, f"The script's request failed. {error}")
+        if answer.status != 200:
+            why = f"The script's POST to {url} gets status {answer.status}. Pass it on to us."
+            return Diagnosis(Outcome.NONE, why)
+        if not answer.body:
+            return Diagnosis(Outcome.NONE, self._why_none(page, _sets_cookie(answer)))
+        if _sets_cookie(answer):
+            return Diagnosis(Outcome.PERSONAL)
+        head = ResponseHead(answer.status, answer.headers.items())
+        return Diagnosis(Outcome.PAGE_LEVEL, self._why_not_personal(head))
+
+    def _get(self, page: Page, url: str, method: str = "GET", **more: str) -> Fetched:
         by_host = len(self._engine.snapshot.model.hosts) > 1 and page.origin
-        headers = _BROWSER | ({"Host": urlsplit(page.origin).netloc} if by_host else {})
+        headers = _BROWSER | more | ({"Host": urlsplit(page.origin).netloc} if by_host else {})
         limit = 2 * MAX_PAGE_BYTES
         return fetch(
-            self._site + url, limit=limit, headers=headers, follow=False, seconds=_SECONDS_A_PAGE
+            self._site + url,
+            limit=limit,
+            headers=headers,
+            follow=False,
+            seconds=_SECONDS_A_PAGE,
+            method=method,
         )
 
     def _why_none(self, page: Page, has_cookie: bool) -> str:
@@ -93,7 +124,8 @@ class Examiner:
         if self._is_off:
             return "Adapting is switched off. `wsdm-adapt switch on` turns it on."
         if config.block.shadow:
-            return "[block] shadow is on, so blocks are worked out but not shown."
+            shadow = "[block] shadow is on, so blocks are worked out but not shown."
+            return shadow if has_cookie else f"{shadow} {_UNSEEN} Is the app wrapped?"
         if self._is_skipped(page.url):
             return "[block] skip names it."
         if not self._engine.recommend([page.origin + page.url]):
@@ -104,7 +136,7 @@ class Examiner:
             return "The site is wrapped, but offered nothing. Has it been restarted with this file?"
         private = ", [privacy] is_private keeps the page out" if config.privacy.is_private else ""
         return (
-            "Nothing shows that we saw the request. The app may not be wrapped, may not have its"
+            f"{_UNSEEN} The app may not be wrapped, may not have its"
             f" sitemap yet{private}, or a proxy or static-file server answers ahead of it."
         )
 
@@ -113,7 +145,7 @@ class Examiner:
         if config.cache.shared and is_meant_for_sharing(head.fields, time.time()):
             return (
                 "The site lets shared caches keep it. If no CDN or caching proxy is in front,"
-                " set [cache] shared = false."
+                " set [cache] shared = false. If one is, set [cache] fragment = true."
             )
         if not config.sessions.enabled:
             return "[sessions] enabled is false."
@@ -123,6 +155,11 @@ class Examiner:
             "It came through a CDN, or the store has given no key for the cookie. If the CDN never"
             " keeps a `private` response, set [cache] cdn_honours_private = true."
         )
+
+
+def _sets_cookie(answer: Fetched) -> bool:
+    cookies = answer.headers.get_all("Set-Cookie", [])
+    return any(cookie.startswith(f"{COOKIE_NAME}=") for cookie in cookies)
 
 
 def _why_skipped(reason: Skip, head: ResponseHead) -> str:

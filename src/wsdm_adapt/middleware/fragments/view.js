@@ -40,7 +40,9 @@
     // Keep the old room, with any margin that reached out of it, and drop links that do not fit.
     const box = { boxSizing: "border-box", width: width + "px", height: height + "px" };
     Object.assign(slot.style, box);
-    slot.style.height = height - displacement() + "px";
+    for (let tries = 2, room = height; tries--; ) {
+      slot.style.height = (room -= displacement()) + "px";
+    }
     const links = [...slot.querySelectorAll("a")];
     const overflows = () => slot.scrollHeight > slot.clientHeight + 1;
     while (overflows() && links.length > 1) {
@@ -49,17 +51,19 @@
       (slot.contains(item) ? item : link).remove();
     }
     if (!overflows() && displacement() === null) {
-      const release = () => innerWidth !== windowWidth && (slot.style.cssText = oldStyle);
       const windowWidth = innerWidth;
+      const release = () => innerWidth !== windowWidth && (slot.style.cssText = oldStyle);
       return addEventListener("resize", release);
     }
     slot.style.cssText = oldStyle;
     slot.replaceChildren(...old);
+    displacement();
     if (html) console.warn("wsdm-adapt: no room for the links. Give .wsdm-adapt-slot a min-height.");
     else slot.style.visibility = "hidden";
   }
 
   // Gives a function: how far down the first thing in sight has moved, or null if nothing has.
+  // It first takes back any scrolling, which a shorter page forces on a reader at its end.
   function watchNeighbours() {
     const range = new Range();
     const place = (node) => (range.selectNode(node), range.getBoundingClientRect());
@@ -71,7 +75,10 @@
         if (box.width && box.height) places.push([node, box]);
       }
     }
+    const scrolled = scrollY;
     return () => {
+      if (scrollY !== scrolled) scrollTo({ top: scrolled, behavior: "instant" });
+      if (scrolled - scrollY >= 1) return scrollY - scrolled;
       for (const [node, was] of places) {
         const now = place(node);
         const hasMoved = Math.abs(now.top - was.top) + Math.abs(now.left - was.left) >= 1;
