@@ -72,7 +72,7 @@ def main() -> None:
         examples[aim].signals[:, :, -_SCORES:] = 0
         rivals[aim] = adapt(start, examples[aim]), with_words
     hits: dict[str, list[list[bool]]] = {aim: [] for aim in starts}
-    for aim, candidates, answer, weight in asked(rows[-_HELD_OUT:]):
+    for aim, candidates, answer, weight, _ in asked(rows[-_HELD_OUT:]):
         if weight == 1:  # not the step just before the goal
             chances = [ranker.chances(candidates.signals) for ranker in rivals[aim]]
             hits[aim].append([answer >= 0 and (c > c[answer]).sum() < 5 for c in chances])
