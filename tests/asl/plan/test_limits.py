@@ -49,6 +49,14 @@ def test_scratch_cells_of_a_failed_firing_are_undone():
     assert compare(source, SITE).results[0] == [[0.0]]
 
 
+def test_a_formula_that_doubles_with_each_rule_is_left_to_the_evaluator():
+    rules = "B := (B + B) - (B * trail(me)); " * 30
+    source = on_load(
+        f"forEach s in subset(Sessions, 1, 2): begin B := trail(s); {rules} alert(length(B)) end"
+    )
+    assert compare(source, SITE).walked == 2
+
+
 PAIRS = on_load(
     """forEach s in Sessions: begin let c;
     forEach t in Sessions: if length(trail(s) * trail(t)) > 1 then c := c + 1;

@@ -1,10 +1,12 @@
 """Says how a policy will run, by taking the planner's way through it without running anything."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.plan import plans, wording
-from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, Kind, Unplannable
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, Kind
 from wsdm_adapt.asl.plan.planner import is_worth_planning
 from wsdm_adapt.asl.plan.plans import Plan
 from wsdm_adapt.asl.plan.tracing.usage import Usage
@@ -158,11 +160,9 @@ class _Walker:
         return {name: kinds.get(name, Kind.NONE) for name in self._usage.needed(tree)}
 
     def _kind(self, tree: s.Expression, kinds: _Kinds) -> Kind:
-        tracer, scope = plans.start(self._usage, self._inputs(tree, kinds))
-        try:
+        with suppress(Unplannable), plans.tracing(self._usage, self._inputs(tree, kinds)) as start:
+            tracer, scope = start
             return tracer.expression(tree, scope).kind
-        except Unplannable:
-            pass
         match tree:
             case s.Step(kind="MAP"):
                 return Kind.OTHERS

@@ -7,7 +7,8 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.expressions import Code
 from wsdm_adapt.asl.natives.sets import STATISTICS
-from wsdm_adapt.asl.plan.formulas.terms import Kind, Unplannable
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import Kind
 from wsdm_adapt.asl.plan.kernels.frame import CohortSet, everyone, kind_of
 from wsdm_adapt.asl.plan.plans import VALUE, Plan, plan_expression, plan_rule, plan_sifting
 from wsdm_adapt.asl.plan.tracing.usage import Usage
@@ -44,7 +45,7 @@ class Piece(Generic[_Tree]):
     def _made_for(self, kinds: tuple[Kind, ...]) -> Plan | None:
         try:
             plan = self._plan(self._usage, self._tree, dict(zip(self._names, kinds, strict=True)))
-        except (Unplannable, RecursionError):
+        except Unplannable:
             return None
         if isinstance(self._tree, s.Binary) and plan.outputs[VALUE][1].kind is Kind.NUMBER:
             self.is_promising = plan.uses_arrays

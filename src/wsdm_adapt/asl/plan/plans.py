@@ -1,6 +1,7 @@
 """Puts the stages together: a piece of a policy and the kinds of its variables give a plan."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,9 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.evaluator import Evaluator
 from wsdm_adapt.asl.plan.emitting import Emitter, batches
-from wsdm_adapt.asl.plan.formulas.terms import (
-    FALSE,
-    ME,
-    UNSET,
-    Kind,
-    Term,
-    Unplannable,
-    make,
-    walk,
-)
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.sets import EMPTY
+from wsdm_adapt.asl.plan.formulas.terms import FALSE, ME, UNSET, Kind, Term, make, walk
 from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.loops import as_effect
@@ -87,23 +81,25 @@ class Plan:
         return True
 
 
-def start(usage: Usage, kinds: Mapping[str, Kind]) -> tuple[Tracer, Scope]:
-    fixed = {Kind.ME: ME, Kind.NONE: UNSET, Kind.EMPTY: make("empty", Kind.EMPTY)}
-    inputs = {k: fixed.get(kind) or make("input", kind, data=k) for k, kind in kinds.items()}
-    return Tracer(usage), Scope(inputs)
+@contextmanager
+def tracing(usage: Usage, kinds: Mapping[str, Kind]) -> Iterator[tuple[Tracer, Scope]]:
+    with usage.effort.for_one_plan():
+        fixed = {Kind.ME: ME, Kind.NONE: UNSET, Kind.EMPTY: EMPTY}
+        inputs = {k: fixed.get(kind) or make("input", kind, data=k) for k, kind in kinds.items()}
+        yield Tracer(usage), Scope(inputs)
 
 
 def plan_rule(usage: Usage, tree: s.Rule, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = start(usage, kinds)
-    tracer.rule(tree, scope)
-    return Plan(tracer, scope, {name: scope.variable(name) for name in usage.live_after(tree)})
+    with tracing(usage, kinds) as (tracer, scope):
+        tracer.rule(tree, scope)
+        return Plan(tracer, scope, {name: scope.variable(name) for name in usage.live_after(tree)})
 
 
 def plan_expression(usage: Usage, tree: s.Expression, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = start(usage, kinds)
-    return Plan(tracer, scope, {VALUE: tracer.expression(tree, scope)})
+    with tracing(usage, kinds) as (tracer, scope):
+        return Plan(tracer, scope, {VALUE: tracer.expression(tree, scope)})
 
 
 def plan_sifting(usage: Usage, tree: s.Loop, kinds: Mapping[str, Kind]) -> Plan:
-    tracer, scope = start(usage, kinds)
-    return Plan(tracer, scope, {VALUE: sift(tracer, tree, scope)})
+    with tracing(usage, kinds) as (tracer, scope):
+        return Plan(tracer, scope, {VALUE: sift(tracer, tree, scope)})

@@ -13,7 +13,8 @@ from wsdm_adapt.asl.evaluator import Evaluator
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.terms import Term, Unplannable, walk
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import Term, walk
 from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.scope import Effect

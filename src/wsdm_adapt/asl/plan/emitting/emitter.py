@@ -10,15 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wsdm_adapt.asl.plan.formulas.terms import (
-    SETS,
-    Kind,
-    Term,
-    Unplannable,
-    by_session,
-    dimensions,
-    walk,
-)
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import SETS, Kind, Term, by_session, dimensions, walk
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
 from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
-from wsdm_adapt.asl.plan.formulas.terms import UNSET, Term, Unplannable, dimensions, walk
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import UNSET, Term, dimensions, walk
 from wsdm_adapt.asl.plan.kernels.coded import on_table
 from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, held, members_of
 

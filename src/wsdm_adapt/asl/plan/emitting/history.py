@@ -9,12 +9,12 @@ from wsdm_adapt.asl.natives.elements import audience_class, audience_index
 from wsdm_adapt.asl.natives.usage import trail
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.emitting.values import one_by_one
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
     NODES,
     Kind,
     Term,
-    Unplannable,
     by_session,
     dimensions,
     is_session_axis,

@@ -6,14 +6,8 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.terms import (
-    ONE,
-    TRUE,
-    Term,
-    Unplannable,
-    dimensions,
-    is_session_axis,
-)
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import ONE, TRUE, Term, dimensions, is_session_axis
 from wsdm_adapt.asl.plan.kernels.across import IDENTITIES, UFUNCS, repeated
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
 from wsdm_adapt.asl.plan.kernels.frame import (

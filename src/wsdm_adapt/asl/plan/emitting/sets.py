@@ -8,14 +8,8 @@ import numpy as np
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.terms import (
-    MEMBER_OF,
-    TRUE,
-    Kind,
-    Term,
-    Unplannable,
-    is_session_axis,
-)
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, TRUE, Kind, Term, is_session_axis
 from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, by_mark
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
 from wsdm_adapt.asl.plan.kernels.counting import NO_AND_YES

@@ -10,6 +10,7 @@ from functools import partial, reduce
 from typing import Any
 
 from wsdm_adapt.asl.operators import ON_NUMBERS
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     BINDERS,
     FALSE,
@@ -20,7 +21,6 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     ZERO,
     Kind,
     Term,
-    Unplannable,
     constant,
     make,
     unknown,

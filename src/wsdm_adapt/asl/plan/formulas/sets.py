@@ -9,6 +9,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
@@ -22,7 +23,6 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Kind,
     Origin,
     Term,
-    Unplannable,
     constant,
     make,
     new_axis,

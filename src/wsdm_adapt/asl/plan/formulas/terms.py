@@ -13,23 +13,16 @@ from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
-from wsdm_adapt.asl.syntax import Loop, Position, Step
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
+from wsdm_adapt.asl.syntax import Loop, Step
 
 # Later stages recurse over terms, and must stay well inside Python's own limit.
 _MAX_DEPTH = 120
+_MAX_AXES = 8
 
 # Each takes (axis, guard, value), and covers the members for which the guard holds.
 REDUCTIONS = frozenset({"sum", "product", "min", "max", "first", "last"})
 BINDERS = REDUCTIONS | {"collect", "sort", "median", "across sessions", "across nodes"}
-
-
-class Unplannable(Exception):
-    """No plan is known for this. The reason is written for the policy's author."""
-
-    def __init__(self, reason: str, at: Position | None = None) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.at = at
 
 
 class Kind(Enum):
@@ -83,6 +76,8 @@ class Term:
             self.holes |= {self}
         elif op == "fold":
             self.holes -= set(args[1 : 2 + data])
+        if len(self.axes) > _MAX_AXES:
+            raise Unplannable("it depends on too many loops at once")
         # Whether it takes a Python call for each member.
         self.is_costly: bool = bool(self.axes) and (
             op in ("native", "box", "unbox") or any(a.is_costly for a in args if op != "axis")
@@ -94,6 +89,7 @@ _serials = count()
 
 
 def make(op: str, kind: Kind, *args: Term, data: Hashable = None) -> Term:
+    spend()
     key = (op, kind, args, type(data), data)
     return _known.get(key) or _known.setdefault(key, Term(op, kind, args, data))
 

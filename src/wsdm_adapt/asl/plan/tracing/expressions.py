@@ -9,6 +9,7 @@ from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS, Native
 from wsdm_adapt.asl.natives.sets import STATISTICS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
@@ -21,7 +22,6 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     ZERO,
     Kind,
     Term,
-    Unplannable,
     constant,
     dimensions,
     make,
@@ -32,8 +32,6 @@ from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
 from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.values import CONSTANTS, Node, NodeSet, Session, SessionSet, Set
 
-# Scripts are traced once for each call, so a short policy can be a long trace.
-_MAX_TRACED = 20_000
 _SET_OPERATORS = {
     **dict.fromkeys(("+", "UNION"), "union"),
     **dict.fromkeys(("-", "/", "DIFFERENCE"), "difference"),
@@ -55,12 +53,6 @@ class ExpressionTracer:
         # Terms that a plan computes even if nothing uses them, because they might be errors.
         self.checks: list[Term] = []
         self.links_change = False
-        self._budget = _MAX_TRACED
-
-    def count(self) -> None:
-        self._budget -= 1
-        if self._budget < 0:
-            raise Unplannable("it is too long")
 
     def check(self, term: Term, scope: Scope) -> Term:
         if not (term.axes or term.holes or term.op in ("constant", "input")):
@@ -78,7 +70,7 @@ class ExpressionTracer:
         return self.check(a.demand(self.expression(tree, scope), kind), scope)
 
     def expression(self, tree: s.Expression, scope: Scope) -> Term:
-        self.count()
+        spend()
         try:
             return self._expression(tree, scope)
         except Unplannable as refusal:

@@ -5,8 +5,9 @@ from functools import cache
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas.cases import prune
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.sets import Part
-from wsdm_adapt.asl.plan.formulas.terms import TRUE, Kind, Term, Unplannable, new_hole, unknown
+from wsdm_adapt.asl.plan.formulas.terms import TRUE, Kind, Term, new_hole, unknown
 from wsdm_adapt.asl.plan.tracing.recurrences import Recurrence, Solver, increase
 from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Scope
 

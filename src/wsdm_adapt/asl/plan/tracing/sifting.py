@@ -8,7 +8,8 @@ from functools import reduce
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.terms import FALSE, TRUE, Kind, Term, Unplannable, unknown
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import FALSE, TRUE, Kind, Term, unknown
 from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
 from wsdm_adapt.asl.plan.tracing.tracer import PLANNED_OPERATIONS, Tracer
 from wsdm_adapt.asl.plan.tracing.usage import Names

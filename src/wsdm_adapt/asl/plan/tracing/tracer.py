@@ -4,6 +4,7 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import OPERATIONS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     SETS,
@@ -12,7 +13,6 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     ZERO,
     Kind,
     Term,
-    Unplannable,
     make,
     new_hole,
 )
@@ -29,7 +29,7 @@ PLANNED_OPERATIONS = frozenset(
 
 class Tracer(ExpressionTracer):
     def rule(self, tree: s.Rule, scope: Scope) -> None:
-        self.count()
+        spend()
         try:
             self._rule(tree, scope)
         except Unplannable as refusal:

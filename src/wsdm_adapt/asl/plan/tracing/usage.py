@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import NATIVE_SETS
+from wsdm_adapt.asl.plan.formulas.effort import Effort
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.values import CONSTANTS
 
@@ -37,6 +38,7 @@ class Footprint(NamedTuple):
 class Usage:
     def __init__(self, program: Program) -> None:
         self.program = program
+        self.effort = Effort()
         self._live_after: dict[s.Syntax, Names] = {}
         self.needed = cache(self._needed)
         self.assigned = cache(self._assigned)
