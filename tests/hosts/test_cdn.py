@@ -22,6 +22,7 @@ new PerformanceObserver((list) => list.getEntries().forEach((each) => (shift += 
     .observe({ type: "layout-shift", buffered: true });
 addEventListener("securitypolicyviolation", (event) => violations.push(event.violatedDirective));
 """
+FRAME = "src => document.body.append(Object.assign(document.createElement('iframe'), { src }))"
 AFTER_PAINT = "new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))"
 
 
@@ -63,11 +64,12 @@ class Reader:
         self.tab, self.origin = new_tab(), server.origin
         self.tab.add_init_script(WATCH)
 
-    def open(self, url):
+    def open(self, url, scroll=0):
         """Lets the script's request through only once the page has been painted."""
         held = []
         self.tab.route("**/_adapt/view", lambda route: held.append(route))
         response = self.tab.goto(self.origin + url)
+        self.scrolled = self.tab.evaluate(f"scrollTo(0, {scroll}), scrollY")
         eventually(lambda: self.tab.evaluate(AFTER_PAINT) and held)
         self.cached_links = self.links()
         held[0].continue_()
@@ -123,13 +125,48 @@ def test_cached_pages_get_personal_links_and_nothing_moves(site, cache, new_tab)
     assert eventually(lambda: ann.faults()[0]) > 0, "a shift would have been noticed"
 
 
-def test_a_block_out_of_sight_is_swapped_whole(cache, new_tab):
+def test_out_of_sight_a_block_may_grow_and_in_sight_it_may_not_shrink(cache, new_tab):
     reader = Reader(new_tab, cache)
     reader.tab.set_viewport_size({"width": 600, "height": 60})
     for url in B, A, C:
         reader.open(url)
-
     assert (reader.links(), reader.faults()) == ([D, E, F, G], [0, []])
+
+    reader.tab.set_viewport_size({"width": 600, "height": 150})
+    for url in F, G:
+        reader.open(url)
+    reader.open(H, scroll=1000)
+    assert (reader.cached_links, reader.links()) == ([A, B, C, D], [D, E])
+    assert reader.tab.evaluate("scrollY") == reader.scrolled > 0
+    assert reader.faults() == [0, []]
+
+
+def test_the_top_link_is_prefetched_and_counts_only_when_it_is_shown(site, new_tab, tmp_path):
+    log = tmp_path / "requests.log"
+    logged = f"log_format purpose '$uri $http_sec_purpose'; {listings('nginx')[0]}"
+    with in_front(site, tmp_path, logged, f"{STRICT} access_log {log} purpose;") as front:
+        reader = Reader(new_tab, front)
+        reader.tab.goto(front.origin + H)
+        for top, following in (A, B), (B, C):
+            eventually(lambda top=top: f"{top} prefetch" in log.read_text())
+            reader.tab.click(f"nav a[href='{top}']")
+            reader.tab.wait_for_url(front.origin + top)
+            reader.settle()
+            assert (reader.links()[0], reader.faults()) == (following, [0, []])
+        eventually(lambda: f"{C} prefetch" in log.read_text())
+    pages = [line for line in log.read_text().splitlines() if ".html" in line]
+
+    assert pages == [f"{H} -", f"{A} prefetch", f"{B} prefetch", f"{C} prefetch"]
+    has_trails(site, [H, A, B])
+
+
+def test_check_sends_the_scripts_request(site, cache, tmp_path):
+    check = "check", "-c", site.folder / "adapt.toml", "--url"
+    assert "8 of 8 pages had a personal block" in run(*check, cache.origin).output
+
+    only_get = "limit_except GET { deny all; }"
+    with in_front(site, tmp_path / "strict", listings("nginx")[0], only_get) as front:
+        assert "gets status 403" in run(*check, front.origin, exit_code=1).output
 
 
 def test_a_static_site_needs_only_two_lines_and_the_endpoint(tmp_path, new_tab):
@@ -140,6 +177,14 @@ def test_a_static_site_needs_only_two_lines_and_the_endpoint(tmp_path, new_tab):
         assert (reader.cached_links, reader.links()) == ([], [B, C, D, E])
         reader.open(C)
         assert (reader.links(), reader.faults()) == ([B, D, E, F], [0, []])
+        # Neither a frame nor a second tag is a view. A page that Turbo swaps in is one.
+        with reader.tab.expect_event("framenavigated"):
+            reader.tab.evaluate(FRAME, B)
+        reader.tab.frames[1].wait_for_load_state()
+        reader.tab.add_script_tag(url="/_adapt/view.js")
+        reader.tab.evaluate("url => history.pushState(null, '', url)", D)
+        with reader.tab.expect_response("**/_adapt/view"):
+            reader.tab.add_script_tag(url="/_adapt/view.js")
         site.stop()
-        assert stored_trails(config) == [[A, C]]
+        assert stored_trails(config) == [[A, C, D]]
         assert site.log.count("Traceback") == 0

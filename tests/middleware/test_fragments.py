@@ -90,6 +90,13 @@ def test_those_who_may_not_be_followed_are_not(open_site):
     assert site.trails() == []
 
 
+@pytest.mark.parametrize("url", ["/a", "/elsewhere/a"])
+def test_the_owner_is_warned_only_if_no_reported_page_is_in_the_sitemap(site, caplog, url):
+    read(site.browser(), *[url] * 100)
+
+    assert ("None of the first 100" in caplog.text) == (url != "/a")
+
+
 def is_private(path, headers):
     return path == "/d"
 

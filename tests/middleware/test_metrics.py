@@ -108,7 +108,8 @@ def test_restoring_a_backup_neither_lowers_nor_raises_a_counter(config, worker):
     app.close()
     run("store", "restore", backup, "--replace", "-c", config)
 
-    assert counters(scrape(app := worker(config))) == before
+    app = worker(config)
+    assert counters(scrape(app)) == before
     visit(app)
     assert scrape(app)["session_views_total"] == before["session_views_total"] + 3
 

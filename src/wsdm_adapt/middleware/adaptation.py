@@ -82,7 +82,7 @@ class Adaptation:
             gateway.engine.wake()
             return False
         self._page = snapshot.model.match(host, path, query)
-        if not gateway.has_matched:
+        if not (gateway.has_matched or own_urls.PREFIX in path):
             gateway.note_match(snapshot.model, self._page, host, path)
         self._is_search = gateway.has_search and bool(query and typed_query(gateway, path, query))
         return self._page is not None or own_urls.PREFIX in path or self._is_search

@@ -50,6 +50,8 @@ def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse
     url = fields.get("wsdm-adapt-page", "")
     path, host = decode_path(url), fields.get("host", "")
     page = snapshot.model.match(host, path, query_of(url)) if url else None
+    if not gateway.has_matched:
+        gateway.note_match(snapshot.model, page, host, path)
     if page is None:
         return _sized(_PRIVATE.headers, b"")
     if not is_from_own_page(fields, page.origin.partition("://")[2]):
