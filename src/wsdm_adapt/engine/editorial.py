@@ -17,7 +17,7 @@ PINNED = "Featured on this site"
 _PINNED_SCORE = 1.0
 # How far down a policy's list a boost, or the search for a page that is no copy, can reach.
 _BOOST_DEPTH = 50
-_SPARE_FOR_DUPLICATES = 15
+_MOST_SPARE = 15
 
 
 class Editorial:
@@ -34,13 +34,13 @@ class Editorial:
             for page in _pages_like(model, pattern):
                 self._boosts[page] = self._boosts.get(page, 1) * factor
         self._group = corpus.duplicate_of.data
-        self._has_duplicates = bool((corpus.duplicate_of != np.arange(corpus.size)).any())
+        # Each spare suggestion costs time, so a site with few copies asks for few.
+        copies = int(np.count_nonzero(corpus.duplicate_of != np.arange(corpus.size)))
+        self._spare = min(copies, math.ceil(200 * copies / corpus.size), _MOST_SPARE)
 
     def wanted(self, limit: int) -> int:
         """How many suggestions to ask the policy for, to end up with `limit`."""
-        if self._boosts:
-            return limit + _BOOST_DEPTH
-        return limit + _SPARE_FOR_DUPLICATES if self._has_duplicates else limit
+        return limit + (_BOOST_DEPTH if self._boosts else self._spare)
 
     def boost(self, node: int) -> float:
         return self._boosts.get(self._model.page_of(node), 1)
@@ -54,25 +54,25 @@ class Editorial:
         limit: int,
     ) -> list[Suggestion]:
         """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
-        offers: Iterable[Suggestion] = (each for each in suggestions if allowed[each.node])
+        offers, page_of = suggestions, self._model.page_of
         if self._boosts:
+            offers = (each for each in offers if allowed[each.node])
             offers = self._boosted(islice(offers, self.wanted(limit)))
         if self._pins:
-            offers = chain(self._pinned(page, seen, allowed), offers)
+            offers = chain(self._pinned(page, seen), offers)
         chosen: dict[object, Suggestion] = {}
         for offer in offers:
-            target = self._model.page_of(offer.node)
-            if target and target is not page:
+            if allowed[offer.node] and (target := page_of(offer.node)) and target is not page:
                 chosen.setdefault(self._group[target.node] if target.node >= 0 else target, offer)
                 if len(chosen) >= limit:
                     break
         return list(chosen.values())
 
-    def _pinned(self, page: Page, seen: Sequence[int], allowed: Bools) -> Iterator[Suggestion]:
+    def _pinned(self, page: Page, seen: Sequence[int]) -> Iterator[Suggestion]:
         for applies_to, nodes in self._pins:
             if applies_to(page.url):
                 for node in nodes:
-                    if allowed[node] and node not in seen:
+                    if node not in seen:
                         yield Suggestion(node, _PINNED_SCORE, PINNED)
 
     def _boosted(self, offers: Iterable[Suggestion]) -> list[Suggestion]:

@@ -1,8 +1,8 @@
 """The simple recommenders that a policy has to beat."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -82,6 +82,13 @@ class Related(Baseline):
     wording = reasons.RELATED
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
+        return self._remembered(page)
+
+    @cached_property
+    def _remembered(self) -> Callable[[int], tuple[Ints, Floats]]:
+        return lru_cache(maxsize=4096)(self._most_alike)
+
+    def _most_alike(self, page: int) -> tuple[Ints, Floats]:
         corpus = self._corpus
         row = slice(*corpus.term_ptr[page : page + 2])
         return _highest(corpus.term_weights[row] @ self._postings[corpus.term_ids[row]])
