@@ -204,6 +204,24 @@ def test_check_says_why_each_page_has_no_block_or_no_personal_one(tmp_path, serv
     assert json.loads(run("report", "--json").stdout)["anonymous_steps"] == 0
 
 
+def test_check_waits_for_a_worker_that_has_yet_to_read_the_apps_sitemap(tmp_path, serve, worker):
+    (config := tmp_path / "adapt.toml").write_text('[site]\nsitemap = "app:/sitemap.xml"')
+    app = shop(sitemap_at("/sitemap.xml"))
+    wrapped, asked = worker(config, app), []
+
+    def starting(environ, start_response):
+        asked.append(environ["PATH_INFO"])
+        return (wrapped if "/" in asked[:-1] else app)(environ, start_response)
+
+    assert "3 of 3 pages had a personal block" in run("check", "--url", serve(starting)).stdout
+
+
+def test_shadow_mode_does_not_hide_that_a_site_is_not_wrapped(tmp_path, serve, worker):
+    config = make_site(tmp_path, URLS, "[block]\nshadow = true")
+    assert "wrapped?" in run("check", "--url", serve(shop())).stdout
+    assert "wrapped?" not in run("check", "--url", serve(worker(config, shop()))).stdout
+
+
 def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):
     make_site(tmp_path, URLS)
     output = run("check", "--url", serve(shop()), exit_code=1).stdout

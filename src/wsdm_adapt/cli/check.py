@@ -30,6 +30,7 @@ from wsdm_adapt.store import cache_folder, open_store, switch
 
 _EXAMPLES = 5
 _LOCK_WAIT_SECONDS = 10
+_SITEMAP_WAIT_SECONDS = 5
 
 
 @dataclass
@@ -192,9 +193,16 @@ def _browse(findings: Findings, engine: Engine, examiner: Examiner, most: int) -
     listed = [page for page in snapshot.archive.sitemap.pages if not is_action(page.url)]
     chosen = _spread(listed, most)
     by_diagnosis: defaultdict[Diagnosis, list[Page]] = defaultdict(list)
+    pauses = (
+        0 if engine.config.resolve(engine.config.site.sitemap).is_file() else _SITEMAP_WAIT_SECONDS
+    )
     with progress("Browsing", len(chosen)) as advance:
         for page in chosen:
-            by_diagnosis[examiner.examine(page)].append(page)
+            # A worker reads a sitemap that is not a file only after its first request.
+            while (diagnosis := examiner.examine(page)).is_unseen and pauses:
+                pauses -= 1
+                time.sleep(1)
+            by_diagnosis[diagnosis].append(page)
             advance(1)
     is_dark = all(diagnosis.outcome is Outcome.NONE for diagnosis in by_diagnosis)
     for (outcome, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
