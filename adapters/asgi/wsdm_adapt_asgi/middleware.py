@@ -187,7 +187,7 @@ class _Responder:
             if self._is_feeding:
                 self._start = message
             else:
-                await self._send(self._with_our_headers(message))
+                await self._send(self._take_start(message))
         elif not self._is_feeding:
             await self._send(message)
         elif kind == "http.response.body":
@@ -195,22 +195,20 @@ class _Responder:
             sent = exchange.feed(bytes(message.get("body", b"")), not more)
             if sent is not None:
                 if self._start:
-                    await self._send_start(self._start)
+                    await self._send(self._take_start(self._start))
                 await self._send({**message, "body": sent})
         elif self._start is None and kind not in _FILE_SENDS:
             await self._send(message)
         else:
             held = exchange.step_aside()
             if self._start:
-                await self._send_start(self._start)
+                await self._send(self._take_start(self._start))
             if held:
                 await self._send({"type": "http.response.body", "body": held, "more_body": True})
             await self._send(message)
 
-    async def _send_start(self, start: Message) -> None:
+    def _take_start(self, start: Message) -> Message:
+        """The host's first message, no longer held, and with our headers."""
         self._start = None
-        await self._send(self._with_our_headers(start))
-
-    def _with_our_headers(self, start: Message) -> Message:
         headers = self._exchange.headers
         return start if headers is None else {**start, "headers": encode_headers(headers)}

@@ -70,6 +70,19 @@ class Learner:
         self._allowance = _BURST_SECONDS
         self._allowed_at = time.monotonic()
 
+    def wants(self, page: Page, body: bytes, language: str) -> bool:
+        """Whether `offer` would take this response. Most of them hold nothing new."""
+        key = page.id, language
+        # Two are enough to confirm a changed title.
+        if self._room <= 0 or len(self._waiting.get(key, ())) >= 2:
+            return False
+        if (schedule := self._schedules.get(key)) is None:
+            return True
+        now = self._clock()
+        return now >= schedule.any_body_after and (
+            now >= schedule.same_glance_after or _glance(body) != schedule.glance
+        )
+
     def offer(
         self,
         page: Page,
@@ -79,19 +92,10 @@ class Learner:
         claims: Claims = _NO_CLAIMS,
     ) -> None:
         """`body` is the host's own, decompressed, for the page's exact URL."""
-        key = page.id, language
-        schedule = self._schedules.get(key)
-        if schedule is not None:
-            now = self._clock()
-            if now < schedule.any_body_after or (
-                now < schedule.same_glance_after and _glance(body) == schedule.glance
-            ):
-                return
-        if self._room > 0:
-            offers = self._waiting.setdefault(key, [])
-            if len(offers) < 2:  # enough to confirm a changed title
-                offers.append(_Offer(page, body, charset, claims))
-                self._room -= len(body)
+        if self.wants(page, body, language):
+            offer = _Offer(page, body, charset, claims)
+            self._waiting.setdefault((page.id, language), []).append(offer)
+            self._room -= len(body)
 
     def sync(self, db: Database, model: Model) -> None:
         now = time.monotonic()

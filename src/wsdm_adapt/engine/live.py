@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection, Sequence
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background import Routine, StoreLink
 from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
-from wsdm_adapt.engine.echoes import Claims
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.follower import Follower
+from wsdm_adapt.engine.learning import Learner
 from wsdm_adapt.engine.markup import Link
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.other_sites import OtherSites
@@ -165,19 +165,22 @@ class LiveEngine:
         self._recorder.add((snapshot.model, None, self.clock(), page, source, shown, 0, False))
         self.policy.step(snapshot, source, page)
 
-    def learn(
-        self, page: Page, body: bytes, charset: str | None, language: str, claims: Claims
-    ) -> None:
-        self._follower.learner.offer(page, body, charset, language, claims)
+    @property
+    def learner(self) -> Learner:
+        return self._follower.learner
+
+    def may_be_withdrawn(self, snapshot: Snapshot, page: Page) -> bool:
+        """The snapshot lags behind what this worker has just said."""
+        id = snapshot.model.node_ids[page.node]
+        return page.node in snapshot.withdrawn or id in self._withdrawn_here
 
     def set_withdrawn(self, snapshot: Snapshot, page: Page, withdrawn: bool) -> None:
         id = snapshot.model.node_ids[page.node]
-        # The snapshot lags behind what this worker has just said.
         if withdrawn:
             if page.node not in snapshot.withdrawn or id not in self._withdrawn_here:
                 self._withdrawn_here.add(id)
                 self._recorder.withdrawals[id] = True
-        elif page.node in snapshot.withdrawn or id in self._withdrawn_here:
+        elif self.may_be_withdrawn(snapshot, page):
             self._withdrawn_here.discard(id)
             self._recorder.withdrawals[id] = False
 

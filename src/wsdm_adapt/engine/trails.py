@@ -50,6 +50,8 @@ def _by_latest_view(views: Sequence[int]) -> list[int]:
 
 def _extend(views: list[int], latest: Sequence[int]) -> list[int]:
     """Appends the end of `latest` that `views` cannot account for."""
+    if not views or views == latest:
+        return [*latest]
     remaining = iter(_by_latest_view(views))
     for position, node in enumerate(latest):
         if node not in remaining:

@@ -13,9 +13,8 @@ COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
 
 _PREFIX = COOKIE_NAME + "="
-# Session, time, view count, whether it prefetches. The tags follow.
-_FIXED = struct.Struct("<qqH?")
-_TAGS = [struct.Struct(f"<{count}I") for count in range(TRAIL_LENGTH + 1)]
+# By the number of tags: session, time, view count, whether it prefetches, and the tags.
+_LAYOUTS = [struct.Struct(f"<qqH?{count}I") for count in range(TRAIL_LENGTH + 1)]
 _MAX_TOKENS = 4
 
 
@@ -99,18 +98,19 @@ class TicketSigner:
         self._signer = _Blake2Signer(secrets)
 
     def write(self, ticket: Ticket) -> str:
-        packed = _FIXED.pack(*ticket[:-1]) + _TAGS[len(ticket.tags)].pack(*ticket.tags)
+        session, time, views, prefetches, tags = ticket
+        packed = _LAYOUTS[len(tags)].pack(session, time, views, prefetches, *tags)
         return self._signer.sign(binascii.b2a_base64(packed, newline=False)).decode()
 
     def read(self, tokens: Sequence[str], earliest: int, latest: int) -> Ticket | None:
         """The first ticket that we signed and whose time lies in the range."""
         for token in tokens[:_MAX_TOKENS]:
             try:
-                packed = binascii.a2b_base64(self._signer.unsign(token.encode(errors="replace")))
+                packed = binascii.a2b_base64(self._signer.unsign(token.encode("utf-8", "replace")))
             except BadSignature:
                 continue
-            session, time, views, prefetches = _FIXED.unpack_from(packed)
+            parts = _LAYOUTS[(len(packed) - _LAYOUTS[0].size) // 4].unpack(packed)
+            session, time, views, prefetches = parts[:4]
             if earliest <= time <= latest:
-                tags = _TAGS[(len(packed) - _FIXED.size) // 4].unpack_from(packed, _FIXED.size)
-                return Ticket(session, time, views, prefetches, tags)
+                return Ticket(session, time, views, prefetches, parts[4:])
         return None

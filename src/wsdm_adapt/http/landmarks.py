@@ -1,7 +1,6 @@
 """Finds what looks like one of the few tags that bear on the block's place."""
 
 import re
-from bisect import bisect_left
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +9,7 @@ from wsdm_adapt.arrays import Bools
 from wsdm_adapt.http.tokens import NAME_END, OPAQUE
 
 # Below this size a search is quicker than setting up the sieve.
-_SIEVE_FROM = 8192
+_SIEVE_FROM = 6144
 
 
 @lru_cache(maxsize=32)
@@ -31,28 +30,31 @@ class Landmarks:
 
     def __init__(self, text: bytes, container: bytes) -> None:
         self._text = text
+        # Those not yet passed, the nearest last.
         self._candidates: list[int] | None = None
         if len(text) >= _SIEVE_FROM:
             values = np.frombuffer(text, np.uint8)
             self._opening = (values[:-3] == ord("<")).nonzero()[0]
-            is_closing = values[1:].take(self._opening) == ord("/")
-            pairs = np.ndarray(len(text) - 2, "<u2", text, offset=1, strides=(1,))
-            self._name_starts = pairs[self._opening + is_closing]
+            names = self._opening + (values[1:].take(self._opening) == ord("/"))
+            self._name_starts = values[2:].take(names).astype(np.uint16) << 8
+            self._name_starts |= values[1:].take(names)
         self.watch(container)
 
     def watch(self, container: bytes) -> None:
         """From now on, the tags of this name count too."""
         self._pattern, starts = _wanted(container)
         if len(self._text) >= _SIEVE_FROM:
-            self._candidates = self._opening[starts.take(self._name_starts)].tolist()
+            self._candidates = self._opening[starts.take(self._name_starts)][::-1].tolist()
 
     def after(self, position: int) -> int:
-        """Where the next one starts, or else the end of the text."""
+        """Where the next one starts, or else the end of the text. `position` never falls."""
         text, candidates = self._text, self._candidates
         if candidates is None:
             found = self._pattern.search(text, position)
             return found.start() if found else len(text)
-        for index in range(bisect_left(candidates, position), len(candidates)):
-            if self._pattern.match(text, candidates[index]):
-                return candidates[index]
+        while candidates:
+            at = candidates[-1]
+            if at >= position and self._pattern.match(text, at):
+                return at
+            candidates.pop()
         return len(text)

@@ -83,7 +83,8 @@ class ResponseHead:
 
     @property
     def opts_out(self) -> bool:
-        return self.fields.get("wsdm-adapt", "").strip().lower() == "off"
+        wish = self.fields.get("wsdm-adapt")
+        return wish is not None and wish.strip().lower() == "off"
 
     @property
     def noindex(self) -> bool:

@@ -8,9 +8,8 @@ Invariants:
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wsdm_adapt.http import tokens
 from wsdm_adapt.http.landmarks import Landmarks
@@ -25,6 +24,9 @@ _UNFINISHED_START = re.compile(rb"\xef\xbb?|<!--.*|<[^>]*+|", re.DOTALL)
 _MARKER = re.compile(rb"<!--\s{0,8}wsdm-adapt\s{0,8}-->")
 _EMPTY_COMMENT = re.compile(rb"<!---?>")
 _SHORT_COMMENT = 40
+# Browsers look this far for a declared encoding.
+_CHARSET_WINDOW = 1024
+_SHIFTING_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?iso-2022""")
 _AMP_ATTRIBUTES = {b"amp", "\N{HIGH VOLTAGE SIGN}".encode()}
 
 
@@ -35,8 +37,7 @@ class Place(NamedTuple):
     element_id: bytes = b""
 
 
-@dataclass(slots=True)
-class Findings:
+class Findings(NamedTuple):
     is_document: bool = False
     has_place: bool = False
     refusal: Skip | None = None
@@ -54,48 +55,74 @@ def _hint(place: Place) -> re.Pattern[bytes] | None:
     return re.compile(rb"""%b\s*+=\s*+["']?%b""" % (name, re.escape(value)))
 
 
+# All that a scanner knows of the bytes that it has settled.
+State = tuple[Place, Findings, str, bytes, tuple[tuple[bytes, int], ...], bytes | None, bool]
+
+
 class Scanner:
+    findings = Findings()
+    _inside = ""
+    _container = b""
+    # The document's first bytes, for as long as more of them could declare its encoding.
+    _opening: bytes | None = b""
+    _is_shifting = False
+
     def __init__(self, place: Place) -> None:
-        self.findings = Findings()
         self._place = place
-        self._hint = _hint(place)
-        self._inside = ""
-        self._container = b""
         # Open elements by name. Counting <body> too steps over a document pasted into the page.
         self._depth = {b"html": 0, b"body": 0, b"template": 0}
+
+    def state(self) -> State:
+        nesting = self._inside, self._container, tuple(self._depth.items())
+        return self._place, self.findings, *nesting, self._opening, self._is_shifting
+
+    def resume(self, state: State) -> None:
+        self._place, self.findings, self._inside, self._container, depth = state[:5]
+        self._opening, self._is_shifting = state[5:]
+        self._depth = dict(depth)
 
     def scan(self, data: bytes, last: bool) -> int:
         """How many bytes are settled. The next call starts with the rest.
 
         Once `findings.has_place`, the block goes after the settled bytes and the scan is over.
         """
-        findings, text, position = self.findings, data.lower(), 0
-        if not findings.is_document:
+        text, position = data.lower(), 0
+        if not self.findings.is_document:
             position = self._read_prologue(text, last)
-            if not findings.is_document:
+            if not self.findings.is_document:
                 return 0
         position = self._read(data, text, position, last)
-        if last and not (findings.has_place or findings.refusal):
+        if last and not (self.findings.has_place or self.findings.refusal):
             if self._inside or self._depth[b"template"] or position < len(text):
-                findings.refusal = Skip.NO_PLACE
+                self._note(refusal=Skip.NO_PLACE)
             else:
                 self._end_document()
+        if self._opening is not None:
+            opening = self._opening + text[: min(position, _CHARSET_WINDOW - len(self._opening))]
+            self._is_shifting = _SHIFTING_CHARSET.search(opening) is not None
+            self._opening = opening if len(opening) < _CHARSET_WINDOW else None
+        if self._is_shifting and self.findings.has_place:
+            self._note(has_place=False, refusal=Skip.CHARSET)
         return position
+
+    def _note(self, **news: Any) -> None:
+        self.findings = self.findings._replace(**news)
 
     def _read_prologue(self, text: bytes, last: bool) -> int:
         prologue = _PROLOGUE.match(text, 0, MAX_PROLOGUE)
         end = prologue.end() if prologue else 0
         if _DOCUMENT_START.match(text, end, MAX_PROLOGUE):
-            self.findings.is_document = True
+            self._note(is_document=True)
         elif last or len(text) >= MAX_PROLOGUE or not _UNFINISHED_START.fullmatch(text, end):
-            self.findings.refusal = Skip.NOT_A_DOCUMENT
+            self._note(refusal=Skip.NOT_A_DOCUMENT)
         return end
 
     def _read(self, data: bytes, text: bytes, position: int, last: bool) -> int:
-        findings, landmarks = self.findings, Landmarks(text, self._container)
+        landmarks = Landmarks(text, self._container)
+        wanted = None if self._container else _hint(self._place)
         # Where the next of each is. Searching again only once passed keeps the time linear.
         landmark = hint = -1
-        while not (findings.has_place or findings.refusal):
+        while True:
             if self._inside:
                 way_out = tokens.INSIDE[self._inside].search(text, position)
                 if way_out is None:
@@ -108,9 +135,9 @@ class Scanner:
             if landmark < position:
                 landmark, hint = landmarks.after(position), -1
             at = landmark
-            if self._hint:
+            if wanted:
                 if hint < position:
-                    found = self._hint.search(text, position, landmark)
+                    found = wanted.search(text, position, landmark)
                     hint = found.start() if found else landmark
                 if hint < landmark and (at := text.rfind(b"<", position, hint)) < 0:
                     position = hint + 1
@@ -118,23 +145,24 @@ class Scanner:
 
             at = tokens.token_start(text, position, at)
             if token := tokens.TOKEN.match(text, at):
-                position = token.end()
-                if token[1]:
-                    if self._close(token[2]):
+                position, (is_closing, name) = token.end(), token.group(1, 2)
+                if is_closing:
+                    if self._close(name):
                         return at
-                elif token[2] and self._open(data, token):
+                elif name and self._open(data, token, wanted):
                     landmarks.watch(self._container)
-                    landmark = -1
+                    wanted, landmark = None, -1
+                elif self.findings.refusal:
+                    return position
             elif not text.startswith(b"<!--", at):
                 return at
-            elif (position := self._open_comment(text, at, last)) == at:
-                break
-        return position
+            elif (position := self._open_comment(text, at, last)) == at or self.findings.has_place:
+                return position
 
     def _open_comment(self, text: bytes, at: int, last: bool) -> int:
         marker = self._place.marker and not self._depth[b"template"] and _MARKER.match(text, at)
         if marker:
-            self.findings.has_place = True
+            self._note(has_place=True)
             return marker.end()
         if empty := _EMPTY_COMMENT.match(text, at):
             return empty.end()
@@ -143,7 +171,7 @@ class Scanner:
         self._inside = "comment"
         return at + len(b"<!--")
 
-    def _open(self, data: bytes, tag: re.Match[bytes]) -> bool:
+    def _open(self, data: bytes, tag: re.Match[bytes], wanted: re.Pattern[bytes] | None) -> bool:
         """Takes in an opening tag. True if it starts the element that gets the block."""
         name, depth = tag[2], self._depth
         if name in tokens.OPAQUE:
@@ -157,8 +185,8 @@ class Scanner:
             depth[name] += 1
         if name in (b"html", b"base", b"meta", b"frameset"):
             self._describe(name, tokens.attributes(tag[3]))
-        elif self._hint and name != b"template" and self._is_wanted(data, tag, self._hint):
-            self._hint, self._container, depth[name] = None, name, 1
+        elif wanted and name != b"template" and self._is_wanted(data, tag, wanted):
+            self._container, depth[name] = name, 1
             return True
         return False
 
@@ -173,23 +201,25 @@ class Scanner:
         return b"hidden" not in values and (is_main or values.get(b"role", b"").lower() == b"main")
 
     def _describe(self, name: bytes, values: dict[bytes, bytes]) -> None:
-        findings = self.findings
         if name == b"base":
-            findings.has_base |= b"//" in values.get(b"href", b"")
+            if b"//" in values.get(b"href", b""):
+                self._note(has_base=True)
         elif name == b"meta":
-            if values.get(b"name") == b"robots":
-                findings.noindex |= forbids_indexing(values.get(b"content", b"").decode("latin-1"))
+            is_for_robots = values.get(b"name") == b"robots"
+            if is_for_robots and forbids_indexing(values.get(b"content", b"").decode("latin-1")):
+                self._note(noindex=True)
         elif name == b"frameset" or not _AMP_ATTRIBUTES.isdisjoint(values):
-            findings.refusal = Skip.AMP_OR_FRAMESET
+            self._note(refusal=Skip.AMP_OR_FRAMESET)
         elif self._depth[b"html"] == 1:
-            findings.language = values.get(b"lang", b"")[:35].decode("latin-1")
+            self._note(language=values.get(b"lang", b"")[:35].decode("latin-1"))
 
     def _close(self, name: bytes) -> bool:
         """Takes in a closing tag. True if the scan ends just before it."""
         depth = self._depth
         if name not in depth or (depth[b"template"] and name != b"template"):
             return False
-        depth[name] = max(depth[name] - 1, 0)
+        if depth[name]:
+            depth[name] -= 1
         if depth[name] or name == b"template":
             return False
         self._end_document()
@@ -197,6 +227,6 @@ class Scanner:
 
     def _end_document(self) -> None:
         if self._container or self._place == Place():
-            self.findings.has_place = True
+            self._note(has_place=True)
         else:
-            self.findings.refusal = Skip.NO_PLACE
+            self._note(refusal=Skip.NO_PLACE)

@@ -41,7 +41,10 @@ INSIDE = {
 }
 _UNFINISHED_EXIT = _pattern(rb"(?:<[!/a-z-]*+|-++!?)?\Z")
 # How many earlier tags to try as a sure place from which to read on.
-_STEPS_BACK = 4
+_STEPS_BACK = 3
+# As numbers, which `rfind` takes faster than bytes.
+_OPENING, _CLOSING, *_QUOTES = b"<>\"'"
+_BEFORE_A_VALUE = frozenset(b"= \t\n\v\f\r")
 _LONGEST_EXIT = len(b"</noframes>")
 
 
@@ -56,14 +59,14 @@ def token_start(text: bytes, start: int, at: int) -> int:
 
     `start` is outside any tag, and no comment or raw text begins between the two.
     """
+    if _is_plainly_outside_tags(text, start, at):
+        return at
     anchor = at
     for _ in range(_STEPS_BACK):
+        anchor = text.rfind(b"<", start, anchor)
         if _is_plainly_outside_tags(text, start, anchor):
-            if anchor == at:
-                return at
             start = anchor
             break
-        anchor = text.rfind(b"<", start, anchor)
     while (tokens := _TOKENS.match(text, start, at)) and tokens.end() > start:
         start = tokens.end()
     return start
@@ -75,15 +78,16 @@ def _is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
     A ">" ends any open tag unless it is in a quoted value, and then the last quote of that kind
     is the one that follows the attribute's "=".
     """
-    opening = text.rfind(b"<", start, at)
+    opening = text.rfind(_OPENING, start, at)
     if opening < 0:
         return True
-    closing = text.rfind(b">", opening, at)
+    closing = text.rfind(_CLOSING, opening, at)
     if closing < 0:
         return False
-    for quote in b"\"'":
+    for quote in _QUOTES:
         last = text.rfind(quote, start, closing)
-        if last > start and text[max(start, last - 8) : last].rstrip()[-1:] in b"=":
+        may_open = last > start and text[last - 1] in _BEFORE_A_VALUE
+        if may_open and text[max(start, last - 8) : last].rstrip()[-1:] in b"=":
             return False
     return True
 

@@ -165,8 +165,10 @@ class Exchange:
         return Skip.OPTED_OUT if self._is_opted_out() else None
 
     def _is_opted_out(self) -> bool:
-        return self._head.opts_out or self._gateway.is_private(
-            self._request.path, self.visit.fields
+        gateway = self._gateway
+        # Most sites have none, and then a skipped response needs none of the request's headers.
+        return self._head.opts_out or (
+            gateway.has_private_pages and gateway.is_private(self._request.path, self.visit.fields)
         )
 
     def _skip(self, reason: Skip) -> None:
@@ -320,18 +322,18 @@ class Exchange:
 
     def _learn(self, body: PageBody) -> None:
         try:
-            fields = self.visit.fields
+            fields, page, learner = self.visit.fields, self._page, self._engine.learner
             host = fields.get("host", "")
             self._gateway.note_served(host)
-            if self._is_what_strangers_see():
-                is_hidden = body.findings.noindex or self._head.noindex
-                if not self.visit.is_bot:
-                    self._engine.set_withdrawn(self._snapshot, self._page, is_hidden)
-                if not (is_hidden or self._host_has_personal_links) and (text := body.text):
-                    forwarded = fields.get("x-forwarded-host", "")
-                    claims = Claims(host, forwarded, fields.get("referer", ""))
-                    charset, language = self._head.charset, body.findings.language
-                    self._engine.learn(self._page, text, charset, language, claims)
+            is_hidden = body.findings.noindex or self._head.noindex
+            if is_hidden or self._engine.may_be_withdrawn(self._snapshot, page):
+                self._set_withdrawn(is_hidden)
+            text, language = body.text, body.findings.language
+            if is_hidden or self._host_has_personal_links or not text:
+                return
+            if learner.wants(page, text, language) and self._is_what_strangers_see():
+                claims = Claims(host, fields.get("x-forwarded-host", ""), fields.get("referer", ""))
+                learner.offer(page, text, self._head.charset, language, claims)
         except Exception as error:
             self._gateway.report_failure(error)
 

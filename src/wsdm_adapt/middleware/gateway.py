@@ -1,5 +1,6 @@
 """What every request to one wrapped app shares: the engine, and the owner's rules made ready."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -7,7 +8,7 @@ from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
-from wsdm_adapt.http.cookies import Ticket, TicketSigner, parse_cookies
+from wsdm_adapt.http.cookies import Ticket, TicketSigner, parse_cookies, set_cookie
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
@@ -58,9 +59,11 @@ class Gateway:
         self.has_search = search is not None
         self.is_search = compile_globs([search.removesuffix("/")] if search else [])
         self._has_consent, self._is_private = import_functions(self.config)
+        self.has_private_pages = self._is_private is not None
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
         self._signer: TicketSigner | None = None
+        self._idle_seconds = self.config.sessions.idle_seconds
         self.has_matched = False
         self._misses = 0
         self._host_names: set[str] = set()
@@ -94,8 +97,14 @@ class Gateway:
     def ticket(self, tokens: Sequence[str], now: float) -> Ticket | None:
         if not (tokens and (signer := self.signer())):
             return None
-        earliest, latest = now - self.config.sessions.idle_seconds, now + _SKEW_SECONDS
+        earliest, latest = now - self._idle_seconds, now + _SKEW_SECONDS
         return signer.read(tokens, int(earliest * MICROSECONDS), int(latest * MICROSECONDS))
+
+    def cookie(self, ticket: Ticket | None, is_secure: bool) -> tuple[str, str]:
+        """The header that gives the visitor a ticket, or takes it away."""
+        if ticket and self._signer:
+            return set_cookie(self._signer.write(ticket), math.ceil(self._idle_seconds), is_secure)
+        return set_cookie("", 0, is_secure)
 
     def trail_of(self, snapshot: Snapshot, ticket: Ticket) -> list[int]:
         """Without the pages that have left the sitemap since."""

@@ -10,7 +10,6 @@
 A prefetch gets the same block, but is recorded only once a later Referer shows that it was seen.
 """
 
-import math
 import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -20,7 +19,7 @@ from wsdm_adapt.engine import Block, Snapshot
 from wsdm_adapt.engine.block import WITHHELD
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
-from wsdm_adapt.http.cookies import Ticket, set_cookie
+from wsdm_adapt.http.cookies import Ticket
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Served
 from wsdm_adapt.http.requests import came_through_cdn, is_prefetch
@@ -94,10 +93,10 @@ class Visit:
 
     def preview(self) -> Block | None:
         """The personal block before the response is known, if there may be one. Records nothing."""
-        ticket = None if self.obstacle({}) else self._ticket()
+        ticket = None if self.obstacle({}) else self._gateway.ticket(self._tokens, self._now)
         if ticket is None:
             return None
-        trail = self._trail(ticket)
+        trail = self._gateway.trail_of(self._snapshot, ticket)
         return self._unrecorded_block(ticket, trail, self._source(None, trail))
 
     def answer(self, head: ResponseHead) -> Answer:
@@ -108,29 +107,30 @@ class Visit:
         if served is not Served.BOT and not is_prefetch(self.fields):
             self._engine.step(self._snapshot, self._source(head, ()), self._page)
         if served is Served.DECLINED and self._tokens:
-            return Answer(served, self.page_block(), self._cookie("", 0), is_private=True)
+            return Answer(served, self.page_block(), self._cookie(None), is_private=True)
         return Answer(served, self.page_block())
 
     def _follow(self, head: ResponseHead) -> Answer:
-        ticket = self._ticket() or Ticket(
-            secrets.randbits(63), _microseconds(self._now), 0, False, ()
-        )
-        trail = self._trail(ticket)
+        gateway, snapshot, now = self._gateway, self._snapshot, self._now
+        ticket = gateway.ticket(self._tokens, now)
+        if ticket is None:
+            ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, ())
+        trail = gateway.trail_of(snapshot, ticket)
         source = self._source(head, trail)
         if is_prefetch(self.fields):
             block = self._unrecorded_block(ticket, trail, source)
             # A prefetch may finish after the next click, whose cookie it would undo. So it sets
             # one only the first time.
-            cookie = None if ticket.prefetches else self._issue(ticket._replace(prefetches=True))
+            cookie = None if ticket.prefetches else self._cookie(ticket._replace(prefetches=True))
             controls = self._controls(trail) if ticket.views else None
             return Answer(Served.PREFETCH, block, cookie, is_private=True, controls=controls)
         if ticket.prefetches and source and source.node not in trail:
-            shown_at = (ticket.time / MICROSECONDS + self._now) / 2
+            shown_at = (ticket.time / MICROSECONDS + now) / 2
             ticket, _ = self._view(ticket, trail, source, None, shown_at)
-            trail = self._trail(ticket)
+            trail = gateway.trail_of(snapshot, ticket)
         served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
         ticket, block = self._view(ticket, trail, self._page, source)
-        return Answer(served, block, self._issue(ticket), True, self._controls(trail))
+        return Answer(served, block, self._cookie(ticket), True, self._controls(trail))
 
     def _view(
         self,
@@ -150,7 +150,8 @@ class Visit:
             block = self._engine.visit(
                 snapshot, page, ticket.session, trail, source, first, record, at, self.audience
             )
-        return ticket.after(snapshot.model.tags[page.node], _microseconds(at or self._now)), block
+        time = int((at or self._now) * MICROSECONDS)
+        return ticket.after(snapshot.model.tags[page.node], time), block
 
     def _unrecorded_block(self, ticket: Ticket, trail: list[int], source: Page | None) -> Block:
         view = self._snapshot, self._page, ticket.session, trail, source
@@ -163,12 +164,6 @@ class Visit:
         model = self._snapshot.model
         return self._gateway.referers.source(model, self._page, self.fields, head, trail)
 
-    def _trail(self, ticket: Ticket) -> list[int]:
-        return self._gateway.trail_of(self._snapshot, ticket)
-
-    def _ticket(self) -> Ticket | None:
-        return self._gateway.ticket(self._tokens, self._now)
-
     def _controls(self, trail: Sequence[int]) -> Controls | None:
         if (forms := self._gateway.forms) is None:
             return None
@@ -176,17 +171,8 @@ class Visit:
         before = next((page for page in earlier if page is not self._page), None)
         return partial(forms.added_to, self._snapshot, self._page, before)
 
-    def _issue(self, ticket: Ticket) -> tuple[str, str] | None:
-        signer = self._gateway.signer()
-        lifetime = math.ceil(self._gateway.config.sessions.idle_seconds)
-        return self._cookie(signer.write(ticket), lifetime) if signer else None
-
-    def _cookie(self, value: str, lifetime: int) -> tuple[str, str]:
+    def _cookie(self, ticket: Ticket | None) -> tuple[str, str]:
         secure = self._gateway.config.sessions.secure
         if secure is None:
             secure = self._is_secure or self.fields.get("x-forwarded-proto", "").startswith("https")
-        return set_cookie(value, lifetime, secure)
-
-
-def _microseconds(seconds: float) -> int:
-    return int(seconds * MICROSECONDS)
+        return self._gateway.cookie(ticket, secure)

@@ -172,8 +172,9 @@ class _Responder:
 
     def _send_headers(self, exc_info: Any = None) -> Write:
         """The server raises `exc_info` again if it has already sent something."""
-        headers = self._exchange.headers or self._headers
-        self._write = self._start_response(self._status, headers, *filter(None, [exc_info]))
+        head = self._status, self._exchange.headers or self._headers
+        start = self._start_response
+        self._write = start(*head, exc_info) if exc_info else start(*head)
         return self._write
 
     def _pass(self, chunk: bytes, last: bool) -> bytes | None:

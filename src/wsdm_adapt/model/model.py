@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -41,7 +41,7 @@ class Model:
         self.served_hosts = urls.served
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.
         self.match = urls.match_served if urls.served else urls.match
-        self._pages = pages
+        self._set_pages(pages)
         self._links = LiveLinks(links)
         self._connections = ConnectionTable(connections)
         self._urls = urls
@@ -52,6 +52,11 @@ class Model:
         self._is_shared = True
         self._set_nodes(nodes)
         self.fingerprint = self._digest()
+
+    def _set_pages(self, pages: PageTable) -> None:
+        self._pages = pages
+        self.page_of: Callable[[int], Page | None] = pages.page_of
+        self.nodes_on: Callable[[Page], tuple[int, ...]] = pages.nodes_on
 
     def _set_nodes(self, nodes: NodeTable) -> None:
         self._nodes = nodes
@@ -94,12 +99,6 @@ class Model:
 
     def page(self, page_id: str) -> Page | None:
         return self._pages.named(page_id) or self._pages.named(self._renamed.get(page_id, page_id))
-
-    def page_of(self, node: int) -> Page | None:
-        return self._pages.page_of(node)
-
-    def nodes_on(self, page: Page) -> tuple[int, ...]:
-        return self._pages.nodes_on(page)
 
     def audience(self, audience_id: str) -> int | None:
         return next((i for i, each in enumerate(self.audiences) if each.id == audience_id), None)
@@ -229,7 +228,8 @@ class Model:
     def apply(self, change: Change) -> bool:
         """Changes this fork. False if an element is gone, or if all stays as it was."""
         if self._is_shared:
-            self._pages, self._links = self._pages.copy(), self._links.copy()
+            self._set_pages(self._pages.copy())
+            self._links = self._links.copy()
             self._nodes, self._connections = self._nodes.copy(), self._connections.copy()
             self._is_shared = False
         changed = self._perform(change)
