@@ -6,7 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from wsdm_adapt.history import Everyone, History, Segment, ViewLog, memo, segment
+from wsdm_adapt.history import Everyone, History, Overlap, Segment, ViewLog, memo, segment
+from wsdm_adapt.history.bitsets import last_rows
 
 NODES = 40
 
@@ -80,7 +81,9 @@ def test_sessions_by_node(traffic):
         assert history.covisits(node).tolist() == viewer_counts([trails[row] for row in viewers])
         totals = np.full(len(trails), 7, np.uint16)
         history.add_to_viewers(totals, node, 2 - np.arange(10))
-        assert totals.tolist() == [9 - trail.count(node) if node in trail else 7 for trail in trails]
+        assert totals.tolist() == [
+            9 - trail.count(node) if node in trail else 7 for trail in trails
+        ]
 
 
 @pytest.mark.parametrize("nodes", [(), (0,), (1, 0), (2, 2, 1), (30,), (NODES,)], ids=str)
@@ -99,6 +102,25 @@ def test_cohorts_leave_out_the_current_session(traffic, nodes):
             pairs = {pair for piece in cohort.pairs() for pair in zip(*piece, strict=True)}
             counted = enumerate(Counter(trails[row]) for row in rows)
             assert pairs == {(at, *item) for at, counts in counted for item in counts.items()}
+
+
+def test_overlaps(traffic):
+    history, trails = traffic
+    nodes = [0, 1, 2, 3, 5, 8, 30]
+    overlap = Overlap(Everyone(history, None), nodes)
+    expected = [len(set(nodes) & set(trail)) for trail in trails]
+    assert overlap.counts().tolist() == expected
+    for count in range(len(nodes) + 1):
+        rows = [row for row, found in enumerate(expected) if found == count]
+        assert last_rows(overlap.having(count), 70) == rows[::-1][:70]
+
+
+def test_a_few_long_sessions_keep_the_list_of_lengths_short():
+    trails = [[1, 2, 1], range(1000), [3], range(700), [4, 5]]
+    history = History(segment_of(trails, nodes=1000), Segment.empty(1000))
+    lengths, places = history.lengths
+    assert lengths.tolist() == [1, 2, 700, 1000]
+    assert lengths[places].tolist() == [2, 1000, 1, 700, 2]
 
 
 def test_long_sessions_on_a_large_site_take_memory_in_step_with_their_views():

@@ -39,7 +39,8 @@ HISTORIES = [["HP", *rest] for size in range(11) for rest in combinations(PAGES[
 
 
 def knn(viewed, k, sessions=SESSIONS):
-    nearest = sorted(sessions[::-1], key=lambda session: len(set(viewed) - set(session)))[:k]
+    latest_first = sessions[::-1]
+    nearest = sorted(latest_first, key=lambda session: len(set(viewed) - set(session)))[:k]
     return {u: Fraction(sum(u in s for s in nearest), k) for u in PAGES if u not in viewed}
 
 

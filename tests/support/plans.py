@@ -15,7 +15,7 @@ from wsdm_adapt.asl.plan.kernels import across, distances, ranking
 from wsdm_adapt.asl.values import Node, Session
 from wsdm_adapt.engine.policy.showing import suggestions
 from wsdm_adapt.history import History, Segment, ViewLog, cohort
-from wsdm_adapt.model import Rules, model_from_urls
+from wsdm_adapt.model import Change, Rules, model_from_urls
 
 VISITOR = 10**9
 
@@ -40,6 +40,11 @@ def random_site(seed, nodes, sessions):
     views, trails = trail(), [(key, trail()) for key in range(sessions)]
     if rng.random() < 0.7:
         trails.insert(rng.randint(0, sessions), (VISITOR, views[:-1] or views))
+    if seed % 5 == 4:
+        # As a site-wide policy leaves it: a node gone, and one that the history does not know.
+        model = model.fork()
+        model.apply(Change("addNode", ("extra",)))
+        model.apply(Change("deleteNode", (urls[2 + (views[-1] == 2)],)))
     old = len(trails) * rng.choice([0, 7, 9, 10]) // 10
     base = _segment(dict(trails[:old]), nodes, indexed=True)
     history = History(base, _segment(dict(trails[old:]), nodes, indexed=False))

@@ -20,11 +20,9 @@ from wsdm_adapt.history.bitsets import (
     without_row,
     word_count,
 )
-from wsdm_adapt.history.history import History
+from wsdm_adapt.history.history import FEW_SESSIONS, History
 from wsdm_adapt.history.segment import Segment, pieces
 
-# Up to here, a Python loop over sessions beats the fixed cost of the array calls.
-_FEW = 16
 _WORTH_KEEPING = 1000
 _NO = np.zeros(1, np.bool_)
 
@@ -84,8 +82,8 @@ class Cohort:
     def viewer_counts(self) -> Ints:
         """By node, how many of these sessions viewed it."""
         history = self.history
-        if 0 < self.size <= _FEW:
-            nodes = np.concatenate([history.seen_by(row) for row in self.rows.tolist()])
+        if 0 < self.size <= FEW_SESSIONS:
+            nodes = np.concatenate([*map(history.seen_by, self.rows.tolist())])
             return np.bincount(nodes, minlength=history.node_count)
         counts = np.zeros(history.node_count, np.int64)
         for segment, _, rows in self._by_segment():

@@ -12,6 +12,8 @@ from wsdm_adapt.history.bitsets import Bits, add_rows, pack, unpack, word_count
 from wsdm_adapt.history.memo import Memo
 from wsdm_adapt.history.segment import Segment, pieces
 
+# Up to here, a Python loop over sessions beats the fixed cost of the array calls.
+FEW_SESSIONS = 12
 # Reaching one row by its number takes as long as going over this many in order.
 _ROWS_PER_SCATTERED = 20
 
@@ -140,9 +142,13 @@ class History:
             return np.zeros(self.node_count, np.int32)
         counts: Ints | None = self.memo.get(~node)
         if counts is None:
-            counts = self.base.covisits(node)
-            if self.recent.popularity[node]:
-                counts = self.memo.keep(~node, counts + self.recent.covisits(node))
+            counts, rows = self.base.covisits(node), self.recent.sessions_of(node)
+            if len(rows) > FEW_SESSIONS:
+                counts = self.memo.keep(~node, counts + self.recent.count_viewers(rows))
+            elif len(rows):
+                counts = counts.copy()
+                nodes = np.concatenate([*map(self.recent.seen_by, rows.tolist())])
+                np.add.at(counts, nodes, counts.dtype.type(1))
         return counts
 
     def totals(self, worth: Ints) -> Ints:

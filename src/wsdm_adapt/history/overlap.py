@@ -40,7 +40,10 @@ class Overlap:
         return self.cohort.by_position(counts)
 
     def having(self, count: int) -> Bits:
-        bits = self.cohort.bits
+        bits, unwanted = self.cohort.bits, None
         for place, digit in enumerate(self._digits):
-            bits = bits & (digit if count >> place & 1 else ~digit)
-        return bits
+            if count >> place & 1:
+                bits = bits & digit
+            else:
+                unwanted = digit if unwanted is None else unwanted | digit
+        return bits if unwanted is None else bits & ~unwanted

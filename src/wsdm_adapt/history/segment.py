@@ -127,6 +127,11 @@ class Segment:
         """For what is worth keeping as long as this segment is in use."""
         return Memo()
 
+    @cached_property
+    def _seen_ptr(self) -> memoryview:
+        """Gives plain integers, and so makes a slice in half the time."""
+        return self.seen_ptr.data
+
     def row_of(self, key: int) -> int | None:
         # Unlike `searchsorted`, this keeps the interpreter lock, which is slow to get back.
         keys = self.sorted_keys.data
@@ -143,7 +148,7 @@ class Segment:
         return self.view_node[self.view_ptr[row] : self.view_ptr[row + 1]]
 
     def seen_by(self, row: int) -> Ints:
-        return self.seen_node[self.seen_ptr.item(row) : self.seen_ptr.item(row + 1)]
+        return self.seen_node[self._seen_ptr[row] : self._seen_ptr[row + 1]]
 
     def sessions_of(self, node: int) -> Ints:
         return self.viewer_row[self.viewer_ptr.item(node) : self.viewer_ptr.item(node + 1)]

@@ -81,7 +81,8 @@ IDIOMS = {
         "p := max(ALL u.views) + stdev(ALL u.views) + range(ALL u.views)"
     ),
     "a count that is counted again": for_each_node(
-        """forEach s in Sessions: begin let c; forEach v in V + u: if v[s].views > 0 then c := c + 1;
+        """forEach s in Sessions: begin let c;
+        forEach v in V + u: if v[s].views > 0 then c := c + 1;
         if c >= 2 AND u[s].views > 0 then p := p + 1 end"""
     ),
     "smoothed Bayes": for_each_node(
@@ -94,7 +95,8 @@ IDIOMS = {
         "forEach v in V: begin call both(u, v); p := p + website.x end"
     ),
     "absolute differences": for_each_session(
-        "forEach n in Nodes: begin d := n[s].views - n[me].views; if d > 0 then d := -d; c := c + d end"
+        """forEach n in Nodes:
+        begin d := n[s].views - n[me].views; if d > 0 then d := -d; c := c + d end"""
     ),
     "weights that decay": for_each_session(
         "forEach v in trail(me): begin c := c / 2; if v[s].views > 0 then c := c + 1 end"

@@ -76,7 +76,8 @@ def test_a_loop_with_no_plan_stops_at_the_step_limit():
 def test_a_loop_with_no_plan_walks_only_the_members_that_matter():
     source = """when load do forEach n in Nodes: begin
         c := length(Sessions[FILTER ON s: n[s].views > 0]);
-        if c > 12 AND NOT linked?(semantic, currentNode(), n) then addLink(semantic, currentNode(), n)
+        if c > 12 AND NOT linked?(semantic, currentNode(), n) then
+          addLink(semantic, currentNode(), n)
     end"""
     outcome = compare(source, SITE)
     assert 0 < outcome.walked == len(outcome.results[3]) < 4

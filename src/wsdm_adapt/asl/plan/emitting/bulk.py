@@ -80,7 +80,7 @@ class ColumnBatch(Batch):
         values, guard = emit.array(self._value, (axis,)), emit.array(self._condition, (axis,))
         cohort, is_total, adds = emit(axis.args[0]), self._condition is TRUE, effect.action == "add"
 
-        chosen, numbers = self.positions(emit), along(emit, self._value, axis)
+        chosen, numbers = self.positions(emit, axis), along(emit, self._value, axis)
 
         def for_nodes(frame: Frame) -> Commit | None:
             positions = chosen(frame)
@@ -152,7 +152,7 @@ class LinkBatch(Batch):
         )
         if not axis or self.has_late_guard:
             return one_by_one
-        chosen, source, targets = self.positions(emit), emit(self._source), emit(axis)
+        chosen, source, targets = self.positions(emit, axis), emit(self._source), emit(axis)
         scores, reason = along(emit, self._score, axis), evaluator.expression(self._reason)
         names = s.names_in(self._reason)
         inputs = {k: self.column(emit, term) for term, k in self.values.items() if k in names}

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from wsdm_adapt.asl import syntax as s
-from wsdm_adapt.asl.evaluator import Evaluator
+from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
@@ -87,12 +87,9 @@ class Batch:
             self._listed.add(lowered)
         return s.Name(at, self.values.setdefault(lowered, f"value {len(self.values)}"))
 
-    def positions(self, emit: Emitter) -> Code:
+    def positions(self, emit: Emitter, axis: Term) -> Code:
         """Of the members that have an effect."""
-        if self.axis is None:
-            holds = emit(self.guard)
-            return lambda frame: [0] if holds(frame) else []
-        size, chosen = emit.size(self.axis), along(emit, self.guard, self.axis)
+        size, chosen = emit.size(axis), along(emit, self.guard, axis)
         return lambda frame: chosen(frame).nonzero()[0] if size(frame) else []
 
     def column(self, emit: Emitter, term: Term) -> Callable[[Frame, Any], list[Any]]:
@@ -110,7 +107,10 @@ class Batch:
         ]
 
     def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
-        rule, chosen = evaluator.rule(self._rule), self.positions(emit)
+        rule = evaluator.rule(self._rule)
+        if self.axis is None:
+            return self._emit_single(emit, rule)
+        chosen = self.positions(emit, self.axis)
         columns = {name: self.column(emit, term) for term, name in self.values.items()}
 
         def prepare(frame: Frame) -> Commit | None:
@@ -126,6 +126,23 @@ class Batch:
                     for name, column in values.items():
                         variables[name] = column[place]
                     rule(run, variables)
+
+            return commit
+
+        return prepare
+
+    def _emit_single(self, emit: Emitter, rule: Action) -> Prepare:
+        holds = emit(self.guard)
+        codes = [(name, term.kind, emit(term)) for term, name in self.values.items()]
+
+        def prepare(frame: Frame) -> Commit | None:
+            if not holds(frame):
+                return None
+            values = {name: boxed(frame.run, kind, code(frame)) for name, kind, code in codes}
+
+            def commit(variables: Variables) -> None:
+                variables.update(values)
+                rule(frame.run, variables)
 
             return commit
 

@@ -11,11 +11,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
-from wsdm_adapt.asl.plan.formulas.terms import SETS, Kind, Term, by_session, dimensions, walk
+from wsdm_adapt.asl.plan.formulas.terms import (
+    SETS,
+    Kind,
+    Term,
+    by_session,
+    dimensions,
+    is_level,
+    walk,
+)
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
 from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
 
 Builder: TypeAlias = Callable[["Emitter", Term], Code]
+_PURE = ("constant", "axis", "select", "not", "and", "<", "=", "+", "-", "*", "/")
 BUILDERS: dict[str, Builder] = {}
 
 
@@ -54,6 +63,8 @@ class Emitter:
         if sum(axis.kind is Kind.SESSION for axis in term.axes) > 1:
             raise Unplannable("it compares sessions with each other")
         compute = BUILDERS[term.op](self, term)
+        if term.axes and all(map(is_level, term.axes)) and all(map(_is_fixed, walk(term))):
+            return _once(compute)
         if term not in self.slots or term.op in ("constant", "hole"):
             return compute
         slot = self.slots[term]
@@ -103,6 +114,22 @@ class Emitter:
     def size(self, axis: Term) -> Code:
         members = self(axis.args[0])
         return lambda frame: members(frame).size
+
+
+def _is_fixed(term: Term) -> bool:
+    """Whether it gives the same in every run, if its arguments do."""
+    return term.op in _PURE or (term.op == "levels" and term.data)
+
+
+def _once(compute: Code) -> Code:
+    known: list[Any] = []
+
+    def once(frame: Frame) -> Any:
+        if not known:
+            known.append(compute(frame))
+        return known[0]
+
+    return once
 
 
 def stretched(array: Array, place: int, size: int) -> Array:

@@ -1,6 +1,5 @@
 """Closures for terms that read the history, the model or tracking variables."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from wsdm_adapt.asl.plan.emitting.values import one_by_one
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
-    NODES,
     Kind,
     Term,
     by_session,
@@ -32,12 +30,9 @@ def _nodes(emit: Emitter, term: Term) -> Code:
         model = frame.run.model
         # Only a policy deletes nodes, so there is seldom anything to search for.
         is_whole = np.count_nonzero(model.alive) == model.size
-        return _counting_to(model.size) if is_whole else model.alive.nonzero()[0]
+        return counting.every_node(model.size) if is_whole else model.alive.nonzero()[0]
 
     return nodes
-
-
-_counting_to = lru_cache(maxsize=2)(np.arange)
 
 
 @emits("Sessions")
@@ -84,14 +79,7 @@ def _pick(emit: Emitter, term: Term) -> Code:
         return lambda frame: convert(by_node(frame)[node(frame)])
     if by_session(term):
         return lambda frame: on_table(node(frame), by_node(frame).astype(dtype).take)
-    is_in_model_order = term.args[1].op == "axis" and term.args[1].args[0] is NODES
-
-    def pick(frame: Frame) -> Any:
-        values, nodes = by_node(frame), node(frame)
-        is_all = is_in_model_order and len(nodes) == len(values)
-        return (values if is_all else values.take(nodes)).astype(dtype, copy=False)
-
-    return pick
+    return lambda frame: counting.picked(by_node(frame), node(frame)).astype(dtype, copy=False)
 
 
 @emits("narrow")

@@ -120,6 +120,8 @@ def _operator(emit: Emitter, term: Term) -> Code:
         )
     if term.op == "and" and not term.args[0].axes:
         return _short_circuit(emit, term)
+    if term.op == "and" and len(term.axes) == 1 and term.args[1].axes and not by_session(term):
+        return _unless_nowhere(emit, term)
     if term.axes:
         return cellwise(emit, term, _ON_ARRAYS[term.op], *term.args)
     operate, left = _ON_SCALARS[term.op], emit(term.args[0])
@@ -135,6 +137,12 @@ def _short_circuit(emit: Emitter, term: Term) -> Code:
     left, right = map(emit, term.args)
     nowhere = np.zeros((1,) * len(term.axes), np.bool_) if term.axes else False
     return lambda frame: right(frame) if left(frame) else nowhere
+
+
+def _unless_nowhere(emit: Emitter, term: Term) -> Code:
+    """Often no node passes a threshold, and the conditions after it need not be looked at."""
+    left, right = map(emit, term.args)
+    return lambda frame: x & right(frame) if np.count_nonzero(x := left(frame)) else x
 
 
 @emits("select")

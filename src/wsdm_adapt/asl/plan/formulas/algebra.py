@@ -70,6 +70,8 @@ def less(left: Term, right: Term) -> Term:
         return TRUE if left.data < 0 else is_positive
     if right.op == "constant" and right.data <= 1 and (is_positive := _positive(left)):
         return FALSE if right.data <= 0 else negate(is_positive)
+    if left.op == "length" and right.op == "constant" and right.data <= 0:
+        return FALSE
     return _compare("<", less, left, right)
 
 

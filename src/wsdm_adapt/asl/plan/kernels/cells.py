@@ -183,14 +183,16 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
         values = _overlaid(dense(values), sessions.size, list(placed), _array([*placed.values()]))
     if cohort is sessions or (type(values) is not Coded and len(values) == 1):
         return values
-    is_coded = isinstance(values, Coded)
-    if is_coded and isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
+    return _for_some(sessions, cohort, values)
+
+
+def _for_some(sessions: Everyone, cohort: Cohort, values: Coded | Array) -> Coded | Array:
+    if not isinstance(values, Coded):
+        return values.take(sessions.positions_of(cohort.rows))
+    if isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
         return Coded(Within(values.classes, sessions, cohort), values.table)
-    positions = sessions.positions_of(cohort.rows)
-    if is_coded:
-        classes = Classes(values.classes.codes.take(positions), values.classes.count)
-        return Coded(classes, values.table)
-    return values.take(positions)
+    codes = values.classes.codes.take(sessions.positions_of(cohort.rows))
+    return Coded(Classes(codes, values.classes.count), values.table)
 
 
 def write_for_sessions(

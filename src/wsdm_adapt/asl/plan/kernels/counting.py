@@ -1,5 +1,6 @@
 """Kernels that count sessions by the nodes that they viewed."""
 
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -17,6 +18,18 @@ NO_AND_YES = np.array([False, True])
 _NONE_AND_SOME = np.array([0.0, 1.0])
 # A pass over what sessions viewed costs a step for this many of them.
 SESSIONS_PER_STEP = 300
+
+
+every_node = lru_cache(maxsize=2)(np.arange)
+
+
+def picked(by_node: Array, nodes: Ints) -> Array:
+    """The values of these nodes, which very often are all nodes in order."""
+    every = every_node(len(by_node))
+    is_every = nodes is every or (
+        nodes.base is every and nodes.size == every.size and not nodes.item(0)
+    )
+    return by_node.reshape(nodes.shape) if is_every else by_node.take(nodes)
 
 
 def by_node(run: Run, counts: Array) -> Array:
@@ -92,7 +105,7 @@ def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
         # The usual case, an inner loop over a few nodes in an outer one over many.
         frame.run.spend(len(counts))
         for row, node in zip(counts, others[0].ravel().tolist(), strict=True):
-            row[:] = viewer_counts(frame.run, cohort.narrow(node)).take(widest[0])
+            row[:] = picked(viewer_counts(frame.run, cohort.narrow(node)), widest)
         return counts
     outer = np.broadcast(*others)
     frame.run.spend(outer.size)

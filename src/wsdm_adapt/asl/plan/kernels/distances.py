@@ -6,7 +6,7 @@ that is kept with the history, so only the nodes that differ are visited. Each f
 if the table is not like that.
 """
 
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,10 @@ def _split(frame: Frame, nodes: Ints, table: Floats) -> _Split | None:
 
 def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any:
     """For a table that only tells viewed from not viewed."""
+    if table.shape[1] == 1 and len(nodes) <= FEW_NODES:
+        frame.run.spend(len(nodes))
+        worth = _worth(len(nodes), table.item(0), table.item(1))
+        return Coded(_overlaps(frame, cohort, nodes.tolist()), worth)
     split = _split(frame, nodes, table)
     if split is None or len(split.others) > _MAX_OVERLAPS:
         return None
@@ -64,9 +68,9 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     parts: list[Any] = []
     overlaps = []
     for (without, with_it), group in split.others.items():
-        count = np.arange(len(group) + 1.0)
-        overlaps.append(Coded(_overlaps(frame, cohort, group), count))
-        parts.append(Coded(overlaps[-1].classes, count * with_it + count[::-1] * without))
+        classes = _overlaps(frame, cohort, group)
+        overlaps.append(Coded(classes, _worth(len(group), 0.0, 1.0)))
+        parts.append(Coded(classes, _worth(len(group), without, with_it)))
     if if_not != if_viewed:
         lengths, places = cohort.history.lengths
         if (key := (Lengths, cohort)) not in frame.shared:
@@ -81,6 +85,13 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     elif if_not or not parts:
         parts.append(np.array([if_not * split.usual_count]))
     return reduce(partial(frame.lift, np.add), parts)
+
+
+@lru_cache(maxsize=256)
+def _worth(size: int, if_not: float, if_viewed: float) -> Floats:
+    """What that many nodes add up to, by how many of them were viewed."""
+    count = np.arange(size + 1.0)
+    return count * if_viewed + count[::-1] * if_not
 
 
 def _overlaps(frame: Frame, cohort: Cohort, nodes: list[int]) -> Classes:

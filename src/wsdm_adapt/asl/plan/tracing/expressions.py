@@ -32,6 +32,8 @@ from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
 from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.values import CONSTANTS, Node, NodeSet, Session, SessionSet, Set
 
+# Whatever can fail inside these has been given a check of its own.
+_INFALLIBLE = ("constant", "input", "select", "length", "not", "and")
 _SET_OPERATORS = {
     **dict.fromkeys(("+", "UNION"), "union"),
     **dict.fromkeys(("-", "/", "DIFFERENCE"), "difference"),
@@ -55,7 +57,7 @@ class ExpressionTracer:
         self.links_change = False
 
     def check(self, term: Term, scope: Scope) -> Term:
-        if not (term.axes or term.holes or term.op in ("constant", "input")):
+        if not (term.axes or term.holes or term.op in _INFALLIBLE):
             known = [each for each in a.conjuncts(scope.path) if not (each.axes or each.holes)]
             self.checks.append(make("check", Kind.NONE, a.every(known), term))
         return term

@@ -7,7 +7,6 @@ from wsdm_adapt.asl.plan.formulas import sets
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
-    SETS,
     TRUE,
     UNSET,
     ZERO,
@@ -45,7 +44,7 @@ class Tracer(ExpressionTracer):
                 self._branch(self.condition(tree.condition, scope), tree.body, scope)
             case s.Assign():
                 value = scope.variables[tree.name] = self.expression(tree.value, scope)
-                if value.kind not in SETS:
+                if value.kind is Kind.NUMBER or value.op == "read":
                     self.check(value, scope)
             case s.Call():
                 caller, scope.variables = scope.variables, self.arguments(tree, scope)
