@@ -30,3 +30,9 @@ def test_the_size_needed_agrees_with_the_usual_formula_for_one_look():
     assert 9000 < report.needed.for_one_planned_look < 10_000
     wanted = 2 * report.needed.for_looking_any_time - 20_000
     assert abs(report.needed.more_visitors - wanted) < 500
+
+
+def test_the_interval_of_a_goal_rate_stays_between_none_and_all():
+    *_, report = daily_reports(np.random.default_rng(7), [0.1, 0.9], days=1, a_day=60)
+    rare, usual = (group.measures["goal rate"].estimate for group in report.groups)
+    assert (rare.low, usual.high) == (0, 1)

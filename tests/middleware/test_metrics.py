@@ -40,7 +40,7 @@ def test_only_the_token_opens_it(open_site):
     site = open_site(METRICS)
     for sent in None, "Bearer", f"Bearer {TOKEN}0", "Bearer \xe9", "Basic YTpi":
         reply = site.browser().get("/_adapt/metrics", {"authorization": sent})
-        assert (reply.status, reply.header("www-authenticate")) == (401, "Bearer")
+        assert (reply.status, reply.header("www-authenticate")) == (401, "Bearer realm=metrics")
         assert "wsdm_adapt" not in reply.text
 
     assert scrape(site.app)["pages"] == 5

@@ -22,6 +22,7 @@ from wsdm_adapt.engine.offerable import is_action
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.middleware.diagnosis import Diagnosis, Examiner, Outcome
@@ -149,6 +150,8 @@ def _check_parts(findings: Findings, config: Config, url: str | None, most: int)
         findings.add("ok", f"{', '.join(config.policy.use)} loads and runs.")
     if findings.has_errors:
         return
+    with findings.about("goals"):
+        _check_goals(findings, config, model.pages)
     with findings.about("titles"):
         _check_titles(findings, engine)
     if url:
@@ -173,6 +176,14 @@ def _check_store(findings: Findings, config: Config) -> bool:
     if not os.access(next(each for each in (cache, *cache.parents) if each.exists()), os.W_OK):
         findings.add("warning", f"{cache} is not writable, so workers cannot share their arrays.")
     return is_off
+
+
+def _check_goals(findings: Findings, config: Config, pages: Sequence[Page]) -> None:
+    for pattern in config.goal.pages:
+        fits = compile_globs([pattern])
+        if not any(fits(page.url) for page in pages):
+            message = f"[goal] pages: {pattern!r} fits no page in the sitemap, so it never counts."
+            findings.add("warning", message)
 
 
 def _check_titles(findings: Findings, engine: Engine) -> None:

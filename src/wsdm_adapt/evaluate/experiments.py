@@ -81,7 +81,10 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
             each.block_clicks.size,
             {
                 measure: _measure(
-                    sample, None if own is samples[0] else samples[0].get(measure), alpha
+                    sample,
+                    None if own is samples[0] else samples[0].get(measure),
+                    alpha,
+                    most=1 if measure == GOAL_RATE else math.inf,
                 )
                 for measure, sample in own.items()
             },
@@ -103,10 +106,10 @@ def _samples(sums: GroupSums, shows_block: bool) -> dict[str, Sample]:
     return {measure: sample for measure, sample in samples.items() if sample.size}
 
 
-def _measure(sample: Sample, baseline: Sample | None, alpha: float) -> Measure:
+def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float) -> Measure:
     estimate = sequential.mean(sample, ALPHA)
-    if estimate.low is not None:
-        estimate = estimate._replace(low=max(estimate.low, 0))
+    if estimate.low is not None and estimate.high is not None:
+        estimate = estimate._replace(low=max(estimate.low, 0), high=min(estimate.high, most))
     if baseline is None:
         return Measure(estimate, None, "")
     difference = sequential.difference(sample, baseline, alpha)

@@ -41,7 +41,7 @@ def metrics_endpoint(engine: LiveEngine, token: str) -> Endpoint:
             raise NotFound
         sent = request.authorization.token if request.authorization else None
         if not hmac.compare_digest((sent or "").encode(), token.encode()):
-            raise Unauthorized(www_authenticate=WWWAuthenticate("bearer"))
+            raise Unauthorized(www_authenticate=WWWAuthenticate("bearer", {"realm": "metrics"}))
         text = generate_latest(_Scrape(engine, snapshot))
         headers = {"Cache-Control": "private, no-store"}
         return Response(text, headers=headers, content_type=CONTENT_TYPE_PLAIN_0_0_4)
