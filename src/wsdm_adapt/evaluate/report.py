@@ -47,12 +47,11 @@ def _word_tables(words: WordEvaluation) -> list[Table]:
         for labels in (OF_WORDS, OF_PAGE)
     ]
     tests = [
-        [a, b, *map(_verdict, differences.values()), _NO_VALUE if p is None else f"p = {p:.3f}"]
+        [a, b, *(_verdict(each, "+.4f") for each in differences.values()), _spell_p(p)]
         for a, b, differences, p in words.comparisons
     ]
     if words.friedman_p:
-        friedman = (f"p = {p:.3f}" for p in words.friedman_p.values())
-        tests.append(["all (Friedman)", "", *friedman, ""])
+        tests.append(["all (Friedman)", "", *map(_spell_p, words.friedman_p.values()), ""])
     headers = ["Policy", "Against", *(OF_WORDS[key] for key in PAIRED), "overlap (Mann-Whitney)"]
     return [*tables, Table(headers, tests)] if tests else tables
 
@@ -89,10 +88,12 @@ def _spell(estimate: Estimate | None, form: str) -> str:
     return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]"
 
 
-def _verdict(difference: Difference | None) -> str:
-    return (
-        f"{difference.verdict} {_spell(difference.estimate, '+.3f')}" if difference else _NO_VALUE
-    )
+def _spell_p(p: float | None) -> str:
+    return _NO_VALUE if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _verdict(difference: Difference | None, form: str = "+.3f") -> str:
+    return f"{difference.verdict} {_spell(difference.estimate, form)}" if difference else _NO_VALUE
 
 
 def html_report(evaluation: Evaluation) -> str:
