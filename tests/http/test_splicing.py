@@ -140,6 +140,32 @@ def test_broken_markup_survives_and_is_treated_alike_whole_and_in_chunks(pieces,
     assert splice(data.draw(cut_up(page)))[0] == whole
 
 
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        (b"<main>", b"@</main></script>--></main></body>"),
+        (b"<main><main>", b"</main></script>-->@</main></body>"),
+        (b"<main><script>", b"</main></script>-->@</main></body>"),
+        (b"<main><!--", b"</main></script>-->@</main></body>"),
+        (b"<body>", b"</main></script>--></main>@</body>"),
+        (b"<meta charset=iso-2022-jp><main>", b"</main></script>--></main></body>"),
+    ],
+)
+def test_a_chunk_that_was_seen_before_is_read_in_the_light_of_what_precedes_it(start, expected):
+    filler = b"<p>words</p>" * 1000
+    chunks = [START + start + filler, filler, filler + expected.replace(b"@", b"")]
+    first = splice(chunks)
+    assert first[0] == START + start + 3 * filler + expected
+    assert splice(chunks) == first
+
+
+def test_pages_that_share_their_last_chunk_keep_their_own_findings():
+    end = b"<p>words</p>" * 1000 + b"</html>"
+    for language in ("nl", "fr", "nl"):
+        start = f"<html lang={language}>".encode() + b" " * 2000
+        assert splice([start, end])[1].language == language
+
+
 def test_a_huge_inline_image_in_small_chunks_is_passed_over():
     chunks = [START + b'<main><img src="data:', *[b"A" * 100] * 20_000, b'"></main>']
     assert splice(chunks)[0].endswith(b'A">@</main>')

@@ -90,15 +90,14 @@ class ASGIMiddleware:
         headers = scope["headers"]
         if type(headers) is not list:
             headers = scope["headers"] = list(headers)
-        host, has_our_cookie = "", False
-        for name, value in headers:
-            if name == b"host":
-                host = value.decode("latin-1")
-            elif name == b"cookie" and _COOKIE_NAME in value:
-                has_our_cookie = True
+        by_name = dict(headers)
+        host = by_name.get(b"host", b"").decode("latin-1")
         tokens: Sequence[str] = ()
-        if has_our_cookie:
-            tokens, scope["headers"] = _take_our_cookies(headers)
+        # HTTP/2 sends each cookie on a line of its own, and `by_name` has only the last.
+        if _COOKIE_NAME in by_name.get(b"cookie", b"") or len(by_name) < len(headers):
+            tokens, others = _take_our_cookies(headers)
+            if tokens:
+                scope["headers"] = others
         adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
         if self._reads_app:
             self._caller.follow(scope)
@@ -151,7 +150,7 @@ def _full_path(scope: Scope) -> bytes:
     if "\N{REPLACEMENT CHARACTER}" in text and (raw := scope.get("raw_path")):
         path = unquote_to_bytes(raw)
     else:
-        path = text.encode(errors="replace")
+        path = text.encode("utf-8", "replace")
     if mount := scope.get("root_path"):
         # Servers differ on whether the path includes it.
         prefix: bytes = mount.encode().rstrip(b"/")

@@ -65,8 +65,7 @@ class BlockMaker:
         titles, translate = model.titles, self._translate
         return {
             target: Link(target.url, titles[node], score, translate(language, reason), emphasis)
-            for node, score, reason, emphasis in chosen
-            if (target := model.page_of(node))
+            for target, (node, score, reason, emphasis) in chosen.items()
         }
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:

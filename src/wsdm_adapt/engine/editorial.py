@@ -52,7 +52,7 @@ class Editorial:
         seen: Sequence[int],
         allowed: Bools,
         limit: int,
-    ) -> list[Suggestion]:
+    ) -> dict[Page, Suggestion]:
         """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
         offers, page_of = suggestions, self._model.page_of
         if self._boosts:
@@ -60,13 +60,14 @@ class Editorial:
             offers = self._boosted(islice(offers, self.wanted(limit)))
         if self._pins:
             offers = chain(self._pinned(page, seen), offers)
-        chosen: dict[object, Suggestion] = {}
+        chosen: dict[object, tuple[Page, Suggestion]] = {}
         for offer in offers:
             if allowed[offer.node] and (target := page_of(offer.node)) and target is not page:
-                chosen.setdefault(self._group[target.node] if target.node >= 0 else target, offer)
+                group = self._group[target.node] if target.node >= 0 else target
+                chosen.setdefault(group, (target, offer))
                 if len(chosen) >= limit:
                     break
-        return list(chosen.values())
+        return dict(chosen.values())
 
     def _pinned(self, page: Page, seen: Sequence[int]) -> Iterator[Suggestion]:
         for applies_to, nodes in self._pins:

@@ -56,7 +56,7 @@ def _hint(place: Place) -> re.Pattern[bytes] | None:
 
 
 # All that a scanner knows of the bytes that it has settled.
-State = tuple[Place, Findings, str, bytes, tuple[tuple[bytes, int], ...], bytes | None, bool]
+State = tuple[Place, Findings, str, bytes, tuple[tuple[bytes, int], ...], tuple[bytes | None, bool]]
 
 
 class Scanner:
@@ -73,13 +73,12 @@ class Scanner:
         self._depth = {b"html": 0, b"body": 0, b"template": 0}
 
     def state(self) -> State:
-        nesting = self._inside, self._container, tuple(self._depth.items())
-        return self._place, self.findings, *nesting, self._opening, self._is_shifting
+        depth, charset = tuple(self._depth.items()), (self._opening, self._is_shifting)
+        return self._place, self.findings, self._inside, self._container, depth, charset
 
     def resume(self, state: State) -> None:
-        self._place, self.findings, self._inside, self._container, depth = state[:5]
-        self._opening, self._is_shifting = state[5:]
-        self._depth = dict(depth)
+        self._place, self.findings, self._inside, self._container, depth, charset = state
+        self._depth, (self._opening, self._is_shifting) = dict(depth), charset
 
     def scan(self, data: bytes, last: bool) -> int:
         """How many bytes are settled. The next call starts with the rest.
@@ -145,11 +144,11 @@ class Scanner:
 
             at = tokens.token_start(text, position, at)
             if token := tokens.TOKEN.match(text, at):
-                position, (is_closing, name) = token.end(), token.group(1, 2)
-                if is_closing:
-                    if self._close(name):
+                position = token.end()
+                if token[1]:
+                    if self._close(token[2]):
                         return at
-                elif name and self._open(data, token, wanted):
+                elif token[2] and self._open(data, token, wanted):
                     landmarks.watch(self._container)
                     wanted, landmark = None, -1
                 elif self.findings.refusal:

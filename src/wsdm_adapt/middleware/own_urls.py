@@ -4,9 +4,8 @@ import posixpath
 import re
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
-
-import jinja2
 
 from wsdm_adapt.engine import Snapshot
 from wsdm_adapt.middleware import endpoints
@@ -15,6 +14,9 @@ from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.fragments import urls as fragments
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView
+
+if TYPE_CHECKING:
+    import jinja2
 
 PREFIX = b"/_adapt/"
 _STYLESHEET = PREFIX + b"emphasis.css"
@@ -61,7 +63,9 @@ def respond(
 
 
 @cache
-def _template() -> jinja2.Template:
+def _template() -> "jinja2.Template":
+    import jinja2
+
     source = Path(__file__).with_name("added_page.html").read_text(encoding="utf-8")
     return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
 

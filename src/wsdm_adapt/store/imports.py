@@ -62,7 +62,8 @@ def add_sessions(
         rows = np.column_stack([ids, keys[session[is_new]], batch.time[is_new], numbers])
         for first in range(0, len(rows), _ROWS_PER_STEP):
             step = rows[first : first + _ROWS_PER_STEP]
-            db.insert_rows("views (id, session, time, node)", step.tolist())
+            # Row by row, since this many lists at once would keep the garbage collector busy.
+            db.insert_rows("views (id, session, time, node)", zip(*step.T.tolist(), strict=True))
             advance(len(step))
         settings.advance(db, views.REWRITES)
     return Added(len(new_sessions), len(rows))

@@ -123,7 +123,7 @@ class _Rehearsal:
             self.side.errors += run.errors
         else:
             self._keep(run)
-        return [suggestion.node for suggestion in chosen]
+        return [suggestion.node for suggestion in chosen.values()]
 
     def end(self, last: Visitor) -> None:
         if last.session is not None:

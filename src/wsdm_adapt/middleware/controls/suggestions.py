@@ -79,11 +79,8 @@ def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -
     best = np.argsort(-scores, kind="stable")
     best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
-    return [
-        Offer(target.url, model.titles[node], target.id)
-        for node, *_ in snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
-        if (target := model.page_of(node))
-    ]
+    chosen = snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
+    return [Offer(to.url, model.titles[offer.node], to.id) for to, offer in chosen.items()]
 
 
 def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
