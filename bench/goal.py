@@ -1,4 +1,4 @@
-"""goal's accuracy with no sessions, its classifiers and training, and its blocks on another site."""
+"""goal's accuracy with no sessions, its classifiers and training, and its blocks elsewhere."""
 
 import shutil
 from random import Random
