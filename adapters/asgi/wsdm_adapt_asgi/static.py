@@ -48,7 +48,9 @@ class _Files(StaticFiles):
     """Also finds /about in about.html, and keeps files such as .git and .env to itself."""
 
     def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
-        if any(name[0] == "." and name != ".well-known" for name in PurePath(path).parts):
+        is_hidden = any(name[0] == "." and name != ".well-known" for name in PurePath(path).parts)
+        # Some versions of Starlette raise on a null byte.
+        if is_hidden or "\0" in path:
             return "", None
         found = super().lookup_path(path)
         return found if found[1] else super().lookup_path(f"{path}.html")
