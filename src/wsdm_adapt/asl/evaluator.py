@@ -175,7 +175,7 @@ class Evaluator(Expressions):
 
         def write(run: Run, variables: Variables) -> None:
             try:
-                value = code(run, variables)
+                value: Any = code(run, variables)
                 store(run, locate(run, variables), value)
             except RunError as error:
                 raise error.located(tree.at) from None

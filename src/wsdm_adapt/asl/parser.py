@@ -133,7 +133,8 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
     parser = _lark().parse_interactive(start=start)
     for token in tokens:
         parser.feed_token(token)
-    return {_spellings().get(kind, kind) for kind in parser.accepts()}
+    kinds = parser.accepts()  # type: ignore[no-untyped-call]
+    return {_spellings().get(kind, kind) for kind in kinds}
 
 
 def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:

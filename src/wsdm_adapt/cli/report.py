@@ -82,7 +82,7 @@ def _print_experiment(report: ExperimentReport) -> None:
     click.echo(
         f"Telling a goal rate of {needed.rate:.1%} from {needed.other_rate:.1%} takes"
         f" {needed.for_looking_any_time:,} visitors a group, which is {needed.more_visitors:,} more"
-        f" in all. One test, planned in advance, would take {needed.for_one_planned_look:,} a group."
+        f" in all. One planned test would take {needed.for_one_planned_look:,} a group."
     )
 
 

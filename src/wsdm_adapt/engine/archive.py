@@ -19,7 +19,7 @@ from wsdm_adapt.store.views import MICROSECONDS, REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
 
 LEFT_OUT = -1
-_NO_KEYS = np.empty(0, np.int64)
+_NO_KEYS: Ints = np.empty(0, np.int64)
 
 
 class Marks(NamedTuple):

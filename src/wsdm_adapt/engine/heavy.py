@@ -83,8 +83,10 @@ class Child:
         with self._errors as errors:
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip()
-        if status or (status is None and cause):
+        if status:
             raise AdaptError(cause or f"it ended with status {os.waitstatus_to_exitcode(status)}")
+        if status is None and cause:
+            raise AdaptError(cause)
         return True
 
 

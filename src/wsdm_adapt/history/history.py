@@ -155,7 +155,7 @@ class History:
         """By row, the sum of `worth[views]` over the nodes viewed. No worth is negative."""
         levels = self.view_levels
 
-        def add_up(segment: Segment, rows: Ints) -> Floats:
+        def add_up(segment: Segment, rows: Ints) -> Floats | Ints:
             at = row_positions(segment.seen_ptr, rows)
             owner = np.arange(len(rows)).repeat(segment.seen_ptr[rows + 1] - segment.seen_ptr[rows])
             return np.bincount(owner, worth.take(segment.seen_views.take(at)), len(rows))

@@ -1,10 +1,10 @@
 """Daily counts that name no visitor: anonymous steps, and what became of responses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.store import nodes, settings
-from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.database import Database, Row
 from wsdm_adapt.store.nodes import PageName
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def add_tallies(db: Database, day: int, tallies: Mapping[str, int]) -> None:
     _add(db, "tallies", "day, name", [(day, name, count) for name, count in tallies.items()])
 
 
-def _add(db: Database, table: str, key: str, rows: list[tuple[object, ...]]) -> None:
+def _add(db: Database, table: str, key: str, rows: Sequence[Row]) -> None:
     conflict = f"ON CONFLICT ({key}) DO UPDATE SET count = {table}.count + excluded.count"
     db.insert_rows(f"{table} ({key}, count)", rows, conflict)
 

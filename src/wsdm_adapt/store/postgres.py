@@ -22,7 +22,7 @@ from wsdm_adapt.store.database import Cursor, Database, Lease, Row
 _SCHEMA = "wsdm_adapt"
 _TYPES = {int: "bigint", float: "double precision", str: 'text COLLATE "C"', bytes: "bytea"}
 # A peer that has vanished is given up after about half a minute, and its locks with it.
-_CLIENT_DEFAULTS = {
+_CLIENT_DEFAULTS: dict[str, Any] = {
     "application_name": "wsdm-adapt",
     "keepalives_idle": 15,
     "keepalives_interval": 5,
