@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import random
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -34,6 +35,15 @@ class Answer(NamedTuple):
 
     headers: Headers
     chunks: list[bytes]
+    # Whether every chunk differs on every response, so that no scan of it is remembered.
+    varies: bool = False
+
+    def anew(self) -> "Answer":
+        """A real host makes new bytes each time, and Python remembers the hash of old ones."""
+        if self.varies:
+            word = b"%09d" % random.randrange(10**9)
+            return self._replace(chunks=[c.replace(b"a subject", word, 1) for c in self.chunks])
+        return self._replace(chunks=[bytes(memoryview(chunk)) for chunk in self.chunks])
 
     @classmethod
     def whole(cls, body: bytes, kind: str = "text/html; charset=utf-8", **more: str) -> "Answer":
@@ -127,8 +137,7 @@ def browse(
     def visit(trail: Sequence[str]) -> Iterator[tuple[int, Reply]]:
         headers = dict(BROWSER)
         for number, url in enumerate(trail):
-            # A real host makes new bytes each time, and Python remembers the hash of old ones.
-            driver.answer = answer._replace(chunks=[bytes(memoryview(c)) for c in answer.chunks])
+            driver.answer = answer.anew()
             reply = driver.get(driver.wrapped, url, headers)
             headers["referer"] = ORIGIN + url
             if reply.cookie:

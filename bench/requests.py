@@ -57,13 +57,16 @@ def measure_plumbing(config: Path, pages: int, seed: int) -> None:
     trails = simulate_trails(3000, pages, seed)
     decoy = PAGE.replace(b"</main>", b'</main><script>let end = "</main>"</script>')
     pieces = [PAGE[at : at + 8192] for at in range(0, len(PAGE), 8192)]
+    streamed = Answer([("content-type", "text/html")], pieces)
     large = html_page(2_000_000).encode()
     cases: list[tuple[str, Answer, Trails, Budget | None]] = [
         ("skipped, not in the sitemap", Answer.whole(PAGE), [["/a.css"] * 20] * 500, (0.05, None)),
         ("skipped, not HTML", Answer.whole(PAGE, "image/png"), trails, (0.05, None)),
         ("plain 50 KB", Answer.whole(PAGE), trails, (0.5, 2)),
         ("50 KB with a decoy", Answer.whole(decoy), trails, (1.5, None)),
-        ("50 KB streamed", Answer([("content-type", "text/html")], pieces), trails, (1.5, None)),
+        ("50 KB, never the same", Answer.whole(PAGE)._replace(varies=True), trails, (1.5, None)),
+        ("50 KB streamed", streamed, trails, (1.5, None)),
+        ("50 KB streamed, never the same", streamed._replace(varies=True), trails, (1.5, None)),
         ("50 KB gzipped", Answer.whole(gzip.compress(PAGE), content_encoding="gzip"), trails, None),
         ("plain 2 MB", Answer.whole(large), trails[:100], (40.5, None)),
     ]

@@ -62,6 +62,13 @@ def test_a_response_object_that_the_app_reuses_is_not_changed(site):
     assert len(app.app.raw_headers) == 2
 
 
+def test_our_cookie_is_found_on_any_of_several_lines(site):
+    browser = site.browser("/a")
+    lines = ["first=1", f"wsdm_adapt={browser.cookies['wsdm_adapt']}", "last=2"]
+    assert browser.get("/b", {"cookie": lines}).links == ["/", "/c", "/d"]
+    assert "wsdm_adapt" not in site.host.seen[-1].headers["cookie"]
+
+
 def test_it_can_be_added_outside_base_http_middleware(site):
     app = Starlette(routes=[Route("/{name}", lambda request: HTMLResponse(PAGE))])
     app.add_middleware(BaseHTTPMiddleware, dispatch=lambda request, call: call(request))

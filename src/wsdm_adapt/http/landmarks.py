@@ -35,9 +35,9 @@ class Landmarks:
         if len(text) >= _SIEVE_FROM:
             values = np.frombuffer(text, np.uint8)
             self._opening = (values[:-3] == ord("<")).nonzero()[0]
-            names = self._opening + (values[1:].take(self._opening) == ord("/"))
-            self._name_starts = values[2:].take(names).astype(np.uint16) << 8
-            self._name_starts |= values[1:].take(names)
+            is_closing = values[1:].take(self._opening) == ord("/")
+            pairs = np.ndarray(len(text) - 2, "<u2", text, offset=1, strides=(1,))
+            self._name_starts = pairs[self._opening + is_closing]
         self.watch(container)
 
     def watch(self, container: bytes) -> None:
