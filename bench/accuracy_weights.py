@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.accuracy import headlines, judge, print_row
 from bench.accuracy_simulated import simulated_site
 from bench.accuracy_sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
@@ -137,23 +136,9 @@ def as_bundled(rankers: Rankers) -> str:
 
 
 def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument(
-        "--transfer",
-        action="store_true",
-        help="write nothing, but judge each site with weights that never saw its data set",
-    )
-    options = parser.parse_args()
-    sites = load_sites(options)
-    families = gather(mixture(sites))
-    if not options.transfer:
-        BUNDLED_WEIGHTS.write_text(as_bundled(fit_anew(families.values())))
-        return
-    for family in "Wikispeedia", "Shop", "NASA":
-        weights = as_bundled(fit_anew([families[each] for each in families if each != family]))
-        for name, site in sites.items():
-            if family in name:
-                print_row(name, *headlines(judge(site, weights)))
+    families = gather(mixture(load_sites(arguments(__doc__).parse_args())))
+    BUNDLED_WEIGHTS.write_text(as_bundled(fit_anew(families.values())))
+    print(f"Wrote {BUNDLED_WEIGHTS}")
 
 
 if __name__ == "__main__":
