@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
+# Tests start many processes, each of which would compile the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint system-packages bench clean
 
 demo: .venv/installed
@@ -20,7 +23,12 @@ system-packages:
 	@sh .ci/system-packages
 
 bench: .venv/installed-dev
-	$(BIN)/python -m bench.requests
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/python -m bench.scale "$$folder" && \
+	$(BIN)/python -m bench.console "$$folder" && \
+	$(BIN)/python -m bench.requests --large "$$folder" $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m bench.policies
+	$(BIN)/python -m bench.imports
 
 clean:
 	rm -rf .venv dist

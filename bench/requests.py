@@ -1,6 +1,6 @@
 """Time added to a request, through WSGI, ASGI and Engine, beside its budget.
 
-python -m bench.requests [--data FOLDER] [--large]
+python -m bench.requests [--data FOLDER] [--large FOLDER]
 """
 
 import argparse
@@ -83,10 +83,16 @@ def measure_plumbing(config: Path, pages: int, seed: int) -> None:
 
 
 def measure_policies(
-    config: Path, trails: Trails, *, ten_times: bool = False, from_view: int = 0
+    config: Path,
+    trails: Trails,
+    *,
+    ten_times: bool = False,
+    from_view: int = 0,
+    has_text: bool = False,
 ) -> None:
     prefixes = [trail[: end + 1] for trail in trails for end in range(from_view, len(trail))]
-    for policy, (median, p99) in POLICY_BUDGETS.items():
+    budgets = POLICY_BUDGETS | ({"goal": POLICY_BUDGETS["blend"]} if has_text else {})
+    for policy, (median, p99) in budgets.items():
         factor = GROWTH_AT_TEN_TIMES[policy] if ten_times else 1
         budget = median * factor, (p99 or 0) * factor
         chosen = config.with_name(f"{policy}.toml")
@@ -95,6 +101,9 @@ def measure_policies(
             print_row(f"{policy} Engine", time_calls(engine.recommend, prefixes), budget)
         for protocol in (Wsgi, Asgi):
             with serving(protocol, chosen) as driver:
+                if has_text:
+                    # Every response is the same page, which must not replace the site's text.
+                    driver.wrapped.engine.learn = lambda *arguments: None
                 added, changed = browse(driver, Answer.whole(PAGE), trails, from_view)
                 print_row(f"{policy} {protocol.name}", added, budget, f"{changed:.0%} with a block")
 
@@ -123,7 +132,7 @@ def wikispeedia(folder: Path, data: Path) -> tuple[Path, Trails]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds wikispeedia/")
-    parser.add_argument("--large", action="store_true", help="also 1,000,000 sessions")
+    parser.add_argument("--large", type=Path, help="a folder that bench.scale has filled")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
     seed = options.seed
@@ -145,10 +154,11 @@ def main() -> None:
             measure_policies(config, trails, from_view=length * 9 // 10)
         if options.data:
             print("Wikispeedia, its test trails")
-            measure_policies(*wikispeedia(folder / "wikispeedia", options.data / "wikispeedia"))
+            site = wikispeedia(folder / "wikispeedia", options.data / "wikispeedia")
+            measure_policies(*site, has_text=True)
         if options.large:
             print("Simulated, 1,000,000 sessions x 20,000 pages")
-            config = simulated_site(folder / "large", 1_000_000, 20_000, seed)
+            config = options.large / "adapt.toml"
             measure_policies(config, simulate_trails(1000, 20_000, seed + 1), ten_times=True)
 
 

@@ -62,10 +62,9 @@ class PostgresDatabase(Database):
         port = f":{given['port']}" if "port" in given else ""
         super().__init__(f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}")
         options: dict[str, Any] = {"connect_timeout": min(math.ceil(wait_seconds), 10)}
+        options |= _CLIENT_DEFAULTS | given
         try:
-            self._connection = psycopg.connect(
-                autocommit=True, **(options | _CLIENT_DEFAULTS | given)
-            )
+            self._connection = psycopg.connect(autocommit=True, **options)
         except psycopg.Error as error:
             raise self.explain(error) from None
         self._connection.adapters.register_dumper(bool, _BoolAsInteger)
