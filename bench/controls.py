@@ -75,7 +75,7 @@ def main() -> None:
             config.write_text(site + settings)
             with serving(Wsgi, config) as driver:
                 # Every URL answers with the same page, whose words would replace the indexed ones.
-                driver.wrapped.engine.learn = lambda *page: None
+                driver.wrapped.engine.learner.wants = lambda *response: False
                 driver.wrapped.engine.sync()
                 if settings is SEARCH:
                     measure_search(driver, urls[0])

@@ -33,7 +33,7 @@ def measure(config: Path, visits: Trails, factor: float = 1) -> None:
     for protocol in Wsgi, Asgi:
         with serving(protocol, config) as driver:
             # Every response is the same page, which must not take the place of the site's text.
-            driver.wrapped.engine.learn = lambda *arguments: None
+            driver.wrapped.engine.learner.wants = lambda *response: False
             added, changed = browse(driver, Answer.whole(PAGE), visits)
             print_row(protocol.name, added, budget, f"{changed:.0%} with a block")
 

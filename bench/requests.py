@@ -103,7 +103,7 @@ def measure_policies(
             with serving(protocol, chosen) as driver:
                 if has_text:
                     # Every response is the same page, which must not replace the site's text.
-                    driver.wrapped.engine.learn = lambda *arguments: None
+                    driver.wrapped.engine.learner.wants = lambda *response: False
                 added, changed = browse(driver, Answer.whole(PAGE), trails, from_view)
                 print_row(f"{policy} {protocol.name}", added, budget, f"{changed:.0%} with a block")
 
