@@ -56,7 +56,11 @@ class SqliteDatabase(Database):
         self.exists = self.file.identity is not None
         address = f"{self.file.path.as_uri()}?mode=rw" if self.exists else ":memory:"
         self._connection = sqlite3.connect(
-            address, self.file.wait_seconds, isolation_level=None, check_same_thread=False, uri=True
+            address,
+            timeout=self.file.wait_seconds,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
         )
         try:
             if schema.is_behind(self, self._format_version()):
