@@ -43,3 +43,13 @@ def test_a_sitemap_that_the_app_cannot_give_is_reported_and_pages_pass(
     site.answers["/sitemap.xml"] = answer
     assert Browser(app).get("/a") == Browser(site.bare).get("/a")
     eventually(lambda: cause in caplog.text)
+
+
+def test_a_restarted_worker_begins_with_the_sitemap_that_was_last_served(site, app):
+    site.answers["/sitemap.xml"] = sitemap("/a", "/b")
+    eventually(lambda: Browser(app).get("/a").links)
+    app.engine.sync()
+    site.answers["/sitemap.xml"] = sitemap("/a", "/c")
+    restarted = site.start_worker()
+    assert [page.url for page in restarted.engine.snapshot.model.pages] == ["/a", "/b"]
+    eventually(lambda: Browser(restarted).get("/a").links == ["/c"])

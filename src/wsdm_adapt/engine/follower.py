@@ -15,7 +15,7 @@ from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.recent import RecentSessions
 from wsdm_adapt.engine.retention import Retention
-from wsdm_adapt.engine.sitemap import read_stored_copy
+from wsdm_adapt.engine.sitemap import last_served_model, read_stored_copy
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource
@@ -179,6 +179,8 @@ class Follower:
             switch.set_off(db, True)
         for warning in db.warnings() if self._serving else ():
             log.warning("%s", warning)
+        if self._sitemap is None:
+            self._sitemap = last_served_model(self._config, db)
         if self._store_id:
             self.policy.forget_store()
             self.learner = Learner(self._clock)

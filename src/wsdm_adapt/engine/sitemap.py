@@ -1,12 +1,14 @@
 """The sitemap as a process that does not hold the host's app can read it."""
 
+from contextlib import suppress
 from functools import partial
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource
+from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import documents, open_store
+from wsdm_adapt.store import Database, documents, open_store
 
 
 def load_model(config: Config) -> Model:
@@ -17,8 +19,19 @@ def load_model(config: Config) -> Model:
 
 def read_stored_copy(config: Config, url: str) -> bytes:
     with open_store(config, create=False) as db:
-        body = documents.read(db, url)
-    if body is None:
+        return _read_copy(config, db, url)
+
+
+def last_served_model(config: Config, db: Database) -> Model | None:
+    """For a worker that has just started, and cannot ask its app before the first request."""
+    if config.site.sitemap.lower().startswith(APP):
+        with suppress(AdaptError):
+            return SitemapSource(config, partial(_read_copy, config, db)).poll()
+    return None
+
+
+def _read_copy(config: Config, db: Database, url: str) -> bytes:
+    if (body := documents.read(db, url)) is None:
         raise AdaptError(
             f"{config.path}: the sitemap {url} comes from the running site, which has not yet"
             " stored a copy. Start the site and open any page, then try again."

@@ -126,6 +126,8 @@ class Gateway:
 
     def note_match(self, model: Model, page: Page | None, host: str, path: bytes) -> None:
         """Until a request has matched, the sitemap may be for another site, or lack a prefix."""
+        # Only the background thread would read a sitemap that does match.
+        self.engine.wake()
         self.has_matched = page is not None
         self._misses += 1
         if self._misses == _SUSPICIOUS_MISSES and page is None:
