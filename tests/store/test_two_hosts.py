@@ -82,7 +82,8 @@ def test_trails_and_triggers_survive_two_hosts_and_a_database_restart(tmp_path, 
         with site.under_load(pause=0.02):
             site.wait_until_recording()
             eventually(lambda: len(turns()) >= 2)
-            database.stop()
+            # As in a crash: whatever has not reached its log is lost.
+            database.stop("immediate")
             # Were any request to wait for the database, this would never end.
             site.wait_for_requests(3 * VISITORS * TRAIL_LENGTH)
             before = len(turns())

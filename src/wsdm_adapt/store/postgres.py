@@ -5,7 +5,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class PostgresDatabase(Database):
     # The lock is released only once the commit shows, so commits show in the order of their turns.
     _BEGIN_WRITING = (
         "BEGIN ISOLATION LEVEL READ COMMITTED;"
+        " SET LOCAL synchronous_commit = off;"
         " SET LOCAL idle_in_transaction_session_timeout = '2min';"
         f" SELECT pg_advisory_xact_lock({_lock_key('write')})"
     )
@@ -89,6 +90,7 @@ class PostgresDatabase(Database):
                 self.execute(f"CREATE SCHEMA {_SCHEMA}")
             version = schema.migrate(self, _Tables(self), self._format_version())
             self.execute("CREATE TABLE IF NOT EXISTS format AS SELECT 0 AS version")
+            self.execute("CREATE SEQUENCE IF NOT EXISTS flushes")
             self.execute("UPDATE format SET version = ?", [version])
 
     def insert_rows(self, table: str, rows: Iterable[Row], on_conflict: str = "") -> None:
@@ -143,8 +145,12 @@ class PostgresDatabase(Database):
             cursor.itersize = _ROWS_PER_FETCH
             yield from cursor.execute(sql.encode())
 
-    def _turn_to_write(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        yield
+        # The commit did not wait for the disk, since every other writer would have waited with it.
+        # This one does, which makes the log durable up to here. A sequence takes no lock.
+        self.query("SELECT setval('flushes', 1)")
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,79 @@
+"""How long one write takes in each kind of store, and how many fit in a second.
+
+python -m bench.stores
+
+PostgreSQL runs on loopback, and waits for the disk at each commit as it does by default.
+"""
+
+import secrets
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+
+from bench.synthetic import write_site
+from tests.support.postgres import Postgres
+from wsdm_adapt.config import Config, load_config
+from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.recorder import Recorder
+from wsdm_adapt.store import open_store
+
+PAGES = 2000
+_VIEWS_A_SESSION = 6
+_WRITERS = 32
+_SECONDS = 10
+
+
+def measure(name: str, config: Config) -> None:
+    model, notices = load_model(config), Notices()
+    recorder = Recorder(StoreLink(config, notices, serving=True), notices, time.time, None)
+    pages, session, count = model.pages, 0, 0
+    for size, rounds in (1000, 60), (100, 100), (1, 300):
+        seconds = []
+        for _ in range(rounds):
+            for _ in range(size):
+                if count % _VIEWS_A_SESSION == 0:
+                    session = secrets.randbits(63)
+                source, page, *shown = (pages[(count + step) % PAGES] for step in range(7))
+                recorder.add((model, session, time.time(), page, source, shown, 1, False))
+                count += 1
+            started = time.perf_counter()
+            recorder.flush(hurry=True)
+            seconds.append(time.perf_counter() - started)
+        print(f"  {name}, {size:,} views: {median(seconds) * 1000:.2f} ms")
+    recorder.finish()
+    with open_store(config) as db:
+        assert db.value("SELECT count(*) FROM views") == count
+        if name == "PostgreSQL":
+            sql = "SELECT pg_total_relation_size('views') + pg_total_relation_size('sessions')"
+            print(f"  {db.value(sql) / count:.0f} bytes a view")
+
+
+def write_for(config: Config, seconds: float) -> int:
+    """One worker's writes of one view each, back to back."""
+    model, notices = load_model(config), Notices()
+    recorder = Recorder(StoreLink(config, notices, serving=True), notices, time.time, None)
+    count, end = 0, time.monotonic() + seconds
+    while time.monotonic() < end:
+        recorder.add((model, secrets.randbits(63), time.time(), model.pages[0], None, (), 1, False))
+        recorder.flush(hurry=True)
+        count += 1
+    recorder.finish()
+    return count
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as server:
+        config = load_config(write_site(Path(folder), 1, PAGES))
+        measure("SQLite", config)
+        measure("PostgreSQL", shared := config.with_store(server.new_database()))
+        with ProcessPoolExecutor(_WRITERS) as pool:
+            writes = sum(pool.map(write_for, [shared] * _WRITERS, [_SECONDS] * _WRITERS))
+        print(f"  {_WRITERS} writers at once: {writes / _SECONDS:,.0f} writes a second")
+
+
+if __name__ == "__main__":
+    main()
