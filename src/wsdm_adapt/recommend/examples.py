@@ -63,8 +63,14 @@ def questions(tables: Bundle, visits: Visits, rows: Iterable[int]) -> Iterator[Q
                 )
 
 
-def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim, Examples]:
-    """Up to `most` examples an aim. `rankers` say which wrong candidates are worth keeping."""
+def collect(
+    asked: Iterable[Question], rankers: Rankers, most: int, floor: float = 1e-3
+) -> dict[Aim, Examples]:
+    """Up to `most` examples an aim. `rankers` say which wrong candidates are worth keeping.
+
+    `floor` is the appeal of those that they rule out. Rankers from other sites need a high one:
+    a kind of mistake that is hardly ever sampled is never unlearned.
+    """
     random = np.random.default_rng(0)
     # Untouched rows cost no memory.
     found = {
@@ -86,7 +92,7 @@ def collect(asked: Iterable[Question], rankers: Rankers, most: int) -> dict[Aim,
         found[aim].weights[row] = weight * (_SHOWN_BEFORE_WEIGHT if was_shown[aim] else 1)
         was_shown[aim] |= int(np.count_nonzero(chances >= chances[answer])) <= _BLOCK
         # Priority sampling: likely mistakes are kept more often, and offsets undo the bias.
-        appeal = np.sqrt(chances) + 1e-3
+        appeal = np.sqrt(chances) + floor
         appeal[answer] = np.inf
         priority = appeal / (1 - random.random(len(appeal)))
         order = np.argsort(-priority)

@@ -94,7 +94,7 @@ def train(past: Past, weights: str | None, advance: Progress = lambda share: Non
         return Training(len(rows), 0, [], None)
     bundled, old = load_rankers(None), load_rankers(weights)
     asked = past.questions(rows[:-held_out], lambda share: advance(0.7 * share))
-    examples = collect(asked, bundled, _MOST_EXAMPLES)
+    examples = collect(asked, bundled, _MOST_EXAMPLES, floor=0.1)
     new = {aim: adapt(bundled[aim], examples[aim]) for aim in AIMS}
     advance(0.2)
     scores = _compare(past, rows[-held_out:], old, new)
