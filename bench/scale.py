@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench.synthetic import simulate_trails, site_urls, write_site
@@ -72,7 +73,9 @@ def main() -> None:
         measure_worker(folder / "adapt.toml", trails_file)
         return
 
-    config = write_site(folder, options.sessions, options.pages)
+    # Elsewhere, because a command's peak memory would count from this process's.
+    with ProcessPoolExecutor(1) as pool:
+        config = pool.submit(write_site, folder, options.sessions, options.pages).result()
     trails_file.write_text(json.dumps(simulate_trails(3000, options.pages, seed=2)))
     with (folder / "sessions.csv").open() as file:
         rows = sum(1 for _ in file) - 1
