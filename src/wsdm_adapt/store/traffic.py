@@ -58,6 +58,12 @@ class TrafficReader:
             start = "(SELECT start FROM sessions WHERE key = session)"
             kept = "" if earliest is None else f" AND time >= {earliest} AND {start} >= {earliest}"
             ids = stored_ids(db)
+            if earliest is not None:
+                # Older views may be a thousand times as many, so they are not even looked at.
+                # "+ 0" stops a planner from walking up the ids until one fits.
+                newest = "SELECT key FROM sessions WHERE start >= ?"
+                sql = f"SELECT min(id + 0) FROM views WHERE session IN ({newest})"
+                ids = range(db.value(sql, [earliest]), ids.stop)
             imported = self._read_log(db, ids, f"NOT {_LIVE}{kept}")
             live, live_paths = self._read_live(db, ids, _LIVE + kept)
             views = ViewLog.join([imported, self._with_whole_pages(live)])

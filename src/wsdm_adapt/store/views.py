@@ -46,6 +46,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
         {"key": int, "name": str, "start": int, "last": int, "live": int, "ended": int}, pk="key"
     )
     sessions.create_index(["name"])
+    sessions.create_index(["start"])
     sessions.create_index(["last"])
     unended = "live = 1 AND ended IS NULL"
     schema.execute(f"CREATE INDEX idx_sessions_unended_last ON sessions (last) WHERE {unended}")
