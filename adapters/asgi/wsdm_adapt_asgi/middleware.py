@@ -64,7 +64,9 @@ class ASGIMiddleware:
             opened = None
         if opened is None:
             await self.app(scope, receive, send)
-        elif not isinstance(opened, Relay):
+            return
+        self._stop.before_view()
+        if not isinstance(opened, Relay):
             own = await _complete(opened, receive) if isinstance(opened, OwnCall) else opened
             headers = encode_headers(own.headers)
             await send({"type": "http.response.start", "status": own.status, "headers": headers})

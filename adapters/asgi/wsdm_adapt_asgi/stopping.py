@@ -31,10 +31,13 @@ class StopWatcher:
 
         return watched
 
-    def after_view(self) -> None:
+    def before_view(self) -> None:
         """An app with no lifespan, such as Django, leaves only the signal to go by."""
         if not self._is_watching:
             self._is_watching = True
             self._sigterm = close_on_sigterm(self._engine, even_if_handled=True)
-        elif self._sigterm and self._sigterm.has_fired:
+
+    def after_view(self) -> None:
+        """A view that was under way when the signal came has missed that flush."""
+        if self._sigterm and self._sigterm.has_fired:
             self._engine.close()

@@ -13,7 +13,7 @@ _EMBEDDING_SERVERS = {"uwsgi", "mod_wsgi"}
 
 
 class SigtermHandler:
-    """Closes the engines, and then does exactly what would have happened without it."""
+    """Closes the engines, and otherwise does exactly what would have happened without it."""
 
     def __init__(self) -> None:
         self.engines: WeakSet[LiveEngine] = WeakSet()
@@ -24,16 +24,21 @@ class SigtermHandler:
             signal.signal(signal.SIGINT, self)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
+        # A second signal may interrupt the first one's handler, and must not wait for it.
+        engines = [] if self.has_fired else list(self.engines)
         self.has_fired = True
         try:
-            for engine in list(self.engines):
-                engine.close()
-        finally:
+            # The server hears first, so that it gets two signals in the order in which they came.
             if callable(self._previous):
                 self._previous(number, frame)
-            else:
-                signal.signal(number, signal.SIG_DFL)
-                signal.raise_signal(number)
+        finally:
+            try:
+                for engine in engines:
+                    engine.close()
+            finally:
+                if not callable(self._previous):
+                    signal.signal(number, signal.SIG_DFL)
+                    signal.raise_signal(number)
 
 
 def close_on_sigterm(engine: LiveEngine, *, even_if_handled: bool) -> SigtermHandler | None:
