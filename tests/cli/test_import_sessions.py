@@ -39,7 +39,7 @@ def export(config):
     "data",
     [
         CLEAN,
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
@@ -91,7 +91,7 @@ def test_standard_input_twice_adds_nothing_and_reports_unmatched_rows(config):
         (CLEAN + "one,/a,01/02/2024\n", "--date-order"),
         (CLEAN + "one,/a,13/02/2024\none,/a,02/13/2024\n", "line 6"),
         (CLEAN.encode("cp1252"), "line 3: this is not UTF-8 text"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (CLEAN.replace("time", "when"), "line 1: the header has no 'time' column"),
         ("session,url,URL,time\n", "two columns"),
         ("session,url,time\none,/a,45352.41\n", "spreadsheet's day numbers"),

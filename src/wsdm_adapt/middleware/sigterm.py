@@ -13,32 +13,36 @@ _EMBEDDING_SERVERS = {"uwsgi", "mod_wsgi"}
 
 
 class SigtermHandler:
-    """Closes the engines, and otherwise does exactly what would have happened without it."""
+    """Closes the engines, and then does exactly what would have happened without it."""
 
     def __init__(self) -> None:
         self.engines: WeakSet[LiveEngine] = WeakSet()
         self.has_fired = False
+        self._waiting: list[int] = []
         self._previous = signal.signal(signal.SIGTERM, self)
         # At Ctrl-C, uvicorn's workers stop by themselves, and its SIGTERM cuts `atexit` short.
         if callable(self._previous) and signal.getsignal(signal.SIGINT) == self._previous:
             signal.signal(signal.SIGINT, self)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
-        # A second signal may interrupt the first one's handler, and must not wait for it.
-        engines = [] if self.has_fired else list(self.engines)
         self.has_fired = True
+        self._waiting.append(number)
+        if len(self._waiting) > 1:
+            return  # It interrupted the flush. The server is to get signals in the order sent.
         try:
-            # The server hears first, so that it gets two signals in the order in which they came.
-            if callable(self._previous):
-                self._previous(number, frame)
+            for engine in list(self.engines):
+                engine.close()
         finally:
-            try:
-                for engine in engines:
-                    engine.close()
-            finally:
-                if not callable(self._previous):
-                    signal.signal(number, signal.SIG_DFL)
-                    signal.raise_signal(number)
+            numbers, self._waiting = self._waiting, []
+            for each in numbers:
+                self._pass_on(each, frame)
+
+    def _pass_on(self, number: int, frame: FrameType | None) -> None:
+        if callable(self._previous):
+            self._previous(number, frame)
+        else:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
 
 def close_on_sigterm(engine: LiveEngine, *, even_if_handled: bool) -> SigtermHandler | None:
