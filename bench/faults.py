@@ -148,7 +148,9 @@ def killed_worker(site: Site) -> Iterator[None]:
 
 @contextmanager
 def locked_store(site: Site) -> Iterator[None]:
-    with closing(sqlite3.connect(site.store, PATIENCE_SECONDS, isolation_level=None)) as other:
+    with closing(
+        sqlite3.connect(site.store, timeout=PATIENCE_SECONDS, isolation_level=None)
+    ) as other:
         other.execute("BEGIN EXCLUSIVE")
         yield
         eventually(site.notices, PATIENCE_SECONDS)

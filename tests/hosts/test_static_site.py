@@ -20,7 +20,10 @@ pytestmark = pytest.mark.skipif(not MANUAL.is_dir(), reason="python3.11-doc is n
 
 @pytest.fixture
 def config(tmp_path):
-    (tmp_path / "public").symlink_to(MANUAL)
+    # Older Starlettes follow links within their folder, but not to it.
+    (tmp_path / "public").mkdir()
+    for entry in MANUAL.iterdir():
+        (tmp_path / "public" / entry.name).symlink_to(entry)
     files = [file for part in PARTS for file in sorted((MANUAL / part).glob("*.html"))]
     urls = [f"/{file.relative_to(MANUAL)}".removesuffix("index.html") for file in files]
     write_sitemap(tmp_path / "sitemap.xml", ["/", *urls])
