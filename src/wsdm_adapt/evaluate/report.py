@@ -24,7 +24,8 @@ def summary(evaluation: Evaluation) -> str:
     return (
         f"Held-out sessions: {evaluation.test_sessions:,}. Steps: {evaluation.steps:,}."
         f" Sessions known to the policies: {evaluation.known_sessions:,}."
-        " Brackets hold 95% intervals."
+        " Brackets hold 95% intervals. By default, blend and goal pass over the next click, which"
+        " the page links to already: judge them by goal@5 and clicks saved."
     )
 
 

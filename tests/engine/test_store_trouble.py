@@ -1,0 +1,62 @@
+"""With the store locked, missing or corrupt, every request succeeds without waiting for it."""
+
+import sqlite3
+import sys
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.conftest import plain_pages
+from tests.support.clients import Browser
+from tests.support.sites import make_site
+from wsdm_adapt import WSGIMiddleware
+
+URLS = ["/", "/a", "/b", "/c", "/d"]
+FAULTS = ["lock", "delete", "corrupt"]
+
+
+@contextmanager
+def calls_into_the_store():
+    """This thread's. A request that makes none cannot wait for it."""
+    calls = []
+
+    def note(frame, event, argument):
+        if event == "call" and "/wsdm_adapt/store/" in frame.f_code.co_filename:
+            calls.append(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        yield calls
+    finally:
+        sys.setprofile(None)
+
+
+def cause(fault, store, held):
+    if fault == "delete":
+        store.unlink(missing_ok=True)
+    elif fault == "corrupt":
+        store.write_bytes(b"noise" * 2000)
+    else:
+        # An earlier fault may have left nothing to lock.
+        with suppress(sqlite3.DatabaseError):
+            other = sqlite3.connect(f"{store.as_uri()}?mode=rw", timeout=0, uri=True)
+            held.enter_context(closing(other)).execute("BEGIN IMMEDIATE")
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from([*URLS, *FAULTS]), min_size=4, max_size=20))
+def test_requests_succeed_whatever_befalls_the_store(tmp_path_factory, events):
+    config = make_site(tmp_path_factory.mktemp("site"), URLS)
+    with closing(WSGIMiddleware(plain_pages, config)) as site, ExitStack() as held:
+        visitor = Browser(site)
+        for event in events:
+            if event in FAULTS:
+                cause(event, config.with_name("adapt.db"), held)
+                continue
+            with calls_into_the_store() as calls:
+                reply = visitor.click(event)
+            assert calls == []
+            assert reply.status == 200
+            assert reply.body.replace(reply.block, b"") == Browser(plain_pages).get(event).body
+        assert Browser(site).get("/").links
