@@ -43,7 +43,7 @@ class ASGIMiddleware:
                 raise
             self._failed_start = FailedStart(app, error)
             return
-        self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
+        self._reads_app = self._gateway.config.site.sitemap_is_in_app
         self.engine = self._gateway.engine
         self._stop = StopWatcher(self.engine)
 

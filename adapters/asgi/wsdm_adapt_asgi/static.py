@@ -22,7 +22,7 @@ _GZIP_LEVEL = 4
 def static_site(config: Config, folder: Path | None) -> ASGIApp:
     site = Starlette()
     # Nobody is hosting us, so a bad sitemap may stop the start. `app:` is read from the folder.
-    is_in_folder = folder and config.site.sitemap.lower().startswith("app:")
+    is_in_folder = folder and config.site.sitemap_is_in_app
     model = None if is_in_folder else read_sitemap(config)
     if folder is None:
         return ASGIMiddleware(site, config.with_fragments())

@@ -75,7 +75,7 @@ def load_model_through(config: Config, get: Getter | None) -> Model:
     try:
         return load_model(config)
     except AdaptError:
-        if get is None or not config.site.sitemap.startswith(APP):
+        if get is None or not config.site.sitemap_is_in_app:
             raise
     bodies = {}
 

@@ -114,6 +114,10 @@ class Site(Section):
     hosts: Texts = []
     renders_pages: bool = False
 
+    @property
+    def sitemap_is_in_app(self) -> bool:
+        return self.sitemap.lower().startswith("app:")
+
 
 class Store(Section):
     url: Text = Field(default="adapt.db", repr=False)
@@ -163,6 +167,11 @@ class Sessions(Section):
     @property
     def idle_seconds(self) -> float:
         return self.idle_minutes * 60
+
+    def wants_secure_cookie(self, is_https: bool, forwarded_proto: str) -> bool:
+        if self.secure is None:
+            return is_https or forwarded_proto.startswith("https")
+        return self.secure
 
 
 class Consent(Section):

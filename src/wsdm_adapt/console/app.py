@@ -72,7 +72,9 @@ def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> R
         # The cause names the store, so it is for the log, where the engine has put it.
         raise ServiceUnavailable("The store cannot be reached just now.", retry_after=5) from None
     if response.mimetype == "text/html":
-        access.set_cookies(response, secure=_is_secure(request, engine))
+        forwarded = request.headers.get("X-Forwarded-Proto", "")
+        secure = engine.config.sessions.wants_secure_cookie(request.is_secure, forwarded)
+        access.set_cookies(response, secure=secure)
     return response
 
 
@@ -86,12 +88,6 @@ def _taking_a_place() -> Iterator[None]:
         yield
     finally:
         _free_places.append(place)
-
-
-def _is_secure(request: Request, engine: LiveEngine) -> bool:
-    forwarded = request.headers.get("X-Forwarded-Proto", "").startswith("https")
-    configured = engine.config.sessions.secure
-    return request.is_secure or forwarded if configured is None else configured
 
 
 def _respond(screen: Screen) -> Response:

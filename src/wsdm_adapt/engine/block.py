@@ -8,14 +8,14 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.interests import stems_of_interest
 from wsdm_adapt.engine.markup import Link, renderer
-from wsdm_adapt.engine.offerable import understands
+from wsdm_adapt.engine.offerable import language_of, understands
 from wsdm_adapt.engine.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_globs
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Page
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 _VIEWS_QUOTED = 16
@@ -119,7 +119,3 @@ def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:
         return None
     near = (title for spoken, title in titles.items() if understands(language, spoken))
     return titles.get(language) or next(near, "") or snapshot.archive.sitemap.titles[node]
-
-
-def language_of(model: Model, page: Page) -> str:
-    return model.languages[page.node] if page.node >= 0 else ""

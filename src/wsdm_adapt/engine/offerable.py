@@ -53,7 +53,7 @@ class Offerable:
 
     def __call__(self, page: Page) -> Bools:
         """By node, whether a block on this page may link to it."""
-        return self._for(page.origin, self._model.languages[page.node] if page.node >= 0 else "")
+        return self._for(page.origin, language_of(self._model, page))
 
     def _select(self, origin: str, language: str) -> Bools:
         model = self._model
@@ -67,6 +67,10 @@ class Offerable:
             chosen &= np.array([not (p and p.origin) or host_of(p.origin) == host for p in pages])
         chosen.flags.writeable = False
         return chosen
+
+
+def language_of(model: Model, page: Page) -> str:
+    return model.languages[page.node] if page.node >= 0 else ""
 
 
 def understands(language: str, other: str) -> bool:

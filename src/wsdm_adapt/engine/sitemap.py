@@ -5,16 +5,13 @@ from functools import partial
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.sitemap import SitemapSource
-from wsdm_adapt.ingest.sitemap.places import APP
+from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, documents, open_store
 
 
 def load_model(config: Config) -> Model:
-    model = SitemapSource(config, partial(read_stored_copy, config)).poll()
-    assert model is not None
-    return model
+    return read_sitemap(config, partial(read_stored_copy, config))
 
 
 def read_stored_copy(config: Config, url: str) -> bytes:
@@ -24,9 +21,9 @@ def read_stored_copy(config: Config, url: str) -> bytes:
 
 def last_served_model(config: Config, db: Database) -> Model | None:
     """For a worker that has just started, and cannot ask its app before the first request."""
-    if config.site.sitemap.lower().startswith(APP):
+    if config.site.sitemap_is_in_app:
         with suppress(AdaptError):
-            return SitemapSource(config, partial(_read_copy, config, db)).poll()
+            return read_sitemap(config, partial(_read_copy, config, db))
     return None
 
 

@@ -5,10 +5,10 @@ from urllib.parse import urljoin, urlsplit
 
 from protego import Protego
 
+from wsdm_adapt.ingest.crawl.spider import MAX_ROBOTS_BYTES
 from wsdm_adapt.ingest.fetch import fetch
 
 _USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "wp-sitemap.xml", "sitemap.xml.gz")
-_MAX_ROBOTS_BYTES = 2**20
 
 
 def sitemap_candidates(site: str) -> Iterator[str]:
@@ -16,7 +16,7 @@ def sitemap_candidates(site: str) -> Iterator[str]:
 
     All are on the site itself: a development server's robots.txt names the production host.
     """
-    robots = fetch(urljoin(site, "/robots.txt"), limit=_MAX_ROBOTS_BYTES, follow=False)
+    robots = fetch(urljoin(site, "/robots.txt"), limit=MAX_ROBOTS_BYTES, follow=False)
     text = robots.body.decode("utf-8-sig", "replace") if robots.status == 200 else ""
     named = [
         urlsplit(url)._replace(scheme="", netloc="").geturl()

@@ -172,7 +172,6 @@ class Visit:
         return partial(forms.added_to, self._snapshot, self._page, before)
 
     def _cookie(self, ticket: Ticket | None) -> tuple[str, str]:
-        secure = self._gateway.config.sessions.secure
-        if secure is None:
-            secure = self._is_secure or self.fields.get("x-forwarded-proto", "").startswith("https")
+        forwarded = self.fields.get("x-forwarded-proto", "")
+        secure = self._gateway.config.sessions.wants_secure_cookie(self._is_secure, forwarded)
         return self._gateway.cookie(ticket, secure)

@@ -35,7 +35,7 @@ class WSGIMiddleware:
         self.app = app
         self._reader = AppReader(self._get_from_app)
         self._gateway = Gateway(config, self._reader.fetch, clock)
-        self._reads_app = self._gateway.config.site.sitemap.lower().startswith("app:")
+        self._reads_app = self._gateway.config.site.sitemap_is_in_app
         self.engine = self._gateway.engine
         close_on_sigterm(self.engine, even_if_handled=False)
 

@@ -118,10 +118,6 @@ class Database(ABC):
         assert self._is_writing
         return self.query(sql, parameters)
 
-    def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
-        for row in rows:
-            self.execute(sql, row)
-
     def insert_rows(self, table: str, rows: Iterable[Row], on_conflict: str = "") -> None:
         """`table` names its columns too: "views (session, time)"."""
         remaining = iter(rows)

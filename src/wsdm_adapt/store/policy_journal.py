@@ -64,7 +64,7 @@ def set_vetoed(db: Database, changes: Collection[Change], *, vetoed: bool) -> No
         if vetoed:
             db.insert_rows("policy_vetoes (change)", rows, "ON CONFLICT DO NOTHING")
         else:
-            db.execute_many("DELETE FROM policy_vetoes WHERE change = ?", rows)
+            db.execute("DELETE FROM policy_vetoes WHERE change IN ?", [[text for (text,) in rows]])
         settings.advance(db, VETOES)
 
 

@@ -25,7 +25,7 @@ from wsdm_adapt.text.page import MAX_LINKS, resolve
 
 ROBOT = "wsdm-adapt"
 MAX_TOTAL_BYTES = 2**30
-_MAX_ROBOTS_BYTES = 2**20
+MAX_ROBOTS_BYTES = 2**20
 _SECONDS_A_PAGE = 30
 # Redirects, errors and files that are no pages use up requests too.
 _REQUESTS_A_PAGE = 4
@@ -102,7 +102,7 @@ class Spider:
         """As RFC 9309 has it: a missing file allows all, and an unreachable one nothing."""
         if (origin := origin_of(url)) not in self._rules:
             place = urljoin(url, "/robots.txt")
-            answer = fetch(place, limit=_MAX_ROBOTS_BYTES, seconds=self._seconds())
+            answer = fetch(place, limit=MAX_ROBOTS_BYTES, seconds=self._seconds())
             is_missing = 400 <= answer.status < 500 and answer.status != 429
             if not (is_missing or 200 <= answer.status < 300):
                 raise AdaptError(f"{place}: status {answer.status}, so no page may be read.")

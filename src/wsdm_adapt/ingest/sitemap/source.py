@@ -123,7 +123,7 @@ def _doubts(model: Model, rules: Rules) -> Iterator[str]:
         )
 
 
-def read_sitemap(config: Config) -> Model:
-    model = SitemapSource(config).poll()
+def read_sitemap(config: Config, fetch_from_app: Callable[[str], bytes] | None = None) -> Model:
+    model = SitemapSource(config, fetch_from_app).poll()
     assert model is not None
     return model

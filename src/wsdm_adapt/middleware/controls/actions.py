@@ -19,8 +19,8 @@ from werkzeug.exceptions import (
 from werkzeug.utils import redirect
 
 from wsdm_adapt.engine import Snapshot
-from wsdm_adapt.engine.block import language_of
 from wsdm_adapt.engine.interests import stems_of_interest
+from wsdm_adapt.engine.offerable import language_of
 from wsdm_adapt.engine.remarks import MAX_REMARKS
 from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.history.feedback import (
