@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.accuracy_sites import Site, arguments, load_sites
 from wsdm_adapt.engine import Engine
-from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.evaluate import evaluate, report
 from wsdm_adapt.evaluate.advisors import configured, through_engine
 from wsdm_adapt.evaluate.measures import HEADLINES, shares_of

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from bench.accuracy_sites import arguments
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.archive import Archive
-from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.evaluate.split import as_segment
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import read_sessions

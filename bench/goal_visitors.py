@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.history.feedback import (
     Event,
     GoalMark,

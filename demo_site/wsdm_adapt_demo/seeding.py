@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine, goals, training
+from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.archive import training
+from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.history import Steps
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView

@@ -8,8 +8,8 @@ from tests.support.corpora import stored_corpus
 from tests.support.sites import Clock, eventually, make_site
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.content import build_corpus
-from wsdm_adapt.engine.learning import Learner
+from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.background.learning import Learner
 from wsdm_adapt.model import Rules, model_from_urls
 from wsdm_adapt.store import open_store, pages, settings
 from wsdm_adapt.text import markup

@@ -10,7 +10,8 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import Clock, eventually, make_site, run, stored_trails, write_sitemap
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine import load_model, recorder
+from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.background import recorder
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader
 
@@ -173,7 +174,7 @@ def test_a_full_queue_drops_views_and_counts_them(tmp_path, worker, monkeypatch)
 
 
 def test_the_owner_is_told_when_the_thread_never_runs(tmp_path, worker, monkeypatch, caplog):
-    monkeypatch.setattr("wsdm_adapt.engine.background.Routine.start", lambda self: None)
+    monkeypatch.setattr("wsdm_adapt.engine.background.routine.Routine.start", lambda self: None)
     monkeypatch.setattr(recorder, "_STALLED_SECONDS", 0)
     Browser(worker(make_site(tmp_path, URLS))).browse(*URLS * 15)
     assert ["enable-threads" in message for message in warnings(caplog)] == [True]

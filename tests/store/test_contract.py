@@ -16,7 +16,7 @@ from tests.support.sites import (
 )
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine import retention
+from wsdm_adapt.engine.background import retention
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import open_store, schema, settings, views
 from wsdm_adapt.store.nodes import PageName

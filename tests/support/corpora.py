@@ -2,7 +2,7 @@
 
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.store import open_store
 
 

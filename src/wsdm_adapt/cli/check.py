@@ -16,11 +16,11 @@ from wsdm_adapt.cli.importing import counted
 from wsdm_adapt.cli.index import load_model_through
 from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.block.markup import renderer
+from wsdm_adapt.engine.block.offerable import is_action
+from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Experiment
-from wsdm_adapt.engine.markup import renderer
-from wsdm_adapt.engine.offerable import is_action
 from wsdm_adapt.engine.policy.sources import Definition
-from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.ingest.crawl import open_source

@@ -9,7 +9,7 @@ from wsdm_adapt.cli.common import config_option, json_option, print_json, progre
 from wsdm_adapt.cli.importing import counted
 from wsdm_adapt.cli.index import skip_lines, skip_report
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.offerable import is_action
+from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.ingest.crawl.spider import Spider
 from wsdm_adapt.ingest.tally import Tally

@@ -8,9 +8,9 @@ import click
 
 from wsdm_adapt.cli.common import print_table, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import Archive
-from wsdm_adapt.engine.goal_training import classifier_of, fit_goal, label_sessions, retrain_goal
-from wsdm_adapt.engine.goals import GOAL_WEIGHTS, names_goal
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.goal.goals import GOAL_WEIGHTS, names_goal
+from wsdm_adapt.engine.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal
 from wsdm_adapt.evaluate.split import Split
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model

@@ -10,7 +10,7 @@ from wsdm_adapt.cli.common import config_option, json_option, print_json, progre
 from wsdm_adapt.cli.importing import counted, page_records, store_pages, with_examples
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.offerable import Offerable
+from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, Source, open_source, read_site
 from wsdm_adapt.ingest.sitemap import SitemapSource

@@ -13,7 +13,7 @@ from wsdm_adapt.cli.common import progress
 from wsdm_adapt.cli.frameworks import wrapping_advice
 from wsdm_adapt.cli.importing import counted
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.offerable import is_action
+from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.spider import Spider
 from wsdm_adapt.ingest.discovery import sitemap_candidates

@@ -7,7 +7,7 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import prepare
-from wsdm_adapt.engine.cache import ArchiveCache
+from wsdm_adapt.engine.archive.cache import ArchiveCache
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, TicketSigner
 from wsdm_adapt.store import Database, erasing, open_store, settings, views

@@ -6,10 +6,10 @@ from wsdm_adapt.cli.common import config_option, json_option, print_json, print_
 from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.archive import with_content
-from wsdm_adapt.engine.content import build_corpus
-from wsdm_adapt.engine.goals import uses_goal
-from wsdm_adapt.engine.training import retrain
+from wsdm_adapt.engine.archive.archive import with_content
+from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.archive.training import retrain
+from wsdm_adapt.engine.goal.goals import uses_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend.training import FEWEST_SESSIONS
 from wsdm_adapt.store import open_store

@@ -9,7 +9,7 @@ from werkzeug import Response
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
 from wsdm_adapt.engine import Link, Snapshot
-from wsdm_adapt.engine.block import BlockMaker
+from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend.blend import Blend

@@ -1,11 +1,11 @@
 """Snapshots of a site, the background work that keeps them fresh, and the block."""
 
-from wsdm_adapt.engine.block import Block
+from wsdm_adapt.engine.archive.heavy import prepare
+from wsdm_adapt.engine.archive.sitemap import load_model
+from wsdm_adapt.engine.block.maker import Block
+from wsdm_adapt.engine.block.markup import Link
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.engine.heavy import prepare
 from wsdm_adapt.engine.live import LiveEngine
-from wsdm_adapt.engine.markup import Link
-from wsdm_adapt.engine.sitemap import load_model
 from wsdm_adapt.engine.snapshot import Snapshot
 
 __all__ = ["Block", "Engine", "Link", "LiveEngine", "Snapshot", "load_model", "prepare"]

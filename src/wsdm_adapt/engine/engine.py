@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from typing import Self
 
 from wsdm_adapt.config import Config, ConfigSource, load_config
-from wsdm_adapt.engine.archive import Archive
-from wsdm_adapt.engine.block import BlockMaker
-from wsdm_adapt.engine.follower import Follower
-from wsdm_adapt.engine.goals import GoalState, uses_goal
-from wsdm_adapt.engine.markup import Link
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.archive.recent import RecentSessions
+from wsdm_adapt.engine.background.follower import Follower
+from wsdm_adapt.engine.block.maker import BlockMaker
+from wsdm_adapt.engine.block.markup import Link
+from wsdm_adapt.engine.goal.goals import GoalState, uses_goal
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.policy import PolicyRunner
-from wsdm_adapt.engine.recent import RecentSessions
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 

@@ -7,17 +7,17 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 
 from wsdm_adapt.config import ConfigSource, load_config
-from wsdm_adapt.engine.background import Routine, StoreLink
-from wsdm_adapt.engine.block import NO_BLOCK, Block, BlockMaker
+from wsdm_adapt.engine.background.follower import Follower
+from wsdm_adapt.engine.background.learning import Learner
+from wsdm_adapt.engine.background.recorder import Recorder
+from wsdm_adapt.engine.background.routine import Routine, StoreLink
+from wsdm_adapt.engine.block.maker import NO_BLOCK, Block, BlockMaker
+from wsdm_adapt.engine.block.markup import Link
 from wsdm_adapt.engine.experiment import Experiment
-from wsdm_adapt.engine.follower import Follower
-from wsdm_adapt.engine.learning import Learner
-from wsdm_adapt.engine.markup import Link
+from wsdm_adapt.engine.goal.other_sites import OtherSites
+from wsdm_adapt.engine.goal.outside_search import OutsideSearch
+from wsdm_adapt.engine.goal.remarks import Remarks
 from wsdm_adapt.engine.notices import Notices
-from wsdm_adapt.engine.other_sites import OtherSites
-from wsdm_adapt.engine.outside_search import OutsideSearch
-from wsdm_adapt.engine.recorder import Recorder
-from wsdm_adapt.engine.remarks import Remarks
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import Archive
-from wsdm_adapt.engine.editorial import Editorial
-from wsdm_adapt.engine.goals import GoalState, recommenders_for_goal
-from wsdm_adapt.engine.offerable import Offerable
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.block.editorial import Editorial
+from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.goal.goals import GoalState, recommenders_for_goal
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend import Recommender, built_in
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
-    from wsdm_adapt.engine.block import Block
+    from wsdm_adapt.engine.block.maker import Block
     from wsdm_adapt.engine.experiment import Group
 
 

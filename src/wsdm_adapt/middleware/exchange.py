@@ -13,7 +13,7 @@ from time import perf_counter
 from urllib.parse import urljoin
 
 from wsdm_adapt.engine import Block, Link, Snapshot
-from wsdm_adapt.engine.echoes import Claims
+from wsdm_adapt.engine.background.echoes import Claims
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import made_private
 from wsdm_adapt.http.headers import Fields, Headers, for_changed_body, without_validators

@@ -11,8 +11,8 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, Unauthorized
 
 from wsdm_adapt.engine import LiveEngine, Snapshot
-from wsdm_adapt.engine.recorder import DROPPED
-from wsdm_adapt.engine.totals import STORED_VIEWS, read_totals
+from wsdm_adapt.engine.background.recorder import DROPPED
+from wsdm_adapt.engine.background.totals import STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.middleware.endpoints import Endpoint

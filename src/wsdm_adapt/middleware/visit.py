@@ -16,7 +16,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wsdm_adapt.engine import Block, Snapshot
-from wsdm_adapt.engine.block import WITHHELD
+from wsdm_adapt.engine.block.maker import WITHHELD
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.cookies import Ticket

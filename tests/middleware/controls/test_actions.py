@@ -6,7 +6,7 @@ import html5lib
 from tests.support.apps import Answer
 from tests.support.clients import BOT
 from tests.support.controls import ALL_CONTROLS, document, node, offers, press, remarks
-from wsdm_adapt.engine.remarks import MAX_REMARKS
+from wsdm_adapt.engine.goal.remarks import MAX_REMARKS
 from wsdm_adapt.history.feedback import GoalMark, Grade, Preference, Rating, WordChoice
 from wsdm_adapt.store import open_store, switch
 

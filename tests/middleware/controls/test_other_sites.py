@@ -7,7 +7,7 @@ from tests.support.apps import Answer, page
 from tests.support.canned import canned_server
 from tests.support.controls import ALL_CONTROLS, document, offers, press, remarks
 from tests.support.sites import eventually, run
-from wsdm_adapt.engine import outside_search
+from wsdm_adapt.engine.goal import outside_search
 from wsdm_adapt.store import open_store, other_sites
 
 HTML = {"Content-Type": "text/html"}

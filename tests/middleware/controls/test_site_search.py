@@ -5,7 +5,7 @@ import pytest
 from tests.support.apps import Answer, page
 from tests.support.clients import BOT
 from tests.support.controls import PAGES, node, remarks
-from wsdm_adapt.engine.remarks import MAX_SEARCH_PAGE_BYTES
+from wsdm_adapt.engine.goal.remarks import MAX_SEARCH_PAGE_BYTES
 from wsdm_adapt.history.feedback import Result, SiteSearch
 
 SEARCH = '[goal]\nsearch_url = "/find"\nsearch_key = "for"\nsearch_results = "li.hit"\n'

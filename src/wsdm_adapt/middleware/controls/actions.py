@@ -19,10 +19,10 @@ from werkzeug.exceptions import (
 from werkzeug.utils import redirect
 
 from wsdm_adapt.engine import Snapshot
-from wsdm_adapt.engine.interests import stems_of_interest
-from wsdm_adapt.engine.offerable import language_of
-from wsdm_adapt.engine.remarks import MAX_REMARKS
-from wsdm_adapt.engine.translation import Translator
+from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.translation import Translator
+from wsdm_adapt.engine.goal.interests import stems_of_interest
+from wsdm_adapt.engine.goal.remarks import MAX_REMARKS
 from wsdm_adapt.history.feedback import (
     Event,
     GoalMark,

@@ -5,9 +5,9 @@ from html import escape
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Block, Snapshot
-from wsdm_adapt.engine.markup import as_ascii
-from wsdm_adapt.engine.offerable import language_of
-from wsdm_adapt.engine.translation import Translator
+from wsdm_adapt.engine.block.markup import as_ascii
+from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.history.feedback import Grade
 from wsdm_adapt.middleware.addresses import own_url

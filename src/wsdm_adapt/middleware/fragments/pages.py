@@ -9,8 +9,8 @@ from html import escape
 from urllib.parse import quote
 
 from wsdm_adapt.engine import Block, Snapshot
-from wsdm_adapt.engine.block import WITHHELD
-from wsdm_adapt.engine.markup import as_ascii
+from wsdm_adapt.engine.block.maker import WITHHELD
+from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.csp import script_nonce
 from wsdm_adapt.http.headers import Fields

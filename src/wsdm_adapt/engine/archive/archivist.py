@@ -9,10 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import goals, training
-from wsdm_adapt.engine.archive import LEFT_OUT, Archive, Marks, build_archive, with_content
-from wsdm_adapt.engine.cache import ArchiveCache
-from wsdm_adapt.engine.heavy import Child
+from wsdm_adapt.engine.archive import training
+from wsdm_adapt.engine.archive.archive import LEFT_OUT, Archive, Marks, build_archive, with_content
+from wsdm_adapt.engine.archive.cache import ArchiveCache
+from wsdm_adapt.engine.archive.heavy import Child
+from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model

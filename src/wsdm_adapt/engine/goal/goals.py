@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.history import History

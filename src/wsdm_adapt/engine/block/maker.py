@@ -5,14 +5,14 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.markup import Link, renderer
+from wsdm_adapt.engine.block.offerable import language_of, understands
+from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
-from wsdm_adapt.engine.interests import stems_of_interest
-from wsdm_adapt.engine.markup import Link, renderer
-from wsdm_adapt.engine.offerable import language_of, understands
-from wsdm_adapt.engine.other_sites import ELSEWHERE, OtherSites
+from wsdm_adapt.engine.goal.interests import stems_of_interest
+from wsdm_adapt.engine.goal.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.engine.translation import Translator
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Page

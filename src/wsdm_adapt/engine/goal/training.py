@@ -9,8 +9,8 @@ from wsdm_adapt.asl.encoding import decode, encode
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import goals
-from wsdm_adapt.engine.archive import Archive
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.goal.training import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Ints
-from wsdm_adapt.engine.content import build_corpus
+from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables

@@ -11,9 +11,9 @@ from filelock import FileLock
 
 from wsdm_adapt.arrays import nest, unnest
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import Archive, Marks, with_content
-from wsdm_adapt.engine.arrayfile import map_arrays, write_arrays
-from wsdm_adapt.engine.goals import uses_goal
+from wsdm_adapt.engine.archive.archive import Archive, Marks, with_content
+from wsdm_adapt.engine.archive.arrayfile import map_arrays, write_arrays
+from wsdm_adapt.engine.goal.goals import uses_goal
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, traffic
@@ -26,9 +26,9 @@ _UNUSED_AFTER_SECONDS = 600
 @cache
 def _code_version() -> str:
     """Arrays that other code laid out are rebuilt, never interpreted."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     checksum = 0
-    for folder in ("engine", "history", "recommend", "text"):
+    for folder in ("engine/archive", "history", "recommend", "text"):
         for source in sorted((package / folder).rglob("*.py")):
             checksum = zlib.crc32(source.read_bytes(), checksum)
     return f"{checksum:08x}"

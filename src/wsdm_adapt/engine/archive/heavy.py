@@ -8,11 +8,12 @@ import time
 from pathlib import Path
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import goals, training
-from wsdm_adapt.engine.archive import Archive, Marks, build_archive
-from wsdm_adapt.engine.cache import ArchiveCache
+from wsdm_adapt.engine.archive import training
+from wsdm_adapt.engine.archive.archive import Archive, Marks, build_archive
+from wsdm_adapt.engine.archive.cache import ArchiveCache
+from wsdm_adapt.engine.archive.sitemap import load_model
+from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.engine.native import unpatched
-from wsdm_adapt.engine.sitemap import load_model
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history import Segment
 from wsdm_adapt.store import Database, open_store, settings
@@ -123,7 +124,7 @@ def _train_what_is_due(db: Database, config: Config, archive: Archive, now: floa
     seen = TrafficReader(archive.sitemap).read_all(db)
     sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
     if goal_is_due:
-        from wsdm_adapt.engine.goal_training import retrain_goal
+        from wsdm_adapt.engine.goal.training import retrain_goal
 
         retrain_goal(db, config, archive, sessions, now)
     if blend_is_due:

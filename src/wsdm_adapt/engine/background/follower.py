@@ -5,17 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import goals, training
-from wsdm_adapt.engine.archive import Archive, Marks
-from wsdm_adapt.engine.archivist import Archivist
-from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.archive import training
+from wsdm_adapt.engine.archive.archive import Archive, Marks
+from wsdm_adapt.engine.archive.archivist import Archivist
+from wsdm_adapt.engine.archive.recent import RecentSessions
+from wsdm_adapt.engine.archive.sitemap import last_served_model, read_stored_copy
+from wsdm_adapt.engine.background.learning import Learner
+from wsdm_adapt.engine.background.retention import Retention
+from wsdm_adapt.engine.background.routine import StoreLink
 from wsdm_adapt.engine.experiment import Experiment
-from wsdm_adapt.engine.learning import Learner
+from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.engine.policy import PolicyRunner
-from wsdm_adapt.engine.recent import RecentSessions
-from wsdm_adapt.engine.retention import Retention
-from wsdm_adapt.engine.sitemap import last_served_model, read_stored_copy
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from wsdm_adapt.engine.background import StoreLink
+from wsdm_adapt.engine.background.routine import StoreLink
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.model import Model, Page

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from wsdm_adapt.engine.echoes import Claims
-from wsdm_adapt.engine.offerable import understands
+from wsdm_adapt.engine.background.echoes import Claims
+from wsdm_adapt.engine.block.offerable import understands
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import NO_CHECKSUM, PageRecord, Sighting

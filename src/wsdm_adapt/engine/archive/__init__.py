@@ -1,0 +1,1 @@
+"""The snapshot's large part: building it, caching it, and training on it."""

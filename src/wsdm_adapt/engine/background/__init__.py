@@ -1,0 +1,1 @@
+"""The two threads of a worker: one writes to the store, and the other follows it."""

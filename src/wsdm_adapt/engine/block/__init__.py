@@ -1,0 +1,1 @@
+"""From a policy's suggestions to the block's links and HTML."""
