@@ -20,7 +20,7 @@ from werkzeug.test import Client
 from wsdm_adapt import WSGIMiddleware
 from wsdm_adapt.config import load_config
 from wsdm_adapt.console.access import set_password
-from wsdm_adapt.engine import prepare
+from wsdm_adapt.engine import load_model, prepare
 from wsdm_adapt.store import open_store
 
 _CONSOLE = "/_adapt/console"
@@ -48,7 +48,8 @@ def load(client: Client, path: str) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    prepare(config := load_config(parser.parse_args().folder / "adapt.toml"))
+    config = load_config(parser.parse_args().folder / "adapt.toml")
+    prepare(config, load_model(config))
     with closing(WSGIMiddleware(NotFound(), config)) as app:
         client, snapshot = signed_in_client(app), app.engine.snapshot
         pages = snapshot.model.pages

@@ -9,8 +9,9 @@ import numpy as np
 from bench.goal_visitors import Seeker
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.store import feedback, open_store
-from wsdm_adapt.store.imports import SessionBatch, add_sessions
+from wsdm_adapt.store.imports import add_sessions
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt_demo.chunks import CONTENT
 from wsdm_adapt_demo.seeding import seed_store

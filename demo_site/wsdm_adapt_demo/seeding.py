@@ -9,10 +9,11 @@ from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.archive import training
 from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.history import Steps
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView
 from wsdm_adapt.store import Database, open_store, pages, settings
-from wsdm_adapt.store.imports import SessionBatch, add_sessions
+from wsdm_adapt.store.imports import add_sessions
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.markup import read_html
 from wsdm_adapt_demo.app import create_site, render_page

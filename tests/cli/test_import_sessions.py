@@ -46,6 +46,7 @@ def export(config):
         "sep=;\nVisits, March\n\n" + CLEAN.replace(",", ";").replace("\n", "\r;;\r"),
         CLEAN.replace("session,url,time", '"Session ID", "Page URL", "Time (UTC)"'),
         CLEAN.replace("\ntwo", "\n\ufeffsession,url,time\ntwo"),
+        CLEAN.replace("\ntwo", "\n# Later, in March\ntwo") + "\x1a",
         CLEAN.replace(",/a", ",https://example.com/a/?utm_source=x").replace(
             ",/c", ",example.com/c"
         ),
@@ -83,6 +84,8 @@ def test_standard_input_twice_adds_nothing_and_reports_unmatched_rows(config):
         (CLEAN + "one,/a,soon\n", "in.csv, line 5: the time 'soon' is not understood"),
         (CLEAN + ",/a,5\n", "line 5: the session is missing"),
         (CLEAN + "NULL,/a,5\n", "line 5: the session is missing"),
+        (CLEAN + "#N/A,/a,5\n", "line 5: the session is missing"),
+        (CLEAN + '"a\nb",/a,5\none, ,5\n', "line 7: the url is missing"),
         (CLEAN + "1.23457E+18,/a,5\n", "rounded by a spreadsheet"),
         ('session,url,time,note\none,/,5,"open\none,/a,6,\n', "line 2: unexpected end"),
         (CLEAN + "one,/a\n", "line 5: the time is missing"),
@@ -129,3 +132,10 @@ def test_an_export_keeps_pages_that_left_the_sitemap(config):
     load(config, CLEAN)
     make_site(config.parent, ["/"])
     assert export(config) == EXPORTED
+
+
+def test_an_export_orders_many_sessions_by_their_start(config):
+    rows = [f"s{n},{url},{1_700_000_000 - n}\n" for n in range(6000) for url in ("/a", "/")]
+    load(config, "session,url,time\n" + "".join(rows))
+    exported = [row[:2] for row in csv.reader(io.StringIO(export(config)))][1:]
+    assert exported == [[f"s{n}", url] for n in reversed(range(6000)) for url in ("/a", "/")]

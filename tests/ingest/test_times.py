@@ -1,10 +1,11 @@
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wsdm_adapt.ingest.times import read_time, write_time
+from wsdm_adapt.ingest.times import read_time, write_times
 
 MOMENT = 1_711_893_900_000_000  # 31 March 2024, 14:05 UTC
 
@@ -32,11 +33,19 @@ MOMENT = 1_711_893_900_000_000  # 31 March 2024, 14:05 UTC
         "March 31, 2024 2:05 PM",
         "Sun Mar 31 2024 16:05:00 GMT+0200 (Central European Summer Time)",
         "31/03/2024 14:05",
+        "31-3-2024 14:05",
         "31.3.24, 2:05:00 pm",
     ],
 )
 def test_spellings_of_one_moment(text):
     assert read_time(text, day_first=True) == MOMENT
+
+
+@pytest.mark.parametrize(
+    "text", ["2024-03-31 14:05:07.25 UTC", "31 Mar 2024 7:35:07.250 PM +05:30", "1711893907250.0"]
+)
+def test_seconds_and_their_fractions_are_kept(text):
+    assert read_time(text) == MOMENT + 7_250_000
 
 
 def test_the_zone_applies_only_without_an_offset():
@@ -49,7 +58,7 @@ def test_the_zone_applies_only_without_an_offset():
     "text",
     [
         *("14:05", "soon", "-5", "nan", "1.71189E+09", "9999-01-01", "2024-02-30", "9" * 30),
-        *("01/02/2024", "14:05 01/02/2024", "2024-03-31 14:05 CST"),
+        *("01/02/2024", "1-02-2024", "14:05 01/02/2024", "2024-03-31 14:05 CST"),
     ],
 )
 def test_what_is_doubtful_is_refused(text):
@@ -59,4 +68,4 @@ def test_what_is_doubtful_is_refused(text):
 
 @given(st.integers(0, 4 * 10**15))
 def test_written_times_read_back(microseconds):
-    assert read_time(write_time(microseconds)) == microseconds
+    assert read_time(*write_times(np.array([microseconds]))) == microseconds

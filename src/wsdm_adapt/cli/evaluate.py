@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from datetime import tzinfo
 from pathlib import Path
 
 import click
@@ -11,11 +10,9 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
 from wsdm_adapt.cli.importing import (
-    date_order_option,
-    encoding_option,
-    reading,
+    CsvOptions,
+    csv_options,
     report_unmatched,
-    zone_option,
 )
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine, load_model
@@ -28,7 +25,6 @@ from wsdm_adapt.evaluate import Evaluation, evaluate, report
 from wsdm_adapt.evaluate.advisors import configured
 from wsdm_adapt.evaluate.split import as_segment, hold_out_given, hold_out_newest
 from wsdm_adapt.history import Segment
-from wsdm_adapt.ingest.sessions import read_sessions
 from wsdm_adapt.recommend import BASELINES
 from wsdm_adapt.recommend.training import Past, train
 from wsdm_adapt.store import open_store, settings
@@ -52,9 +48,7 @@ from wsdm_adapt.store.traffic import TrafficReader
     metavar="FILE",
     help="Also write a report with plots.",
 )
-@zone_option
-@date_order_option
-@encoding_option
+@csv_options
 @config_option
 @json_option
 def command(
@@ -62,9 +56,7 @@ def command(
     test: str | None,
     hold_out: int | None,
     html: Path | None,
-    zone: tzinfo,
-    day_first: bool | None,
-    encoding: str,
+    csv: CsvOptions,
     config: Config,
     as_json: bool,
 ) -> None:
@@ -89,13 +81,14 @@ def command(
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
         corpus = build_corpus(db, sitemap, analysed=any(map(uses_goal, rivals.values())))
     if test:
-        with reading([test], encoding) as [source]:
-            rows = read_sessions(source, sitemap, zone, day_first)
+        rows = csv.read(test, sitemap)
         with redirect_stdout(sys.stderr):
             report_unmatched(rows.unmatched, "row")
         split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))
         if not split.trails:
-            raise AdaptError(f"{source}: no session has two or more of the sitemap's pages.")
+            raise AdaptError(
+                f"{test}: no session has two or more of the sitemap's pages."
+            )
     else:
         split = hold_out_newest(traffic, sitemap, hold_out)
 

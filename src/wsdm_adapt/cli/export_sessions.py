@@ -1,21 +1,22 @@
 """`wsdm-adapt export sessions`."""
 
 import csv
-from collections.abc import Iterator
-from functools import cache
-from itertools import islice
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 
 import click
 
 from wsdm_adapt.cli.common import config_option, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.ingest.sessions import COLUMNS, as_cell
-from wsdm_adapt.ingest.times import write_time
+from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.ingest.header import COLUMNS
+from wsdm_adapt.ingest.sessions import as_cell
+from wsdm_adapt.ingest.times import write_times
 from wsdm_adapt.model import Model, split_address
-from wsdm_adapt.store import Database, open_store, views
-
-_ROWS_PER_STEP = 10_000
+from wsdm_adapt.store import exports, open_store, views
+from wsdm_adapt.store.nodes import PageName
 
 
 @click.command("sessions")
@@ -23,28 +24,43 @@ _ROWS_PER_STEP = 10_000
 def command(config: Config) -> None:
     """Write every stored session to standard output, as the CSV that `import sessions` reads."""
     model = load_model(config)
-    with open_store(config, create=False) as db, click.open_file("-", "w", "utf-8") as output:
-        writer = csv.writer(output, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        rows = _rows(db, model)
-        if output.isatty():  # where a progress bar would be drawn over the rows
-            writer.writerows(rows)
-            return
-        with progress("Exporting", views.count_sessions_and_views(db)[1]) as advance:
-            while step := list(islice(rows, _ROWS_PER_STEP)):
-                writer.writerows(step)
-                advance(len(step))
+    with (
+        open_store(config, create=False) as db,
+        db.reading(),
+        click.open_file("-", "w", "utf-8") as output,
+        # On a terminal the bar would be drawn over the rows.
+        nullcontext(lambda done: None)
+        if output.isatty()
+        else progress("Exporting", len(views.stored_ids(db))) as advance,
+    ):
+        urls = {number: _url(model, name) for number, name in exports.page_names(db).items()}
+        output.write(_as_csv([COLUMNS]))
+        for batch in exports.batches(db):
+            output.write(_as_csv(_rows(batch, urls)))
+            advance(len(batch.node))
 
 
-def _rows(db: Database, model: Model) -> Iterator[tuple[str, str, str]]:
-    @cache
-    def address(node_id: str, stored_url: str) -> str:
-        """The page's address today, or the one that it had if it has left the sitemap."""
-        node = model.node(node_id)
-        page = None if node is None else model.page_of(node)
-        url = page.origin + page.url if page else stored_url
-        parts = split_address(url)
-        return as_cell(parts[1] if parts and len(model.hosts) <= 1 else url)
+def _url(model: Model, name: PageName) -> str:
+    """The page's address today, or the one that it had if it has left the sitemap."""
+    node = model.node(name.id)
+    page = None if node is None else model.page_of(node)
+    url = page.origin + page.url if page else name.url
+    parts = split_address(url)
+    return as_cell(parts[1] if parts and len(model.hosts) <= 1 else url)
 
-    for session, node_id, url, time in views.iter_views(db):
-        yield as_cell(session), address(node_id, url), write_time(time)
+
+def _rows(batch: SessionBatch, urls: Mapping[int, str]) -> Iterable[Sequence[str]]:
+    names = [as_cell(name) for name in batch.names]
+    return zip(
+        [names[session] for session in batch.session.tolist()],
+        [urls[node] for node in batch.node.tolist()],
+        write_times(batch.time),
+        strict=True,
+    )
+
+
+def _as_csv(rows: Iterable[Sequence[str]]) -> str:
+    """In one piece, since standard output may be flushed at every write."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

@@ -31,7 +31,7 @@ def command(file: str, encoding: str, config: Config, as_json: bool) -> None:
     unmatched = Tally()
     with reading([file], encoding) as [source]:
         records = page_records(model, read_pages(source, model, unmatched))
-    changed = store_pages(config, records)
+    changed = store_pages(config, model, records)
     if as_json:
         print_json(
             {

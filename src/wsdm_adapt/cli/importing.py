@@ -1,10 +1,12 @@
 """What the commands that read files into the store have in common."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, tzinfo
+from functools import wraps
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import click
@@ -12,11 +14,13 @@ import click
 from wsdm_adapt.cli.common import progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import prepare
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.files import InputFile
+from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
 from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import open_store, pages
-from wsdm_adapt.store.imports import Added, SessionBatch, add_sessions
+from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
 
@@ -39,12 +43,9 @@ def _zone(ctx: click.Context, param: click.Parameter, name: str | None) -> tzinf
 encoding_option = click.option(
     "--encoding", default="UTF-8", show_default=True, callback=_encoding, help="Of the file."
 )
-# Passes `day_first: bool | None`.
-date_order_option = click.option(
+_date_order_option = click.option(
     "--date-order",
-    "day_first",
     type=click.Choice(["dmy", "mdy"], case_sensitive=False),
-    callback=lambda ctx, param, order: order == "dmy" if order else None,
     help="For dates such as 01/02/2025, when the file does not show it.",
 )
 zone_option = click.option(
@@ -54,6 +55,32 @@ zone_option = click.option(
     callback=_zone,
     help="For times that have no offset, such as Europe/Brussels.  [default: UTC]",
 )
+
+
+class CsvOptions(NamedTuple):
+    """What a file of sessions may not say about itself."""
+
+    encoding: str
+    zone: tzinfo
+    day_first: bool | None
+
+    def read(self, path: str, model: Model) -> SessionRows:
+        with reading([path], self.encoding) as [file]:
+            return read_sessions(file, model, self.zone, self.day_first)
+
+
+def csv_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes `csv: CsvOptions`."""
+
+    @zone_option
+    @_date_order_option
+    @encoding_option
+    @wraps(command)
+    def with_options(encoding: str, zone: tzinfo, date_order: str | None, **others: object) -> None:
+        day_first = date_order == "dmy" if date_order else None
+        command(csv=CsvOptions(encoding, zone, day_first), **others)
+
+    return with_options
 
 
 @contextmanager
@@ -69,7 +96,7 @@ def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
     with open_store(config) as db, progress("Storing", len(batch.node)) as advance:
         added = add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
     if added.views:
-        _prepare(config)
+        _prepare(config, model)
     return added
 
 
@@ -79,17 +106,17 @@ def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[P
     return list(records.values())
 
 
-def store_pages(config: Config, records: list[PageRecord]) -> int:
+def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
     with open_store(config) as db:
         changed = pages.save(db, records)
     if changed:
-        _prepare(config)
+        _prepare(config, model)
     return changed
 
 
-def _prepare(config: Config) -> None:
+def _prepare(config: Config, model: Model) -> None:
     with progress("Preparing"):
-        prepare(config)
+        prepare(config, model)
 
 
 def counted(count: int, noun: str) -> str:

@@ -40,7 +40,7 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     lines = skip_lines(skipped)
     if not records:
         raise AdaptError("\n".join(["No page could be read.", *lines]))
-    changed = store_pages(config, records)
+    changed = store_pages(config, site.model, records)
     if as_json:
         print_json({"pages": len(records), "changed": changed, **skip_report(skipped)})
         return

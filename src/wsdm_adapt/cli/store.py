@@ -6,7 +6,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import prepare
+from wsdm_adapt.engine import load_model, prepare
 from wsdm_adapt.engine.archive.cache import ArchiveCache
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, TicketSigner
@@ -43,7 +43,7 @@ def restore(file: Path, replace: bool, config: Config, as_json: bool) -> None:
     if not file.stat().st_size:
         raise AdaptError(f"{file}: the file is empty, so it is not a backup.")
     _copy(config.with_store(str(file.absolute())), config, replace, as_json)
-    prepare(config)
+    prepare(config, load_model(config))
 
 
 @command.command()
@@ -90,7 +90,7 @@ def erase(session: str, config: Config, as_json: bool) -> None:
             settings.advance(db, views.REWRITES)
         db.scrub()
     ArchiveCache(config).clear()
-    prepare(config)
+    prepare(config, load_model(config))
     if as_json:
         print_json({"sessions": len(keys), "views": erased_views})
     else:

@@ -25,9 +25,8 @@ class Split(NamedTuple):
 
 
 def as_segment(rows: SessionRows, model: Model) -> Segment:
-    log = ViewLog(
-        rows.session.astype(np.int64), rows.time, rows.node, np.zeros_like(rows.node, bool)
-    )
+    _, session, time, node = rows.views
+    log = ViewLog(session.astype(np.int64), time, node, offered=np.zeros_like(node, bool))
     return Segment.build(log, model.sitemap_size, indexed=False)
 
 

@@ -3,18 +3,18 @@
 import csv
 import re
 from array import array
-from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from functools import lru_cache
 from itertools import islice
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.files import InputFile
+from wsdm_adapt.ingest.header import COLUMNS, Header, find_header
 from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.ingest.times import (
     MICROSECONDS,
@@ -24,25 +24,18 @@ from wsdm_adapt.ingest.times import (
     read_time,
     shows_day_first,
 )
-from wsdm_adapt.ingest.urls import page_at
+from wsdm_adapt.ingest.urls import node_at
 from wsdm_adapt.model import Model
 from wsdm_adapt.text.page import clean
 
-COLUMNS = ("session", "url", "time")
-MAX_ROWS = 50_000_000
-
-# For each column, the headings that mean it, best first.
-_HEADINGS = (
-    ("session", "sessionid", "visitid"),
-    ("url", "pageurl", "pagelocation", "pagepath", "path", "page"),
-    ("time", "timestamp", "datetime", "eventtimestamp", "date"),
-)
-_LINES_ABOVE_HEADER = 50
+_MAX_ROWS = 50_000_000
 _MAX_NAME = 500
-_NO_VALUE = {"null", "\\n", "nan", "n/a", "#n/a", "#ref!", "#value!", "(not set)", "undefined"}
+_URLS_REMEMBERED = 1 << 19
+# Taken for names, these would make one session of many visits.
+_NO_NAME = {"", "null", "\\n", "nan", "n/a", "#n/a", "#ref!", "#value!", "(not set)", "undefined"}
 # A spreadsheet would run such a cell, and shows it as text after an apostrophe.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-# Whole files of such numbers are not the hours and months of 1970 that they would be in seconds.
+# As Unix times, a whole file of such numbers would fall within a few hours or days of 1970.
 _NOT_UNIX_TIMES = {
     (30_000, 60_000): "a spreadsheet's day numbers",
     (19_900_101, 20_991_231): "dates without dashes",
@@ -50,12 +43,8 @@ _NOT_UNIX_TIMES = {
 
 
 class SessionRows(NamedTuple):
-    """The rows that name a page, in the file's order."""
-
-    names: list[str]
-    session: Ints  # a position in `names`
-    time: Ints  # microseconds
-    node: Ints  # `page.node`
+    # The rows that name a page, in the file's order.
+    views: SessionBatch
     unmatched: Tally
 
 
@@ -64,160 +53,124 @@ def as_cell(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _session_name(file: InputFile, line: int, cell: str) -> str:
-    """Refuses what would make one session of many visits."""
-    if len(cell) > _MAX_NAME:
-        raise file.error(line, f"a session's name has over {_MAX_NAME} characters.")
-    if cell.lower() in _NO_VALUE:
-        raise file.error(line, f"the session is missing: the cell says {cell}.")
-    if is_rounded(cell):
-        raise file.error(line, f"the session {cell!r} {ROUNDED}.")
-    return cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
-
-
 def read_sessions(
     file: InputFile, model: Model, zone: tzinfo = UTC, day_first: bool | None = None
 ) -> SessionRows:
     """`zone` and `day_first` settle what the times themselves leave open."""
-
-    @lru_cache(maxsize=1 << 19)
-    def node_at(url: str) -> int:
-        page = page_at(model, url)
-        return page.node if page else -1
-
-    numbers: dict[str, int] = {}
-    number, last_name = 0, ""
-    sessions, nodes = array("i"), array("i")
-    times = _Times(file, zone, day_first)
-    unmatched = Tally()
-    for line, name, url, time in _rows(file):
-        if name != last_name:
-            number = numbers.setdefault(_session_name(file, line, name), len(numbers))
-            last_name = name
-        node = node_at(url)
-        if node < 0:
-            unmatched.add(url)
-        sessions.append(number)
-        nodes.append(node)
-        times.add(line, time)
-    matched = np.asarray(nodes) >= 0
-    return SessionRows(
-        names=list(numbers),
-        session=np.asarray(sessions)[matched],
-        time=times.finish()[matched],
-        node=np.asarray(nodes)[matched],
-        unmatched=unmatched,
-    )
-
-
-def _rows(file: InputFile) -> Iterator[tuple[int, str, str, str]]:
     lines = file.lines()
-    header_line, delimiter, header = _find_header(file, lines)
-    pick = itemgetter(*_positions(header))
-    width = len(header)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = header_line
+    header = find_header(file, lines)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    columns = _Columns(file, header, model, zone, day_first)
+    line = header.line + 1  # where the next row starts: a quoted cell may span several
     try:
-        for row in reader:
-            first_line, line = line + 1, header_line + reader.line_num
-            if len(row) != width:
-                if "".join(row[width:]).strip():
-                    raise file.error(
-                        first_line,
-                        f"there are {len(row)} cells under {width} headings."
-                        f" Put quotes around a value that holds {delimiter!r}.",
-                    )
-                row += [""] * (width - len(row))
-            name, url, time = pick(row)
-            name, url, time = name.strip(), url.strip(), time.strip()
-            if not (name and url and time):
-                if _is_blank_or_comment(row):
-                    continue
-                missing = COLUMNS[(name, url, time).index("")]
-                raise file.error(first_line, f"the {missing} is missing.")
-            if line > MAX_ROWS:
-                raise file.error(line, f"a file may have {MAX_ROWS:,} rows. Split it.")
-            # Files that were joined end to end repeat their header.
-            if time[0].isdigit() or _headings(row) != _headings(header):
-                yield first_line, name, url, time
+        for row in islice(reader, _MAX_ROWS):
+            try:
+                columns.add(line, row)
+            except ValueError as error:
+                if not _is_filler(row, header):
+                    raise file.error(line, str(error)) from None
+            line = header.line + reader.line_num + 1
+        if any(reader):
+            raise file.error(line, f"a file may have {_MAX_ROWS:,} rows. Split it.")
     except csv.Error as error:
-        raise file.error(line + 1, f"{error}. Is a closing quote missing?") from None
+        raise file.error(line, f"{error}. Is a closing quote missing?") from None
+    return columns.finish()
 
 
-def _is_blank_or_comment(row: list[str]) -> bool:
-    return not "".join(row).strip("\x1a \t\xa0") or row[0].startswith("#")
+def _is_filler(row: list[str], header: Header) -> bool:
+    """A blank row, a comment, or the header again, as in files that were joined end to end."""
+    values = [cell for cell in row if cell.strip("\x1a \t\xa0")]
+    is_comment = 0 < len(values) < len(COLUMNS) and row[0].startswith("#")
+    return not values or is_comment or header.is_repeated_by(row)
 
 
-def _find_header(file: InputFile, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    nearest: tuple[int, int, list[str]] = (0, 0, [])
-    for number, line in enumerate(islice(lines, _LINES_ABOVE_HEADER), 1):
-        for delimiter in ",;\t|":
-            cells = [line[: csv.field_size_limit()]]
-            header = next(csv.reader(cells, delimiter=delimiter, skipinitialspace=True))
-            positions = _positions(header)
-            if -1 not in positions:
-                headings = _headings(header)
-                for position in positions:
-                    if headings.count(headings[position]) > 1:
-                        raise file.error(number, f"two columns are named {header[position]!r}.")
-                return number, delimiter, header
-            nearest = max(nearest, (3 - positions.count(-1), -number, header))
-    found, negative_line, header = nearest
-    if not found:
-        raise AdaptError(f"{file}: no header names the columns session, url and time.")
-    missing = COLUMNS[_positions(header).index(-1)]
-    cause = f"the header has no {missing!r} column, only {clean(', '.join(header), 200)}."
-    raise file.error(-negative_line, cause)
+class _Columns:
+    """Gathers rows as arrays of numbers."""
 
-
-def _headings(row: list[str]) -> list[str]:
-    return [re.sub(r"\(.*|[\W_]", "", cell[:100].lower()) for cell in row]
-
-
-def _positions(header: list[str]) -> list[int]:
-    headings = _headings(header)
-    return [
-        next((headings.index(name) for name in names if name in headings), -1)
-        for names in _HEADINGS
-    ]
-
-
-class _Times:
-    """A date such as 01/02/2025 waits until another in the file shows where the day stands."""
-
-    def __init__(self, file: InputFile, zone: tzinfo, day_first: bool | None) -> None:
+    def __init__(
+        self, file: InputFile, header: Header, model: Model, zone: tzinfo, day_first: bool | None
+    ) -> None:
         self._file = file
+        self._header = header
+        self._width = len(header.cells)
+        self._name_at, self._url_at, self._time_at = header.positions.values()
         self._zone = zone
         self._day_first = day_first
-        self._values = array("q")
-        self._waiting: list[tuple[int, int, str]] = []
+        self._node_of = lru_cache(_URLS_REMEMBERED)(lambda cell: _node_of(model, cell))
+        self._numbers: dict[str, int] = {}  # of the sessions, by name
+        self._last_name: str | None = None
+        self._last_number = 0
+        self._sessions, self._times, self._nodes = array("i"), array("q"), array("i")
+        # A date such as 01/02/2025 waits until another shows where the day stands.
+        self._waiting: list[tuple[int, int, str]] = []  # position, line and text
+        self._unmatched = Tally()
 
-    def add(self, line: int, text: str) -> None:
+    def add(self, line: int, row: list[str]) -> None:
+        """Raises ValueError with the cause if the row is not a view."""
+        if len(row) != self._width:
+            row = self._header.fit(row)
+        if (name := row[self._name_at]) != self._last_name:
+            self._last_number = self._numbers.setdefault(_name_in(name), len(self._numbers))
+            self._last_name = name
+        node = self._node_of(row[self._url_at])
+        text = row[self._time_at].strip()
         try:
-            self._values.append(read_time(text, self._zone, self._day_first))
+            time = read_time(text, self._zone, self._day_first)
         except DateOrderNeeded:
-            self._waiting.append((len(self._values), line, text))
-            self._values.append(0)
-            self._day_first = shows_day_first(text)
+            time, self._day_first = 0, shows_day_first(text)
+            self._waiting.append((len(self._times), line, text))
         except ValueError as error:
-            raise self._error(line, text, error) from None
+            raise ValueError(_about_time(text, error)) from None
+        if node < 0:
+            self._unmatched.add(row[self._url_at].strip())
+        self._sessions.append(self._last_number)
+        self._times.append(time)
+        self._nodes.append(node)
 
-    def finish(self) -> Ints:
+    def finish(self) -> SessionRows:
         for position, line, text in self._waiting:
             try:
-                self._values[position] = read_time(text, self._zone, self._day_first)
+                self._times[position] = read_time(text, self._zone, self._day_first)
             except ValueError as error:
-                raise self._error(line, text, error) from None
-        times = np.asarray(self._values)
-        seconds = times // MICROSECONDS
-        for (low, high), kind in _NOT_UNIX_TIMES.items():
-            if len(times) and low <= seconds.min() and seconds.max() <= high:
-                raise AdaptError(
-                    f"{self._file}: the times look like {kind}, not Unix times."
-                    " Write them as 2025-03-31 14:05:00."
-                )
-        return times
+                raise self._file.error(line, _about_time(text, error)) from None
+        session, time, node = map(np.asarray, (self._sessions, self._times, self._nodes))
+        _refuse_lookalikes(self._file, time)
+        matched = node >= 0
+        views = SessionBatch(list(self._numbers), session[matched], time[matched], node[matched])
+        return SessionRows(views, self._unmatched)
 
-    def _error(self, line: int, text: str, error: ValueError) -> AdaptError:
-        fix = " Add --date-order dmy or mdy." if isinstance(error, DateOrderNeeded) else ""
-        return self._file.error(line, f"the time {clean(text, 60)!r} {error}.{fix}")
+
+def _name_in(cell: str) -> str:
+    name = cell.strip()
+    if len(name) > _MAX_NAME:
+        raise ValueError(f"a session's name has over {_MAX_NAME} characters.")
+    if name.lower() in _NO_NAME:
+        raise ValueError(f"the session is missing: the cell says {name or 'nothing'}.")
+    if is_rounded(name):
+        raise ValueError(f"the session {name!r} {ROUNDED}.")
+    return name[1:] if name[0] == "'" and _FORMULA.match(name) else name
+
+
+def _node_of(model: Model, cell: str) -> int:
+    if not (url := cell.strip()):
+        raise ValueError("the url is missing.")
+    return node_at(model, url)
+
+
+def _about_time(text: str, error: ValueError) -> str:
+    if not text:
+        return "the time is missing."
+    fix = " Add --date-order dmy or mdy." if isinstance(error, DateOrderNeeded) else ""
+    return f"the time {clean(text, 60)!r} {error}.{fix}"
+
+
+def _refuse_lookalikes(file: InputFile, times: Ints) -> None:
+    if not len(times):
+        return
+    earliest, latest = times.min() // MICROSECONDS, times.max() // MICROSECONDS
+    for (low, high), kind in _NOT_UNIX_TIMES.items():
+        if low <= earliest and latest <= high:
+            raise AdaptError(
+                f"{file}: the times look like {kind}, not Unix times."
+                " Write them as 2025-03-31 14:05:00."
+            )

@@ -1,28 +1,35 @@
-"""Times as files spell them, to microseconds since 1970 in UTC."""
+"""Times as files spell them, to microseconds since 1970 in UTC.
+
+Each spelling is rewritten as a plainer one until it is Unix time or ISO 8601. What is left, such
+as "March 31, 2025 2:05 PM", goes to dateutil.
+"""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
-from fractions import Fraction
+from datetime import UTC, datetime, tzinfo
+from decimal import Decimal
 from functools import lru_cache
 
+import numpy as np
 from dateutil import parser, tz
+
+from wsdm_adapt.arrays import Ints
 
 MICROSECONDS = 1_000_000
 ROUNDED = "was rounded by a spreadsheet. Format the column as text"
 
 _LONGEST_TIME = 100
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_END = (datetime(2100, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_END = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp()) * MICROSECONDS
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
-_NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{1,30})?", re.ASCII)
-_GROUPED_NUMBER = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3}){1,5}(?:(?!\1)[.,]\d{1,9})?")
-_EXPONENT_FORM = re.compile(r"\d[.,](\d{1,30})[eE]\+?(\d\d?)")
-_LOG_TIME = re.compile(r"(\d\d)/([A-Z][a-z]{2})/(\d{4})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)")
-_MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_COMPACT_TIME = re.compile(r"(?:19|20)\d{12}")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
+_DECIMAL = re.compile(r"(\d+)[.,](\d+)")  # 1711893900.25
+_GROUPED = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3}){1,5}(?:(?!\1)[.,]\d{1,9})?")  # 1,711,893
+_EXPONENT_FORM = re.compile(r"\d[.,](\d{1,30})[eE]\+?(\d\d?)")  # 1.7118939E+09
+_LOG_TIME = re.compile(  # 31/Mar/2024:14:05:00 +0200
+    rf"(\d\d)/({'|'.join(_MONTHS)})/(\d{{4}})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)"
+)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")  # 31.3.24 14:05
 _DAY_AND_MONTH_INSIDE = re.compile(r"(?<![\d./-])\d\d?([./-])\d\d?\1\d{2,4}")
+_CLOCK = re.compile(r"(?<![\d:+-])(\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?(?![\d:,.])")
 # dateutil reads "GMT+2" as POSIX does, two hours behind; people and JavaScript mean ahead.
 _ZONE_NAME_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d) \([\w ]+\)$")
 
@@ -33,47 +40,34 @@ class DateOrderNeeded(ValueError):
 
 def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> int:
     """`zone` is for times that name none. A ValueError's message completes "the time ..."."""
-    if len(text) == 10 and text.isdecimal():
-        return _in_range(int(text) * MICROSECONDS)
-    if text[4:5] == "-":
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            moment = _spelled_out(text)
-    elif (logged := _LOG_TIME.fullmatch(text)) and logged[2] in _MONTH_NAMES:
-        day, month, year, clock, offset = logged.groups()
-        return read_time(f"{year}-{_MONTH_NAMES.index(month) + 1:02}-{day}T{clock}{offset}", zone)
-    elif _COMPACT_TIME.fullmatch(text):
-        moment = _spelled_out(text)
-    elif is_rounded(text):
-        raise ValueError(ROUNDED)
-    elif _NUMBER.fullmatch(text) or _EXPONENT_FORM.fullmatch(text):
-        return _in_range(_unix_time(text))
-    elif grouped := _GROUPED_NUMBER.fullmatch(text):
-        return _in_range(_unix_time(text.replace(grouped[1], "")))
-    elif date := _DAY_AND_MONTH.fullmatch(text):
-        if day_first is None:
-            raise DateOrderNeeded("may have the day or the month first")
-        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
-        year = date[4] if len(date[4]) == 4 else ("19" if date[4] >= "70" else "20") + date[4]
-        return read_time(f"{year}-{month:0>2}-{day:0>2}{date[5]}", zone)
-    elif _DAY_AND_MONTH_INSIDE.search(text):
-        raise ValueError("must start with its date")
+    if len(text) > _LONGEST_TIME:
+        raise ValueError("is too long")
+    # Fourteen digits that start with a year are a date and a clock: 20240331140500.
+    if text.isdecimal() and not (len(text) == 14 and text.startswith(("19", "20"))):
+        microseconds = _from_unix(int(text) * MICROSECONDS)
+    elif text[4:5] == "-" and text[:4].isdecimal():
+        microseconds = _from_date(text, zone)
+    elif decimal := _DECIMAL.fullmatch(text):
+        microseconds = _from_unix(int(decimal[1]) * MICROSECONDS + _as_microseconds(decimal[2]))
+    elif plainer := _respelled(text, day_first):
+        return read_time(plainer, zone)
     else:
-        moment = _spelled_out(text)
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=zone)
-    return _in_range((moment - _EPOCH) // _MICROSECOND)
+        microseconds = _from_date(text, zone)
+    if not 0 <= microseconds < _END:
+        raise ValueError("is not a date from 1970 to 2099")
+    return microseconds
+
+
+def write_times(microseconds: Ints) -> list[str]:
+    """ISO 8601 in UTC, with a fraction of a second only where there is one."""
+    texts = np.datetime_as_string(microseconds.astype("datetime64[us]"), timezone="UTC")
+    return [text.replace(".000000", "") for text in texts.tolist()]
 
 
 def is_rounded(text: str) -> bool:
     """Whether this is a long number that has lost its last digits, as 1.71189E+09 has."""
     number = _EXPONENT_FORM.fullmatch(text)
     return number is not None and len(number[1]) < int(number[2])
-
-
-def write_time(microseconds: int) -> str:
-    return (_EPOCH + microseconds * _MICROSECOND).isoformat().replace("+00:00", "Z")
 
 
 def shows_day_first(text: str) -> bool | None:
@@ -87,26 +81,70 @@ def shows_day_first(text: str) -> bool | None:
     return True if int(date[1]) > 12 or date[2] == "." else None
 
 
-def _unix_time(text: str) -> int:
-    number = int(text) if text.isdigit() else Fraction(text.replace(",", "."))
-    # Seconds, milliseconds, microseconds and nanoseconds since 1973 cannot be confused.
-    microseconds = number * MICROSECONDS
-    while microseconds >= 10**17 and microseconds * 1000 > number:
-        microseconds //= 1000
-    return int(microseconds)
+def _respelled(text: str, day_first: bool | None) -> str | None:
+    """The same time as a plain number, or with its year first."""
+    if logged := _LOG_TIME.fullmatch(text):
+        day, month, year, clock, offset = logged.groups()
+        return f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}"
+    if text.isdecimal():
+        return f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:]}"
+    if is_rounded(text):
+        raise ValueError(ROUNDED)
+    if _EXPONENT_FORM.fullmatch(text):
+        return format(Decimal(text.replace(",", ".")), "f")
+    if grouped := _GROUPED.fullmatch(text):
+        return text.replace(grouped[1], "")
+    if date := _DAY_AND_MONTH.fullmatch(text):
+        if day_first is None:
+            raise DateOrderNeeded("may have the day or the month first")
+        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+        year = date[4] if len(date[4]) == 4 else ("19" if date[4] >= "70" else "20") + date[4]
+        return f"{year}-{month:0>2}-{day:0>2}{date[5]}"
+    if _DAY_AND_MONTH_INSIDE.search(text):
+        raise ValueError("must start with its date")
+    return None
 
 
-def _in_range(microseconds: int) -> int:
-    if not 0 <= microseconds < _END:
-        raise ValueError("is not a date from 1970 to 2099")
-    return microseconds
+def _from_unix(millionths: int) -> int:
+    """From millionths of the file's unit, which may be 1, 1e-3, 1e-6 or 1e-9 seconds.
+
+    Times since 1973 cannot be confused: in too large a unit they lie beyond the year 5000.
+    """
+    while 10**17 <= millionths < 10**26:
+        millionths //= 1000
+    return millionths
 
 
-@lru_cache(maxsize=1024)
-def _spelled_out(text: str) -> datetime:
+def _as_microseconds(decimals: str) -> int:
+    return int(decimals[:6].ljust(6, "0"))
+
+
+def _from_date(text: str, zone: tzinfo) -> int:
     try:
-        if len(text) > _LONGEST_TIME:
-            raise ValueError
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = _spelled_out(text)
+    if moment.tzinfo is None:
+        moment = datetime.combine(moment, moment.time(), zone)
+    # Until 2099, a float is near enough for this to be exact.
+    return round(moment.timestamp() * MICROSECONDS)
+
+
+def _spelled_out(text: str) -> datetime:
+    """dateutil is slow, so it is asked only for the whole hour, which many rows share."""
+    clock = _CLOCK.search(text)
+    if clock is None:
+        return _parsed(text)
+    hour, minute, second, decimals = clock.groups("0")
+    moment = _parsed(f"{text[: clock.start()]}{hour}:00:00{text[clock.end() :]}")
+    return moment.replace(
+        minute=int(minute), second=int(second), microsecond=_as_microseconds(decimals)
+    )
+
+
+@lru_cache(maxsize=1 << 15)
+def _parsed(text: str) -> datetime:
+    try:
         # The year 1 puts a time without a date out of range, rather than on today.
         return parser.parse(
             _ZONE_NAME_BESIDE_OFFSET.sub("", text), default=datetime.min, tzinfos=_zone

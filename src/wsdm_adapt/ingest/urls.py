@@ -13,3 +13,9 @@ def page_at(model: Model, url: str) -> Page | None:
     if page is None and not url.isascii():  # macOS saves "é" as two characters
         page = model.match_url(unicodedata.normalize("NFC", url))
     return page if page and page.node >= 0 else None
+
+
+def node_at(model: Model, url: str) -> int:
+    """That page's first node, or -1."""
+    page = page_at(model, url)
+    return page.node if page else -1

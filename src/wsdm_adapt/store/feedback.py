@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.history.feedback import (
     Event,
     Feedback,
@@ -21,7 +22,6 @@ from wsdm_adapt.history.feedback import (
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.imports import SessionBatch
 
 if TYPE_CHECKING:
     import sqlite_utils

@@ -1,12 +1,13 @@
 """Adds sessions from a file: all of them or none, and nothing that is stored already."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, settings, views
 from wsdm_adapt.store.database import Database
@@ -17,15 +18,6 @@ from wsdm_adapt.store.nodes import PageName, Translation
 _IMPORTED_KEYS_END = 2**36
 _NEW = 0
 _ROWS_PER_STEP = 2**16
-
-
-class SessionBatch(NamedTuple):
-    """One array entry per view, in the file's order."""
-
-    names: Sequence[str]
-    session: Ints  # a position in `names`
-    time: Ints  # microseconds
-    node: Ints  # `page.node`
 
 
 class Added(NamedTuple):

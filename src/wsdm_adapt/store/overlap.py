@@ -11,10 +11,10 @@ from itertools import count
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import views
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.imports import SessionBatch
 from wsdm_adapt.store.nodes import Translation
 from wsdm_adapt.store.views import MICROSECONDS
 

@@ -33,13 +33,6 @@ class LiveView(NamedTuple):
     experiment_group: str | None = None
 
 
-class ExportedView(NamedTuple):
-    session: str
-    node_id: str
-    url: str
-    time: int
-
-
 def create_tables(schema: "sqlite_utils.Database") -> None:
     sessions = schema.table("sessions")
     sessions.create(
@@ -110,16 +103,6 @@ def _without_repeats(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
             stored.add((view.session, view.time, view.page.id))
         kept.append(view)
     return kept
-
-
-def iter_views(db: Database) -> Iterator[ExportedView]:
-    """Every stored view: sessions by their start, and each one's views in order."""
-    rows = db.stream(
-        "SELECT name, nodes.id, url, time"
-        " FROM sessions JOIN views ON session = key JOIN nodes ON node = number"
-        " ORDER BY start, key, time, views.id"
-    )
-    return map(ExportedView._make, rows)
 
 
 def stored_ids(db: Database) -> range:

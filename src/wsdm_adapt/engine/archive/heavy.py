@@ -16,6 +16,7 @@ from wsdm_adapt.engine.goal import goals
 from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history import Segment
+from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import TrafficReader
 
@@ -29,17 +30,17 @@ _run_as_child()
 """
 
 
-def prepare(config: Config) -> None:
+def prepare(config: Config, sitemap: Model) -> None:
     """Brings the cached arrays up to date, so that workers start with them at once."""
     with open_store(config) as db:
         try:
-            _refresh_cache(db, config, time.time())
+            _refresh_cache(db, config, sitemap, time.time())
         except OSError as error:
             raise AdaptError(f"{ArchiveCache(config).folder}: {error.strerror}.") from error
 
 
-def _refresh_cache(db: Database, config: Config, now: float) -> Archive:
-    sitemap, cache = load_model(config), ArchiveCache(config)
+def _refresh_cache(db: Database, config: Config, sitemap: Model, now: float) -> Archive:
+    cache = ArchiveCache(config)
     archive = cache.load_if_new(db, sitemap)
     if archive is None or archive.marks != Marks.read(db, settings.revisions(db)):
         idle = config.sessions.idle_seconds
@@ -105,7 +106,7 @@ def _run_as_child() -> None:
         os.nice(_NICENESS)
     try:
         with ArchiveCache(config).lease(), open_store(config, create=False) as db:
-            archive = _refresh_cache(db, config, now)
+            archive = _refresh_cache(db, config, load_model(config), now)
             # Weights travel through the store, so one host trains for all.
             if lease := db.try_lease("training"):
                 _train_what_is_due(db, config, archive, now)

@@ -1,0 +1,30 @@
+"""Reads every stored view back, a few thousand sessions at a time."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.nodes import PageName
+
+_SESSIONS_PER_BATCH = 5000
+
+
+def page_names(db: Database) -> dict[int, PageName]:
+    """By the store's own number, every page that it has known."""
+    return {number: PageName(id, url) for number, id, url in db.rows("number, id, url", "nodes")}
+
+
+def batches(db: Database) -> Iterator[SessionBatch]:
+    """Sessions by their start, each one's views in order. `node` holds the store's numbers."""
+    sessions = db.stream("SELECT key, name FROM sessions ORDER BY start, key")
+    while some := list(islice(sessions, _SESSIONS_PER_BATCH)):
+        keys, names = zip(*some, strict=True)
+        columns = ["session", "time", "node", "id"]
+        key, time, node, id = db.integer_columns(columns, "views WHERE session IN ?", [list(keys)])
+        by_key = np.argsort(keys)
+        session = by_key[np.searchsorted(keys, key, sorter=by_key)]
+        order = np.lexsort((id, time, session))
+        yield SessionBatch(names, session[order], time[order], node[order])
