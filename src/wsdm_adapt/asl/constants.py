@@ -1,4 +1,8 @@
-"""Puts each `param`'s value in the places that read it, so that later stages need not know it."""
+"""Puts each `param`'s value in the places that read it, so that later stages need not know it.
+
+What then depends on nothing else is worked out at once: with `param aim be "goal"`, the rule
+`if aim = "next" then R` becomes `if false then R`, which costs a request nothing.
+"""
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -7,8 +11,9 @@ from typing import Any
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import LoadError
+from wsdm_adapt.asl.natives.sets import MAX_TEXT
 from wsdm_adapt.asl.parser import check_depth
-from wsdm_adapt.asl.values import CONSTANTS, TYPE_NAMES, Scalar
+from wsdm_adapt.asl.values import CONSTANTS, TYPE_NAMES, Scalar, identity, show
 
 _MAX_DEFAULT_SIZE = 2000
 
@@ -53,4 +58,17 @@ def _substitute(tree: Any, values: Mapping[str, s.Expression]) -> Any:
         return tuple([_substitute(item, values) for item in tree])
     if not isinstance(tree, s.Syntax):
         return tree
-    return type(tree)(*[_substitute(getattr(tree, f.name), values) for f in fields(tree)])
+    parts = [_substitute(getattr(tree, field.name), values) for field in fields(tree)]
+    return _folded(type(tree)(*parts))
+
+
+def _folded(tree: s.Syntax) -> s.Syntax:
+    match tree:
+        case s.Binary(operator="=" | "!=", left=s.Literal() as left, right=s.Literal() as right):
+            is_equal = identity(left.value) == identity(right.value)
+            return s.Literal(tree.at, is_equal == (tree.operator == "="))
+        case s.Apply(function="text", arguments=arguments):
+            texts = [show(each.value) for each in arguments if isinstance(each, s.Literal)]
+            if 0 < len(texts) == len(arguments) and sum(map(len, texts)) <= MAX_TEXT:
+                return s.Literal(tree.at, "".join(texts))
+    return tree

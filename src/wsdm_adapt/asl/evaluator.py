@@ -106,6 +106,9 @@ class Evaluator(Expressions):
 
     def _branch(self, tree: s.Branch) -> Action:
         condition, body = self.condition(tree.condition), self.rule(tree.body)
+        match tree.condition:
+            case s.Literal(value=bool(always)):
+                return body if always else _nothing
 
         def branch(run: Run, variables: Variables) -> None:
             if condition(run, variables):
@@ -163,7 +166,7 @@ class Evaluator(Expressions):
 
     def _write(self, tree: s.Write) -> Action:
         if tree in self.program.counting:
-            return lambda run, variables: None
+            return _nothing
         locate, increment = self.key(tree.cell), s.increment_of(tree)
         code: Callable[[Run, Variables], Any]
         store: Callable[[Run, Any, Any], None]
@@ -207,6 +210,10 @@ class Evaluator(Expressions):
                 run.edits[-1] = run.edits[-1]._replace(cause=cause)
 
         return change
+
+
+def _nothing(run: Run, variables: Variables) -> None:
+    pass
 
 
 def _assignment(name: str, code: Code) -> Action:

@@ -127,9 +127,10 @@ class Interpreter:
                 continue
             if run.stale and key[1] and not run.exists(key[1]):
                 continue
-            variables = monitors.copied_variables(key[2])
-            if variables:
-                run.stale = True
+            variables: Variables = {}
+            if key[2].variables:
+                # They may name elements that have been deleted since.
+                variables, run.stale = monitors.copied_variables(key[2]), True
             for name in handler.binds:
                 variables[name] = subjects[0]
             if not self.attempt(run, handler.action, variables, handler.tree.at) and run.steps < 0:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -38,7 +38,13 @@ _STEPS_BETWEEN_PAUSES = 500
 _READS_REMEMBERED = 100_000
 
 
-class Snapshot(Protocol):
+# A target's index, its score and its reason.
+Pick: TypeAlias = tuple[int, float, str]
+
+
+class SiteData(Protocol):
+    """What a policy reads of the engine's snapshot."""
+
     @property
     def model(self) -> site.Model: ...
     @property
@@ -55,14 +61,25 @@ class Snapshot(Protocol):
     def goals(self) -> Any: ...
 
 
+class PendingLinks(NamedTuple):
+    """Links of the current session that are not among the writes yet. See `offers`."""
+
+    source: Node
+    first_place: int
+    picks: Sequence[Pick]
+
+
 class Mark(NamedTuple):
+    """A run as it was before a firing."""
+
     writes: dict[Key, Any]
     increases: dict[Key, float]
     gone: set[Element]
     memo: dict[Hashable, Any]
+    pending_links: Mapping[site.LinkType, PendingLinks]
     model: site.Model
-    edits: int
-    alerts: int
+    edit_count: int
+    alert_count: int
 
 
 class Run:
@@ -75,6 +92,10 @@ class Run:
     # The types of session link that every `load` clears, and which are never stored.
     passing_types: Collection[site.LinkType] = ()
 
+    # Replaced, never changed, so that a mark need not copy it.
+    pending_links: Mapping[site.LinkType, PendingLinks] = {}
+    # Whether the policy has asked for `blockSize()`, and so fills whatever room there is.
+    fills_block = False
     # Whether a variable might hold a deleted element. Until then, nothing needs checking.
     stale = False
     # Whether any write concerns a monitor.
@@ -90,7 +111,7 @@ class Run:
     _reserve = 0
     _pause: Callable[[], None] | None = None
 
-    def __init__(self, snapshot: Snapshot, facts: Facts, step_limit: int) -> None:
+    def __init__(self, snapshot: SiteData, facts: Facts, step_limit: int) -> None:
         self.snapshot = snapshot
         self.model = snapshot.model
         self.history = snapshot.history
@@ -120,7 +141,8 @@ class Run:
     def enter(self, session: Session | None, views: Sequence[int]) -> None:
         """Starts afresh on another request or ended session, keeping only what would last."""
         self.writes = {key: value for key, value in self.writes.items() if not self.is_scratch(key)}
-        self.session, self.views, self.memo, self.refunds = session, views, {}, 0
+        self.session, self.views = session, views
+        self.memo, self.pending_links, self.fills_block, self.refunds = {}, {}, False, 0
         self.refund()
         for cached in "current_row", "sessions":
             vars(self).pop(cached, None)
@@ -154,14 +176,25 @@ class Run:
 
     def mark(self) -> Mark:
         self._owns_model = False
-        copies = self.writes.copy(), self.increases.copy(), self.gone.copy(), self.memo.copy()
-        return tuple.__new__(Mark, (*copies, self.model, len(self.edits), len(self.alerts)))
+        state = (
+            self.writes.copy(),
+            self.increases.copy(),
+            self.gone.copy(),
+            self.memo.copy(),
+            self.pending_links,
+            self.model,
+            len(self.edits),
+            len(self.alerts),
+        )
+        # Every firing takes a mark, and `Mark(...)` would double its cost.
+        return tuple.__new__(Mark, state)
 
     def roll_back(self, mark: Mark) -> None:
         """Undoes all since the mark, which is used up by this."""
-        self.writes, self.increases, self.gone, self.memo, self.model = mark[:5]
-        del self.edits[mark.edits :], self.alerts[mark.alerts :]
-        self._owns_model = False
+        self.writes, self.increases, self.gone = mark.writes, mark.increases, mark.gone
+        self.memo, self.pending_links = mark.memo, mark.pending_links
+        self.model, self._owns_model = mark.model, False
+        del self.edits[mark.edit_count :], self.alerts[mark.alert_count :]
 
     # Facts
 
@@ -182,14 +215,14 @@ class Run:
 
     def links_of(self, session: Session) -> dict[SessionLink, int]:
         """The session's links, each with its place in the order of adding."""
-        links = {}
-        if session in self.facts.groups:
-            links = {k[1]: self.get(k) for k in self.facts.keys_in(session) if k[0] == OFFER}
+        if not self.writes and session not in self.facts.groups:
+            return {}
+        links = {key[1]: self.get(key) for key in self.facts.keys_in(session) if key[0] == OFFER}
         for key, place in self.writes.items():
             if key[0] == OFFER and key[1].session == session:
                 links[key[1]] = place
         self.steps -= len(self.writes) // ITEMS_PER_STEP
-        return {link: at for link, at in links.items() if at is not None}
+        return {link: place for link, place in links.items() if place is not None}
 
     def read(self, key: Key) -> Scalar:
         value: Scalar | None = None

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -100,6 +100,10 @@ class Model:
     def page(self, page_id: str) -> Page | None:
         return self._pages.named(page_id) or self._pages.named(self._renamed.get(page_id, page_id))
 
+    def nodes_along(self, pages: Iterable[Page]) -> list[int]:
+        """The nodes that a visitor to these pages views, in order."""
+        return self._pages.nodes_along(pages)
+
     def audience(self, audience_id: str) -> int | None:
         return next((i for i, each in enumerate(self.audiences) if each.id == audience_id), None)
 
@@ -180,6 +184,8 @@ class Model:
         With `base`, the URL is a link on that page: it may be relative, and may lead off the
         site. Without, it is taken to be the site's own, under whichever name the site was run.
         """
+        if base is None and (page := self._urls.as_listed.get(url)):
+            return page
         page = self._urls.match_url(url, base)
         if page is None and self._renamed and (address := split_address(url)):
             origin, path = address

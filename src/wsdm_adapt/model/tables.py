@@ -103,12 +103,17 @@ class PageTable:
             return (page.node,) if page.node >= 0 else ()
         return nodes
 
+    def nodes_along(self, pages: Iterable[Page]) -> list[int]:
+        if not self._nodes:
+            return [page.node for page in pages]
+        return [node for page in pages for node in self.nodes_on(page)]
+
     def add(self, page_id: str) -> bool:
         if self.named(page_id):
             return False
         url = ADDED_PAGES + quote(page_id, safe="")
         page = self._added[page_id] = Page(len(self.pages), page_id, -1, url, "", decode_path(url))
-        self.pages = [*self.pages, page]
+        self.pages, self._nodes[page] = [*self.pages, page], ()
         return True
 
     def move(self, node: int, page: Page | None) -> bool:

@@ -96,9 +96,17 @@ class UrlIndex:
         # Nearly every stem has one page and no query, and then needs no more than this.
         self._by_stem: dict[bytes, Page | dict[tuple[str, Query], list[Page]]] = {}
         self._query_keys: set[str] = set()
+        # By the sitemap's own spelling of path and query, where that needs no host to go by.
+        self.as_listed: dict[str, Page] = {}
 
     def add(self, page: Page) -> Page:
         """Returns the page that has this URL: an earlier one if it is a duplicate."""
+        holder = self._file_under_stem(page)
+        if holder is page and not self._by_host:
+            self.as_listed[page.url] = page
+        return holder
+
+    def _file_under_stem(self, page: Page) -> Page:
         stem = stem_of(page.path)
         family = self._by_stem.get(stem)
         if family is None and not self._by_host and "?" not in page.url:

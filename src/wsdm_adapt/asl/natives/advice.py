@@ -1,14 +1,14 @@
 """Natives that ask the built-in recommenders, which the engine hands over in its snapshot."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from wsdm_adapt.asl.errors import RunError, nearest
 from wsdm_adapt.asl.natives.elements import audience_class, current_session
 from wsdm_adapt.asl.natives.table import function, whole
-from wsdm_adapt.asl.offers import Pick
-from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
-from wsdm_adapt.asl.values import LazySet, Node
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Pick, Run
+from wsdm_adapt.asl.values import Node, Set
 
 # A ranking takes about as long as this many rules do.
 _STEPS_PER_RANKING = 100
@@ -40,13 +40,19 @@ def _known_views(run: Run) -> Sequence[int]:
     return [node for node in run.views if node < size]
 
 
-class Ranking(LazySet):
+class Ranking(Set):
     """Nodes that still know their scores and reasons."""
 
     def __init__(self, ids: Sequence[str], picks: Sequence[Pick]) -> None:
-        super().__init__(len(picks), lambda: (Node(ids[pick[0]]) for pick in picks))
         self.picks = picks
         self._ids = ids
+
+    def __len__(self) -> int:
+        return len(self.picks)
+
+    @cached_property
+    def members(self) -> tuple[Node, ...]:  # type: ignore[override]
+        return tuple([Node(self._ids[node]) for node, _, _ in self.picks])
 
     def part(self, start: int, stop: int) -> "Ranking":
         return Ranking(self._ids, self.picks[start:stop])
@@ -105,5 +111,5 @@ def similarity(run: Run, first: Node, second: Node) -> float:
 @function("blockSize")
 def block_size(run: Run) -> float:
     """With some to spare where the owner's boosts and the site's duplicates will take a few."""
-    run.memo[block_size] = True
+    run.fills_block = True
     return float(run.snapshot.editorial.wanted(run.block_size))

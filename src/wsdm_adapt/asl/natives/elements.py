@@ -168,7 +168,8 @@ def audience_class(run: Run, element: Node | Chunk | Session) -> Audience:
     assigned = run.get((ASSIGNED_CLASS, element))
     if assigned and model.audience(assigned) is not None:
         return Audience(assigned)
-    classes = (model.audience_index[node] for node in reversed(run.views_of(element)))
+    # The top class is number 0, so `filter` passes over its nodes.
+    classes = map(model.audience_index.item, reversed(run.views_of(element)))
     return Audience(model.audiences[next(filter(None, classes), 0)].id)
 
 

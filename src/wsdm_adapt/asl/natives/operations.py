@@ -156,7 +156,7 @@ def delete_session_link(
 @operation("clearSessionLinks")
 def clear_session_links(run: Run, kind: LinkType, session: Session) -> None:
     if session == run.session:
-        offers.take_batch(run, kind)
+        offers.drop(run, kind)
     for link in run.links_of(session):
         if link.type is kind:
             run.forget(link)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Facts, Interpreter, PolicyError, Run
-from wsdm_adapt.asl.run import Snapshot
+from wsdm_adapt.asl.run import SiteData
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.engine.policy import tasks
@@ -20,13 +20,14 @@ from wsdm_adapt.engine.policy.reports import Reports
 from wsdm_adapt.engine.policy.requests import ActivePolicy
 from wsdm_adapt.engine.policy.sources import Definition, file_states, stands_for
 from wsdm_adapt.errors import StoreError
-from wsdm_adapt.store import Database, open_store, policy_state, settings
+from wsdm_adapt.store import Database, open_store, policy_journal, policy_state, settings
 from wsdm_adapt.store.policy_state import Version
 from wsdm_adapt.store.views import MICROSECONDS
 
 _START_WAIT_SECONDS = 0.2
 # A backlog is worked off over several rounds, between which the snapshot is refreshed.
 _WORK_SECONDS = 1
+_FOLLOWED = policy_state.VERSIONS, policy_state.FACTS, policy_journal.CHANGES, policy_journal.VETOES
 
 
 class _Compiled(NamedTuple):
@@ -67,7 +68,7 @@ class Keeper:
             # Even if the file is broken just now, the new store gets a policy.
             self._proposed = _Compiled(self.active.version.definition, self.active.interpreter)
 
-    def sync(self, db: Database | None, snapshot: Snapshot) -> None:
+    def sync(self, db: Database | None, snapshot: SiteData) -> None:
         if self._serving:
             self.ledger.collect()
             self.reports.alerts(self.ledger.take_alerts())
@@ -101,10 +102,11 @@ class Keeper:
             self._last_compiled = _Compiled(definition, interpreter)
         return self._last_compiled
 
-    def _serve(self, db: Database, snapshot: Snapshot) -> None:
+    def _serve(self, db: Database, snapshot: SiteData) -> None:
         is_first = self._revisions is None
         self.ledger.flush(db, self._now(), self.active.version.number if self.active else 0)
-        self._follow(db)
+        if is_first or self._is_behind(settings.revisions(db)):
+            self._follow(db)
         deadline = time.monotonic() + _WORK_SECONDS
         try:
             while self.agenda.is_busy or self._begin_next(db, snapshot):
@@ -117,7 +119,7 @@ class Keeper:
             # The server may fork next, and neither a thread nor a lease would survive that.
             self.agenda.abandon()
 
-    def _begin_next(self, db: Database, snapshot: Snapshot) -> bool:
+    def _begin_next(self, db: Database, snapshot: SiteData) -> bool:
         active = self.active if self.active and self.active.version.number else None
         proposed = self._proposed
         if active and proposed and stands_for(active.version.definition, proposed.definition):
@@ -160,6 +162,10 @@ class Keeper:
             self.agenda.end_tick()
         return is_stored
 
+    def _is_behind(self, revisions: dict[str, int]) -> bool:
+        known = self._revisions or {}
+        return any(known.get(name) != revisions.get(name) for name in _FOLLOWED)
+
     def _follow(self, db: Database) -> None:
         with db.reading():
             revisions = settings.revisions(db)
@@ -190,7 +196,7 @@ class Keeper:
             self.ledger.drop_monitors()
         self._install(version, interpreter, self.ledger.read_all(db, revisions))
 
-    def _look(self, db: Database, snapshot: Snapshot) -> None:
+    def _look(self, db: Database, snapshot: SiteData) -> None:
         """Sees the live site as it is if it runs this very policy, or else as it would be."""
         compiled = self._proposed
         assert compiled
@@ -207,7 +213,7 @@ class Keeper:
             self._activate_in_memory(compiled, without_monitors(facts), snapshot)
         self._revisions = revisions
 
-    def _activate_in_memory(self, compiled: _Compiled, facts: Facts, snapshot: Snapshot) -> None:
+    def _activate_in_memory(self, compiled: _Compiled, facts: Facts, snapshot: SiteData) -> None:
         interpreter, run = compiled.interpreter, self._new_run(snapshot, facts)
         interpreter.activate(run)
         for trigger in interpreter.triggers:
@@ -224,7 +230,7 @@ class Keeper:
         self.active = ActivePolicy(version, interpreter, facts, self._config.policy.request_steps)
         self.revision += 1
 
-    def _new_run(self, snapshot: Snapshot, facts: Facts) -> Run:
+    def _new_run(self, snapshot: SiteData, facts: Facts) -> Run:
         run = Run(snapshot, facts, self._config.policy.trigger_steps)
         run.model = self.ledger.journal.latest()
         return run

@@ -1,12 +1,12 @@
 """A policy's part in one request: raises its events, and reads off the links to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR, Key
 from wsdm_adapt.asl.interpreter import Handler
-from wsdm_adapt.asl.run import Snapshot
+from wsdm_adapt.asl.run import PendingLinks, SiteData
 from wsdm_adapt.asl.syntax import Monitor
 from wsdm_adapt.asl.values import THROWAWAY, Element, Link, Node, Session, SessionLink
 from wsdm_adapt.engine.visitor import Visitor
@@ -21,7 +21,7 @@ _STARTS = (MONITOR, "sessionStart")
 
 class _Offered(NamedTuple):
     facts: dict[Key, Any]
-    batches: dict[LinkType, offers.Batch]
+    pending_links: Mapping[LinkType, PendingLinks]
 
 
 class ActivePolicy:
@@ -49,7 +49,7 @@ class ActivePolicy:
         # By session and page, links that are never stored, in case one of them is clicked.
         self._offered: dict[tuple[Session | None, Page], _Offered] = {}
 
-    def start(self, snapshot: Snapshot, model: Model, session: Session) -> Run:
+    def start(self, snapshot: SiteData, model: Model, session: Session) -> Run:
         run = Run(snapshot, self.facts, self._step_limit)
         run.model, run.session, run.passing_types = model, session, self.interpreter.passing_types
         return run
@@ -137,8 +137,8 @@ class ActivePolicy:
         if run.passing_types:
             offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
             run.writes |= offered.facts
-            run.memo[offers.BATCHES], run.registered = offered.batches, True
-            for kind in offered.batches:
+            run.pending_links, run.registered = offered.pending_links, True
+            for kind in offered.pending_links:
                 offers.write_out(run, kind)
         sources, targets = _nodes_on(model, source), _nodes_on(model, page)
         held = run.links_of(_session(run))
@@ -159,7 +159,7 @@ class ActivePolicy:
     def _passing(self, run: Run) -> _Offered:
         run.sweep()
         facts = {key: v for key, v in run.writes.items() if self.interpreter.is_passing(key)}
-        return _Offered(facts, offers.batches(run))
+        return _Offered(facts, run.pending_links)
 
 
 def _permanent_links(model: Model, source: Page, page: Page) -> list[Link]:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Effects, Run
-from wsdm_adapt.asl.run import Snapshot
+from wsdm_adapt.asl.run import SiteData
 from wsdm_adapt.asl.values import THROWAWAY, Node, Session
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.keeper import Keeper
 from wsdm_adapt.engine.policy.requests import ActivePolicy
-from wsdm_adapt.engine.policy.showing import emphasised_links, suggestions
+from wsdm_adapt.engine.policy.showing import emphasised_targets, suggestions
 from wsdm_adapt.engine.visitor import Suggestion, Visitor
 from wsdm_adapt.model import Change, Model, Page
 from wsdm_adapt.store import Database
@@ -55,7 +55,7 @@ class PolicyRunner:
         """Grows whenever a page-level block might come out differently."""
         return self._keeper.revision
 
-    def suggest(self, snapshot: Snapshot, visitor: Visitor) -> Iterable[Suggestion]:
+    def suggest(self, snapshot: SiteData, visitor: Visitor) -> Iterable[Suggestion]:
         if (active := self._keeper.active) is None:
             return []
         session = THROWAWAY if visitor.session is None else Session(visitor.session)
@@ -71,21 +71,20 @@ class PolicyRunner:
             self._keeper.reports.errors(run.errors)
         return suggestions(run, session, visitor.page, self._shows_added_links)
 
-    def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
+    def step(self, snapshot: SiteData, source: Page | None, page: Page) -> None:
         if (active := self._keeper.active) and active.has_tallies:
             run = self._start(active, snapshot, THROWAWAY)
             self._keep(active, active.step(run, source, page))
             self._keeper.reports.errors(run.errors)
 
-    def emphasised(self, snapshot: Snapshot, node: int) -> Collection[int]:
+    def emphasised(self, snapshot: SiteData, node: int) -> Collection[int]:
         """The targets of the node's links whose `emphasis` cell is above 0."""
         if (active := self._keeper.active) is None:
             return ()
         run = active.start(snapshot, snapshot.model, THROWAWAY)
-        links = emphasised_links(run, Node(snapshot.model.node_ids[node]))
-        return {run.index_of(link.target) for link in links if run.exists(link)}
+        return emphasised_targets(run, Node(snapshot.model.node_ids[node]))
 
-    def _start(self, active: ActivePolicy, snapshot: Snapshot, session: Session) -> Run:
+    def _start(self, active: ActivePolicy, snapshot: SiteData, session: Session) -> Run:
         if (ahead := self._ahead) and ahead.base is not snapshot.model:
             ahead = self._ahead = ahead.carried_over(snapshot.model)
         return active.start(snapshot, ahead.model if ahead else snapshot.model, session)
@@ -98,7 +97,7 @@ class PolicyRunner:
         """The model with the journal applied: the same object for as long as nothing changes."""
         return self._keeper.ledger.journal.adapt(model)
 
-    def sync(self, db: Database | None, snapshot: Snapshot) -> None:
+    def sync(self, db: Database | None, snapshot: SiteData) -> None:
         """Stores this worker's effects, reads the others', and does what is due."""
         self._keeper.sync(db, snapshot)
 
