@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def segment_of(trails, first_key=0, *, indexed=False, nodes=NODES):
 
 @pytest.fixture(params=[(0, 0), (0, 9), (70, 0), (25, 20), (700, 90)], ids=str)
 def traffic(request, monkeypatch):
-    monkeypatch.setattr(segment, "PAIRS_PER_PIECE", 50)
+    monkeypatch.setattr(segment, "VIEWS_PER_PIECE", 50)
     monkeypatch.setattr(memo, "_MAX_BYTES", 1000)
     old, new = request.param
     rng = random.Random(old)
@@ -107,12 +108,34 @@ def test_cohorts_leave_out_the_current_session(traffic, nodes):
 def test_overlaps(traffic):
     history, trails = traffic
     nodes = [0, 1, 2, 3, 5, 8, 30]
-    overlap = Overlap(Everyone(history, None), nodes)
+    overlap = Overlap(Everyone(history, None), np.array(nodes))
     expected = [len(set(nodes) & set(trail)) for trail in trails]
     assert overlap.counts().tolist() == expected
     for count in range(len(nodes) + 1):
         rows = [row for row, found in enumerate(expected) if found == count]
         assert last_rows(overlap.having(count), 70) == rows[::-1][:70]
+
+
+@pytest.mark.parametrize("table_bytes", [0, 2_000, 20_000, 10**6])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sessions_that_overlap_most_whatever_the_tables_hold(monkeypatch, table_bytes, seed):
+    monkeypatch.setattr(segment, "SHARED_TABLE_BYTES", table_bytes)
+    for module in "segment", "history":
+        monkeypatch.setattr(f"wsdm_adapt.history.{module}.PRIVATE_TABLE_BYTES", table_bytes // 4)
+    rng, nodes = random.Random(seed), 300
+    weights = [1 / (rank + 1) for rank in range(nodes)]
+    lengths = [1 + int(rng.expovariate(1 / 12)) for _ in range(900)]
+    trails = [set(rng.choices(range(nodes), weights, k=length)) for length in lengths]
+    old = [900, 0, 700, 333][seed]
+    base = segment_of(trails[:old], indexed=True, nodes=nodes)
+    history = History(base, segment_of(trails[old:], old, nodes=nodes))
+    longest = max(range(900), key=lengths.__getitem__)
+    asked = [set(rng.sample(range(nodes + 1), size)) for size in (1, 5, 25, 60, 280)]
+    for wanted, left_out, count in product([*asked, trails[longest]], (None, longest), (1, 9, 950)):
+        rows = [row for row in range(900) if row != left_out]
+        rows.sort(key=lambda row: (len(wanted & trails[row]), row), reverse=True)
+        overlap = Overlap(Everyone(history, left_out), np.array([*wanted]))
+        assert overlap.top(count).tolist() == rows[:count]
 
 
 def test_a_few_long_sessions_keep_the_list_of_lengths_short():

@@ -1,4 +1,9 @@
-"""Some of a history's sessions, and what they viewed."""
+"""Some of a history's sessions, and what they viewed.
+
+The subclasses answer the same questions, each from what is cheapest for it. For example
+`Everyone(history, None).narrow(home).viewer_counts()` is a look-up in the table of co-visits, and
+lists no session.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +17,7 @@ from numpy.typing import NDArray
 from wsdm_adapt.arrays import Bools, Ints, row_positions
 from wsdm_adapt.history.bitsets import (
     Bits,
-    add_rows,
+    bits_of,
     pack,
     rows_in,
     size_of,
@@ -20,11 +25,11 @@ from wsdm_adapt.history.bitsets import (
     without_row,
     word_count,
 )
-from wsdm_adapt.history.history import FEW_SESSIONS, History
-from wsdm_adapt.history.segment import Segment, pieces
+from wsdm_adapt.history.history import History
+from wsdm_adapt.history.segment import FEW_SESSIONS, Segment
 
+# The viewer counts of a cohort this large are kept.
 _WORTH_KEEPING = 1000
-_NO = np.zeros(1, np.bool_)
 
 
 class Pairs(NamedTuple):
@@ -53,13 +58,12 @@ class Cohort:
         return self._rows
 
     def _list_rows(self) -> Ints:
+        """For a subclass that starts without them."""
         raise NotImplementedError
 
     @property
     def bits(self) -> Bits:
-        bits = np.zeros(word_count(self.history.count), np.uint64)
-        add_rows(bits, self.rows)
-        return bits
+        return bits_of(self.rows, word_count(self.history.count))
 
     @property
     def is_ascending(self) -> bool:
@@ -72,6 +76,7 @@ class Cohort:
         return self.at(chosen.nonzero()[0])
 
     def by_position(self, by_row: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each of the history's rows, one for each of these sessions."""
         return by_row.take(self.rows)
 
     def narrow(self, node: int) -> Cohort:
@@ -103,12 +108,13 @@ class Cohort:
         """All that these sessions viewed, a bounded piece at a time."""
         for segment, positions, rows in self._by_segment():
             ptr = segment.seen_ptr
-            for run in pieces(ptr, rows, segment.longest):
+            for run in segment.pieces(rows):
                 at = row_positions(ptr, rows[run])
                 owners = positions[run].repeat(ptr[rows[run] + 1] - ptr[rows[run]])
                 yield Pairs(owners, segment.seen_node.take(at), segment.seen_views.take(at))
 
     def _by_segment(self) -> Iterator[tuple[Segment, Ints, Ints]]:
+        """Each segment, with the positions of its sessions here and their rows there."""
         base = self.history.base
         is_old = self.rows < base.count
         for segment, chosen, first in (base, is_old, 0), (self.history.recent, ~is_old, base.count):
@@ -134,6 +140,7 @@ class BitCohort(Cohort):
         return self._bits
 
     def _find_bits(self) -> Bits:
+        """For a subclass that starts without them."""
         raise NotImplementedError
 
     def _list_rows(self) -> Ints:
@@ -152,9 +159,7 @@ class BitCohort(Cohort):
         # The base's part is cut at a whole word. The few rows after that are counted each time.
         words = base.count >> 6
         old, new = self.bits[:words], self.bits[words:]
-        counts: Ints | None = base.memo.get(key := blake2b(old.data).digest())
-        if counts is None:
-            counts = base.memo.keep(key, base.count_viewers(rows_in(old)))
+        counts = base.memo.get(blake2b(old.data).digest(), lambda: base.count_viewers(rows_in(old)))
         return counts + Cohort(history, rows_in(new) + 64 * words).viewer_counts()
 
 
@@ -182,7 +187,7 @@ class Everyone(BitCohort):
 
     def where(self, chosen: Bools) -> Cohort:
         if (row := self.left_out) is not None:
-            chosen = np.concatenate((chosen[:row], _NO, chosen[row:]))
+            chosen = np.concatenate((chosen[:row], [False], chosen[row:]))
         return BitCohort(self.history, pack(chosen))
 
     def positions_of(self, rows: Ints | int) -> Ints | int:
@@ -204,15 +209,19 @@ class Everyone(BitCohort):
 
     def level_counts(self) -> Ints:
         history, base = self.history, self.history.base
-        counts: Ints | None = history.memo.get(key := ("levels", history.view_levels.tobytes()))
-        if counts is None:
-            if (old := base.memo.get(key)) is None:
-                old = base.memo.keep(key, Cohort(history, np.arange(base.count)).level_counts())
-            new = Cohort(history, np.arange(base.count, history.count)).level_counts()
-            counts = history.memo.keep(key, old + new)
+        key = "levels", history.view_levels.tobytes()
+
+        def of_rows(start: int, stop: int) -> Ints:
+            return Cohort(history, np.arange(start, stop)).level_counts()
+
+        def of_all() -> Ints:
+            old = base.memo.get(key, lambda: of_rows(0, base.count))
+            return old + of_rows(base.count, history.count)
+
+        counts = history.memo.get(key, of_all)
         if self.left_out is None:
             return counts
-        return counts - Cohort(history, np.array([self.left_out])).level_counts()
+        return counts - of_rows(self.left_out, self.left_out + 1)
 
     @property
     def own_nodes(self) -> list[int]:

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints, row_positions
-from wsdm_adapt.history.bitsets import Bits, add_rows, pack, unpack, word_count
+from wsdm_adapt.arrays import Floats, Ints, pointers, row_positions
+from wsdm_adapt.history.bitsets import Bits, bits_of, pack, unpack, word_count
 from wsdm_adapt.history.memo import Memo
-from wsdm_adapt.history.segment import Segment, pieces
+from wsdm_adapt.history.segment import PRIVATE_TABLE_BYTES, Segment
+from wsdm_adapt.history.viewers import PopularNodes
 
-# Up to here, a Python loop over sessions beats the fixed cost of the array calls.
-FEW_SESSIONS = 12
 # Reaching one row by its number takes as long as going over this many in order.
 _ROWS_PER_SCATTERED = 20
+
+
+class Lengths(NamedTuple):
+    """The session in a row viewed `values[codes[row]]` distinct nodes."""
+
+    values: Ints
+    codes: Ints
 
 
 class History:
@@ -29,7 +36,17 @@ class History:
         self.recent = recent
         self.count = base.count + recent.count
         self.node_count = base.node_count
+        # Of a session and a node that it viewed.
+        self.pair_count = len(base.seen_node) + len(recent.seen_node)
         self.memo = Memo()
+        # A node's bits are two runs of whole words. The second, the tail, holds the base's last
+        # few rows and the recent ones.
+        self._tail_start = start = base.count // 64 * 64
+        lengths = np.concatenate((np.diff(base.seen_ptr[start:]), np.diff(recent.seen_ptr)))
+        nodes = np.concatenate((base.seen_node[base.seen_ptr[start] :], recent.seen_node))
+        self._tail = PopularNodes.build(
+            pointers(lengths), nodes, self.node_count, PRIVATE_TABLE_BYTES
+        )
 
     @classmethod
     def empty(cls, node_count: int) -> History:
@@ -53,21 +70,19 @@ class History:
         return bits
 
     @cached_property
-    def lengths(self) -> tuple[Ints, Ints]:
-        """Some numbers, and by row which of them is that session's number of distinct nodes."""
+    def lengths(self) -> Lengths:
         lengths = self.totals(np.ones(self.view_levels[-1] + 1, np.int64))
         if lengths.itemsize == 1:
-            return np.arange(int(lengths.max(initial=0)) + 1), lengths
-        # A few very long sessions must not make the list long.
+            return Lengths(np.arange(int(lengths.max(initial=0)) + 1), lengths)
+        # A few very long sessions must not make the list of values long.
         occurs = np.zeros(int(lengths.max()) + 1, np.bool_)
         occurs[lengths] = True
-        places = (occurs.cumsum() - 1).clip(0).astype(np.min_scalar_type(occurs.sum()))
-        return occurs.nonzero()[0], places[lengths]
+        codes = (occurs.cumsum() - 1).clip(0).astype(np.min_scalar_type(occurs.sum()))
+        return Lengths(occurs.nonzero()[0], codes[lengths])
 
-    def length_bits(self, place: int) -> Bits:
-        """The rows that have this one of the `lengths`."""
-        bits: Bits | None = self.memo.get(key := ("length", place))
-        return self.memo.keep(key, pack(self.lengths[1] == place)) if bits is None else bits
+    def length_bits(self, code: int) -> Bits:
+        """The rows that have this code in `lengths`."""
+        return self.memo.get(("length", code), lambda: pack(self.lengths.codes == code))
 
     def row_of(self, key: int) -> int | None:
         row = self.recent.row_of(key)
@@ -91,39 +106,39 @@ class History:
         old = self.base.count
         return self.base.seen_by(row) if row < old else self.recent.seen_by(row - old)
 
-    def view_count(self, row: int, node: int) -> int:
-        return int(np.count_nonzero(self.views_of(row) == node))
-
     def sessions_of(self, node: int) -> Ints:
         """The rows that viewed the node, ascending."""
-        return self.viewers(node)[0]
+        if node >= self.node_count:
+            return np.empty(0, np.int32)
+        recent = self.recent.sessions_of(node) + self.base.count
+        return np.concatenate((self.base.sessions_of(node), recent))
 
     def viewers(self, node: int) -> tuple[Ints, Ints]:
         """The rows that viewed the node, ascending, and how often each did."""
-        base, recent = self.base, self.recent
-        old = new = slice(0)
-        if node < self.node_count:
-            old = slice(*base.viewer_ptr[node : node + 2])
-            new = slice(*recent.viewer_ptr[node : node + 2])
-        return (
-            np.concatenate((base.viewer_row[old], recent.viewer_row[new] + base.count)),
-            np.concatenate((base.viewer_views[old], recent.viewer_views[new])),
-        )
+        rows = self.sessions_of(node)
+        if not len(rows):
+            return rows, rows
+        views = [
+            segment.viewer_views[segment.viewer_ptr[node] : segment.viewer_ptr[node + 1]]
+            for segment in (self.base, self.recent)
+        ]
+        return rows, np.concatenate(views)
 
     def viewer_bits(self, node: int) -> Bits:
         """The rows that viewed the node."""
-        bits: Bits | None = self.memo.get(node)
-        if bits is not None:
-            return bits
-        bits = np.zeros(word_count(self.count), np.uint64)
-        if node < self.node_count:
-            base, rows = self.base, self.recent.sessions_of(node) + self.base.count
-            if (slot := base.bitset_slot.item(node)) >= 0:
-                bits[: base.bitset_table.shape[1]] = base.bitset_table[slot]
-            else:
-                rows = np.concatenate((base.sessions_of(node), rows))
-            add_rows(bits, rows)
-        return self.memo.keep(node, bits)
+        if node >= self.node_count:
+            return np.zeros(word_count(self.count), np.uint64)
+        head, tail = self.base.popular, self._tail
+        head_slot, tail_slot = head.slots.item(node), tail.slots.item(node)
+        if head_slot < 0:
+            return bits_of(self.sessions_of(node), word_count(self.count))
+        tail_bits = self._find_tail_bits(node) if tail_slot < 0 else tail.table[tail_slot]
+        return np.concatenate((head.table[head_slot], tail_bits))
+
+    def _find_tail_bits(self, node: int) -> Bits:
+        old, start = self.base.sessions_of(node)[-64:], self._tail_start
+        rows = np.concatenate((old[old >= start], self.recent.sessions_of(node) + self.base.count))
+        return bits_of(rows - start, word_count(self.count - start))
 
     def add_to_viewers(self, totals: Ints, node: int, by_views: Ints) -> None:
         """Adds `by_views[views]` for each row that viewed the node. Unsigned totals wrap around."""
@@ -140,16 +155,14 @@ class History:
         """By node, how many sessions viewed both it and this one."""
         if node >= self.node_count:
             return np.zeros(self.node_count, np.int32)
-        counts: Ints | None = self.memo.get(~node)
-        if counts is None:
-            counts, rows = self.base.covisits(node), self.recent.sessions_of(node)
-            if len(rows) > FEW_SESSIONS:
-                counts = self.memo.keep(~node, counts + self.recent.count_viewers(rows))
-            elif len(rows):
-                counts = counts.copy()
-                nodes = np.concatenate([*map(self.recent.seen_by, rows.tolist())])
-                np.add.at(counts, nodes, counts.dtype.type(1))
-        return counts
+        rows = self.recent.sessions_of(node)
+        if not len(rows):
+            return self.base.covisits(node)
+
+        def add_up() -> Ints:
+            return (self.base.covisits(node) + self.recent.count_viewers(rows)).astype(np.int32)
+
+        return self.memo.get(("covisits", node), add_up)
 
     def totals(self, worth: Ints) -> Ints:
         """By row, the sum of `worth[views]` over the nodes viewed. No worth is negative."""
@@ -178,21 +191,18 @@ class History:
         return self._by_row(("marks", marks[: self.node_count].tobytes()), find)
 
     def _by_row(self, key: Hashable, compute: Callable[[Segment, Ints], Ints | Floats]) -> Ints:
-        """A whole number for each row, in the narrowest type. The base's part outlives us."""
-        values: Ints | None = self.memo.get(key)
-        if values is not None:
-            return values
-        parts = []
-        for segment in self.base, self.recent:
-            part = segment.memo.get(key)
-            if part is None:
-                rows = np.arange(segment.count)
-                runs = pieces(segment.view_ptr, rows, segment.longest)
-                part = np.concatenate([compute(segment, rows[run]) for run in runs])
-                narrowest = np.min_scalar_type(int(part.max(initial=0)))
-                part = segment.memo.keep(key, part.astype(narrowest))
-            parts.append(part)
-        return self.memo.keep(key, np.concatenate(parts))
+        """A whole number for each row, in the narrowest type. The base's part is kept with it."""
+
+        def of_segment(segment: Segment) -> Ints:
+            rows = np.arange(segment.count)
+            values = np.concatenate([compute(segment, rows[run]) for run in segment.pieces(rows)])
+            return values.astype(np.min_scalar_type(int(values.max(initial=0))))
+
+        def of_both() -> Ints:
+            old = self.base.memo.get(key, partial(of_segment, self.base))
+            return np.concatenate((old, of_segment(self.recent)))
+
+        return self.memo.get(key, of_both)
 
     def _locate(self, row: int) -> tuple[Segment, int]:
         if row < self.base.count:

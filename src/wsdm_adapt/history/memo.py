@@ -1,6 +1,6 @@
 """A cache of arrays that threads share without a lock."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -16,12 +16,13 @@ class Memo:
     def __init__(self) -> None:
         self._arrays: dict[Hashable, Any] = {}
         self._bytes = 0
-        self.get = self._arrays.get
 
-    def keep(self, key: Hashable, array: _Array) -> _Array:
-        self._bytes += array.nbytes
-        if self._bytes > _MAX_BYTES:
-            self._arrays.clear()
-            self._bytes = array.nbytes
-        self._arrays[key] = array
+    def get(self, key: Hashable, compute: Callable[[], _Array]) -> _Array:
+        array: _Array | None = self._arrays.get(key)
+        if array is None:
+            array = compute()
+            self._bytes += array.nbytes
+            if self._bytes > _MAX_BYTES:
+                self._arrays, self._bytes = {}, array.nbytes
+            self._arrays[key] = array
         return array

@@ -1,49 +1,143 @@
-"""How many of some nodes each session viewed, counted 64 sessions at a time."""
+"""How many of some nodes each session viewed, and which sessions viewed the most of them.
 
-from collections.abc import Sequence
+The counts are binary numbers, added up for 64 sessions at a time. Each binary digit is one set of
+sessions: if A viewed 1 of the nodes, B 2 and C 3, then digit 0 is {A, C} and digit 1 is {B, C}.
+
+That costs five operations on the whole history for each node. With many nodes there is a shorter
+way to the top few: a session cannot share more nodes than it has, so once some sessions are known
+to share 13, all that are shorter than 13 can be passed over, and those are nearly all.
+"""
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.history.bitsets import Bits, unpack
-from wsdm_adapt.history.cohort import BitCohort
+from wsdm_adapt.history.bitsets import Bits, is_empty, last_rows, unpack, word_count
+from wsdm_adapt.history.cohort import BitCohort, Everyone
+from wsdm_adapt.history.history import History
+
+# With fewer nodes, the top sessions share so few that most sessions are long enough to rival them.
+MANY_NODES = 20
+# A table is added up in this many blocks of rows, which fills four digits.
+_BLOCKS = 15
+# A guess that is a little too low costs less than one that is too high and must be made again.
+_CAUTION = 0.9
 
 
 class Overlap:
-    """The counts are binary numbers. Each of their digits is one set of sessions."""
+    def __init__(self, cohort: BitCohort, nodes: Ints) -> None:
+        self._cohort = cohort
+        self._nodes = nodes
+        self._digits: list[Bits] | None = None
 
-    def __init__(self, cohort: BitCohort, nodes: Sequence[int]) -> None:
-        self.cohort = cohort
-        self.largest = len(nodes)
-        self._digits: list[Bits] = []
-        column = [cohort.history.viewer_bits(node) for node in nodes]
-        while column:
-            total, carries = column.pop(), []
-            while len(column) > 1:
-                first, second = column.pop(), column.pop()
-                either = first ^ second
-                carries.append(first & second | total & either)
-                total = total ^ either
-            if column:
-                carries.append(total & column[0])
-                total = total ^ column[0]
-            self._digits.append(total)
-            column = carries
+    @property
+    def digits(self) -> list[Bits]:
+        """Lowest first."""
+        if self._digits is None:
+            self._digits = _add_up([*map(self._cohort.history.viewer_bits, self._nodes.tolist())])
+        return self._digits
 
     def counts(self) -> Ints:
         """By position in the cohort."""
-        rows = self.cohort.history.count
-        counts = np.zeros(rows, np.min_scalar_type(self.largest + 1))
-        for digit in reversed(self._digits):
-            counts += counts
-            counts += unpack(digit, rows)
-        return self.cohort.by_position(counts)
+        counts = _as_numbers(self.digits, self._cohort.history.count, len(self._nodes))
+        return self._cohort.by_position(counts)
 
     def having(self, count: int) -> Bits:
-        bits, unwanted = self.cohort.bits, None
-        for place, digit in enumerate(self._digits):
+        bits, unwanted = self._cohort.bits, None
+        for place, digit in enumerate(self.digits):
             if count >> place & 1:
                 bits = bits & digit
             else:
                 unwanted = digit if unwanted is None else unwanted | digit
         return bits if unwanted is None else bits & ~unwanted
+
+    def top(self, count: int) -> Ints:
+        """The rows that viewed the most of the nodes, most first, and among equals the latest."""
+        if len(self._nodes) >= MANY_NODES and isinstance(self._cohort, Everyone):
+            found = _top_among_longest(self._cohort, self._nodes, count)
+            if found is not None:
+                return found
+        return self._top_by_digits(count)
+
+    def _top_by_digits(self, count: int) -> Ints:
+        """Splits the sessions by each digit from the highest, taking the side with a 1 first."""
+        digits = self.digits
+        rows: list[int] = []
+        waiting = [(self._cohort.bits, len(digits))]
+        while waiting and len(rows) < count:
+            bits, digits_left = waiting.pop()
+            if is_empty(bits):
+                continue
+            for place in reversed(range(digits_left)):
+                if not is_empty(higher := bits & digits[place]):
+                    waiting.append((bits ^ higher, place))
+                    bits = higher
+            rows += last_rows(bits, count - len(rows))
+        return np.array(rows, np.int64)
+
+
+def _add_up(column: list[Bits]) -> list[Bits]:
+    """Written addition: each column of ones gives a digit, and its carries the next column."""
+    digits = []
+    while column:
+        total, carries = column.pop(), []
+        while len(column) > 1:
+            first, second = column.pop(), column.pop()
+            either = first ^ second
+            carries.append(first & second | total & either)
+            total = total ^ either
+        if column:
+            carries.append(total & column[0])
+            total = total ^ column[0]
+        digits.append(total)
+        column = carries
+    return digits
+
+
+def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
+    """By row, the number that the digits spell. Digits that are tables are summed as well."""
+    counts = np.zeros(rows, np.min_scalar_type(largest + 1))
+    for digit in reversed(digits):
+        ones = unpack(digit, rows)
+        counts += counts
+        counts += ones if ones.ndim == 1 else np.add.reduce(ones, dtype=counts.dtype)
+    return counts
+
+
+def _top_among_longest(everyone: Everyone, nodes: Ints, count: int) -> Ints | None:
+    """None if a session that is too short to be in the indexes might belong to the top."""
+    history = everyone.history
+    nodes = nodes[nodes < history.node_count]
+    wanted = count + (everyone.left_out is not None)
+    old, new = history.base.longest, history.recent.longest
+    shortest_indexed = 1 + max(old.length_at(history.count), new.length_at(history.count))
+    # The first guess: of a long session's nodes, the same share is among these as of all views.
+    share = history.popularity.take(nodes).sum() / max(history.pair_count, 1)
+    guess = _CAUTION * share * max(old.length_at(wanted), new.length_at(wanted))
+    needed = max(round(guess), shortest_indexed)
+    while len(nodes) and needed >= shortest_indexed:
+        rows, overlaps = _overlaps_of_longest(history, nodes, needed)
+        # No session that was passed over can rival these.
+        rivals = (overlaps >= needed).nonzero()[0]
+        if len(rivals) >= wanted:
+            rows = rows.take(rivals)
+            best = rows.take(np.lexsort((rows, overlaps.take(rivals)))[: -wanted - 1 : -1])
+            top: Ints = best[best != everyone.left_out] if wanted > count else best
+            return top[:count]
+        needed = np.sort(overlaps, kind="stable").item(-wanted) if len(rows) >= wanted else 0
+    return None
+
+
+def _overlaps_of_longest(history: History, nodes: Ints, length: int) -> tuple[Ints, Ints]:
+    """The rows of all sessions of at least that length and a few more, and their overlaps."""
+    old, new = history.base.longest, history.recent.longest
+    old_words, new_words = word_count(old.count_from(length)), word_count(new.count_from(length))
+    block_size = -(-len(nodes) // _BLOCKS)
+    blocks = np.zeros((-(-len(nodes) // block_size), block_size, old_words + new_words), np.uint64)
+    table = blocks.reshape(len(blocks) * block_size, old_words + new_words)[: len(nodes)]
+    table[:, :old_words] = old.table[nodes, :old_words]
+    table[:, old_words:] = new.table[nodes, :new_words]
+    overlaps = _as_numbers(_add_up(list(blocks)), 64 * (old_words + new_words), len(nodes))
+    old_rows, new_rows = old.rows[: 64 * old_words], new.rows[: 64 * new_words]
+    rows = np.concatenate((old_rows, new_rows + history.base.count))
+    overlaps = np.concatenate((overlaps[: len(old_rows)], overlaps[64 * old_words :]))
+    return rows, overlaps[: len(rows)]

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_positions
-from wsdm_adapt.history.bitsets import Bits, add_rows, word_count
+from wsdm_adapt.history.bitsets import Bits
 from wsdm_adapt.history.log import ViewLog
 from wsdm_adapt.history.memo import Memo
+from wsdm_adapt.history.viewers import LongestSessions, PopularNodes, slots_for
 
-# Both tables grow with the number of (session, node) pairs, never with pages squared.
-_COVISIT_CELLS_PER_PAIR = 8
+# The co-visit table grows with the number of (session, node) pairs, never with pages squared.
+_COVISIT_CELLS_PER_PAIR = 16
 _MAX_COVISIT_CELLS = 32_000_000
-_ROWS_PER_BITSET_MEMBER = 256
-# A pass over many sessions goes in pieces of about this many pairs, to bound its memory.
-PAIRS_PER_PIECE = 1 << 17
+# For each table of bits: in a file that workers share, and in a worker's own memory.
+SHARED_TABLE_BYTES = 32_000_000
+PRIVATE_TABLE_BYTES = 4_000_000
+# Up to here, a Python loop over sessions beats the fixed cost of the array calls.
+FEW_SESSIONS = 12
+# A pass over many sessions goes in pieces of about this many views, to bound its memory.
+VIEWS_PER_PIECE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,15 +57,20 @@ class Segment:
 
     view_levels: Ints  # the distinct numbers of views that a session has of a node, with 0
 
-    # Ready answers for the nodes that would take longest. A slot is a table's row, or -1.
+    # Co-visits of the nodes that would take longest to count. A slot is a table's row, or -1.
     covisit_slot: Ints
     covisit_table: Ints
-    bitset_slot: Ints
-    bitset_table: Bits
+
+    # The fields of `popular` and of `longest`.
+    popular_slots: Ints
+    popular_table: Bits
+    longest_rows: Ints
+    longest_lengths: Ints
+    longest_table: Bits
 
     @classmethod
     def build(cls, log: ViewLog, node_count: int, *, indexed: bool) -> Segment:
-        """Arrange a log. `indexed` adds tables that make answers faster but never different."""
+        """Arranges a log. `indexed` adds tables that make answers faster but never different."""
         sorted_keys, first_entry, key_of_view = np.unique(
             log.session, return_index=True, return_inverse=True
         )
@@ -71,26 +82,44 @@ class Segment:
         row_of_key[key_of_row] = np.arange(count)
         row = row_of_key[key_of_view]
         in_order = np.lexsort((log.time, row))
-        seen = _count_pairs(row, count, log.node, node_count)
-        no_slots = np.full(node_count, -1, np.int32)
-        segment = cls(
-            sorted_keys[key_of_row],
-            starts[key_of_row],
-            sorted_keys,
-            row_of_key,
-            pointers(np.bincount(row, minlength=count)),
-            log.node[in_order].astype(np.int32, copy=False),
-            log.time[in_order],
-            log.offered[in_order],
-            *seen,
-            *_count_pairs(log.node, node_count, row, count),
-            view_levels=np.union1d(seen[2], [0]),
-            covisit_slot=no_slots,
-            covisit_table=np.empty((0, node_count), np.int32),
-            bitset_slot=no_slots,
-            bitset_table=np.empty((0, word_count(count)), np.uint64),
+        seen_ptr, seen_node, seen_views = _count_pairs(row, count, log.node, node_count)
+        viewer_ptr, viewer_row, viewer_views = _count_pairs(log.node, node_count, row, count)
+        # The rows after the last whole word of bits are left to `History`.
+        whole_words = seen_ptr[: count // 64 * 64 + 1]
+        popular = PopularNodes.build(
+            whole_words,
+            seen_node[: whole_words[-1]],
+            node_count,
+            SHARED_TABLE_BYTES if indexed else 0,
         )
-        return segment._indexed() if indexed and count else segment
+        longest = LongestSessions.build(
+            seen_ptr, seen_node, node_count, SHARED_TABLE_BYTES if indexed else PRIVATE_TABLE_BYTES
+        )
+        segment = cls(
+            keys=sorted_keys[key_of_row],
+            starts=starts[key_of_row],
+            sorted_keys=sorted_keys,
+            sorted_key_row=row_of_key,
+            view_ptr=pointers(np.bincount(row, minlength=count)),
+            view_node=log.node[in_order].astype(np.int32, copy=False),
+            view_time=log.time[in_order],
+            view_offered=log.offered[in_order],
+            seen_ptr=seen_ptr,
+            seen_node=seen_node,
+            seen_views=seen_views,
+            viewer_ptr=viewer_ptr,
+            viewer_row=viewer_row,
+            viewer_views=viewer_views,
+            view_levels=np.union1d(seen_views, [0]),
+            covisit_slot=np.full(node_count, -1, np.int32),
+            covisit_table=np.empty((0, node_count), np.int32),
+            popular_slots=popular.slots,
+            popular_table=popular.table,
+            longest_rows=longest.rows,
+            longest_lengths=longest.lengths,
+            longest_table=longest.table,
+        )
+        return segment._with_covisits() if indexed and count else segment
 
     @classmethod
     def empty(cls, node_count: int) -> Segment:
@@ -118,8 +147,15 @@ class Segment:
         return np.diff(self.viewer_ptr)
 
     @cached_property
-    def longest(self) -> int:
-        """The most views in one session."""
+    def popular(self) -> PopularNodes:
+        return PopularNodes(self.popular_slots, self.popular_table)
+
+    @cached_property
+    def longest(self) -> LongestSessions:
+        return LongestSessions(self.longest_rows, self.longest_lengths, self.longest_table)
+
+    @cached_property
+    def _most_views(self) -> int:
         return int(np.diff(self.view_ptr).max(initial=0))
 
     @cached_property
@@ -153,16 +189,24 @@ class Segment:
     def sessions_of(self, node: int) -> Ints:
         return self.viewer_row[self.viewer_ptr.item(node) : self.viewer_ptr.item(node + 1)]
 
+    def pieces(self, rows: Ints) -> list[slice]:
+        """Cuts `rows` into one or more runs, each with a bounded number of views."""
+        if len(rows) * self._most_views <= VIEWS_PER_PIECE:
+            return [slice(None)]
+        ends = (self.view_ptr[rows + 1] - self.view_ptr[rows]).cumsum()
+        cuts = ends.searchsorted(range(VIEWS_PER_PIECE, ends[-1], VIEWS_PER_PIECE)).tolist()
+        return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(rows)])]
+
     def count_viewers(self, rows: Ints) -> Ints:
         """By node, how many of these sessions viewed it."""
-        first, *others = pieces(self.seen_ptr, rows := rows.astype(np.intp), self.longest)
-        counts = self._count_viewers(rows[first])
-        for piece in others:
-            counts += self._count_viewers(rows[piece])
-        return counts
+        rows = rows.astype(np.intp, copy=False)
+        return reduce(np.add, (self._count_viewers(rows[piece]) for piece in self.pieces(rows)))
 
     def _count_viewers(self, rows: Ints) -> Ints:
-        nodes = self.seen_node.take(row_positions(self.seen_ptr, rows))
+        if 0 < len(rows) <= FEW_SESSIONS:
+            nodes = np.concatenate([*map(self.seen_by, rows.tolist())])
+        else:
+            nodes = self.seen_node.take(row_positions(self.seen_ptr, rows))
         return np.bincount(nodes, minlength=self.node_count)
 
     def covisits(self, node: int) -> Ints:
@@ -173,7 +217,7 @@ class Segment:
         counts: Ints = self.covisit_table[slot]
         return counts
 
-    def _indexed(self) -> Segment:
+    def _with_covisits(self) -> Segment:
         lengths = np.diff(self.seen_ptr)
         work = np.bincount(self.seen_node, lengths.repeat(lengths), self.node_count)
         cells = min(_COVISIT_CELLS_PER_PAIR * len(self.seen_node), _MAX_COVISIT_CELLS)
@@ -181,30 +225,8 @@ class Segment:
         covisit_table = np.empty((len(costly), self.node_count), np.int32)
         for slot, node in enumerate(costly.tolist()):
             covisit_table[slot] = self.covisits(node)
-
-        popular = np.flatnonzero(self.popularity * _ROWS_PER_BITSET_MEMBER >= self.count)
-        bitset_table = np.zeros((len(popular), word_count(self.count)), np.uint64)
-        for slot, node in enumerate(popular.tolist()):
-            add_rows(bitset_table[slot], self.sessions_of(node))
-
-        return replace(
-            self,
-            covisit_slot=_slots(costly, self.node_count),
-            covisit_table=covisit_table,
-            bitset_slot=_slots(popular, self.node_count),
-            bitset_table=bitset_table,
-        )
-
-
-def pieces(ptr: Ints, rows: Ints, longest: int) -> Iterator[slice]:
-    """Cuts `rows` into one or more runs, each with a bounded number of values."""
-    start = 0
-    if len(rows) * longest > PAIRS_PER_PIECE:
-        ends = (ptr[rows + 1] - ptr[rows]).cumsum()
-        for stop in ends.searchsorted(range(PAIRS_PER_PIECE, ends[-1], PAIRS_PER_PIECE)).tolist():
-            yield slice(start, stop)
-            start = stop
-    yield slice(start, len(rows))
+        slots = slots_for(costly, self.node_count)
+        return replace(self, covisit_slot=slots, covisit_table=covisit_table)
 
 
 def _count_pairs(
@@ -216,9 +238,3 @@ def _count_pairs(
     rows, columns = np.divmod(pairs, width)
     ptr = pointers(np.bincount(rows, minlength=major_count))
     return ptr, columns.astype(np.int32), counts.astype(np.int32)
-
-
-def _slots(nodes: Ints, node_count: int) -> Ints:
-    slots = np.full(node_count, -1, np.int32)
-    slots[nodes] = np.arange(len(nodes))
-    return slots

@@ -26,7 +26,7 @@ script recommend(me, here, Seen): begin
   Covering := Peers;
   covering := length(Peers);
   depth := 0;
-  forEach v in NewestFirst: begin
+  forEach v in NewestFirst: if length(Covering) > 0 then begin
     Covering := Covering[FILTER ON s: v[s].views > 0];
     if length(Covering) > 0 OR NOT backoff then begin
       covering := length(Covering);

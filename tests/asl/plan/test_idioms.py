@@ -101,6 +101,13 @@ IDIOMS = {
     "weights that decay": for_each_session(
         "forEach v in trail(me): begin c := c / 2; if v[s].views > 0 then c := c + 1 end"
     ),
+    "a search that ends when nothing is left": """C := Sessions; let n;
+        forEach v in trail(me): if length(C) > 4 then
+        begin C := C[FILTER ON s: v[s].views > 0]; n := n + length(C) end; alert(n, C)""",
+    "a search that ends apart for each node": for_each_node(
+        """p := length(Sessions[FILTER ON s: u[s].views > 0]);
+        forEach v in trail(me): if p > 3 then p := p / 2 - v[me].views"""
+    ),
     "weights by position": for_each_session(
         "forEach v in trail(me): begin i := i + 1; if v[s].views > 0 then c := c + i end"
     ),

@@ -9,6 +9,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     ONE,
     TRUE,
     ZERO,
+    Fold,
     Kind,
     Term,
     by_session,
@@ -293,14 +294,12 @@ def _across_sessions(op: str, axis: Term, formula: Term, views: list[Term]) -> T
     return make("across sessions", Kind.NUMBER, axis, table, *levels, *nodes, data=op)
 
 
-def _with_axes(fold: Term) -> Term | None:
+def _with_axes(term: Term) -> Term | None:
     """Gives each of a fold's holes the axes along which its value comes to vary."""
-    count = fold.data
-    holes = fold.args[2 : 2 + count]
-    initials, updates = fold.args[2 + count : 2 + 2 * count], fold.args[2 + 2 * count :]
+    fold = Fold.of(term)
     wider = {
         hole: new_hole(hole.kind, hole.data.name, *(hole.axes | initial.axes | update.axes))
-        for hole, initial, update in zip(holes, initials, updates, strict=True)
+        for hole, initial, update in zip(fold.holes, fold.initials, fold.updates, strict=True)
         if not initial.axes | update.axes <= hole.axes
     }
-    return a.substitution(wider)(fold) if wider else None
+    return a.substitution(wider)(term) if wider else None

@@ -7,6 +7,7 @@ from wsdm_adapt.asl.plan.emitting.effects import Batch
 from wsdm_adapt.asl.plan.formulas.terms import (
     ONE,
     REDUCTIONS,
+    Fold,
     Kind,
     Origin,
     Term,
@@ -112,9 +113,10 @@ def slow_spots(plan: Plan) -> Iterator[tuple[Origin, str]]:
             yield large[-1].data.origin, f"it needs a table with a cell for each {names}; {cause}"
         elif large and large[0].kind is Kind.SESSION and term.op in ("native", "box"):
             yield large[0].data.origin, "it takes a call for each session"
-        elif term.op == "fold" and is_large(term.args[0]):
-            names = ", ".join(f"`{hole.data.name}`" for hole in term.args[2 : 2 + term.data])
-            yield term.args[1].data.origin, f"each round needs the {names} of the one before"
+        elif term.op == "fold" and is_large(Fold.of(term).members):
+            fold = Fold.of(term)
+            names = ", ".join(f"`{hole.data.name}`" for hole in fold.holes)
+            yield fold.member.data.origin, f"each round needs the {names} of the one before"
 
 
 def is_large(members: Term) -> bool:

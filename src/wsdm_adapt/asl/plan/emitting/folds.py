@@ -1,12 +1,13 @@
 """Closures for loops with no closed form. They go round by round, each round on whole arrays."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
-from wsdm_adapt.asl.plan.formulas.terms import UNSET, Term, dimensions, walk
+from wsdm_adapt.asl.plan.formulas.terms import UNSET, Fold, Term, dimensions, walk
 from wsdm_adapt.asl.plan.kernels.coded import on_table
 from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, held, members_of
 
@@ -21,46 +22,47 @@ def _hole(emit: Emitter, term: Term) -> Code:
 
 @emits("fold")
 def _fold(emit: Emitter, term: Term) -> Code:
-    count, (members, member, *rest) = term.data, term.args
-    holes, initials, updates = rest[:count], rest[count : 2 * count], rest[2 * count :]
-    if any(hole.axes and first is UNSET for hole, first in zip(holes, initials, strict=True)):
-        raise Unplannable("a variable that carries over between rounds starts with no value")
-    starts, steps = (
-        [_fitted(emit, value, hole) for hole, value in zip(holes, values, strict=True)]
-        for values in (initials, updates)
-    )
-    source, places, member_place = emit(members), [emit.slots[x] for x in holes], emit.slots[member]
-    changing = [each for each in walk(*updates) if each.holes & {member, *holes}]
-    stale = [emit.slots[x] for x in changing if x in emit.slots and x.op != "hole"]
+    fold = Fold.of(term)
+    for hole, initial in zip(fold.holes, fold.initials, strict=True):
+        if hole.axes and initial is UNSET:
+            raise Unplannable("a variable that carries over between rounds starts with no value")
+    members, goes_on = emit(fold.members), emit(fold.goes_on)
+    initials = [*map(partial(_shaped_like, emit), fold.holes, fold.initials)]
+    updates = [*map(partial(_shaped_like, emit), fold.holes, fold.updates)]
+    member_slot, hole_slots = emit.slots[fold.member], [emit.slots[hole] for hole in fold.holes]
+    own = {fold.member, *fold.holes}
+    changing = [each for each in walk(fold.goes_on, *fold.updates) if each.holes & own]
+    stale_slots = [emit.slots[x] for x in changing if x in emit.slots and x.op != "hole"]
     cost = 1 + sum(bool(each.axes) for each in changing)
 
-    def fold(frame: Frame) -> list[Any]:
-        every, slots = members_of(source(frame)), frame.slots
-        values = [start(frame) for start in starts]
-        frame.run.spend(cost * len(every))
-        for each in every.tolist():
-            slots[member_place], in_use = each, frame.held
-            for place in stale:
-                slots[place] = None
-            for place, value in zip(places, values, strict=True):
-                slots[place] = value
-            values = [step(frame) for step in steps]
-            frame.held = in_use
+    def run_rounds(frame: Frame) -> list[Any]:
+        slots, values = frame.slots, [initial(frame) for initial in initials]
+        for member in members_of(members(frame)).tolist():
+            frame.run.spend(cost)
+            slots[member_slot], cells_held = member, frame.held
+            for slot in stale_slots:
+                slots[slot] = None
+            for slot, value in zip(hole_slots, values, strict=True):
+                slots[slot] = value
+            if not goes_on(frame):
+                break
+            values = [update(frame) for update in updates]
+            frame.held = cells_held
         return values
 
-    return fold
+    return run_rounds
 
 
-def _fitted(emit: Emitter, value: Term, hole: Term) -> Code:
-    return (
-        (lambda frame: _UNASSIGNED) if value is UNSET else emit.array(value, dimensions(hole.axes))
-    )
+def _shaped_like(emit: Emitter, hole: Term, value: Term) -> Code:
+    if value is UNSET:
+        return lambda frame: _UNASSIGNED
+    return emit.array(value, dimensions(hole.axes))
 
 
 @emits("item")
 def _item(emit: Emitter, term: Term) -> Code:
     fold, place = emit(term.args[0]), term.data
-    hole = term.args[0].args[2 + place]
+    hole = Fold.of(term.args[0]).holes[place]
     index = tuple(slice(None) if axis in hole.axes else None for axis in dimensions(term.axes))
 
     def item(frame: Frame) -> Any:

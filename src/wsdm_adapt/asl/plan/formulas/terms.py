@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from enum import Enum
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -75,7 +75,8 @@ class Term:
         elif op in ("hole", "unknown"):
             self.holes |= {self}
         elif op == "fold":
-            self.holes -= set(args[1 : 2 + data])
+            fold = Fold.of(self)
+            self.holes -= {fold.member, *fold.holes}
         if len(self.axes) > _MAX_AXES:
             raise Unplannable("it depends on too many loops at once")
         # Whether it takes a Python call for each member.
@@ -134,6 +135,26 @@ class Hole(NamedTuple):
 
 def new_hole(kind: Kind, name: str, *varies_with: Term, origin: Origin = None) -> Term:
     return make("hole", kind, *varies_with, data=Hole(next(_serials), name, origin))
+
+
+class Fold(NamedTuple):
+    """The arguments of a `fold`: a loop with no closed form, which goes round by round."""
+
+    members: Term
+    member: Term  # A hole, for the member of this round.
+    goes_on: Term  # Once this is false, no later round changes anything.
+    holes: tuple[Term, ...]
+    initials: tuple[Term, ...]
+    updates: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, term: Term) -> Fold:
+        members, member, goes_on = term.args[:3]
+        return cls(members, member, goes_on, term.args[3::3], term.args[4::3], term.args[5::3])
+
+    def term(self) -> Term:
+        carried = chain(*zip(self.holes, self.initials, self.updates, strict=True))
+        return make("fold", Kind.NONE, self.members, self.member, self.goes_on, *carried)
 
 
 def unknown(kind: Kind, reason: str) -> Term:

@@ -13,7 +13,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.asl.plan.kernels.coded import Array, Classes
 from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
-from wsdm_adapt.history.bitsets import Bits, last_rows, size_of, unpack
+from wsdm_adapt.history.bitsets import Bits, is_empty, last_rows, size_of, unpack
 
 # Going over more classes than this is slower than going over the codes.
 _MAX_VISITED = 80
@@ -38,7 +38,7 @@ class BitClasses(Classes, ABC):
         """None if the class is empty."""
         if code not in self._members:
             bits = self._find(code)
-            self._members[code] = bits if bits is not None and np.count_nonzero(bits) else None
+            self._members[code] = None if bits is None or is_empty(bits) else bits
         return self._members[code]
 
     @cached_property
@@ -85,7 +85,7 @@ class BitClasses(Classes, ABC):
 class Overlaps(BitClasses):
     """By how many of some nodes a session viewed."""
 
-    def __init__(self, cohort: BitCohort, nodes: list[int]) -> None:
+    def __init__(self, cohort: BitCohort, nodes: Ints) -> None:
         super().__init__(cohort, len(nodes) + 1)
         self._overlap = Overlap(cohort, nodes)
 
@@ -95,18 +95,23 @@ class Overlaps(BitClasses):
     def _codes(self) -> Ints:
         return self._overlap.counts()
 
+    def lowest(self, keys: Array, count: int) -> Ints | None:
+        if not np.count_nonzero(keys[1:] >= keys[:-1]):
+            return self._overlap.top(count)
+        return super().lowest(keys, count)
+
 
 class Lengths(BitClasses):
     """By how many nodes a session viewed in all."""
 
     def __init__(self, cohort: BitCohort) -> None:
-        super().__init__(cohort, len(cohort.history.lengths[0]))
+        super().__init__(cohort, len(cohort.history.lengths.values))
 
     def _find(self, code: int) -> Bits:
         return self.cohort.history.length_bits(code) & self.cohort.bits
 
     def _codes(self) -> Ints:
-        return self.cohort.by_position(self.cohort.history.lengths[1])
+        return self.cohort.by_position(self.cohort.history.lengths.codes)
 
 
 class _Marked(BitClasses):

@@ -60,7 +60,7 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     if table.shape[1] == 1 and len(nodes) <= FEW_NODES:
         frame.run.spend(len(nodes))
         worth = _worth(len(nodes), table.item(0), table.item(1))
-        return Coded(_overlaps(frame, cohort, nodes.tolist()), worth)
+        return Coded(_overlaps(frame, cohort, nodes), worth)
     split = _split(frame, nodes, table)
     if split is None or len(split.others) > _MAX_OVERLAPS:
         return None
@@ -68,7 +68,7 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     parts: list[Any] = []
     overlaps = []
     for (without, with_it), group in split.others.items():
-        classes = _overlaps(frame, cohort, group)
+        classes = _overlaps(frame, cohort, np.array(group))
         overlaps.append(Coded(classes, _worth(len(group), 0.0, 1.0)))
         parts.append(Coded(classes, _worth(len(group), without, with_it)))
     if if_not != if_viewed:
@@ -94,9 +94,9 @@ def _worth(size: int, if_not: float, if_viewed: float) -> Floats:
     return count * if_viewed + count[::-1] * if_not
 
 
-def _overlaps(frame: Frame, cohort: Cohort, nodes: list[int]) -> Classes:
+def _overlaps(frame: Frame, cohort: Cohort, nodes: Ints) -> Classes:
     """Formulas over the same nodes share their classes, and so combine in their tables alone."""
-    key = Overlap, cohort, frozenset(nodes)
+    key = Overlap, cohort, frozenset(nodes.tolist())
     classes: Classes | None = frame.shared.get(key)
     if classes is None:
         if isinstance(cohort, BitCohort):

@@ -17,6 +17,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     TRUE,
     UNSET,
     ZERO,
+    Fold,
     Kind,
     Term,
     make,
@@ -226,10 +227,15 @@ class Solver:
         shared = [x for x in guards[0] if all(x in others for others in guards)]
         sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._own)
         members = sets.assemble([sets.Part(self._axis, sieve, self._axis)])
+        # A condition that only the holes can change stays false once it is. Inside another loop,
+        # though, it may be false for some of that loop's members only.
+        is_inner = any(x.axes - {self._axis} or x.holes - self._own for x in initials + updates)
+        goes_on = a.every(x for x in shared if not (x.axes or is_inner))
         member = new_hole(self._axis.kind, "member", origin=self._axis.data.origin)
-        each = a.substitution(dict.fromkeys(a.conjuncts(sieve), TRUE) | {self._axis: member})
-        steps = members, member, *holes, *initials, *map(each, updates)
-        fold = make("fold", Kind.NONE, *steps, data=len(holes))
+        known = dict.fromkeys(a.conjuncts(a.both(sieve, goes_on)), TRUE)
+        in_round = a.substitution(known | {self._axis: member})
+        steps = tuple(map(in_round, updates))
+        fold = Fold(members, member, goes_on, tuple(holes), initials, steps).term()
         for place, hole in enumerate(wanted):
             kind = updates[place].kind
             self.final[hole] = self._ordered(make("item", kind, fold, data=place))
