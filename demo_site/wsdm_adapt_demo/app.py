@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from flask import Flask, abort, render_template, request
 
+from wsdm_adapt.config import Config
 from wsdm_adapt.model import NodeView, PageView
 from wsdm_adapt_demo.chunks import chunk_html, chunk_summary
 from wsdm_adapt_demo.search import search
 from wsdm_adapt_flask import Adapt, adaptation
 
 
-def create_app(config: Path, clock: Callable[[], float] = time.time) -> Flask:
+def create_app(config: Config, clock: Callable[[], float] = time.time) -> Flask:
     app = create_site()
     Adapt(app, config, clock=clock)
     return app

@@ -7,10 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from wsdm_adapt_demo.history import Trail, simulate_trails
-from wsdm_adapt_demo.hosting import (
-    designed_model,
-    running_site,
-)
+from wsdm_adapt_demo.hosting import designed_model, running_site
 from wsdm_adapt_demo.seeding import SECONDS_PER_VIEW, SECONDS_PER_VISIT
 from wsdm_adapt_demo.visitors import Browser, Task, carry_out
 

@@ -6,6 +6,7 @@ import socket
 import tempfile
 import threading
 import time
+import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from flask import Flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from wsdm_adapt.config import Config, load_config
+from wsdm_adapt.config import Config
 from wsdm_adapt.engine import LiveEngine
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import read_sitemap
@@ -52,7 +53,7 @@ def running_site(
     """`settings` is TOML to follow the [site] section. Port 0 is any free one."""
     with _listen(port) as listener, _configured(settings) as config:
         seed_store(config, history, clock())
-        app = create_app(config.path, clock)
+        app = create_app(config, clock)
         with closing(app.extensions["wsdm_adapt"].engine) as engine:
             engine.sync()
             with _serving(app, listener) as origin:
@@ -72,8 +73,10 @@ def _configured(settings: str) -> Iterator[Config]:
     with tempfile.TemporaryDirectory(prefix="wsdm-adapt-demo-") as folder:
         sitemap = json.dumps(str(CONTENT / "graph.xml"), ensure_ascii=False)
         path = Path(folder, "adapt.toml")
-        path.write_text(f"[site]\nsitemap = {sitemap}\nrenders_pages = true\n\n{settings}", "utf-8")
-        yield load_config(path)
+        text = f"[site]\nsitemap = {sitemap}\nrenders_pages = true\n\n{settings}"
+        path.write_text(text, "utf-8")
+        # Not `load_config`: the environment may name a real site's store.
+        yield Config.model_validate(tomllib.loads(text), context={"path": path})
 
 
 @contextmanager

@@ -10,7 +10,8 @@ import httpx
 from tests.support.sites import run
 
 
-def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind():
+def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("WSDM_ADAPT_STORE_URL", str(tmp_path / "a-real-site.db"))
     program = [sys.executable, "-c", "from wsdm_adapt.cli.main import main; main()"]
     with subprocess.Popen(
         [*program, "demo", "--port", "0"], stdout=subprocess.PIPE, text=True
@@ -29,7 +30,7 @@ def test_the_demo_serves_a_block_at_once_and_leaves_nothing_behind():
         finally:
             demo.terminate()
     assert demo.returncode == 0
-    assert not config.parent.exists()
+    assert not config.parent.exists() and not any(tmp_path.iterdir())
 
 
 def test_a_port_in_use_is_explained():
