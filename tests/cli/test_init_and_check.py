@@ -222,10 +222,12 @@ def test_shadow_mode_does_not_hide_that_a_site_is_not_wrapped(tmp_path, serve, w
     assert "wrapped?" not in run("check", "--url", serve(worker(config, shop()))).stdout
 
 
-def test_check_names_a_goal_that_is_not_in_the_sitemap(tmp_path):
-    make_site(tmp_path, URLS, '[goal]\npages = ["/h*", "/checkout/done"]')
-    (unlisted,) = [each["message"] for each in findings() if each["topic"] == "goals"]
-    assert "'/checkout/done' fits no page" in unlisted
+def test_check_names_patterns_that_fit_no_page(tmp_path):
+    settings = '[goal]\npages = ["/h*", "/checkout/done"]\n[editorial.pin]\n"/*" = "/coat"'
+    make_site(tmp_path, URLS, settings)
+    goal, pin = [each["message"] for each in findings() if each["topic"] == "patterns"]
+    assert goal.startswith("[goal] pages: '/checkout/done' fits no page")
+    assert pin.startswith("[editorial] pin: '/coat'") and pin.endswith("Did you mean '/coats'?")
 
 
 def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):

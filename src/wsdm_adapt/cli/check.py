@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 import click
 
-from wsdm_adapt.cli.common import json_option, print_json, progress
-from wsdm_adapt.cli.importing import counted
+from wsdm_adapt.cli.common import config_path_option, counted, json_option, print_json, progress
+from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
 from wsdm_adapt.cli.index import load_model_through
 from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.engine import Engine
@@ -21,29 +23,36 @@ from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.sources import Definition
-from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
-from wsdm_adapt.middleware.diagnosis import Diagnosis, Examiner, Outcome
 from wsdm_adapt.model import Page
 from wsdm_adapt.store import cache_folder, open_store, switch
 
 _EXAMPLES = 5
+_URLS_FOR_A_HINT = 5000
 _LOCK_WAIT_SECONDS = 10
 _SITEMAP_WAIT_SECONDS = 5
+
+Level = Literal["ok", "warning", "error"]
 
 
 @dataclass
 class Finding:
-    level: str  # ok, warning or error
+    level: Level
     topic: str
     message: str
     pages: list[str] = field(default_factory=list)
 
+    def __str__(self) -> str:
+        line = f"{self.level:8}{self.topic}: {self.message}"
+        examples = self.pages[:_EXAMPLES] + (["..."] if len(self.pages) > _EXAMPLES else [])
+        return f"{line}\n{'':10}{', '.join(examples)}" if examples else line
+
 
 class Findings(logging.Handler):
-    """What the parts log while they are checked is a finding too."""
+    """Collects findings by topic. A warning that is logged during a check is one too."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
@@ -54,7 +63,7 @@ class Findings(logging.Handler):
     def has_errors(self) -> bool:
         return any(each.level == "error" for each in self.all)
 
-    def add(self, level: str, message: str, pages: Sequence[Page] = ()) -> None:
+    def add(self, level: Level, message: str, pages: Sequence[Page] = ()) -> None:
         if all(message != each.message for each in self.all):
             self.all.append(Finding(level, self._topic, message, [page.url for page in pages]))
 
@@ -82,11 +91,11 @@ class Findings(logging.Handler):
     type=click.IntRange(min=1),
     default=200,
     show_default=True,
-    help="The most to browse.",
+    help="The most pages to fetch with --url.",
 )
-@click.option("-c", "--config", "path", default="adapt.toml", show_default=True, metavar="FILE")
+@config_path_option
 @json_option
-def command(url: str | None, pages: int, path: str, as_json: bool) -> None:
+def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
     """Validate the configuration, sitemap, policy and store. With --url, test the running site."""
     if url and not origin_of(url):
         raise click.BadParameter(
@@ -104,11 +113,7 @@ def command(url: str | None, pages: int, path: str, as_json: bool) -> None:
     if as_json:
         print_json({"ok": not findings.has_errors, "findings": list(map(asdict, findings.all))})
     else:
-        for each in findings.all:
-            click.echo(f"{each.level:8}{each.topic}: {each.message}")
-            if each.pages:
-                more = ", ..." if len(each.pages) > _EXAMPLES else ""
-                click.echo(f"{'':10}{', '.join(each.pages[:_EXAMPLES])}{more}")
+        click.echo("\n".join(map(str, findings.all)))
     if findings.has_errors:
         raise SystemExit(1)
 
@@ -150,8 +155,8 @@ def _check_parts(findings: Findings, config: Config, url: str | None, most: int)
         findings.add("ok", f"{', '.join(config.policy.use)} loads and runs.")
     if findings.has_errors:
         return
-    with findings.about("goals"):
-        _check_goals(findings, config, model.pages)
+    with findings.about("patterns"):
+        _check_patterns(findings, config, model.pages)
     with findings.about("titles"):
         _check_titles(findings, engine)
     if url:
@@ -178,12 +183,21 @@ def _check_store(findings: Findings, config: Config) -> bool:
     return is_off
 
 
-def _check_goals(findings: Findings, config: Config, pages: Sequence[Page]) -> None:
-    for pattern in config.goal.pages:
-        fits = compile_globs([pattern])
-        if not any(fits(page.url) for page in pages):
-            message = f"[goal] pages: {pattern!r} fits no page in the sitemap, so it never counts."
-            findings.add("warning", message)
+def _check_patterns(findings: Findings, config: Config, pages: Sequence[Page]) -> None:
+    editorial, urls = config.editorial, [page.url for page in pages]
+    patterns_by_key = {
+        "[goal] pages": config.goal.pages,
+        "[block] skip": config.block.skip,
+        "[editorial] exclude": editorial.exclude,
+        "[editorial] allow": editorial.allow,
+        "[editorial] boost": list(editorial.boost),
+        "[editorial] pin": list(chain(editorial.pin, *editorial.pin.values())),
+    }
+    for key, patterns in patterns_by_key.items():
+        for pattern in patterns:
+            if not any(map(compile_globs([pattern]), urls)):
+                hint = did_you_mean(pattern, urls[:_URLS_FOR_A_HINT])
+                findings.add("warning", f"{key}: {pattern!r} fits no page in the sitemap.{hint}")
 
 
 def _check_titles(findings: Findings, engine: Engine) -> None:
@@ -199,30 +213,29 @@ def _check_titles(findings: Findings, engine: Engine) -> None:
 
 
 def _browse(findings: Findings, engine: Engine, examiner: Examiner, most: int) -> None:
-    snapshot = engine.snapshot
+    config, snapshot = engine.config, engine.snapshot
     # Fetching an action, such as /logout, would do something.
     listed = [page for page in snapshot.archive.sitemap.pages if not is_action(page.url)]
     chosen = _spread(listed, most)
     by_diagnosis: defaultdict[Diagnosis, list[Page]] = defaultdict(list)
-    pauses = (
-        0 if engine.config.resolve(engine.config.site.sitemap).is_file() else _SITEMAP_WAIT_SECONDS
-    )
+    # A worker reads a sitemap that is not a file only after its first request.
+    pauses = 0 if config.resolve(config.site.sitemap).is_file() else _SITEMAP_WAIT_SECONDS
     with progress("Browsing", len(chosen)) as advance:
         for page in chosen:
-            # A worker reads a sitemap that is not a file only after its first request.
-            while (diagnosis := examiner.examine(page)).is_unseen and pauses:
+            while (diagnosis := examiner.examine(page)).missed_the_middleware and pauses:
                 pauses -= 1
                 time.sleep(1)
             by_diagnosis[diagnosis].append(page)
             advance(1)
-    is_dark = all(diagnosis.outcome is Outcome.NONE for diagnosis in by_diagnosis)
-    for (outcome, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
-        message = f"{len(pages):,} of {counted(len(chosen), 'page')} had {outcome.value}. {why}"
-        if outcome is Outcome.PERSONAL:
+    has_blocks = any(diagnosis.kind is not BlockKind.NONE for diagnosis in by_diagnosis)
+    for (kind, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
+        message = f"{len(pages):,} of {counted(len(chosen), 'page')} had {kind.value}. {why}"
+        if kind is BlockKind.PERSONAL:
             findings.add("ok", message.strip())
         else:
-            is_fault = is_dark and not engine.config.block.shadow
-            findings.add("error" if is_fault else "warning", message, pages)
+            findings.add(
+                "warning" if has_blocks or config.block.shadow else "error", message, pages
+            )
 
 
 def _spread(pages: Sequence[Page], most: int) -> list[Page]:

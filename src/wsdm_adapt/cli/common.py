@@ -1,31 +1,43 @@
-"""Options and output that every command shares."""
+"""Options and output that every command shares. rich is imported only when it has to draw."""
 
 import json
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
-from rich.table import Table
 
 from wsdm_adapt.config import load_config
 
-# Passes `config: Config`.
-config_option = click.option(
+_config_option = partial(
+    click.option,
     "-c",
     "--config",
     default="adapt.toml",
     show_default=True,
     metavar="FILE",
-    callback=lambda ctx, param, value: load_config(value),
     help="The site's configuration.",
 )
+
+# Passes `config: Config`.
+config_option = _config_option(callback=lambda ctx, param, value: load_config(value))
+
+# Passes `path: Path`, for a command that has to deal with a missing or broken file.
+config_path_option = _config_option("path", type=click.Path(path_type=Path))
 
 # Passes `as_json: bool`.
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 
-_SECONDS_BETWEEN_PLAIN_LINES = 2
+_SECONDS_TO_FIRST_LINE = 2
+
+Advance = Callable[[float], None]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_json(report: object) -> None:
@@ -33,6 +45,9 @@ def print_json(report: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
@@ -45,23 +60,31 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     console.print(table)
 
 
-@contextmanager
-def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+def progress(label: str, total: float | None = None) -> AbstractContextManager[Advance]:
     """Shows progress on standard error. Call the result with the amount just done."""
-    console = Console(stderr=True)
+    return _bar(label, total) if sys.stderr.isatty() else nullcontext(_plain_lines(label, total))
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator[Advance]:
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
     columns = [*Progress.get_default_columns()[:-1], TimeElapsedColumn()]
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    task_id = bar.add_task(label.replace("[", r"\["), total=total)
-    task = bar.tasks[0]
-    next_line = _SECONDS_BETWEEN_PLAIN_LINES
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        yield partial(bar.advance, bar.add_task(label.replace("[", r"\["), total=total))
+
+
+def _plain_lines(label: str, total: float | None) -> Advance:
+    """For a log file: a line after 2 seconds, after 4, after 8 and so on."""
+    started, next_line, done = time.monotonic(), _SECONDS_TO_FIRST_LINE, 0.0
 
     def advance(amount: float) -> None:
-        nonlocal next_line
-        bar.advance(task_id, amount)
-        if bar.disable and (task.elapsed or 0) >= next_line:
+        nonlocal next_line, done
+        done += amount
+        if time.monotonic() - started >= next_line:
             next_line *= 2
-            done = f"{task.percentage:.0f}%" if total else f"{task.completed:,.0f}"
-            click.echo(f"{label}: {done}", err=True)
+            state = f"{min(done / total, 1):.0%}" if total else f"{done:,.0f}"
+            click.echo(f"{label}: {state}", err=True)
 
-    with bar:
-        yield advance
+    return advance

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
-from wsdm_adapt.cli.importing import counted
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.index import skip_lines, skip_report
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.offerable import is_action

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from wsdm_adapt.cli.common import json_option, print_json
-from wsdm_adapt.cli.importing import counted, reading, store_sessions, with_examples, zone_option
+from wsdm_adapt.cli.common import counted, json_option, print_json
+from wsdm_adapt.cli.importing import reading, store_sessions, with_examples, zone_option
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.errors import AdaptError

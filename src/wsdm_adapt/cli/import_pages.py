@@ -2,9 +2,8 @@
 
 import click
 
-from wsdm_adapt.cli.common import config_option, json_option, print_json
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
-    counted,
     encoding_option,
     page_records,
     reading,

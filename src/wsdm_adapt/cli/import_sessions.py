@@ -2,10 +2,9 @@
 
 import click
 
-from wsdm_adapt.cli.common import config_option, json_option, print_json
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
     CsvOptions,
-    counted,
     csv_options,
     report_unmatched,
     store_sessions,

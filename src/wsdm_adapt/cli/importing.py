@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from wsdm_adapt.cli.common import progress
+from wsdm_adapt.cli.common import counted, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import prepare
 from wsdm_adapt.history.batch import SessionBatch
@@ -117,10 +117,6 @@ def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
 def _prepare(config: Config, model: Model) -> None:
     with progress("Preparing"):
         prepare(config, model)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def with_examples(tally: Tally) -> str:

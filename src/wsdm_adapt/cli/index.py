@@ -6,8 +6,8 @@ from functools import partial
 
 import click
 
-from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
-from wsdm_adapt.cli.importing import counted, page_records, store_pages, with_examples
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
+from wsdm_adapt.cli.importing import page_records, store_pages, with_examples
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.block.offerable import Offerable

@@ -9,9 +9,8 @@ from urllib.parse import quote, urlsplit
 import click
 
 from wsdm_adapt.cli import index
-from wsdm_adapt.cli.common import progress
+from wsdm_adapt.cli.common import config_path_option, counted, progress
 from wsdm_adapt.cli.frameworks import wrapping_advice
-from wsdm_adapt.cli.importing import counted
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError
@@ -50,10 +49,21 @@ links = 5
 # Uncomment to record and compute for a while without changing any page.
 # shadow = true
 
+[editorial]
+# Pages never to offer, such as a receipt or a thank-you page. * stands for any characters.
+exclude = []
+
 [cache]
 # Set false if no CDN or caching proxy is in front. Pages marked `public` then get personal links.
 shared = true
 {consent}"""
+
+_NEXT_STEPS = """\
+After that:
+
+    wsdm-adapt import log FILE   # start with the history in your access logs
+    wsdm-adapt evaluate          # see how well the links would have served those visitors
+    wsdm-adapt password          # turn on the console, at /_adapt/console"""
 
 _CONSENT = """
 [consent]
@@ -70,8 +80,14 @@ pattern = {}
     type=click.Choice(["none", *_BANNERS, "other"], case_sensitive=False),
     help="The banner that must agree to our cookie, or none. Asked if not given.",
 )
-@click.option("--max-pages", type=click.IntRange(min=1), default=5000, show_default=True)
-@click.option("-c", "--config", "path", default="adapt.toml", type=click.Path(path_type=Path))
+@click.option(
+    "--max-pages",
+    type=click.IntRange(min=1),
+    default=5000,
+    show_default=True,
+    help="The most to crawl, if the site has no sitemap.",
+)
+@config_path_option
 @click.pass_context
 def command(
     context: click.Context, site: str | None, consent: str | None, max_pages: int, path: Path
@@ -98,11 +114,11 @@ def command(
         context.invoke(index.command, source=site, config=load_config(path), as_json=False)
     except AdaptError as error:
         click.echo(f"{error}\nTitles will be learned as pages are viewed.")
-    click.echo(f"\n{wrapping_advice(path, site)}")
+    click.echo(f"\n{wrapping_advice(path, site)}\n\n{_NEXT_STEPS}")
 
 
 def _find_sitemap(site: str, config_path: Path) -> str | None:
-    """As the configuration is to name it."""
+    """The value for [site] sitemap, if the site has one."""
     if origin_of(site):
         places = list(sitemap_candidates(site))
     else:

@@ -1,4 +1,4 @@
-"""The entry point, which imports only the subcommand that is asked for."""
+"""The entry point, which imports only the command that is asked for."""
 
 import importlib
 import logging
@@ -10,6 +10,36 @@ import click
 
 from wsdm_adapt.errors import AdaptError
 
+# What `--help` lists. The commands' own help would have to be imported, which takes a second.
+_TOPICS = {
+    "Setting up": {
+        "demo": "Serve a demonstration site.",
+        "init": "Write adapt.toml for a site, and read its pages.",
+        "check": "Validate everything, and say why a page has no block.",
+        "password": "Turn the console on.",
+        "serve": "Serve a static site with its blocks.",
+    },
+    "Data": {
+        "import": "Read access logs, sessions, pages or goals.",
+        "export": "Write out the sessions or the Navigation Model.",
+        "index": "Read every page's title, words and links.",
+        "crawl": "Index other sites.",
+        "train": "Fit the learned models now.",
+    },
+    "Policies": {
+        "recommend": "Show what a visitor with this trail would be offered.",
+        "evaluate": "Compare policies on your own sessions.",
+        "explain": "Show how a policy will run, and its slow loops.",
+        "changes": "List and undo what policies have changed.",
+        "experiment": "Run the demo's study with simulated visitors.",
+    },
+    "A running site": {
+        "report": "Show what live traffic and experiments say.",
+        "switch": "Turn adapting off or on.",
+        "store": "Back up, restore or move the store, or erase a session.",
+    },
+}
+
 
 class LazyGroup(click.Group):
     """A group whose commands are the `command` of a module in this package."""
@@ -19,14 +49,21 @@ class LazyGroup(click.Group):
         self._modules = modules
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*self.commands, *self._modules])
+        return sorted(self._modules)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._modules:
+        if cmd_name in self.commands or cmd_name not in self._modules:
             return super().get_command(ctx, cmd_name)
         module = importlib.import_module(f"wsdm_adapt.cli.{self._modules[cmd_name]}")
         command: click.Command = module.command
         return command
+
+
+class Program(LazyGroup):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for topic, summaries in _TOPICS.items():
+            with formatter.section(topic):
+                formatter.write_dl([(f"{name:10}", text) for name, text in summaries.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -35,15 +72,9 @@ class LazyGroup(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-_COMMANDS = """
-    changes check crawl demo evaluate experiment explain index init password recommend report serve
-    store switch train
-"""
-
-
 @click.group(
-    cls=LazyGroup,
-    modules={name: name for name in _COMMANDS.split()},
+    cls=Program,
+    modules={name: name for summaries in _TOPICS.values() for name in summaries},
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="wsdm-adapt")
@@ -57,7 +88,7 @@ def main() -> None:
 main.add_command(
     LazyGroup(
         "import",
-        help="Read sessions, pages or access logs into the store.",
+        help="Read access logs, sessions, pages or goals into the store.",
         modules={name: f"import_{name}" for name in ["goals", "log", "pages", "sessions"]},
     )
 )

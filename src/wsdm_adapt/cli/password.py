@@ -28,5 +28,9 @@ def command(remove: bool, config: Config) -> None:
     else:
         password = sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")
     with open_store(config) as db:
+        was_on = bool(console_access.password_hash(db))
         set_password(db, password)
-    click.echo("The console is on, at /_adapt/console on your site. Earlier sign-ins have ended.")
+    news = (
+        "The password is changed, and everyone is signed out." if was_on else "The console is on."
+    )
+    click.echo(f"{news} Open /_adapt/console on your site.")

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import click
+import uvicorn
 
 from wsdm_adapt.cli.common import config_option
 from wsdm_adapt.config import Config
+from wsdm_adapt_asgi.static import static_site
 
 
 @click.command("serve")
@@ -22,9 +24,5 @@ def command(folder: Path | None, host: str, port: int, config: Config) -> None:
 
     Without FOLDER, answer only /_adapt/, for a static site that your own server sends.
     """
-    import uvicorn
-
-    from wsdm_adapt_asgi.static import static_site
-
     # An access log would hold visitors' addresses.
     uvicorn.run(static_site(config, folder), host=host, port=port, access_log=False, workers=1)

@@ -1,7 +1,7 @@
 """Imports the owner's functions that the configuration names.
 
-Loading the file does not: a module of the site may import only inside the running site, as one
-that uses Django's models does, and the commands and the training process read the same file.
+This is apart from loading the file, because the commands and the training process load it too,
+and a module that uses Django's models can be imported only inside the running site.
 """
 
 import pkgutil

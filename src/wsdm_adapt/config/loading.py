@@ -1,8 +1,9 @@
-"""Reads the TOML file, and words what is wrong with it."""
+"""Reads the TOML file, and says in plain words what is wrong with it."""
 
 import os
 import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def load_config(source: ConfigSource) -> Config:
         sections = _with_environment(tomllib.loads(text))
         return Config.model_validate(sections, context={"path": path})
     except FileNotFoundError:
-        hint = 'It needs two lines: [site] and sitemap = "sitemap.xml".'
+        hint = '`wsdm-adapt init` writes one, or two lines do: [site] and sitemap = "sitemap.xml".'
         raise ConfigError(f"{path}: no such configuration file. {hint}") from None
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
@@ -105,9 +106,7 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
     }
     word = names[-1]
     if names[0] == "experiment":
-        known = list(Group.model_fields)
-        hint = did_you_mean(word, known) or f" Choose from: {', '.join(known)}."
-        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{hint}"
+        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{_choices(word, Group.model_fields)}"
     if len(names) > 1:
         problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
     elif is_table:
@@ -117,7 +116,11 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
     for section, keys in keys_by_section.items():
         if word in keys:
             return f"{problem} It belongs under [{section}]."
-    hint = did_you_mean(word, known) or f" Choose from: {', '.join(known)}."
+    hint = _choices(word, known)
     if names[:-1] == ["policy"]:
         hint += " A policy's own constants go under [policy.params]."
     return problem + hint
+
+
+def _choices(word: str, known: Collection[str]) -> str:
+    return did_you_mean(word, known) or f" Choose from: {', '.join(known)}."

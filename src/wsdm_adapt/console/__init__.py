@@ -1,5 +1,1 @@
-"""The owner's pages, at /_adapt/console."""
-
-from wsdm_adapt.console.app import answer
-
-__all__ = ["answer"]
+"""The owner's pages, at /_adapt/console. `app.answer` is the way in."""

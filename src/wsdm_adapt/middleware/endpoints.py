@@ -64,7 +64,7 @@ class OwnCall(NamedTuple):
 
 def console_endpoint(engine: LiveEngine) -> Endpoint:
     def handle(request: werkzeug.Request, snapshot: Snapshot) -> werkzeug.Response:
-        from wsdm_adapt.console import answer
+        from wsdm_adapt.console.app import answer
 
         return answer(request, engine, snapshot)
 

@@ -1,4 +1,4 @@
-"""Says why a page of a running site has no block, or no personal one, from outside.
+"""For `check --url`: fetches a page, and says why it has no block, or no personal one.
 
 A response that we skip arrives as the host made it, so the rules that skipped it can be asked
 again here. Pages are requested as prefetches, which are answered like views but not recorded.
@@ -11,7 +11,9 @@ from string import punctuation
 from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
+from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import is_meant_for_sharing
@@ -29,23 +31,22 @@ _BROWSER = {
     "Sec-Purpose": "prefetch",
 }
 _SECONDS_A_PAGE = 30
-_UNSEEN = "Nothing shows that we saw the request."
+_UNSEEN = "Nothing shows that the request reached the middleware."
 _OUR_SCRIPT = re.compile(rb"""src=["']?(?:https?://[^/]+)?((?:/[^\s"'>]*)?/_adapt/view)\.js""")
-_OUR_BLOCK = '<nav class="wsdm-adapt"'
 
 
-class Outcome(Enum):
+class BlockKind(Enum):
     PERSONAL = "a personal block"
     PAGE_LEVEL = "the same block for everyone"
     NONE = "no block"
 
 
 class Diagnosis(NamedTuple):
-    outcome: Outcome
+    kind: BlockKind
     why: str = ""
 
     @property
-    def is_unseen(self) -> bool:
+    def missed_the_middleware(self) -> bool:
         return _UNSEEN in self.why
 
 
@@ -56,57 +57,50 @@ class Examiner:
         self._site = urlsplit(site)._replace(path="", query="", fragment="").geturl()
         self._is_off = is_off
         self._is_skipped = compile_globs(config.block.skip)
-        self._block_start = _OUR_BLOCK.encode()
-        if config.block.template:
-            template = config.resolve(config.block.template).read_text("utf-8-sig")
-            literal = next((text for text in template.split("{") if "<" in text), "")
-            self._block_start = literal[literal.find("<") :].strip().encode()
+        self._block_start = _block_start(config)
 
     def examine(self, page: Page) -> Diagnosis:
         try:
-            answer = self._get(page, page.url)
+            answer = self._fetch(page, page.url)
             target = urljoin(page.origin + page.url, answer.headers.get("Location", ""))
             if 300 <= answer.status < 400 and self._engine.snapshot.model.match_url(target) is page:
-                answer = self._get(page, urlsplit(target)._replace(scheme="", netloc="").geturl())
+                answer = self._fetch(page, urlsplit(target)._replace(scheme="", netloc="").geturl())
         except FetchError as error:
-            return Diagnosis(Outcome.NONE, f"It {str(error).partition(': ')[2]}")
+            return Diagnosis(BlockKind.NONE, f"It {str(error).partition(': ')[2]}")
         head = ResponseHead(answer.status, answer.headers.items())
         if refusal := head.refusal() or (Skip.OPTED_OUT if head.opts_out else None):
-            return Diagnosis(Outcome.NONE, _why_skipped(refusal, head))
+            return Diagnosis(BlockKind.NONE, _why_skipped(refusal, head))
         body = PageBody(place_of(self._config), head.coding, head.length)
         body.hold(answer.body, True)
         has_cookie = _sets_cookie(answer)
         if not has_cookie and (script := _OUR_SCRIPT.search(body.text or b"")):
             return self._examine_fragment(page, script[1].decode("latin-1"))
         if self._block_start not in (body.text or b""):
-            why = (
-                _why_skipped(body.refusal, head)
-                if body.refusal
-                else self._why_none(page, has_cookie)
-            )
-            return Diagnosis(Outcome.NONE, why)
+            if body.refusal:
+                return Diagnosis(BlockKind.NONE, _why_skipped(body.refusal, head))
+            return Diagnosis(BlockKind.NONE, self._why_none(page, has_cookie))
         if has_cookie:
-            return Diagnosis(Outcome.PERSONAL)
-        return Diagnosis(Outcome.PAGE_LEVEL, self._why_not_personal(head))
+            return Diagnosis(BlockKind.PERSONAL)
+        return Diagnosis(BlockKind.PAGE_LEVEL, self._why_not_personal(head))
 
     def _examine_fragment(self, page: Page, url: str) -> Diagnosis:
         """Does what the page's script would."""
         sent = {"WSDM-Adapt-Page": quote(page.url, punctuation), "Sec-Fetch-Site": "same-origin"}
         try:
-            answer = self._get(page, url, "POST", **sent)
+            answer = self._fetch(page, url, "POST", **sent)
         except FetchError as error:
-            return Diagnosis(Outcome.NONE, f"The script's request failed. {error}")
+            return Diagnosis(BlockKind.NONE, f"The script's request failed. {error}")
         if answer.status != 200:
             why = f"The script's POST to {url} gets status {answer.status}. Pass it on to us."
-            return Diagnosis(Outcome.NONE, why)
+            return Diagnosis(BlockKind.NONE, why)
         if not answer.body:
-            return Diagnosis(Outcome.NONE, self._why_none(page, _sets_cookie(answer)))
+            return Diagnosis(BlockKind.NONE, self._why_none(page, _sets_cookie(answer)))
         if _sets_cookie(answer):
-            return Diagnosis(Outcome.PERSONAL)
+            return Diagnosis(BlockKind.PERSONAL)
         head = ResponseHead(answer.status, answer.headers.items())
-        return Diagnosis(Outcome.PAGE_LEVEL, self._why_not_personal(head))
+        return Diagnosis(BlockKind.PAGE_LEVEL, self._why_not_personal(head))
 
-    def _get(self, page: Page, url: str, method: str = "GET", **more: str) -> Fetched:
+    def _fetch(self, page: Page, url: str, method: str = "GET", **more: str) -> Fetched:
         by_host = len(self._engine.snapshot.model.hosts) > 1 and page.origin
         headers = _BROWSER | more | ({"Host": urlsplit(page.origin).netloc} if by_host else {})
         limit = 2 * MAX_PAGE_BYTES
@@ -130,8 +124,11 @@ class Examiner:
             return "[block] skip names it."
         if not self._engine.recommend([page.origin + page.url]):
             return "The policy offers nothing to a visitor who starts here."
-        if has_cookie and not all(group.block for group in config.experiment.values()):
-            return "The request fell into the experiment's group with no block."
+        if has_cookie and any(group.use or not group.block for group in config.experiment.values()):
+            return (
+                "That is to be expected during the experiment: a request may fall into a group"
+                " that has no block, or whose policy offers nothing here."
+            )
         if has_cookie:
             return "The site is wrapped, but offered nothing. Has it been restarted with this file?"
         private = ", [privacy] is_private keeps the page out" if config.privacy.is_private else ""
@@ -155,6 +152,14 @@ class Examiner:
             "It came through a CDN, or the store has given no key for the cookie. If the CDN never"
             " keeps a `private` response, set [cache] cdn_honours_private = true."
         )
+
+
+def _block_start(config: Config) -> bytes:
+    """What a block is known by. In the owner's template, that is its first fixed markup."""
+    if not config.block.template:
+        return b'<nav class="wsdm-adapt"'
+    markup = re.search(r"<[^{]*", config.resolve(config.block.template).read_text("utf-8-sig"))
+    return as_ascii(markup[0].strip()) if markup else b""
 
 
 def _sets_cookie(answer: Fetched) -> bool:
