@@ -17,9 +17,9 @@ from tests.support.postgres import Postgres
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.background.recorder import Recorder
-from wsdm_adapt.engine.background.routine import StoreLink
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.store import open_store
+from wsdm_adapt.store.views import LiveView
 
 PAGES = 2000
 _VIEWS_A_SESSION = 6
@@ -28,8 +28,8 @@ _SECONDS = 10
 
 
 def measure(name: str, config: Config) -> None:
-    model, notices = load_model(config), Notices()
-    recorder = Recorder(StoreLink(config, notices, serving=True), notices, time.time, None)
+    model = load_model(config)
+    recorder = Recorder(config, Notices(), time.time)
     pages, session, count = model.pages, 0, 0
     for size, rounds in (1000, 60), (100, 100), (1, 300):
         seconds = []
@@ -38,7 +38,7 @@ def measure(name: str, config: Config) -> None:
                 if count % _VIEWS_A_SESSION == 0:
                     session = secrets.randbits(63)
                 source, page, *shown = (pages[(count + step) % PAGES] for step in range(7))
-                recorder.add((model, session, time.time(), page, source, shown, 1, False))
+                recorder.add(LiveView(model, session, time.time(), page, source, shown, 1))
                 count += 1
             started = time.perf_counter()
             recorder.flush(hurry=True)
@@ -54,11 +54,13 @@ def measure(name: str, config: Config) -> None:
 
 def write_for(config: Config, seconds: float) -> int:
     """One worker's writes of one view each, back to back."""
-    model, notices = load_model(config), Notices()
-    recorder = Recorder(StoreLink(config, notices, serving=True), notices, time.time, None)
+    model = load_model(config)
+    recorder = Recorder(config, Notices(), time.time)
     count, end = 0, time.monotonic() + seconds
     while time.monotonic() < end:
-        recorder.add((model, secrets.randbits(63), time.time(), model.pages[0], None, (), 1, False))
+        recorder.add(
+            LiveView(model, secrets.randbits(63), time.time(), model.pages[0], None, (), 1)
+        )
         recorder.flush(hurry=True)
         count += 1
     recorder.finish()

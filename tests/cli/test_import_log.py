@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.sites import make_site, run, stored_trails
 from wsdm_adapt.config import load_config
+from wsdm_adapt.engine import load_model
 from wsdm_adapt.store import open_store, views
-from wsdm_adapt.store.nodes import PageName
 
 URLS = ["/", "/a", "/b", "/caf%C3%A9"]
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
@@ -171,10 +171,9 @@ def test_another_servers_visitor_in_the_same_second_is_kept(config):
 
 
 def test_periods_recorded_live_are_skipped(config):
-    home = PageName("/", "/")
-    live = [
-        views.LiveView(2**40 + s, (START + s) * 10**6 + 7, home, None, [], 1) for s in (0, 9000)
-    ]
+    model = load_model(load_config(config))
+    home = model.match_url("/")
+    live = [views.LiveView(model, 2**40 + s, START + s + 0.1, home, None, [], 1) for s in (0, 9000)]
     with open_store(load_config(config)) as db, db.transaction():
         views.add_live_views(db, live)
     log = [line(n, second, "/a") for n, second in enumerate([-600, 0, 4000, 9000, 9600])]

@@ -7,15 +7,17 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import eventually, make_site, write_sitemap
 from wsdm_adapt import Engine
-from wsdm_adapt.engine.archive import archivist
+from wsdm_adapt.engine.archive import source
+from wsdm_adapt.engine.background import archivist
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
 
 
 @pytest.fixture
 def config(tmp_path, monkeypatch):
-    for limit in ("_SMALL_ROWS", "_START_ROWS", "_LEAST_SECONDS_BETWEEN_CHILDREN"):
-        monkeypatch.setattr(archivist, limit, 0)
+    monkeypatch.setattr(source, "_SMALL_ROWS", 0)
+    monkeypatch.setattr(source, "_START_ROWS", 0)
+    monkeypatch.setattr(archivist, "_LEAST_SECONDS_BETWEEN_CHILDREN", 0)
     return make_site(tmp_path, URLS, '[policy]\nuse = "bayes"', sessions=[["/a", "/c", "/d"]] * 3)
 
 

@@ -9,10 +9,10 @@ from tests.support.sites import Clock, eventually, make_site
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.background import lessons
 from wsdm_adapt.engine.background.learning import Learner
 from wsdm_adapt.model import Rules, model_from_urls
 from wsdm_adapt.store import open_store, pages, settings
-from wsdm_adapt.text import markup
 
 URLS = ["/", "/a", "/b", *(f"/more/{n}" for n in range(40))]
 
@@ -24,8 +24,11 @@ def html(title, body="", language="en"):
 class Site:
     def __init__(self, db, model):
         self.db, self.model, self.clock = db, model, Clock()
-        self.learner = Learner(self.clock)
-        self.parses = 0
+        self.parses = self.requests = 0
+        self.learner = self.new_learner()
+
+    def new_learner(self):
+        return Learner(self.clock, lambda: self.requests)
 
     def serve(self, url, *bodies, learner=None, language=""):
         learner = learner or self.learner
@@ -40,13 +43,13 @@ class Site:
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     config = load_config(make_site(tmp_path, URLS))
-    read_html = markup.read_html
+    read_html = lessons.read_html
 
     def counted(*arguments):
         site.parses += 1
         return read_html(*arguments)
 
-    monkeypatch.setattr(markup, "read_html", counted)
+    monkeypatch.setattr(lessons, "read_html", counted)
     with open_store(config) as db:
         site = Site(db, load_model(config))
         yield site
@@ -64,7 +67,7 @@ def test_learns_title_language_and_links(site):
 def test_an_unchanged_page_is_parsed_once_by_all_workers(site):
     for _ in range(5):
         site.serve("/a", html("Ay"), html("Ay"))
-        site.serve("/a", html("Ay"), learner=Learner())
+        site.serve("/a", html("Ay"), learner=site.new_learner())
         site.clock.advance(1000)
     assert (site.parses, settings.revision(site.db, pages.PAGES)) == (1, 1)
 
@@ -83,7 +86,7 @@ def test_two_sightings_may_come_at_once_or_from_two_workers(either_store, site):
     site.serve("/a", html("Two"), html("Two"))
     assert site.title("/a") == "Two"
     site.serve("/a", html("Three"))
-    site.serve("/a", html("Three"), learner=Learner())
+    site.serve("/a", html("Three"), learner=site.new_learner())
     assert site.title("/a") == "Three"
 
 
@@ -123,11 +126,25 @@ def test_a_url_that_answers_in_several_languages_keeps_a_title_for_each(site):
     assert editions.titles_of(1) == {"en": "News", "nl": "Nieuws"}
 
 
-def test_costly_pages_wait_their_turn(site, monkeypatch):
-    monkeypatch.setattr(time, "thread_time", lambda: site.parses * 0.1)
-    for url in URLS:
-        site.serve(url, html(url))
-    assert 0 < site.parses < 10
+def test_parsing_is_paced_by_the_requests_that_it_would_hold_up(site, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", site.clock)
+    site.learner = site.new_learner()
+
+    def a_second_passes(requests):
+        site.clock.advance(1)
+        site.requests += requests
+        site.learner.sync(site.db, site.model)
+
+    for page in site.model.pages:
+        site.learner.offer(page, html(page.url, " " * 50_000), None)
+    a_second_passes(requests=200)
+    at_first = site.parses
+    assert 0 < at_first < 10
+    for _ in range(20):
+        a_second_passes(requests=200)
+    assert 5 < site.parses - at_first < 15
+    a_second_passes(requests=0)
+    assert site.parses == len(URLS)
 
 
 def test_waiting_bodies_are_bounded(site):

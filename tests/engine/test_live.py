@@ -164,6 +164,17 @@ def test_cookies_stay_valid_when_the_store_is_deleted(tmp_path, worker):
     assert stored_trails(config) == [["/c"]]
 
 
+def test_a_deleted_store_is_told_of_by_a_thread_that_never_had_it_open(
+    tmp_path, worker, monkeypatch, caplog
+):
+    monkeypatch.setattr("wsdm_adapt.engine.background.routine.Routine.start", lambda self: None)
+    site = worker(make_site(tmp_path, URLS))
+    Browser(site).browse("/a", "/b")
+    (tmp_path / "adapt.db").unlink()
+    site.engine.sync()
+    assert ["was deleted" in message for message in warnings(caplog)] == [True]
+
+
 def test_a_full_queue_drops_views_and_counts_them(tmp_path, worker, monkeypatch):
     monkeypatch.setattr(recorder, "QUEUE_LIMIT", 0)
     config = make_site(tmp_path, URLS)

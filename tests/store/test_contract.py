@@ -19,7 +19,6 @@ from wsdm_adapt.config import load_config
 from wsdm_adapt.engine.background import retention
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import open_store, schema, settings, views
-from wsdm_adapt.store.nodes import PageName
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -122,8 +121,9 @@ def test_a_view_that_commits_late_is_not_missed(config, worker):
     reader = worker(config)
 
     def write(db, session, url):
-        pages = PageName("/", "/"), PageName(url, url)
-        views.add_live_views(db, [views.LiveView(session, 1, page, None, [], 0) for page in pages])
+        model = reader.engine.snapshot.model
+        pages = map(model.match_url, ["/", url])
+        views.add_live_views(db, [views.LiveView(model, session, 1, p, None, [], 0) for p in pages])
 
     def write_second():
         with open_store(load_config(config)) as db, db.transaction():

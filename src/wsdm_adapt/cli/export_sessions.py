@@ -16,7 +16,7 @@ from wsdm_adapt.ingest.sessions import as_cell
 from wsdm_adapt.ingest.times import write_times
 from wsdm_adapt.model import Model, split_address
 from wsdm_adapt.store import exports, open_store, views
-from wsdm_adapt.store.nodes import PageName
+from wsdm_adapt.store.exports import PageName
 
 
 @click.command("sessions")

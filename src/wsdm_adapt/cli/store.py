@@ -10,7 +10,7 @@ from wsdm_adapt.engine import load_model, prepare
 from wsdm_adapt.engine.archive.cache import ArchiveCache
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, TicketSigner
-from wsdm_adapt.store import Database, erasing, open_store, settings, views
+from wsdm_adapt.store import Database, cache_folder, erasing, open_store, settings, views
 from wsdm_adapt.store.copying import copy_store, holds_history
 
 replace_option = click.option(
@@ -89,7 +89,7 @@ def erase(session: str, config: Config, as_json: bool) -> None:
             erased_views = erasing.delete_sessions(db, keys)
             settings.advance(db, views.REWRITES)
         db.scrub()
-    ArchiveCache(config).clear()
+    ArchiveCache(cache_folder(config)).clear()
     prepare(config, load_model(config))
     if as_json:
         print_json({"sessions": len(keys), "views": erased_views})

@@ -6,12 +6,9 @@ from typing import Self
 
 from wsdm_adapt.config import Config, ConfigSource, load_config
 from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.archive.recent import RecentSessions
-from wsdm_adapt.engine.background.follower import Follower
+from wsdm_adapt.engine.background.reader import Reader
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.block.markup import Link
-from wsdm_adapt.engine.goal.goals import GoalState, uses_goal
-from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
@@ -25,18 +22,18 @@ class Engine:
         config: Config,
         policy: PolicyRunner,
         snapshot: Snapshot,
-        follower: Follower | None = None,
+        reader: Reader | None = None,
     ) -> None:
         self.config = config
         self.snapshot = snapshot
-        self._follower = follower
+        self._reader = reader
         self._blocks = BlockMaker(config, policy)
 
     @classmethod
     def open(cls, config: ConfigSource, *, clock: Callable[[], float] = time.time) -> Self:
         config = load_config(config)
-        follower = Follower(config, Notices(), clock, serving=False)
-        return cls(config, follower.policy, follower.read(), follower)
+        reader = Reader(config, clock)
+        return cls(config, reader.policy, reader.read(), reader)
 
     @classmethod
     def from_archive(
@@ -47,18 +44,8 @@ class Engine:
         goal_weights: str | None = None,
     ) -> Self:
         """An engine that knows only what is in the archive, and has no store."""
-        policy = PolicyRunner(config, serving=False, clock=time.time)
-        history = RecentSessions(archive).history
-        goals = GoalState(goal_weights, {}) if uses_goal(config) else None
-
-        def assemble(previous: Snapshot | None) -> Snapshot:
-            model = policy.adapt(archive.model)
-            return Snapshot.assemble(
-                config, archive, model, history, frozenset(), weights, goals, previous
-            )
-
-        policy.sync(None, first := assemble(None))
-        return cls(config, policy, assemble(first))
+        reader = Reader(config, time.time)
+        return cls(config, reader.policy, reader.read_archive(archive, weights, goal_weights))
 
     def recommend(self, urls: Iterable[str], limit: int | None = None) -> list[Link]:
         """The links for a visitor who viewed these URLs in this order, best first.
@@ -79,12 +66,12 @@ class Engine:
 
     def refresh(self) -> None:
         """Takes in what has been recorded, imported or edited since."""
-        if self._follower:
-            self.snapshot = self._follower.read()
+        if self._reader:
+            self.snapshot = self._reader.read()
 
     def close(self) -> None:
         """Ends `refresh`. No connection is held between calls, so an engine may cross a fork."""
-        self._follower = None
+        self._reader = None
 
     def __enter__(self) -> Self:
         return self

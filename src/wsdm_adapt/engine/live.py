@@ -10,7 +10,7 @@ from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background.follower import Follower
 from wsdm_adapt.engine.background.learning import Learner
 from wsdm_adapt.engine.background.recorder import Recorder
-from wsdm_adapt.engine.background.routine import Routine, StoreLink
+from wsdm_adapt.engine.background.routine import Routine
 from wsdm_adapt.engine.block.maker import NO_BLOCK, Block, BlockMaker
 from wsdm_adapt.engine.block.markup import Link
 from wsdm_adapt.engine.experiment import Experiment
@@ -22,8 +22,10 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
+from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
 from wsdm_adapt.store.trials import visitors_tally
+from wsdm_adapt.store.views import LiveView
 
 _PAGE_BLOCKS_KEPT = 10_000
 _STOP_WAIT_SECONDS = 5
@@ -40,9 +42,8 @@ class LiveEngine:
         self.clock = clock
         self.notices = Notices()
         self._limit = self.config.block.links
-        store = StoreLink(self.config, self.notices, serving=True)
         self._experiment = Experiment(self.config, clock) if self.config.experiment else None
-        self._recorder = Recorder(store, self.notices, clock, self._experiment)
+        self._recorder = Recorder(self.config, self.notices, clock, self._experiment)
         self.remarks = Remarks(self.config)
         self.other_sites = OtherSites(self.config)
         self.outside_search = OutsideSearch(self.config, self.notices, clock)
@@ -55,9 +56,8 @@ class LiveEngine:
             self.config,
             self.notices,
             clock,
-            serving=True,
+            self._recorder,
             fetch_from_app=fetch_from_app,
-            unsaved_withdrawals=self._recorder.withdrawals,
             chores=[chore for chore, is_wanted in wanted.items() if is_wanted],
             experiment=self._experiment,
         )
@@ -74,7 +74,7 @@ class LiveEngine:
     @property
     def snapshot(self) -> Snapshot | None:
         """None until there is a sitemap."""
-        return self._follower.snapshot
+        return self._follower.publisher.snapshot
 
     @property
     def secrets(self) -> Sequence[bytes]:
@@ -139,13 +139,14 @@ class LiveEngine:
             block = self._blocks.block(snapshot, visitor, group)
         finally:
             # The view happened, whatever became of its block.
-            add((model, session, at or self.clock(), page, source, block.pages, version, bool(at)))
+            seconds = at or self.clock()
+            add(LiveView(model, session, seconds, page, source, block.pages, version, bool(at)))
         return block
 
     def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:
         """The view that set the cookie. However often it is reported, it is stored once."""
         shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
-        self._recorder.add((snapshot.model, session, at, page, None, shown, version, True))
+        self._recorder.add(LiveView(snapshot.model, session, at, page, None, shown, version, True))
 
     def render(self, links: Sequence[Link], origin: str, language: str) -> bytes:
         """The block with absolute URLs, for a page whose <base> would lead them elsewhere."""
@@ -162,7 +163,7 @@ class LiveEngine:
     def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
         """A view by a visitor whom we do not follow."""
         shown = self.page_block(snapshot, source).pages if source else ()
-        self._recorder.add((snapshot.model, None, self.clock(), page, source, shown, 0, False))
+        self._recorder.add(AnonymousStep(snapshot.model, self.clock(), source, page, page in shown))
         self.policy.step(snapshot, source, page)
 
     @property

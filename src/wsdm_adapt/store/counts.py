@@ -1,11 +1,13 @@
 """Daily counts that name no visitor: anonymous steps, and what became of responses."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import nodes, settings
 from wsdm_adapt.store.database import Database, Row
-from wsdm_adapt.store.nodes import PageName
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -16,11 +18,20 @@ SECONDS_PER_DAY = 86_400
 MEASURE = "measure: "
 
 
-class Step(NamedTuple):
-    day: int  # since 1970, UTC
-    source: PageName | None
-    target: PageName
-    offered: bool  # the source's block linked to the target
+@dataclass(slots=True)
+class AnonymousStep:
+    """A view by a visitor whom we do not follow, as a request reports it."""
+
+    model: Model
+    seconds: float  # since 1970
+    source: Page | None
+    page: Page
+    was_offered: bool  # by the source's block
+
+
+def day_of(seconds: float) -> int:
+    """Days since 1970, UTC."""
+    return int(seconds // SECONDS_PER_DAY)
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
@@ -29,13 +40,15 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("tallies").create({"day": int, "name": str, "count": int}, pk=("day", "name"))
 
 
-def add_steps(db: Database, steps: Mapping[Step, int]) -> None:
-    number = nodes.numbers_for(db, {n for step in steps for n in (step.source, step.target) if n})
-    rows = [
-        (day, number[source.id] if source else nodes.UNKNOWN, number[target.id], offered, count)
-        for (day, source, target, offered), count in steps.items()
-    ]
-    _add(db, "steps", "day, source, target, offered", rows)
+def add_steps(db: Database, steps: Sequence[AnonymousStep]) -> None:
+    """The steps have one model."""
+    ends = [step.source for step in steps] + [step.page for step in steps]
+    number = nodes.numbers_for(db, steps[0].model, ends)
+    counted = Counter(
+        (day_of(step.seconds), number[step.source], number[step.page], step.was_offered)
+        for step in steps
+    )
+    _add(db, "steps", "day, source, target, offered", [(*key, n) for key, n in counted.items()])
     settings.advance(db, STEPS)
 
 

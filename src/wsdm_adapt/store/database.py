@@ -34,7 +34,6 @@ class Lease(Protocol):
 
 
 class Database(ABC):
-    # What the driver raises, also from a cursor that is part-way through its rows.
     driver_error: ClassVar[type[Exception]]
     _BEGIN_WRITING: ClassVar[str]
     _BEGIN_READING: ClassVar[str]
@@ -55,6 +54,14 @@ class Database(ABC):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
         if isinstance(error, self.driver_error):
+            raise self.explain(error) from error
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns the driver's errors into ours. A cursor can raise them at any row."""
+        try:
+            yield
+        except self.driver_error as error:
             raise self.explain(error) from error
 
     # Reading
@@ -134,13 +141,12 @@ class Database(ABC):
     def _atomic(self, begin: str) -> Iterator[None]:
         try:
             self.query(begin)
-            yield
+            with self.explaining():
+                yield
             self.query("COMMIT")
-        except BaseException as error:
+        except BaseException:
             with suppress(StoreError):
                 self.query("ROLLBACK")
-            if isinstance(error, self.driver_error):
-                raise self.explain(error) from error
             raise
 
     # What each kind does its own way

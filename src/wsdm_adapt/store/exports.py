@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.nodes import PageName
 
 _SESSIONS_PER_BATCH = 5000
+
+
+class PageName(NamedTuple):
+    """The id of a page's first node, and the address that an export falls back on."""
+
+    id: str
+    url: str
 
 
 def page_names(db: Database) -> dict[int, PageName]:

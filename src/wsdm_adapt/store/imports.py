@@ -1,17 +1,16 @@
 """Adds sessions from a file: all of them or none, and nothing that is stored already."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.arrays import Bools, Ints, pointers, row_numbers
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, settings, views
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.nodes import PageName, Translation
+from wsdm_adapt.store.nodes import Translation
 
 # Imported sessions count up from 1, which keeps the index compact. Live ones have random keys,
 # which all but never fall this low.
@@ -25,6 +24,14 @@ class Added(NamedTuple):
     views: int
 
 
+class _Sessions(NamedTuple):
+    """One entry for each session of a batch."""
+
+    names: list[str]
+    starts: Ints
+    lasts: Ints
+
+
 def add_sessions(
     db: Database,
     model: Model,
@@ -32,41 +39,61 @@ def add_sessions(
     idle_seconds: float,
     advance: Callable[[float], None] = lambda views_done: None,
 ) -> Added:
-    used, session = np.unique(batch.session, return_inverse=True)
-    names = [batch.names[position] for position in used.tolist()]
-    starts = np.full(len(names), np.iinfo(np.int64).max)
-    lasts = np.full(len(names), np.iinfo(np.int64).min)
-    np.minimum.at(starts, session, batch.time)
-    np.maximum.at(lasts, session, batch.time)
+    batch, sessions = _by_session(batch)
     with db.transaction():
-        keys = _stored_keys(db, names, starts, lasts, idle_seconds * views.MICROSECONDS)
-        is_new = _not_yet_stored(db, model, keys[session], batch)
-        advance(len(is_new) - int(is_new.sum()))
-        if not is_new.any():
+        keys = _stored_keys(db, sessions, idle_seconds * views.MICROSECONDS)
+        fresh = np.flatnonzero(_not_yet_stored(db, model, keys[batch.session], batch))
+        advance(len(batch.node) - len(fresh))
+        if not len(fresh):
             return Added(0, 0)
-        new_sessions = np.flatnonzero(keys == _NEW)
+        unknown = np.flatnonzero(keys == _NEW)
         highest = db.value("SELECT max(key) FROM sessions WHERE key < ?", [_IMPORTED_KEYS_END])
-        keys[new_sessions] = (highest or 0) + 1 + np.arange(len(new_sessions))
-        columns = keys.tolist(), names, starts.tolist(), lasts.tolist(), [0] * len(names)
-        views.save_sessions(db, list(zip(*columns, strict=True)))
-        numbers = _numbers(db, model, batch.node[is_new])
-        ids = np.arange(len(numbers)) + views.new_view_ids(db, len(numbers)).start
-        rows = np.column_stack([ids, keys[session[is_new]], batch.time[is_new], numbers])
-        for first in range(0, len(rows), _ROWS_PER_STEP):
-            step = rows[first : first + _ROWS_PER_STEP]
-            # Row by row, since this many lists at once would keep the garbage collector busy.
-            db.insert_rows("views (id, session, time, node)", zip(*step.T.tolist(), strict=True))
+        keys[unknown] = (highest or 0) + 1 + np.arange(len(unknown))
+        _save_sessions(db, keys, sessions)
+        numbers = _numbers(db, model, batch.node[fresh])
+        for first in range(0, len(fresh), _ROWS_PER_STEP):
+            step = fresh[first : first + _ROWS_PER_STEP]
+            _save_views(db, keys[batch.session[step]], batch.time[step], numbers[batch.node[step]])
             advance(len(step))
         settings.advance(db, views.REWRITES)
-    return Added(len(new_sessions), len(rows))
+    return Added(len(unknown), len(fresh))
 
 
-def _stored_keys(db: Database, names: list[str], starts: Ints, lasts: Ints, gap: float) -> Ints:
+def _by_session(batch: SessionBatch) -> tuple[SessionBatch, _Sessions]:
+    """Puts each session's views together, so that the index on them only grows at its end.
+
+    Names that have no view are dropped.
+    """
+    order = np.argsort(batch.session, kind="stable")
+    lengths = np.bincount(batch.session)
+    used = np.flatnonzero(lengths)
+    names = [batch.names[position] for position in used.tolist()]
+    ptr, time = pointers(lengths[used]), batch.time[order]
+    starts, lasts = np.minimum.reduceat(time, ptr[:-1]), np.maximum.reduceat(time, ptr[:-1])
+    grouped = SessionBatch(names, row_numbers(ptr), time, batch.node[order])
+    return grouped, _Sessions(names, starts, lasts)
+
+
+def _save_sessions(db: Database, keys: Ints, sessions: _Sessions) -> None:
+    names, starts, lasts = sessions
+    is_live = [0] * len(names)
+    rows = zip(keys.tolist(), names, starts.tolist(), lasts.tolist(), is_live, strict=True)
+    views.save_sessions(db, rows)
+
+
+def _save_views(db: Database, keys: Ints, time: Ints, numbers: Ints) -> None:
+    ids = views.new_view_ids(db, len(keys))
+    rows = zip(ids, keys.tolist(), time.tolist(), numbers.tolist(), strict=True)
+    db.insert_rows("views (id, session, time, node)", rows)
+
+
+def _stored_keys(db: Database, sessions: _Sessions, gap: float) -> Ints:
     """The stored session that each one continues, if any.
 
     Many exports number their sessions from 1, so a name that is stored for another time is
-    another visit. It is renamed in `names`, the same way each time, and looked up again.
+    another visit. It is renamed in `sessions`, the same way each time, and looked up again.
     """
+    names, starts, lasts = sessions
     keys = np.full(len(names), _NEW, np.int64)
     wanted = {name: position for position, name in enumerate(names)}
     while wanted:
@@ -89,21 +116,33 @@ def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch)
     doubtful = np.flatnonzero(~is_new)
     source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
     session, time, number = db.integer_columns(["session", "time", "node"], source, [known])
-    node = Translation(model)(db, number)
-    stored = Counter(zip(session.tolist(), time.tolist(), node.tolist(), strict=True))
-    given = keys[doubtful].tolist(), batch.time[doubtful].tolist(), batch.node[doubtful].tolist()
-    for position, view in zip(doubtful.tolist(), zip(*given, strict=True), strict=True):
-        if stored[view]:
-            stored[view] -= 1
-        else:
-            is_new[position] = True
+    stored = session, time, Translation(model)(db, number)
+    is_new[doubtful] = _surplus(
+        (keys[doubtful], batch.time[doubtful], batch.node[doubtful]), stored
+    )
     return is_new
 
 
+def _surplus(given: Sequence[Ints], stored: Sequence[Ints]) -> Bools:
+    """Which given rows are left over once each stored row has cancelled one that equals it."""
+    columns = [np.concatenate(pair) for pair in zip(stored, given, strict=True)]
+    stored_count = len(stored[0])
+    # Sorted, equal rows form a run, in which the stored ones come first.
+    order = np.lexsort(columns[::-1])
+    starts_run = np.any([np.diff(column[order], prepend=-1) != 0 for column in columns], axis=0)
+    run = starts_run.cumsum() - 1
+    place_in_run = np.arange(len(order)) - np.flatnonzero(starts_run)[run]
+    stored_in_run = np.bincount(run, order < stored_count)[run]
+    is_left = np.empty(len(order), np.bool_)
+    is_left[order] = place_in_run >= 2 * stored_in_run
+    return is_left[stored_count:]
+
+
 def _numbers(db: Database, model: Model, viewed: Ints) -> Ints:
-    distinct = np.unique(viewed)
-    names = [PageName.of(model, page) for n in distinct.tolist() if (page := model.page_of(n))]
-    by_id = nodes.numbers_for(db, names)
+    """By node, the store's number for it. Those viewed get one if they have none."""
+    distinct = np.flatnonzero(np.bincount(viewed))
+    pages = [*map(model.page_of, distinct.tolist())]
+    by_page = nodes.numbers_for(db, model, pages)
     by_node = np.zeros(model.size, np.int64)
-    by_node[distinct] = [by_id[name.id] for name in names]
-    return by_node[viewed]
+    by_node[distinct] = [by_page[page] for page in pages]
+    return by_node

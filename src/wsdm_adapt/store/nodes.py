@@ -1,7 +1,7 @@
 """The store's own numbers for nodes, which outlast any change to the sitemap."""
 
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,29 +18,25 @@ UNKNOWN = 0
 WITHDRAWALS = "withdrawals"
 
 
-class PageName(NamedTuple):
-    """The id of a page's first node, and the address that an export falls back on."""
-
-    id: str
-    url: str
-
-    @classmethod
-    def of(cls, model: Model, page: Page) -> "PageName":
-        return cls(model.node_ids[page.node], page.origin + page.url)
-
-
 def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("nodes").create({"number": int, "id": str, "url": str}, pk="number")
     schema.table("nodes").create_index(["id"], unique=True)
     schema.table("withdrawn").create({"id": str}, pk="id")
 
 
-def numbers_for(db: Database, names: Collection[PageName]) -> dict[str, int]:
-    """By node id, its number, given now if it has none."""
-    numbers = dict(db.rows("id, number", "nodes WHERE id IN ?", [[name.id for name in names]]))
-    if missing := [name for name in names if name.id not in numbers]:
-        db.insert_rows("nodes (id, url)", missing, "ON CONFLICT DO NOTHING")
-        return numbers_for(db, names)
+def numbers_for(db: Database, model: Model, pages: Iterable[Page | None]) -> dict[Page | None, int]:
+    """By page, the number of its first node, which is given now if it has none.
+
+    It is UNKNOWN for None, and for a page that a policy added.
+    """
+    numbers = dict.fromkeys(pages, UNKNOWN)
+    listed = {model.node_ids[page.node]: page for page in numbers if page and page.node >= 0}
+    while listed:
+        for id, number in db.rows("id, number", "nodes WHERE id IN ?", [list(listed)]):
+            numbers[listed.pop(id)] = number
+        # The URL is what an export falls back on once a page has left the sitemap.
+        missing = ((id, page.origin + page.url) for id, page in listed.items())
+        db.insert_rows("nodes (id, url)", missing)
     return numbers
 
 

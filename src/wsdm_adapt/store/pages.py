@@ -7,7 +7,7 @@ edition: a row of its own that holds only a title.
 
 import json
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.store import settings
@@ -100,9 +100,10 @@ def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:
     return {node_id: Sighting(*values) for node_id, *values in rows}
 
 
-def note_sighting(db: Database, node_id: str, sighting: Sighting) -> None:
+def note_sightings(db: Database, by_id: Mapping[str, Sighting]) -> None:
     sql = "UPDATE pages SET body_checksum = ?, proposed_title = ? WHERE id = ?"
-    db.execute(sql, [sighting.body_checksum, sighting.proposed_title, node_id])
+    for node_id, sighting in by_id.items():
+        db.execute(sql, [sighting.body_checksum, sighting.proposed_title, node_id])
 
 
 def weight(db: Database) -> int:

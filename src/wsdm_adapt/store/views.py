@@ -4,12 +4,13 @@ A view holds no address, no user agent and no URL: only numbers from the table o
 Times are microseconds since 1970, UTC.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import nodes, settings
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.nodes import PageName
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -21,16 +22,19 @@ VIEWS = "views"
 REWRITES = "rewrites"
 
 
-class LiveView(NamedTuple):
+@dataclass(slots=True)
+class LiveView:
+    """As a request reports it. The pages are the model's."""
+
+    model: Model
     session: int
-    time: int
-    page: PageName
-    source: PageName | None
-    shown: Sequence[PageName]
+    seconds: float  # since 1970
+    page: Page
+    source: Page | None
+    shown: Sequence[Page]  # by the block on this page
     policy_version: int
     # A session's first view travels in its cookie, which several tabs may bring back.
     may_repeat: bool = False
-    experiment_group: str | None = None
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
@@ -50,23 +54,54 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("views").create_index(["session"])
 
 
-def add_live_views(db: Database, views: Sequence[LiveView]) -> None:
-    views = _without_repeats(db, views)
-    names = {name for view in views for name in (view.page, view.source, *view.shown) if name}
-    number = nodes.numbers_for(db, names)
-    rows = []
-    spans: dict[int, tuple[int, int]] = {}
-    for id, view in zip(new_view_ids(db, len(views)), views, strict=True):
-        session, time, page, source, shown, version, _, group = view
-        source_number = number[source.id] if source else nodes.UNKNOWN
-        shown_numbers = "".join([f",{number[name.id]}" for name in shown])
-        where = number[page.id], source_number, shown_numbers
-        rows.append((id, session, time, *where, version, group))
-        start, last = spans.get(session, (time, time))
-        spans[session] = min(start, time), max(last, time)
-    columns = "id, session, time, node, source, shown, policy_version, experiment_group"
-    db.insert_rows(f"views ({columns})", rows)
-    save_sessions(db, [(key, live_name(key), *span, 1) for key, span in spans.items()])
+def add_live_views(
+    db: Database,
+    views: Sequence[LiveView],
+    group_of: Callable[[int], str | None] = lambda session: None,
+) -> None:
+    """The views have one model. `group_of` gives a session's group in an experiment."""
+    pages: set[Page | None] = set()
+    for view in views:
+        pages.update((view.page, view.source), view.shown)
+    number = nodes.numbers_for(db, views[0].model, pages)
+    in_list = {page: f",{n}" if n != nodes.UNKNOWN else "" for page, n in number.items()}
+    views = _without_repeats(db, views, number)
+    times = [round(view.seconds * MICROSECONDS) for view in views]
+    columns: dict[str, Iterable[object]] = {
+        "id": new_view_ids(db, len(views)),
+        "session": [view.session for view in views],
+        "time": times,
+        "node": [number[view.page] for view in views],
+        "source": [number[view.source] for view in views],
+        "shown": ["".join(map(in_list.__getitem__, view.shown)) for view in views],
+        "policy_version": [view.policy_version for view in views],
+        "experiment_group": [group_of(view.session) for view in views],
+    }
+    db.insert_rows(f"views ({', '.join(columns)})", zip(*columns.values(), strict=True))
+    _widen_sessions(db, views, times)
+
+
+def _without_repeats(
+    db: Database, views: Sequence[LiveView], number: Mapping[Page | None, int]
+) -> list[LiveView]:
+    doubtful = [view.session for view in views if view.may_repeat]
+    stored = {*map(tuple, db.rows("session, time, node", "views WHERE session IN ?", [doubtful]))}
+    kept = []
+    for view in views:
+        if view.may_repeat:
+            row = view.session, round(view.seconds * MICROSECONDS), number[view.page]
+            if row in stored:
+                continue
+            stored.add(row)
+        kept.append(view)
+    return kept
+
+
+def _widen_sessions(db: Database, views: Sequence[LiveView], times: Sequence[int]) -> None:
+    in_order = sorted(range(len(views)), key=times.__getitem__)
+    lasts = {views[at].session: times[at] for at in in_order}
+    starts = {views[at].session: times[at] for at in reversed(in_order)}
+    save_sessions(db, ((key, live_name(key), starts[key], lasts[key], 1) for key in lasts))
 
 
 def live_name(key: int) -> str:
@@ -80,7 +115,7 @@ def new_view_ids(db: Database, count: int) -> range:
     return range(last - count + 1, last + 1)
 
 
-def save_sessions(db: Database, rows: Sequence[tuple[int, str, int, int, int]]) -> None:
+def save_sessions(db: Database, rows: Iterable[tuple[int, str, int, int, int]]) -> None:
     """Rows are (key, name, start, last, live). A known session's span is widened."""
     widen = ", ".join(
         f"{end} = CASE WHEN excluded.{end} {beyond} sessions.{end}"
@@ -89,20 +124,6 @@ def save_sessions(db: Database, rows: Sequence[tuple[int, str, int, int, int]]) 
     )
     table = "sessions (key, name, start, last, live)"
     db.insert_rows(table, rows, f"ON CONFLICT (key) DO UPDATE SET {widen}")
-
-
-def _without_repeats(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
-    doubtful = list({view.session for view in views if view.may_repeat})
-    source = "views JOIN nodes ON node = number WHERE session IN ?"
-    stored = {tuple(row) for row in db.rows("session, time, nodes.id", source, [doubtful])}
-    kept = []
-    for view in views:
-        if view.may_repeat:
-            if (view.session, view.time, view.page.id) in stored:
-                continue
-            stored.add((view.session, view.time, view.page.id))
-        kept.append(view)
-    return kept
 
 
 def stored_ids(db: Database) -> range:

@@ -1,25 +1,24 @@
 """Everything large that is derived from the store: built seldom, and never changed."""
 
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Ints
-from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables
-from wsdm_adapt.store import Database, pages, settings, traffic
+from wsdm_adapt.store import Database, pages, settings
 from wsdm_adapt.store.counts import STEPS
-from wsdm_adapt.store.traffic import Traffic, TrafficReader
-from wsdm_adapt.store.views import MICROSECONDS, REWRITES, VIEWS
+from wsdm_adapt.store.traffic import Traffic
+from wsdm_adapt.store.views import REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
 
+# The mark of a part that an archive was built without.
 LEFT_OUT = -1
-_NO_KEYS: Ints = np.empty(0, np.int64)
+NO_SESSIONS: Ints = np.empty(0, np.int64)
 
 
 class Marks(NamedTuple):
@@ -40,6 +39,10 @@ class Marks(NamedTuple):
             revisions.get(VIEWS, 0),
             revisions.get(STEPS, 0),
         )
+
+    def lack_much_of(self, newer: "Marks") -> bool:
+        """Later live views are read one by one, but an import or an erasure needs a rebuild."""
+        return self.rewrites < newer.rewrites or self.pages == LEFT_OUT
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +65,10 @@ class Archive:
         sitemap: Model,
         corpus: Corpus,
         seen: Traffic,
-        open_sessions: Ints = _NO_KEYS,
+        open_sessions: Ints = NO_SESSIONS,
         model: Model | None = None,
     ) -> "Archive":
+        """`model` is `with_content(sitemap, corpus)`, if the caller has it already."""
         model = model or with_content(sitemap, corpus)
         is_open = np.isin(seen.views.session, open_sessions)
         base = Segment.build(seen.views.select(~is_open), sitemap.size, indexed=True)
@@ -92,36 +96,3 @@ def with_content(sitemap: Model, corpus: Corpus) -> Model:
     return sitemap.with_content(
         corpus.titles, corpus.languages, corpus.link_source, corpus.link_target, corpus.link_text
     )
-
-
-def build_archive(
-    db: Database,
-    sitemap: Model,
-    now: float,
-    idle_seconds: float,
-    previous: Archive | None = None,
-    *,
-    analysed: bool,
-    read_pages: bool = True,
-    read_traffic: bool = True,
-) -> Archive:
-    """`previous` spares the work on pages if they have not changed."""
-    started = time.thread_time()
-    seen, still_open = Traffic.empty(), _NO_KEYS
-    with db.reading():
-        marks = Marks.read(db, settings.revisions(db))
-        if read_traffic:
-            seen = TrafficReader(sitemap).read_all(db)
-            span = int(now * MICROSECONDS), int(idle_seconds * MICROSECONDS)
-            still_open = traffic.open_sessions(db, *span)
-        else:
-            marks = marks._replace(rewrites=LEFT_OUT)
-    model = None
-    if previous and previous.fits(sitemap, marks) and previous.marks.pages == marks.pages:
-        corpus, model = previous.corpus, previous.model
-    elif read_pages:
-        corpus = build_corpus(db, sitemap, analysed=analysed)
-    else:
-        corpus, marks = Corpus.empty(sitemap.size), marks._replace(pages=LEFT_OUT)
-    archive = Archive.of(sitemap, corpus, seen, still_open, model)
-    return replace(archive, marks=marks, build_seconds=time.thread_time() - started)

@@ -10,13 +10,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from wsdm_adapt.arrays import nest, unnest
-from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive.archive import Archive, Marks, with_content
 from wsdm_adapt.engine.archive.arrayfile import map_arrays, write_arrays
-from wsdm_adapt.engine.goal.goals import uses_goal
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, cache_folder, traffic
+from wsdm_adapt.store import Database, traffic
 from wsdm_adapt.store.files import private_lock
 from wsdm_adapt.text import Corpus
 
@@ -35,16 +33,18 @@ def _code_version() -> str:
 
 
 class ArchiveCache:
-    def __init__(self, config: Config) -> None:
-        self.folder = cache_folder(config)
-        self.analysed = uses_goal(config)
+    def __init__(self, folder: Path, *, analysed: bool = False) -> None:
+        self.folder = folder
+        self._kind = "-analysed" if analysed else ""
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
+        """None if there is no whole file for this sitemap, or if it is the one loaded last."""
         path = self._path(sitemap)
         try:
             status = path.stat()
-            if self._last_loaded == (identity := (path, status.st_ino, status.st_mtime_ns)):
+            identity = path, status.st_ino, status.st_mtime_ns
+            if identity == self._last_loaded:
                 return None
             self._last_loaded = identity
             label, bundle = map_arrays(path)
@@ -56,14 +56,14 @@ class ArchiveCache:
             return None
         corpus = Corpus.from_bundle(unnest("corpus", bundle))
         return Archive(
-            sitemap,
-            corpus,
-            with_content(sitemap, corpus),
-            Segment.from_bundle(unnest("base", bundle)),
-            ViewLog(**unnest("open", bundle)),
-            unnest("tables", bundle),
-            marks,
-            label["build_seconds"],
+            sitemap=sitemap,
+            corpus=corpus,
+            model=with_content(sitemap, corpus),
+            base=Segment.from_bundle(unnest("base", bundle)),
+            open_views=ViewLog(**unnest("open", bundle)),
+            tables=unnest("tables", bundle),
+            marks=marks,
+            build_seconds=label["build_seconds"],
         )
 
     def save(self, db: Database, archive: Archive) -> None:
@@ -83,6 +83,7 @@ class ArchiveCache:
         self._remove_unused()
 
     def clear(self) -> None:
+        """Removes the files of every sitemap and kind."""
         for path in self.folder.glob("*.arrays"):
             with suppress(OSError):
                 path.unlink()
@@ -102,8 +103,7 @@ class ArchiveCache:
         return False
 
     def _path(self, sitemap: Model) -> Path:
-        kind = "-analysed" if self.analysed else ""
-        return self.folder / f"{sitemap.fingerprint}-{_code_version()}{kind}.arrays"
+        return self.folder / f"{sitemap.fingerprint}-{_code_version()}{self._kind}.arrays"
 
     def _remove_unused(self) -> None:
         # Another worker may still be on the sitemap before this one.

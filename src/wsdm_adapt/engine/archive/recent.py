@@ -10,7 +10,9 @@ from wsdm_adapt.store import Database
 from wsdm_adapt.store.traffic import TrafficReader
 
 # The rest after sorting them again, as a multiple of the time that it took.
-_REST = 20
+_REST = 200
+# With the pauses of the writer and the reader, this keeps a view's way to us under two seconds.
+_LONGEST_REST_SECONDS = 0.6
 
 
 class RecentSessions:
@@ -21,7 +23,7 @@ class RecentSessions:
         self._rest_until = 0.0
         self._reader: TrafficReader = TrafficReader(archive.sitemap)
         if previous and previous.archive.fits(archive.sitemap, archive.marks):
-            self._reader = previous._reader
+            self._reader = previous._reader  # which knows the store's numbers for nodes
         self.history = self._arrange()
 
     def catch_up(self, db: Database, marks: Marks, hurry: bool) -> None:
@@ -38,7 +40,8 @@ class RecentSessions:
             new = new.select(nearest != new.session)
         self._views, self._last_view_id = ViewLog.join([self._views, new]), marks.views
         self.history = self._arrange()
-        self._rest_until = time.monotonic() + _REST * (time.thread_time() - started)
+        rest = min(_REST * (time.thread_time() - started), _LONGEST_REST_SECONDS)
+        self._rest_until = time.monotonic() + rest
 
     def _arrange(self) -> History:
         base = self.archive.base

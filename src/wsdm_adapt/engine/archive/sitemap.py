@@ -20,7 +20,7 @@ def read_stored_copy(config: Config, url: str) -> bytes:
 
 
 def last_served_model(config: Config, db: Database) -> Model | None:
-    """For a worker that has just started, and cannot ask its app before the first request."""
+    """From the store's copy of what the app served, if it has one."""
     if config.site.sitemap_is_in_app:
         with suppress(AdaptError):
             return read_sitemap(config, partial(_read_copy, config, db))

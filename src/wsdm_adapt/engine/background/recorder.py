@@ -2,26 +2,26 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
+from itertools import groupby
+from operator import attrgetter
 
-from wsdm_adapt.engine.background.routine import StoreLink
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.background.store_link import StoreLink
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.notices import Notices
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, counts, measures, nodes, settings, trials, views
-from wsdm_adapt.store.counts import SECONDS_PER_DAY, Step
-from wsdm_adapt.store.nodes import PageName
-from wsdm_adapt.store.views import MICROSECONDS, LiveView
+from wsdm_adapt.store.counts import AnonymousStep
+from wsdm_adapt.store.views import LiveView
 
-# model, session (None for an anonymous step), time, page, source, the pages shown (for a step, on
-# its source), policy version, and whether another tab may report the same view.
-Entry = tuple[Model, int | None, float, Page, Page | None, Sequence[Page], int, bool]
+Entry = LiveView | AnonymousStep
 
 QUEUE_LIMIT = 100_000
 DROPPED = "dropped: the queue for the store was full"
 _ENTRIES_PER_WRITE = 5_000
 _SECONDS_BETWEEN_TALLIES = 2
+# With this many waiting and no flush for this long, the writing thread cannot be running.
 _STALLED_ENTRIES = 100
 _STALLED_SECONDS = 60
 
@@ -29,30 +29,24 @@ _STALLED_SECONDS = 60
 class Recorder:
     def __init__(
         self,
-        store: StoreLink,
+        config: Config,
         notices: Notices,
         clock: Callable[[], float],
-        experiment: Experiment | None,
+        experiment: Experiment | None = None,
     ) -> None:
-        self._store = store
-        self._experiment = experiment
-        # Running totals, of which only the growth is written.
+        # Running totals by name. Requests add to them, and only their growth is written.
         self.tallies: defaultdict[str, int] = defaultdict(int)
+        # By node id, whether its page is withdrawn. Requests set it, and it is removed once stored.
         self.withdrawals: dict[str, bool] = {}
+        self._store = StoreLink(config, notices)
         self._notices = notices
         self._clock = clock
+        self._experiment = experiment
         self._queue: deque[Entry] = deque()
-        self._taken: list[Entry] = []
+        # From a write that failed.
+        self._to_retry: list[Entry] = []
         self._tallies_written: Counter[str] = Counter()
         self._tallies_due = 0.0
-        self._last_flush = time.monotonic()
-
-    def leave_to_parent(self) -> None:
-        """What was queued before a fork is the parent's to write."""
-        self._store.leave_to_parent()
-        self._queue.clear()
-        self._taken = []
-        self._tallies_written = Counter(self.tallies)
         self._last_flush = time.monotonic()
 
     def add(self, entry: Entry) -> None:
@@ -68,79 +62,84 @@ class Recorder:
                 " Under uWSGI, set enable-threads.",
             )
 
+    def count_responses(self) -> int:
+        """How many this worker has sent so far. Each is tallied under its outcome."""
+        tallies = self.tallies.copy()
+        return sum(count for name, count in tallies.items() if not name.startswith(counts.MEASURE))
+
     def flush(self, hurry: bool) -> None:
         self._last_flush = time.monotonic()
+        has_news = self._queue or self._to_retry or self.withdrawals
         tallies_are_due = hurry or self._last_flush >= self._tallies_due
-        if self._queue or self._taken or self.withdrawals or (tallies_are_due and self._growth()):
+        if has_news or (tallies_are_due and self._tally_growth()):
             self._store.attempt(self._write_all, hurry)
 
     def finish(self) -> None:
         self.flush(hurry=True)
         self._store.close()
 
-    def _growth(self) -> Counter[str]:
+    def leave_to_parent(self) -> None:
+        """What was queued before a fork is the parent's to write."""
+        self._store.leave_to_parent()
+        self._queue.clear()
+        self._to_retry = []
+        self._tallies_written = Counter(self.tallies)
+        self._last_flush = time.monotonic()
+
+    def _tally_growth(self) -> Counter[str]:
         return Counter(self.tallies.copy()) - self._tallies_written
 
     def _write_all(self, db: Database) -> None:
-        for _ in range(len(self._queue) // _ENTRIES_PER_WRITE + 1 + bool(self._taken)):
-            if not (is_retry := bool(self._taken)):
-                size = min(len(self._queue), _ENTRIES_PER_WRITE)
-                self._taken = [self._queue.popleft() for _ in range(size)]
-            self._write(db, is_retry)
+        if self._to_retry:
+            batch, self._to_retry = self._to_retry, []
+            self._write_or_keep(db, batch)
+        for _ in range(len(self._queue) // _ENTRIES_PER_WRITE + 1):
+            size = min(len(self._queue), _ENTRIES_PER_WRITE)
+            self._write_or_keep(db, [self._queue.popleft() for _ in range(size)])
 
-    def _write(self, db: Database, is_retry: bool) -> None:
-        """Forgets nothing until it is committed."""
-        taken, self._taken = self._taken, []
-        # An entry that cannot be named is lost here, and does not block the queue for ever.
-        live_views, steps = _name_pages(taken, self._experiment)
-        self._taken = taken
-        if is_retry:
-            # The connection may have broken after the commit, before we heard of it.
-            live_views = [view._replace(may_repeat=True) for view in live_views]
-        growth, withdrawals = self._growth(), self.withdrawals.copy()
+    def _write_or_keep(self, db: Database, batch: list[Entry]) -> None:
+        """A batch that is itself at fault is dropped, or it would block the queue for ever."""
+        try:
+            self._write(db, batch)
+        except StoreError:
+            for entry in batch:
+                if isinstance(entry, LiveView):
+                    # The connection may have broken after the commit, before we heard of it.
+                    entry.may_repeat = True
+            self._to_retry = batch
+            raise
+
+    def _write(self, db: Database, batch: list[Entry]) -> None:
+        growth, withdrawals = self._tally_growth(), self.withdrawals.copy()
         with db.transaction():
-            measured = _measure_steps(steps)
-            if live_views:
-                newest = settings.revision(db, views.VIEWS)
-                views.add_live_views(db, live_views)
-                measured[measures.BLOCK_CLICKS] += measures.count_block_clicks(db, newest)
-                if self._experiment:
-                    trials.update(db, newest, self._experiment.is_goal)
-            if steps:
-                counts.add_steps(db, steps)
+            measured = Counter[str]()
+            for _, of_one_model in groupby(batch, attrgetter("model")):
+                # Pages that a policy added are not the sitemap's, and are left out.
+                listed = [entry for entry in of_one_model if entry.page.node >= 0]
+                if live_views := [each for each in listed if isinstance(each, LiveView)]:
+                    measured += self._write_views(db, live_views)
+                if steps := [each for each in listed if isinstance(each, AnonymousStep)]:
+                    measured += _write_steps(db, steps)
             if withdrawals:
                 nodes.set_withdrawn(db, withdrawals)
-            counts.add_tallies(db, int(self._clock() // SECONDS_PER_DAY), growth + measured)
-        self._taken = []
+            counts.add_tallies(db, counts.day_of(self._clock()), growth + measured)
         self._tallies_written += growth
         self._tallies_due = time.monotonic() + _SECONDS_BETWEEN_TALLIES
         for id, state in withdrawals.items():
             if self.withdrawals.get(id) == state:
                 del self.withdrawals[id]
 
-
-def _measure_steps(steps: Counter[Step]) -> Counter[str]:
-    clicks = sum(count for step, count in steps.items() if step.offered)
-    return Counter({measures.ANONYMOUS_VIEWS: steps.total(), measures.BLOCK_CLICKS: clicks})
-
-
-def _name_pages(
-    entries: list[Entry], experiment: Experiment | None
-) -> tuple[list[LiveView], Counter[Step]]:
-    """Pages that a policy added are not the sitemap's, and are left out."""
-    name = cache(PageName.of)
-    live_views, steps = [], Counter[Step]()
-    for model, session, seconds, page, source, shown, version, may_repeat in entries:
-        if page.node < 0:
-            continue
-        target = name(model, page)
-        origin = name(model, source) if source and source.node >= 0 else None
-        if session is None:
-            steps[Step(int(seconds // SECONDS_PER_DAY), origin, target, page in shown)] += 1
+    def _write_views(self, db: Database, live_views: list[LiveView]) -> Counter[str]:
+        last_before = settings.revision(db, views.VIEWS)
+        if experiment := self._experiment:
+            views.add_live_views(db, live_views, lambda key: experiment.group_of(key).label)
+            trials.update(db, last_before, experiment.is_goal)
         else:
-            names = [name(model, each) for each in shown if each.node >= 0]
-            at = round(seconds * MICROSECONDS)
-            group = experiment.group_of(session).label if experiment else None
-            view = LiveView(session, at, target, origin, names, version, may_repeat, group)
-            live_views.append(view)
-    return live_views, steps
+            views.add_live_views(db, live_views)
+        return Counter({measures.BLOCK_CLICKS: measures.count_block_clicks(db, last_before)})
+
+
+def _write_steps(db: Database, steps: list[AnonymousStep]) -> Counter[str]:
+    counts.add_steps(db, steps)
+    clicks = sum(step.was_offered for step in steps)
+    return Counter({measures.ANONYMOUS_VIEWS: len(steps), measures.BLOCK_CLICKS: clicks})

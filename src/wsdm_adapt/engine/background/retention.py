@@ -1,7 +1,7 @@
 """Deletes what is older than `[store] retention_days`, a little at a time."""
 
 from wsdm_adapt.store import Database, erasing, settings
-from wsdm_adapt.store.counts import SECONDS_PER_DAY
+from wsdm_adapt.store.counts import SECONDS_PER_DAY, day_of
 from wsdm_adapt.store.views import MICROSECONDS, REWRITES
 
 _SECONDS_BETWEEN_SWEEPS = 3600
@@ -31,7 +31,7 @@ class Retention:
                 self._has_deleted = True
             if len(expired) == _SESSIONS_PER_STEP:
                 return
-            steps = erasing.delete_steps_before(db, int(oldest_kept // SECONDS_PER_DAY))
+            steps = erasing.delete_steps_before(db, day_of(oldest_kept))
             if steps or self._has_deleted:
                 settings.advance(db, REWRITES)
             settings.put(db, _LAST_SWEEP, str(now))

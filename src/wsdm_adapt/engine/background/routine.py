@@ -1,95 +1,16 @@
-"""Work that a real thread repeats, and its connection to a store that may come and go."""
+"""Work that a real thread repeats, also under gevent."""
 
-import time
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
-from wsdm_adapt.config import Config
 from wsdm_adapt.engine.native import unpatched
-from wsdm_adapt.engine.notices import Notices, log
-from wsdm_adapt.errors import StoreError
-from wsdm_adapt.store import Database, cache_folder, open_store
-from wsdm_adapt.store.sqlite import DamagedStoreError, ReplacedStoreError
+from wsdm_adapt.engine.notices import Notices
 
 # A view is written within one pause and read within the next, well inside two seconds.
 _PAUSE_SECONDS = 0.4
-_LONGEST_BACKOFF_SECONDS = 3
-_WAIT_SECONDS = 4
-
-
-class StoreLink:
-    """A connection that is opened when needed, and again after any failure."""
-
-    def __init__(self, config: Config, notices: Notices, *, serving: bool) -> None:
-        self._config = config
-        self._notices = notices
-        self._serving = serving
-        self._db: Database | None = None
-        self._has_opened = False
-        self._backoff = 0.0
-        self._retry_at = 0.0
-
-    def use(self, job: Callable[[Database], None], wait_seconds: float = _WAIT_SECONDS) -> None:
-        try:
-            if self._db and self._db.is_gone():
-                self.close()
-            if self._db is None:
-                self._db = open_store(self._config, create=self._serving, wait_seconds=wait_seconds)
-                if self._db.is_new and self._has_opened:
-                    log.warning("%s: the store was deleted, and a new one begins.", self._db.name)
-                self._has_opened = True
-            try:
-                job(self._db)
-            except self._db.driver_error as error:
-                raise self._db.explain(error) from error
-        except StoreError:
-            self.close()
-            raise
-
-    def attempt(
-        self, job: Callable[[Database], None], hurry: bool, wait_seconds: float = _WAIT_SECONDS
-    ) -> bool:
-        """Whether the job was done. A failure is reported, and the next try is put off."""
-        if not hurry and time.monotonic() < self._retry_at:
-            return False
-        try:
-            self.use(job, wait_seconds)
-        except StoreError as error:
-            self._backoff = min(2 * self._backoff + 0.1, _LONGEST_BACKOFF_SECONDS)
-            self._retry_at = time.monotonic() + self._backoff
-            self._report(error)
-            return False
-        self._backoff = 0
-        self._notices.solved("the store", self)
-        return True
-
-    def close(self) -> None:
-        db, self._db = self._db, None
-        if db:
-            db.close()
-
-    def leave_to_parent(self) -> None:
-        if self._db:
-            self._db.leave_to_parent()
-        self._db = None
-
-    def _report(self, error: StoreError) -> None:
-        if isinstance(error, ReplacedStoreError):
-            return  # Whoever makes the new file tells the owner.
-        if isinstance(error, DamagedStoreError):
-            with suppress(StoreError):
-                if kept := error.file.set_aside():
-                    log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
-                return
-        news = f"{error} Pages are still served, and recording resumes by itself."
-        self._notices.problem(
-            "the store", news, self, shared=Path(f"{cache_folder(self._config)}.told")
-        )
 
 
 class Routine:
-    """Repeats a job on a thread of this process. The job's argument asks it not to put off work."""
+    """The job takes one argument, `hurry`: whether to do now what it would rather put off."""
 
     def __init__(self, job: Callable[[bool], None], notices: Notices) -> None:
         self._job = job
@@ -105,6 +26,7 @@ class Routine:
             self._job(True)
 
     def stop(self, last_words: Callable[[], None], wait_seconds: float) -> None:
+        """Calls `last_words` once the job is not running, unless that takes too long."""
         self._is_stopped = True
         if self._busy.acquire(timeout=wait_seconds):
             try:

@@ -69,12 +69,6 @@ def names_goal(config: Config) -> bool:
         return False
 
 
-def settled(config: Config) -> Config:
-    """With `uses_goal` decided for good, so that a worker and its child always agree."""
-    goal = config.goal.model_copy(update={"enabled": uses_goal(config)})
-    return config.model_copy(update={"goal": goal})
-
-
 def page_roles(config: Config, model: Model) -> PageRoles:
     def test_for(patterns: list[str]) -> Callable[[int], bool]:
         fits = compile_globs(patterns)

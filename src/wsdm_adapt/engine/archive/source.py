@@ -1,0 +1,102 @@
+"""Where an archive comes from: the cache file, or a build from the store in this thread."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, Marks, with_content
+from wsdm_adapt.engine.archive.cache import ArchiveCache
+from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import Database, cache_folder, counts, pages, settings, traffic, views
+from wsdm_adapt.store.traffic import Traffic, TrafficReader
+from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.text import Corpus
+
+# Rows of traffic plus pages, and bytes of stored text, that take some tens of milliseconds.
+_SMALL_ROWS = 20_000
+_SMALL_TEXT = 600_000
+# What a starting worker can build in about a second.
+_START_ROWS = 300_000
+_START_TEXT = 8_000_000
+
+
+def is_small(db: Database, sitemap: Model) -> bool:
+    """Whether each worker can build its own archive, so that none needs a cache file."""
+    return _has_fewer_rows(db, _SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
+
+
+class ArchiveSource:
+    """With `analysed`, its archives have the lexicon that `goal` needs."""
+
+    def __init__(self, config: Config, *, analysed: bool) -> None:
+        self.analysed = analysed
+        self.cache = ArchiveCache(cache_folder(config), analysed=analysed)
+        self._idle = int(config.sessions.idle_seconds * MICROSECONDS)
+
+    def newest(
+        self, db: Database, sitemap: Model, marks: Marks, current: Archive | None = None
+    ) -> Archive | None:
+        """The cached one or the current one, if either is for this sitemap and store."""
+        if current and not current.fits(sitemap, marks):
+            current = None
+        cached = self.cache.load_if_new(db, sitemap)
+        # Not `fits`: the file may be ahead of the marks that were read a moment ago.
+        if cached and cached.marks.store == marks.store:
+            current = max(cached, current or cached, key=lambda archive: archive.marks)
+        if current and current.sitemap is not sitemap:
+            return replace(current, sitemap=sitemap, model=with_content(sitemap, current.corpus))
+        return current
+
+    def good_enough(
+        self, db: Database, sitemap: Model, marks: Marks, now: float, archive: Archive | None
+    ) -> Archive:
+        """Builds a small site's after any change, and a large site's only if it must."""
+        if archive and archive.marks == marks:
+            return archive
+        if is_small(db, sitemap):
+            return self.build(db, sitemap, now, archive)
+        if archive is None or archive.marks.lack_much_of(marks):
+            archive = self.build(db, sitemap, now, archive)
+            if db.exists:
+                with suppress(OSError):
+                    self.cache.save(db, archive)
+        return archive
+
+    def build(
+        self,
+        db: Database,
+        sitemap: Model,
+        now: float,
+        previous: Archive | None = None,
+        *,
+        quickly: bool = False,
+    ) -> Archive:
+        """`previous` spares the work on pages if they have not changed.
+
+        `quickly` leaves out the traffic or the pages, if there is more than a start has time for.
+        """
+        started = time.thread_time()
+        with db.reading():
+            marks = Marks.read(db, settings.revisions(db))
+            if quickly and not _has_fewer_rows(db, _START_ROWS):
+                seen, still_open = Traffic.empty(), NO_SESSIONS
+                marks = marks._replace(rewrites=LEFT_OUT)
+            else:
+                seen = TrafficReader(sitemap).read_all(db)
+                still_open = traffic.open_sessions(db, int(now * MICROSECONDS), self._idle)
+        model = None
+        if previous and previous.fits(sitemap, marks) and previous.marks.pages == marks.pages:
+            corpus, model = previous.corpus, previous.model
+        elif quickly and pages.weight(db) >= _START_TEXT:
+            corpus, marks = Corpus.empty(sitemap.size), marks._replace(pages=LEFT_OUT)
+        else:
+            corpus = build_corpus(db, sitemap, analysed=self.analysed)
+        archive = Archive.of(sitemap, corpus, seen, still_open, model)
+        return replace(archive, marks=marks, build_seconds=time.thread_time() - started)
+
+
+def _has_fewer_rows(db: Database, limit: int) -> bool:
+    left = limit - len(views.stored_ids(db))
+    return left > 0 and counts.step_rows(db, left) < left

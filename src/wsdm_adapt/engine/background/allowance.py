@@ -1,0 +1,49 @@
+"""Keeps work that can wait, such as parsing pages, out of the requests' 99th percentile.
+
+Python runs one thread at a time, so a request that arrives during such work waits for it. Each
+request earns the work a small share of one such wait, and a piece of work starts once the waits
+that it is likely to cause have been earned. At 200 requests a second, 10 ms of work holds up two
+of them, so it may run once in 800 requests. Between visitors it holds up none, and runs at once.
+"""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Three kinds of work have an allowance each, and together they stay under one request in 100.
+_WAITS_EARNED_PER_REQUEST = 0.0025
+# In a worker that is never idle the threads take turns, and each of ours holds up one request.
+_MOST_WAITS_PER_SECOND = 500
+
+
+class _Reading(NamedTuple):
+    time: float
+    requests: int
+
+
+class Allowance:
+    """It starts with `spare_waits` in hand, and saves no more than that for later work."""
+
+    def __init__(self, count_requests: Callable[[], int], spare_waits: float) -> None:
+        self._count_requests = count_requests
+        self._waits = self._spare_waits = spare_waits
+        self._last_round = self._this_round = self._last_asked = self._read()
+
+    def begin_round(self) -> None:
+        """The rate of requests is taken from the beginning of the round before this one."""
+        self._last_round, self._this_round = self._this_round, self._read()
+
+    def take(self, seconds: float) -> bool:
+        """Whether about this much work may be done now. If so, it is paid for."""
+        now, then = self._read(), self._last_round
+        rate = (now.requests - then.requests) / max(now.time - then.time, 1e-6)
+        cost = seconds * min(rate, _MOST_WAITS_PER_SECOND)
+        earned = (now.requests - self._last_asked.requests) * _WAITS_EARNED_PER_REQUEST
+        self._waits, self._last_asked = self._waits + earned, now
+        if cost > self._waits:
+            return False
+        self._waits = min(self._waits - cost, self._spare_waits)
+        return True
+
+    def _read(self) -> _Reading:
+        return _Reading(time.monotonic(), self._count_requests())
