@@ -136,10 +136,29 @@ def test_changing_the_groups_begins_a_new_experiment(tmp_path, worker):
         ("[experiment.a]\n[experiment.b]", r"list their patterns in \[goal\] pages"),
         ('[goal]\npages = "/done"\n[experiment.a]', "two groups or more"),
         (EXPERIMENT + "shar = 1", r"\[experiment.direct\] has no key 'shar'. Did you mean 'share'"),
-        (EXPERIMENT + '[experiment.more]\nuse = "promotion"', r"Name it in \[policy\] use"),
+        (EXPERIMENT + '[experiment.more]\nuse = "promotion"', r"promotion.asl:\d+:1 is a trigger"),
     ],
     ids=["no goal", "one group", "misspelt", "keeps state"],
 )
 def test_an_experiment_that_could_not_work_is_refused(tmp_path, worker, toml, expected):
     with pytest.raises(ConfigError, match=expected):
         worker(make_site(tmp_path, URLS, toml, policy=OFFER))
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (OFFER.replace("clearSessionLinks", "# "), "keeps session links.*clearSession"),
+        ("when load do website.score := 1", "1:14 writes a cell"),
+        ('when initialization do addNode("n")', "1:24 changes the site's model"),
+    ],
+    ids=["links", "cell", "model"],
+)
+def test_a_group_is_told_what_its_policy_would_have_to_store(tmp_path, worker, source, expected):
+    config = make_site(
+        tmp_path, URLS, EXPERIMENT + '[experiment.more]\nuse = "b.asl"', policy=OFFER
+    )
+    (tmp_path / "b.asl").write_text(source)
+    with pytest.raises(ConfigError, match=rf"\[experiment.more\].*b.asl:.*{expected}"):
+        worker(config)
+    assert "can store nothing" in run("check", "-c", config, exit_code=1).output

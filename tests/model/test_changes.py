@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from tests.support.sitemaps import describe, load
 from wsdm_adapt.ingest.sitemap import write_graph
-from wsdm_adapt.model import Change, Link, LinkType, SiteView, model_from_urls
+from wsdm_adapt.model import Change, Link, LinkType, Rules, SiteView, model_from_urls
 
 URLS = ["/", "/a", "/a/x", "/b"]
 
@@ -114,3 +114,9 @@ def test_any_changes_keep_the_model_whole_and_its_origin_untouched(tmp_path):
         assert describe(load(tmp_path, write_graph(model))) == describe(model)
 
     check()
+
+
+def test_a_view_hides_only_links_into_another_language():
+    languages = {"en": ["/"], "en-GB": ["/uk"], "fr": ["/fr"]}
+    model = model_from_urls(["/", "/uk", "/fr"], Rules(languages=languages))
+    assert [link.url for link in SiteView(model).root.links] == ["/uk"]

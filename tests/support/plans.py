@@ -94,7 +94,7 @@ def run_request(evaluator, source, site, steps=10**7):
     run.session, run.views, run.page = Session(VISITOR), views, model.page_of(views[-1])
     run.node, run.passing_types = Node(model.node_ids[views[-1]]), interpreter.passing_types
     interpreter.fire(run, "load", [run.node])
-    links = sorted(suggestions(run, run.session, run.page, with_added=False))
+    links = sorted(suggestions(run, run.page, with_added=False))
     effects = interpreter.effects(run)
     cells = sorted(
         (repr(key), *each) for key, each in effects.updates.items() if _matters(key, each, facts)

@@ -1,4 +1,14 @@
-"""What a policy is sure to do, found by walking it with a rough idea of each variable's value."""
+"""What a policy is sure to do, found by walking it with a guess at each variable's value.
+
+    when load do begin
+      me := currentSession();                 # `me` is the current session,
+      n := currentNode();                     # `n` is the loaded node,
+      n[me].seen := n[me].seen + 1            # and this is certain to run on every load:
+    end                                       # so `seen` is a view counter.
+
+The walk follows each call into its script. It never guesses wrong, only less: a variable that a
+branch or loop may change is CHANGING from there on, and nothing inside either is `certain`.
+"""
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -13,15 +23,15 @@ class _Is(Enum):
     UNKNOWN = auto()
     CHANGING = auto()  # May differ from one round of the loop over `Nodes` to the next.
     NODES = auto()
-    EACH_NODE = auto()
+    EACH_NODE = auto()  # The iterator of the activation's loop over `Nodes`.
     LOADED_NODE = auto()
     CURRENT_SESSION = auto()
-    SESSION = auto()
+    SESSION = auto()  # Some session, which may or may not be the current one.
     SESSIONS = auto()
 
 
 class _Offer(NamedTuple):
-    """A session link."""
+    """A session link, with the guess at its type."""
 
     type: object
 
@@ -37,7 +47,7 @@ class Findings:
     # View counters, and the writes that keep them. The history answers for those.
     counters: set[str] = field(default_factory=set)
     counting: set[s.Write] = field(default_factory=set)
-    # Link types that every `load` clears.
+    # PermanentLink types that every `load` clears.
     passing_types: set[LinkType] = field(default_factory=set)
     # Monitors that a loop registers alike on every node, with the names that hold that node.
     # One wildcard stands for them all.
@@ -46,10 +56,13 @@ class Findings:
     covering: set[s.Loop] = field(default_factory=set)
     # Monitors that only add to plain cells, and so count anonymous steps too.
     tallies: set[s.Monitor] = field(default_factory=set)
-    # Whether a request can do anything that outlasts it.
-    leaves_traces: bool = False
+    # The rules with which a request can do something that outlasts it.
+    lasting: list[s.Rule] = field(default_factory=list)
     # Whether one request can change what the next one of its session is shown.
     remembers: bool = False
+    # Each cell name that may be read for any of `Sessions`, with the place where that session
+    # stands: 0 for the owner, 1 for the first index.
+    read_of_any_session: set[tuple[str, int]] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -61,10 +74,28 @@ class _Place:
     monitor: s.Monitor | None = None
 
 
+class _Registration(NamedTuple):
+    """One way in which a `monitor` statement is reached."""
+
+    monitor: s.Monitor
+    loop: s.Loop | None
+    # The variables that hold its node, if it is registered alike on every node.
+    holders: frozenset[str] | None
+
+
+class _Effect(NamedTuple):
+    """Something that a monitor does."""
+
+    monitor: s.Monitor
+    rule: s.Rule
+    # The guess at what it is done to.
+    subject: object
+
+
 def analyse(policy: s.Policy, wildcards: dict[s.Monitor, str]) -> Findings:
     walker = _Walker(policy, wildcards)
     for clause in policy.clauses:
-        walker.rule(clause.body, {}, _Place(certain=isinstance(clause, s.Initialization)))
+        walker.clause(clause)
     return walker.conclude()
 
 
@@ -76,16 +107,19 @@ class _Walker:
         # By name, each indexed write that is reached; None for one that is no plain count.
         self._indexed: dict[str, list[s.Write | None]] = {"views": []}
         self._not_from_zero: set[str] = set()
-        # Each time that a monitor is reached: its loop, and its node's names if all are alike.
-        self._registrations: list[tuple[s.Monitor, s.Loop | None, frozenset[str] | None]] = []
+        self._registrations: list[_Registration] = []
         self._covering: set[s.Loop] = set()
-        # What monitors do, with the session link's type if it goes when that link does.
-        self._effects: list[tuple[s.Monitor, s.Rule, object]] = []
+        self._effects: list[_Effect] = []
         self._read_in_events: set[str] = set()
+        self._walks_sessions = "Sessions" in s.names_in(policy)
+
+    def clause(self, tree: s.Initialization | s.Trigger) -> None:
+        place = _Place(certain=isinstance(tree, s.Initialization))
+        self._note_reads(tree, {}, place)
+        self.rule(tree.body, {}, place)
 
     def rule(self, tree: s.Rule, known: _Known, place: _Place) -> None:
-        if place.monitor:
-            self._note_reads(tree)
+        self._note_reads(tree, known, place)
         match tree:
             case s.Block():
                 for rule in tree.rules:
@@ -138,7 +172,8 @@ class _Walker:
 
     def _loop(self, tree: s.Loop, known: _Known, place: _Place) -> None:
         source = self._guess(tree.source, known, place)
-        known.update(dict.fromkeys(filter(None, map(s.assigned_by, s.walk(tree))), _Is.CHANGING))
+        for name in filter(None, map(s.assigned_by, s.walk(tree))):
+            known[name] = _Is.CHANGING
         if source is _Is.NODES and place.certain and not place.monitor and not place.loop:
             self.rule(tree.body, known | {tree.variable: _Is.EACH_NODE}, replace(place, loop=tree))
         else:
@@ -152,7 +187,7 @@ class _Walker:
         on_each = tree.event == "load" and target is _Is.EACH_NODE and place.certain
         holders = frozenset(name for name in copied if copied[name] is _Is.EACH_NODE)
         is_alike = on_each and _Is.CHANGING not in copied.values()
-        self._registrations.append((tree, place.loop, holders if is_alike else None))
+        self._registrations.append(_Registration(tree, place.loop, holders if is_alike else None))
         if on_each and place.loop:
             self._covering.add(place.loop)
 
@@ -167,11 +202,9 @@ class _Walker:
             inside[self._wildcards[tree]] = _Is.LOADED_NODE
         on_all = not place.loop and (tree.target is None or tree in self._wildcards)
         is_certain = place.certain and not place.monitor and (on_each or on_all)
-        self._found.tallies.add(tree)
-        self._note_reads(tree)
-        self.rule(
-            tree.body, inside, _Place(tree.event, is_certain and not tree.condition, None, tree)
-        )
+        within = _Place(tree.event, certain=is_certain and not tree.condition, monitor=tree)
+        self._note_reads(tree, inside, within)
+        self.rule(tree.body, inside, within)
 
     def _write(self, tree: s.Write, known: _Known, place: _Place) -> None:
         owner = self._guess(tree.cell.owner, known, place)
@@ -183,7 +216,7 @@ class _Walker:
                 and s.same(s.increment_of(tree), s.Literal(tree.at, 1.0))
             )
             self._indexed.setdefault(tree.cell.name, []).append(tree if counts else None)
-        is_scratch = owner in _SESSIONS and _Is.SESSION in (owner, *indexes) and indexes
+        is_scratch = indexes and owner in _SESSIONS and _Is.SESSION in (owner, *indexes)
         self._effect(tree, place, _SCRATCH if is_scratch else owner)
 
     def _operation(self, tree: s.Operation, known: _Known, place: _Place) -> None:
@@ -200,14 +233,28 @@ class _Walker:
 
     def _effect(self, tree: s.Rule, place: _Place, subject: object) -> None:
         if place.monitor:
-            self._effects.append((place.monitor, tree, subject))
+            self._effects.append(_Effect(place.monitor, tree, subject))
 
-    def _note_reads(self, tree: s.Rule) -> None:
-        parts = [part for part in s.children(tree) if isinstance(part, s.Expression)]
+    def _note_reads(self, tree: s.Syntax, known: _Known, place: _Place) -> None:
+        """Of the tree's own expressions, leaving aside the rules inside it."""
+        parts = list(s.children(tree))
         if isinstance(tree, s.Write):
-            parts = [*s.children(tree.cell), s.increment_of(tree) or tree.value]  # type: ignore[list-item]
+            # Adding to a cell shows nobody what it held.
+            parts = [*s.children(tree.cell), s.increment_of(tree) or tree.value]
+        elif isinstance(tree, s.Cell):
+            self._note_cell(tree, known, place)
         for part in parts:
-            self._read_in_events.update(x.name for x in s.walk(part) if isinstance(x, s.Cell))
+            if isinstance(tree, s.Step) and part is tree.body:
+                self._note_reads(part, known | {tree.variable: _Is.CHANGING}, place)
+            elif isinstance(part, s.Expression):
+                self._note_reads(part, known, place)
+
+    def _note_cell(self, cell: s.Cell, known: _Known, place: _Place) -> None:
+        if place.monitor:
+            self._read_in_events.add(cell.name)
+        for position, part in enumerate((cell.owner, *cell.indexes)):
+            if self._walks_sessions and self._guess(part, known, place) is not _Is.CURRENT_SESSION:
+                self._found.read_of_any_session.add((cell.name, position))
 
     def conclude(self) -> Findings:
         found = self._found
@@ -216,16 +263,11 @@ class _Walker:
                 found.counters.add(name)
                 found.counting.update(filter(None, writes))
         self._conclude_loops()
-        for monitor, rule, subject in self._effects:
-            if rule in found.counting:
-                continue
-            is_sum = isinstance(rule, s.Write) and not rule.cell.indexes and s.increment_of(rule)
-            if not (is_sum or isinstance(rule, s.Declare)):
-                found.tallies.discard(monitor)
-            if not self._is_passing(subject):
-                found.leaves_traces = True
-                found.remembers |= self._is_read_later(rule)
-        found.tallies &= {m for m, rule, _ in self._effects if rule not in found.counting}
+        effects = [effect for effect in self._effects if effect.rule not in found.counting]
+        do_more = {effect.monitor for effect in effects if not _only_counts(effect.rule)}
+        found.tallies = {effect.monitor for effect in effects} - do_more
+        found.lasting = [effect.rule for effect in effects if not self._is_passing(effect.subject)]
+        found.remembers = any(map(self._is_read_later, found.lasting))
         return found
 
     def _conclude_loops(self) -> None:
@@ -241,9 +283,9 @@ class _Walker:
                 break
             unlike |= more
         self._found.covering = self._covering & mixed
-        self._found.alike = {
-            m: names for m, _, names in self._registrations if names and m not in unlike
-        }
+        for monitor, _, holders in self._registrations:
+            if holders and monitor not in unlike:
+                self._found.alike[monitor] = holders
 
     def _is_passing(self, subject: object) -> bool:
         if isinstance(subject, _Offer):
@@ -254,3 +296,9 @@ class _Walker:
         if isinstance(rule, s.Write):
             return rule.cell.name in {"score", "reason", "emphasis", *self._read_in_events}
         return not (isinstance(rule, s.Operation) and rule.name == "alert")
+
+
+def _only_counts(rule: s.Rule) -> bool:
+    if isinstance(rule, s.Write):
+        return not rule.cell.indexes and s.increment_of(rule) is not None
+    return isinstance(rule, s.Declare)

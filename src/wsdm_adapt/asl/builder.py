@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from lark import Token, Tree
 from lark.visitors import Transformer_NonRecursive
@@ -28,20 +27,43 @@ EACH_SESSION = "each session"
 Listed = tuple[Expression, ...]
 
 
-class TreeBuilder(Transformer_NonRecursive[Token, Any]):
+class _Iterator(NamedTuple):
+    at: Position
+    variable: str
+    source: Expression
+
+
+class _Step(NamedTuple):
+    at: Position
+    kind: str
+    variable: str
+    body: Expression
+
+
+def build(parsed: Tree[Token], file: str) -> s.Syntax:
+    builder = _TreeBuilder(file)
+
+    class Dispatcher(Transformer_NonRecursive[Token, s.Syntax]):
+        def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
+            # A rule that matched no token has no position.
+            at = Position(file, 1, 1) if meta.empty else Position(file, meta.line, meta.column)
+            return getattr(builder, data)(at, *children)
+
+    return Dispatcher(visit_tokens=False).transform(parsed)
+
+
+def position_of(token: Token, file: str) -> Position:
+    return Position(file, token.line or 1, token.column or 1)
+
+
+class _TreeBuilder:
     """Has one method per grammar rule, which gets the rule's position and its children."""
 
     def __init__(self, file: str) -> None:
-        super().__init__(visit_tokens=False)
         self._file = file
 
-    def _call_userfunc(self, tree: Tree[Token], new_children: list[Any] | None = None) -> Any:
-        build: Callable[..., Any] = getattr(self, tree.data)
-        at = Position(self._file, getattr(tree.meta, "line", 1), getattr(tree.meta, "column", 1))
-        return build(at, *(new_children or ()))
-
     def _at(self, token: Token) -> Position:
-        return Position(self._file, token.line or 1, token.column or 1)
+        return position_of(token, self._file)
 
     def _plain(self, token: Token) -> str:
         if token.endswith("?"):
@@ -110,14 +132,14 @@ class TreeBuilder(Transformer_NonRecursive[Token, Any]):
     def block(self, at: Position, *rules: Rule) -> s.Block:
         return s.Block(at, rules)
 
-    def iterator(self, at: Position, name: Token, source: Expression) -> tuple[Any, ...]:
-        return at, self._plain(name), source
+    def iterator(self, at: Position, name: Token, source: Expression) -> _Iterator:
+        return _Iterator(at, self._plain(name), source)
 
-    def loop(self, at: Position, *parts: Any) -> Rule:
-        body: Rule = parts[-1]
-        for place, variable, source in reversed(parts[1:-1]):
-            body = s.Loop(place, variable, source, body)
-        return s.Loop(at, parts[0][1], parts[0][2], body)
+    def loop(self, at: Position, outermost: _Iterator, *rest: Any) -> Rule:
+        *inner, body = rest
+        for iterator in reversed(inner):
+            body = s.Loop(iterator.at, iterator.variable, iterator.source, body)
+        return s.Loop(at, outermost.variable, outermost.source, body)
 
     def declare(self, at: Position, cell: s.Cell, initial: Expression | None) -> s.Declare:
         return s.Declare(at, cell.owner, cell.name, initial)
@@ -169,12 +191,12 @@ class TreeBuilder(Transformer_NonRecursive[Token, Any]):
     def set_of(self, at: Position, members: Listed | None) -> s.SetOf:
         return s.SetOf(at, members or ())
 
-    def step(self, at: Position, kind: Token, name: Token, body: Expression) -> tuple[Any, ...]:
-        return at, str(kind), self._plain(name), body
+    def step(self, at: Position, kind: Token, name: Token, body: Expression) -> _Step:
+        return _Step(at, str(kind), self._plain(name), body)
 
-    def pipeline(self, at: Position, source: Expression, *steps: tuple[Any, ...]) -> Expression:
-        for place, kind, variable, body in steps:
-            source = s.Step(place, kind, source, variable, body)
+    def pipeline(self, at: Position, source: Expression, *steps: _Step) -> Expression:
+        for step in steps:
+            source = s.Step(step.at, step.kind, source, step.variable, step.body)
         return source
 
     def cell(self, at: Position, owner: Expression, indexes: Listed | None, name: Token) -> s.Cell:

@@ -23,7 +23,7 @@ _TUPLES: dict[str, Any] = {
     "a": v.Audience,
     "w": v.Website,
     "s": v.Session,
-    "l": v.Link,
+    "l": v.PermanentLink,
     "sl": v.SessionLink,
     "cn": v.Connection,
     "m": Registration,

@@ -12,7 +12,7 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.expressions import Code, Expressions, typed
 from wsdm_adapt.asl.facts import DECLARED
-from wsdm_adapt.asl.natives import OPERATIONS
+from wsdm_adapt.asl.natives import OPERATIONS, PERMANENT_OPERATIONS
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Scalar, Session, Set, Value, Variables, wrong_type
@@ -121,9 +121,9 @@ class Evaluator(Expressions):
         findings = self.program.findings
         is_wildcard = tree in self.program.wildcards or tree in findings.alike
         target = self.expression(tree.target) if tree.target and not is_wildcard else None
-        mentioned = s.names_in(tree.body) | (
-            s.names_in(tree.condition) if tree.condition else set()
-        )
+        mentioned = s.names_in(tree.body)
+        if tree.condition:
+            mentioned |= s.names_in(tree.condition)
         names = sorted(mentioned - findings.alike.get(tree, set()))
         statement = self.program.name_of(tree)
 
@@ -166,6 +166,7 @@ class Evaluator(Expressions):
 
     def _write(self, tree: s.Write) -> Action:
         if tree in self.program.counting:
+            # The history has this count already.
             return _nothing
         locate, increment = self.key(tree.cell), s.increment_of(tree)
         code: Callable[[Run, Variables], Any]
@@ -199,7 +200,7 @@ class Evaluator(Expressions):
     def _operation(self, tree: s.Operation) -> Action:
         code = self.native(OPERATIONS[tree.name], tree)
         action = _assignment(tree.result, code) if tree.result else code
-        if "SessionLink" in tree.name:
+        if tree.name not in PERMANENT_OPERATIONS:
             return action
         cause = f"{tree.at.file}:{tree.at.line}"
 

@@ -74,19 +74,15 @@ class Expressions:
 
     def native(self, native: Native, tree: s.Apply | s.Operation) -> Code:
         arguments = [self.expression(argument) for argument in tree.arguments]
-        body, accepted = native.form(len(arguments)), native.accepted
-        assert body
+        # Without arguments there is nothing to check.
+        call = native.run if arguments else native.forms[0]
 
         def apply(run: Run, variables: Variables) -> Any:
             try:
-                if not arguments:
-                    return body(run)
-                values = []
+                values: list[Any] = [run]
                 for argument in arguments:
                     values.append(argument(run, variables))
-                if run.stale or tuple(map(type, values)) not in accepted:
-                    native.check(run, values)
-                return body(run, *values)
+                return call(*values)
             except RunError as error:
                 raise error.located(tree.at) from None
 
@@ -150,7 +146,8 @@ class Expressions:
             inner, results = variables.copy(), []
             try:
                 run.spend(len(given))
-                for inner[name] in given.members:
+                for member in given.members:
+                    inner[name] = member
                     results.append(body(run, inner))
                 if kind == "MAP":
                     return Set.of(results)

@@ -8,10 +8,10 @@
 One mapping means one way to roll back, to store, and to follow other workers.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from wsdm_adapt.asl.values import Link, Scalar, Session, SessionLink
+from wsdm_adapt.asl.values import PermanentLink, Scalar, Session, SessionLink
 from wsdm_adapt.model import Change
 
 # No tracking name can start with these signs.
@@ -79,16 +79,44 @@ class Facts:
             for group in groups_of(key):
                 self.groups.setdefault(group, {})[key] = None
 
+    def apply(self, updates: Mapping[Key, Update]) -> None:
+        for key, update in updates.items():
+            self.put(key, update.applied_to(self.values.get(key)))
+
+    def would_change(self, key: Key, update: Update) -> bool:
+        if update.increase:
+            return True
+        stored = self.values.get(key)
+        return type(stored) is not type(update.value) or stored != update.value
+
+    def without_monitors(self) -> "Facts":
+        """A copy to activate another version on."""
+        other = Facts()
+        other.vetoed = self.vetoed
+        for key, value in self.values.copy().items():
+            if not is_about_monitors(key):
+                other.put(key, value)
+        return other
+
     def keys_in(self, group: Hashable) -> list[Key]:
         return list(self.groups.get(group, ()))
+
+
+def is_about_monitors(key: Key) -> bool:
+    """Such facts end with their version of the policy."""
+    name: str = key[0]
+    return name.startswith(MONITOR)
 
 
 def groups_of(key: Key) -> Iterator[Hashable]:
     """The lists in which a fact can be found, so that no request has to search them all.
 
-    A cell is listed under its name; a monitor under (MONITOR, event) and (event, target). What
-    concerns a link is also under its source node, and a session link under its session. A
-    session's cells are under (name, session) too.
+    name                 the cells of that name; under OFFER, all session links
+    (name, session)      those cells that a session owns or indexes
+    (MONITOR, event)     the monitors of an event
+    (event, target)      those on one target, or on None if they match any
+    node                 the cells and monitors of the permanent links that leave it
+    session              its session links, with their cells and monitors
     """
     if key[0] == MONITOR:
         yield MONITOR, key[2].event
@@ -96,7 +124,7 @@ def groups_of(key: Key) -> Iterator[Hashable]:
     else:
         yield key[0]
     for part in key[1:]:
-        if type(part) is Link:
+        if type(part) is PermanentLink:
             yield part.source
         elif type(part) is SessionLink:
             yield part.session

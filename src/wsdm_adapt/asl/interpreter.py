@@ -13,12 +13,13 @@ from wsdm_adapt.asl.run import Run, mentions
 from wsdm_adapt.asl.values import Element, SessionLink, Variables
 
 MAX_NEW_CELLS = 250_000
+MORE_ROOM = "raise [policy] max_cells, or let old sessions go with [store] retention_days"
 # A failed firing costs later monitors no steps, but many failures must not make a request slow.
 _REFUNDS = 3
 
 
 class Handler(NamedTuple):
-    """A `monitor` statement, ready to fire."""
+    """A `monitor` statement ready to fire, or a loop ready to be run for a later node."""
 
     action: Action
     binds: tuple[str, ...]  # The names that get the event's node or link.
@@ -33,8 +34,9 @@ class Trigger(NamedTuple):
     action: Action
     at: s.Position
 
-    def if_it_holds(self, run: Run, variables: Variables) -> None:
-        if self.condition and self.condition(run, variables):
+    def rehearse(self, run: Run, variables: Variables) -> None:
+        """Acts now whatever the time, though only if its condition holds."""
+        if self.condition is None or self.condition(run, variables):
             self.action(run, variables)
 
 
@@ -84,9 +86,8 @@ class Interpreter:
         try:
             run.spend(1)
             action(run, variables)
-            if len(run.writes) > MAX_NEW_CELLS or (
-                len(run.writes) + len(run.facts.values) > self.max_cells
-            ):
+            written = len(run.writes)
+            if written > MAX_NEW_CELLS or written + len(run.facts.values) > self.max_cells:
                 self._check_cap(run)
         except RunError as error:
             run.roll_back(mark)
@@ -107,8 +108,7 @@ class Interpreter:
         if growth > MAX_NEW_CELLS:
             raise RunError(f"one run may store at most {MAX_NEW_CELLS:,} new cells")
         if growth > 0 and len(stored) + growth > self.max_cells:
-            limit = f"{self.max_cells:,}"
-            raise RunError(f"the site may store at most {limit} cells; see [policy] max_cells")
+            raise RunError(f"the site may store at most {self.max_cells:,} cells; {MORE_ROOM}")
 
     def fire(
         self,
@@ -120,17 +120,17 @@ class Interpreter:
         """Raises an event. Wildcards bind the first of its subjects."""
         if event == "load" and (monitors.LATER_NODE, None) in run.facts.groups:
             self._cover(run, subjects[0])
-        for key in monitors.matching(run, event, (None, *subjects)):
+        for _, target, registration in monitors.matching(run, event, (None, *subjects)):
             # A monitor of a replaced policy can linger for a moment.
-            handler = self.handlers.get(key[2].statement)
+            handler = self.handlers.get(registration.statement)
             if handler is None or (only and not only(handler)):
                 continue
-            if run.stale and key[1] and not run.exists(key[1]):
+            if run.stale and target and not run.exists(target):
                 continue
             variables: Variables = {}
-            if key[2].variables:
+            if registration.variables:
                 # They may name elements that have been deleted since.
-                variables, run.stale = monitors.copied_variables(key[2]), True
+                variables, run.stale = monitors.copied_variables(registration), True
             for name in handler.binds:
                 variables[name] = subjects[0]
             if not self.attempt(run, handler.action, variables, handler.tree.at) and run.steps < 0:
@@ -141,9 +141,11 @@ class Interpreter:
         if run.get(monitors.covered(node)):
             return
         for loop in monitors.matching(run, monitors.LATER_NODE, [None]):
-            if (handler := self.handlers.get(loop[2].statement)) is None:
+            _, _, registration = loop
+            if (handler := self.handlers.get(registration.statement)) is None:
                 continue
-            variables = monitors.copied_variables(loop[2]) | {handler.binds[0]: node}
+            variables = monitors.copied_variables(registration) | {handler.binds[0]: node}
+            # Of all that the loop's body does, only its monitors on this node are kept.
             mark = run.mark()
             self.attempt(run, handler.action, variables, handler.tree.at)
             added = [k for k in run.writes if k[:2] == (MONITOR, node) and k not in mark.writes]
@@ -162,6 +164,7 @@ class Interpreter:
         return not (run.phantoms and mentions(key, run.phantoms))
 
     def effects(self, run: Run) -> Effects:
+        """What the run has done that outlasts it."""
         run.sweep()
         updates = {
             key: Update(value, run.increases.get(key))

@@ -6,15 +6,15 @@ from functools import lru_cache
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.encoding import Registration, decode, encode
 from wsdm_adapt.asl.errors import RunError
-from wsdm_adapt.asl.facts import MONITOR, Key
+from wsdm_adapt.asl.facts import MONITOR, Facts, Key
 from wsdm_adapt.asl.natives import NATIVE_SETS
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import (
     TYPE_NAMES,
     Element,
-    Link,
     Node,
+    PermanentLink,
     Session,
     SessionLink,
     Set,
@@ -26,10 +26,10 @@ from wsdm_adapt.asl.values import (
 
 # The event of a loop over `Nodes` that must be run again for each node that appears later.
 LATER_NODE = "laterNode"
-MAX_COPIED = 1_000_000
+_MAX_COPIED_CHARACTERS = 1_000_000
 _TARGETS: dict[str, tuple[type, ...]] = {
     "sessionStart": (Session,),
-    "click": (Link, SessionLink),
+    "click": (PermanentLink, SessionLink),
     "load": (Node,),
     "sessionEnd": (Session,),
 }
@@ -43,8 +43,11 @@ def register(
     names: Iterable[str],
     variables: Variables,
 ) -> None:
+    """`names` are the variables that the statement mentions, of which it keeps a copy."""
     if isinstance(target, Website):
-        event, target = "sessionStart" if event == "load" else event, None
+        target = None
+        if event == "load":
+            event = "sessionStart"
     if target is not None:
         if not isinstance(target, _TARGETS[event]):
             raise wrong_type(f"the target of `{event}`", TYPE_NAMES[_TARGETS[event][0]], target)
@@ -53,13 +56,13 @@ def register(
     copied = tuple([(name, variables[name]) for name in names if name in variables])
     run.spend(sum(len(value) for _, value in copied if isinstance(value, Set)))
     text = encode(copied) if copied else ""
-    if len(text) > MAX_COPIED:
+    if len(text) > _MAX_COPIED_CHARACTERS:
         raise RunError("the variables that this monitor copies are too large")
     key = (MONITOR, target, Registration(event, statement, text))
     if run.get(key) is None:
         run.spend(len(text) // 8)
         run.write(key, run.next_order())
-        run.registered = True
+        run.has_registered = True
 
 
 def cover(run: Run, program: Program, loop: s.Loop, variables: Variables) -> None:
@@ -71,6 +74,7 @@ def cover(run: Run, program: Program, loop: s.Loop, variables: Variables) -> Non
 
 
 def covered(node: Value) -> Key:
+    """The fact that says that the loops over `Nodes` have been run for this node."""
     return MONITOR + LATER_NODE, node
 
 
@@ -80,7 +84,7 @@ def matching(run: Run, event: str, targets: Sequence[Element | None]) -> list[Ke
     for target in targets:
         if group := run.facts.groups.get((event, target)):
             keys += group
-    if run.registered:
+    if run.has_registered:
         keys += [
             key
             for key in run.writes
@@ -90,6 +94,17 @@ def matching(run: Run, event: str, targets: Sequence[Element | None]) -> list[Ke
         return keys
     places = {key: place for key in keys if (place := run.get(key)) is not None}
     return sorted(places, key=places.__getitem__)
+
+
+def sessions_copied(facts: Facts) -> set[Session]:
+    """The sessions that some monitor holds in a variable."""
+    keys = [key for event in (*_TARGETS, LATER_NODE) for key in facts.keys_in((MONITOR, event))]
+    sessions: set[Session] = set()
+    for registration in {key[2] for key in keys}:
+        for value in copied_variables(registration).values():
+            members = value.members if isinstance(value, Set) else [value]
+            sessions |= {member for member in members if isinstance(member, Session)}
+    return sessions
 
 
 def copied_variables(registration: Registration) -> Variables:

@@ -1,4 +1,4 @@
-"""Source text to syntax tree, with limits on size and errors that say what is missing."""
+"""Source text to syntax tree, within limits on size and depth."""
 
 from functools import cache
 from importlib.resources import files
@@ -7,44 +7,15 @@ from typing import cast
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lexer import PatternStr
 
-from wsdm_adapt.asl.builder import MONTHS_IN, SECONDS_IN, TreeBuilder
-from wsdm_adapt.asl.errors import LoadError, nearest
+from wsdm_adapt.asl import hints
+from wsdm_adapt.asl.builder import build, position_of
+from wsdm_adapt.asl.errors import LoadError
 from wsdm_adapt.asl.syntax import Block, Policy, Position, Syntax, children
 
 MAX_SOURCE = 1_000_000
 MAX_TOKENS = 50_000
 # Later stages recurse over the tree, and must stay well inside Python's own limit.
 MAX_DEPTH = 100
-
-_END = "$END"
-_KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string", _END: "the end"}
-# What a writer most likely left out, when one of these could come next.
-_CLOSERS = ("then", "do", ":", ")", "]", "}", "in", "be", ":=")
-_RULE_STARTS = (
-    "begin",
-    "forEach",
-    "foreach",
-    "if",
-    "monitor",
-    "addTrackingVariable",
-    "let",
-    "call",
-)
-_GRAMMAR_WORDS = (*_RULE_STARTS, "then", "do", "end", "when", "script", "param")
-_COMPARISONS = ("=", "==", "!=", "<", "<=", ">", ">=")
-_HABITS = {
-    "else": "there is no `else`; write a second `if`",
-    "while": "there is no `while`; loop over a set with `forEach`",
-    "for": "loops are written `forEach x in S: ...`",
-    "return": "scripts return nothing; keep a result in a tracking variable",
-    "&": "write `AND`",
-    "|": "write `OR`",
-    "!": "write `NOT`",
-    "\xa0": "this is a non-breaking space; use an ordinary one",
-    "“": "strings take straight quotes",
-    "'": "strings take double quotes",
-    '"': 'a string ends on its own line, and its only escapes are \\" and \\\\',
-}
 
 
 def parse_policy(source: str, file: str) -> Policy:
@@ -86,12 +57,14 @@ def _parse(source: str, file: str, start: str) -> Syntax:
         try:
             parsed = parser.feed_token(token)
         except UnexpectedToken:
-            cause = _explain(token, tokens[:count], _acceptable(tokens[:count], start))
-            raise LoadError(cause, _position(file, token)) from None
+            before = tokens[:count]
+            acceptable = _acceptable(before, start)
+            cause = hints.unexpected_token(token, before, acceptable, reserved_words())
+            raise LoadError(cause, position_of(token, file)) from None
         # An open construct holds at most seven places on the parser's stack.
         if len(parser.parser_state.state_stack) > 7 * MAX_DEPTH:
-            raise too_deep(_position(file, token))
-    tree: Syntax = TreeBuilder(file).transform(parsed)
+            raise too_deep(position_of(token, file))
+    tree = build(parsed, file)
     check_depth(tree)
     return tree
 
@@ -108,24 +81,19 @@ def too_deep(at: Position) -> LoadError:
     return LoadError(f"nested more than {MAX_DEPTH} levels deep; split it into steps", at)
 
 
-def _position(file: str, token: Token) -> Position:
-    return Position(file, token.line or 1, token.column or 1)
-
-
 def _tokens(source: str, file: str) -> list[Token]:
     tokens: list[Token] = []
     try:
         for token in _lark().lex(source):
             if len(tokens) == MAX_TOKENS:
                 cause = f"a policy may have at most {MAX_TOKENS:,} words and signs"
-                raise LoadError(cause, _position(file, token))
+                raise LoadError(cause, position_of(token, file))
             tokens.append(token)
     except UnexpectedCharacters as error:
-        hint = f": {_HABITS[error.char]}" if error.char in _HABITS else ""
         at = Position(file, error.line, error.column)
-        raise LoadError(f"unexpected character {error.char!r}{hint}", at) from None
+        raise LoadError(hints.unexpected_character(error.char), at) from None
     line, column = (tokens[-1].end_line, tokens[-1].end_column) if tokens else (1, 1)
-    return [*tokens, Token(_END, "", line=line, column=column)]
+    return [*tokens, Token(hints.END, "", line=line, column=column)]
 
 
 def _acceptable(tokens: list[Token], start: str) -> set[str]:
@@ -135,63 +103,3 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
         parser.feed_token(token)
     kinds = parser.accepts()  # type: ignore[no-untyped-call]
     return {_spellings().get(kind, kind) for kind in kinds}
-
-
-def _explain(found: Token, before: list[Token], acceptable: set[str]) -> str:
-    what = "end of the file" if found.type == _END else f"`{found[:40]}`"
-    previous = before[-1] if before else Token(_END, "")
-    for token in (found, previous):
-        if token.type == "NAME" and token in _HABITS:
-            return f"unexpected `{token}`: {_HABITS[token]}"
-    hint = _misspelling(found, previous, acceptable) or _omission(found, previous, acceptable)
-    return f"unexpected {what}{hint or f'; expected {_summary(acceptable)}'}"
-
-
-def _misspelling(found: Token, previous: Token, acceptable: set[str]) -> str:
-    keywords = reserved_words()
-    if found == "=" and ":=" in acceptable:
-        return "; did you mean `:=`?"
-    if found == ":=" and "then" in acceptable:
-        return "; did you mean `=`?"
-    if found in _COMPARISONS and "OR" in acceptable:
-        return "; comparisons do not chain, so join them with `AND`"
-    if previous == "every" and f"{found}s" in SECONDS_IN | MONTHS_IN:
-        return f"; did you mean `every 1 {found}s`?"
-    if found.type == "NAME":
-        # Two names in a row, of which the first may begin a rule.
-        is_rule_start = previous.type == "NAME" and ":=" in acceptable
-        misspelt = nearest(previous, set(_RULE_STARTS) - {"foreach"}) if is_rule_start else ""
-        hint = nearest(found, acceptable.intersection(keywords))
-        return hint or (misspelt and f" after `{previous}`{misspelt}")
-    if found in keywords and found not in _GRAMMAR_WORDS and "NAME" in acceptable:
-        return "" if "OR" in acceptable else f"; `{found}` is a reserved word and cannot be a name"
-    return ""
-
-
-def _omission(found: Token, previous: Token, acceptable: set[str]) -> str:
-    if "end" in acceptable and found in ("", "when", "script", "param"):
-        return "; is an `end` missing before it?"
-    if acceptable == {"in"} and found in ("(", ":=", ".", "["):
-        return f"; is a `:` missing before `{previous}`?"
-    if found.type == "NAME" or found in _RULE_STARTS:
-        if "when" in acceptable:
-            return (
-                "; rules stand under a `when` or a `script`, "
-                "and several go between `begin` and `end` with a `;` after each"
-            )
-        if ";" in acceptable and "]" not in acceptable:
-            return "; is a `;` missing before it?"
-    closers = [closer for closer in _CLOSERS if closer in acceptable]
-    return (
-        f"; is a `{closers[0]}` missing before it?" if closers and "NOT" not in acceptable else ""
-    )
-
-
-def _summary(acceptable: set[str]) -> str:
-    if "begin" in acceptable:
-        return "a rule"
-    if "STRING" in acceptable:
-        return "a value"
-    if "OR" in acceptable:
-        return "an operator or `;`"
-    return " or ".join(sorted(_KINDS.get(kind, f"`{kind}`") for kind in acceptable))

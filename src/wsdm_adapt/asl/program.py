@@ -40,7 +40,6 @@ class Program:
         self.findings = analyse(tree, self.wildcards)
         self.counters = self.findings.counters
         self.counting = self.findings.counting
-        self.source = source
         self._digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:10]
 
     def name_of(self, statement: s.Syntax) -> str:

@@ -1,11 +1,14 @@
-"""The state of one request, trigger or activation: a snapshot, plus what it has done so far."""
+"""The state of one request, trigger or activation: a snapshot, plus what it has done so far.
 
+A run changes nothing that it shares. Its `writes` lie over the site's facts and its `edits` go to
+a fork of the model, so it reads its own work, and undoing a firing is going back to a `Mark`.
+Whoever started the run decides afterwards whether to keep its effects.
+"""
+
+import math
 import time
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias
-
-import numpy as np
 
 from wsdm_adapt import model as site
 from wsdm_adapt.arrays import Bools
@@ -15,12 +18,11 @@ from wsdm_adapt.asl.values import (
     TYPE_NAMES,
     Connection,
     Element,
-    Link,
     Node,
+    PermanentLink,
     Scalar,
     Session,
     SessionLink,
-    SessionSet,
     Value,
     show,
 )
@@ -36,6 +38,7 @@ ITEMS_PER_STEP = 32
 ORDER_GAP = 1000
 _STEPS_BETWEEN_PAUSES = 500
 _READS_REMEMBERED = 100_000
+_WITH_ENDS = PermanentLink, SessionLink, Connection
 
 
 # A target's index, its score and its reason.
@@ -98,22 +101,27 @@ class Run:
     fills_block = False
     # Whether a variable might hold a deleted element. Until then, nothing needs checking.
     stale = False
-    # Whether any write concerns a monitor.
-    registered = False
+    # Whether any write concerns a monitor. Until then, an event looks only at the stored ones.
+    has_registered = False
     # Elements that the policy believes it added, though the owner has undone that change.
     phantoms: frozenset[Element] = frozenset()
 
     # How often a firing has used up the steps, and they were given again.
     refunds = 0
 
+    # Whether `model` is a fork that no mark holds, and so may be changed in place.
     _owns_model = False
     _order = 0
+    # A run that pauses gets its steps a few at a time, and pauses whenever it draws more.
     _reserve = 0
     _pause: Callable[[], None] | None = None
 
-    def __init__(self, snapshot: SiteData, facts: Facts, step_limit: int) -> None:
+    def __init__(
+        self, snapshot: SiteData, facts: Facts, step_limit: int, model: site.Model | None = None
+    ) -> None:
+        """`model` is for changes that the snapshot does not show yet."""
         self.snapshot = snapshot
-        self.model = snapshot.model
+        self.model = model or snapshot.model
         self.history = snapshot.history
         self.facts = facts
         self.step_limit = self.steps = step_limit
@@ -144,8 +152,6 @@ class Run:
         self.session, self.views = session, views
         self.memo, self.pending_links, self.fills_block, self.refunds = {}, {}, False, 0
         self.refund()
-        for cached in "current_row", "sessions":
-            vars(self).pop(cached, None)
 
     # Steps
 
@@ -159,6 +165,10 @@ class Run:
         self._pause = pause
         self.refund()
 
+    def pause(self) -> None:
+        if self._pause:
+            self._pause()
+
     def refund(self) -> None:
         """Gives the whole limit again."""
         self.steps, self._reserve = (0, self.step_limit) if self._pause else (self.step_limit, 0)
@@ -169,8 +179,7 @@ class Run:
         self.steps += drawn
         if self.steps < 0:
             raise RunError(f"the limit of {self.step_limit:,} steps is used up")
-        if self._pause:
-            self._pause()
+        self.pause()
 
     # Roll-back
 
@@ -225,9 +234,9 @@ class Run:
         return {link: place for link, place in links.items() if place is not None}
 
     def read(self, key: Key) -> Scalar:
-        value: Scalar | None = None
-        if (column := self.memo.get((COLUMN, key[0]))) and key not in self.writes:
-            value = column(key)
+        """A cell's value: what was written, else what its owner declared, else 0."""
+        column = self.memo.get((COLUMN, key[0]))
+        value: Scalar | None = column(key) if column and key not in self.writes else None
         if value is None:
             value = self.get(key)
         if value is None:
@@ -242,6 +251,7 @@ class Run:
             raise RunError(f"one run may write at most {MAX_WRITES:,} cells")
 
     def add(self, key: Key, increase: float) -> None:
+        """Also keeps the sum of the increases, unless this run has set the cell outright."""
         old = self.read(key)
         if type(old) is not float:
             raise RunError(f"cannot add to `{key[0]}`, which holds {TYPE_NAMES[type(old)]}")
@@ -270,7 +280,7 @@ class Run:
     def exists(self, value: Value) -> bool:
         if type(value) is Node:
             return self.model.node(value.id) is not None
-        if not isinstance(value, Link | SessionLink | Connection):
+        if not isinstance(value, _WITH_ENDS):
             return True
         source = self.model.node(value.source.id)
         if isinstance(value, Connection):
@@ -279,7 +289,7 @@ class Run:
         target = self.model.node(value.target.id)
         if source is None or target is None:
             return False
-        if isinstance(value, Link):
+        if isinstance(value, PermanentLink):
             return self.model.linked(value.type, source, target)
         return value not in self.gone and self.get((OFFER, value)) is not None
 
@@ -300,8 +310,10 @@ class Run:
         gone, self.gone = self.gone, set()
         keys = list(self.writes)
         self.steps -= len(keys) // 4
-        if all(isinstance(element, Link | SessionLink) for element in gone):
-            for group in {group for link in gone for group in groups_of((OFFER, link))} - {OFFER}:
+        if all(isinstance(element, PermanentLink | SessionLink) for element in gone):
+            # A link's facts are listed under its source or session; a node's may be anywhere.
+            groups = {group for link in gone for group in groups_of((OFFER, link))}
+            for group in groups - {OFFER}:
                 keys += self.facts.keys_in(group)
         else:
             keys += self.facts.values
@@ -319,6 +331,7 @@ class Run:
         if not model.apply(change):
             return False
         self.model, self._owns_model = model, True
+        # The evaluator, which knows the line, fills in the cause.
         self.edits.append(Edit(change, ""))
         return True
 
@@ -328,18 +341,11 @@ class Run:
             raise deleted(node)
         return index
 
-    @cached_property
+    @property
     def current_row(self) -> int | None:
         """Where the history holds the current session, if it does yet."""
         session = self.session
         return None if session is None or session.key < 0 else self.history.row_of(session.key)
-
-    @cached_property
-    def sessions(self) -> SessionSet:
-        rows = np.arange(self.history.count - (self.current_row is not None))
-        if self.current_row is not None:
-            rows[self.current_row :] += 1
-        return SessionSet(self.history, rows)
 
     def views_of(self, session: Session) -> Sequence[int]:
         if session == self.session:
@@ -357,8 +363,7 @@ def mentions(key: Key, elements: set[Element] | frozenset[Element]) -> bool:
     for part in key[1:]:
         if part in elements:
             return True
-        has_ends = isinstance(part, Link | SessionLink | Connection)
-        if has_ends and (part.source in elements or part.target in elements):
+        if isinstance(part, _WITH_ENDS) and (part.source in elements or part.target in elements):
             return True
     return False
 
@@ -368,7 +373,6 @@ def deleted(value: Value) -> RunError:
 
 
 def finite(number: float) -> float:
-    # Only an infinity or a NaN differs from itself when subtracted.
-    if number - number:
+    if not math.isfinite(number):
         raise RunError("the result is too large to be a number")
     return number

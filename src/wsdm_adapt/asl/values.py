@@ -1,7 +1,8 @@
 """The values of ASL: floats, bools, strs, link types, elements and sets.
 
 An element is a tuple that names its subject by string id, never by index, so that cells and
-monitors mean the same in every version of the model. No other value is a tuple.
+monitors mean the same in every version of the model. No other value is a tuple. The package
+`model` has classes of the same names for the subjects themselves, and those go by index.
 """
 
 from collections.abc import Callable, Hashable, Iterable
@@ -45,7 +46,7 @@ class Session(NamedTuple):
     key: int
 
 
-class Link(NamedTuple):
+class PermanentLink(NamedTuple):
     type: LinkType
     source: Node
     target: Node
@@ -64,13 +65,13 @@ class Connection(NamedTuple):
 
 
 Element: TypeAlias = (
-    Node | Page | Chunk | Audience | Website | Session | Link | SessionLink | Connection
+    Node | Page | Chunk | Audience | Website | Session | PermanentLink | SessionLink | Connection
 )
 Scalar: TypeAlias = float | bool | str
 Member: TypeAlias = Scalar | Element
 
 WEBSITE = Website()
-# Real keys are never negative.
+# The session of a visitor who has none. Real keys are never negative.
 THROWAWAY = Session(-1)
 
 
@@ -167,7 +168,6 @@ class SessionSet(Set):
 Value: TypeAlias = Member | Set
 Variables: TypeAlias = dict[str, Value]
 
-EMPTY = Set(())
 CONSTANTS: dict[str, Value] = {
     "website": WEBSITE,
     "nA": LinkType.NAVIGATION_AID,
@@ -184,7 +184,7 @@ TYPE_NAMES: dict[type, str] = {
     Audience: "an audience class",
     Website: "the website",
     Session: "a session",
-    Link: "a link",
+    PermanentLink: "a link",
     SessionLink: "a session link",
     Connection: "a connection",
     Set: "a set",
@@ -212,7 +212,7 @@ def show(value: Value) -> str:
             return str(value)
         case Session():
             return f"{value.key:016x}"
-        case Link() | SessionLink():
+        case PermanentLink() | SessionLink():
             return f"{value.source.id} -{value.type}-> {value.target.id}"
         case Connection():
             return f"{value.source.id} -> {value.target.id}"

@@ -14,7 +14,7 @@ from wsdm_adapt.engine.policy import advice_for, describe
 from wsdm_adapt.engine.policy.workbench import Workbench
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import open_store, policy_journal
-from wsdm_adapt.store.policy_journal import Entry
+from wsdm_adapt.store.policy_journal import JournalEntry
 from wsdm_adapt.store.views import MICROSECONDS
 
 _numbers_argument = click.argument("numbers", nargs=-1, type=int)
@@ -37,27 +37,17 @@ def list_changes(config: Config, as_json: bool) -> None:
     with Engine.open(config.with_policy(["blend"], {})) as engine:
         base = engine.snapshot.archive.model
     advice = advice_for(base, [e.change for e in entries if e.change not in vetoed])
-    rows = [
-        {
-            "number": entry.number,
-            "time": f"{datetime.fromtimestamp(entry.time / MICROSECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}",
-            "policy": entry.cause,
-            "operation": entry.change.operation,
-            "arguments": entry.change.arguments,
-            "undone": entry.change in vetoed,
-        }
-        for entry in entries
-    ]
     if as_json:
+        rows = [_as_json(entry, entry.change in vetoed) for entry in entries]
         print_json({"changes": rows, "advice": advice})
         return
     if not entries:
         click.echo("No policy has changed the site.")
         return
     table = []
-    for entry, row in zip(entries, rows, strict=True):
-        note = " (undone)" if row["undone"] else ""
-        table.append([entry.number, row["time"], entry.cause, describe(entry.change) + note])
+    for entry in entries:
+        note = " (undone)" if entry.change in vetoed else ""
+        table.append([entry.number, _time_of(entry), entry.cause, describe(entry.change) + note])
     print_table(["No.", "Time", "By", "Change"], table)
     if advice:
         click.echo("\nAdvice, for a site whose pages are not rendered from the model:")
@@ -94,6 +84,21 @@ def run(config: Config, rules: str) -> None:
         click.echo(line)
 
 
+def _as_json(entry: JournalEntry, is_undone: bool) -> dict[str, object]:
+    return {
+        "number": entry.number,
+        "time": _time_of(entry),
+        "policy": entry.cause,
+        "operation": entry.change.operation,
+        "arguments": entry.change.arguments,
+        "undone": is_undone,
+    }
+
+
+def _time_of(entry: JournalEntry) -> str:
+    return f"{datetime.fromtimestamp(entry.time / MICROSECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, vetoed: bool) -> None:
     if not (numbers or policy):
         raise click.UsageError("Give the numbers from `changes list`, or --policy.")
@@ -108,7 +113,7 @@ def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, veto
         click.echo(f"{'Undone' if vetoed else 'In force'}: {describe(change)}")
 
 
-def _made_by(policy: str | None, entries: Sequence[Entry]) -> list[Entry]:
+def _made_by(policy: str | None, entries: Sequence[JournalEntry]) -> list[JournalEntry]:
     if policy is None:
         return []
     files = (policy, f"{policy}.asl")

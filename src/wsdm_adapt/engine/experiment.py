@@ -7,6 +7,9 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
+from wsdm_adapt.asl import Interpreter
+from wsdm_adapt.asl import syntax as s
+from wsdm_adapt.asl.natives import PERMANENT_OPERATIONS
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.policy.sources import Definition
@@ -61,19 +64,40 @@ def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> Policy
     if not (group.use or group.params):
         return None
     own = config.with_policy(group.use or config.policy.use, group.params)
-    policy = PolicyRunner(own, serving=False, clock=clock)
-    if _keeps_state(own):
+    if obstacle := _what_it_would_store(Definition.read(own).compile(own)):
         raise ConfigError(
-            f"{config.path}: [experiment.{name}]: a group's own policy can store nothing, and this"
-            " one has lasting cells, session links that it does not clear on each load, model"
-            " changes or triggers. Name it in [policy] use instead, and leave `use` and `params`"
-            " out of its group."
+            f"{config.path}: [experiment.{name}]: a group's own policy can store nothing, but"
+            f" {obstacle} You can also name the policy in [policy] use, and leave `use` and"
+            " `params` out of its group."
         )
-    return policy
+    return PolicyRunner(own, serving=False, clock=clock)
 
 
-def _keeps_state(config: Config) -> bool:
-    interpreter = Definition.read(config).compile(config)
-    return bool(interpreter.triggers) or any(
-        program.findings.leaves_traces for program in interpreter.programs
-    )
+def _what_it_would_store(interpreter: Interpreter) -> str | None:
+    """The first such thing, with its place and what to do about it."""
+    if interpreter.triggers:
+        return f"{interpreter.triggers[0].at} is a trigger, which needs a schedule. Take it out."
+    for program in interpreter.programs:
+        if rules := [*filter(_changes_model, s.walk(program.tree)), *program.findings.lasting]:
+            return f"{rules[0].at} {_lasting_effect(rules[0])}"
+    return None
+
+
+def _changes_model(tree: s.Syntax) -> bool:
+    return isinstance(tree, s.Operation) and tree.name in PERMANENT_OPERATIONS
+
+
+def _lasting_effect(rule: s.Syntax) -> str:
+    match rule:
+        case s.Operation(name=name) if name in PERMANENT_OPERATIONS:
+            return "changes the site's model. Take that out."
+        case s.Operation(name=name) if "SessionLink" in name:
+            return (
+                "keeps session links from one page to the next. Begin `when load` with"
+                " `clearSessionLinks(navigationAid, currentSession());`, or with their own type."
+            )
+        case s.Operation(name=name):
+            return f"logs with `{name}` in a request. Take that out."
+        case s.Monitor():
+            return "registers a monitor in a request. Take that out."
+    return "writes a cell that outlasts the request. Take that out."

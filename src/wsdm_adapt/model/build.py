@@ -126,6 +126,7 @@ def _without_rewritten(
 
 
 def _structural_links(pages: Sequence[Page], urls: UrlIndex) -> LinkTable:
+    """To each page from the nearest listed folder above it; to `/a?x=1` from `/a`."""
     nearest: dict[tuple[str, bytes], int] = {}
 
     def at_or_above(origin: str, folder: bytes) -> int:
@@ -163,6 +164,7 @@ def _first_fit(groups: Mapping[str, Sequence[str]], pages: Sequence[Page]) -> In
 
 
 def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audience], Ints]:
+    """The classes, the top one first, and each page's class. A root is the shallowest page."""
     names = [*rules.audiences]
     if TOP_AUDIENCE not in names:
         names.append(TOP_AUDIENCE)
@@ -171,6 +173,7 @@ def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audienc
     groups[groups < 0] = top
     depths = np.array([2 * stem_of(p.path).count(b"/") + ("?" in p.url) for p in pages])
     if top not in groups:
+        # The patterns have taken every page, so the home page's class becomes the top one.
         top = int(groups[depths.argmin()])
     audiences: list[Audience] = []
     audience_index = np.zeros(len(pages), np.int32)

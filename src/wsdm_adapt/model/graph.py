@@ -50,10 +50,12 @@ def model_from_graph(graph: Graph, rules: Rules) -> Model:
             languages[node] = language or languages[node]
     ids, titles = [node.id for node in graph.nodes], [node.title for node in graph.nodes]
     audience_index = np.array([node.audience for node in graph.nodes], np.int32)
-    shared = {page: tuple(draft.nodes) for page, draft in zip(pages, graph.pages, strict=True)}
+    nodes_by_page = {
+        page: tuple(draft.nodes) for page, draft in zip(pages, graph.pages, strict=True)
+    }
     return Model(
         nodes=NodeTable(ids, titles, languages, audience_index),
-        pages=PageTable(pages, len(ids), shared),
+        pages=PageTable(pages, len(ids), nodes_by_page),
         links=LinkTable.of(len(ids), graph.links, graph.link_texts),
         urls=urls,
         audiences=graph.audiences,

@@ -53,6 +53,8 @@ class Model:
         self._set_nodes(nodes)
         self.fingerprint = self._digest()
 
+    # Requests read the tables' columns often, so the model holds them as its own attributes.
+
     def _set_pages(self, pages: PageTable) -> None:
         self._pages = pages
         self.page_of: Callable[[int], Page | None] = pages.page_of
@@ -119,10 +121,10 @@ class Model:
 
     def chunks_of(self, node: int) -> Sequence[int]:
         """In the order in which they were connected, which is their order on the page."""
-        return self._connections.ends[0].get(node, ())
+        return self._connections.chunks_by_node.get(node, ())
 
     def nodes_of(self, chunk: int) -> Sequence[int]:
-        return self._connections.ends[1].get(chunk, ())
+        return self._connections.nodes_by_chunk.get(chunk, ())
 
     # Links, always in model order
 
@@ -145,11 +147,7 @@ class Model:
 
     def deleted_links_from(self, node: int) -> list[Link]:
         """The links that the host's own page still has, though a policy has deleted them."""
-        if not self._links.removed:
-            return []
-        table = self._links.table
-        listed = table.links(table.by_source.of(node))
-        return [k for k in listed if k in self._links.removed and k not in self._links.added]
+        return self._links.deleted_from(node)
 
     def linked(self, type: LinkType, source: int, target: int) -> bool:
         return Link(type, source, target) in self._links
@@ -176,7 +174,7 @@ class Model:
 
     def is_exact(self, page: Page, path: bytes, query: bytes) -> bool:
         """Whether this is the very URL in the sitemap, with no alias and no extra query."""
-        return path == page.path and (query == query_of(page.url) if "?" in page.url else not query)
+        return path == page.path and query == (query_of(page.url) if "?" in page.url else b"")
 
     def match_url(self, url: str, base: Page | None = None) -> Page | None:
         """The page at a URL, or the one that it was renamed to.

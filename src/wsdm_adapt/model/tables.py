@@ -24,6 +24,7 @@ class NodeTable:
         self.audience = audience
         self.alive: Bools = np.ones(len(ids), np.bool_)
         self.by_id: dict[str, int] = {}
+        # A tag is the short hash by which a cookie names a node, whatever its index.
         self.by_tag: dict[int, int] = {}
         self.tags: list[int] = []
         self._is_shared = True
@@ -76,6 +77,7 @@ class PageTable:
         for page in pages:
             for node in self.nodes_on(page):
                 self._by_node[node] = page
+        # What policies have changed, kept apart so that a copy is small.
         self._moved: dict[int, Page | None] = {}
         self._added: dict[str, Page] = {}
         self._listed: dict[str, Page] = {}  # Filled on first use, for all copies.
@@ -137,14 +139,12 @@ class ConnectionTable:
         return ConnectionTable(self.ordered)
 
     @cached_property
-    def ends(self) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
-        """Chunks by node, and nodes by chunk."""
-        chunks: dict[int, list[int]] = {}
-        nodes: dict[int, list[int]] = {}
-        for node, chunk in self.ordered:
-            chunks.setdefault(node, []).append(chunk)
-            nodes.setdefault(chunk, []).append(node)
-        return chunks, nodes
+    def chunks_by_node(self) -> dict[int, list[int]]:
+        return _grouped(self.ordered)
+
+    @cached_property
+    def nodes_by_chunk(self) -> dict[int, list[int]]:
+        return _grouped((chunk, node) for node, chunk in self.ordered)
 
     def set(self, connection: Connection, *, present: bool) -> bool:
         if (connection in self.ordered) == present:
@@ -153,5 +153,13 @@ class ConnectionTable:
             self.ordered[connection] = None
         else:
             del self.ordered[connection]
-        vars(self).pop("ends", None)
+        for cached in "chunks_by_node", "nodes_by_chunk":
+            vars(self).pop(cached, None)
         return True
+
+
+def _grouped(pairs: Iterable[tuple[int, int]]) -> dict[int, list[int]]:
+    groups: dict[int, list[int]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups

@@ -83,7 +83,12 @@ class Rewrites:
 
 
 class UrlIndex:
-    """Filled by `add` while a model is built, and only read after that."""
+    """Filled by `add` while a model is built, and only read after that.
+
+    Pages are filed by the stem of their path. Those that share one are told apart by their host,
+    if the sitemap has several; then by the query keys that it uses anywhere, so that `utm_source`
+    makes no difference; and last by the exact path.
+    """
 
     def __init__(
         self, hosts: frozenset[str], rewrite: Mapping[str, str], served: Iterable[str] = ()

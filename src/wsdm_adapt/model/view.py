@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from wsdm_adapt.model.elements import Chunk, Link, LinkType, Page
+from wsdm_adapt.model.languages import understands
 from wsdm_adapt.model.model import Model
 
 
@@ -126,8 +127,8 @@ class NodeView:
         ]
 
     def _may_show(self, link: Link) -> bool:
-        ours, theirs = self.language, self.site.model.languages[link.target]
-        return link.target != self.index and (ours == theirs or not (ours and theirs))
+        theirs = self.site.model.languages[link.target]
+        return link.target != self.index and understands(self.language, theirs)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ script review(): begin
     if first.grouped != true then call gather(first, Leaves - first, Recent)
 end
 
+# Adds one node after another, for as long as enough of the readers have read them all.
 script gather(first, Others, Recent): begin
   Group := {first};
   Readers := readers(Recent, first);
@@ -56,9 +57,10 @@ script reconsider(index, Recent): begin
   end
 end
 
+# A name is declared once, on any owner.
 when initialization do begin
-  addTrackingVariable website.isIndex;
-  addTrackingVariable website.grouped
+  addTrackingVariable website.isIndex;  # Of a node: this policy made it.
+  addTrackingVariable website.grouped   # Of a node: it is in a group.
 end
 
 when length(Sessions) >= clusterMinimum do call review()

@@ -59,6 +59,7 @@ script moveLast(parent, n): begin
   parent.demoted := id(n)
 end
 
+# A link that is added goes last.
 script addAgain(parent, n): begin
   deleteLink(structural, parent, n);
   addLink(structural, parent, n)
@@ -77,6 +78,7 @@ end
 
 script restore(parent, n): begin
   addLink(structural, parent, n);
+  # If it was only moved last, those that stood after it are put after it again.
   if n.movedUnder = 0 then
     forEach s in nodesLinkedFrom(structural, parent)[
         FILTER ON s: parent[s].place > parent[n].place; SORT ON s: parent[s].place]:
@@ -87,12 +89,13 @@ script restore(parent, n): begin
   n.movedUnder := 0
 end
 
+# A name is declared once, on any owner.
 when initialization do begin
-  addTrackingVariable website.demotionLoads;
-  addTrackingVariable website.use;
-  addTrackingVariable website.demoted;
-  addTrackingVariable website.movedUnder;
-  addTrackingVariable website.place
+  addTrackingVariable website.demotionLoads;  # Of a node: its recent loads.
+  addTrackingVariable website.use;            # Of a node: its use at the last review.
+  addTrackingVariable website.demoted;        # Of a parent: the id of its demoted child, or 0.
+  addTrackingVariable website.movedUnder;     # Of that child: the id of its new parent, or 0.
+  addTrackingVariable website.place           # parent[child]: where the link first stood.
 end
 
 when load on node do node.demotionLoads := node.demotionLoads + 1

@@ -9,18 +9,17 @@ param model be "content"
 param classifier be "best"
 
 when initialization do begin
-  if model != "content" AND model != "page" AND model != "relevant" AND model != "query"
-     AND model != "fhw" AND model != "mfw" AND model != "stfidf" then
-    reject("[policy.params] model must be content, page, relevant, query, fhw, mfw or stfidf, not",
-           model);
-  if classifier != "best" AND classifier != "tree" AND classifier != "bayes"
-     AND classifier != "boosted" AND classifier != "none" then
-    reject("[policy.params] classifier must be best, tree, bayes, boosted or none, not", classifier)
+  Models := {"content", "page", "relevant", "query", "fhw", "mfw", "stfidf"};
+  if {model} - Models != {} then
+    reject("[policy.params] model must be one of", Models, "and not", model);
+  Classifiers := {"best", "tree", "bayes", "boosted", "none"};
+  if {classifier} - Classifiers != {} then
+    reject("[policy.params] classifier must be one of", Classifiers, "and not", classifier)
 end
 
 when load do begin
   clearSessionLinks(navigationAid, currentSession());
-  let Found be recommended(text("goal-", model), blockSize());
+  Found := recommended(text("goal-", model), blockSize());
   # Until the words of the visitor's pages are known, the site's structure has to serve.
   if model = "content" AND length(Found) = 0 then Found := recommended("blend", blockSize());
   addSessionLinks(navigationAid, currentSession(), currentNode(), Found)

@@ -31,10 +31,11 @@ script reviewNode(n, Out, Recent): begin
   n.highlighted := length(Best) > 0
 end
 
+# A name is declared once, on any owner.
 when initialization do begin
-  addTrackingVariable website.followed;
-  addTrackingVariable website.left;
-  addTrackingVariable website.highlighted
+  addTrackingVariable website.followed;    # Of a link: its recent clicks.
+  addTrackingVariable website.left;        # Of a node: recent clicks on all its links.
+  addTrackingVariable website.highlighted  # Of a node: it has an emphasised link.
 end
 
 when click on link do begin

@@ -50,13 +50,14 @@ script reconsider(l, Recent): begin
     deleteLink(navigationAid, a, b)
 end
 
+# A name is declared once, on any owner.
 when initialization do begin
-  addTrackingVariable website.linkingLoads;
-  addTrackingVariable website.hasOwnLink;
-  addTrackingVariable website.ownLink;
-  addTrackingVariable website.trialStart;
-  addTrackingVariable website.trialClicks;
-  addTrackingVariable website.ignored
+  addTrackingVariable website.linkingLoads;  # Of a node: loads while it had a link of ours.
+  addTrackingVariable website.hasOwnLink;    # Of a node: it has one now.
+  addTrackingVariable website.ownLink;       # Of a link: this policy added it.
+  addTrackingVariable website.trialStart;    # Of that link: its source's loads at the start.
+  addTrackingVariable website.trialClicks;   # Of that link: its clicks since.
+  addTrackingVariable website.ignored        # a[b]: nobody followed the link from a to b.
 end
 
 when load on node do

@@ -41,10 +41,11 @@ script reviewTrack(top, Track): begin
   end
 end
 
+# A name is declared once, on any owner.
 when initialization do begin
-  addTrackingVariable website.promotionLoads;
-  addTrackingVariable website.demand;
-  addTrackingVariable website.promoted
+  addTrackingVariable website.promotionLoads;  # Of a node: its recent loads.
+  addTrackingVariable website.demand;          # Of a node: its use at the last review.
+  addTrackingVariable website.promoted         # Of a link: this policy added it.
 end
 
 when load on node do node.promotionLoads := node.promotionLoads + 1

@@ -15,7 +15,7 @@ CHANGES = "policy changes"
 VETOES = "policy vetoes"
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     number: int
     time: int
     cause: str  # The policy's file and line.
@@ -34,11 +34,11 @@ def append(db: Database, time: int, edits: Iterable[tuple[Change, str]]) -> None
     settings.advance(db, CHANGES)
 
 
-def entries(db: Database, after: int = 0) -> list[Entry]:
+def entries(db: Database, after: int = 0) -> list[JournalEntry]:
     return _read(db, "policy_changes WHERE number > ?", [after])
 
 
-def newest_entries(db: Database, skip: int, limit: int) -> list[Entry]:
+def newest_entries(db: Database, skip: int, limit: int) -> list[JournalEntry]:
     """The newest first."""
     newest = "(SELECT * FROM policy_changes ORDER BY number DESC LIMIT ? OFFSET ?) AS newest"
     return _read(db, newest, [limit, skip])[::-1]
@@ -48,9 +48,12 @@ def count_entries(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM policy_changes"))
 
 
-def _read(db: Database, source: str, parameters: list[int]) -> list[Entry]:
+def _read(db: Database, source: str, parameters: list[int]) -> list[JournalEntry]:
     rows = db.rows("number, time, cause, change", source, parameters)
-    return [Entry(number, time, cause, _change(text)) for number, time, cause, text in sorted(rows)]
+    return [
+        JournalEntry(number, time, cause, _change(text))
+        for number, time, cause, text in sorted(rows)
+    ]
 
 
 def vetoed(db: Database) -> frozenset[Change]:

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsdm_adapt.store import settings
+from wsdm_adapt.store import settings, traffic
 from wsdm_adapt.store.database import Database
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ def _digest(key: str) -> str:
 
 
 def save_facts(db: Database, values: Mapping[str, str]) -> None:
+    """A fact is removed by saving `null`."""
     settings.advance(db, FACTS)
     revision = settings.revision(db, FACTS)
     db.insert_rows(
@@ -119,10 +120,16 @@ def idle_sessions(db: Database, until: int, limit: int) -> list[int]:
     return [key for _, key in sorted(rows)]
 
 
-def closed_among(db: Database, sessions: Collection[int]) -> set[int]:
-    """Those that have ended or were imported."""
+def closed_among(db: Database, sessions: Collection[int]) -> dict[int, int]:
+    """Those that have ended or were imported, with the time at which each started."""
     source = "sessions WHERE (live = 0 OR ended IS NOT NULL) AND key IN ?"
-    return {key for (key,) in db.rows("key", source, [list(sessions)])}
+    return dict(db.rows("key, start", source, [list(sessions)]))
+
+
+def history_start(db: Database) -> int:
+    """Sessions that started before this are too old for the history. 0 while it has room."""
+    sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
+    return db.value(sql, [traffic.HISTORY_SESSIONS - 1]) or 0
 
 
 def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:

@@ -1,7 +1,13 @@
 """The functions, operations and sets that are built into ASL."""
 
 # Importing a module enters its natives in the tables.
-from wsdm_adapt.asl.natives import advice, elements, operations, sets, usage  # noqa: F401
-from wsdm_adapt.asl.natives.table import FUNCTIONS, NATIVE_SETS, OPERATIONS, Native
+from wsdm_adapt.asl.natives import elements, operations, recommenders, sets, usage  # noqa: F401
+from wsdm_adapt.asl.natives.table import (
+    FUNCTIONS,
+    NATIVE_SETS,
+    OPERATIONS,
+    PERMANENT_OPERATIONS,
+    Native,
+)
 
-__all__ = ["FUNCTIONS", "NATIVE_SETS", "OPERATIONS", "Native"]
+__all__ = ["FUNCTIONS", "NATIVE_SETS", "OPERATIONS", "PERMANENT_OPERATIONS", "Native"]

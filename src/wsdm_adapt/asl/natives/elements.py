@@ -15,12 +15,13 @@ from wsdm_adapt.asl.values import (
     Chunk,
     Connection,
     LazySet,
-    Link,
     Node,
     NodeSet,
     Page,
+    PermanentLink,
     Session,
     SessionLink,
+    SessionSet,
     Set,
     Website,
     show,
@@ -31,8 +32,10 @@ from wsdm_adapt.model import LinkType, Model
 _LINKS_SEARCHED_PER_STEP = 1000
 
 
-def link_value(model: Model, link: site.Link) -> Link:
-    return Link(link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target]))
+def link_value(model: Model, link: site.Link) -> PermanentLink:
+    return PermanentLink(
+        link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target])
+    )
 
 
 def _frozen(run: Run) -> Model:
@@ -41,6 +44,7 @@ def _frozen(run: Run) -> Model:
 
 
 def _all_nodes(run: Run) -> Set:
+    """The same set until the run changes the model."""
     nodes: NodeSet
     edits, nodes = run.memo.get(_all_nodes, (None, None))
     if edits != len(run.edits):
@@ -65,6 +69,16 @@ def _all_connections(run: Run) -> Set:
     return LazySet(len(model.connections), lambda: (Connection(*pair) for pair in ends))
 
 
+def _all_sessions(run: Run) -> Set:
+    """All but the current one."""
+    if _all_sessions not in run.memo:
+        rows, current = np.arange(run.history.count), run.current_row
+        others = rows if current is None else np.delete(rows, current)
+        run.memo[_all_sessions] = SessionSet(run.history, others)
+    sessions: SessionSet = run.memo[_all_sessions]
+    return sessions
+
+
 NATIVE_SETS.update(
     Nodes=_all_nodes,
     Chunks=lambda run: _chunks(run, range(len(run.model.chunks))),
@@ -72,7 +86,7 @@ NATIVE_SETS.update(
     Connections=_all_connections,
     AudienceClasses=lambda run: Set(tuple(Audience(each.id) for each in run.model.audiences)),
     Links=_all_links,
-    Sessions=lambda run: run.sessions,
+    Sessions=_all_sessions,
 )
 
 
@@ -95,7 +109,7 @@ def audience_index(run: Run, audience: Audience) -> int:
     return index
 
 
-def chunk_index(run: Run, chunk: Chunk) -> int:
+def _chunk_index(run: Run, chunk: Chunk) -> int:
     if (index := run.model.chunk(chunk.id)) is None:
         raise _missing("chunk", chunk.id)
     return index
@@ -122,7 +136,7 @@ def page_named(run: Run, name: str) -> Page:
 
 @function("chunk")
 def chunk_named(run: Run, name: str) -> Chunk:
-    chunk_index(run, Chunk(name))
+    _chunk_index(run, Chunk(name))
     return Chunk(name)
 
 
@@ -162,7 +176,7 @@ def audience_class(run: Run, element: Node | Chunk | Session) -> Audience:
     if isinstance(element, Node):
         return Audience(model.audience_of(run.index_of(element)).id)
     if isinstance(element, Chunk):
-        if not (nodes := model.nodes_of(chunk_index(run, element))):
+        if not (nodes := model.nodes_of(_chunk_index(run, element))):
             raise RunError(f'the chunk "{element.id}" is on no node, so it has no class')
         return Audience(model.audience_of(min(nodes)).id)
     assigned = run.get((ASSIGNED_CLASS, element))
@@ -188,7 +202,7 @@ def in_track(run: Run, element: Node | Chunk, audience: Audience) -> bool:
     model, index = run.model, audience_index(run, audience)
     if isinstance(element, Node):
         return bool(model.audience_index[run.index_of(element)] == index)
-    return any(model.audience_index[n] == index for n in model.nodes_of(chunk_index(run, element)))
+    return any(model.audience_index[n] == index for n in model.nodes_of(_chunk_index(run, element)))
 
 
 @function("nodesInAudienceTrack")
@@ -211,7 +225,7 @@ def chunks_from_node(run: Run, node: Node) -> Set:
 
 @function("nodesFromChunk")
 def nodes_from_chunk(run: Run, chunk: Chunk) -> Set:
-    return _nodes(run, run.model.nodes_of(chunk_index(run, chunk)))
+    return _nodes(run, run.model.nodes_of(_chunk_index(run, chunk)))
 
 
 def _linked_to(run: Run, kind: LinkType | None, node: Node) -> Set:
@@ -249,27 +263,28 @@ def links_from(run: Run, node: Node) -> Set:
 
 @function("linked?")
 def linked(run: Run, kind: LinkType, source: Node, target: Node) -> bool:
-    return run.exists(Link(kind, source, target))
+    return run.exists(PermanentLink(kind, source, target))
 
 
 @function("source")
-def source_of(run: Run, link: Link | SessionLink | Connection) -> Node:
+def source_of(run: Run, link: PermanentLink | SessionLink | Connection) -> Node:
     return link.source
 
 
 @function("target")
-def target_of(run: Run, link: Link | SessionLink | Connection) -> Node | Chunk:
+def target_of(run: Run, link: PermanentLink | SessionLink | Connection) -> Node | Chunk:
     return link.target
 
 
 @function("linktype")
-def type_of_link(run: Run, link: Link | SessionLink) -> LinkType:
+def type_of_link(run: Run, link: PermanentLink | SessionLink) -> LinkType:
     return link.type
 
 
 @function("distance")
 def distance(run: Run, source: Node, target: Node) -> float:
     if (distance, source) not in run.memo:
+        # One search answers for every target.
         run.memo[distance, source] = True
         run.spend(1 + run.model.link_count // _LINKS_SEARCHED_PER_STEP)
     return float(run.model.distances_from(run.index_of(source))[run.index_of(target)])

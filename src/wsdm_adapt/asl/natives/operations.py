@@ -5,7 +5,7 @@ import re
 from wsdm_adapt.asl import offers
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import OFFER
-from wsdm_adapt.asl.natives.advice import Ranking
+from wsdm_adapt.asl.natives.recommenders import Ranking
 from wsdm_adapt.asl.natives.sets import MAX_TEXT, joined
 from wsdm_adapt.asl.natives.table import operation
 from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
@@ -13,9 +13,9 @@ from wsdm_adapt.asl.values import (
     Chunk,
     Connection,
     Element,
-    Link,
     Node,
     Page,
+    PermanentLink,
     Session,
     SessionLink,
     Set,
@@ -25,9 +25,9 @@ from wsdm_adapt.asl.values import (
 from wsdm_adapt.model import Change, LinkType
 
 MAX_ID = 1000
-_UNFIT = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\ufffe\\uffff]")
 MAX_EDITS = 100_000
 MAX_ALERTS = 1000
+_CONTROL_CODE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 def _change(run: Run, name: str, *arguments: str) -> bool:
@@ -43,18 +43,19 @@ def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
     if run.gone:
         run.sweep()
     if not _change(run, name, *arguments) and not run.exists(element):
+        # The owner has undone this change. The policy goes on as if it had been made.
         run.phantoms |= {element}
         run.stale = True
 
 
 def _new_id(name: str) -> str:
     # A page's id becomes part of a URL, and any id part of the exported XML.
-    if not name.strip(". ") or len(name) > MAX_ID or _UNFIT.search(name):
+    if not name.strip(". ") or len(name) > MAX_ID or _CONTROL_CODE.search(name):
         raise RunError(f"an id takes 1 to {MAX_ID} characters: no control codes, not only dots")
     return name
 
 
-@operation("addNode")
+@operation("addNode", permanent=True)
 def add_node(run: Run, name: str) -> Node:
     if (index := run.model.node(name)) is not None:
         return Node(run.model.node_ids[index])
@@ -62,13 +63,13 @@ def add_node(run: Run, name: str) -> Node:
     return Node(name)
 
 
-@operation("deleteNode")
+@operation("deleteNode", permanent=True)
 def delete_node(run: Run, node: Node) -> None:
     if _change(run, "deleteNode", node.id):
         run.forget(node)
 
 
-@operation("addPage")
+@operation("addPage", permanent=True)
 def add_page(run: Run, name: str) -> Page:
     if page := run.model.page(name):
         return Page(page.id)
@@ -76,39 +77,39 @@ def add_page(run: Run, name: str) -> Page:
     return Page(name)
 
 
-@operation("addNodeToPage")
+@operation("addNodeToPage", permanent=True)
 def add_node_to_page(run: Run, node: Node, page: Page) -> None:
     _change(run, "addNodeToPage", node.id, page.id)
 
 
-@operation("deleteNodeFromPage")
+@operation("deleteNodeFromPage", permanent=True)
 def delete_node_from_page(run: Run, node: Node, page: Page) -> None:
     _change(run, "deleteNodeFromPage", node.id, page.id)
 
 
-@operation("connectChunk", "connect")
+@operation("connectChunk", "connect", permanent=True)
 def connect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
     _add(run, Connection(node, chunk), "connectChunk", chunk.id, node.id)
 
 
-@operation("disconnectChunk", "disconnect")
+@operation("disconnectChunk", "disconnect", permanent=True)
 def disconnect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
     if _change(run, "disconnectChunk", chunk.id, node.id):
         run.forget(Connection(node, chunk))
 
 
-@operation("addLink")
-def add_link(run: Run, kind: LinkType, source: Node, target: Node) -> Link:
-    link = Link(kind, source, target)
+@operation("addLink", permanent=True)
+def add_link(run: Run, kind: LinkType, source: Node, target: Node) -> PermanentLink:
+    link = PermanentLink(kind, source, target)
     if not run.exists(link):
         _add(run, link, "addLink", kind, source.id, target.id)
     return link
 
 
-@operation("deleteLink")
+@operation("deleteLink", permanent=True)
 def delete_link(run: Run, kind: LinkType, source: Node, target: Node) -> None:
     if _change(run, "deleteLink", kind, source.id, target.id):
-        run.forget(Link(kind, source, target))
+        run.forget(PermanentLink(kind, source, target))
 
 
 @operation("addSessionLink")

@@ -17,10 +17,12 @@ _VARIADIC = -1
 class Native:
     def __init__(self, name: str) -> None:
         self.name = name
+        # By the number of arguments.
         self.forms: dict[int, Callable[..., Any]] = {}
-        # Combinations of argument types that have passed `check`.
-        self.accepted: set[tuple[type, ...]] = set()
         self.gives_value = False
+        # Combinations of argument types that have passed the check.
+        self._accepted: set[tuple[type, ...]] = set()
+        # By the number of arguments, the types that each may have.
         self._types: dict[int, list[tuple[type, ...]]] = {}
 
     def define(self, body: Callable[..., Any]) -> None:
@@ -46,27 +48,28 @@ class Native:
         noun = "argument" if list(self.forms) == [1] else "arguments"
         return f"{' or '.join(map(str, sorted(self.forms)))} {noun}"
 
-    def check(self, run: Run, values: Sequence[Value]) -> None:
+    def run(self, run: Run, *values: Value) -> Any:
+        if run.stale or tuple(map(type, values)) not in self._accepted:
+            self._check(run, values)
+        return (self.forms.get(len(values)) or self.forms[_VARIADIC])(run, *values)
+
+    def _check(self, run: Run, values: Sequence[Value]) -> None:
         if _VARIADIC in self.forms:
             return
-        for place, (value, allowed) in enumerate(
-            zip(values, self._types[len(values)], strict=True)
-        ):
+        pairs = zip(values, self._types[len(values)], strict=True)
+        for number, (value, allowed) in enumerate(pairs, 1):
             if type_of(value) not in allowed:
-                raise wrong_type(f"argument {place + 1} of `{self.name}`", _either(allowed), value)
-        self.accepted.add(tuple(map(type, values)))
+                raise wrong_type(f"argument {number} of `{self.name}`", _either(allowed), value)
+        self._accepted.add(tuple(map(type, values)))
         # Removing what is not there does nothing, so this alone takes a deleted element.
         if run.stale and self.name != "deleteNode":
             run.require(values)
 
-    def run(self, run: Run, *values: Value) -> Any:
-        if run.stale or tuple(map(type, values)) not in self.accepted:
-            self.check(run, values)
-        return (self.forms.get(len(values)) or self.forms[_VARIADIC])(run, *values)
-
 
 FUNCTIONS: dict[str, Native] = {}
 OPERATIONS: dict[str, Native] = {}
+# The operations that change the model.
+PERMANENT_OPERATIONS: set[str] = set()
 NATIVE_SETS: dict[str, Callable[[Run], Set]] = {}
 
 
@@ -83,7 +86,9 @@ def function(*names: str) -> Callable[[_F], _F]:
     return _entering(FUNCTIONS, names)
 
 
-def operation(*names: str) -> Callable[[_F], _F]:
+def operation(*names: str, permanent: bool = False) -> Callable[[_F], _F]:
+    if permanent:
+        PERMANENT_OPERATIONS.update(names)
     return _entering(OPERATIONS, names)
 
 

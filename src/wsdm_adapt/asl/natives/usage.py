@@ -7,7 +7,7 @@ from wsdm_adapt.asl.natives.sets import subset
 from wsdm_adapt.asl.natives.table import function, whole
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Node, NodeSet, Session, SessionSet, Set, wrong_type
-from wsdm_adapt.history import Segment
+from wsdm_adapt.history import Cohort, Segment
 
 # Array work costs a step per this many numbers.
 _NUMBERS_PER_STEP = 1000
@@ -16,7 +16,7 @@ _NUMBERS_PER_STEP = 1000
 @function("trail")
 def trail(run: Run, session: Session) -> NodeSet:
     latest_first = dict.fromkeys(reversed(run.views_of(session)))
-    nodes = np.array(list(latest_first)[::-1], np.int64)
+    nodes = np.fromiter(reversed(latest_first), np.int64, len(latest_first))
     return NodeSet(run.model, nodes[run.model.alive[nodes]])
 
 
@@ -47,9 +47,7 @@ def readers(run: Run, sessions: Set, node: Node) -> SessionSet:
 
 @function("mostRead")
 def most_read(run: Run, sessions: Set, count: float) -> NodeSet:
-    counts = np.zeros(run.history.node_count, np.int64)
-    for segment, rows in _by_segment(_recorded(run, sessions)):
-        counts += segment.count_viewers(rows)
+    counts = Cohort(run.history, _recorded(run, sessions).rows).viewer_counts()
     run.spend(1 + (len(counts) + int(counts.sum())) // _NUMBERS_PER_STEP)
     read = np.flatnonzero((counts > 0) & run.model.alive[: len(counts)])
     best_first = read[np.argsort(-counts[read], kind="stable")]
@@ -58,6 +56,7 @@ def most_read(run: Run, sessions: Set, count: float) -> NodeSet:
 
 @function("moves")
 def moves(run: Run, sessions: Set, source: Node, target: Node) -> float:
+    # A policy asks about many pairs of nodes in one set, so the last set's moves are kept.
     known, pairs = run.memo.get(moves, (None, None))
     if known is not sessions:
         pairs = _moves_in(_recorded(run, sessions))
@@ -68,7 +67,7 @@ def moves(run: Run, sessions: Set, source: Node, target: Node) -> float:
 
 
 def _moves_in(sessions: SessionSet) -> Ints:
-    """Each pair of consecutive views as one number, in order."""
+    """Each pair of consecutive views as one number, `source << 32 | target`, sorted."""
     pairs = []
     for segment, rows in _by_segment(sessions):
         log = segment.log(rows)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.markup import Link, renderer
-from wsdm_adapt.engine.block.offerable import language_of, understands
+from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.goal.interests import stems_of_interest
@@ -16,6 +16,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Page
+from wsdm_adapt.model.languages import understands
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 _VIEWS_QUOTED = 16

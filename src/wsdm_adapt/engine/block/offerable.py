@@ -9,6 +9,7 @@ from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model.languages import understands
 from wsdm_adapt.model.urls import host_of
 
 # A crawler lists these in sitemaps, and a browser may fetch a link without a click.
@@ -71,9 +72,3 @@ class Offerable:
 
 def language_of(model: Model, page: Page) -> str:
     return model.languages[page.node] if page.node >= 0 else ""
-
-
-def understands(language: str, other: str) -> bool:
-    """The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions."""
-    shorter, longer = sorted((f"{language.lower()}-", f"{other.lower()}-"), key=len)
-    return shorter == "-" or longer.startswith(shorter)

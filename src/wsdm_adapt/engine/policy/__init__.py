@@ -1,7 +1,13 @@
-"""Runs the configured policies for a site, and keeps its workers in step through the store."""
+"""Runs the configured policies for a site, and keeps its workers in step through the store.
+
+For a request, `runner` has the `active` policy raise its events, and `showing` reads off the links.
+In the background, the `keeper` follows the files (`sources`) and the store (`ledger`, `journal`),
+and its `agenda` runs the `tasks` that are due, each as a `job`. For the owner there are the
+`workbench`, the `dry_run` and the `advice`.
+"""
 
 from wsdm_adapt.engine.policy.advice import advice_for, describe
 from wsdm_adapt.engine.policy.runner import PolicyRunner
-from wsdm_adapt.engine.policy.sources import bundled_names, read_source
+from wsdm_adapt.engine.policy.sources import read_source
 
-__all__ = ["PolicyRunner", "advice_for", "bundled_names", "describe", "read_source"]
+__all__ = ["PolicyRunner", "advice_for", "describe", "read_source"]

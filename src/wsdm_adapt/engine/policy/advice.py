@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wsdm_adapt.model import Change, Connection, LinkType, Model
+from wsdm_adapt.model import Change, LinkType, Model
 
 _WORDING = {
     "addNode": "Added the node {0}",
@@ -37,31 +37,43 @@ def _advice(before: Model, after: Model, change: Change) -> str | None:
         case "deleteNode", name if before.node(name) is not None and after.node(name) is None:
             return f"Remove {name} from the site's navigation."
         case "deleteLink", kind, source, target:
-            a, b = before.node(source), before.node(target)
-            if a is None or b is None or not before.linked(LinkType(kind), a, b):
-                return None
-            if after.linked(LinkType(kind), a, b):
-                is_moved = _rank(after, a, b) > _rank(before, a, b)
-                return f"Move the link from {source} to {target} down." if is_moved else None
-            return f"Remove the link from {source} to {target}."
-        case "connectChunk" | "disconnectChunk", name, node_id:
-            node, chunk = after.node(node_id), after.chunk(name)
-            if node is None or chunk is None:
-                return None
-            was, is_now = (Connection(node, chunk) in m.connections for m in (before, after))
-            if was != is_now:
-                return f"Show {name} on {node_id}." if is_now else f"Take {name} off {node_id}."
-        case "addNodeToPage" | "deleteNodeFromPage", name, _:
-            node = before.node(name)
-            if node is not None and after.alive[node]:
-                old, new = before.page_of(node), after.page_of(node)
-                if new is not old:
-                    return (
-                        f"Move {name} to the page {new.id}."
-                        if new
-                        else f"Take {name} off its page."
-                    )
+            return _about_link(before, after, LinkType(kind), source, target)
+        case "connectChunk" | "disconnectChunk", chunk_id, node_id:
+            return _about_chunk(before, after, chunk_id, node_id)
+        case "addNodeToPage" | "deleteNodeFromPage", node_id, _:
+            return _about_place(before, after, node_id)
     return None
+
+
+def _about_link(
+    before: Model, after: Model, kind: LinkType, source_id: str, target_id: str
+) -> str | None:
+    source, target = before.node(source_id), before.node(target_id)
+    if source is None or target is None or not before.linked(kind, source, target):
+        return None
+    if not after.linked(kind, source, target):
+        return f"Remove the link from {source_id} to {target_id}."
+    if _rank(after, source, target) > _rank(before, source, target):
+        return f"Move the link from {source_id} to {target_id} down."
+    return None
+
+
+def _about_chunk(before: Model, after: Model, chunk_id: str, node_id: str) -> str | None:
+    node, chunk = after.node(node_id), after.chunk(chunk_id)
+    if node is None or chunk is None:
+        return None
+    is_shown = chunk in after.chunks_of(node)
+    if is_shown == (chunk in before.chunks_of(node)):
+        return None
+    return f"Show {chunk_id} on {node_id}." if is_shown else f"Take {chunk_id} off {node_id}."
+
+
+def _about_place(before: Model, after: Model, node_id: str) -> str | None:
+    node = before.node(node_id)
+    if node is None or not after.alive[node] or after.page_of(node) is before.page_of(node):
+        return None
+    page = after.page_of(node)
+    return f"Move {node_id} to the page {page.id}." if page else f"Take {node_id} off its page."
 
 
 def _rank(model: Model, source: int, target: int) -> int:

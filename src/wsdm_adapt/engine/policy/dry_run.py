@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl import Run, RunError
 from wsdm_adapt.asl.facts import Edit
-from wsdm_adapt.asl.values import THROWAWAY, Session
-from wsdm_adapt.engine.policy.ledger import apply, without_monitors
-from wsdm_adapt.engine.policy.requests import ActivePolicy
+from wsdm_adapt.asl.values import Session
+from wsdm_adapt.engine.policy.active import ActivePolicy
 from wsdm_adapt.engine.policy.showing import suggestions
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.engine.policy.workbench import OutOfTimeError, Workbench
@@ -23,6 +22,8 @@ _VIEWS_PER_SESSION = 20
 
 
 class Difference(NamedTuple):
+    """A trail after which the two blocks hold different nodes."""
+
     trail: list[Page]
     before: list[int]
     after: list[int]
@@ -100,7 +101,7 @@ class _Rehearsal:
         self._bench = bench
         self._seconds = seconds
         self._interpreter = definition.compile(bench.config)
-        self._facts = without_monitors(bench.facts)
+        self._facts = bench.facts.without_monitors()
         run = bench.start(self._facts, seconds)
         self._interpreter.activate(run)
         self._keep(run)
@@ -110,12 +111,10 @@ class _Rehearsal:
     def view(self, visitor: Visitor) -> list[int]:
         """The nodes in the block."""
         snapshot, page = self._bench.snapshot, visitor.page
-        session = THROWAWAY if visitor.session is None else Session(visitor.session)
         allowed, with_added = snapshot.offerable(page), not self._bench.config.site.renders_pages
         started = time.thread_time()
-        run = self._policy.start(snapshot, self._model, session)
-        self._policy.visit(run, visitor)
-        offered = suggestions(run, session, page, with_added)
+        run = self._policy.visit(snapshot, self._model, visitor)
+        offered = suggestions(run, page, with_added)
         chosen = snapshot.editorial.choose(page, offered, visitor.views, allowed, visitor.limit)
         self.side.seconds.append(time.thread_time() - started)
         self.side.blocks += bool(chosen)
@@ -137,8 +136,7 @@ class _Rehearsal:
         run = self._start()
         try:
             for trigger in self._interpreter.triggers:
-                action = trigger.if_it_holds if trigger.condition else trigger.action
-                self._interpreter.attempt(run, action, {}, trigger.at)
+                self._interpreter.attempt(run, trigger.rehearse, {}, trigger.at)
         except OutOfTimeError:
             return False
         self._keep(run)
@@ -151,7 +149,7 @@ class _Rehearsal:
 
     def _keep(self, run: Run) -> None:
         effects = self._interpreter.effects(run)
-        apply(self._facts, effects.updates)
+        self._facts.apply(effects.updates)
         self._model = run.model
         self.side.edits += effects.edits
         self.side.alerts += effects.alerts

@@ -17,8 +17,10 @@ class _Cancelled(BaseException):
 
 
 class Job:
+    """Starts at once. It counts as long when it has taken much time, and is then not waited for."""
+
     def __init__(self, run: Run, work: Callable[[], Effects]) -> None:
-        self.process = os.getpid()
+        self._process = os.getpid()
         self._work = work
         self._began = time.monotonic()
         self._outcome: Effects | Exception | None = None
@@ -43,7 +45,7 @@ class Job:
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        if self.process == os.getpid():
+        if self._process == os.getpid():
             self._running.acquire(timeout=1)
 
     def _perform(self) -> None:

@@ -13,12 +13,12 @@ from wsdm_adapt.asl import Facts, Interpreter, PolicyError, Run
 from wsdm_adapt.asl.run import SiteData
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
-from wsdm_adapt.engine.policy import tasks
+from wsdm_adapt.engine.policy.active import ActivePolicy
 from wsdm_adapt.engine.policy.agenda import Agenda
-from wsdm_adapt.engine.policy.ledger import Ledger, apply, without_monitors
+from wsdm_adapt.engine.policy.ledger import Ledger
 from wsdm_adapt.engine.policy.reports import Reports
-from wsdm_adapt.engine.policy.requests import ActivePolicy
 from wsdm_adapt.engine.policy.sources import Definition, file_states, stands_for
+from wsdm_adapt.engine.policy.tasks import Activation, Task
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, open_store, policy_journal, policy_state, settings
 from wsdm_adapt.store.policy_state import Version
@@ -45,13 +45,14 @@ class Keeper:
         self._config = config
         self._serving = serving
         self._clock = clock
-        self._file_states: list[object] = []
+        # What the policy's files were like when last read; None to have them read again.
+        self._file_states: list[object] | None = None
         # What the files hold, for as long as it is neither active nor rejected.
         self._proposed: _Compiled | None = None
         self._last_compiled: _Compiled | None = None
         # The store's revisions when last read; None if it has not been.
         self._revisions: dict[str, int] | None = None
-        self._sitemap = ""
+        self._fingerprint = ""
         self._was_rejected = False
         try:
             self._read_files()
@@ -63,7 +64,7 @@ class Keeper:
     def forget_store(self) -> None:
         self.agenda.abandon()
         self.ledger.journal.forget_store()
-        self._revisions, self._file_states = None, []
+        self._revisions = self._file_states = None
         if self.active:
             # Even if the file is broken just now, the new store gets a policy.
             self._proposed = _Compiled(self.active.version.definition, self.active.interpreter)
@@ -72,16 +73,16 @@ class Keeper:
         if self._serving:
             self.ledger.collect()
             self.reports.alerts(self.ledger.take_alerts())
-        if self._was_rejected and self._sitemap != snapshot.model.fingerprint:
+        if self._was_rejected and self._fingerprint != snapshot.model.fingerprint:
             # The node that the initialization missed may be there now.
-            self._file_states = []
-        self._sitemap = snapshot.model.fingerprint
+            self._file_states = None
+        self._fingerprint = snapshot.model.fingerprint
         try:
             self._read_files()
             if db and self._serving:
                 self._serve(db, snapshot)
             elif db:
-                self._look(db, snapshot)
+                self._observe(db, snapshot)
             elif self._proposed and not self.active:
                 self._activate_in_memory(self._proposed, Facts(), snapshot)
         except PolicyError as error:
@@ -103,6 +104,7 @@ class Keeper:
         return self._last_compiled
 
     def _serve(self, db: Database, snapshot: SiteData) -> None:
+        """Stores, reads, and then works off the tasks that are due."""
         is_first = self._revisions is None
         self.ledger.flush(db, self._now(), self.active.version.number if self.active else 0)
         if is_first or self._is_behind(settings.revisions(db)):
@@ -120,17 +122,19 @@ class Keeper:
             self.agenda.abandon()
 
     def _begin_next(self, db: Database, snapshot: SiteData) -> bool:
+        """Begins an activation if the files call for one, or else the agenda's next task."""
+        # A policy that was activated only in memory has the number 0.
         active = self.active if self.active and self.active.version.number else None
         proposed = self._proposed
         if active and proposed and stands_for(active.version.definition, proposed.definition):
             self._proposed = None
-        task: tasks.Task | None
+        task: Task | None
         if self._proposed:
             number = policy_state.active_number(db) + 1
             version = Version(number, self._proposed.definition, self._now())
             facts = active.facts if active else self.ledger.read_all(db, settings.revisions(db))
-            run = self._new_run(snapshot, without_monitors(facts))
-            task = tasks.activation(self._proposed.interpreter, run, version)
+            run = self._new_run(snapshot, facts.without_monitors())
+            task = Activation(self._proposed.interpreter, run, version)
         elif active:
             task = self.agenda.next_task(
                 db, active, lambda: self._new_run(snapshot, active.facts), self._now()
@@ -150,9 +154,9 @@ class Keeper:
             raise
         if done is None:
             return False
-        task, effects = done
+        task, worked_out = done
         self.reports.errors(task.run.errors)
-        if not task.matters():
+        if (effects := task.to_store(db, worked_out)) is None:
             return True
         is_stored = self.ledger.save(db, effects, self._now(), lambda: task.claim(db))
         self._follow(db)
@@ -167,6 +171,7 @@ class Keeper:
         return any(known.get(name) != revisions.get(name) for name in _FOLLOWED)
 
     def _follow(self, db: Database) -> None:
+        """Reads the facts that have changed, or all of them if the version has."""
         with db.reading():
             revisions = settings.revisions(db)
             known, active = self._revisions, self.active
@@ -178,6 +183,7 @@ class Keeper:
             elif version := policy_state.active_version(db):
                 self._adopt(db, version, revisions)
             elif active:
+                # The store is a new one, and has yet to be given the policy.
                 unnumbered = Version(0, active.version.definition, 0)
                 self._install(unnumbered, active.interpreter, active.facts)
         self._revisions = revisions
@@ -196,7 +202,7 @@ class Keeper:
             self.ledger.drop_monitors()
         self._install(version, interpreter, self.ledger.read_all(db, revisions))
 
-    def _look(self, db: Database, snapshot: SiteData) -> None:
+    def _observe(self, db: Database, snapshot: SiteData) -> None:
         """Sees the live site as it is if it runs this very policy, or else as it would be."""
         compiled = self._proposed
         assert compiled
@@ -210,18 +216,19 @@ class Keeper:
         if version and stands_for(version.definition, compiled.definition):
             self._install(version, self._compile(version.definition).interpreter, facts)
         else:
-            self._activate_in_memory(compiled, without_monitors(facts), snapshot)
+            self._activate_in_memory(compiled, facts.without_monitors(), snapshot)
         self._revisions = revisions
 
     def _activate_in_memory(self, compiled: _Compiled, facts: Facts, snapshot: SiteData) -> None:
+        """For commands and `Engine`, and for a worker that has no store yet."""
         interpreter, run = compiled.interpreter, self._new_run(snapshot, facts)
         interpreter.activate(run)
         for trigger in interpreter.triggers:
             if trigger.condition and not self._serving:
-                interpreter.attempt(run, trigger.if_it_holds, {}, trigger.at)
+                interpreter.attempt(run, trigger.rehearse, {}, trigger.at)
         self.reports.errors(run.errors)
         effects = interpreter.effects(run)
-        apply(facts, effects.updates)
+        facts.apply(effects.updates)
         if not self._serving:
             self.ledger.journal.unsaved = effects.edits
         self._install(Version(0, compiled.definition, 0), interpreter, facts)
@@ -231,9 +238,7 @@ class Keeper:
         self.revision += 1
 
     def _new_run(self, snapshot: SiteData, facts: Facts) -> Run:
-        run = Run(snapshot, facts, self._config.policy.trigger_steps)
-        run.model = self.ledger.journal.latest()
-        return run
+        return Run(snapshot, facts, self._config.policy.trigger_steps, self.ledger.journal.latest())
 
     def _now(self) -> int:
         return int(self._clock() * MICROSECONDS)

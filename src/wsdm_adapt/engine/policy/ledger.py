@@ -13,7 +13,7 @@ from typing import Any
 
 from wsdm_adapt.asl import Effects, Facts
 from wsdm_adapt.asl.encoding import decode, encode
-from wsdm_adapt.asl.facts import MONITOR, Key, Update
+from wsdm_adapt.asl.facts import MONITOR, Key, Update, is_about_monitors
 from wsdm_adapt.asl.values import Node, Session, SessionLink
 from wsdm_adapt.engine.policy.journal import Journal
 from wsdm_adapt.model import Model
@@ -35,13 +35,14 @@ class Ledger:
 
     def record(self, facts: Facts, effects: Effects) -> None:
         """The one method that a request calls."""
-        apply(facts, effects.updates)
+        facts.apply(effects.updates)
         self._queue.append((os.getpid(), effects))
 
     def collect(self) -> None:
         """Empties the queue. What a parent process did is left for the parent to store."""
         if self._process != os.getpid():
-            self._process, self._unsaved, self.journal.unsaved = os.getpid(), {}, []
+            self._process = os.getpid()
+            self._unsaved, self.journal.unsaved, self._alerts = {}, [], []
         for _ in range(len(self._queue)):
             process, effects = self._queue.popleft()
             if process == self._process:
@@ -56,38 +57,50 @@ class Ledger:
         return alerts
 
     def flush(self, db: Database, now: int, version: int) -> None:
-        if self._unsaved or self.journal.unsaved:
-            effects = Effects(self._unsaved, self.journal.unsaved, [])
-            if not self.save(db, effects, now, lambda: policy_state.active_number(db) == version):
-                self.drop_monitors()
-                effects = Effects(self._unsaved, self.journal.unsaved, [])
-                self.save(db, effects, now, lambda: True)
-            self._unsaved, self.journal.unsaved = {}, []
+        """Stores what requests did under this version."""
+        if not (self._unsaved or self.journal.unsaved):
+            return
+
+        def is_current() -> bool:
+            return policy_state.active_number(db) == version
+
+        if not self.save(db, Effects(self._unsaved, self.journal.unsaved, []), now, is_current):
+            self.drop_monitors()
+            self.save(db, Effects(self._unsaved, self.journal.unsaved, []), now)
+        self._unsaved, self.journal.unsaved = {}, []
 
     def drop_monitors(self) -> None:
         """Those that a version registered just before it was replaced."""
         self.collect()
-        self._unsaved = {key: each for key, each in self._unsaved.items() if key[0][0] != MONITOR}
+        unsaved = self._unsaved.items()
+        self._unsaved = {key: update for key, update in unsaved if not is_about_monitors(key)}
 
-    def save(self, db: Database, effects: Effects, now: int, claim: Callable[[], bool]) -> bool:
+    def save(
+        self, db: Database, effects: Effects, now: int, claim: Callable[[], bool] = lambda: True
+    ) -> bool:
         """Stores the effects if `claim`, which runs in the same transaction, says so."""
         # As much as possible is done before the store is locked.
-        updates = effects.updates
-        texts = {key: encode(key) for key in updates}
-        values = {key: encode(update.value) for key, update in updates.items()}
-        summed = {texts[key]: key for key, update in updates.items() if update.increase is not None}
-        bound = {
-            key: s for key in updates if updates[key].value is not None and (s := _ends_with(key))
-        }
+        values: dict[str, str] = {}
+        sums: dict[str, Update] = {}
+        ending_with: dict[str, int] = {}
+        for key, update in effects.updates.items():
+            text = encode(key)
+            values[text] = encode(update.value)
+            if update.increase is not None:
+                sums[text] = update
+            if update.value is not None and (session := _ends_with(key)):
+                ending_with[text] = session.key
         with db.transaction():
             if not claim():
                 return False
-            for text, stored in policy_state.facts_named(db, summed).items():
-                values[summed[text]] = encode(updates[summed[text]].applied_to(json.loads(stored)))
-            closed = policy_state.closed_among(db, {session.key for session in bound.values()})
-            values.update({key: "null" for key, session in bound.items() if session.key in closed})
+            for text, stored in policy_state.facts_named(db, sums).items():
+                values[text] = encode(sums[text].applied_to(json.loads(stored)))
+            closed = policy_state.closed_among(db, set(ending_with.values()))
+            values.update(
+                {text: encode(None) for text, key in ending_with.items() if key in closed}
+            )
             if values:
-                policy_state.save_facts(db, {texts[key]: value for key, value in values.items()})
+                policy_state.save_facts(db, values)
             if effects.edits:
                 self.journal.follow(db, settings.revisions(db))
                 if edits := self.journal.still_to_make(effects.edits):
@@ -95,13 +108,14 @@ class Ledger:
         return True
 
     def is_too_far_behind(self, revisions: Mapping[str, int]) -> bool:
+        """Whether `follow` might miss a removal, so that only `read_all` will do."""
         return revisions.get(policy_state.FACTS, 0) - self._revision >= policy_state.REMOVALS_KEPT
 
     def read_all(self, db: Database, revisions: Mapping[str, int]) -> Facts:
         facts, self._revision = Facts(), 0
         self.follow(db, revisions, facts)
         self.collect()
-        apply(facts, {k: u for k, u in self._unsaved.items() if k not in facts.values})
+        facts.apply({key: each for key, each in self._unsaved.items() if key not in facts.values})
         return facts
 
     def follow(self, db: Database, revisions: Mapping[str, int], facts: Facts) -> bool:
@@ -112,6 +126,7 @@ class Ledger:
         if revision == self._revision:
             return False
         rows = policy_state.facts_since(db, self._revision)
+        # One call parses them all.
         values = json.loads(f"[{','.join(value for _, value in rows)}]")
         stored = {decode(key): value for (key, _), value in zip(rows, values, strict=True)}
         if self._renamed and not self._revision:
@@ -129,26 +144,13 @@ class Ledger:
         def current(part: Any) -> Any:
             if type(part) is Node and (index := model.node(part.id)) is not None:
                 return Node(model.node_ids[index])
-            return (
-                tuple.__new__(type(part), map(current, part)) if isinstance(part, tuple) else part
-            )
+            if isinstance(part, tuple):
+                # A key, or a link or other element within one: each keeps its own type.
+                return tuple.__new__(type(part), map(current, part))
+            return part
 
-        return {(new := current(key)): stored.get(new, value) for key, value in stored.items()}
-
-
-def apply(facts: Facts, updates: Mapping[Key, Update]) -> None:
-    for key, update in updates.items():
-        facts.put(key, update.applied_to(facts.values.get(key)))
-
-
-def without_monitors(facts: Facts) -> Facts:
-    """A copy to activate another version on."""
-    other = Facts()
-    other.vetoed = facts.vetoed
-    for key, value in facts.values.copy().items():
-        if key[0][0] != MONITOR:
-            other.put(key, value)
-    return other
+        moved = ((current(key), value) for key, value in stored.items())
+        return {key: stored.get(key, value) for key, value in moved}
 
 
 def _ends_with(key: Key) -> Session | None:

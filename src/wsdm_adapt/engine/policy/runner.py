@@ -1,15 +1,15 @@
-"""The policy as the engine sees it. Requests call the first half, the background thread `sync`."""
+"""The policy as the engine sees it."""
 
 import time
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from wsdm_adapt.asl import Effects, Run
+from wsdm_adapt.asl import Effects
 from wsdm_adapt.asl.run import SiteData
-from wsdm_adapt.asl.values import THROWAWAY, Node, Session
+from wsdm_adapt.asl.values import Node
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.policy.active import ActivePolicy
 from wsdm_adapt.engine.policy.keeper import Keeper
-from wsdm_adapt.engine.policy.requests import ActivePolicy
 from wsdm_adapt.engine.policy.showing import emphasised_targets, suggestions
 from wsdm_adapt.engine.visitor import Suggestion, Visitor
 from wsdm_adapt.model import Change, Model, Page
@@ -23,15 +23,15 @@ class _Ahead(NamedTuple):
 
     base: Model
     model: Model
+    # Each with the time at which it was made.
     changes: list[tuple[float, Change]]
 
     def carried_over(self, base: Model) -> "_Ahead | None":
         """A new snapshot may have been begun before the latest changes were made."""
         since, model = time.monotonic() - _SECONDS_UNTIL_PUBLISHED, base.fork()
-        changes = [
-            (at, change) for at, change in self.changes if at > since and model.apply(change)
-        ]
-        return _Ahead(base, model, changes) if changes else None
+        recent = [(at, change) for at, change in self.changes if at > since]
+        missing = [(at, change) for at, change in recent if model.apply(change)]
+        return _Ahead(base, model, missing) if missing else None
 
 
 class PolicyRunner:
@@ -55,13 +55,13 @@ class PolicyRunner:
         """Grows whenever a page-level block might come out differently."""
         return self._keeper.revision
 
+    # For requests
+
     def suggest(self, snapshot: SiteData, visitor: Visitor) -> Iterable[Suggestion]:
         if (active := self._keeper.active) is None:
             return []
-        session = THROWAWAY if visitor.session is None else Session(visitor.session)
-        run = self._start(active, snapshot, session)
-        active.visit(run, visitor)
-        if (active.leaves_traces or visitor.audience) and session is not THROWAWAY:
+        run = active.visit(snapshot, self._model_for(snapshot), visitor)
+        if (active.leaves_traces or visitor.audience) and visitor.session is not None:
             self._keep(active, active.interpreter.effects(run))
             if run.edits:
                 earlier = ahead.changes if (ahead := self._ahead) else []
@@ -69,11 +69,12 @@ class PolicyRunner:
                 self._ahead = _Ahead(snapshot.model, run.model, earlier + changes)
         if run.errors:
             self._keeper.reports.errors(run.errors)
-        return suggestions(run, session, visitor.page, self._shows_added_links)
+        return suggestions(run, visitor.page, self._shows_added_links)
 
     def step(self, snapshot: SiteData, source: Page | None, page: Page) -> None:
+        """Counts a view by a visitor who has no session."""
         if (active := self._keeper.active) and active.has_tallies:
-            run = self._start(active, snapshot, THROWAWAY)
+            run = active.start(snapshot, self._model_for(snapshot))
             self._keep(active, active.step(run, source, page))
             self._keeper.reports.errors(run.errors)
 
@@ -81,17 +82,19 @@ class PolicyRunner:
         """The targets of the node's links whose `emphasis` cell is above 0."""
         if (active := self._keeper.active) is None:
             return ()
-        run = active.start(snapshot, snapshot.model, THROWAWAY)
+        run = active.start(snapshot, snapshot.model)
         return emphasised_targets(run, Node(snapshot.model.node_ids[node]))
 
-    def _start(self, active: ActivePolicy, snapshot: SiteData, session: Session) -> Run:
+    def _model_for(self, snapshot: SiteData) -> Model:
         if (ahead := self._ahead) and ahead.base is not snapshot.model:
             ahead = self._ahead = ahead.carried_over(snapshot.model)
-        return active.start(snapshot, ahead.model if ahead else snapshot.model, session)
+        return ahead.model if ahead else snapshot.model
 
     def _keep(self, active: ActivePolicy, effects: Effects) -> None:
         if self._serving and any(effects):
             self._keeper.ledger.record(active.facts, effects)
+
+    # For the background thread
 
     def adapt(self, model: Model) -> Model:
         """The model with the journal applied: the same object for as long as nothing changes."""
@@ -102,6 +105,7 @@ class PolicyRunner:
         self._keeper.sync(db, snapshot)
 
     def forget_store(self) -> None:
+        """For when another store has taken its place."""
         self._keeper.forget_store()
 
     def close(self) -> None:

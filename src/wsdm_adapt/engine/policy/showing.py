@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl import Run
 from wsdm_adapt.asl.facts import DECLARED
-from wsdm_adapt.asl.natives.elements import link_value
-from wsdm_adapt.asl.values import Link, Node, Session, SessionLink
+from wsdm_adapt.asl.natives.elements import current_session, link_value
+from wsdm_adapt.asl.values import Node, PermanentLink, SessionLink
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.model import Page
 
@@ -20,12 +20,12 @@ class _Placed(NamedTuple):
     place: int
 
 
-def suggestions(run: Run, session: Session, page: Page, with_added: bool) -> Iterable[Suggestion]:
+def suggestions(run: Run, page: Page, with_added: bool) -> Iterable[Suggestion]:
     """The page's session links, then the links that policies added to it."""
     run.sweep()
     model = run.model
     nodes: list[Node] = []
-    added: list[Link] = []
+    added: list[PermanentLink] = []
     emphasised: set[int] = set()
     for index in model.nodes_on(page):
         node = Node(model.node_ids[index])
@@ -33,7 +33,7 @@ def suggestions(run: Run, session: Session, page: Page, with_added: bool) -> Ite
         emphasised.update(emphasised_targets(run, node))
         for link in model.added_links_from(index) if with_added else ():
             added.append(link_value(model, link))
-    own = _session_links(run, session, nodes, emphasised)
+    own = _session_links(run, nodes, emphasised)
     if not added:
         return own
     permanent = _best_first(_described(run, enumerate(added), emphasised))
@@ -49,7 +49,7 @@ def emphasised_targets(run: Run, node: Node) -> Collection[int]:
     if node not in run.facts.groups and not run.writes:
         return ()
     owners = [key[1] for key in (*run.facts.keys_in(node), *run.writes) if key[0] in _EMPHASIS]
-    links = [owner for owner in owners if type(owner) is Link and owner.source == node]
+    links = [owner for owner in owners if type(owner) is PermanentLink and owner.source == node]
     return {
         run.index_of(link.target)
         for link in links
@@ -57,10 +57,8 @@ def emphasised_targets(run: Run, node: Node) -> Collection[int]:
     }
 
 
-def _session_links(
-    run: Run, session: Session, nodes: list[Node], emphasised: set[int]
-) -> Iterator[Suggestion]:
-    written = run.links_of(session)
+def _session_links(run: Run, nodes: list[Node], emphasised: set[int]) -> Iterator[Suggestion]:
+    written = run.links_of(current_session(run))
     batches = [batch for batch in run.pending_links.values() if batch.source in nodes]
     if len(batches) <= 1 and not (written or emphasised or run.edits):
         # With nothing to merge, only as many are made as the block takes.
@@ -75,7 +73,7 @@ def _session_links(
 
 
 def _described(
-    run: Run, links: Iterable[tuple[int, Link | SessionLink]], emphasised: set[int]
+    run: Run, links: Iterable[tuple[int, PermanentLink | SessionLink]], emphasised: set[int]
 ) -> list[_Placed]:
     placed = []
     for place, link in links:
@@ -94,6 +92,6 @@ def _best_first(placed: list[_Placed]) -> list[Suggestion]:
     return [each.suggestion for each in placed]
 
 
-def _number(run: Run, name: str, link: Link | SessionLink) -> float:
+def _number(run: Run, name: str, link: PermanentLink | SessionLink) -> float:
     value = run.read((name, link))
     return value if type(value) is float else 0.0

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -44,6 +45,7 @@ class Definition(NamedTuple):
         return json.dumps(self, sort_keys=True)
 
     def in_place_of(self, files: "Definition") -> "Definition":
+        """This definition, marked to stay in force for as long as the files are as they are."""
         is_same = (self.sources, self.params) == (files.sources, files.params)
         return files if is_same else self._replace(replaces=_digest(files.to_json()))
 
@@ -53,9 +55,8 @@ class Definition(NamedTuple):
         for name in self.params:
             if name not in declared:
                 listed = f" Choose from: {', '.join(dict.fromkeys(declared))}." if declared else ""
-                cause = (
-                    f"no policy in use declares {name!r}.{did_you_mean(name, declared) or listed}"
-                )
+                hint = did_you_mean(name, declared) or listed
+                cause = f"no policy in use declares {name!r}.{hint}"
                 raise LoadError(f"{config.path}: [policy.params]: {cause}")
         return Interpreter(programs, Planner, config.policy.max_cells)
 
@@ -69,19 +70,21 @@ def _digest(definition: str) -> str:
     return hashlib.sha256(definition.encode()).hexdigest()
 
 
+@cache
 def bundled_names() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.asl"))
 
 
 def read_source(config: Config, name: str) -> Source:
     """`name` is a bundled policy's, or a path."""
-    path = _path_of(config, name)
+    is_bundled = name in bundled_names()
+    path = _BUNDLED / f"{name}.asl" if is_bundled else config.resolve(name)
     try:
         # Opening a pipe or a device could wait for ever.
         if not path.is_file():
             raise _not_found(config, name)
         with path.open(encoding="utf-8-sig") as file:
-            return Source(path.name if path.parent == _BUNDLED else name, file.read(MAX_SOURCE + 1))
+            return Source(path.name if is_bundled else name, file.read(MAX_SOURCE + 1))
     except OSError as error:
         raise LoadError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -89,20 +92,17 @@ def read_source(config: Config, name: str) -> Source:
 
 
 def file_states(config: Config) -> list[object]:
-    """Changes whenever one of the policy files does."""
+    """Changes whenever one of the owner's policy files does."""
     states: list[object] = []
     for name in config.policy.use:
+        if name in bundled_names():
+            continue
         try:
-            status = _path_of(config, name).stat()
+            status = config.resolve(name).stat()
             states.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         except OSError:
             states.append(None)
     return states
-
-
-def _path_of(config: Config, name: str) -> Path:
-    bundled = _BUNDLED / f"{name}.asl"
-    return bundled if name.isalpha() and bundled.exists() else config.resolve(name)
 
 
 def _not_found(config: Config, name: str) -> LoadError:

@@ -4,12 +4,11 @@ A task is worked out with no lock held. Its `claim` then runs in the transaction
 effects, and fails if another worker got there first.
 """
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 from wsdm_adapt.asl import Effects, Interpreter, Run
-from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR
+from wsdm_adapt.asl.facts import MONITOR, OFFER
 from wsdm_adapt.asl.interpreter import Trigger
 from wsdm_adapt.asl.schedule import next_occurrence
 from wsdm_adapt.asl.values import Session, Variables
@@ -21,89 +20,125 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class Task(NamedTuple):
-    run: Run
-    work: Callable[[], Effects]
-    claim: Callable[[Database], bool]
-    # Whether there is anything to store, once the work is done.
-    matters: Callable[[], bool] = lambda: True
+class Task(ABC):
+    def __init__(self, interpreter: Interpreter, run: Run, version: Version) -> None:
+        self.interpreter = interpreter
+        self.run = run
+        self.version = version
 
+    @abstractmethod
+    def work(self) -> Effects:
+        """Runs on a thread of its own, so it must not touch the store."""
 
-def activation(interpreter: Interpreter, run: Run, version: Version) -> Task:
-    def work() -> Effects:
-        interpreter.activate(run)
-        return interpreter.effects(run)
-
-    def claim(db: Database) -> bool:
-        if policy_state.active_number(db) != version.number - 1:
-            return False
-        schedules = {
-            trigger.name: Schedule(_due(trigger, version.activated, None))
-            for trigger in interpreter.triggers
-        }
-        policy_state.add_version(db, version, schedules, MONITOR_PREFIX)
-        return True
-
-    return Task(run, work, claim)
-
-
-def session_ends(
-    interpreter: Interpreter, run: Run, db: Database, keys: list[int], version: Version, now: int
-) -> Task:
-    is_watched = (MONITOR, "sessionEnd") in run.facts.groups
-    # The snapshot may not have these sessions' last views yet.
-    viewed = policy_state.viewed_ids(db, keys) if is_watched else {}
-
-    def work() -> Effects:
-        for session in map(Session, keys):
-            if is_watched:
-                model = run.model
-                nodes = [n for n in map(model.node, viewed.get(session.key, ())) if n is not None]
-                pages = filter(None, map(model.page_of, nodes))
-                run.enter(session, [node for page in pages for node in model.nodes_on(page)])
-                interpreter.fire(run, "sessionEnd", [session])
-            if len(run.facts.values) > interpreter.max_cells // 2:
-                # The policy did not ask for these, so they must not crowd out its cells.
-                run.write((ASSIGNED_CLASS, session), None)
-            for group in session, ("sessionStart", session), ("sessionEnd", session):
-                for key in run.facts.keys_in(group):
-                    run.write(key, None)
-        return interpreter.effects(run)
-
-    def claim(db: Database) -> bool:
-        is_current = policy_state.active_number(db) == version.number
-        return is_current and policy_state.end_sessions(db, keys, now)
-
-    return Task(run, work, claim)
-
-
-def occurrence(
-    interpreter: Interpreter, run: Run, trigger: Trigger, was: Schedule, version: Version, now: int
-) -> Task:
-    holds = bool(was.holds)
-
-    def test(run: Run, variables: Variables) -> None:
-        nonlocal holds
-        holds = trigger.condition is not None and trigger.condition(run, variables)
-
-    def work() -> Effects:
-        interpreter.attempt(run, test, {}, trigger.at)
-        if trigger.time or (holds and not was.holds):
-            interpreter.attempt(run, trigger.action, {}, trigger.at)
-        effects = interpreter.effects(run)
-        # A trigger that works everything out afresh need store only what differs.
-        stored = run.facts.values
-        for key, (value, _) in list(effects.updates.items()):
-            if type(stored.get(key)) is type(value) and stored.get(key) == value:
-                del effects.updates[key]
+    def to_store(self, db: Database, effects: Effects) -> Effects | None:
+        """None if there turns out to be nothing to claim or to store."""
         return effects
 
-    def claim(db: Database) -> bool:
-        schedule = Schedule(_due(trigger, version.activated, now), int(holds), was.turn + 1)
-        is_current = policy_state.active_number(db) == version.number
-        return is_current and policy_state.advance_schedule(db, trigger.name, schedule)
+    def claim(self, db: Database) -> bool:
+        return policy_state.active_number(db) == self.version.number
 
-    return Task(run, work, claim, lambda: trigger.time is not None or holds != was.holds)
+
+class Activation(Task):
+    """Its `version` is the one to be added."""
+
+    def work(self) -> Effects:
+        self.interpreter.activate(self.run)
+        return self.interpreter.effects(self.run)
+
+    def claim(self, db: Database) -> bool:
+        if policy_state.active_number(db) != self.version.number - 1:
+            return False
+        schedules = {
+            trigger.name: Schedule(_due(trigger, self.version.activated, None))
+            for trigger in self.interpreter.triggers
+        }
+        policy_state.add_version(db, self.version, schedules, MONITOR_PREFIX)
+        return True
+
+
+class SessionEnds(Task):
+    """Raises `sessionEnd` for idle sessions, then removes their links and the monitors on them."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        run: Run,
+        version: Version,
+        *,
+        db: Database,
+        keys: list[int],
+        now: int,
+    ) -> None:
+        super().__init__(interpreter, run, version)
+        self._keys = keys
+        self._now = now
+        self._is_watched = (MONITOR, "sessionEnd") in run.facts.groups
+        # The snapshot may not have these sessions' last views yet.
+        self._viewed = policy_state.viewed_ids(db, keys) if self._is_watched else {}
+
+    def work(self) -> Effects:
+        run, groups = self.run, self.run.facts.groups
+        if self._is_watched or OFFER in groups or (MONITOR, "sessionStart") in groups:
+            for key in self._keys:
+                self._end(Session(key))
+        return self.interpreter.effects(run)
+
+    def _end(self, session: Session) -> None:
+        run, model = self.run, self.run.model
+        if self._is_watched:
+            nodes = map(model.node, self._viewed.get(session.key, ()))
+            pages = (model.page_of(node) for node in nodes if node is not None)
+            run.enter(session, model.nodes_along(filter(None, pages)))
+            self.interpreter.fire(run, "sessionEnd", [session])
+        for group in session, ("sessionStart", session), ("sessionEnd", session):
+            for key in run.facts.keys_in(group):
+                run.write(key, None)
+
+    def claim(self, db: Database) -> bool:
+        return super().claim(db) and policy_state.end_sessions(db, self._keys, self._now)
+
+
+class Occurrence(Task):
+    """Runs a timed trigger, or tests a condition and runs its trigger if it has turned true."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        run: Run,
+        version: Version,
+        *,
+        trigger: Trigger,
+        was: Schedule,
+        now: int,
+    ) -> None:
+        super().__init__(interpreter, run, version)
+        self._trigger = trigger
+        self._was = was
+        self._now = now
+        self._holds = bool(was.holds)
+
+    def work(self) -> Effects:
+        run, trigger = self.run, self._trigger
+        self.interpreter.attempt(run, self._test, {}, trigger.at)
+        if trigger.time or (self._holds and not self._was.holds):
+            self.interpreter.attempt(run, trigger.action, {}, trigger.at)
+        effects = self.interpreter.effects(run)
+        # A trigger that works everything out afresh need store only what differs.
+        updates = effects.updates.items()
+        news = {key: update for key, update in updates if run.facts.would_change(key, update)}
+        return effects._replace(updates=news)
+
+    def _test(self, run: Run, variables: Variables) -> None:
+        condition = self._trigger.condition
+        self._holds = condition is not None and condition(run, variables)
+
+    def to_store(self, db: Database, effects: Effects) -> Effects | None:
+        return effects if self._trigger.time or self._holds != self._was.holds else None
+
+    def claim(self, db: Database) -> bool:
+        due = _due(self._trigger, self.version.activated, self._now)
+        schedule = Schedule(due, int(self._holds), self._was.turn + 1)
+        return super().claim(db) and policy_state.advance_schedule(db, self._trigger.name, schedule)
 
 
 def _due(trigger: Trigger, activated: int, last_run: int | None) -> int | None:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from wsdm_adapt.asl import Effects, Facts, Interpreter, LoadError, Program, Run
 from wsdm_adapt.asl.plan import Planner
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.policy import tasks
-from wsdm_adapt.engine.policy.ledger import Ledger, without_monitors
+from wsdm_adapt.engine.policy.ledger import Ledger
 from wsdm_adapt.engine.policy.sources import Definition
+from wsdm_adapt.engine.policy.tasks import Activation
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import Database, policy_state, settings
@@ -49,8 +49,8 @@ class Workbench:
                 raise OutOfTimeError(f"Stopped after {seconds:g} seconds. Nothing was changed.")
             time.sleep(0)
 
-        run = Run(self.snapshot, facts, self.config.policy.trigger_steps)
-        run.model = self._ledger.journal.latest()
+        steps = self.config.policy.trigger_steps
+        run = Run(self.snapshot, facts, steps, self._ledger.journal.latest())
         run.pause_with(pause)
         return run
 
@@ -64,7 +64,7 @@ class Workbench:
         interpreter.activate(run)
         effects = interpreter.effects(run)
         if keep:
-            self._ledger.save(self._db, effects, self._now(), lambda: True)
+            self._ledger.save(self._db, effects, self._now())
         return effects
 
     def activate(self, definition: Definition, follows: int, seconds: float) -> None:
@@ -74,9 +74,7 @@ class Workbench:
         """
         interpreter = definition.compile(self.config)
         version = Version(follows + 1, self._in_place_of_files(definition).to_json(), self._now())
-        task = tasks.activation(
-            interpreter, self.start(without_monitors(self.facts), seconds), version
-        )
+        task = Activation(interpreter, self.start(self.facts.without_monitors(), seconds), version)
         if not self._ledger.save(self._db, task.work(), self._now(), lambda: task.claim(self._db)):
             number = policy_state.active_number(self._db)
             raise SupersededError(

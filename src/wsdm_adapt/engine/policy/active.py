@@ -1,4 +1,9 @@
-"""A policy's part in one request: raises its events, and reads off the links to show."""
+"""The policy in force, which raises the events of one request.
+
+Two kinds of request must first catch up on earlier pages. A session's first page was served before
+its cookie came back, so its events are raised with the second. A throwaway session has no cells,
+so if the policy remembers anything it is taken through its whole trail.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,9 +11,10 @@ from typing import Any, NamedTuple
 from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR, Key
 from wsdm_adapt.asl.interpreter import Handler
+from wsdm_adapt.asl.natives.elements import current_session
 from wsdm_adapt.asl.run import PendingLinks, SiteData
 from wsdm_adapt.asl.syntax import Monitor
-from wsdm_adapt.asl.values import THROWAWAY, Element, Link, Node, Session, SessionLink
+from wsdm_adapt.asl.values import THROWAWAY, Element, Node, PermanentLink, Session, SessionLink
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import LinkType, Model, Page
 from wsdm_adapt.store.policy_state import Version
@@ -20,6 +26,8 @@ _STARTS = (MONITOR, "sessionStart")
 
 
 class _Offered(NamedTuple):
+    """The session links of one page view that are never stored, with their cells and monitors."""
+
     facts: dict[Key, Any]
     pending_links: Mapping[LinkType, PendingLinks]
 
@@ -34,7 +42,7 @@ class ActivePolicy:
         self.interpreter = interpreter
         self.facts = facts
         findings = [program.findings for program in interpreter.programs]
-        self.leaves_traces = any(each.leaves_traces for each in findings)
+        self.leaves_traces = any(each.lasting for each in findings)
         self.has_tallies = any(each.tallies for each in findings)
         self._remembers = any(each.remembers for each in findings)
         statements = [handler.tree for handler in interpreter.handlers.values()]
@@ -46,30 +54,36 @@ class ActivePolicy:
         self._watches_single_links = any(tree.target and tree not in wildcards for tree in clicks)
         self._step_limit = step_limit
         self._started: set[Session | None] = set()
-        # By session and page, links that are never stored, in case one of them is clicked.
+        # By session and page, in case one of the links is clicked.
         self._offered: dict[tuple[Session | None, Page], _Offered] = {}
 
-    def start(self, snapshot: SiteData, model: Model, session: Session) -> Run:
-        run = Run(snapshot, self.facts, self._step_limit)
-        run.model, run.session, run.passing_types = model, session, self.interpreter.passing_types
+    def start(self, snapshot: SiteData, model: Model, session: Session = THROWAWAY) -> Run:
+        run = Run(snapshot, self.facts, self._step_limit, model)
+        run.session, run.passing_types = session, self.interpreter.passing_types
         return run
 
-    def visit(self, run: Run, visitor: Visitor) -> None:
-        page, views = visitor.page, visitor.views
+    def visit(self, snapshot: SiteData, model: Model, visitor: Visitor) -> Run:
+        """The finished run of a page view."""
+        is_throwaway = visitor.session is None
+        session = THROWAWAY if visitor.session is None else Session(visitor.session)
+        run, page, views = self.start(snapshot, model, session), visitor.page, visitor.views
         run.block_size = visitor.limit
-        if visitor.audience and run.get((ASSIGNED_CLASS, run.session)) != visitor.audience:
-            run.write((ASSIGNED_CLASS, run.session), visitor.audience)
-        is_new = visitor.session is None
-        if is_new and self._remembers:
-            is_new = self._replay(run, views[: len(views) - len(run.model.nodes_on(page))])
+        if visitor.audience and run.get((ASSIGNED_CLASS, session)) != visitor.audience:
+            run.write((ASSIGNED_CLASS, session), visitor.audience)
+        is_new = is_throwaway
+        if is_throwaway and self._remembers:
+            is_new = not self._replay(run, views[: len(views) - len(model.nodes_on(page))])
         elif visitor.first and self.leaves_traces and self._is_unstarted(run):
-            self._view(run, visitor.first, None, run.model.nodes_on(visitor.first), True, _traces)
-            run.enter(run.session, views)
-        self._view(run, page, visitor.source, views, is_new, None)
-        if self._watches_clicks and visitor.session is not None:
+            run.page, run.views = visitor.first, model.nodes_on(visitor.first)
+            self._view(run, visitor.first, None, is_new=True, only=_leaves_traces)
+            run.enter(session, views)
+        run.page, run.views = page, views
+        self._view(run, page, visitor.source, is_new=is_new)
+        if self._watches_clicks and not is_throwaway:
             if len(self._offered) >= _SESSIONS_KEPT:
                 self._offered = {}
-            self._offered[run.session, page] = self._passing(run)
+            self._offered[session, page] = self._offered_by(run)
+        return run
 
     def step(self, run: Run, source: Page | None, page: Page) -> Effects:
         """An anonymous step, of which only additions to the site's own cells last."""
@@ -77,8 +91,11 @@ class ActivePolicy:
         if source and self._watches_clicks:
             self._click(run, _permanent_links(run.model, source, page), _is_tally)
         self._load(run, page, _is_tally)
-        updates = self.interpreter.effects(run).updates.items()
-        sums = {k: u for k, u in updates if u.increase is not None and k[1] != THROWAWAY}
+        sums = {
+            key: update
+            for key, update in self.interpreter.effects(run).updates.items()
+            if update.increase is not None and THROWAWAY not in key
+        }
         return Effects(sums, [], [])
 
     def _is_unstarted(self, run: Run) -> bool:
@@ -91,30 +108,24 @@ class ActivePolicy:
         return True
 
     def _replay(self, run: Run, views: Sequence[int]) -> bool:
-        """Takes a throwaway session through its earlier pages. True if there were none."""
+        """Takes a throwaway session through its earlier pages. False if there were none."""
         source, done = None, 0
         while done < len(views):
             page = run.model.page_of(views[done])
             done += len(run.model.nodes_on(page)) if page else 1
             if page:
-                self._view(run, page, source, views[:done], source is None, _remembers)
+                run.page, run.views = page, views[:done]
+                self._view(run, page, source, is_new=source is None, only=_remembers)
                 run.enter(THROWAWAY, views)
                 source = page
-        return source is None
+        return source is not None
 
     def _view(
-        self,
-        run: Run,
-        page: Page,
-        source: Page | None,
-        views: Sequence[int],
-        is_new: bool,
-        only: _Filter,
+        self, run: Run, page: Page, source: Page | None, *, is_new: bool, only: _Filter = None
     ) -> None:
-        run.page, run.views = page, views
         if is_new and _STARTS in self.facts.groups:
             run.node = None
-            self.interpreter.fire(run, "sessionStart", [_session(run)], only)
+            self.interpreter.fire(run, "sessionStart", [current_session(run)], only)
         if source and self._watches_clicks:
             self._click(run, self._links_followed(run, source, page), only)
         self._load(run, page, only)
@@ -124,24 +135,27 @@ class ActivePolicy:
             run.node = node = Node(run.model.node_ids[index])
             self.interpreter.fire(run, "load", (node,), only)
 
-    def _click(self, run: Run, links: Sequence[Link | SessionLink], only: _Filter) -> None:
+    def _click(self, run: Run, links: Sequence[PermanentLink | SessionLink], only: _Filter) -> None:
         if links:
             run.node = links[0].source
             self.interpreter.fire(run, "click", links, only)
 
-    def _links_followed(self, run: Run, source: Page, page: Page) -> list[Link | SessionLink]:
+    def _links_followed(
+        self, run: Run, source: Page, page: Page
+    ) -> list[PermanentLink | SessionLink]:
         model = run.model
-        links: list[Link | SessionLink] = [*_permanent_links(model, source, page)]
+        links: list[PermanentLink | SessionLink] = [*_permanent_links(model, source, page)]
         if links and not self._watches_single_links:
             return links
         if run.passing_types:
+            # Brings back the links that were shown on the source page.
             offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
             run.writes |= offered.facts
-            run.pending_links, run.registered = offered.pending_links, True
+            run.pending_links, run.has_registered = offered.pending_links, True
             for kind in offered.pending_links:
                 offers.write_out(run, kind)
         sources, targets = _nodes_on(model, source), _nodes_on(model, page)
-        held = run.links_of(_session(run))
+        held = run.links_of(current_session(run))
         return links + [link for link in held if link.source in sources and link.target in targets]
 
     def _offer_again(self, run: Run, source: Page) -> _Offered:
@@ -150,22 +164,22 @@ class ActivePolicy:
         earlier = list(run.views[:-1])
         while earlier and earlier[-1] not in nodes:
             earlier.pop()
-        past = self.start(run.snapshot, run.model, _session(run))
+        past = self.start(run.snapshot, run.model, current_session(run))
         past.page, past.views, past.block_size = source, earlier or nodes, run.block_size
         past.writes = run.writes.copy()
         self._load(past, source, None)
-        return self._passing(past)
+        return self._offered_by(past)
 
-    def _passing(self, run: Run) -> _Offered:
+    def _offered_by(self, run: Run) -> _Offered:
         run.sweep()
         facts = {key: v for key, v in run.writes.items() if self.interpreter.is_passing(key)}
         return _Offered(facts, run.pending_links)
 
 
-def _permanent_links(model: Model, source: Page, page: Page) -> list[Link]:
+def _permanent_links(model: Model, source: Page, page: Page) -> list[PermanentLink]:
     ids = model.node_ids
     return [
-        Link(kind, Node(ids[start]), Node(ids[end]))
+        PermanentLink(kind, Node(ids[start]), Node(ids[end]))
         for start in model.nodes_on(source)
         for end in model.nodes_on(page)
         for kind in LinkType
@@ -177,17 +191,12 @@ def _nodes_on(model: Model, page: Page) -> list[Element]:
     return [Node(model.node_ids[index]) for index in model.nodes_on(page)]
 
 
-def _session(run: Run) -> Session:
-    assert run.session is not None
-    return run.session
-
-
 def _is_tally(handler: Handler) -> bool:
     return handler.tree in handler.program.findings.tallies
 
 
-def _traces(handler: Handler) -> bool:
-    return handler.program.findings.leaves_traces
+def _leaves_traces(handler: Handler) -> bool:
+    return bool(handler.program.findings.lasting)
 
 
 def _remembers(handler: Handler) -> bool:

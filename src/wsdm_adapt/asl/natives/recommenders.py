@@ -12,6 +12,8 @@ from wsdm_adapt.asl.values import Node, Set
 
 # A ranking takes about as long as this many rules do.
 _STEPS_PER_RANKING = 100
+# These recommenders run only where the site has them turned on, and differ by session.
+_GOAL_PREFIX = "goal-"
 
 
 def _recommender(run: Run, name: str) -> Any:
@@ -20,10 +22,10 @@ def _recommender(run: Run, name: str) -> Any:
     known = run.snapshot.recommenders
     if name not in known:
         hint = nearest(name, known) or f"; choose from {', '.join(known)}"
-        if name.startswith("goal-") and not run.snapshot.goals:
+        if name.startswith(_GOAL_PREFIX) and not run.snapshot.goals:
             hint = "; set [goal] enabled = true and restart the site"
         raise RunError(f'there is no recommender "{name[:80]}"{hint}')
-    if not name.startswith("goal-"):
+    if not name.startswith(_GOAL_PREFIX):
         return known[name]
     if (_recommender, name) not in run.memo:
         run.memo[_recommender, name] = run.snapshot.goals.for_session(
@@ -69,6 +71,7 @@ def recommended(run: Run, name: str, count: float) -> Ranking:
         allowed = allowed.copy()
         allowed[[link.target for link in unlinked]] = False
     picks = recommender.rank(views, limit, allowed) if views and limit > 0 else []
+    # `score` and `reason` answer from these.
     run.memo[recommended, name] = [*run.memo.get((recommended, name), ()), *picks]
     return Ranking(model.node_ids, picks)
 
