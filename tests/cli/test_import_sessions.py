@@ -139,3 +139,27 @@ def test_an_export_orders_many_sessions_by_their_start(config):
     load(config, "session,url,time\n" + "".join(rows))
     exported = [row[:2] for row in csv.reader(io.StringIO(export(config)))][1:]
     assert exported == [[f"s{n}", url] for n in reversed(range(6000)) for url in ("/a", "/")]
+
+
+def test_a_grown_file_adds_only_its_new_rows_even_if_they_repeat_old_ones(config):
+    reload = "one,/a,2024-03-01T10:00:30Z\n"
+    load(config, CLEAN + reload)
+    grown = CLEAN + 2 * reload + "one,/,2024-03-01T10:00:30Z\n"
+    assert "Added 0 sessions and 2 views" in load(config, grown).stdout
+    assert stored_trails(config)[0] == ["/", "/a", "/a", "/a", "/"]
+
+
+def test_a_mistake_far_into_a_file_is_placed_on_its_line(config):
+    rows = ['one,/a,5,"two\nlines"\n', "\n", "one,/,6,\n"] * 400
+    data = "session,url,time,note\n" + "".join(rows) + "one,/a,soon,\n"
+    assert "line 1602: the time 'soon'" in load(config, data, exit_code=1).output
+
+
+def test_dates_wait_in_their_order_until_one_shows_which_number_is_the_day(config):
+    rows = ["one,/,01/03/2024"] * 600 + ["one,/a,13/03/2024", "one,/,13/03/2024"]
+    load(config, "\n".join(["session,url,time", *rows]))
+    assert export(config).splitlines()[-3:] == [
+        "one,/,2024-03-01T00:00:00Z",
+        "one,/a,2024-03-13T00:00:00Z",
+        "one,/,2024-03-13T00:00:00Z",
+    ]

@@ -86,9 +86,7 @@ def command(
             report_unmatched(rows.unmatched, "row")
         split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))
         if not split.trails:
-            raise AdaptError(
-                f"{test}: no session has two or more of the sitemap's pages."
-            )
+            raise AdaptError(f"{test}: no session has two or more of the sitemap's pages.")
     else:
         split = hold_out_newest(traffic, sitemap, hold_out)
 

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -41,6 +42,9 @@ class InputFile:
 
     def lines(self) -> Iterator[str]:
         """Every line with its end. Bytes that are not text in the encoding are an error."""
+        return chain.from_iterable(map(io.StringIO, self._checked_batches()))
+
+    def _checked_batches(self) -> Iterator[str]:
         lines_before = 0
         for batch in self.batches():
             if ("\0" in batch or not batch.isascii()) and (found := _UNDECODED.search(batch)):
@@ -50,7 +54,7 @@ class InputFile:
                     "encoding, as in --encoding cp1252.",
                 )
             lines_before += batch.count("\n")
-            yield from io.StringIO(batch)
+            yield batch
 
     def batches(self) -> Iterator[str]:
         """Runs of whole lines, in which undecodable bytes are lone surrogates."""

@@ -1,11 +1,17 @@
-"""Reading sessions from CSV with the columns session, url and time."""
+"""Reading sessions from CSV with the columns session, url and time.
+
+Rows are converted in batches, a column at a time. A batch with a row that is not a plain view,
+such as a blank, a comment or a mistake, is refused whole and then offered again row by row.
+"""
 
 import csv
 import re
 from array import array
+from collections.abc import Iterator
 from datetime import UTC, tzinfo
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import accumulate, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +26,7 @@ from wsdm_adapt.ingest.times import (
     MICROSECONDS,
     ROUNDED,
     DateOrderNeeded,
+    TimeError,
     is_rounded,
     read_time,
     shows_day_first,
@@ -28,7 +35,10 @@ from wsdm_adapt.ingest.urls import node_at
 from wsdm_adapt.model import Model
 from wsdm_adapt.text.page import clean
 
-_MAX_ROWS = 50_000_000
+Row = list[str]
+
+_MAX_LINES = 50_000_000
+_ROWS_PER_BATCH = 256
 _MAX_NAME = 500
 _URLS_REMEMBERED = 1 << 19
 # Taken for names, these would make one session of many visits.
@@ -59,29 +69,39 @@ def read_sessions(
     """`zone` and `day_first` settle what the times themselves leave open."""
     lines = file.lines()
     header = find_header(file, lines)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     columns = _Columns(file, header, model, zone, day_first)
-    line = header.line + 1  # where the next row starts: a quoted cell may span several
-    try:
-        for row in islice(reader, _MAX_ROWS):
-            try:
-                columns.add(line, row)
-            except ValueError as error:
-                if not _is_filler(row, header):
-                    raise file.error(line, str(error)) from None
-            line = header.line + reader.line_num + 1
-        if any(reader):
-            raise file.error(line, f"a file may have {_MAX_ROWS:,} rows. Split it.")
-    except csv.Error as error:
-        raise file.error(line, f"{error}. Is a closing quote missing?") from None
+    for first_line, rows in _batches(file, header, lines):
+        try:
+            columns.add(rows)
+        except ValueError:
+            starts = accumulate(map(_lines_in, rows), initial=first_line)
+            for line, row in zip(starts, rows, strict=False):
+                columns.add_one(line, row)
     return columns.finish()
 
 
-def _is_filler(row: list[str], header: Header) -> bool:
-    """A blank row, a comment, or the header again, as in files that were joined end to end."""
-    values = [cell for cell in row if cell.strip("\x1a \t\xa0")]
-    is_comment = 0 < len(values) < len(COLUMNS) and row[0].startswith("#")
-    return not values or is_comment or header.is_repeated_by(row)
+def _batches(
+    file: InputFile, header: Header, lines: Iterator[str]
+) -> Iterator[tuple[int, list[Row]]]:
+    """Some rows at a time, with the line on which they start."""
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    while reader.line_num <= _MAX_LINES:
+        first_line = header.line + reader.line_num + 1
+        rows: list[Row] = []
+        try:
+            rows.extend(islice(reader, _ROWS_PER_BATCH))
+        except csv.Error as error:
+            line = first_line + sum(map(_lines_in, rows))
+            raise file.error(line, f"{error}. Is a closing quote missing?") from None
+        if not rows:
+            return
+        yield first_line, rows
+    raise AdaptError(f"{file}: a file may have {_MAX_LINES:,} lines. Split it.")
+
+
+def _lines_in(row: Row) -> int:
+    """A quoted cell may span several."""
+    return 1 + "".join(row).count("\n")
 
 
 class _Columns:
@@ -92,52 +112,74 @@ class _Columns:
     ) -> None:
         self._file = file
         self._header = header
-        self._width = len(header.cells)
-        self._name_at, self._url_at, self._time_at = header.positions.values()
+        self._pick = itemgetter(*header.positions.values())
         self._zone = zone
         self._day_first = day_first
-        self._node_of = lru_cache(_URLS_REMEMBERED)(lambda cell: _node_of(model, cell))
+        self._node_of = lru_cache(_URLS_REMEMBERED)(partial(_node_in, model))
         self._numbers: dict[str, int] = {}  # of the sessions, by name
-        self._last_name: str | None = None
-        self._last_number = 0
         self._sessions, self._times, self._nodes = array("i"), array("q"), array("i")
-        # A date such as 01/02/2025 waits until another shows where the day stands.
-        self._waiting: list[tuple[int, int, str]] = []  # position, line and text
         self._unmatched = Tally()
+        # A date such as 01/02/2025 waits, with its line, until another shows where the day stands.
+        self._waiting: list[tuple[int, Row]] = []
 
-    def add(self, line: int, row: list[str]) -> None:
-        """Raises ValueError with the cause if the row is not a view."""
-        if len(row) != self._width:
-            row = self._header.fit(row)
-        if (name := row[self._name_at]) != self._last_name:
-            self._last_number = self._numbers.setdefault(_name_in(name), len(self._numbers))
-            self._last_name = name
-        node = self._node_of(row[self._url_at])
-        text = row[self._time_at].strip()
+    def add(self, rows: list[Row]) -> None:
+        """Adds them all, or raises ValueError and adds none."""
+        if set(map(len, rows)) != {len(self._header.cells)}:
+            rows = [self._header.fit(row) for row in rows]
+        names, urls, texts = self._pick(list(zip(*rows, strict=True)))
+        number_of = {
+            cell: self._numbers.setdefault(_name_in(cell), len(self._numbers))
+            for cell in dict.fromkeys(names)
+        }
+        nodes = list(map(self._node_of, urls))
+        times = [read_time(text.strip(), self._zone, self._day_first) for text in texts]
+        self._sessions.fromlist([number_of[name] for name in names])
+        self._times.fromlist(times)
+        self._nodes.fromlist(nodes)
+        if -1 in nodes:
+            for url, node in zip(urls, nodes, strict=True):
+                if node < 0:
+                    self._unmatched.add(url.strip())
+
+    def add_one(self, line: int, row: Row) -> None:
+        """Adds it, passes over it, keeps it waiting, or says what is wrong with it."""
+        if _is_blank_or_comment(row):
+            return
         try:
-            time = read_time(text, self._zone, self._day_first)
+            self.add([row])
         except DateOrderNeeded:
-            time, self._day_first = 0, shows_day_first(text)
-            self._waiting.append((len(self._times), line, text))
+            self._waiting.append((line, row))
+            self._day_first = shows_day_first(self._time_in(row))
+            if self._day_first is not None:
+                for waiting in self._waiting:
+                    self.add_one(*waiting)
+                self._waiting.clear()
+        except TimeError as error:
+            # Files that were joined end to end repeat their header.
+            if not self._header.is_repeated_by(row):
+                raise self._file.error(line, _about_time(self._time_in(row), error)) from None
         except ValueError as error:
-            raise ValueError(_about_time(text, error)) from None
-        if node < 0:
-            self._unmatched.add(row[self._url_at].strip())
-        self._sessions.append(self._last_number)
-        self._times.append(time)
-        self._nodes.append(node)
+            raise self._file.error(line, str(error)) from None
 
     def finish(self) -> SessionRows:
-        for position, line, text in self._waiting:
-            try:
-                self._times[position] = read_time(text, self._zone, self._day_first)
-            except ValueError as error:
-                raise self._file.error(line, _about_time(text, error)) from None
+        if self._waiting:
+            line, row = self._waiting[0]
+            cause = _about_time(self._time_in(row), DateOrderNeeded())
+            raise self._file.error(line, f"{cause} Add --date-order dmy or mdy.")
         session, time, node = map(np.asarray, (self._sessions, self._times, self._nodes))
         _refuse_lookalikes(self._file, time)
         matched = node >= 0
         views = SessionBatch(list(self._numbers), session[matched], time[matched], node[matched])
         return SessionRows(views, self._unmatched)
+
+    def _time_in(self, row: Row) -> str:
+        _, _, time = self._pick(self._header.fit(row))
+        return str(time).strip()
+
+
+def _is_blank_or_comment(row: Row) -> bool:
+    values = [cell for cell in row if cell.strip("\x1a \t\xa0")]
+    return not values or (row[0].startswith("#") and len(values) < len(COLUMNS))
 
 
 def _name_in(cell: str) -> str:
@@ -151,17 +193,14 @@ def _name_in(cell: str) -> str:
     return name[1:] if name[0] == "'" and _FORMULA.match(name) else name
 
 
-def _node_of(model: Model, cell: str) -> int:
+def _node_in(model: Model, cell: str) -> int:
     if not (url := cell.strip()):
         raise ValueError("the url is missing.")
     return node_at(model, url)
 
 
-def _about_time(text: str, error: ValueError) -> str:
-    if not text:
-        return "the time is missing."
-    fix = " Add --date-order dmy or mdy." if isinstance(error, DateOrderNeeded) else ""
-    return f"the time {clean(text, 60)!r} {error}.{fix}"
+def _about_time(text: str, error: TimeError) -> str:
+    return f"the time {clean(text, 60)!r} {error}." if text else "the time is missing."
 
 
 def _refuse_lookalikes(file: InputFile, times: Ints) -> None:

@@ -34,14 +34,19 @@ _CLOCK = re.compile(r"(?<![\d:+-])(\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?(?
 _ZONE_NAME_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d) \([\w ]+\)$")
 
 
-class DateOrderNeeded(ValueError):
-    """The date has the day and the month before the year, in an order that is not known."""
+class TimeError(ValueError):
+    """Its message completes "the time ..."."""
+
+
+class DateOrderNeeded(TimeError):
+    def __init__(self) -> None:
+        super().__init__("may have the day or the month first")
 
 
 def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> int:
-    """`zone` is for times that name none. A ValueError's message completes "the time ..."."""
+    """`zone` is for times that name none."""
     if len(text) > _LONGEST_TIME:
-        raise ValueError("is too long")
+        raise TimeError("is too long")
     # Fourteen digits that start with a year are a date and a clock: 20240331140500.
     if text.isdecimal() and not (len(text) == 14 and text.startswith(("19", "20"))):
         microseconds = _from_unix(int(text) * MICROSECONDS)
@@ -54,7 +59,7 @@ def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> i
     else:
         microseconds = _from_date(text, zone)
     if not 0 <= microseconds < _END:
-        raise ValueError("is not a date from 1970 to 2099")
+        raise TimeError("is not a date from 1970 to 2099")
     return microseconds
 
 
@@ -89,19 +94,19 @@ def _respelled(text: str, day_first: bool | None) -> str | None:
     if text.isdecimal():
         return f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:]}"
     if is_rounded(text):
-        raise ValueError(ROUNDED)
+        raise TimeError(ROUNDED)
     if _EXPONENT_FORM.fullmatch(text):
         return format(Decimal(text.replace(",", ".")), "f")
     if grouped := _GROUPED.fullmatch(text):
         return text.replace(grouped[1], "")
     if date := _DAY_AND_MONTH.fullmatch(text):
         if day_first is None:
-            raise DateOrderNeeded("may have the day or the month first")
+            raise DateOrderNeeded
         day, month = (date[1], date[3]) if day_first else (date[3], date[1])
         year = date[4] if len(date[4]) == 4 else ("19" if date[4] >= "70" else "20") + date[4]
         return f"{year}-{month:0>2}-{day:0>2}{date[5]}"
     if _DAY_AND_MONTH_INSIDE.search(text):
-        raise ValueError("must start with its date")
+        raise TimeError("must start with its date")
     return None
 
 
@@ -150,7 +155,7 @@ def _parsed(text: str) -> datetime:
             _ZONE_NAME_BESIDE_OFFSET.sub("", text), default=datetime.min, tzinfos=_zone
         )
     except (ValueError, ArithmeticError):
-        raise ValueError(
+        raise TimeError(
             "is not understood. Write ISO 8601, such as 2025-03-31T14:05:00+02:00, or Unix time"
         ) from None
 

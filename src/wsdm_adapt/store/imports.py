@@ -117,9 +117,8 @@ def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch)
     source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
     session, time, number = db.integer_columns(["session", "time", "node"], source, [known])
     stored = session, time, Translation(model)(db, number)
-    is_new[doubtful] = _surplus(
-        (keys[doubtful], batch.time[doubtful], batch.node[doubtful]), stored
-    )
+    given = keys[doubtful], batch.time[doubtful], batch.node[doubtful]
+    is_new[doubtful] = _surplus(given, stored)
     return is_new
 
 
