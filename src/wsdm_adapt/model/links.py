@@ -12,7 +12,7 @@ LINK_TYPES = tuple(LinkType)
 TYPE_CODES = {link_type: code for code, link_type in enumerate(LINK_TYPES)}
 
 
-class _Rows:
+class Rows:
     """For each node, the positions at which it occurs in a column."""
 
     def __init__(self, column: Ints, node_count: int) -> None:
@@ -50,8 +50,8 @@ class LinkTable:
         self._text_rows = np.full(len(kept), -1, np.int32)
         if text_rows is not None:
             self._text_rows[:] = text_rows[kept]
-        self.by_source = _Rows(self.source, node_count)
-        self.by_target = _Rows(self.target, node_count)
+        self.by_source = Rows(self.source, node_count)
+        self.by_target = Rows(self.target, node_count)
 
     @classmethod
     def of(cls, node_count: int, links: Sequence[Link], texts: Sequence[str]) -> Self:
