@@ -126,25 +126,49 @@ def test_a_url_that_answers_in_several_languages_keeps_a_title_for_each(site):
     assert editions.titles_of(1) == {"en": "News", "nl": "Nieuws"}
 
 
-def test_parsing_is_paced_by_the_requests_that_it_would_hold_up(site, monkeypatch):
+@pytest.fixture
+def a_second_passes(site, monkeypatch):
     monkeypatch.setattr(time, "monotonic", site.clock)
     site.learner = site.new_learner()
 
-    def a_second_passes(requests):
+    def with_requests(count):
         site.clock.advance(1)
-        site.requests += requests
+        site.requests += count
         site.learner.sync(site.db, site.model)
 
+    return with_requests
+
+
+def test_parsing_is_paced_by_the_requests_that_it_would_hold_up(site, a_second_passes):
     for page in site.model.pages:
         site.learner.offer(page, html(page.url, " " * 50_000), None)
-    a_second_passes(requests=200)
+    a_second_passes(200)
     at_first = site.parses
     assert 0 < at_first < 10
     for _ in range(20):
-        a_second_passes(requests=200)
+        a_second_passes(200)
     assert 5 < site.parses - at_first < 15
-    a_second_passes(requests=0)
+    a_second_passes(0)
     assert site.parses == len(URLS)
+
+
+def test_a_busy_worker_learns_titles_first_and_never_at_the_cost_of_a_text(site, a_second_passes):
+    def long_page(url):
+        return f"<head><title>Page {url}</title></head><p>Text of {url}{' ' * 90_000}".encode()
+
+    def texts():
+        return [pages.read(site.db, url).passages for url in URLS]
+
+    site.serve(URLS[-1], long_page(URLS[-1]), learner=site.new_learner())
+    for page in site.model.pages:
+        site.learner.offer(page, long_page(page.url), None)
+    for _ in range(5):
+        a_second_passes(200)
+    assert [site.title(url) for url in URLS] == [f"Page {url}" for url in URLS]
+    assert texts()[-1]
+    assert sum(map(bool, texts())) < 10
+    a_second_passes(0)
+    assert all(texts())
 
 
 def test_waiting_bodies_are_bounded(site):

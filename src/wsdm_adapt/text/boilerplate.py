@@ -17,8 +17,10 @@ class Boilerplate:
         self._titles = _shared(titled, lambda page: [page.title], at_least=2)
         self._suffixes = _shared(titled, lambda page: _suffixes(page.title), at_least=2)
         self._prefixes = _shared(titled, lambda page: _prefixes(page.title), at_least=3)
-        self._texts = _shared(sample, lambda page: (p.text for p in page.passages), at_least=3)
-        self._links = _shared(sample, lambda page: (link.url for link in page.links), at_least=3)
+        # Of some pages only the title may be known.
+        whole = [page for page in sample if page.passages or page.links]
+        self._texts = _shared(whole, lambda page: (p.text for p in page.passages), at_least=3)
+        self._links = _shared(whole, lambda page: (link.url for link in page.links), at_least=3)
 
     def remove_from(self, page: PageText) -> PageText:
         return page._replace(

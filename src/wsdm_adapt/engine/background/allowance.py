@@ -13,20 +13,29 @@ from typing import NamedTuple
 # Three kinds of work have an allowance each, and together they stay under one request in 100.
 _WAITS_EARNED_PER_REQUEST = 0.0025
 # In a worker that is never idle the threads take turns, and each of ours holds up one request.
-_MOST_WAITS_PER_SECOND = 500
+_MOST_WAITS_PER_SECOND = 1000
+# In hand at the start, and the most that is left over after a piece of work.
+_SPARE_WAITS = 2
+_SPARE_WAITS_IF_PRESSING = 5
+# Pressing work earns as if there were at least this many requests a second.
+_LEAST_RATE_IF_PRESSING = 100
 
 
 class _Reading(NamedTuple):
     time: float
     requests: int
 
+    def rate_since(self, then: "_Reading") -> float:
+        return (self.requests - then.requests) / max(self.time - then.time, 1e-6)
+
 
 class Allowance:
-    """It starts with `spare_waits` in hand, and saves no more than that for later work."""
+    """Work that `is_pressing` starts with more in hand, and is not kept long by a quiet site."""
 
-    def __init__(self, count_requests: Callable[[], int], spare_waits: float) -> None:
+    def __init__(self, count_requests: Callable[[], int], *, is_pressing: bool) -> None:
         self._count_requests = count_requests
-        self._waits = self._spare_waits = spare_waits
+        self._least_rate = _LEAST_RATE_IF_PRESSING if is_pressing else 0
+        self._waits = self._spare_waits = _SPARE_WAITS_IF_PRESSING if is_pressing else _SPARE_WAITS
         self._last_round = self._this_round = self._last_asked = self._read()
 
     def begin_round(self) -> None:
@@ -35,11 +44,11 @@ class Allowance:
 
     def take(self, seconds: float) -> bool:
         """Whether about this much work may be done now. If so, it is paid for."""
-        now, then = self._read(), self._last_round
-        rate = (now.requests - then.requests) / max(now.time - then.time, 1e-6)
-        cost = seconds * min(rate, _MOST_WAITS_PER_SECOND)
-        earned = (now.requests - self._last_asked.requests) * _WAITS_EARNED_PER_REQUEST
-        self._waits, self._last_asked = self._waits + earned, now
+        now, then = self._read(), self._last_asked
+        requests = max(now.requests - then.requests, self._least_rate * (now.time - then.time))
+        self._waits += requests * _WAITS_EARNED_PER_REQUEST
+        self._last_asked = now
+        cost = seconds * min(now.rate_since(self._last_round), _MOST_WAITS_PER_SECOND)
         if cost > self._waits:
             return False
         self._waits = min(self._waits - cost, self._spare_waits)

@@ -19,7 +19,6 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database
 
-_SPARE_WAITS = 2
 # The time from one child's start to the next, as a multiple of the time that a build takes.
 _REST = 10
 _REST_AFTER_FEW_VIEWS = 100
@@ -40,8 +39,8 @@ class Archivist:
         self._notices = notices
         self._source = ArchiveSource(config, analysed=analysed)
         # Apart, so that the endless rebuilds for new views never hold back a new title.
-        self._for_pages = Allowance(count_requests, _SPARE_WAITS)
-        self._for_traffic = Allowance(count_requests, _SPARE_WAITS)
+        self._for_pages = Allowance(count_requests, is_pressing=True)
+        self._for_traffic = Allowance(count_requests, is_pressing=False)
         self._child: Child | None = None
         self._no_child_until = 0.0
 
@@ -72,11 +71,10 @@ class Archivist:
                 archive = self._build_small(db, sitemap, now, archive)
         elif time.monotonic() < self._no_child_until:
             archive = self._source.good_enough(db, sitemap, marks, now, archive)
-        if self._may_start_child() and (
-            needs_child or heavy.is_training_due(db, archive or current)
-        ):
+        in_use = archive or current
+        if self._may_start_child() and (needs_child or heavy.is_training_due(db, in_use)):
             self._start_child(now, _rest_before_child(archive, marks))
-        return archive or current
+        return in_use
 
     def _may_rebuild(self, archive: Archive, marks: Marks) -> bool:
         if archive.marks.lack_much_of(marks):

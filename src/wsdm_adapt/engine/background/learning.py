@@ -2,6 +2,7 @@
 
 A request only hands over a reference to its body, and only if the page is worth another look. The
 background thread parses the bodies in the order that they came, as fast as its allowance lets it.
+In a busy worker that is slow, so a new page's title is read from its <head> in the meantime.
 """
 
 import time
@@ -17,12 +18,11 @@ from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import Sighting
 from wsdm_adapt.text.page import language_tag
 
-# Enough for the first few dozen pages of a quiet site, all at once.
-_SPARE_WAITS = 5
 # The same thread has to read other workers' views in time.
 _MOST_SECONDS_PER_ROUND = 0.25
 _PAGES_PER_BATCH = 50
 _WAITING_BYTES = 4 * 2**20
+_WAITING_HEADS = 200
 _PAGES_REMEMBERED = 50_000
 # A site may declare whichever language a request names.
 _MOST_LANGUAGES = 100
@@ -37,6 +37,8 @@ _LONGEST_REST_SECONDS = 6 * 3600
 
 # A page's id, and the language that a response declared.
 _Key = tuple[str, str]
+# Whether there is time for about this many seconds of work.
+_MaySpend = Callable[[float], bool]
 
 
 def _glance(body: bytes) -> int:
@@ -73,23 +75,23 @@ class Learner:
 
     def __init__(self, clock: Callable[[], float], count_requests: Callable[[], int]) -> None:
         self._clock = clock
-        self._allowance = Allowance(count_requests, _SPARE_WAITS)
-        self._waiting: dict[_Key, list[Response]] = {}
+        self._allowance = Allowance(count_requests, is_pressing=True)
+        self._bodies: dict[_Key, list[Response]] = {}
         self._room = _WAITING_BYTES
+        self._heads: dict[_Key, Response | None] = {}
         self._schedules: dict[_Key, _Schedule] = {}
         self._languages: set[str] = set()
 
     def wants(self, page: Page, body: bytes, language: str) -> bool:
         """Whether `offer` would take this response. Most of them hold nothing new."""
         key = page.id, language
-        # Two are enough to confirm a changed title.
-        if self._room <= 0 or len(self._waiting.get(key, ())) >= 2:
-            return False
         if (schedule := self._schedules.get(key)) is None:
-            return True
+            return self._has_room_for_body(key) or self._has_room_for_head(key)
         now = self._clock()
-        return now >= schedule.rest_until and (
-            now >= schedule.recheck_at or _glance(body) != schedule.glance
+        return (
+            now >= schedule.rest_until
+            and (now >= schedule.recheck_at or _glance(body) != schedule.glance)
+            and self._has_room_for_body(key)
         )
 
     def offer(
@@ -101,10 +103,14 @@ class Learner:
         claims: Claims = _NO_CLAIMS,
     ) -> None:
         """`body` is the host's own, decompressed, for the page's exact URL."""
-        if self.wants(page, body, language):
-            response = Response(page, body, charset, claims)
-            self._waiting.setdefault((page.id, language), []).append(response)
+        if not self.wants(page, body, language):
+            return
+        key, response = (page.id, language), Response(page, body, charset, claims)
+        if self._has_room_for_body(key):
+            self._bodies.setdefault(key, []).append(response)
             self._room -= len(body)
+        if key not in self._schedules and self._has_room_for_head(key):
+            self._heads[key] = response.head_only()
 
     def forget_store(self) -> None:
         """A new store may lack any page."""
@@ -117,44 +123,67 @@ class Learner:
         def may_spend(seconds: float) -> bool:
             return time.thread_time() < deadline and (hurry or self._allowance.take(seconds))
 
-        keys = [*self._waiting]
+        keys = [*self._bodies]
         try:
             for first in range(0, len(keys), _PAGES_PER_BATCH):
                 if not self._learn(db, model, keys[first : first + _PAGES_PER_BATCH], may_spend):
                     break
         finally:
-            held = (len(each.body) for waiting in [*self._waiting.values()] for each in waiting)
+            held = (len(each.body) for waiting in [*self._bodies.values()] for each in waiting)
             self._room = _WAITING_BYTES - sum(held)
+        if self._heads:
+            self._learn_titles(db, model, may_spend)
+        if len(self._schedules) > _PAGES_REMEMBERED:
+            self._schedules.clear()
 
-    def _learn(
-        self, db: Database, model: Model, keys: list[_Key], may_spend: Callable[[float], bool]
-    ) -> bool:
+    def _has_room_for_body(self, key: _Key) -> bool:
+        # Two are enough to confirm a changed title.
+        return self._room > 0 and len(self._bodies.get(key, ())) < 2
+
+    def _has_room_for_head(self, key: _Key) -> bool:
+        return key not in self._heads and len(self._heads) < _WAITING_HEADS
+
+    def _learn(self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend) -> bool:
         """Whether there was time for all of these."""
         ids = _node_ids(model, keys)
         editions = [pages.edition_id(id, language_tag(key[1])) for key, id in ids.items()]
         stored = pages.sightings(db, {*ids.values(), *editions})
-        learned: list[tuple[_Key, Lesson, bytes]] = []
-        is_done = True
+        lessons, schedules = [], {}
         for key in keys:
-            responses = self._waiting[key].copy()
+            responses = self._bodies[key].copy()
             lesson = self._begin_lesson(ids[key], key[1], stored) if key in ids else None
-            if lesson and not may_spend(lesson.seconds_for(responses)):
-                is_done = False
-                break
-            del self._waiting[key]
             if lesson and responses:
+                if not may_spend(lesson.seconds_for(responses)):
+                    break
                 for response in responses:
                     lesson.consider(response, model)
                 if lesson.sighting:
                     stored[lesson.row] = lesson.sighting
-                learned.append((key, lesson, responses[-1].body))
-        _save(db, [lesson for _, lesson, _ in learned if lesson.is_news])
-        if len(self._schedules) > _PAGES_REMEMBERED:
-            self._schedules.clear()
-        for key, lesson, body in learned:
-            last = self._schedules.get(key, _Schedule())
-            self._schedules[key] = last.after(lesson, body, self._clock())
-        return is_done
+                lessons.append(lesson)
+                last = self._schedules.get(key, _Schedule())
+                schedules[key] = last.after(lesson, responses[-1].body, self._clock())
+            del self._bodies[key]
+        _save(db, lessons)
+        self._schedules.update(schedules)
+        return keys[-1] not in self._bodies
+
+    def _learn_titles(self, db: Database, model: Model, may_spend: _MaySpend) -> None:
+        """Only of pages that the store lacks. Their schedules go on asking for the whole body."""
+        keys = [*self._heads]
+        ids = _node_ids(model, [key for key in keys if key not in self._schedules])
+        known = set(pages.sightings(db, ids.values()))
+        lessons = []
+        for key in keys:
+            if (head := self._heads[key]) and key in ids and ids[key] not in known:
+                lesson = Lesson(ids[key], None, is_edition=False)
+                if not may_spend(lesson.seconds_for([head])):
+                    break
+                lesson.consider(head, model)
+                known.add(lesson.row)
+                lessons.append(lesson)
+            self._schedules.setdefault(key, _Schedule())
+            del self._heads[key]
+        _save(db, lessons)
 
     def _begin_lesson(self, id: str, declared: str, stored: dict[str, Sighting]) -> Lesson | None:
         """The page's own row keeps the first language that was seen. Others get editions."""
@@ -176,7 +205,7 @@ def _node_ids(model: Model, keys: list[_Key]) -> dict[_Key, str]:
 
 
 def _save(db: Database, lessons: list[Lesson]) -> None:
-    if lessons:
+    if news := [lesson for lesson in lessons if lesson.is_news]:
         with db.transaction():
-            pages.save(db, [lesson.record for lesson in lessons if lesson.record])
-            pages.note_sightings(db, {each.row: each.sighting for each in lessons if each.sighting})
+            pages.save(db, [each.record for each in news if each.record])
+            pages.note_sightings(db, {each.row: each.sighting for each in news if each.sighting})

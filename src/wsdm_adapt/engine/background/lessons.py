@@ -16,6 +16,7 @@ from wsdm_adapt.text.page import PageText
 # Roughly what parsing and storing a page takes.
 _SECONDS_PER_PAGE = 0.0002
 _SECONDS_PER_BYTE = 1e-7
+_LONGEST_HEAD = 16_384
 
 
 class Response(NamedTuple):
@@ -23,6 +24,11 @@ class Response(NamedTuple):
     body: bytes
     charset: str | None
     claims: Claims
+
+    def head_only(self) -> "Response | None":
+        """All that the title needs, which is quick to parse."""
+        end = self.body.find(b"</head>", 0, _LONGEST_HEAD)
+        return self._replace(body=self.body[:end]) if end > 0 else None
 
 
 class Lesson:
