@@ -24,7 +24,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def cache(site, tmp_path):
-    (recipe,) = listings("nginx as a shared cache")
+    (recipe,) = listings("Behind nginx")
     http = recipe.replace("listen 80", "listen {port}")
     with nginx(tmp_path, http.replace("http://127.0.0.1:8000", site.origin)) as server:
         yield server

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.support import servers
 
 _ROOT = Path(__file__).parents[2]
-_MANUAL = (_ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
+_MANUAL = "\n".join((_ROOT / "docs" / page).read_text("utf-8") for page in ["recipes.md", "cdn.md"])
 _SITES = _ROOT / "tests" / "hosts" / "sites"
 _PROGRAMS = {
     "gunicorn": servers.gunicorn,

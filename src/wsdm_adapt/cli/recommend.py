@@ -10,10 +10,9 @@ from wsdm_adapt.errors import AdaptError, did_you_mean
 
 @click.command()
 @click.argument("urls", nargs=-1, required=True, metavar="URL...")
-@click.option("--limit", type=click.IntRange(min=1), help="How many links. [default: as the block]")
 @config_option
 @json_option
-def command(urls: tuple[str, ...], limit: int | None, config: Config, as_json: bool) -> None:
+def command(urls: tuple[str, ...], config: Config, as_json: bool) -> None:
     """Show what a visitor who viewed these URLs would be offered, and why."""
     with Engine.open(config) as engine:
         model = engine.snapshot.model
@@ -21,7 +20,7 @@ def command(urls: tuple[str, ...], limit: int | None, config: Config, as_json: b
             if model.match_url(url) is None:
                 hint = did_you_mean(url, (page.url for page in model.pages))
                 raise AdaptError(f"{url} is not in {config.site.sitemap}.{hint}")
-        links = engine.recommend(urls, limit)
+        links = engine.recommend(urls)
     if as_json:
         print_json({"links": [link._asdict() for link in links]})
     elif links:
