@@ -9,6 +9,8 @@ from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
 
 Relation: TypeAlias = sparse.csr_array
 
+_ROWS_PER_SLICE = 2048
+
 
 def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0) -> Relation:
     """Sums the weights of equal pairs. No page is related to itself."""
@@ -18,8 +20,21 @@ def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0
     return Relation((weights[kept], pairs), shape=(size, size))
 
 
+def twin_relations(size: int, source: Ints, target: Ints, *weights: Floats) -> list[Relation]:
+    """A relation for each of `weights`, over the same pairs of different pages, sorted once."""
+    pairs = source.astype(np.int64) * size + target
+    order = np.argsort(pairs)
+    pairs = pairs[order]
+    firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    distinct = order[firsts]
+    ptr = pointers(np.bincount(source[distinct], minlength=size)).astype(np.int32)
+    columns = target[distinct].astype(np.int32)
+    sums = (np.add.reduceat(weight[order], firsts, dtype=np.float32) for weight in weights)
+    return [Relation((each, columns, ptr), shape=(size, size)) for each in sums]
+
+
 def with_values(matrix: Relation, values: Floats) -> Relation:
-    return Relation((values.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
+    return Relation((values, matrix.indices, matrix.indptr), matrix.shape, np.float32)
 
 
 def shares(matrix: Relation, doubt: float = 0.0) -> Relation:
@@ -28,32 +43,55 @@ def shares(matrix: Relation, doubt: float = 0.0) -> Relation:
     return with_values(matrix, matrix.data / totals.repeat(np.diff(matrix.indptr)))
 
 
-def strongest_first(matrix: Relation) -> Ints:
-    """The order that sorts each row's values, all of which are positive, from the largest down."""
+def _rank_keys(matrix: Relation) -> Ints:
+    """Integers that sort by row, then from the largest value down. All values must be positive."""
     rows = row_numbers(matrix.indptr).astype(np.int64)
     # Positive floats order as their bits do, and one integer key sorts far faster than two keys.
-    return np.argsort((rows << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
+    keys: Ints = (rows << 32) - matrix.data.astype(np.float32, copy=False).view(np.int32)
+    return keys
+
+
+def strongest_first(matrix: Relation) -> Ints:
+    """The order that sorts each row's values from the largest down."""
+    return np.argsort(_rank_keys(matrix), kind="stable")
 
 
 def strongest(matrix: Relation, count: int) -> Relation:
-    """The `count` largest values of each row."""
-    lengths = np.diff(matrix.indptr)
-    if lengths.max(initial=0) <= count:
+    """The `count` largest values of each row. Of equal ones, the earlier stay."""
+    if np.diff(matrix.indptr).max(initial=0) <= count:
         return matrix
-    place = np.arange(matrix.nnz) - matrix.indptr[:-1].repeat(lengths)
-    kept = np.sort(strongest_first(matrix)[place < count])
+    # In slices, since the work takes several times the memory of the matrix.
+    starts = range(0, matrix.shape[0], _ROWS_PER_SLICE)
+    slices = [_strongest(matrix[start : start + _ROWS_PER_SLICE], count) for start in starts]
+    return sparse.vstack(slices, format="csr")
+
+
+def _strongest(matrix: Relation, count: int) -> Relation:
+    if not matrix.nnz:
+        return matrix
+    lengths = np.diff(matrix.indptr)
     ptr = pointers(np.minimum(lengths, count)).astype(matrix.indptr.dtype)
+    # Sorting the keys is several times as fast as finding their order, and shows each row's
+    # weakest key that stays. Stronger ones stay too, and its equals while there is room.
+    keys = _rank_keys(matrix)
+    ranked = np.sort(keys)
+    weakest = ranked[matrix.indptr[:-1] + np.diff(ptr) - 1]
+    room = matrix.indptr[:-1] + count - ranked.searchsorted(weakest)
+    kept = keys < weakest.repeat(lengths)
+    tied = np.flatnonzero(keys == weakest.repeat(lengths))
+    place_among_tied = np.arange(len(tied)) - keys[tied].searchsorted(keys[tied])
+    kept[tied] = place_among_tied < room.repeat(lengths)[tied]
     return Relation((matrix.data[kept], matrix.indices[kept], ptr), shape=matrix.shape)
 
 
 def two_steps(first: Relation, second: Relation, count: int) -> Relation:
     """The product's strongest values, in slices so that the whole product never exists."""
     slices = []
-    for start in range(0, first.shape[0], 2048):
-        product = first[start : start + 2048] @ second
+    for start in range(0, first.shape[0], _ROWS_PER_SLICE):
+        product = first[start : start + _ROWS_PER_SLICE] @ second
         product.data[product.indices == row_numbers(product.indptr) + start] = 0
         product.eliminate_zeros()
-        slices.append(strongest(product, count))
+        slices.append(_strongest(product, count))
     return sparse.vstack(slices, format="csr").sorted_indices()
 
 

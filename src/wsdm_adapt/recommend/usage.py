@@ -1,5 +1,6 @@
 """What traffic says about each pair of pages, and about each page."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from wsdm_adapt.recommend.matrices import (
     relation,
     shares,
     strongest,
+    twin_relations,
     two_steps,
     with_values,
 )
@@ -34,21 +36,47 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     size = len(page_of)
     views, again = session_votes(visits)
     anonymous = step_votes(steps, page_of)
-    votes = Votes._make(map(np.concatenate, zip(views, anonymous, strict=True)))
+    ended, facts = _count_endings(visits, views, again, size)
+    popularity = _by_page(size, views.target, views.weight)
+    facts["ending_rate"] = facts["endings"] / (popularity + 2)
+    facts["popularity"] = popularity + _by_page(size, anonymous.target, anonymous.weight)
+    facts["popularity_lately"] = _lately(size, views) + _lately(size, anonymous)
 
-    def by_page(pages: Ints, weights: Floats) -> Floats:
-        return np.bincount(pages, weights, size).astype(np.float32)
-
-    popularity = by_page(votes.target, votes.weight)
     following, later, together, lately = _count_pairs(visits, views, again, anonymous, size)
-    pair_popularity = (popularity + 1)[row_numbers(together.indptr)]
-    pair_popularity *= (popularity + 1)[together.indices]
-    closeness = with_values(together, together.data / np.sqrt(pair_popularity))
-    close_step = strongest(closeness, _WALK_WIDTH)
     any_step = strongest(shares(together), _WALK_WIDTH)
+    # Rebinding lets the counts go: these two are by far the largest relations.
+    together, lately = _closeness(together, facts["popularity"]), shares(lately, 0.5)
+    close_step = strongest(together, _WALK_WIDTH)
     forward_step = strongest(shares(following), _WALK_WIDTH)
     walk = two_steps(any_step, any_step, _WALK_RESULTS)
+    relations = {
+        "next": following,
+        "next_share": shares(following, 1),
+        "later": later,
+        "earlier": flipped(later),
+        "ended": ended,
+        "together": together,
+        "together_lately": lately,
+        "walk": walk,
+        "walk_close": two_steps(close_step, close_step, _WALK_RESULTS),
+        "walk_long": two_steps(strongest(walk, _WALK_WIDTH), any_step, _WALK_RESULTS),
+        "onward": two_steps(forward_step, forward_step, _WALK_RESULTS),
+    }
+    return Usage(relations, facts)
 
+
+def _by_page(size: int, pages: Ints, weights: Floats) -> Floats:
+    return np.bincount(pages, weights, size).astype(np.float32)
+
+
+def _lately(size: int, votes: Votes) -> Floats:
+    return _by_page(size, votes.target, votes.weight * _freshness(votes.age))
+
+
+def _count_endings(
+    visits: Visits, views: Votes, again: Ints, size: int
+) -> tuple[Relation, dict[str, Floats]]:
+    """Where the sessions that saw a page ended, and how many end on each page."""
     row = row_numbers(visits.ptr)
     last = visits.ptr[1:] - 1
     end = visits.page[last]
@@ -56,28 +84,17 @@ def count_usage(visits: Visits, steps: Steps, page_of: Ints) -> Usage:
     end_votes = views.weight * (visits.page == end[row])
     end_weight = np.bincount(row, end_votes, visits.size).astype(np.float64)
     ended = relation(size, visits.page, end[row], end_weight[row] * (again == len(row)))
-    endings = by_page(end, end_weight)
-    relations = {
-        "next": following,
-        "next_share": shares(following, 1),
-        "later": later,
-        "earlier": flipped(later),
-        "ended": ended,
-        "together": closeness,
-        "together_lately": shares(lately, 0.5),
-        "walk": walk,
-        "walk_close": two_steps(close_step, close_step, _WALK_RESULTS),
-        "walk_long": two_steps(strongest(walk, _WALK_WIDTH), any_step, _WALK_RESULTS),
-        "onward": two_steps(forward_step, forward_step, _WALK_RESULTS),
+    return ended, {
+        "endings": _by_page(size, end, end_weight),
+        "endings_lately": _by_page(size, end, end_weight * _freshness(views.age[last])),
     }
-    facts = {
-        "popularity": popularity,
-        "popularity_lately": by_page(votes.target, votes.weight * _freshness(votes.age)),
-        "endings": endings,
-        "endings_lately": by_page(end, end_weight * _freshness(views.age[last])),
-        "ending_rate": endings / (by_page(views.target, views.weight) + 2),
-    }
-    return Usage(relations, facts)
+
+
+def _closeness(together: Relation, popularity: Floats) -> Relation:
+    """Views together, over the geometric mean of the two pages' popularity."""
+    both = (popularity + 1).repeat(np.diff(together.indptr))
+    both *= (popularity + 1)[together.indices]
+    return with_values(together, together.data / np.sqrt(both))
 
 
 def _freshness(age: Floats) -> Floats:
@@ -94,22 +111,36 @@ def _count_pairs(
     together = following / 2
     lately = relation(size, source, target, weight * _freshness(age))
 
-    row = row_numbers(visits.ptr)
+    for gap, plain, brief, recent in _pairs_by_gap(visits, views, again, size):
+        if gap == 1:
+            following += plain
+        else:
+            later += plain * _GAP_DECAY ** (gap - 2)
+        together += brief * gap**-0.5
+        lately += recent * gap**-0.5
+    together += together.T
+    lately += lately.T
+    return following, later, together, lately
+
+
+def _pairs_by_gap(
+    visits: Visits, views: Votes, again: Ints, size: int
+) -> Iterator[tuple[int, Relation, Relation, Relation]]:
+    """The pages that were viewed so many clicks apart: by their votes alone, with short sessions
+    favoured, and with new ones favoured."""
+    lengths = np.diff(visits.ptr)
     # A long session says less about any two of its pages.
-    brevity = np.diff(visits.ptr).astype(np.float32)[row] ** -0.5
-    fresh = _freshness(views.age)
-    depth = np.arange(len(row)) - visits.ptr[row]
+    brevity = (lengths.astype(np.float32) ** -0.5).repeat(lengths)
+    depth = (np.arange(len(brevity)) - visits.ptr[:-1].repeat(lengths)).astype(np.int32)
     reached = np.flatnonzero(views.weight)
     for gap in range(1, _WIDEST_GAP + 1):
         reached = reached[depth[reached] >= gap]
         if not len(reached):
             break
         at = reached[again[reached - gap] > reached]
-        source, target, weight = visits.page[at - gap], visits.page[at], views.weight[at]
-        if gap == 1:
-            following += relation(size, source, target, weight)
-        else:
-            later += relation(size, source, target, weight * _GAP_DECAY ** (gap - 2))
-        together += relation(size, source, target, weight * brevity[at] * gap**-0.5)
-        lately += relation(size, source, target, weight * fresh[at] * gap**-0.5)
-    return following, later, together + together.T, lately + lately.T
+        weight = views.weight[at]
+        weights = weight, weight * brevity[at], weight * _freshness(views.age[at])
+        plain, brief, recent = twin_relations(
+            size, visits.page[at - gap], visits.page[at], *weights
+        )
+        yield gap, plain, brief, recent

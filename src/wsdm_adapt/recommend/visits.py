@@ -85,7 +85,7 @@ def session_votes(visits: Visits) -> tuple[Votes, Ints]:
     key = row.astype(np.int64) << 32 | visits.page
     order = np.argsort(key, kind="stable")
     repeats = np.flatnonzero(np.diff(key[order]) == 0)
-    again = np.full(len(row), len(row))
+    again = np.full(len(row), len(row), np.int32)
     again[order[repeats]] = order[repeats + 1]
     weight = np.ones(len(row), np.float32)
     weight[order[repeats + 1]] = 0
