@@ -77,6 +77,24 @@ IDIOMS = {
     "products of view counts": for_each_node(
         "forEach s in Sessions: p := p + u[s].views * here[s].views"
     ),
+    "the strongest vote of any session": for_each_node(
+        "p := max(Sessions[MAP ON s: u[s].views * (1 - me[s].gap)])"
+    ),
+    "a product over all sessions": for_each_node(
+        """p := 1; forEach s in Sessions:
+        if u[s].views > 0 then p := p * (1 + me[s].gap / length(Sessions))"""
+    ),
+    "view counts of two nodes": for_each_node(
+        "forEach v in V, s in Sessions: p := p + u[s].views * v[s].views"
+    ),
+    "co-visits of three nodes": """forEach u in V, v in V: begin let c;
+        forEach w in Nodes, s in Sessions:
+          if u[s].views > 0 AND v[s].views > 0 AND w[s].views > 0 then c := c + 1;
+        website.x := website.x + c * (1 + distance(here, u)) end""",
+    "co-visits of neighbours in the trail": """T := trail(me); forEach i in {1, 2}: begin
+        a := project(T, min({i, length(T)})); b := project(T, min({i + 1, length(T)}));
+        alert(length(Sessions[FILTER ON s: a[s].views > 0 AND b[s].views > 0])) end""",
+    "the most views of any node": for_each_session("c := max(Nodes[MAP ON n: n[s].views])"),
     "statistics for each node": for_each_node(
         "p := max(ALL u.views) + stdev(ALL u.views) + range(ALL u.views)"
     ),

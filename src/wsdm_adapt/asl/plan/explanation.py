@@ -15,6 +15,7 @@ from wsdm_adapt.asl.program import Program
 PLANNED = "array plan"
 SIFTED = "sifted"
 ONE_BY_ONE = "one by one"
+ONE_MONITOR = "one monitor for all nodes"
 
 _Kinds = dict[str, Kind]
 _NATIVE_SETS = ("Nodes", "Sessions", "Links", "Pages", "Connections", "Chunks")
@@ -41,6 +42,8 @@ def explain(program: Program) -> list[Finding]:
 
 
 class _Walker:
+    """Follows the kinds of the variables through a policy, which the planner sees only in a run."""
+
     def __init__(self, program: Program) -> None:
         self.findings: list[Finding] = []
         self._program = program
@@ -64,8 +67,10 @@ class _Walker:
                 refusal = why
             else:
                 self._report(tree, PLANNED, plan)
-                kinds.update({name: value.kind for name, (_, value) in plan.outputs.items()})
-                self._large |= {k for k, (_, x) in plan.outputs.items() if wording.is_large(x)}
+                for name, output in plan.outputs.items():
+                    kinds[name] = output.value.kind
+                    if wording.is_large(output.value):
+                        self._large.add(name)
                 return
         match tree:
             case s.Loop():
@@ -110,16 +115,11 @@ class _Walker:
         if refusal and sieve:
             self._report(tree, SIFTED, sieve, _reason(refusal, tree))
         elif refusal:
-            self._left(tree, _reason(refusal, tree))
-        elif any(
-            isinstance(x, s.Monitor) and x in self._program.findings.alike
-            for x in self._reached(tree)
-        ):
-            self.findings.append(Finding(tree.at, _piece(tree), "one monitor for all nodes"))
+            self._refused(tree, refusal)
+        elif any(x in self._program.findings.alike for x in self._reached(tree)):
+            self._note(tree, ONE_MONITOR)
         else:
-            self.findings.append(
-                Finding(tree.at, _piece(tree), ONE_BY_ONE, reason="it registers monitors")
-            )
+            self._note(tree, ONE_BY_ONE, "it registers monitors")
         if not sieve:
             self.expression(tree.source, kinds)
         hidden = kinds.get(tree.variable, Kind.NONE)
@@ -147,7 +147,7 @@ class _Walker:
             self._report(tree, PLANNED, plan)
         except Unplannable as refusal:
             if isinstance(tree, s.Step):
-                self._left(tree, _reason(refusal, tree))
+                self._refused(tree, refusal)
                 self.expression(tree.source, kinds)
                 self.expression(tree.body, kinds | {tree.variable: self._member(tree, kinds)})
             else:
@@ -160,6 +160,7 @@ class _Walker:
         return {name: kinds.get(name, Kind.NONE) for name in self._usage.needed(tree)}
 
     def _kind(self, tree: s.Expression, kinds: _Kinds) -> Kind:
+        """As tracing finds it, or else a guess."""
         with suppress(Unplannable), plans.tracing(self._usage, self._inputs(tree, kinds)) as start:
             tracer, scope = start
             return tracer.expression(tree, scope).kind
@@ -184,25 +185,26 @@ class _Walker:
                 return self._is_large(tree.left) or self._is_large(tree.right)
         return isinstance(tree, s.Apply) and tree.function == "nodesInAudienceTrack"
 
-    def _left(self, tree: s.Loop | s.Step, reason: str) -> None:
-        is_slow = self._is_large(tree.source)
-        self.findings.append(Finding(tree.at, _piece(tree), ONE_BY_ONE, (), 0, reason, is_slow))
+    def _note(self, tree: s.Syntax, how: str, reason: str = "", *, is_slow: bool = False) -> None:
+        self.findings.append(Finding(tree.at, _piece(tree), how, reason=reason, is_slow=is_slow))
+
+    def _refused(self, tree: s.Loop | s.Step, refusal: Unplannable) -> None:
+        self._note(tree, ONE_BY_ONE, _reason(refusal, tree), is_slow=self._is_large(tree.source))
 
     def _report(self, tree: s.Syntax, how: str, plan: Plan, reason: str = "") -> None:
         steps = wording.steps(plan)
-        self.findings.append(Finding(tree.at, _piece(tree), how, steps, plan.steps, reason))
-        for origin, cause in dict(reversed(list(wording.slow_spots(plan)))).items():
-            place = origin or tree
-            self.findings.append(Finding(place.at, _piece(place), ONE_BY_ONE, (), 0, cause, True))
+        self.findings.append(Finding(tree.at, _piece(tree), how, steps, plan.cost, reason))
+        causes: dict[s.Syntax, str] = {}
+        for origin, cause in wording.slow_spots(plan):
+            causes.setdefault(origin or tree, cause)
+        for place, cause in causes.items():
+            self._note(place, ONE_BY_ONE, cause, is_slow=True)
 
 
 def _reason(refusal: Unplannable, tree: s.Syntax) -> str:
-    is_elsewhere = refusal.at and refusal.at.line != tree.at.line
-    return (
-        f"{refusal.reason} (line {refusal.at.line})"
-        if is_elsewhere and refusal.at
-        else refusal.reason
-    )
+    if refusal.at and refusal.at.line != tree.at.line:
+        return f"{refusal.reason} (line {refusal.at.line})"
+    return refusal.reason
 
 
 def _piece(tree: s.Syntax) -> str:
@@ -210,7 +212,7 @@ def _piece(tree: s.Syntax) -> str:
         case s.Loop():
             return f"forEach {tree.variable}"
         case s.Step():
-            return "ALL" if " " in tree.variable else f"{tree.kind} ON {tree.variable}"
+            return f"{tree.kind} ON {tree.variable}" if wording.is_spelled(tree) else "ALL"
         case s.Call():
             return f"call {tree.script}"
         case s.Apply():

@@ -1,5 +1,11 @@
-"""Rewrites terms so that no table of sessions by nodes is needed, and loops cover fewer members."""
+"""The second stage: rewrites terms into others of the same value that are cheaper to compute.
 
+Conditions move outward, so that loops cover fewer members. And no table of sessions by nodes is
+left if it can be helped: a count of sessions becomes look-ups of co-visits, and any other reduction
+of view counts goes `across` the few pairs of a session and a node that the history holds.
+"""
+
+from collections.abc import Callable
 from itertools import combinations, product
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
@@ -12,11 +18,12 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Fold,
     Kind,
     Term,
-    by_session,
     is_session_axis,
     make,
     new_axis,
     new_hole,
+    other_argument,
+    varies_by_session,
     walk,
 )
 
@@ -25,6 +32,8 @@ _MAX_CASE_NODES = 3
 
 
 class Lowering:
+    """Lowers each term once, so that terms which were shared stay shared."""
+
     def __init__(self) -> None:
         self._done: dict[Term, Term] = {}
 
@@ -70,20 +79,24 @@ def _pick(by_node: Term, node: Term, kind: Kind = Kind.NUMBER) -> Term:
 
 
 def _native(term: Term) -> Term | None:
-    args = term.args
-    if term.data == "offerable?" and args[0].kind is Kind.NODE:
-        return _pick(make("offerable", Kind.OTHERS), args[0], Kind.BOOLEAN)
-    if term.data in ("distance", "linked?") and args[-1].kind is args[-2].kind is Kind.NODE:
-        *kind, source, target = args
-        if term.data == "distance":
-            return None if source.axes else _pick(make("distances", Kind.NUMBERS, source), target)
-        for name, fixed, other in (
-            ("nodesLinkedFrom", source, target),
-            ("nodesLinkedTo", target, source),
-        ):
-            if not (kind[0].axes or fixed.axes):
-                return sets.contains(make("native", Kind.NODES, *kind, fixed, data=name), other)
+    """A call for each of many nodes becomes one call that answers for all of them."""
+    match term.data, term.args:
+        case "offerable?", (Term(kind=Kind.NODE) as node,):
+            return _pick(make("offerable", Kind.OTHERS), node, Kind.BOOLEAN)
+        case "distance", (source, target) if _are_nodes(source, target) and not source.axes:
+            return _pick(make("distances", Kind.NUMBERS, source), target)
+        case "linked?", (link_type, source, target) if _are_nodes(source, target):
+            if not link_type.axes and not source.axes:
+                linked = make("native", Kind.NODES, link_type, source, data="nodesLinkedFrom")
+                return sets.contains(linked, target)
+            if not link_type.axes and not target.axes:
+                linked = make("native", Kind.NODES, link_type, target, data="nodesLinkedTo")
+                return sets.contains(linked, source)
     return None
+
+
+def _are_nodes(*terms: Term) -> bool:
+    return all(term.kind is Kind.NODE for term in terms)
 
 
 def _compare_extreme(sign: str, left: Term, right: Term) -> Term | None:
@@ -109,9 +122,11 @@ def _compare_extreme(sign: str, left: Term, right: Term) -> Term | None:
 def _is_extreme_of_views(term: Term) -> bool:
     if term.op == "select":
         return term.args[2] is ZERO and _is_extreme_of_views(term.args[1])
-    return term.op in ("min", "max") and any(
-        x.op in ("views", "viewed") for x in walk(term.args[2])
-    )
+    return term.op in ("min", "max") and any(map(_is_view_count, walk(term.args[2])))
+
+
+def _is_view_count(term: Term) -> bool:
+    return term.op in ("views", "viewed")
 
 
 def _collected(axis: Term, guard: Term, value: Term) -> Term:
@@ -122,99 +137,110 @@ def _filtered(axis: Term, conditions: list[Term]) -> Term:
     return _collected(axis, a.every(conditions), axis)
 
 
-def _restricted(axis: Term, domain: Term, held: list[Term], *terms: Term) -> list[Term]:
-    """An axis over `domain`, where the conditions `held` are true, and the terms along that."""
+def _restricted(axis: Term, domain: Term, given: list[Term], *terms: Term) -> list[Term]:
+    """An axis over `domain`, where the conditions `given` hold, and the terms along that axis."""
     narrower = new_axis(domain, axis.data.origin, like=axis)
-    known = {x.args[0] if x.op == "not" else x: FALSE if x.op == "not" else TRUE for x in held}
+    known = dict((x.args[0], FALSE) if x.op == "not" else (x, TRUE) for x in given)
     return [narrower, *map(a.substitution(known | {axis: narrower}), terms)]
 
 
+def _split(conditions: list[Term], test: Callable[[Term], bool]) -> tuple[list[Term], list[Term]]:
+    """Those that pass the test, and the others."""
+    return [x for x in conditions if test(x)], [x for x in conditions if not test(x)]
+
+
 def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
-    conditions = a.conjuncts(guard)
-    kind = sets.one(value).kind
-    if fixed := [x for x in conditions if axis not in x.axes]:
-        rest = sets.Part(axis, a.every(x for x in conditions if x not in fixed), value)
-        return a.select(a.every(fixed), sets.assemble([rest]), make("empty", kind))
+    conditions, kind = a.conjuncts(guard), sets.one(value).kind
+    fixed, varying = _split(conditions, lambda x: axis not in x.axes)
+    if fixed:
+        members = _collected(axis, a.every(varying), value)
+        return a.select(a.every(fixed), members, make("empty", kind))
     if guard is FALSE or (guard is TRUE and value is axis):
         return _collected(axis, guard, value)
-    if a.counts_along(axis, guard, value):
-        return None if a.counts_along(axis, value) else _first_few(axis, conditions, value)
-    if (
-        conditions
-        and value is axis
-        and (source := axis.args[0]).op == "sort"
-        and kind is Kind.SESSIONS
-    ):
+    if a.depends_on_position(axis, value):
+        return None
+    if a.depends_on_position(axis, guard):
+        return _first_few(axis, conditions, value)
+    source = axis.args[0]
+    if value is axis and source.op == "sort" and kind is Kind.SESSIONS:
         # Filtering first keeps the sort lazy.
         unsorted, key = source.args
         kept = _filtered(unsorted, [a.substitute(guard, axis, unsorted)])
         return make("sort", kind, *_restricted(unsorted, kept, [], key))
-    narrows = [
-        x for x in conditions if x.op == "viewed" and x.args[1] is axis and not x.args[0].axes
-    ]
-    cheap = [x for x in conditions if not x.is_costly]
-    if narrows:
-        held = narrows[:1]
-        domain = make("narrow", Kind.SESSIONS, axis.args[0], held[0].args[0])
-    elif cheap and len(cheap) < len(conditions):
-        held, domain = cheap, _filtered(axis, cheap)
+    return _cheapest_first(axis, conditions, value)
+
+
+def _cheapest_first(axis: Term, conditions: list[Term], value: Term) -> Term | None:
+    """Filters by bitsets before arrays, and by arrays before a Python call for each member."""
+    viewed = [x for x in conditions if x.op == "viewed" and x.args[1] is axis]
+    viewed = [x for x in viewed if not x.args[0].axes]
+    costly, cheap = _split(conditions, lambda x: x.is_costly)
+    if viewed:
+        first = viewed[:1]
+        domain = make("narrow", Kind.SESSIONS, axis.args[0], viewed[0].args[0])
+    elif cheap and costly:
+        first, domain = cheap, _filtered(axis, cheap)
     elif conditions and value is not axis and value.is_costly:
-        held, domain = conditions, _filtered(axis, conditions)
+        first, domain = conditions, _filtered(axis, conditions)
     else:
         return None
-    return _collected(*_restricted(axis, domain, held, guard, value))
+    return _collected(*_restricted(axis, domain, first, a.every(conditions), value))
 
 
 def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
     """A counter that is compared with a limit takes the head of the members that it counts."""
-    tests = [x for x in conditions if a.counts_along(axis, x)]
+    tests, rest = _split(conditions, lambda x: a.depends_on_position(axis, x))
     match tests:
-        case [Term("<", (count, limit))] | [Term("not", (Term("<", (limit, count)),))]:
-            while count.op == "+" and (offsets := [x for x in count.args if not x.axes]):
-                limit = a.arithmetic("-", limit, offsets[0])
-                count = count.args[count.args[0] is offsets[0]]
+        case [Term("<", (count, limit))]:
+            is_inclusive = False
+        case [Term("not", (Term("<", (limit, count)),))]:
+            is_inclusive = True
         case _:
             return None
+    while count.op == "+" and (offsets := [x for x in count.args if not x.axes]):
+        count, limit = other_argument(count, offsets[0]), a.arithmetic("-", limit, offsets[0])
     if count.op != "prefix" or limit.axes:
         return None
-    counted = a.reduction("sum", axis, TRUE, count.args[1])
-    if counted.op != "sum" or counted.args[2] is not ONE:
+    total = a.reduction("sum", axis, TRUE, count.args[1])
+    if total.op != "sum" or total.args[2] is not ONE:
         return None
-    held = a.conjuncts(counted.args[1])
-    rest = [x for x in conditions if x not in tests]
-    if not set(held) <= set(rest):
+    counted = a.conjuncts(total.args[1])
+    if not set(counted) <= set(rest):
         return None
-    head = make("head", axis.args[0].kind, _filtered(axis, held), limit, data=tests[0].op == "not")
-    return _collected(*_restricted(axis, head, held, a.every(rest), value))
+    head = make("head", axis.args[0].kind, _filtered(axis, counted), limit, data=is_inclusive)
+    return _collected(*_restricted(axis, head, counted, a.every(rest), value))
 
 
 def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
-    conditions, identity = a.conjuncts(guard), a.IDENTITY[op]
-    if fixed := [x for x in conditions if axis not in x.axes]:
-        rest = a.every(x for x in conditions if x not in fixed)
-        return a.select(a.every(fixed), a.reduction(op, axis, rest, value), identity)
+    fixed, varying = _split(a.conjuncts(guard), lambda x: axis not in x.axes)
+    if fixed:
+        rest = a.reduction(op, axis, a.every(varying), value)
+        return a.select(a.every(fixed), rest, a.IDENTITY[op])
     if op == "sum" and (factored := _factored(axis, guard, value)):
         return factored
-    own = [x for x in conditions if x.axes == {axis}]
-    mixed = [x for x in conditions if x not in own]
-    if own and not a.counts_along(axis, value, *mixed):
+    own, mixed = _split(varying, lambda x: x.axes == {axis})
+    if own and not a.depends_on_position(axis, value, *mixed):
         return a.reduction(op, *_restricted(axis, _filtered(axis, own), own, a.every(mixed), value))
     if op == "sum" and guard is TRUE and value is ONE:
         return sets.length(axis.args[0])
-    formula = a.select(guard, value, identity)
-    views = [x for x in walk(formula) if x.op in ("views", "viewed") and x.axes <= formula.axes]
-    if any(x.op == "prefix" and by_session(x) and x.axes <= formula.axes for x in walk(formula)):
+    return _reduction_of_views(op, axis, guard, value)
+
+
+def _reduction_of_views(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
+    formula = a.select(guard, value, a.IDENTITY[op])
+    # What an inner binder consumes is that binder's business.
+    free = [x for x in walk(formula) if x.axes <= formula.axes]
+    if any(x.op == "prefix" and varies_by_session(x) for x in free):
         return None
-    if is_session_axis(axis):
-        views = [x for x in views if x.args[1] is axis and x.args[0].axes]
-        counted = op == "sum" and views and _by_cases(axis, guard, value, views)
-        return counted or _across_sessions(op, axis, formula, views)
-    views = [x for x in views if x.args[0] is axis and is_session_axis(x.args[1])]
-    if len({x.args[1] for x in views}) != 1:
+    views = list(filter(_is_view_count, free))
+    if not is_session_axis(axis):
+        views = [x for x in views if x.args[0] is axis and is_session_axis(x.args[1])]
+        return _across_nodes(op, axis, formula, views)
+    views = [x for x in views if x.args[1] is axis and x.args[0].axes]
+    if not views:
         return None
-    level, replacements = _level(views)
-    table = a.substitution(replacements)(formula)
-    return make("across nodes", Kind.NUMBER, axis, table, level, views[0].args[1], data=op)
+    counted = _by_cases(axis, guard, value, views) if op == "sum" else None
+    return counted or _across_sessions(op, axis, formula, views)
 
 
 def _factored(axis: Term, guard: Term, value: Term) -> Term | None:
@@ -234,27 +260,24 @@ def _factored(axis: Term, guard: Term, value: Term) -> Term | None:
 
 def _by_cases(axis: Term, guard: Term, value: Term, views: list[Term]) -> Term | None:
     """A sum over sessions as counts of co-visits: one for each way to have viewed the nodes."""
-    if len(views) > _MAX_CASE_NODES or any(
-        x.op != "viewed" or axis in x.args[0].axes for x in views
-    ):
+    are_plain = all(x.op == "viewed" and axis not in x.args[0].axes for x in views)
+    if len(views) > _MAX_CASE_NODES or not are_plain:
         return None
     total = ZERO
-    for case in product((TRUE, FALSE), repeat=len(views)):
-        given = a.substitution(dict(zip(views, case, strict=True)))
+    for answers in product((TRUE, FALSE), repeat=len(views)):
+        case = dict(zip(views, answers, strict=True))
+        given = a.substitution(case)
         reduced = a.reduction("sum", axis, given(guard), given(value))
         if reduced is ZERO:
             continue
-        conditions, worth = a.conjuncts(reduced.args[1]), reduced.args[2]
-        own = [x for x in conditions if axis in x.axes]
+        _, condition, worth = reduced.args
+        own, others = _split(a.conjuncts(condition), lambda x: axis in x.axes)
         if axis in worth.axes or any(x.axes != {axis} for x in own):
             return None
-        nodes = {
-            answer: [x.args[0] for x, held in zip(views, case, strict=True) if held is answer]
-            for answer in (TRUE, FALSE)
-        }
-        count = _count(_filtered(axis, own), nodes[TRUE], nodes[FALSE])
-        applies = a.every(x for x in conditions if x not in own)
-        total = a.add(total, a.select(applies, a.arithmetic("*", count, worth), ZERO))
+        viewed = [x.args[0] for x in views if case[x] is TRUE]
+        unviewed = [x.args[0] for x in views if case[x] is FALSE]
+        count = _count(_filtered(axis, own), viewed, unviewed)
+        total = a.add(total, a.select(a.every(others), a.arithmetic("*", count, worth), ZERO))
     return total
 
 
@@ -281,16 +304,26 @@ def _level(views: list[Term]) -> tuple[Term, dict[Term, Term]]:
     return level, {x: level if x.op == "views" else a.less(ZERO, level) for x in views}
 
 
+def _across_nodes(op: str, axis: Term, formula: Term, views: list[Term]) -> Term | None:
+    sessions = {x.args[1] for x in views}
+    if len(sessions) != 1:
+        return None
+    level, replacements = _level(views)
+    table = a.substitution(replacements)(formula)
+    return make("across nodes", Kind.NUMBER, axis, table, level, *sessions, data=op)
+
+
 def _across_sessions(op: str, axis: Term, formula: Term, views: list[Term]) -> Term | None:
     nodes = list(dict.fromkeys(x.args[0] for x in views))
-    if not nodes or any(node.op != "axis" for node in nodes):
+    if any(node.op != "axis" for node in nodes):
         return None
-    levels, replacements = zip(
-        *(_level([x for x in views if x.args[0] is n]) for n in nodes), strict=True
-    )
-    table = a.substitution({old: new for each in replacements for old, new in each.items()})(
-        formula
-    )
+    levels: list[Term] = []
+    replacements: dict[Term, Term] = {}
+    for node in nodes:
+        level, of_node = _level([x for x in views if x.args[0] is node])
+        levels.append(level)
+        replacements |= of_node
+    table = a.substitution(replacements)(formula)
     return make("across sessions", Kind.NUMBER, axis, table, *levels, *nodes, data=op)
 
 

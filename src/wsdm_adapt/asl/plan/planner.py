@@ -9,7 +9,7 @@ from wsdm_adapt.asl.expressions import Code
 from wsdm_adapt.asl.natives.sets import STATISTICS
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import Kind
-from wsdm_adapt.asl.plan.kernels.frame import CohortSet, everyone, kind_of
+from wsdm_adapt.asl.plan.kernels.boxing import CohortSet, everyone, kind_of
 from wsdm_adapt.asl.plan.plans import VALUE, Plan, plan_expression, plan_rule, plan_sifting
 from wsdm_adapt.asl.plan.tracing.usage import Usage
 from wsdm_adapt.asl.program import Program
@@ -24,7 +24,10 @@ _SET_SIGNS = ("+", "-", "*", "/", "UNION", "DIFFERENCE", "INTERSECT")
 
 
 class Piece(Generic[_Tree]):
-    """Is planned when it first runs, since only then are the kinds of its variables known."""
+    """A rule or an expression, with a plan for each combination of its variables' kinds.
+
+    It is planned when it first runs, since only then are those kinds known.
+    """
 
     def __init__(
         self, usage: Usage, tree: _Tree, plan: Callable[[Usage, _Tree, Mapping[str, Kind]], Plan]
@@ -36,6 +39,7 @@ class Piece(Generic[_Tree]):
         self.is_promising = True
 
     def execute(self, run: Run, variables: Variables, results: Variables) -> bool:
+        """False if the evaluator must do it instead."""
         kinds = tuple([kind_of(run, variables.get(name)) for name in self._names])
         plan = self._plans.get(kinds)
         if plan is None and kinds not in self._plans and len(self._plans) < _MAX_PLANS:
@@ -47,7 +51,7 @@ class Piece(Generic[_Tree]):
             plan = self._plan(self._usage, self._tree, dict(zip(self._names, kinds, strict=True)))
         except Unplannable:
             return None
-        if isinstance(self._tree, s.Binary) and plan.outputs[VALUE][1].kind is Kind.NUMBER:
+        if isinstance(self._tree, s.Binary) and plan.outputs[VALUE].value.kind is Kind.NUMBER:
             self.is_promising = plan.uses_arrays
         return plan if plan.uses_arrays or isinstance(self._tree, s.Loop) else None
 
@@ -75,6 +79,7 @@ class Planner(Evaluator):
         return lambda run, variables: execute(run, variables, variables) or plainly(run, variables)
 
     def members(self, tree: s.Loop) -> Callable[[Run, Variables], Iterable[Value]]:
+        """A loop that has no plan still need not walk the members for which it does nothing."""
         plainly, piece = super().members(tree), Piece(self.usage, tree, plan_sifting)
         if tree in self.program.findings.covering:
             return plainly
@@ -112,8 +117,6 @@ def is_worth_planning(usage: Usage, tree: s.Syntax) -> bool:
         case s.Binary():
             return tree.operator in _SET_SIGNS
         case s.Apply():
-            has_pipeline = usage.footprint(tree).iterates
-            return tree.function in STATISTICS or (
-                has_pipeline and tree.function in ("length", "subset")
-            )
+            ends_pipeline = tree.function in ("length", "subset") and usage.footprint(tree).iterates
+            return ends_pipeline or tree.function in STATISTICS
     return isinstance(tree, s.Step)

@@ -1,6 +1,7 @@
 """A plan in words: its main steps, and those that will be slow on a large site."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from wsdm_adapt.asl.plan.emitting.bulk import ColumnBatch, LinkBatch
 from wsdm_adapt.asl.plan.emitting.effects import Batch
@@ -11,19 +12,27 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Kind,
     Origin,
     Term,
-    by_session,
     dimensions,
     is_level,
+    varies_by_session,
     walk,
 )
 from wsdm_adapt.asl.plan.plans import Plan
+from wsdm_adapt.asl.syntax import Loop, Step
 
-_VERBS = {"sum": "add up", "product": "multiply", "min": "take the least", "max": "take the most"}
-_VERBS |= {"first": "take the first value", "last": "take the last value"}
+_VERBS = {
+    "sum": "add up",
+    "product": "multiply",
+    "min": "take the least",
+    "max": "take the most",
+    "first": "take the first value",
+    "last": "take the last value",
+}
 _NOUNS = {Kind.NODES: "nodes", Kind.SESSIONS: "sessions", Kind.NUMBERS: "numbers"}
 
 
 def steps(plan: Plan) -> tuple[str, ...]:
+    """Each after those that it needs. Neighbours that read alike are given once."""
     seen: set[Term] = set()
 
     def needed_by(term: Term) -> Iterator[str]:
@@ -34,7 +43,8 @@ def steps(plan: Plan) -> tuple[str, ...]:
             yield _step(term)
 
     lines = [line for root in plan.roots for line in needed_by(root)]
-    return tuple(filter(None, [*lines, *map(_effect, plan.batches)]))
+    lines += map(_effect, plan.batches)
+    return tuple(line for line, _ in groupby(filter(None, lines)))
 
 
 def _step(term: Term) -> str:
@@ -86,9 +96,14 @@ def _effect(batch: Batch) -> str:
     return ", ".join(actions) + each
 
 
+def is_spelled(loop: Loop | Step) -> bool:
+    """False for the step that `ALL` stands for, whose variable has a name that no policy can."""
+    return " " not in loop.variable
+
+
 def _name(axis: Term) -> str:
     origin = axis.data.origin
-    if origin and " " not in origin.variable:
+    if origin and is_spelled(origin):
         return f"`{origin.variable}`"
     return {Kind.NODE: "node", Kind.SESSION: "session"}.get(axis.kind, "member")
 
@@ -107,7 +122,8 @@ def slow_spots(plan: Plan) -> Iterator[tuple[Origin, str]]:
     for term in walk(*plan.roots):
         large = [axis for axis in dimensions(term.axes) if is_large(axis.args[0])]
         # Most values for all sessions are held by class, in a table with few rows.
-        if len(large) - (by_session(term) and term.op not in ("views", "viewed", "read")) > 1:
+        is_coded = varies_by_session(term) and term.op not in ("views", "viewed", "read")
+        if len(large) - is_coded > 1:
             names = " and each ".join(map(_name, reversed(large)))
             cause = "on a large site that is too big, and the outer loop runs round by round"
             yield large[-1].data.origin, f"it needs a table with a cell for each {names}; {cause}"
@@ -127,7 +143,7 @@ def is_large(members: Term) -> bool:
         case Term("native"):
             return members.data in ("Links", "Pages", "nodesInAudienceTrack")
         case Term("collect", (axis, Term("<", (_, Term("pick", (Term("view counts"), _)))), _)):
-            return False
+            return False  # The nodes that one session has viewed.
         case Term("collect" | "sort", (axis, *_)):
             return is_large(axis.args[0])
         case Term("narrow" | "distinct" | "reverse" | "concat", parts):

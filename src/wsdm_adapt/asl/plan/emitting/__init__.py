@@ -1,4 +1,9 @@
-"""The last stage: from formulas and effects to closures."""
+"""The last stage: from terms and effects to closures.
+
+`emitter` decides what is computed once and lines up dimensions. `values`, `sets`, `reductions`,
+`folds` and `history` each give the closures for some operations. `effects` and `bulk` carry out
+what a plan does.
+"""
 
 # Importing a module enters its closures in the emitter's table.
 from wsdm_adapt.asl.plan.emitting import folds, history, reductions, sets, values  # noqa: F401

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from wsdm_adapt.asl import offers
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Evaluator
-from wsdm_adapt.asl.plan.emitting.effects import Batch, Commit, Prepare
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
-from wsdm_adapt.asl.plan.emitting.history import pattern
+from wsdm_adapt.asl.plan.emitting.effects import Batch, Column, Commit, Prepare
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter
+from wsdm_adapt.asl.plan.emitting.history import cell_pattern
 from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
     TRUE,
@@ -23,17 +24,22 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     is_session_axis,
     walk,
 )
-from wsdm_adapt.asl.plan.kernels.cells import write_for_nodes, write_for_sessions
+from wsdm_adapt.asl.plan.kernels.boxing import boxed
+from wsdm_adapt.asl.plan.kernels.cells import SessionWrite, write_for_nodes, write_for_sessions
 from wsdm_adapt.asl.plan.kernels.coded import on_table
-from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.run import ITEMS_PER_STEP
 
+_LINK_CELLS = {"score": Kind.NUMBER, "reason": Kind.OTHER}
+
 
 def batches(effects: list[Effect], lower: Lowering, mentions: Counter[str]) -> Iterator[Batch]:
-    for (axis, _), group in groupby(effects, lambda x: (x.axis, x.axis is None and x.guard)):
+    """Joins neighbouring effects that run along one axis, or that happen once under one guard."""
+    for _, group in groupby(effects, lambda effect: effect.axis or (effect.guard,)):
         together = list(group)
+        axis = together[0].axis
         if axis and all(map(_fills_column, together)):
             yield from (ColumnBatch([effect], lower) for effect in together)
         elif axis and _only_offers(together, mentions):
@@ -47,6 +53,7 @@ def _mentions_result(*terms: Term) -> bool:
 
 
 def _fills_column(effect: Effect) -> bool:
+    """Whether `ColumnBatch` can do it."""
     *parts, value = effect.args
     axis, fixed = effect.axis, [part for part in parts if part is not effect.axis]
     if effect.action not in ("write", "add") or not axis or len(fixed) != len(parts) - 1:
@@ -74,32 +81,38 @@ class ColumnBatch(Batch):
         return [*super().terms, *self._parts, self._value, self._condition]
 
     def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
-        one_by_one, axis, effect = super().emit(emit, evaluator), self.axis, self.effects[0]
+        axis, effect = self.axis, self.effects[0]
         assert axis and effect.address
-        keys = pattern(emit, effect.address.name, tuple(self._parts), axis)
+        one_by_one, members = super().emit(emit, evaluator), emit(axis.args[0])
+        pattern = cell_pattern(emit, effect.address.name, tuple(self._parts), axis)
+        if axis.kind is Kind.NODE:
+            chosen, numbers = self.positions(emit, axis), emit.full(self._value, axis)
+
+            def for_nodes(frame: Frame) -> Commit | None:
+                positions = chosen(frame)
+                if not (frame.run.is_request and len(positions)) or self.has_late_guard:
+                    return one_by_one(frame)
+                nodes, new = members(frame).take(positions), numbers(frame).take(positions)
+                cells = pattern(frame)
+                return lambda variables: write_for_nodes(frame.run, cells, nodes, new)
+
+            return for_nodes
+
         values, guard = emit.array(self._value, (axis,)), emit.array(self._condition, (axis,))
-        cohort, is_total, adds = emit(axis.args[0]), self._condition is TRUE, effect.action == "add"
-
-        chosen, numbers = self.positions(emit, axis), along(emit, self._value, axis)
-
-        def for_nodes(frame: Frame) -> Commit | None:
-            positions = chosen(frame)
-            if not (frame.run.is_request and len(positions)) or self.has_late_guard:
-                return one_by_one(frame)
-            cells, nodes = keys(frame), cohort(frame).take(positions)
-            what = numbers(frame).take(positions)
-            return lambda variables: write_for_nodes(frame.run, cells, nodes, what)
 
         def for_sessions(frame: Frame) -> Commit | None:
-            if not (frame.run.is_request and (sessions := cohort(frame)).size):
+            if not (frame.run.is_request and members(frame).size):
                 return one_by_one(frame)
-            cells, where = keys(frame), is_total or guard(frame)
-            what = on_table(values(frame), _require_scalars)
-            return lambda variables: write_for_sessions(
-                frame, cells, sessions, where, what, adds=adds
+            write = SessionWrite(
+                pattern(frame),
+                members(frame),
+                guard=None if self._condition is TRUE else guard(frame),
+                values=on_table(values(frame), _require_scalars),
+                adds=effect.action == "add",
             )
+            return lambda variables: write_for_sessions(frame, write)
 
-        return for_nodes if axis.kind is Kind.NODE else for_sessions
+        return for_sessions
 
 
 def _require_scalars(values: Any) -> Any:
@@ -109,31 +122,32 @@ def _require_scalars(values: Any) -> Any:
 
 
 def _only_offers(effects: list[Effect], mentions: Counter[str]) -> bool:
-    """Whether they add one link to each member for the visitor, with at most a score and reason."""
+    """Whether `LinkBatch` can do them."""
     offer, *writes = effects
-    # Such links always get both cells, so the policy must have no other use for either.
-    written = [write.address.name for write in writes if write.address]
-    if offer.action != "addSessionLink" or any(
-        mentions[name] != written.count(name) for name in ("score", "reason")
-    ):
+    if offer.action != "addSessionLink" or _mentions_result(offer.guard):
         return False
-    kind, session, source, target = offer.args
-    is_fixed = kind.op == "constant" and session is ME and not source.axes
+    link_type, session, source, target = offer.args
+    is_fixed = link_type.op == "constant" and session is ME and not source.axes
     if not (is_fixed and target is offer.axis and source.kind is target.kind is Kind.NODE):
         return False
-    return not _mentions_result(offer.guard) and all(
-        write.action == "write"
-        and write.guard is offer.guard
-        and write.address
-        and write.address.parts == (offer.result,)
-        and (write.address.name, write.args[-1].kind)
-        in (("score", Kind.NUMBER), ("reason", Kind.OTHER))
-        and not _mentions_result(write.args[-1])
-        for write in writes
-    )
+    # Such links always get both cells, so the policy must have no other use for either.
+    written = Counter(write.address.name for write in writes if write.address)
+    are_only_uses = all(mentions[name] == written[name] for name in _LINK_CELLS)
+    return are_only_uses and all(_describes(write, offer) for write in writes)
+
+
+def _describes(write: Effect, offer: Effect) -> bool:
+    """Whether it sets the score or the reason of the link that the offer adds."""
+    address, value = write.address, write.args[-1]
+    if write.action != "write" or not address or address.parts != (offer.result,):
+        return False
+    fits = _LINK_CELLS.get(address.name) is value.kind
+    return fits and write.guard is offer.guard and not _mentions_result(value)
 
 
 class LinkBatch(Batch):
+    """A link for the visitor to each node that passes, with at most a score and a reason."""
+
     def __init__(self, effects: list[Effect], lower: Lowering) -> None:
         super().__init__(effects, lower)
         cells = {write.address.name: write.args[-1] for write in effects if write.address}
@@ -145,41 +159,45 @@ class LinkBatch(Batch):
         return [*super().terms, self._source, self._score]
 
     def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
-        one_by_one, axis, kind = (
-            super().emit(emit, evaluator),
-            self.axis,
-            self.effects[0].args[0].data,
-        )
+        one_by_one, axis = super().emit(emit, evaluator), self.axis
         if not axis or self.has_late_guard:
             return one_by_one
-        chosen, source, targets = self.positions(emit, axis), emit(self._source), emit(axis)
-        scores, reason = along(emit, self._score, axis), evaluator.expression(self._reason)
-        names = s.names_in(self._reason)
-        inputs = {k: self.column(emit, term) for term, k in self.values.items() if k in names}
-
-        def reasons(frame: Frame, positions: Any) -> list[Any]:
-            columns = [column(frame, positions) for column in inputs.values()]
-            rows = list(zip(*columns, strict=True)) if columns else [()] * len(positions)
-            texts = {x: reason(frame.run, dict(zip(inputs, x, strict=True))) for x in set(rows)}
-            if any(type(text) is not str for text in texts.values()):
-                raise GiveUp
-            return [texts[row] for row in rows]
+        link_type, source = self.effects[0].args[0].data, emit(self._source)
+        chosen, targets = self.positions(emit, axis), emit(axis)
+        scores, reasons = emit.full(self._score, axis), self._emit_reasons(emit, evaluator)
 
         def prepare(frame: Frame) -> Commit | None:
             run, positions = frame.run, chosen(frame)
             if not len(positions):
                 return None
-            if not run.session or kind not in run.passing_types:
+            session = run.session
+            if not session or link_type not in run.passing_types:
                 return one_by_one(frame)
             run.spend(len(positions) // ITEMS_PER_STEP)
-            found = scores(frame).take(positions)
             columns = (
                 targets(frame).take(positions).tolist(),
-                found.tolist(),
+                scores(frame).take(positions).tolist(),
                 reasons(frame, positions),
             )
-            picks = sorted(zip(*columns, strict=True), key=lambda pick: -pick[1])
-            start, session = boxed(run, Kind.NODE, source(frame)), run.session
-            return lambda variables: offers.add_batch(run, kind, session, start, picks)
+            picks = sorted(zip(*columns, strict=True), key=itemgetter(1), reverse=True)
+            start = boxed(run, Kind.NODE, source(frame))
+            return lambda variables: offers.add_batch(run, link_type, session, start, picks)
 
         return prepare
+
+    def _emit_reasons(self, emit: Emitter, evaluator: Evaluator) -> Column:
+        """Links that would get the same words have them put together once."""
+        reason, names = evaluator.expression(self._reason), s.names_in(self._reason)
+        inputs = {name: self.column(emit, x) for x, name in self.inputs.items() if name in names}
+
+        def reasons(frame: Frame, positions: Any) -> list[Any]:
+            columns = [column(frame, positions) for column in inputs.values()]
+            rows = list(zip(*columns, strict=True)) if columns else [()] * len(positions)
+            texts = {}
+            for row in set(rows):
+                texts[row] = reason(frame.run, dict(zip(inputs, row, strict=True)))
+                if type(texts[row]) is not str:
+                    raise GiveUp
+            return [texts[row] for row in rows]
+
+        return reasons

@@ -5,24 +5,27 @@ generated rule that the evaluator runs for each of those members.
 """
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, TypeAlias
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Action, Evaluator
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import Term, walk
-from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp, boxed
+from wsdm_adapt.asl.plan.kernels.boxing import boxed
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.values import Variables
 
 # Takes the variables that the generated rules of one plan share.
 Commit: TypeAlias = Callable[[Variables], None]
+# Computes all that the effects need, and gives what then carries them out, if there is any to do.
 Prepare: TypeAlias = Callable[[Frame], Commit | None]
+# Gives a boxed value for each of the members at some positions.
+Column: TypeAlias = Callable[[Frame, Any], list[Any]]
 
 
 class Batch:
@@ -31,33 +34,37 @@ class Batch:
     def __init__(self, effects: list[Effect], lower: Lowering) -> None:
         self.effects = effects
         self._lower = lower
-        self._axis = effects[0].axis
-        self.axis = self._axis and lower(self._axis)
-        guards = [a.conjuncts(effect.guard) for effect in effects]
-        cheap = [[x for x in guard if not _is_late(x)] for guard in guards]
-        self.known = [x for x in guards[0] if all(x in others for others in cheap)]
-        some = reduce(a.either, (a.every(x for x in each if x not in self.known) for each in cheap))
-        self.has_late_guard = guards != cheap
-        self._guard = a.both(a.every(self.known), some)
-        self.guard = lower(self._guard)
-        # What the generated rules read, by the name under which they do.
-        self.values: dict[Term, str] = {}
-        # The values that take a call for each member, and so are listed only for those chosen.
+        self._traced_axis = effects[0].axis
+        self.axis = self._traced_axis and lower(self._traced_axis)
+
+        conditions = [a.conjuncts(effect.guard) for effect in effects]
+        early = [[x for x in each if not _is_late(x)] for each in conditions]
+        self.has_late_guard = early != conditions
+        # What all of the effects ask for. The generated rules need not test these again.
+        self._common = [x for x in early[0] if all(x in each for each in early)]
+        any_other = a.some(a.every(x for x in each if x not in self._common) for each in early)
+        self._traced_guard = a.both(a.every(self._common), any_other)
+        # Holds for every member that may have an effect.
+        self.guard = lower(self._traced_guard)
+
+        # What the generated rules read, and the name of the variable in which they find each.
+        self.inputs: dict[Term, str] = {}
+        # The inputs that take a call for each member, and so are listed only for those that pass.
         self._listed: set[Term] = set()
         self._rule = s.Block(effects[0].at, tuple(map(self._generated, effects)))
 
     @property
     def terms(self) -> list[Term]:
-        return [self.guard, *self.values, *filter(None, [self.axis])]
+        """All that `emit` will ask the emitter for."""
+        return [self.guard, *self.inputs, *filter(None, [self.axis])]
 
     def _generated(self, effect: Effect) -> s.Rule:
         at = effect.at
         args = tuple(self.expression(arg, at) for arg in effect.args)
         rule: s.Rule
         if effect.address is None:
-            rule = s.Operation(
-                at, effect.action, args, _name_of(effect.result) if effect.result else None
-            )
+            result = _name_of(effect.result) if effect.result else None
+            rule = s.Operation(at, effect.action, args, result)
         elif effect.action == "declare":
             rule = s.Declare(at, args[0], effect.address.name, args[1])
         else:
@@ -65,11 +72,12 @@ class Batch:
             value = s.Binary(at, "+", cell, args[-1]) if effect.action == "add" else args[-1]
             rule = s.Write(at, cell, value)
         for condition in reversed(a.conjuncts(effect.guard)):
-            if condition not in self.known:
+            if condition not in self._common:
                 rule = s.Branch(at, self.expression(condition, at), rule)
         return rule
 
     def expression(self, term: Term, at: s.Position) -> s.Expression:
+        """How a generated rule spells the term. This may add to `inputs`."""
         if term.op == "constant":
             return s.Literal(at, term.data)
         if term.op == "result":
@@ -79,39 +87,38 @@ class Batch:
         if _is_late(term):
             args = tuple(self.expression(arg, at) for arg in term.args)
             return s.Not(at, *args) if term.op == "not" else s.Apply(at, term.data, args)
-        if term.axes - {self._axis}:
+        if term.axes - {self._traced_axis}:
             raise Unplannable("it has effects in an inner loop", at)
         lowered = self._lower(term)
-        if self._axis and lowered.is_costly and not a.counts_along(self._axis, term):
-            lowered = self._lower(sets.assemble([sets.Part(self._axis, self._guard, a.box(term))]))
+        axis = self._traced_axis
+        if axis and lowered.is_costly and not a.depends_on_position(axis, term):
+            lowered = self._lower(sets.assemble([sets.Part(axis, self._traced_guard, a.box(term))]))
             self._listed.add(lowered)
-        return s.Name(at, self.values.setdefault(lowered, f"value {len(self.values)}"))
+        return s.Name(at, self.inputs.setdefault(lowered, f"value {len(self.inputs)}"))
 
     def positions(self, emit: Emitter, axis: Term) -> Code:
         """Of the members that have an effect."""
-        size, chosen = emit.size(axis), along(emit, self.guard, axis)
-        return lambda frame: chosen(frame).nonzero()[0] if size(frame) else []
+        members, passes = emit(axis.args[0]), emit.full(self.guard, axis)
+        return lambda frame: passes(frame).nonzero()[0] if members(frame).size else []
 
-    def column(self, emit: Emitter, term: Term) -> Callable[[Frame, Any], list[Any]]:
-        """One of `values`, for the members at some `positions`."""
-        code, kind = (
-            along(emit, term, self.axis) if term.axes and self.axis else emit(term),
-            term.kind,
-        )
+    def column(self, emit: Emitter, term: Term) -> Column:
+        """One of `inputs`, for the members at some `positions`."""
+        if term.axes and self.axis:
+            values = emit.full(term, self.axis)
+            return lambda frame, positions: [
+                boxed(frame.run, term.kind, x) for x in values(frame).take(positions).tolist()
+            ]
+        value = emit(term)
         if term in self._listed:
-            return lambda frame, positions: code(frame).tolist()
-        if not term.axes:
-            return lambda frame, positions: [boxed(frame.run, kind, code(frame))] * len(positions)
-        return lambda frame, positions: [
-            boxed(frame.run, kind, value) for value in code(frame).take(positions).tolist()
-        ]
+            return lambda frame, positions: value(frame).tolist()
+        return lambda frame, positions: [boxed(frame.run, term.kind, value(frame))] * len(positions)
 
     def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
         rule = evaluator.rule(self._rule)
         if self.axis is None:
             return self._emit_single(emit, rule)
         chosen = self.positions(emit, self.axis)
-        columns = {name: self.column(emit, term) for term, name in self.values.items()}
+        columns = {name: self.column(emit, term) for term, name in self.inputs.items()}
 
         def prepare(frame: Frame) -> Commit | None:
             run, positions = frame.run, chosen(frame)
@@ -133,7 +140,7 @@ class Batch:
 
     def _emit_single(self, emit: Emitter, rule: Action) -> Prepare:
         holds = emit(self.guard)
-        codes = [(name, term.kind, emit(term)) for term, name in self.values.items()]
+        codes = [(name, term.kind, emit(term)) for term, name in self.inputs.items()]
 
         def prepare(frame: Frame) -> Commit | None:
             if not holds(frame):
@@ -150,7 +157,7 @@ class Batch:
 
 
 def _is_late(term: Term) -> bool:
-    """Whether it is better left to the evaluator, which computes it only where it is needed."""
+    """Whether it is a call that is left to the generated rule, which few members reach."""
     if term.op == "not":
         return _is_late(term.args[0])
     if term.op != "native" or term.data in ("offerable?", "distance", "linked?"):

@@ -10,27 +10,35 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.effort import (
+    ORDER_OF_TRAILS,
+    PAIRS_OF_SESSIONS,
+    SET_FOR_EACH_MEMBER,
+    Unplannable,
+)
 from wsdm_adapt.asl.plan.formulas.terms import (
     SETS,
     Kind,
     Term,
-    by_session,
     dimensions,
     is_level,
+    varies_by_session,
     walk,
 )
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, held
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, single_cell
 
 Builder: TypeAlias = Callable[["Emitter", Term], Code]
-_PURE = ("constant", "axis", "select", "not", "and", "<", "=", "+", "-", "*", "/")
-BUILDERS: dict[str, Builder] = {}
+
+_BUILDERS: dict[str, Builder] = {}
+_ARITHMETIC = ("constant", "axis", "select", "not", "and", "<", "=", "+", "-", "*", "/")
 
 
 def emits(*ops: str) -> Callable[[Builder], Builder]:
+    """Marks the function that builds the closure for a term with one of these operations."""
+
     def enter(builder: Builder) -> Builder:
-        BUILDERS.update(dict.fromkeys(ops, builder))
+        _BUILDERS.update(dict.fromkeys(ops, builder))
         return builder
 
     return enter
@@ -44,6 +52,7 @@ class Emitter:
         # A term is kept if it is used twice, or in each round of a fold that does not change it.
         kept = {term for term, count in uses.items() if count > 1}
         kept |= {x for term in terms for x in term.args if x.holes < term.holes}
+        # Kernels ask an axis for its set, and a fold passes values to its rounds through slots.
         kept |= {term.args[0] for term in terms if term.op == "axis"}
         kept |= {term for term in terms if term.op in ("hole", "fold")}
         self.slots = {term: slot for slot, term in enumerate(kept)}
@@ -56,40 +65,26 @@ class Emitter:
         return self._codes[term]
 
     def _build(self, term: Term) -> Code:
-        if term.op not in BUILDERS:
+        if term.op not in _BUILDERS:
             raise Unplannable(_why_not(term))
         if term.kind in SETS and term.axes and term.op != "native":
-            raise Unplannable("it needs a set that is made anew for each member of an outer loop")
+            raise Unplannable(SET_FOR_EACH_MEMBER)
         if sum(axis.kind is Kind.SESSION for axis in term.axes) > 1:
-            raise Unplannable("it compares sessions with each other")
-        compute = BUILDERS[term.op](self, term)
-        if term.axes and all(map(is_level, term.axes)) and all(map(_is_fixed, walk(term))):
+            raise Unplannable(PAIRS_OF_SESSIONS)
+        compute = _BUILDERS[term.op](self, term)
+        if _is_the_same_in_every_run(term):
             return _once(compute)
         if term not in self.slots or term.op in ("constant", "hole"):
             return compute
-        slot = self.slots[term]
-        is_large = len(term.axes) > 1 or by_session(term)
-
-        def kept(frame: Frame) -> Any:
-            value = frame.slots[slot]
-            if value is None:
-                value = frame.slots[slot] = compute(frame)
-            return value
-
-        def counted(frame: Frame) -> Any:
-            if frame.slots[slot] is None and type(value := kept(frame)) is np.ndarray:
-                frame.held += value.nbytes // 8
-                if frame.held > MAX_HELD:
-                    raise GiveUp
-            return frame.slots[slot]
-
-        return counted if is_large else kept
+        is_large = len(term.axes) > 1 or varies_by_session(term)
+        return _kept(_counted(compute) if is_large else compute, self.slots[term])
 
     def aligned(self, term: Term, axes: tuple[Term, ...]) -> Code:
         """For use beside arrays with these dimensions. A closed number stays a Python number."""
         code, own = self(term), dimensions(term.axes)
         if not own:
-            return code if term.kind in DTYPES or not axes else lambda frame: held(code(frame))
+            is_object = axes and term.kind not in DTYPES
+            return (lambda frame: single_cell(code(frame))) if is_object else code
         if own == axes:
             return code
         order = [own.index(axis) for axis in axes if axis in own]
@@ -111,14 +106,40 @@ class Emitter:
             return code
         return lambda frame: np.asarray(code(frame)).reshape(shape)
 
-    def size(self, axis: Term) -> Code:
-        members = self(axis.args[0])
-        return lambda frame: members(frame).size
+    def full(self, term: Term, axis: Term, axes: tuple[Term, ...] = ()) -> Code:
+        """Like `array`, but never `Coded`, and with a value for every member of the axis."""
+        axes = axes or (axis,)
+        code, members, place = self.array(term, axes), self(axis.args[0]), axes.index(axis)
+        return lambda frame: stretched(frame.expand(code(frame)), place, members(frame).size)
 
 
-def _is_fixed(term: Term) -> bool:
-    """Whether it gives the same in every run, if its arguments do."""
-    return term.op in _PURE or (term.op == "levels" and term.data)
+def _is_the_same_in_every_run(term: Term) -> bool:
+    """As a table is that holds arithmetic on nothing but "viewed" and "not viewed"."""
+    if not term.axes or not all(map(is_level, term.axes)):
+        return False
+    return all(x.op in _ARITHMETIC or (x.op == "levels" and x.data) for x in walk(term))
+
+
+def _kept(compute: Code, slot: int) -> Code:
+    def kept(frame: Frame) -> Any:
+        value = frame.slots[slot]
+        if value is None:
+            value = frame.slots[slot] = compute(frame)
+        return value
+
+    return kept
+
+
+def _counted(compute: Code) -> Code:
+    def counted(frame: Frame) -> Any:
+        value = compute(frame)
+        if type(value) is np.ndarray:
+            frame.cells_held += value.nbytes // 8
+            if frame.cells_held > MAX_HELD:
+                raise GiveUp
+        return value
+
+    return counted
 
 
 def _once(compute: Code) -> Code:
@@ -138,14 +159,8 @@ def stretched(array: Array, place: int, size: int) -> Array:
     return np.broadcast_to(array, (*array.shape[:place], size, *array.shape[place + 1 :]))
 
 
-def along(emit: Emitter, term: Term, axis: Term, axes: tuple[Term, ...] = ()) -> Code:
-    """The term as a plain array that has a value for every member of the axis."""
-    axes = axes or (axis,)
-    code, size, place = emit.array(term, axes), emit.size(axis), axes.index(axis)
-    return lambda frame: stretched(frame.expand(code(frame)), place, size(frame))
-
-
 def result_of(term: Term, array: Any) -> Any:
+    """The array, or for a closed term the Python value in its one cell."""
     return array if term.axes else np.asarray(array).item()
 
 
@@ -154,4 +169,4 @@ def _why_not(term: Term) -> str:
         return str(term.data)
     if term.op == "result":
         return f"it computes with `{term.data.name}`, a link that it has just added"
-    return "it depends on the order of a trail that differs for each member of an outer loop"
+    return ORDER_OF_TRAILS

@@ -8,8 +8,9 @@ import numpy as np
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import UNSET, Fold, Term, dimensions, walk
+from wsdm_adapt.asl.plan.kernels.boxing import members_of
 from wsdm_adapt.asl.plan.kernels.coded import on_table
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, held, members_of
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, single_cell
 
 _UNASSIGNED = object()
 
@@ -39,7 +40,7 @@ def _fold(emit: Emitter, term: Term) -> Code:
         slots, values = frame.slots, [initial(frame) for initial in initials]
         for member in members_of(members(frame)).tolist():
             frame.run.spend(cost)
-            slots[member_slot], cells_held = member, frame.held
+            slots[member_slot], cells_held = member, frame.cells_held
             for slot in stale_slots:
                 slots[slot] = None
             for slot, value in zip(hole_slots, values, strict=True):
@@ -47,7 +48,7 @@ def _fold(emit: Emitter, term: Term) -> Code:
             if not goes_on(frame):
                 break
             values = [update(frame) for update in updates]
-            frame.held = cells_held
+            frame.cells_held = cells_held
         return values
 
     return run_rounds
@@ -72,7 +73,7 @@ def _item(emit: Emitter, term: Term) -> Code:
         if not index:
             return value
         if not hole.axes:
-            value = np.asarray(value) if term.kind in DTYPES else held(value)
+            value = np.asarray(value) if term.kind in DTYPES else single_cell(value)
         return on_table(value, lambda table: table[index])
 
     return item

@@ -8,18 +8,19 @@ from wsdm_adapt.asl.natives.elements import audience_class, audience_index
 from wsdm_adapt.asl.natives.usage import trail
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.emitting.values import one_by_one
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.effort import PAIRS_OF_SESSIONS, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
     Kind,
     Term,
-    by_session,
     dimensions,
     is_session_axis,
+    varies_by_session,
 )
 from wsdm_adapt.asl.plan.kernels import across, cells, counting
+from wsdm_adapt.asl.plan.kernels.boxing import boxed, everyone, unboxed
 from wsdm_adapt.asl.plan.kernels.coded import Classes, Coded, on_table
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp, boxed, everyone, unboxed
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.history import Cohort
 
@@ -62,7 +63,7 @@ def _viewer_counts(emit: Emitter, term: Term) -> Code:
 
 @emits("offerable")
 def _offerable(emit: Emitter, term: Term) -> Code:
-    return lambda frame: counting.by_node(frame.run, frame.run.offerable)
+    return lambda frame: counting.padded(frame.run, frame.run.offerable)
 
 
 @emits("distances")
@@ -77,7 +78,7 @@ def _pick(emit: Emitter, term: Term) -> Code:
     if not term.axes:
         convert = float if term.kind is Kind.NUMBER else bool
         return lambda frame: convert(by_node(frame)[node(frame)])
-    if by_session(term):
+    if varies_by_session(term):
         return lambda frame: on_table(node(frame), by_node(frame).astype(dtype).take)
     return lambda frame: counting.picked(by_node(frame), node(frame)).astype(dtype, copy=False)
 
@@ -97,12 +98,12 @@ def _cohort(emit: Emitter, session: Term) -> Code:
 @emits("views", "viewed")
 def _views(emit: Emitter, term: Term) -> Code:
     node, session = term.args
-    if not by_session(term):
+    if not varies_by_session(term):
         return _views_of_chosen(emit, term)
     cohort, nodes, is_binary = _cohort(emit, session), emit(node), term.op == "viewed"
     if not node.axes:
         return lambda frame: counting.views_of_node(cohort(frame), nodes(frame), is_binary)
-    if by_session(node):
+    if varies_by_session(node):
         raise Unplannable("it reads a node that it works out anew for each session")
 
     def table(frame: Frame) -> Any:
@@ -130,8 +131,8 @@ def _views_of_chosen(emit: Emitter, term: Term) -> Code:
 
 @emits("together")
 def _together(emit: Emitter, term: Term) -> Code:
-    if by_session(term):
-        raise Unplannable("it compares sessions with each other")
+    if varies_by_session(term):
+        raise Unplannable(PAIRS_OF_SESSIONS)
     cohort, axes = emit(term.args[0]), dimensions(term.axes)
     nodes = [emit.array(node, axes) for node in term.args[1:]]
     return lambda frame: counting.together(frame, cohort(frame), *[x(frame) for x in nodes])
@@ -157,8 +158,8 @@ def _across_nodes(emit: Emitter, term: Term) -> Code:
 
 @emits("across sessions")
 def _across_sessions(emit: Emitter, term: Term) -> Code:
-    if by_session(term):
-        raise Unplannable("it compares sessions with each other")
+    if varies_by_session(term):
+        raise Unplannable(PAIRS_OF_SESSIONS)
     session, table, *rest = term.args
     levels, nodes, axes = rest[: len(rest) // 2], rest[len(rest) // 2 :], dimensions(term.axes)
     formula, cohort = emit.array(table, (session, *levels, *axes)), _cohort(emit, session)
@@ -186,7 +187,7 @@ def _track(emit: Emitter, term: Term) -> Code:
             return Coded(Classes(codes, count), np.arange(count, dtype=np.float64))
 
         return of_sessions
-    if element.kind is Kind.NODE and element.axes and not by_session(element):
+    if element.kind is Kind.NODE and element.axes and not varies_by_session(element):
         nodes = emit(element)
         return lambda frame: frame.run.model.audience_index.take(nodes(frame)).astype(np.float64)
 
@@ -196,7 +197,7 @@ def _track(emit: Emitter, term: Term) -> Code:
     return one_by_one(emit, term, call, term.args)
 
 
-def pattern(emit: Emitter, name: str, parts: tuple[Term, ...], varying: Term) -> Code:
+def cell_pattern(emit: Emitter, name: str, parts: tuple[Term, ...], varying: Term) -> Code:
     """The cells that differ only in the part `varying`."""
     fixed = [(part.kind, emit(part)) for part in parts if part is not varying]
     place = 1 + parts.index(varying)
@@ -219,16 +220,20 @@ def _key(run: Run, name: str, elements: list[Any]) -> tuple[Any, ...]:
 @emits("read")
 def _read(emit: Emitter, term: Term) -> Code:
     varying = [part for part in term.args if part.axes]
-    if len(varying) != 1 or varying[0].op != "axis" or varying[0].kind is Kind.OTHER:
-        kinds = [part.kind for part in term.args]
+    if len(varying) == 1 and varying[0].op == "axis" and varying[0].kind is not Kind.OTHER:
+        return _read_column(emit, term, varying[0])
+    kinds = [part.kind for part in term.args]
 
-        def read(run: Run, *parts: Any) -> Any:
-            elements = [boxed(run, kind, part) for kind, part in zip(kinds, parts, strict=True)]
-            return unboxed(run, term.kind, run.read(_key(run, term.data, elements)))
+    def read(run: Run, *parts: Any) -> Any:
+        elements = [boxed(run, kind, part) for kind, part in zip(kinds, parts, strict=True)]
+        return unboxed(run, term.kind, run.read(_key(run, term.data, elements)))
 
-        return one_by_one(emit, term, read, term.args)
-    (axis,) = varying
-    keys, members = pattern(emit, term.data, term.args, axis), emit(axis.args[0])
+    return one_by_one(emit, term, read, term.args)
+
+
+def _read_column(emit: Emitter, term: Term, axis: Term) -> Code:
+    """One cell for each of some nodes or sessions."""
+    keys, members = cell_pattern(emit, term.data, term.args, axis), emit(axis.args[0])
     read_all = cells.node_cells if axis.kind is Kind.NODE else cells.session_cells
 
     def typed(values: Any) -> Any:

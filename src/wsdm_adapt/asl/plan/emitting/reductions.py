@@ -5,34 +5,31 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits, result_of, stretched
+from wsdm_adapt.asl.plan.formulas.effort import PAIRS_OF_SESSIONS, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import ONE, TRUE, Term, dimensions, is_session_axis
 from wsdm_adapt.asl.plan.kernels.across import IDENTITIES, UFUNCS, repeated
-from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
-from wsdm_adapt.asl.plan.kernels.frame import (
-    Code,
-    Frame,
-)
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame
 
 
-def _with(axis: Term, term: Term) -> tuple[Term, ...]:
+def _dimensions_inside(axis: Term, term: Term) -> tuple[Term, ...]:
     """The dimensions of what a binder consumes."""
     if is_session_axis(axis) and any(is_session_axis(x) and x is not axis for x in term.axes):
-        raise Unplannable("it compares sessions with each other")
+        raise Unplannable(PAIRS_OF_SESSIONS)
     return dimensions(term.axes | {axis})
 
 
 @emits(*UFUNCS)
 def _reduce(emit: Emitter, term: Term) -> Code:
     axis, guard, value = term.args
-    axes, size = _with(axis, term), emit.size(axis)
+    axes, members = _dimensions_inside(axis, term), emit(axis.args[0])
     guards, values, place = emit.array(guard, axes), emit.array(value, axes), axes.index(axis)
     ufunc, identity = UFUNCS[term.op], IDENTITIES[term.op]
     nothing = result_of(term, np.full((1,) * len(term.axes), identity))
 
     def reduce(frame: Frame) -> Any:
-        if not (count := size(frame)):
+        if not (count := members(frame).size):
             return nothing
         table = values(frame)
         if guard is not TRUE and is_session_axis(axes[0]):
@@ -40,12 +37,12 @@ def _reduce(emit: Emitter, term: Term) -> Code:
         elif guard is not TRUE:
             frame.afford(np.broadcast(chosen := guards(frame), table).size)
             table = np.where(chosen, table, identity)
-        if type(table) is Coded and not place:
+        if type(table) is not Coded:
+            return result_of(term, ufunc.reduce(stretched(table, place, count), place))
+        if axis is axes[0]:
             sizes = table.classes.sizes.reshape(-1, *[1] * len(term.axes))
             return result_of(term, repeated(term.op, table.table, sizes))
-        return result_of(
-            term, on_table(table, lambda x: ufunc.reduce(stretched(x, place, count), place))
-        )
+        return Coded(table.classes, ufunc.reduce(stretched(table.table, place, count), place))
 
     return reduce
 
@@ -53,8 +50,8 @@ def _reduce(emit: Emitter, term: Term) -> Code:
 def _guarded(emit: Emitter, term: Term) -> Code:
     """A binder's guard and value as plain arrays of one shape, with its axis last."""
     axis, guard, value = term.args
-    axes = _with(axis, term)
-    codes, place = [along(emit, each, axis, axes) for each in (guard, value)], axes.index(axis)
+    axes = _dimensions_inside(axis, term)
+    codes, place = [emit.full(each, axis, axes) for each in (guard, value)], axes.index(axis)
 
     def guarded(frame: Frame) -> Any:
         arrays = np.broadcast_arrays(*[code(frame) for code in codes])
@@ -70,15 +67,14 @@ def _taken(values: Array, places: Ints) -> Array:
 
 @emits("first", "last")
 def _end(emit: Emitter, term: Term) -> Code:
-    guarded, step = _guarded(emit, term), 1 if term.op == "first" else -1
-
     axis, guard, value = term.args
-    axes = _with(axis, term)
-    table, place = along(emit, value, axis, axes), axes.index(axis)
+    axes, guarded = _dimensions_inside(axis, term), _guarded(emit, term)
+    table, place = emit.full(value, axis, axes), axes.index(axis)
+    end_place, step = (0, 1) if term.op == "first" else (-1, -1)
 
     def end(frame: Frame) -> Any:
         if guard is TRUE and (every := table(frame)).shape[place]:
-            return result_of(term, every.take(min(step, 0), place))
+            return result_of(term, every.take(end_place, place))
         guards, values = (array[..., ::step] for array in guarded(frame))
         if not guards.shape[-1]:
             return result_of(term, np.zeros(values.shape[:-1], values.dtype))
@@ -112,10 +108,10 @@ def _median(emit: Emitter, term: Term) -> Code:
 def _prefix(emit: Emitter, term: Term) -> Code:
     axis, value = term.args
     if value is ONE:
-        size = emit.size(axis)
-        return lambda frame: np.arange(size(frame), dtype=np.float64)
+        members = emit(axis.args[0])
+        return lambda frame: np.arange(members(frame).size, dtype=np.float64)
     axes = dimensions(term.axes)
-    values, place = along(emit, value, axis, axes), axes.index(axis)
+    values, place = emit.full(value, axis, axes), axes.index(axis)
 
     def prefix(frame: Frame) -> Array:
         steps = np.moveaxis(values(frame), place, 0)

@@ -7,21 +7,14 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, along, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits, result_of, stretched
+from wsdm_adapt.asl.plan.formulas.effort import SET_FOR_EACH_MEMBER, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, TRUE, Kind, Term, is_session_axis
 from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, by_mark
+from wsdm_adapt.asl.plan.kernels.boxing import as_set, members_of, unboxed
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
 from wsdm_adapt.asl.plan.kernels.counting import NO_AND_YES
-from wsdm_adapt.asl.plan.kernels.frame import (
-    DTYPES,
-    Code,
-    Frame,
-    GiveUp,
-    as_set,
-    members_of,
-    unboxed,
-)
+from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp
 from wsdm_adapt.asl.plan.kernels.ranking import Ranked, lowest
 from wsdm_adapt.asl.values import Session, Set
 
@@ -37,7 +30,7 @@ def _at(members: Any, positions: Ints) -> Any:
 @emits("axis")
 def _axis(emit: Emitter, term: Term) -> Code:
     if term.args[0].axes:
-        raise Unplannable("it walks a set that is made anew for each member of an outer loop")
+        raise Unplannable(SET_FOR_EACH_MEMBER)
     members = emit(term.args[0])
     return (lambda frame: members(frame).rows) if term.kind is Kind.SESSION else members
 
@@ -94,20 +87,20 @@ def _distinct(emit: Emitter, term: Term) -> Code:
 @emits("collect")
 def _collect(emit: Emitter, term: Term) -> Code:
     axis, guard, value = term.args
-    members, chosen = emit(axis.args[0]), along(emit, guard, axis)
+    members, chosen = emit(axis.args[0]), emit.full(guard, axis)
     if value is axis and axis.kind is Kind.SESSION:
         answers = emit.array(guard, (axis,))
 
         def sessions(frame: Frame) -> Any:
             cohort, answer = members(frame), answers(frame)
             is_in_bits = type(answer) is Coded and isinstance(answer.classes, BitClasses)
-            found = answer.classes.chosen(answer.table) if is_in_bits else None
+            found = answer.classes.cohort_of(answer.table) if is_in_bits else None
             return found or cohort.where(stretched(frame.expand(answer), 0, cohort.size))
 
         return sessions
     if value is axis:
         return lambda frame: _at(members(frame), chosen(frame).nonzero()[0])
-    values = along(emit, value, axis)
+    values = emit.full(value, axis)
 
     def collect(frame: Frame) -> Any:
         if guard is TRUE:
@@ -134,7 +127,7 @@ def _sort(emit: Emitter, term: Term) -> Code:
         if term.kind is Kind.SESSIONS:
             return Ranked(source, values)
         if term.kind is Kind.OTHERS and all(type(member) is Session for member in source.flat):
-            raise GiveUp
+            raise GiveUp  # Sessions break ties in their own way.
         return source.take(values.argsort(kind="stable"))
 
     return sort
@@ -143,9 +136,10 @@ def _sort(emit: Emitter, term: Term) -> Code:
 @emits("subset")
 def _subset(emit: Emitter, term: Term) -> Code:
     source, (first, last) = term.args[0], map(emit, term.args[1:])
+    # Sessions are sorted lazily anyway. Nodes and numbers are sorted here, as far as is needed.
     is_top = source.op == "sort" and source.kind in (Kind.NODES, Kind.NUMBERS)
     members = emit(source.args[0].args[0] if is_top else source)
-    keys = along(emit, source.args[1], source.args[0]) if is_top else None
+    keys = emit.full(source.args[1], source.args[0]) if is_top else None
 
     def subset(frame: Frame) -> Any:
         every = members(frame)
@@ -160,12 +154,11 @@ def _subset(emit: Emitter, term: Term) -> Code:
 
 @emits("head")
 def _head(emit: Emitter, term: Term) -> Code:
-    """The members whose position from 0 is below a limit, or with `data` also equal to it."""
-    members, limit = map(emit, term.args)
+    (members, limit), is_inclusive = map(emit, term.args), term.data
 
     def head(frame: Frame) -> Any:
         every, bound = members(frame), limit(frame)
-        count = math.floor(bound) + 1 if term.data else math.ceil(bound)
+        count = math.floor(bound) + 1 if is_inclusive else math.ceil(bound)
         return _at(every, np.arange(max(min(count, every.size), 0)))
 
     return head
@@ -174,7 +167,7 @@ def _head(emit: Emitter, term: Term) -> Code:
 @emits("project")
 def _project(emit: Emitter, term: Term) -> Code:
     if term.args[0].axes:
-        raise Unplannable("it takes a position in a set that is made anew for each member")
+        raise Unplannable(SET_FOR_EACH_MEMBER)
     members, position = map(emit, term.args)
 
     def project(frame: Frame) -> Any:
@@ -202,7 +195,7 @@ def _length(emit: Emitter, term: Term) -> Code:
 @emits("contains")
 def _contains(emit: Emitter, term: Term) -> Code:
     if term.args[0].axes:
-        raise Unplannable("it searches a set that is made anew for each member of an outer loop")
+        raise Unplannable(SET_FOR_EACH_MEMBER)
     members, element = emit(term.args[0]), term.args[1]
 
     def marks(frame: Frame) -> Array:

@@ -13,8 +13,16 @@ from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS
 from wsdm_adapt.asl.natives.elements import audience_index, current_session
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.formulas.algebra import ON_CONSTANTS, box
-from wsdm_adapt.asl.plan.formulas.terms import SETS, UNSET, Kind, Term, by_session, dimensions
-from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp, boxed, unboxed
+from wsdm_adapt.asl.plan.formulas.terms import (
+    TRUE,
+    UNSET,
+    Kind,
+    Term,
+    dimensions,
+    varies_by_session,
+)
+from wsdm_adapt.asl.plan.kernels.boxing import boxed, unboxed
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp
 from wsdm_adapt.asl.run import Run, finite
 from wsdm_adapt.asl.values import Audience
 
@@ -24,6 +32,10 @@ def _divide(dividend: Any, divisor: Any) -> Any:
         return dividend / (divisor or np.inf)
     # Dividing by infinity gives the 0 that ASL asks for, and is faster than a masked division.
     return dividend / np.where(divisor == 0, np.inf, divisor)
+
+
+def _equal(run: Run, left: Any, right: Any) -> Any:
+    return operators.binary(run, "=", left, right)
 
 
 _ON_SCALARS: dict[str, Callable[..., Any]] = {**ON_CONSTANTS, "root": sqrt, "not": operator.not_}
@@ -42,11 +54,12 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 
 
-def cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands: Term) -> Code:
+def _cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands: Term) -> Code:
     axes = dimensions(term.axes)
     codes = [emit.aligned(operand, axes) for operand in operands]
-    if by_session(term):
+    if varies_by_session(term):
         return lambda frame: frame.lift(operate, *[code(frame) for code in codes])
+    # These make no table larger than one that has been paid for.
     if len(codes) == 1:
         (only,) = codes
         return lambda frame: operate(only(frame))
@@ -74,7 +87,7 @@ def one_by_one(
     def each(frame: Frame) -> Any:
         operate = partial(frame.each, partial(call, frame.run), term.kind)
         values = [code(frame) for code in codes]
-        return frame.lift(operate, *values) if by_session(term) else operate(*values)
+        return frame.lift(operate, *values) if varies_by_session(term) else operate(*values)
 
     return each
 
@@ -107,23 +120,22 @@ def _unset(emit: Emitter, term: Term) -> Code:
 @emits("check")
 def _check(emit: Emitter, term: Term) -> Code:
     condition, value = map(emit, term.args)
-    if term.args[0].op == "constant":
-        return value if term.args[0].data else condition
+    if term.args[0] is TRUE:
+        return value
     return lambda frame: condition(frame) and value(frame)
 
 
 @emits(*_ON_ARRAYS)
 def _operator(emit: Emitter, term: Term) -> Code:
     if term.op == "=" and term.args[0].kind is Kind.OTHER:
-        return one_by_one(
-            emit, term, lambda run, *both: operators.binary(run, "=", *both), term.args
-        )
+        return one_by_one(emit, term, _equal, term.args)
     if term.op == "and" and not term.args[0].axes:
         return _short_circuit(emit, term)
-    if term.op == "and" and len(term.axes) == 1 and term.args[1].axes and not by_session(term):
+    is_one_row = len(term.axes) == 1 and not varies_by_session(term)
+    if term.op == "and" and is_one_row and term.args[1].axes:
         return _unless_nowhere(emit, term)
     if term.axes:
-        return cellwise(emit, term, _ON_ARRAYS[term.op], *term.args)
+        return _cellwise(emit, term, _ON_ARRAYS[term.op], *term.args)
     operate, left = _ON_SCALARS[term.op], emit(term.args[0])
     if len(term.args) == 1:
         return lambda frame: operate(left(frame))
@@ -134,6 +146,7 @@ def _operator(emit: Emitter, term: Term) -> Code:
 
 
 def _short_circuit(emit: Emitter, term: Term) -> Code:
+    """An `and` whose left side is the same for all cells."""
     left, right = map(emit, term.args)
     nowhere = np.zeros((1,) * len(term.axes), np.bool_) if term.axes else False
     return lambda frame: right(frame) if left(frame) else nowhere
@@ -142,7 +155,12 @@ def _short_circuit(emit: Emitter, term: Term) -> Code:
 def _unless_nowhere(emit: Emitter, term: Term) -> Code:
     """Often no node passes a threshold, and the conditions after it need not be looked at."""
     left, right = map(emit, term.args)
-    return lambda frame: x & right(frame) if np.count_nonzero(x := left(frame)) else x
+
+    def both(frame: Frame) -> Any:
+        passed = left(frame)
+        return passed & right(frame) if np.count_nonzero(passed) else passed
+
+    return both
 
 
 @emits("select")
@@ -153,7 +171,7 @@ def _select(emit: Emitter, term: Term) -> Code:
         test, if_so, if_not = emit(condition), emit.array(then, axes), emit.array(otherwise, axes)
         return lambda frame: if_so(frame) if test(frame) else if_not(frame)
     if UNSET not in (then, otherwise):
-        return cellwise(emit, term, np.where, *term.args)
+        return _cellwise(emit, term, np.where, *term.args)
 
     # A variable that only some members have assigned. The evaluator reports it if one reads it.
     chosen, value = emit(condition), emit.array(otherwise if then is UNSET else then, axes)
@@ -168,13 +186,10 @@ def _select(emit: Emitter, term: Term) -> Code:
 
 @emits("box")
 def _box(emit: Emitter, term: Term) -> Code:
-    kind, name = term.args[0].kind, term.args[0].data
-    if term.args[0].op == "input":
-        return lambda frame: frame.variables[name]
-    if not term.axes:
-        value = emit(term.args[0])
-        return lambda frame: boxed(frame.run, kind, value(frame))
-    return one_by_one(emit, term, lambda run, value: boxed(run, kind, value), term.args)
+    (inner,) = term.args
+    if inner.op == "input":
+        return lambda frame: frame.variables[inner.data]
+    return one_by_one(emit, term, lambda run, value: boxed(run, inner.kind, value), term.args)
 
 
 @emits("unbox")
@@ -204,7 +219,6 @@ def _native(emit: Emitter, term: Term) -> Code:
 def _set_algebra(emit: Emitter, term: Term) -> Code:
     """Of numbers and mixed values. Sets of nodes and of sessions have been lowered."""
     sign, kind = {"intersection": "INTERSECT"}.get(term.op, term.op.upper()), term.kind
-    assert kind in SETS
 
     def call(run: Run, left: Any, right: Any) -> Any:
         result = operators.binary(run, sign, boxed(run, kind, left), boxed(run, kind, right))

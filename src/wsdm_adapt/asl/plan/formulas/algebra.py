@@ -23,6 +23,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Term,
     constant,
     make,
+    other_argument,
     unknown,
     walk,
 )
@@ -42,6 +43,7 @@ def arithmetic(sign: str, left: Term, right: Term) -> Term:
         return left
     if (sign, left) in (("+", ZERO), ("*", ONE)):
         return right
+    # `min({views, 1})` and `views / views` are two ways to turn a count into a 1 or a 0.
     for count, other in (left, right), (right, left):
         is_capped = (sign, other) in (("lesser", ONE), ("/", count))
         if is_capped and (is_positive := _positive(count)):
@@ -53,7 +55,7 @@ add = partial(arithmetic, "+")
 
 
 def _positive(term: Term) -> Term | None:
-    """For a term made of view counts, and so whole and not negative, when it is above 0."""
+    """The condition that the term is above 0, if it is made of view counts alone; else None."""
     if term.op == "views":
         return make("viewed", Kind.BOOLEAN, *term.args)
     if term.op in ("+", "*", "lesser", "greater") and term.depth < 20:
@@ -124,7 +126,12 @@ def every(conditions: Iterable[Term]) -> Term:
     return reduce(both, conditions, TRUE)
 
 
+def some(conditions: Iterable[Term]) -> Term:
+    return reduce(either, conditions, FALSE)
+
+
 def conjuncts(condition: Term) -> list[Term]:
+    """The conditions that it joins with `and`."""
     found: dict[Term, None] = {}
     pending, seen = [condition], {TRUE}
     while pending:
@@ -144,10 +151,10 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
         return select(both(condition, then.args[0]), then.args[1], otherwise)
     kind = common_kind(then.kind, otherwise.kind)
     if kind is None:
-        return unknown(
-            then.kind, "a variable holds a set at one time and something else at another"
-        )
+        reason = "a variable holds a set at one time and something else at another"
+        return unknown(then.kind, reason)
     then, otherwise = widen(then, kind), widen(otherwise, kind)
+    # A choice with `true` or `false` on one side is an `or` or an `and`.
     if then.kind is otherwise.kind is Kind.BOOLEAN and {then, otherwise} & {TRUE, FALSE}:
         if then.op != "constant":
             condition, then, otherwise = negate(condition), otherwise, then
@@ -156,6 +163,7 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def common_kind(first: Kind, second: Kind) -> Kind | None:
+    """The kind that can hold both. There is none for a set and a single value."""
     for one, other in (first, second), (second, first):
         if one in (other, Kind.NONE) or (one is Kind.EMPTY and other in SETS):
             return other
@@ -191,6 +199,7 @@ def demand(term: Term, kind: Kind) -> Term:
 def reduction(op: str, axis: Term, guard: Term, value: Term) -> Term:
     """With no member to cover, `first` and `last` give a value that must not be used."""
     identity = IDENTITY.get(op)
+    # A member that gives the identity may as well fail the guard.
     while value.op == "select" and identity in value.args[1:]:
         condition, then, otherwise = value.args
         if then is identity:
@@ -211,16 +220,18 @@ def reduction(op: str, axis: Term, guard: Term, value: Term) -> Term:
 
 def _single_member(axis: Term, guard: Term, value: Term) -> Term | None:
     """The node that the guard says the member must be, as in `forEach m in S: if m = n`."""
-    for condition in conjuncts(guard) if axis.kind is Kind.NODE else ():
+    if axis.kind is not Kind.NODE:
+        return None
+    for condition in conjuncts(guard):
         if condition.op == "=" and axis in condition.args:
-            other = condition.args[condition.args[0] is axis]
-            if axis not in other.axes and not counts_along(axis, guard, value):
+            other = other_argument(condition, axis)
+            if axis not in other.axes and not depends_on_position(axis, guard, value):
                 return other
     return None
 
 
-def counts_along(axis: Term, *terms: Term) -> bool:
-    """Whether a term depends on which other members the axis has, and not just on its own."""
+def depends_on_position(axis: Term, *terms: Term) -> bool:
+    """Whether a term depends on the members before its own, so that none may be left out."""
     return any(term.op == "prefix" and term.args[0] is axis for term in walk(*terms))
 
 
@@ -229,7 +240,6 @@ def exists(axis: Term, guard: Term) -> Term:
 
 
 def prefix(axis: Term, value: Term) -> Term:
-    """For each member, the sum of the value over the members before it."""
     return ZERO if value is ZERO else make("prefix", Kind.NUMBER, axis, value)
 
 
@@ -246,6 +256,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
 
 
 def rebuild(term: Term, args: Iterable[Term]) -> Term:
+    """The same operation on other arguments, simplified again."""
     args = tuple(args)
     if args == term.args:
         return term

@@ -27,17 +27,21 @@ def prune(value: Term, given: Term) -> Term:
             return term
         condition, then, otherwise = term.args
         if_so, if_not = both(path, condition), both(path, negate(condition))
-        if not is_possible(if_not):
+        if not _is_possible(if_not):
             return visit(then, path)
-        if not is_possible(if_so):
+        if not _is_possible(if_so):
             return visit(otherwise, path)
         return select(condition, visit(then, if_so), visit(otherwise, if_not))
 
     return visit(value, given)
 
 
-def is_possible(condition: Term) -> bool:
-    """False only if the condition can never hold. Each bit of an integer is a truth-table row."""
+def _is_possible(condition: Term) -> bool:
+    """False only if the condition can never hold.
+
+    This fills in a truth table. An integer is one of its columns, with a bit for each row, and an
+    *atom* is a part of the condition that is not looked into.
+    """
     atoms: dict[Hashable, int] = {}
 
     def atom(key: Hashable) -> int:

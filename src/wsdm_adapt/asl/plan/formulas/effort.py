@@ -1,4 +1,4 @@
-"""A limit on the work of planning, since a short policy can stand for an enormous formula."""
+"""Refusing to plan, and a limit on the work: a short policy can stand for an enormous formula."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,13 @@ from wsdm_adapt.asl.syntax import Position
 _PER_PLAN = 60_000
 _PER_POLICY = 600_000
 
-_left: ContextVar[list[int] | None] = ContextVar("effort left", default=None)
+# Terms are made everywhere, so the count is not passed along. It is None outside of planning.
+_left: ContextVar[int | None] = ContextVar("effort left", default=None)
+
+# Reasons that several stages may be the first to meet.
+PAIRS_OF_SESSIONS = "it compares sessions with each other"
+SET_FOR_EACH_MEMBER = "it needs a set that is made anew for each member of an outer loop"
+ORDER_OF_TRAILS = "it depends on the order of a trail that differs for each member of an outer loop"
 
 
 class Unplannable(Exception):
@@ -31,18 +37,30 @@ class Effort:
     @contextmanager
     def for_one_plan(self) -> Iterator[None]:
         granted = min(_PER_PLAN, self._left)
-        token = _left.set(left := [granted])
+        token = _left.set(granted)
         try:
             yield
         except RecursionError:
             raise Unplannable("it is nested too deeply") from None
         finally:
+            self._left -= granted - (_left.get() or 0)
             _left.reset(token)
-            self._left -= granted - left[0]
+
+
+@contextmanager
+def planning(at: Position) -> Iterator[None]:
+    """Charges for one rule or expression, and gives its place to a refusal that has none."""
+    spend()
+    try:
+        yield
+    except Unplannable as refusal:
+        refusal.at = refusal.at or at
+        raise
 
 
 def spend() -> None:
-    if left := _left.get():
-        if left[0] <= 0:
-            raise Unplannable("it is too long to plan")
-        left[0] -= 1
+    left = _left.get()
+    if left == 0:
+        raise Unplannable("it is too long to plan")
+    if left:
+        _left.set(left - 1)

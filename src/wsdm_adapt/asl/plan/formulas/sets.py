@@ -1,7 +1,8 @@
 """Builds terms for sets.
 
 A closed set is an array at run time. A set that differs along an axis, such as each session's
-trail, is never built: whatever uses it is rewritten as a guarded loop over a closed set.
+trail, is never built: whatever uses it is rewritten as a guarded loop over a closed set, which is
+called a *part*. The trail of `s` is the part "each node `n` of `Nodes` for which `viewed(n, s)`".
 """
 
 from collections.abc import Callable, Iterable
@@ -9,13 +10,12 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.effort import SET_FOR_EACH_MEMBER, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
     NODES,
     ONE,
-    SESSIONS,
     SET_OF,
     SETS,
     TRUE,
@@ -53,7 +53,7 @@ class Part(NamedTuple):
 
 
 def parts(members: Term, origin: Origin = None, *, unbuilt: bool = False) -> list[Part]:
-    """The set as consecutive parts. `unbuilt` takes apart a closed set of numbers too."""
+    """The set as consecutive parts. With `unbuilt`, a closed map or list is not built either."""
     if members.kind not in SETS:
         raise Unplannable(f"it uses {members.kind.value} where a set is needed")
     if members.op == "empty" or members.kind is Kind.EMPTY:
@@ -88,7 +88,7 @@ def _open_parts(members: Term, origin: Origin, inner: Callable[[Term], list[Part
             return [part._replace(is_ordered=False) for part in inner(source)]
         case Term("union" | "difference") if members.kind in ELEMENT_SETS:
             return inner(spelled_out(members))
-    raise Unplannable("it walks a set that is made anew for each member of an outer loop")
+    raise Unplannable(SET_FOR_EACH_MEMBER)
 
 
 def viewed(node: Term, session: Term) -> Term:
@@ -119,7 +119,7 @@ def one(value: Term) -> Term:
     return _part_as_set(Part(None, TRUE, value))
 
 
-def common_set(left: Term, right: Term) -> Kind:
+def common_set_kind(left: Term, right: Term) -> Kind:
     kind = a.common_kind(left.kind, right.kind)
     if kind is None or left.kind not in SETS or right.kind not in SETS:
         raise Unplannable(f"it combines {left.kind.value} with {right.kind.value}")
@@ -127,7 +127,7 @@ def common_set(left: Term, right: Term) -> Kind:
 
 
 def concat(left: Term, right: Term) -> Term:
-    kind = common_set(left, right)
+    kind = common_set_kind(left, right)
     left, right = a.widen(left, kind), a.widen(right, kind)
     if "empty" in (left.op, right.op):
         return right if left.op == "empty" else left
@@ -149,9 +149,9 @@ def keep(members: Term, test: Callable[[Term], Term]) -> Term:
 def combine(op: str, left: Term, right: Term) -> Term:
     """`union`, `difference` or `intersection`."""
     if op == "difference" and left.kind is Kind.SESSIONS and right is one(ME):
-        return left
-    left, right = _like(left, right), _like(right, left)
-    kind = common_set(left, right)
+        return left  # `Sessions` never has the current one.
+    left, right = _as_elements(left, right), _as_elements(right, left)
+    kind = common_set_kind(left, right)
     left, right = a.widen(left, kind), a.widen(right, kind)
     if kind in ELEMENT_SETS and op == "union" and "empty" in (left.op, right.op):
         return concat(left, right)
@@ -162,7 +162,7 @@ def combine(op: str, left: Term, right: Term) -> Term:
     return make(op, kind, left, right)
 
 
-def _like(members: Term, other: Term) -> Term:
+def _as_elements(members: Term, other: Term) -> Term:
     """A set of unknown values, such as the targets of links, as the elements that it meets."""
     if members.kind is Kind.OTHERS and other.kind in ELEMENT_SETS and not members.axes:
         return make("unbox", other.kind, a.box(members))
@@ -187,32 +187,32 @@ def contains(members: Term, element: Term) -> Term:
             return viewed(element, session)
         case Term("one", (guard, value)):
             return a.both(guard, a.equal(value, element))
-    # A filter on all sessions is quicker to apply again than to look up.
-    is_filter = members.op == "collect" and members.args[0].args[0] is SESSIONS
-    if is_filter and members.args[2] is members.args[0] and not a.counts_along(*members.args[:2]):
-        return a.substitute(members.args[1], members.args[0], element)
+        case Term("collect", (Term("axis", (Term("Sessions"),)) as axis, guard, value)) if (
+            value is axis and not a.depends_on_position(axis, guard)
+        ):
+            # A filter on all sessions is quicker to apply again than to look up.
+            return a.substitute(guard, axis, element)
     if not members.axes:
         return make("contains", Kind.BOOLEAN, members, element)
-    found = FALSE
-    for axis, guard, value, _ in parts(members):
-        if axis is None:
-            found = a.either(found, a.both(guard, a.equal(value, element)))
-        elif value is axis and not a.counts_along(axis, guard):
-            is_in = a.both(contains(axis.args[0], element), a.substitute(guard, axis, element))
-            found = a.either(found, is_in)
-        else:
-            found = a.either(found, a.exists(axis, a.both(guard, a.equal(value, element))))
-    return found
+    return a.some(_part_contains(part, element) for part in parts(members))
+
+
+def _part_contains(part: Part, element: Term) -> Term:
+    axis, guard, value, _ = part
+    if axis and value is axis and not a.depends_on_position(axis, guard):
+        return a.both(contains(axis.args[0], element), a.substitute(guard, axis, element))
+    matches = a.both(guard, a.equal(value, element))
+    return a.exists(axis, matches) if axis else matches
 
 
 def length(members: Term) -> Term:
     is_built = not members.axes or members.op == "native"
     if members.kind in SETS and is_built and members.op not in ("empty", "one"):
         return make("length", Kind.NUMBER, members)
-    return _over(parts(members, unbuilt=True), "sum", lambda value: ONE)
+    return _reduced(parts(members, unbuilt=True), "sum", lambda value: ONE)
 
 
-def _over(pieces: list[Part], op: str, measure: Callable[[Term], Term]) -> Term:
+def _reduced(pieces: list[Part], op: str, measure: Callable[[Term], Term]) -> Term:
     results = [part.reduce(op, measure(part.value)) for part in pieces]
     return reduce(partial(a.arithmetic, a.COMBINE[op]), results) if results else a.IDENTITY[op]
 
@@ -222,8 +222,8 @@ def statistic(name: str, numbers: Term) -> Term:
     pieces = [part._replace(value=a.demand(part.value, Kind.NUMBER)) for part in pieces]
     if not pieces:
         return ZERO
-    size = _over(pieces, "sum", lambda value: ONE)
-    total, low, high = (_over(pieces, op, lambda value: value) for op in ("sum", "min", "max"))
+    size = _reduced(pieces, "sum", lambda value: ONE)
+    total, low, high = (_reduced(pieces, op, lambda value: value) for op in ("sum", "min", "max"))
     mean = a.arithmetic("/", total, size)
     match name:
         case "average":
@@ -236,18 +236,23 @@ def statistic(name: str, numbers: Term) -> Term:
             ends = a.add(_if_any(size, high), _if_any(size, low))
             result = a.arithmetic("/", ends, constant(2.0))
         case "stdev":
-            spread = _over(pieces, "sum", lambda x: _square(a.arithmetic("-", x, mean)))
+            spread = _reduced(pieces, "sum", lambda x: _square(a.arithmetic("-", x, mean)))
             variance = a.arithmetic("/", spread, a.arithmetic("-", size, ONE))
             # Rounding in the mean must not give equal numbers a deviation.
             return a.select(a.less(low, high), make("root", Kind.NUMBER, variance), ZERO)
         case _:
-            if len(pieces) > 1 or pieces[0].axis is None:
-                pieces = parts(assemble(pieces))
-            axis, guard, value, _ = pieces[0]
-            if len(pieces) > 1 or axis is None:
-                raise Unplannable(f"it takes the `{name}` of a list written out for each member")
-            return make("median", Kind.NUMBER, axis, guard, value, data=name)
+            return _median(name, pieces)
     return _if_any(size, result)
+
+
+def _median(name: str, pieces: list[Part]) -> Term:
+    """Or the `mad`. Neither can be put together from that of each part."""
+    if len(pieces) > 1 or pieces[0].axis is None:
+        pieces = parts(assemble(pieces))
+    axis, guard, value, _ = pieces[0]
+    if len(pieces) > 1 or axis is None:
+        raise Unplannable(f"it takes the `{name}` of a list written out for each member")
+    return make("median", Kind.NUMBER, axis, guard, value, data=name)
 
 
 def _if_any(size: Term, value: Term) -> Term:

@@ -1,8 +1,43 @@
 """Terms: what a policy computes, as formulas with no variables and no order of execution.
 
 An *axis* is the term for "each member of this set". A term that mentions axes stands for a table
-with one dimension for each, until a binder such as `sum` consumes the axis. A term with no axis is
-*closed*. A *hole* stands for a value that one round of a loop leaves to the next.
+with one dimension for each, until a *binder* such as `sum` consumes the axis. A term with no axis
+is *closed*. A *hole* stands for a value that one round of a loop leaves to the next.
+
+A term is an operation, its arguments and some plain `data`, shown here in square brackets:
+
+    constant[value], input[variable], me, Nodes, Sessions, axis(set), hole, unknown[reason]
+    unset                         what a variable holds before it is assigned
+    + - * / lesser greater root < = not and, select(condition, then, otherwise)
+    box(x), unbox(x)              to and from the evaluator's form of a value
+    native[name](...)             a call of one of ASL's functions
+    read[name](owner, ...)        a cell, as it was when the plan began
+    result(...)                   the link that an operation gives with `as`
+    check(condition, x)           computes x, if the condition holds, in case that is an error
+    views(node, session), viewed(node, session)
+    track(element), class number(audience)      the number of an audience class
+
+    empty, one(condition, x), concat, union, difference, intersection, prepend, distinct, reverse
+    trail(session), subset(set, first, last), project(set, position), length, contains(set, x)
+    unordered(set)                has the right members, but their order must not matter
+
+    collect, sum, product, min, max, first, last, median     each of (axis, guard, value)
+    sort(axis, key)
+    prefix(axis, x)               for each member, the sum of x over the members before it
+    fold(...), item[place](fold)  see `Fold`
+
+Lowering adds these:
+
+    narrow(sessions, node)        those that viewed the node
+    head[inclusive](set, limit)   the members whose position, from 0, is below the limit
+    pick(by node, node)           a look-up in `view counts(session)`, `viewer counts(sessions)`,
+                                  `distances(node)` or `offerable`
+    together(sessions, node, ...) how many of them viewed all of the nodes
+    levels[is binary]             the view counts that occur in the history, or else just 0 and 1
+    across nodes[op](node axis, formula, level axis, session axis)
+    across sessions[op](session axis, formula, level axes..., node axes...)
+                                  a reduction whose formula has an axis over `levels` for each view
+                                  count that it read
 """
 
 from __future__ import annotations
@@ -69,9 +104,9 @@ class Term:
         if op == "axis":
             self.axes |= {self}
         elif op in BINDERS:
-            # The kernels over the history also bind the view counts that they tabulate.
-            levels = filter(is_level, args[2:] if op.startswith("across") else ())
-            self.axes -= {args[0], *levels}
+            self.axes -= {args[0]}
+            if op in ("across sessions", "across nodes"):
+                self.axes -= set(filter(is_level, args[2:]))
         elif op in ("hole", "unknown"):
             self.holes |= {self}
         elif op == "fold":
@@ -107,14 +142,15 @@ NODES = make("Nodes", Kind.NODES)
 SESSIONS = make("Sessions", Kind.SESSIONS)
 
 
+# Where in the policy an axis or a hole comes from, for `explain`.
 Origin: TypeAlias = Loop | Step | None
 
 
 class Axis(NamedTuple):
     """The `data` of an axis."""
 
-    rank: int
-    serial: int
+    rank: int  # Decides its place among a table's dimensions.
+    serial: int  # Tells apart two axes over one set.
     origin: Origin
 
 
@@ -125,16 +161,20 @@ def new_axis(domain: Term, origin: Origin, like: Term | None = None) -> Term:
     return make("axis", MEMBER_OF[domain.kind], domain, data=Axis(rank, serial, origin))
 
 
-class Hole(NamedTuple):
-    """The `data` of a hole."""
+class Label(NamedTuple):
+    """The `data` of a hole or a `result`, which makes it differ from every other."""
 
     serial: int
     name: str
     origin: Origin
 
 
+def new_label(name: str, origin: Origin = None) -> Label:
+    return Label(next(_serials), name, origin)
+
+
 def new_hole(kind: Kind, name: str, *varies_with: Term, origin: Origin = None) -> Term:
-    return make("hole", kind, *varies_with, data=Hole(next(_serials), name, origin))
+    return make("hole", kind, *varies_with, data=new_label(name, origin))
 
 
 class Fold(NamedTuple):
@@ -162,6 +202,11 @@ def unknown(kind: Kind, reason: str) -> Term:
     return make("unknown", kind, data=reason)
 
 
+def other_argument(term: Term, one: Term) -> Term:
+    left, right = term.args
+    return right if left is one else left
+
+
 def is_level(term: Term) -> bool:
     return term.op == "axis" and term.args[0].op == "levels"
 
@@ -170,7 +215,7 @@ def is_session_axis(term: Term) -> bool:
     return term.op == "axis" and term.kind is Kind.SESSION
 
 
-def by_session(term: Term) -> bool:
+def varies_by_session(term: Term) -> bool:
     return any(map(is_session_axis, term.axes))
 
 

@@ -4,7 +4,7 @@ The formula comes tabulated, by class of session, by view count (its *level*) an
 every pair of a session and a node is at level 0, so only the pairs in the history are visited.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,14 @@ from wsdm_adapt.asl.plan.kernels.counting import SESSIONS_PER_STEP, level_classe
 from wsdm_adapt.asl.plan.kernels.distances import FEW_NODES, by_overlaps, in_whole_numbers
 from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp
 from wsdm_adapt.history import Cohort, Everyone
+from wsdm_adapt.history.viewers import slots_for
 
-UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "product": np.multiply}
-UFUNCS |= {"min": np.minimum, "max": np.maximum}
+UFUNCS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "product": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 IDENTITIES = {"sum": 0.0, "product": 1.0, "min": np.inf, "max": -np.inf}
 
 
@@ -29,26 +34,37 @@ class Viewed(NamedTuple):
     dimension: int = 0
 
 
+class _Formula(NamedTuple):
+    """Its value for a session and a node is `table[codes[session], level, node]`.
+
+    The table may have just one place for all nodes.
+    """
+
+    codes: Ints
+    table: Floats
+
+
 def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula: Any) -> Any:
     """For each session, over the nodes. `formula` is by session, level, node and any other axes."""
-    table = formula.table if type(formula) is Coded else formula
+    table = _table(formula)
+    # Whether the formula is the same for all sessions, but for their views.
     is_shared = type(formula) is not Coded and len(table) == 1
     nodes, count = viewed.nodes, len(viewed.nodes)
-    is_simple = op == "sum" and is_shared and table.ndim == 3 and count
-    totals = None
-    if is_simple and table.shape[1] == 2 and viewed.is_binary:
+    is_distance = op == "sum" and is_shared and table.ndim == 3 and count > 0
+    if is_distance and viewed.is_binary and table.shape[1] == 2:
         totals = by_overlaps(frame, cohort, nodes, table[0])
-    if totals is None:
-        shape = len(table), _levels(cohort, viewed), count, *table.shape[3:]
-        table = np.broadcast_to(table, shape)
-    if totals is None and is_simple:
+        if totals is not None:
+            return totals
+    table = np.broadcast_to(table, (len(table), _levels(cohort, viewed), count, *table.shape[3:]))
+    if is_distance:
         totals = in_whole_numbers(frame, cohort, nodes, viewed.is_binary, table[0])
-    if totals is not None:
-        return totals
+        if totals is not None:
+            return totals
     if count > FEW_NODES:
         if table.ndim > 3:
             raise GiveUp
-        return _over_pairs(frame, op, cohort, viewed, _codes(formula, cohort), table, by_node=False)
+        tabulated = _Formula(_codes(formula, cohort), _compact(table))
+        return _over_pairs(frame, op, cohort, viewed, tabulated, by_node=False)
     frame.run.spend(count)
     result: Any = np.full((1,) * (table.ndim - 2), IDENTITIES[op])
     for place, node in enumerate(nodes.tolist()):
@@ -60,6 +76,10 @@ def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula:
             value = own[_codes(formula, cohort), classes.codes]
         result = frame.lift(UFUNCS[op], result, value)
     return result
+
+
+def _table(formula: Coded | Array) -> Array:
+    return formula.table if isinstance(formula, Coded) else formula
 
 
 def _levels(cohort: Cohort, viewed: Viewed) -> int:
@@ -76,9 +96,12 @@ def _codes(formula: Any, cohort: Cohort) -> Ints:
 def across_sessions(
     frame: Frame, op: str, cohort: Cohort, viewed: Sequence[Viewed], formula: Any
 ) -> Floats:
-    """Over the sessions. `formula` is by session, by a level for each of `viewed`, and by the axes
-    of the result. The longest of `viewed` is done in one pass for each choice of the others."""
-    table = formula.table if type(formula) is Coded else formula
+    """`formula` is by session, by a level for each of `viewed`, and by the axes of the result.
+
+    The longest of `viewed` takes one pass over the history for each choice along the other axes.
+    The levels of the chosen nodes then become part of each session's code.
+    """
+    table = _table(formula)
     counts = [_levels(cohort, each) for each in viewed]
     shape = list(table.shape[1 + len(viewed) :])
     for each in viewed:
@@ -100,13 +123,17 @@ def across_sessions(
     for index in np.ndindex(results.shape[:-1]):
         codes = _codes(formula, cohort)
         for each in others:
+            # The index lacks the widest one's dimension.
             node = each.nodes.item(index[each.dimension - (each.dimension > widest.dimension)])
             classes = level_classes(cohort, node, each.is_binary)
             codes = codes.astype(np.int64) * classes.count + classes.codes
         own = _compact(table[index])
         frame.afford(own.size)
-        own = own.reshape(-1, *own.shape[-2:])
-        results[index] = _over_pairs(frame, op, cohort, widest, codes, own, by_node=True)
+        tabulated = _Formula(codes, own.reshape(-1, *own.shape[-2:]))
+        if len(tabulated.table) == 1 and not widest.is_binary:
+            results[index] = _by_levels(frame, op, cohort, widest.nodes, tabulated.table[0])
+        else:
+            results[index] = _over_pairs(frame, op, cohort, widest, tabulated, by_node=True)
     return result
 
 
@@ -121,9 +148,8 @@ def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats
     frame.afford(len(table) * history.node_count)
     frame.run.spend(0 if isinstance(cohort, Everyone) else cohort.size // SESSIONS_PER_STEP)
     counts = np.zeros((len(table), len(nodes)))
-    counts[1:] = cohort.level_counts().take(nodes, axis=1, mode="clip") * (
-        nodes < history.node_count
-    )
+    is_known = nodes < history.node_count
+    counts[1:] = cohort.level_counts().take(nodes, axis=1, mode="clip") * is_known
     counts[0] = cohort.size - counts.sum(axis=0)
     result: Floats = repeated(op, table, counts)
     return result
@@ -138,44 +164,31 @@ def repeated(op: str, values: Array, times: Array) -> Any:
 
 
 def _over_pairs(
-    frame: Frame,
-    op: str,
-    cohort: Cohort,
-    viewed: Viewed,
-    codes: Ints,
-    table: Floats,
-    *,
-    by_node: bool,
+    frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula: _Formula, *, by_node: bool
 ) -> Floats:
-    """One pass over the history, which gives a result for each node or else for each session."""
-    table, count = _compact(table), len(viewed.nodes)
-    frame.afford(table.size)
-    if by_node and len(table) == 1 and not viewed.is_binary:
-        return _by_levels(frame, op, cohort, viewed.nodes, table[0])
-    unviewed = table[:, 0]
-    # Sessions for which no view matters are accounted for without being visited.
-    positions = (table != table[:, :1]).any(axis=(1, 2)).take(codes).nonzero()[0]
-    frame.run.spend(1 + len(positions) // SESSIONS_PER_STEP)
-    size, members = (count, cohort.size) if by_node else (cohort.size, count)
-    places = np.full(frame.run.model.size, -1)
-    places[viewed.nodes] = np.arange(count)
-    level_of = level_lookup(cohort.history, viewed.is_binary)
+    """One pass over the history, which gives a result for each node or else for each session.
 
+    The pairs that the pass does not meet are at level 0. Their part is worked out afterwards.
+    """
+    (codes, table), count = formula, len(viewed.nodes)
+    frame.afford(table.size)
+    unviewed = table[:, 0]
+    size, members = (count, cohort.size) if by_node else (cohort.size, count)
     result = np.full(size, IDENTITIES[op])
-    replaced, replaced_count = np.zeros(size), np.zeros(size)
-    for position, node, views in cohort.at(positions).pairs():
-        kept = (places.take(node) >= 0).nonzero()[0]
-        position, place = positions.take(position.take(kept)), places.take(node.take(kept))
+    # For a sum, what the pairs that were met would add at level 0, and how many would add anything.
+    # For other operations, just how many were met.
+    met_worth, met_count = np.zeros(size), np.zeros(size)
+    for position, place, level in _viewed_pairs(frame, cohort, viewed, formula):
         group, code = place if by_node else position, codes.take(position)
         column = place if table.shape[2] > 1 else 0
-        UFUNCS[op].at(result, group, table[code, level_of.take(views.take(kept)), column])
+        UFUNCS[op].at(result, group, table[code, level, column])
         if op != "sum":
-            np.add.at(replaced_count, group, 1.0)
+            np.add.at(met_count, group, 1.0)
         elif unviewed.any():
-            np.add.at(replaced, group, unviewed[code, column])
-            np.add.at(replaced_count, group, (unviewed[code, column] != 0).astype(np.float64))
+            np.add.at(met_worth, group, unviewed[code, column])
+            np.add.at(met_count, group, (unviewed[code, column] != 0).astype(np.float64))
 
-    def total(values: Array) -> Any:
+    def over_all_pairs(values: Array) -> Any:
         if by_node:
             return np.bincount(codes, minlength=len(values)) @ values
         return (values.sum(axis=1) * (count // values.shape[1])).take(codes)
@@ -183,13 +196,30 @@ def _over_pairs(
     if op == "sum":
         if unviewed.any():
             # Where nothing is left, the difference must be 0 and not a rounding error.
-            result += np.where(total(unviewed != 0) > replaced_count, total(unviewed) - replaced, 0)
+            is_any_left = over_all_pairs(unviewed != 0) > met_count
+            result += np.where(is_any_left, over_all_pairs(unviewed) - met_worth, 0)
         return result
+    # Nothing can be taken out of a product or an extreme, so the rest must all be worth the same.
     alike = unviewed[:1] if by_node else unviewed[:, :1]
     if (unviewed != alike).any():
         raise GiveUp
-    rest, left = alike[0] if by_node else alike[:, 0].take(codes), members - replaced_count
-    combined: Floats = UFUNCS[op](
-        result, rest**left if op == "product" else np.where(left > 0, rest, IDENTITIES[op])
-    )
+    worth, left = alike[0] if by_node else alike[:, 0].take(codes), members - met_count
+    rest = worth**left if op == "product" else np.where(left > 0, worth, IDENTITIES[op])
+    combined: Floats = UFUNCS[op](result, rest)
     return combined
+
+
+def _viewed_pairs(
+    frame: Frame, cohort: Cohort, viewed: Viewed, formula: _Formula
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """In pieces: the session's position, the node's place among those `viewed`, and the level."""
+    # A session for which no view makes a difference is passed over.
+    views_matter = (formula.table != formula.table[:, :1]).any(axis=(1, 2))
+    positions = views_matter.take(formula.codes).nonzero()[0]
+    frame.run.spend(1 + len(positions) // SESSIONS_PER_STEP)
+    places = slots_for(viewed.nodes, frame.run.model.size)
+    level_of = level_lookup(cohort.history, viewed.is_binary)
+    for position, node, views in cohort.at(positions).pairs():
+        place = places.take(node)
+        kept = (place >= 0).nonzero()[0]
+        yield positions.take(position.take(kept)), place.take(kept), level_of.take(views.take(kept))

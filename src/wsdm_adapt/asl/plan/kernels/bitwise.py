@@ -20,6 +20,8 @@ _MAX_VISITED = 80
 
 
 class BitClasses(Classes, ABC):
+    """Works out the bits of a class, or the codes of all sessions, only when asked."""
+
     def __init__(self, cohort: BitCohort, count: int) -> None:
         self.cohort, self.count, self.coarser = cohort, count, {}
         self._members: dict[int, Bits | None] = {}
@@ -45,9 +47,8 @@ class BitClasses(Classes, ABC):
     def sizes(self) -> Ints:
         if self.count > _MAX_VISITED:
             return np.bincount(self.codes, minlength=self.count)
-        return np.array(
-            [0 if x is None else size_of(x) for x in map(self.members, range(self.count))]
-        )
+        members = map(self.members, range(self.count))
+        return np.array([0 if bits is None else size_of(bits) for bits in members])
 
     def _union(self, codes: list[int]) -> Bits | None:
         found = [bits for bits in map(self.members, codes) if bits is not None]
@@ -56,24 +57,25 @@ class BitClasses(Classes, ABC):
     def pair(self, other: Classes) -> Classes:
         return _Pairs(self, other) if isinstance(other, BitClasses) else super().pair(other)
 
-    def chosen(self, chosen: Bools) -> Cohort | None:
+    def cohort_of(self, chosen: Bools) -> Cohort | None:
         """The sessions of the chosen classes, unless those are too many."""
         if len(codes := chosen.nonzero()[0].tolist()) > _MAX_VISITED:
             return None
         bits = self._union(codes)
-        return BitCohort(
-            self.cohort.history, np.zeros_like(self.cohort.bits) if bits is None else bits
-        )
+        if bits is None:
+            bits = np.zeros_like(self.cohort.bits)
+        return BitCohort(self.cohort.history, bits)
 
-    def _effort(self, more: int) -> int:
-        return 0
+    def is_too_slow(self, more: int) -> bool:
+        """Whether finding that many more classes is slower than going over the codes."""
+        return False
 
     def lowest(self, keys: Array, count: int) -> Ints | None:
         """The rows with the lowest keys, and among equals the latest, if they are soon found."""
         rows: list[int] = []
         for _, group in groupby(keys.argsort().tolist(), keys.item):
             equals = list(group)
-            if self._effort(len(equals)) > _MAX_VISITED:
+            if self.is_too_slow(len(equals)):
                 return None
             if (bits := self._union(equals)) is not None:
                 rows += last_rows(bits, count - len(rows))
@@ -96,7 +98,8 @@ class Overlaps(BitClasses):
         return self._overlap.counts()
 
     def lowest(self, keys: Array, count: int) -> Ints | None:
-        if not np.count_nonzero(keys[1:] >= keys[:-1]):
+        falls_with_overlap = not np.count_nonzero(keys[1:] >= keys[:-1])
+        if falls_with_overlap:
             return self._overlap.top(count)
         return super().lowest(keys, count)
 
@@ -147,18 +150,20 @@ class Within(BitClasses):
     def _codes(self) -> Ints:
         return self._whole.codes.take(self._everyone.positions_of(self.cohort.rows))
 
-    def _effort(self, more: int) -> int:
-        return self._whole._effort(more)
+    def is_too_slow(self, more: int) -> bool:
+        return self._whole.is_too_slow(more)
 
 
 class _Pairs(BitClasses):
+    """By a session's class in each of two divisions."""
+
     def __init__(self, first: BitClasses, second: BitClasses) -> None:
         super().__init__(first.cohort, first.count * second.count)
         self._first, self._second = first, second
         self._intersections = 0
 
-    def _effort(self, more: int) -> int:
-        return self._intersections + more
+    def is_too_slow(self, more: int) -> bool:
+        return self._intersections + more > _MAX_VISITED
 
     def _find(self, code: int) -> Bits | None:
         high, low = divmod(code, self._second.count)

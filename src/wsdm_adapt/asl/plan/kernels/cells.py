@@ -1,4 +1,8 @@
-"""Tracking variables as arrays: one cell for each of many sessions or nodes."""
+"""Tracking variables as arrays: one cell for each of many sessions or nodes.
+
+What a plan writes for many at once is kept as a *column* in the run's memo. A cell's value is the
+first of: a single write made since, the column, the stored cell, and the declared default.
+"""
 
 from collections.abc import Hashable
 from functools import cached_property
@@ -10,8 +14,9 @@ from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import DECLARED, Key
 from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, Within
+from wsdm_adapt.asl.plan.kernels.boxing import everyone
 from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded, dense, on_table
-from wsdm_adapt.asl.plan.kernels.frame import Frame, everyone
+from wsdm_adapt.asl.plan.kernels.frame import Frame
 from wsdm_adapt.asl.run import COLUMN, ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import Node, Scalar, Session
 from wsdm_adapt.history import BitCohort, Cohort, Everyone
@@ -33,7 +38,7 @@ class Pattern(NamedTuple):
         return key[self.place] if fits else None
 
 
-class _Layer:
+class _SessionColumn:
     """Scratch cells for a cohort, over what the cells of all sessions held before."""
 
     def __init__(self, sessions: Everyone, cohort: Cohort, values: Any, before: Any) -> None:
@@ -80,7 +85,7 @@ def _columns(run: Run, pattern: Pattern) -> Columns:
     return columns
 
 
-def _keep(run: Run, pattern: Pattern, column: _Layer | _NodeColumn) -> None:
+def _keep(run: Run, pattern: Pattern, column: _SessionColumn | _NodeColumn) -> None:
     run.memo[COLUMN, pattern.key[0]] = Columns(_columns(run, pattern) | {pattern: column})
 
 
@@ -95,6 +100,7 @@ def _array(values: list[Scalar]) -> Array:
 
 
 def _overlaid(values: Array, size: int, positions: Any, new: Array) -> Array:
+    """A copy of that size with some values replaced. `values` may have one for all."""
     result = np.empty(size, np.result_type(values, new))
     result[:] = values
     result[positions] = new
@@ -125,12 +131,10 @@ def _group(pattern: Pattern) -> Hashable:
 
 
 def _written_singly(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
-    found = (
-        (pattern.element_of(key), x) for key, x in run.writes.items() if key[0] == pattern.key[0]
-    )
-    return {
-        element: value for element, value in found if type(element) is kind and value is not None
-    }
+    """By element, the cells that this run has written outside of a column."""
+    name = pattern.key[0]
+    found = {pattern.element_of(key): x for key, x in run.writes.items() if key[0] == name}
+    return {element: x for element, x in found.items() if type(element) is kind and x is not None}
 
 
 def _is_quicker_singly(run: Run, pattern: Pattern, count: int) -> bool:
@@ -169,14 +173,14 @@ def write_for_nodes(run: Run, pattern: Pattern, nodes: Ints, values: Floats) -> 
 
 
 def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
-    sessions, layer = everyone(run), _columns(run, pattern).get(pattern)
+    sessions, column = everyone(run), _columns(run, pattern).get(pattern)
     if _is_quicker_singly(run, pattern, cohort.size):
         keys = map(run.history.key_of, cohort.rows.tolist())
         return _array([run.read(pattern.filled(Session(key))) for key in keys])
-    cells = (_written_singly if layer else _written)(run, pattern, Session)
-    if layer and layer.cohort is cohort and not cells:
-        return layer.values
-    values = layer.for_everyone if layer else _default(run, pattern)
+    cells = (_written_singly if column else _written)(run, pattern, Session)
+    if column and column.cohort is cohort and not cells:
+        return column.values
+    values = column.for_everyone if column else _default(run, pattern)
     placed = {_position(sessions, element): value for element, value in cells.items()}
     placed.pop(None, None)
     if placed:
@@ -187,6 +191,7 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
 
 
 def _for_some(sessions: Everyone, cohort: Cohort, values: Coded | Array) -> Coded | Array:
+    """From values for all sessions, those of the cohort."""
     if not isinstance(values, Coded):
         return values.take(sessions.positions_of(cohort.rows))
     if isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
@@ -195,21 +200,30 @@ def _for_some(sessions: Everyone, cohort: Cohort, values: Coded | Array) -> Code
     return Coded(Classes(codes, values.classes.count), values.table)
 
 
-def write_for_sessions(
-    frame: Frame, pattern: Pattern, cohort: Cohort, guard: Any, values: Any, *, adds: bool
-) -> None:
-    """Writes or adds to the scratch cell of each session for which the guard holds."""
-    run, sessions = frame.run, everyone(frame.run)
-    values = on_table(values, _storable)
-    if adds or guard is not True:
+class SessionWrite(NamedTuple):
+    """To the scratch cell of each session for which the guard holds. The arrays may be `Coded`."""
+
+    pattern: Pattern
+    cohort: Cohort
+    guard: Any  # None is all of them.
+    values: Any
+    adds: bool
+
+
+def write_for_sessions(frame: Frame, write: SessionWrite) -> None:
+    run, sessions, pattern, cohort = frame.run, everyone(frame.run), write.pattern, write.cohort
+    values = on_table(write.values, _storable)
+    if write.adds or write.guard is not None:
         old = session_cells(run, pattern, cohort)
-        values = frame.lift(_added, old, values) if adds else values
-        values = frame.lift(np.where, guard, values, old)
+        if write.adds:
+            values = frame.lift(_added, old, values)
+        if write.guard is not None:
+            values = frame.lift(np.where, write.guard, values, old)
     before = None if cohort is sessions else session_cells(run, pattern, sessions)
     for session in _written_singly(run, pattern, Session):
         if _position(sessions, session) is not None:
             del run.writes[pattern.filled(session)]
-    _keep(run, pattern, _Layer(sessions, cohort, values, before))
+    _keep(run, pattern, _SessionColumn(sessions, cohort, values, before))
 
 
 def _storable(values: Array) -> Array:

@@ -1,7 +1,9 @@
 """Values for every session that take few distinct values, held as a code and a small table.
 
 A distance is usually a formula over one or two small counts. Arithmetic then touches only the
-table, and the sessions themselves are gone over once, as bytes.
+table, and the sessions themselves are gone over once, as bytes. If four sessions viewed 0, 2, 1 and
+2 of the visitor's two nodes, those are their codes, and the share that they missed is the table
+[1, 0.5, 0].
 """
 
 from __future__ import annotations
@@ -58,12 +60,14 @@ class Classes:
         return Classes(codes, count)
 
     def table_of(self, value: Coded) -> Array:
+        """By these classes, a value that is coded by them or by coarser ones."""
         if value.classes is self:
             return value.table
         return value.table.take(self.coarser[value.classes], axis=0)
 
     def where(self, chosen: Bools) -> Bools:
         """By session, whether its class is chosen."""
+        # The chosen codes are usually a run or two, each of which is one comparison.
         padded = np.zeros(self.count + 2, np.bool_)
         padded[1:-1] = chosen
         edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
@@ -95,13 +99,6 @@ def dense(value: Any) -> Any:
     if value.table.dtype == np.bool_ and value.table.ndim == 1:
         return value.classes.where(value.table)
     return value.table.take(value.classes.codes, axis=0)
-
-
-def cell_count(value: Any) -> int:
-    """How many cells the value has once it is dense."""
-    if type(value) is Coded:
-        return int(len(value.classes.codes) * value.table[0].size)
-    return int(np.size(value))
 
 
 def common_classes(values: tuple[Any, ...]) -> Classes | None:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 
@@ -19,31 +19,27 @@ _NONE_AND_SOME = np.array([0.0, 1.0])
 # A pass over what sessions viewed costs a step for this many of them.
 SESSIONS_PER_STEP = 300
 
-
+# One array for all runs, so that `picked` can tell it by its identity.
 every_node = lru_cache(maxsize=2)(np.arange)
 
 
 def picked(by_node: Array, nodes: Ints) -> Array:
     """The values of these nodes, which very often are all nodes in order."""
     every = every_node(len(by_node))
-    is_every = nodes is every or (
-        nodes.base is every and nodes.size == every.size and not nodes.item(0)
-    )
-    return by_node.reshape(nodes.shape) if is_every else by_node.take(nodes)
+    is_view = nodes.base is every and nodes.size == every.size and nodes.item(0) == 0
+    return by_node.reshape(nodes.shape) if nodes is every or is_view else by_node.take(nodes)
 
 
-def by_node(run: Run, counts: Array) -> Array:
+def padded(run: Run, counts: Array) -> Array:
     """Covers the nodes that a policy has added too."""
     missing = run.model.size - len(counts)
     return np.pad(counts, (0, missing)) if missing > 0 else counts
 
 
-def view_counts(run: Run, row: int | None) -> Floats:
+def view_counts(run: Run, row: int | None) -> Ints:
     """By node, how often that session viewed it. The row None is the current session."""
-    views = run.views if row is None else run.history.views_of(row)
-    counts = np.zeros(run.model.size)
-    np.add.at(counts, np.asarray(views, np.int64), 1.0)
-    return counts
+    views = np.fromiter(run.views, np.intp) if row is None else run.history.views_of(row)
+    return np.bincount(views, minlength=run.model.size)
 
 
 def levels(history: History, is_binary: bool) -> Floats:
@@ -90,43 +86,35 @@ def views_table(frame: Frame, cohort: Cohort, nodes: Ints) -> Floats:
 def viewer_counts(run: Run, cohort: Cohort) -> Ints:
     if not cohort.has_counts:
         run.spend(cohort.size // SESSIONS_PER_STEP)
-    return by_node(run, cohort.viewer_counts())
+    return padded(run, cohort.viewer_counts())
 
 
 def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
     """How many of the sessions viewed all of the nodes, for each cell of their common shape."""
     shape = np.broadcast(*nodes)
     frame.afford(shape.size)
-    *others, widest = sorted(nodes, key=lambda array: array.size)
     counts = np.zeros(shape.shape)
-    if not shape.size:
-        return counts
-    if counts.ndim == len(nodes) == 2 and widest.shape[0] == 1 == others[0].shape[1]:
-        # The usual case, an inner loop over a few nodes in an outer one over many.
-        frame.run.spend(len(counts))
-        for row, node in zip(counts, others[0].ravel().tolist(), strict=True):
-            row[:] = picked(viewer_counts(frame.run, cohort.narrow(node)), widest)
-        return counts
-    outer = np.broadcast(*others)
-    frame.run.spend(outer.size)
-    for index, chosen in zip(product(*map(range, outer.shape)), outer, strict=True):
+    # Each choice of the other nodes narrows the cohort, which then answers for all of the widest.
+    *others, widest = sorted(nodes, key=attrgetter("size"))
+    choices = np.broadcast(*others)
+    frame.run.spend(choices.size)
+    varies_too = choices.size * widest.size > counts.size
+    for cells, chosen in zip(product(*map(_slices, choices.shape)), choices, strict=True):
         narrowed = cohort
         for node in chosen:
             narrowed = narrowed.narrow(int(node))
-        if narrowed.size:
-            wanted = widest[_cells(index, outer.shape, widest.shape)]
-            found = viewer_counts(frame.run, narrowed).take(wanted)
-            counts[_cells(index, outer.shape, counts.shape)] = found
+        if narrowed.size and counts.size:
+            wanted = np.broadcast_to(widest, counts.shape)[cells] if varies_too else widest
+            counts[cells] = picked(viewer_counts(frame.run, narrowed), wanted)
     return counts
 
 
-def _cells(index: tuple[int, ...], outer: tuple[int, ...], shape: tuple[int, ...]) -> Any:
-    """The part of an array of that shape that goes with one cell of the outer shape."""
-    spans = zip(index, outer, shape, strict=True)
-    return tuple([slice(None) if size == 1 else at % own for at, size, own in spans])
+def _slices(size: int) -> list[slice]:
+    """One for each place along a dimension. A dimension of length 1 stands for all places."""
+    return [slice(None)] if size == 1 else [slice(place, place + 1) for place in range(size)]
 
 
-def session_tracks(run: Run) -> Any:
+def session_tracks(run: Run) -> Ints:
     """By row, the place of the session's audience class."""
     model, history = run.model, run.history
     tracks = history.last_marks(model.audience_index)

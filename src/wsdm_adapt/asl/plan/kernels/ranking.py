@@ -61,9 +61,11 @@ class Ranked(Cohort):
         return self._source.at(_sorted(self._keys, later_wins=True)).rows
 
     def at(self, positions: Ints) -> Cohort:
-        """The positions ascend."""
-        if self._rows is not None or not len(positions):
-            return Cohort(self.history, self.rows.take(positions) if len(positions) else positions)
+        """Sorts only from the nearer end up to the positions, which must ascend."""
+        if not len(positions):
+            return Cohort(self.history, positions)
+        if self._rows is not None:
+            return super().at(positions)
         from_front, from_back = positions.item(-1) + 1, self.size - positions.item(0)
         match self._keys:
             case Coded(BitClasses() as classes, table) if from_front <= SHORT:

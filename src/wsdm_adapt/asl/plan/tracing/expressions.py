@@ -9,7 +9,7 @@ from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS, Native
 from wsdm_adapt.asl.natives.sets import STATISTICS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable, planning
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
@@ -39,10 +39,22 @@ _SET_OPERATORS = {
     **dict.fromkeys(("-", "/", "DIFFERENCE"), "difference"),
     **dict.fromkeys(("*", "INTERSECT"), "intersection"),
 }
-_KIND_OF = {float: Kind.NUMBER, bool: Kind.BOOLEAN, Node: Kind.NODE, NodeSet: Kind.NODES}
-_KIND_OF[SessionSet] = Kind.SESSIONS
-_TYPE_OF = {kind: python for python, kind in _KIND_OF.items()} | dict.fromkeys(SETS, Set)
-_TYPE_OF |= {Kind.SESSION: Session, Kind.ME: Session}
+# Between the types in a native's annotations and the kinds of terms.
+_KIND_OF = {
+    float: Kind.NUMBER,
+    bool: Kind.BOOLEAN,
+    Node: Kind.NODE,
+    NodeSet: Kind.NODES,
+    SessionSet: Kind.SESSIONS,
+}
+_TYPE_OF: dict[Kind, type] = {
+    Kind.NUMBER: float,
+    Kind.BOOLEAN: bool,
+    Kind.NODE: Node,
+    Kind.SESSION: Session,
+    Kind.ME: Session,
+    **dict.fromkeys(SETS, Set),
+}
 _GIVE_NODES = ("nodesLinkedTo", "nodesLinkedFrom", "nodesFromChunk")
 _READ_LINKS = ("Links", "linked?", "nodesLinkedTo", "nodesLinkedFrom", "linksFrom", "distance")
 # What these answer depends on the order in which they are asked.
@@ -54,9 +66,11 @@ class ExpressionTracer:
         self.usage = usage
         # Terms that a plan computes even if nothing uses them, because they might be errors.
         self.checks: list[Term] = []
+        # Set while sifting a loop that adds or deletes permanent links.
         self.links_change = False
 
     def check(self, term: Term, scope: Scope) -> Term:
+        """Has the plan compute a closed term wherever the evaluator would. Gives the term back."""
         if not (term.axes or term.holes or term.op in _INFALLIBLE):
             known = [each for each in a.conjuncts(scope.path) if not (each.axes or each.holes)]
             self.checks.append(make("check", Kind.NONE, a.every(known), term))
@@ -72,12 +86,8 @@ class ExpressionTracer:
         return self.check(a.demand(self.expression(tree, scope), kind), scope)
 
     def expression(self, tree: s.Expression, scope: Scope) -> Term:
-        spend()
-        try:
+        with planning(tree.at):
             return self._expression(tree, scope)
-        except Unplannable as refusal:
-            refusal.at = refusal.at or tree.at
-            raise
 
     def _expression(self, tree: s.Expression, scope: Scope) -> Term:
         match tree:
@@ -124,6 +134,7 @@ class ExpressionTracer:
         return value
 
     def _check_assigned(self, value: Term, scope: Scope) -> None:
+        """Has the plan give up if this point can be reached with the variable still unset."""
         fails = a.both(scope.path, a.negate(assignment(value, UNSET)[0]))
         if not fails.holes and fails is not FALSE:
             for axis in dimensions(fails.axes):
@@ -194,7 +205,8 @@ class ExpressionTracer:
                     return sets.combine("union", members, added)
                 return sets.without_repeats(sets.concat(members, added))
             case "addElementAtIndex", [members, new, position]:
-                kind = sets.common_set(members, added := _as_set(members, new))
+                added = _as_set(members, new)
+                kind = sets.common_set_kind(members, added)
                 if position is ONE and kind in sets.ELEMENT_SETS:
                     return make("prepend", kind, members, added)
             case "inAudienceTrack?", [Term(kind=Kind.NODE) as node, audience]:
@@ -219,12 +231,10 @@ def check_types(native: Native, arguments: list[Term]) -> None:
         allowed = get_args(parameter.annotation) or (parameter.annotation,)
         if argument.op == "constant":
             fits = type(argument.data) in allowed
+        elif argument.kind in _TYPE_OF:
+            fits = _TYPE_OF[argument.kind] in allowed
         else:
-            fits = (
-                _TYPE_OF[argument.kind] in allowed
-                if argument.kind in _TYPE_OF
-                else allowed != (Set,)
-            )
+            fits = allowed != (Set,)
         if not fits:
             raise Unplannable(f"it gives `{native.name}` {argument.kind.value} of the wrong type")
 
@@ -275,6 +285,7 @@ def _equal(left: Term, right: Term) -> Term:
         return FALSE
     for one, other in (left, right), (right, left):
         if one.axes and _is_class_of_element(one):
+            # As numbers, the classes of all members are one array.
             return a.equal(_track_of(one), _track_of(other))
     if Kind.OTHER in (left.kind, right.kind) and left.kind is not right.kind:
         is_fixed = any(side.op == "constant" and side.kind is Kind.OTHER for side in (left, right))

@@ -1,6 +1,6 @@
 """Turns the trace of one round into the whole loop's variables, cells and effects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
@@ -13,46 +13,48 @@ from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Scope
 
 
 def close(
-    part: Part, outer: Scope, inner: Scope, variables: Mapping[Term, tuple[Term, Term]]
+    part: Part, outer: Scope, inner: Scope, variables: Mapping[Term, Recurrence]
 ) -> dict[Term, Term]:
-    """Adds the loop's cells and effects to `outer`, and gives the final value of each variable."""
+    """Adds the loop's cells and effects to `outer`, and gives each hole's value after the loop."""
     axis, this_round = part.axis, inner.round
     assert axis and this_round
-    writes = [(x.address, x.action) for x in inner.effects if x.address and x.address.parts]
-    _require_apart(inner.cells, writes)
+    _require_apart(inner)
 
     # A cell that is the same in every round is carried like a variable. The others are written.
     carried = {address: cell for address, cell in inner.cells.items() if axis not in address.axes}
-    effects = list(inner.effects)
-    for address, cell in inner.cells.items():
-        if address not in carried:
-            effects.append(as_effect(address, cell, this_round.holes.get(address)))
-    recurrences = {hole: Recurrence(*pair) for hole, pair in variables.items()}
+    effects = inner.effects + [
+        as_effect(address, cell, this_round.holes.get(address))
+        for address, cell in inner.cells.items()
+        if address not in carried
+    ]
+    recurrences = dict(variables)
     for address, cell in carried.items():
         initial = outer.cell(address)
         hole = this_round.holes.setdefault(address, new_hole(address.kind, address.name))
         if initial.kind is not hole.kind or cell.value.kind is not hole.kind:
             raise Unplannable(f"`{address.name}` holds values of several types")
         recurrences[hole] = Recurrence(initial, cell.value)
-    read = {hole.data: x for x, hole in this_round.holes.items() if x not in carried}
+    only_read = {hole.data: x for x, hole in this_round.holes.items() if x not in carried}
 
     @cache
-    def at_start(term: Term) -> Term:
+    def fill_reads(term: Term) -> Term:
+        """Replaces the holes of cells that are not carried with what those cells held."""
         if not term.holes:
             return term
-        term = a.rebuild(term, map(at_start, term.args))
-        if term.op == "hole" and term.data in read:
+        term = a.rebuild(term, map(fill_reads, term.args))
+        if term.op == "hole" and term.data in only_read:
             # Its parts are the hole's own, as an axis among them may have been renamed since.
-            return _before_round(read[term.data]._replace(parts=term.args), axis, outer, inner)
+            return _before_round(only_read[term.data]._replace(parts=term.args), axis, outer, inner)
         return term
 
-    recurrences = {hole: r._replace(update=at_start(r.update)) for hole, r in recurrences.items()}
-    solver = Solver(axis, part.is_ordered, recurrences).solve()
-    known = a.substitution(solver.during)
+    recurrences = {hole: r._replace(update=fill_reads(r.update)) for hole, r in recurrences.items()}
+    solver = Solver(axis, part.is_ordered, recurrences)
+    solver.solve()
+    fill_solved = a.substitution(solver.during)
 
     def resolve(term: Term) -> Term:
         # Twice, since the length of a set resolves to a counter, and then the counter does.
-        term = known(known(at_start(term)))
+        term = fill_solved(fill_solved(fill_reads(term)))
         if left := term.holes & recurrences.keys():
             name = min(hole.data.name for hole in left)
             raise Unplannable(f"what it does for one member depends on the `{name}` of the last")
@@ -71,11 +73,12 @@ def close(
     return solver.final
 
 
-def _require_apart(cells: Iterable[Address], writes: list[tuple[Address, str]]) -> None:
+def _require_apart(scope: Scope) -> None:
     """The writes of one round are done apart from each other, so none may undo another."""
+    writes = [(x.address, x.action) for x in scope.effects if x.address and x.address.parts]
     for place, (address, _) in enumerate(writes):
         rivals = [action for x, action in writes[:place] + writes[place + 1 :] if x.may_be(address)]
-        if any(map(address.may_be, cells)) or set(rivals) - {"add"}:
+        if any(map(address.may_be, scope.cells)) or set(rivals) - {"add"}:
             raise _tangled(address)
 
 
@@ -88,6 +91,7 @@ def _before_round(address: Address, axis: Term, outer: Scope, inner: Scope) -> T
 
 
 def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
+    """Makes one round's effect the whole loop's. An effect can run along only one axis."""
     axis, address = part.axis, effect.address
     assert axis
     depends = any(axis in term.axes for term in effect.args)
@@ -110,6 +114,7 @@ def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
 
 
 def assign(scope: Scope, address: Address, cell: Pending) -> None:
+    """Notes a write to a cell, on top of any earlier one."""
     if any(other != address and other.may_be(address) for other in scope.cells):
         raise _tangled(address)
     if earlier := scope.cells.get(address):
@@ -125,12 +130,12 @@ def as_effect(address: Address, cell: Pending, before: Term | None) -> Effect:
     hole = new_hole(address.kind, address.name)
     value = prune(a.substitute(cell.value, before, hole) if before else cell.value, cell.written)
     if cell.ways == {"add"}:
-        if address.kind is Kind.NUMBER and (step := increase(value, hole)):
-            return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
-        if value.op == "+" and value.args[0] is hole and before:
+        step = increase(value, hole) if address.kind is Kind.NUMBER else None
+        if not step and value.op == "+" and value.args[0] is hole and before:
             step = a.substitute(value.args[1], hole, before)
-            return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
-        raise Unplannable(f"what it adds to `{address.name}` depends on that cell", cell.at)
+        if not step:
+            raise Unplannable(f"what it adds to `{address.name}` depends on that cell", cell.at)
+        return Effect("add", (*address.parts, step), cell.at, cell.written, address=address)
     is_shared = all(part.kind not in (Kind.SESSION, Kind.ME) for part in address.parts)
     if "add" in cell.ways and is_shared and hole in value.holes:
         raise Unplannable(f"it both sets and adds to `{address.name}`", cell.at)

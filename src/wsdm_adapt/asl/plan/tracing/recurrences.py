@@ -1,7 +1,15 @@
 """Finds closed forms for the values that one round of a loop leaves to the next.
 
 Each such value is a hole with an *update*: its value after a round, in terms of the holes before.
-The rules here look only at the shape of an update. What fits none is stepped through in a `fold`.
+The rules here look only at the shape of an update:
+
+    if c then x := true        select(c, true, x)        whether any member has c
+    x := x + e                 x + e                     a sum; with `*`, a product
+    if c then S := S + {n}     select(c, union(S, n), S) a filter or a map
+    if c then x := e           select(c, e, x)           the e of the last member that has c
+    if e < x then x := e       select(e < x, e, x)       a minimum
+
+What fits none is stepped through in a `fold`.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,6 +18,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
+from wsdm_adapt.asl.plan.formulas.effort import ORDER_OF_TRAILS
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ONE,
@@ -22,11 +31,9 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Term,
     make,
     new_hole,
+    other_argument,
     unknown,
-    walk,
 )
-
-_UNORDERED = "it depends on the order of a trail that differs for each member of an outer loop"
 
 
 class Recurrence(NamedTuple):
@@ -35,39 +42,40 @@ class Recurrence(NamedTuple):
 
 
 class Solver:
-    """After `solve`, `final` has each hole's value after the loop, and `during` what is known of
-    values at the start of a round."""
+    """Solves the holes of one loop. A hole that depends on others waits until they are solved."""
 
     def __init__(self, axis: Term, is_ordered: bool, recurrences: dict[Term, Recurrence]) -> None:
         self._axis = axis
         self._is_ordered = is_ordered
         self._given = recurrences
-        self._open = dict(recurrences)
-        self._own = set(recurrences)
+        self._unsolved = dict(recurrences)
+        self._holes = set(recurrences)
+        # Each hole's value after the loop.
         self.final: dict[Term, Term] = {}
+        # Values at the start of a round, along the axis, as far as they are known.
         self.during: dict[Term, Term] = {}
 
-    def solve(self) -> "Solver":
+    def solve(self) -> None:
         self._count_growing_sets()
-        unsolved = None
-        while unsolved != len(self._open):
-            unsolved = len(self._open)
-            for hole in list(self._open):
-                if hole in self._open:
+        left = None
+        while left != len(self._unsolved):
+            left = len(self._unsolved)
+            for hole in list(self._unsolved):
+                if hole in self._unsolved:
                     self._try(hole)
-        stepped = [hole for hole in self._open if hole in self._given]
+        stepped = [hole for hole in self._unsolved if hole in self._given]
+        # One that starts unset gets a fold of its own, which need not run if nothing reads it.
         self._fold([hole for hole in stepped if self._given[hole].initial is not UNSET])
         for hole in stepped:
             if hole not in self.final:
                 self._fold([hole])
-        return self
 
     def _try(self, hole: Term) -> None:
-        initial, update = self._open[hole]
+        initial, update = self._unsolved[hole]
         update = a.substitution(self.during)(update)
         if update is hole:
             self.final[hole] = self.during[hole] = initial
-        elif update.holes & self._own - {hole}:
+        elif update.holes & self._holes - {hole}:
             return
         else:
             update = self._without_limit(hole, initial, update)
@@ -76,14 +84,14 @@ class Solver:
             if final is None:
                 return
             self.final[hole] = final
-        del self._open[hole]
+        del self._unsolved[hole]
 
-    def _running(self, hole: Term, value: Term) -> None:
+    def _note_during(self, hole: Term, value: Term) -> None:
         if self._is_ordered:
             self.during[hole] = value
 
-    def _ordered(self, value: Term) -> Term:
-        return value if self._is_ordered else unknown(value.kind, _UNORDERED)
+    def _if_ordered(self, value: Term) -> Term:
+        return value if self._is_ordered else unknown(value.kind, ORDER_OF_TRAILS)
 
     def _count_growing_sets(self) -> None:
         """The length of a set that gains the loop's own members is just a counter."""
@@ -96,10 +104,11 @@ class Solver:
                     self.during[sets.length(hole)] = counter
                     guard = a.substitute(guard, sets.length(hole), counter)
                     counted = a.select(guard, a.add(counter, ONE), counter)
-                    self._open[counter] = Recurrence(ZERO, counted)
-                    self._own.add(counter)
+                    self._unsolved[counter] = Recurrence(ZERO, counted)
+                    self._holes.add(counter)
         counted_up = a.substitution(self.during)
-        self._open = {k: r._replace(update=counted_up(r.update)) for k, r in self._open.items()}
+        for hole, (initial, update) in self._unsolved.items():
+            self._unsolved[hole] = Recurrence(initial, counted_up(update))
 
     def _without_limit(self, hole: Term, initial: Term, update: Term) -> Term:
         """`if c AND i < k then i := i + 1` passes the test as often as an unlimited count would."""
@@ -135,14 +144,15 @@ class Solver:
                 return None
             guard = a.substitute(guard, hole, initial)
         before = a.less(ZERO, a.prefix(self._axis, a.select(guard, ONE, ZERO)))
-        self._running(hole, a.select(before, value, initial))
+        self._note_during(hole, a.select(before, value, initial))
         return a.select(a.exists(self._axis, guard), value, initial)
 
     def _total(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        """A sum or a product."""
         if hole.kind is not Kind.NUMBER:
             return None
         if step := increase(update, hole):
-            self._running(hole, a.add(initial, a.prefix(self._axis, step)))
+            self._note_during(hole, a.add(initial, a.prefix(self._axis, step)))
             return a.add(initial, a.reduction("sum", self._axis, TRUE, step))
         if factor := _change(update, hole, "*", "/", ONE):
             return a.arithmetic("*", initial, a.reduction("product", self._axis, TRUE, factor))
@@ -177,6 +187,7 @@ class Solver:
         return a.select(a.exists(self._axis, guard), result, initial)
 
     def _latest(self, hole: Term, initial: Term, update: Term) -> Term | None:
+        """A value that is overwritten without being read."""
         guard, value = assignment(update, hole)
         if hole in guard.holes | value.holes:
             return None
@@ -186,7 +197,7 @@ class Solver:
         if value.kind in SETS:
             chosen = unknown(value.kind, "it keeps a set from one round of a loop")
         else:
-            chosen = self._ordered(a.reduction(op, self._axis, guard, value))
+            chosen = self._if_ordered(a.reduction(op, self._axis, guard, value))
         return a.select(a.exists(self._axis, guard), chosen, otherwise)
 
     def _extreme(self, hole: Term, initial: Term, update: Term) -> Term | None:
@@ -195,41 +206,46 @@ class Solver:
         if hole.kind is not Kind.NUMBER:
             return None
         if value.op in ("lesser", "greater") and hole in value.args:
-            rival = value.args[value.args[0] is hole]
+            rival = other_argument(value, hole)
             op = "min" if value.op == "lesser" else "max"
             if hole not in guard.holes | rival.holes:
                 return a.arithmetic(value.op, initial, a.reduction(op, self._axis, guard, rival))
+        if hole in value.holes:
+            return None
         rest = [each for each in a.conjuncts(guard) if hole not in each.holes]
-        for op, which, beats in _contests(value):
-            if hole in value.holes or set(a.conjuncts(guard)) - set(rest) != {beats(hole)}:
-                continue
-            best = a.reduction(op, self._axis, a.every(rest), value)
-            wins = a.every([*rest, a.equal(value, best), beats(initial)])
-            for other, (first, change) in list(self._open.items()):
-                when, noted = assignment(a.substitution(self.during)(change), other)
-                is_along = other is not hole and set(a.conjuncts(when)) == set(a.conjuncts(guard))
-                if is_along and not noted.holes & self._own:
-                    self.final[other] = self._chosen(which, wins, noted, first)
-                    del self._open[other]
-            return a.arithmetic(a.COMBINE[op], initial, best)
+        for op, winner, beats in _contests(value):
+            if set(a.conjuncts(guard)) - set(rest) == {beats(hole)}:
+                best = a.reduction(op, self._axis, a.every(rest), value)
+                wins = a.every([*rest, a.equal(value, best), beats(initial)])
+                self._solve_companions(hole, guard, winner, wins)
+                return a.arithmetic(a.COMBINE[op], initial, best)
         return None
 
+    def _solve_companions(self, extreme: Term, guard: Term, winner: str, wins: Term) -> None:
+        """Holes that are set under the same guard as an extreme keep the winning member's value."""
+        for hole, (initial, update) in list(self._unsolved.items()):
+            when, value = assignment(a.substitution(self.during)(update), hole)
+            is_companion = set(a.conjuncts(when)) == set(a.conjuncts(guard))
+            if is_companion and hole is not extreme and not value.holes & self._holes:
+                self.final[hole] = self._chosen(winner, wins, value, initial)
+                del self._unsolved[hole]
+
     def _fold(self, wanted: list[Term]) -> None:
+        if not wanted:
+            return
         holes = list(wanted)
-        for hole in holes:
+        for hole in holes:  # The list grows by what its members depend on.
             needs = self._given[hole].update.holes
             holes += [other for other in self._given if other in needs and other not in holes]
-        if not holes:
-            return
         initials, updates = zip(*(self._given[hole] for hole in holes), strict=True)
         # A member at which no hole changes can be left out beforehand.
         guards = [a.conjuncts(assignment(self._given[hole].update, hole)[0]) for hole in holes]
         shared = [x for x in guards[0] if all(x in others for others in guards)]
-        sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._own)
+        sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._holes)
         members = sets.assemble([sets.Part(self._axis, sieve, self._axis)])
         # A condition that only the holes can change stays false once it is. Inside another loop,
         # though, it may be false for some of that loop's members only.
-        is_inner = any(x.axes - {self._axis} or x.holes - self._own for x in initials + updates)
+        is_inner = any(x.axes - {self._axis} or x.holes - self._holes for x in initials + updates)
         goes_on = a.every(x for x in shared if not (x.axes or is_inner))
         member = new_hole(self._axis.kind, "member", origin=self._axis.data.origin)
         known = dict.fromkeys(a.conjuncts(a.both(sieve, goes_on)), TRUE)
@@ -238,7 +254,7 @@ class Solver:
         fold = Fold(members, member, goes_on, tuple(holes), initials, steps).term()
         for place, hole in enumerate(wanted):
             kind = updates[place].kind
-            self.final[hole] = self._ordered(make("item", kind, fold, data=place))
+            self.final[hole] = self._if_ordered(make("item", kind, fold, data=place))
 
 
 def _contests(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
@@ -250,7 +266,7 @@ def _contests(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
 
 
 def assignment(update: Term, hole: Term) -> tuple[Term, Term]:
-    """When the update leaves the hole's value behind, and what it gives then."""
+    """The update as `if guard then hole := value`: that guard and that value."""
 
     @cache
     def split(term: Term) -> tuple[Term, Term]:
@@ -268,6 +284,7 @@ def assignment(update: Term, hole: Term) -> tuple[Term, Term]:
 
 
 def increase(update: Term, hole: Term) -> Term | None:
+    """What the update adds to the hole, if that is all it does."""
     return _change(update, hole, "+", "-", ZERO)
 
 
@@ -292,7 +309,3 @@ def _change(update: Term, hole: Term, sign: str, inverse: str, neutral: Term) ->
         return None
 
     return change(update)
-
-
-def can_overflow(term: Term) -> bool:
-    return any(each.op in ("product", "fold") for each in walk(term))

@@ -25,10 +25,11 @@ class Address(NamedTuple):
     """A cell, or one for each member along the axes of its parts."""
 
     name: str
-    parts: tuple[Term, ...]
-    kind: Kind
+    parts: tuple[Term, ...]  # The owner, then the indexes.
+    kind: Kind  # Of its value.
 
     def may_be(self, other: Address) -> bool:
+        """False only if the two can never be the same cell."""
         if self.name != other.name:
             return False
         if not (self.parts and other.parts):
@@ -52,7 +53,7 @@ class Pending(NamedTuple):
     """A cell that has been assigned. Like a variable it holds a term; it is written only once."""
 
     value: Term
-    written: Term
+    written: Term  # The condition under which it has been.
     # Which of "add" and "write" were used. Additions must stay additions, as workers merge them.
     ways: frozenset[str]
     at: Position
@@ -65,9 +66,9 @@ class Effect(NamedTuple):
     args: tuple[Term, ...]
     at: Position
     guard: Term = TRUE
-    axis: Term | None = None
+    axis: Term | None = None  # It happens for each member of this, or else once.
     address: Address | None = None
-    result: Term | None = None
+    result: Term | None = None  # What stands for its `as` variable.
 
     def mapped(self, change: Callable[[Term], Term]) -> Effect:
         args, address = tuple(map(change, self.args)), self.address
@@ -103,11 +104,9 @@ class Scope:
     round: Round | None = None
 
     def inside(self, condition: Term) -> Scope:
-        variables, cells, path = (
-            dict(self.variables),
-            dict(self.cells),
-            a.both(self.path, condition),
-        )
+        """For tracing a branch, whose work `merge` then takes over."""
+        variables, cells = dict(self.variables), dict(self.cells)
+        path = a.both(self.path, condition)
         return replace(self, variables=variables, path=path, cells=cells, effects=[])
 
     def bind(self, name: str, value: Term) -> Scope:
@@ -158,6 +157,7 @@ def _may_be_anything(part: Term) -> bool:
 
 
 def _leaves(value: Term) -> set[Term]:
+    """The values between which nested `select`s choose."""
     seen, pending = set(), [value]
     while pending:
         if (term := pending.pop()) not in seen:

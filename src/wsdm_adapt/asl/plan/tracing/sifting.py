@@ -3,8 +3,6 @@
 The evaluator then runs the loop over those alone.
 """
 
-from functools import reduce
-
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
@@ -48,6 +46,7 @@ class _Sifter:
         return pieces
 
     def _forget(self, tree: s.Rule, scope: Scope) -> None:
+        """Makes the variables that the rule assigns unknown."""
         for name in self._usage.assigned(tree):
             scope.variables[name] = unknown(scope.variable(name).kind, f"`{name}` changes")
 
@@ -65,8 +64,7 @@ class _Sifter:
     def _inside(self, tree: s.Rule, scope: Scope, lasting: Names) -> Term:
         match tree:
             case s.Block():
-                acts = [self._may_act(rule, scope, lasting) for rule in tree.rules]
-                return reduce(a.either, acts, FALSE)
+                return a.some(self._may_act(rule, scope, lasting) for rule in tree.rules)
             case s.Call():
                 script = self._usage.program.scripts[tree.script]
                 inner = scope.inside(TRUE)
@@ -81,7 +79,7 @@ class _Sifter:
                 members = self._tracer.expression(tree.source, scope)
                 pieces = self.rounds(tree, members, scope, lasting)
                 found = [a.exists(x.axis, x.guard) if x.axis else x.guard for x in pieces]
-                return TRUE if members.holes else reduce(a.either, found, FALSE)
+                return TRUE if members.holes else a.some(found)
         self._forget(tree, scope)
         return TRUE
 

@@ -4,7 +4,7 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import OPERATIONS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
+from wsdm_adapt.asl.plan.formulas.effort import Unplannable, planning
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     TRUE,
@@ -14,13 +14,15 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     Term,
     make,
     new_hole,
+    new_label,
+    walk,
 )
 from wsdm_adapt.asl.plan.tracing import loops
 from wsdm_adapt.asl.plan.tracing.expressions import ExpressionTracer, check_types
-from wsdm_adapt.asl.plan.tracing.recurrences import can_overflow
+from wsdm_adapt.asl.plan.tracing.recurrences import Recurrence
 from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Round, Scope
 
-# They leave all that a plan reads as it was.
+# These change nothing that a plan reads, so they can all be done at its end.
 PLANNED_OPERATIONS = frozenset(
     {"addSessionLink", "deleteSessionLink", "clearSessionLinks", "alert", "reject"}
 )
@@ -28,12 +30,8 @@ PLANNED_OPERATIONS = frozenset(
 
 class Tracer(ExpressionTracer):
     def rule(self, tree: s.Rule, scope: Scope) -> None:
-        spend()
-        try:
+        with planning(tree.at):
             self._rule(tree, scope)
-        except Unplannable as refusal:
-            refusal.at = refusal.at or tree.at
-            raise
 
     def _rule(self, tree: s.Rule, scope: Scope) -> None:
         match tree:
@@ -82,6 +80,7 @@ class Tracer(ExpressionTracer):
         scope.variables[tree.variable] = hidden
 
     def _rounds(self, tree: s.Loop, part: sets.Part, scope: Scope) -> None:
+        """Traces one round, with a hole for each variable that it assigns, and closes the loop."""
         names = sorted(self.usage.assigned(tree.body))
         initial = {name: scope.variable(name) for name in names}
         # A variable's kind may widen in the loop, as when `{}` gains a node. Then trace it again.
@@ -101,12 +100,11 @@ class Tracer(ExpressionTracer):
             initial = wider
         else:
             raise Unplannable("a variable keeps changing its type")
-        finals = loops.close(
-            part, scope, inner, {holes[k]: (initial[k], updates[k]) for k in names}
-        )
+        recurrences = {holes[name]: Recurrence(initial[name], updates[name]) for name in names}
+        finals = loops.close(part, scope, inner, recurrences)
         for name in names:
             value = scope.variables[name] = finals[holes[name]]
-            if value.kind is Kind.NUMBER and initial[name] is not UNSET and can_overflow(value):
+            if value.kind is Kind.NUMBER and initial[name] is not UNSET and _can_overflow(value):
                 self.check(value, scope)
 
     def _changes_links(self, tree: s.Rule) -> bool:
@@ -153,11 +151,14 @@ class Tracer(ExpressionTracer):
                 raise Unplannable(f"`{tree.name}` must keep its place among the other rules")
         result = None
         if tree.result:
-            made = new_hole(Kind.OTHER, tree.result).data
-            result = make("result", Kind.OTHER, *arguments, data=made)
+            result = make("result", Kind.OTHER, *arguments, data=new_label(tree.result))
             scope.variables[tree.result] = result
         scope.changed_links |= self._changes_links(tree)
         scope.effects.append(Effect(tree.name, tuple(arguments), tree.at, result=result))
+
+
+def _can_overflow(term: Term) -> bool:
+    return any(each.op in ("product", "fold") for each in walk(term))
 
 
 def _widened(initial: Term, update: Term) -> Term:

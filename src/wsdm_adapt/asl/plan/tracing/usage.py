@@ -19,10 +19,10 @@ _COMPARISONS = ("<", "<=", ">", ">=", "=", "!=")
 class Footprint(NamedTuple):
     """All that a rule may do, in the scripts that it calls too."""
 
-    cells: Names = _NONE
+    cells: Names = _NONE  # The tracking names that it writes or declares.
     operations: Names = _NONE
-    registers: bool = False
-    iterates: bool = False
+    registers: bool = False  # A monitor.
+    iterates: bool = False  # In a loop or a pipeline.
 
     @property
     def is_pure(self) -> bool:
@@ -36,6 +36,8 @@ class Footprint(NamedTuple):
 
 
 class Usage:
+    """One for each policy, shared by all of its plans."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.effort = Effort()
@@ -126,6 +128,7 @@ def _always_assigned(tree: s.Rule) -> Names:
 
 
 def _looks_like_number(tree: s.Expression) -> bool:
+    """A guess. A plan that relies on it gives up if it reads a cell that holds something else."""
     match tree:
         case s.Literal():
             return type(tree.value) is float
