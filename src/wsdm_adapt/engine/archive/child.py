@@ -9,9 +9,11 @@ from wsdm_adapt.engine.archive import heavy
 from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.errors import AdaptError
 
-# It first lets go of what it inherited: the server's listening socket would block a restart.
+# Before its slow imports, it gives way to requests and lets go of what it inherited: the server's
+# listening socket would block a restart.
 _PROGRAM = f"""
 import os
+os.nice(10)
 os.closerange(3, os.sysconf("SC_OPEN_MAX"))
 from {heavy.__name__} import do_job
 do_job()

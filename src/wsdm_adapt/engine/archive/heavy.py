@@ -1,7 +1,6 @@
 """Rebuilding the cache file and training: the work of a command, or of a worker's child."""
 
 import json
-import os
 import sys
 import time
 from pathlib import Path
@@ -11,22 +10,23 @@ from wsdm_adapt.engine.archive import training
 from wsdm_adapt.engine.archive.archive import Archive, Marks
 from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.archive.source import ArchiveSource
-from wsdm_adapt.engine.goal import goals
+from wsdm_adapt.engine.goal import schedule as goal_schedule
+from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import TrafficReader
 
-_NICENESS = 10
-
 
 def prepare(config: Config, sitemap: Model) -> None:
     """Brings the cached arrays up to date, so that workers start with them at once."""
-    source = ArchiveSource(config, analysed=goals.uses_goal(config))
+    source = ArchiveSource(config, analysed=uses_goal(config))
     with open_store(config) as db:
         try:
             _refresh_cache(db, source, sitemap, time.time())
+            # Or the first view would set a worker's child to do it all again.
+            source.cache.claim_turn(0)
         except OSError as error:
             raise AdaptError(f"{source.cache.folder}: {error.strerror}.") from error
 
@@ -43,7 +43,6 @@ def do_job() -> None:
     path, sections, analysed, now = json.load(sys.stdin)
     config = Config.model_validate(sections, context={"path": Path(path)})
     source = ArchiveSource(config, analysed=analysed)
-    os.nice(_NICENESS)
     try:
         with source.cache.lease(), open_store(config, create=False) as db:
             archive = _refresh_cache(db, source, load_model(config), now)
@@ -56,7 +55,7 @@ def do_job() -> None:
 
 
 def is_training_due(db: Database, archive: Archive) -> bool:
-    return training.is_due(db, archive.session_count) or goals.is_due(db, archive)
+    return training.is_due(db, archive.session_count) or goal_schedule.is_due(db, archive)
 
 
 def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: float) -> Archive:
@@ -69,7 +68,7 @@ def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: flo
 
 def _train_what_is_due(db: Database, config: Config, archive: Archive, now: float) -> None:
     blend_is_due = training.is_due(db, archive.session_count)
-    goal_is_due = goals.is_due(db, archive)
+    goal_is_due = goal_schedule.is_due(db, archive)
     if not (blend_is_due or goal_is_due):
         return
     seen = TrafficReader(archive.sitemap).read_all(db)

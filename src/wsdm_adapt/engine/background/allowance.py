@@ -3,7 +3,7 @@
 Python runs one thread at a time, so a request that arrives during such work waits for it. Each
 request earns the work a small share of one such wait, and a piece of work starts once the waits
 that it is likely to cause have been earned. At 200 requests a second, 10 ms of work holds up two
-of them, so it may run once in 800 requests. Between visitors it holds up none, and runs at once.
+of them, so it may run once in 1,000 requests. Between visitors it holds up none, and runs at once.
 """
 
 import time
@@ -11,12 +11,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 # Three kinds of work have an allowance each, and together they stay under one request in 100.
-_WAITS_EARNED_PER_REQUEST = 0.0025
+_WAITS_EARNED_PER_REQUEST = 0.002
 # In a worker that is never idle the threads take turns, and each of ours holds up one request.
 _MOST_WAITS_PER_SECOND = 1000
 # In hand at the start, and the most that is left over after a piece of work.
-_SPARE_WAITS = 2
-_SPARE_WAITS_IF_PRESSING = 5
+_SPARE_WAITS = 1
+_SPARE_WAITS_IF_PRESSING = 3
 # Pressing work earns as if there were at least this many requests a second.
 _LEAST_RATE_IF_PRESSING = 100
 

@@ -72,8 +72,11 @@ class Archivist:
         elif time.monotonic() < self._no_child_until:
             archive = self._source.good_enough(db, sitemap, marks, now, archive)
         in_use = archive or current
-        if self._may_start_child() and (needs_child or heavy.is_training_due(db, in_use)):
-            self._start_child(now, _rest_before_child(archive, marks))
+        if self._may_start_child():
+            if heavy.is_training_due(db, in_use):
+                self._start_child(now, rest=0)
+            elif needs_child:
+                self._start_child(now, _rest_before_child(archive, marks))
         return in_use
 
     def _may_rebuild(self, archive: Archive, marks: Marks) -> bool:
