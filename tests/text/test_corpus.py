@@ -105,7 +105,7 @@ def test_near_duplicates_are_grouped_but_thin_pages_are_not():
 
 @pytest.mark.parametrize("pages", [[], [None], [page()], [page("whale")], [page("whale")] * 3])
 def test_a_site_with_nothing_to_tell_apart(pages):
-    corpus = Corpus.from_bundle(build(pages).to_bundle())
+    corpus = Corpus(build(pages).to_bundle())
     assert corpus.to_bundle().keys() == Corpus.empty(0).to_bundle().keys()
     assert corpus.duplicate_of.tolist() == list(range(len(pages)))
     assert not corpus.vectors.any()

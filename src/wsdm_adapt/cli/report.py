@@ -23,7 +23,7 @@ def command(days: int, config: Config, as_json: bool) -> None:
     with open_store(config, create=False) as db, db.reading():
         sessions, view_count = views.count_sessions_and_views(db)
         steps, responses = counts.count_steps(db), counts.tallies_since(db, first_day)
-        clicks = sum(measures.tallies_by_day(db, first_day).get(measures.BLOCK_CLICKS, {}).values())
+        clicks = sum(counts.tallies_by_day(db, first_day).get(measures.BLOCK_CLICKS, {}).values())
         experiment = read_report(db, config)
     if as_json:
         stored = {"sessions": sessions, "views": view_count, "anonymous_steps": steps}

@@ -1,9 +1,9 @@
 """Overview: traffic, what blocks achieved and cost, and why responses got none."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from werkzeug import Response
@@ -12,14 +12,18 @@ from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
 from wsdm_adapt.http.outcomes import SERVED, SKIPPED, Served
-from wsdm_adapt.store import measures, switch
+from wsdm_adapt.store import counts, measures, switch
 from wsdm_adapt.store.counts import MEASURE, SECONDS_PER_DAY
 from wsdm_adapt.store.views import MICROSECONDS
 
 _SPANS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All"}
 _MOST_BARS = 90
 _DAY = SECONDS_PER_DAY * MICROSECONDS
-_SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT}
+# A prefetched page may never be looked at. If it is, our script's request is counted instead.
+_SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH}
+
+# By name, then by day.
+Tallies = Mapping[str, Mapping[int, int]]
 
 
 class Chart(NamedTuple):
@@ -36,44 +40,57 @@ class Chart(NamedTuple):
         return [0, middle, 2 * middle]
 
 
+class Period(NamedTuple):
+    """The days that the charts cover, which end today, cut into bars of equal width."""
+
+    first_day: int
+    days_per_bar: int
+    bars: int
+
+    @classmethod
+    def ending(cls, today: int, days: int) -> Self:
+        days_per_bar = math.ceil(days / _MOST_BARS)
+        bars = math.ceil(days / days_per_bar)
+        return cls(today + 1 - days_per_bar * bars, days_per_bar, bars)
+
+    @property
+    def labels(self) -> list[str]:
+        days = (self.first_day + self.days_per_bar * bar for bar in range(self.bars))
+        dates = (date(1970, 1, 1) + timedelta(day) for day in days)
+        rest = "%b %Y" if self.days_per_bar > 1 else "%b"
+        return [f"{when.day} {when:{rest}}" for when in dates]
+
+    def totals(self, tallies: Tallies, names: Iterable[str]) -> Ints:
+        """For each bar, the sum of these tallies."""
+        totals = np.zeros(self.bars, np.int64)
+        for name in names:
+            for day, number in tallies.get(name, {}).items():
+                if (bar := (day - self.first_day) // self.days_per_bar) < self.bars:
+                    totals[bar] += number
+        return totals
+
+
 def show(screen: Screen) -> Response:
     span = screen.request.args.get("days", "")
     span = span if span in _SPANS else "30"
-    today = int(screen.engine.clock() // SECONDS_PER_DAY)
-    tallies = measures.tallies_by_day(screen.db, 0 if span == "all" else today - int(span) + 1)
-    if span == "all":
-        history = screen.snapshot.history
-        oldest = history.start_of(0) // _DAY if history.count else today
-        days = max(today - min([oldest, *map(min, tallies.values())]) + 1, 7)
-    else:
-        days = int(span)
-    width = math.ceil(days / _MOST_BARS)
-    count = math.ceil(days / width)
-    first = today + 1 - width * count
-
-    def tallied(names: Iterable[str]) -> Ints:
-        totals = np.zeros(count, np.int64)
-        for name in names:
-            for day, number in tallies.get(name, {}).items():
-                if day <= today:
-                    totals[(day - first) // width] += number
-        return totals
-
-    traffic = Traffic(screen.db, screen.snapshot)
-    sessions, views = traffic.sessions_and_views(first * _DAY, width * _DAY, count)
-    views += tallied([measures.ANONYMOUS_VIEWS])
-    shown, clicked = tallied(_SHOWN_TO_PEOPLE), tallied([measures.BLOCK_CLICKS])
-    labels = [_day_label(first + width * bar, with_year=width > 1) for bar in range(count)]
+    period, tallies = _tallies_in(screen, span)
+    sessions, views = Traffic(screen.db, screen.snapshot).sessions_and_views(
+        period.first_day * _DAY, period.days_per_bar * _DAY, period.bars
+    )
+    views += period.totals(tallies, [measures.ANONYMOUS_VIEWS])
+    shown = period.totals(tallies, _SHOWN_TO_PEOPLE)
+    clicked = period.totals(tallies, [measures.BLOCK_CLICKS])
     totals = {name: sum(by_day.values()) for name, by_day in tallies.items()}
     outcomes = sorted(
         ((number, name) for name, number in totals.items() if not name.startswith(MEASURE)),
         reverse=True,
     )
+    labels = period.labels
     values = {
         "is_off": switch.is_off(screen.db),
         "spans": _SPANS,
         "span": span,
-        "days_per_bar": width,
+        "days_per_bar": period.days_per_bar,
         "traffic": Chart(labels, {"Page views": views.tolist(), "Sessions": sessions.tolist()}),
         "blocks": Chart(labels, {"Shown": shown.tolist(), "Clicked": clicked.tolist()}),
         "served": [(n, name, SERVED[name]) for n, name in outcomes if name in SERVED],
@@ -89,9 +106,15 @@ def turn_on_or_off(screen: Screen) -> Response:
     return screen.redirect()
 
 
-def _day_label(day: int, *, with_year: bool) -> str:
-    when = date(1970, 1, 1) + timedelta(day)
-    return f"{when.day} {when:%b %Y}" if with_year else f"{when.day} {when:%b}"
+def _tallies_in(screen: Screen, span: str) -> tuple[Period, Tallies]:
+    today = int(screen.engine.clock() // SECONDS_PER_DAY)
+    if span != "all":
+        period = Period.ending(today, int(span))
+        return period, counts.tallies_by_day(screen.db, period.first_day)
+    tallies, history = counts.tallies_by_day(screen.db, 0), screen.snapshot.history
+    first_session = history.start_of(0) // _DAY if history.count else today
+    first_day = min([first_session, *map(min, tallies.values())])
+    return Period.ending(today, max(today - first_day + 1, 7)), tallies
 
 
 def _added_time(totals: dict[str, int]) -> dict[str, object]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.engine import Snapshot
-from wsdm_adapt.store import Database, measures
+from wsdm_adapt.store import Database, counts
 
 # Sessions are taken this many at a time, which bounds the memory that a screen needs.
 _SESSIONS_PER_STRETCH = 50_000
@@ -23,9 +23,9 @@ class _Stretch(NamedTuple):
 
 
 class Moves(NamedTuple):
-    # By the places of two nodes in the list that was asked about.
+    # [i, j] counts the moves from the i-th node that was asked about to the j-th.
     between: Ints
-    # By node, the moves to and from the one in the middle.
+    # By node, the moves into the chosen node and out of it.
     into: Ints
     out_of: Ints
 
@@ -42,7 +42,7 @@ class Endings(NamedTuple):
 
 
 class Traffic:
-    """A page's figures are under its first node."""
+    """A page that has several nodes is counted under the first of them."""
 
     def __init__(self, db: Database, snapshot: Snapshot) -> None:
         self._db = db
@@ -59,7 +59,7 @@ class Traffic:
         return visits
 
     def sessions_and_views(self, start: int, width: int, count: int) -> tuple[Ints, Ints]:
-        """In each of `count` periods of this width, in stored time."""
+        """In each of `count` periods. `start` and `width` are in microseconds."""
         sessions, views = np.zeros((2, count + 2), np.int64)
         for stretch in self._stretches():
             period = np.clip((stretch.time - start) // width + 1, 0, count + 1)
@@ -67,7 +67,8 @@ class Traffic:
             sessions += np.bincount(period[stretch.is_first], minlength=count + 2)
         return sessions[1:-1], views[1:-1]
 
-    def moves(self, nodes: Sequence[int], middle: int) -> Moves:
+    def moves(self, nodes: Sequence[int], chosen: int) -> Moves:
+        # All other nodes share one extra row and column, which are then left out.
         width = len(nodes) + 1
         place = np.full(self._size, len(nodes), np.int32)
         place[nodes] = np.arange(len(nodes))
@@ -77,8 +78,8 @@ class Traffic:
         into, out_of = np.zeros((2, self._size), np.int64)
         for source, target, count in self._all_moves():
             between += np.bincount(place[source] * width + place[target], count, width * width)
-            into += self._add_up(source[target == middle], count[target == middle])
-            out_of += self._add_up(target[source == middle], count[source == middle])
+            into += self._add_up(source[target == chosen], count[target == chosen])
+            out_of += self._add_up(target[source == chosen], count[source == chosen])
         return Moves(between.reshape(width, width)[wanted].astype(np.int64), into, out_of)
 
     def endings(self) -> Endings:
@@ -97,7 +98,7 @@ class Traffic:
 
     @cached_property
     def _steps(self) -> tuple[Ints, Ints, Ints]:
-        return measures.newest_steps(self._db, self._snapshot.archive.sitemap)
+        return counts.newest_steps(self._db, self._snapshot.archive.sitemap)
 
     def _add_up(self, nodes: Ints, amounts: Ints | None = None) -> Ints:
         return np.bincount(nodes, amounts, self._size).astype(np.int64)

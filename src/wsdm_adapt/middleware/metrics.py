@@ -12,7 +12,7 @@ from werkzeug.exceptions import NotFound, Unauthorized
 
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.engine.background.recorder import DROPPED
-from wsdm_adapt.engine.background.totals import STORED_VIEWS, read_totals
+from wsdm_adapt.engine.totals import STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.middleware.endpoints import Endpoint
@@ -69,7 +69,7 @@ class _Scrape:
             ("sessions", "Sessions that recommendations draw on.", snapshot.history.count),
         ):
             yield GaugeMetricFamily(f"wsdm_adapt_{name}", meaning, value)
-        # Zeros in their place would look like a restart.
+        # Unknown counters are left out, because Prometheus would take zeros for a restart.
         if totals is not None:
             yield from _counters(totals)
 

@@ -1,4 +1,4 @@
-"""Who may use the console: the password's hash, who is signed in, and recent failures to."""
+"""Who may use the console: the password's hash, who is signed in, and recent attempts."""
 
 from typing import TYPE_CHECKING
 
@@ -47,17 +47,17 @@ def sign_out(db: Database, digest: str) -> None:
 
 def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int) -> int:
     """Counts an attempt and returns 0, or else returns the seconds until one is allowed."""
+    since = now - seconds
 
-    def wait() -> int:
+    def seconds_left() -> int:
         recent = db.rows("time", "console_attempts WHERE queue = ? AND time > ?", [queue, since])
         return int(min(recent)[0]) - since if len(recent) >= allowed else 0
 
-    since = now - seconds
     # Looking first keeps a flood of refused attempts away from the lock that writers share.
-    if left := wait():
+    if left := seconds_left():
         return left
     with db.transaction():
-        if left := wait():
+        if left := seconds_left():
             return left
         db.execute("DELETE FROM console_attempts WHERE time <= ?", [since])
         db.insert_rows("console_attempts (queue, time)", [(queue, now)])

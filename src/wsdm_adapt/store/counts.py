@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from wsdm_adapt.arrays import Ints
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import nodes, settings
 from wsdm_adapt.store.database import Database, Row
@@ -16,6 +17,7 @@ STEPS = "steps"
 SECONDS_PER_DAY = 86_400
 # How the name of a tally begins if it is not a response's outcome.
 MEASURE = "measure: "
+_NEWEST_STEP_ROWS = 200_000
 
 
 @dataclass(slots=True)
@@ -65,7 +67,23 @@ def count_steps(db: Database) -> int:
     return db.value("SELECT sum(count) FROM steps") or 0
 
 
+def step_rows(db: Database, enough: int) -> int:
+    """How many rows the steps take, counted no further than `enough`."""
+    sql = "SELECT count(*) FROM (SELECT 1 FROM steps LIMIT ?) AS some_steps"
+    return int(db.value(sql, [enough]))
+
+
+def newest_steps(db: Database, sitemap: Model) -> tuple[Ints, Ints, Ints]:
+    """Sources (-1 if unknown), targets and counts, from as many days as are quick to read."""
+    newest = "(SELECT * FROM steps ORDER BY day DESC LIMIT ?) AS newest"
+    *ends, count = db.integer_columns(["source", "target", "count"], newest, [_NEWEST_STEP_ROWS])
+    translate = nodes.Translation(sitemap)
+    source, target = (translate(db, numbers) for numbers in ends)
+    return source[target >= 0], target[target >= 0], count[target >= 0]
+
+
 def tallies_since(db: Database, day: int) -> dict[str, int]:
+    """The outcomes alone, commonest first."""
     sql = "SELECT name, sum(count) FROM tallies WHERE day >= ? GROUP BY name ORDER BY 2 DESC, 1"
     return {name: n for name, n in db.query(sql, [day]) if not name.startswith(MEASURE)}
 
@@ -75,8 +93,9 @@ def all_tallies(db: Database) -> dict[str, int]:
     return dict(db.query("SELECT name, sum(count) FROM tallies GROUP BY name"))
 
 
-def step_rows(db: Database, enough: int) -> int:
-    """How many rows the steps take, counted no further than `enough`."""
-    return int(
-        db.value("SELECT count(*) FROM (SELECT 1 FROM steps LIMIT ?) AS some_steps", [enough])
-    )
+def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, int]]:
+    """By name, outcomes and measures alike."""
+    days: dict[str, dict[int, int]] = {}
+    for name, day, count in db.rows("name, day, count", "tallies WHERE day >= ?", [first_day]):
+        days.setdefault(name, {})[day] = count
+    return days

@@ -43,8 +43,9 @@ class Database(ABC):
     def __init__(self, name: str) -> None:
         # For messages, so without any password.
         self.name = name
+        # False for the empty stand-in of a file that is missing and was not to be made.
         self.exists = True
-        # Whether opening it made it.
+        # Whether opening the store created it.
         self.is_new = False
         self._is_writing = self._is_reading = False
 
@@ -67,10 +68,8 @@ class Database(ABC):
     # Reading
 
     def query(self, sql: str, parameters: Row = ()) -> Cursor:
-        try:
+        with self.explaining():
             return self._run(sql, parameters)
-        except self.driver_error as error:
-            raise self.explain(error) from error
 
     def value(self, sql: str, parameters: Row = ()) -> Any:
         """The first column of the first row, or None."""
@@ -78,11 +77,11 @@ class Database(ABC):
         return row[0] if row else None
 
     def rows(self, columns: str, source: str, parameters: Row = ()) -> list[Any]:
-        """`SELECT columns FROM source` in any order, for integers and text, in one step."""
+        """`SELECT columns FROM source` in any order, for integers and text, fetched at once."""
         return self.query(f"SELECT {columns} FROM {source}", parameters).fetchall()
 
     def integer_columns(self, columns: list[str], source: str, parameters: Row = ()) -> list[Ints]:
-        """`SELECT columns FROM source`, an array a column. None may hold NULL."""
+        """`SELECT columns FROM source`, with an array for each column. None may hold NULL."""
         joined = ", ".join(map(self._JOINED.format, columns))
         texts = self.query(f"SELECT {joined} FROM {source}", parameters).fetchone()
         return [np.fromstring(text or "", np.int64, sep=",") for text in texts]

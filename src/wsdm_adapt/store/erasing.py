@@ -5,7 +5,7 @@ import re
 from wsdm_adapt.store import policy_state, settings
 from wsdm_adapt.store.database import Database
 
-# A session within a policy's fact, or within the variables that a monitor has copied.
+# A session in a fact's key: ["s",123]. Among a monitor's copied variables its quotes are escaped.
 _SESSION_IN_FACT = re.compile(r'\[\\*"s\\*",(\d+)\]')
 
 

@@ -83,7 +83,7 @@ def read(db: Database, model: Model) -> Feedback:
 
 
 def read_after(db: Database, model: Model, last_id: int, since: int) -> tuple[int, Feedback]:
-    """The newest events of this time or later that were stored after that id, and their last id."""
+    """The last id read, and the newest events after `last_id` whose time is `since` or later."""
     newest = "SELECT * FROM feedback WHERE id > ? AND time >= ? ORDER BY id DESC LIMIT ?"
     rows = db.rows("time, id, session, remark", f"({newest}) AS newest", [last_id, since, _NEWEST])
     return max((row[1] for row in rows), default=last_id), _by_session(rows, model)

@@ -3,10 +3,6 @@
 They share the table of outcomes, in which a prefix sets them apart.
 """
 
-from collections.abc import Mapping
-
-from wsdm_adapt.arrays import Ints
-from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes
 from wsdm_adapt.store.counts import MEASURE
 from wsdm_adapt.store.database import Database
@@ -17,7 +13,6 @@ ADDED_MICROSECONDS = MEASURE + "added microseconds"
 # A histogram. Each bucket counts the responses above the bound before it, up to its own.
 ADDED_TIME_BOUNDS = (25, 50, 100, 200, 350, 500, 1000, 2000, 5000, 10_000, 50_000)
 ADDED_TIME_BUCKETS = tuple(f"{MEASURE}added up to {up} us" for up in (*ADDED_TIME_BOUNDS, "any"))
-_NEWEST_STEP_ROWS = 200_000
 
 # True of a row of `views AS seen` that was reached from a page whose block, in the same session,
 # linked to it. Links keep their URLs, so this is all that tells a click. A reload is not another.
@@ -38,20 +33,3 @@ IS_BLOCK_CLICK = f"""
 def count_block_clicks(db: Database, after_view: int) -> int:
     sql = f"SELECT count(*) FROM views AS seen WHERE seen.id > ? AND {IS_BLOCK_CLICK}"
     return int(db.value(sql, [after_view]))
-
-
-def newest_steps(db: Database, sitemap: Model) -> tuple[Ints, Ints, Ints]:
-    """Sources (-1 if unknown), targets and counts, from as many days as are quick to read."""
-    newest = "(SELECT * FROM steps ORDER BY day DESC LIMIT ?) AS newest"
-    *ends, count = db.integer_columns(["source", "target", "count"], newest, [_NEWEST_STEP_ROWS])
-    translate = nodes.Translation(sitemap)
-    source, target = (translate(db, numbers) for numbers in ends)
-    return source[target >= 0], target[target >= 0], count[target >= 0]
-
-
-def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, int]]:
-    """By name, outcomes and measures alike."""
-    days: dict[str, dict[int, int]] = {}
-    for name, day, count in db.rows("name, day, count", "tallies WHERE day >= ?", [first_day]):
-        days.setdefault(name, {})[day] = count
-    return days

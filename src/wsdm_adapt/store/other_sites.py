@@ -1,7 +1,7 @@
 """The indexes of other sites, and the recent answers of the owner's search endpoint."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
@@ -13,9 +13,15 @@ INDEXES = "other sites"
 ANSWERS = "outside answers"
 
 
+class Question(NamedTuple):
+    words: str
+    session: int  # the one that asked first
+    time: int
+    answer: str  # empty until the endpoint has given one
+
+
 def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("site_indexes").create({"url": str, "arrays": bytes}, pk="url")
-    # `session` is the one that asked first. `answer` is empty until the endpoint has given one.
     columns = {"words": str, "session": int, "time": int, "answer": str}
     schema.table("outside_answers").create(columns, pk="words")
 
@@ -37,9 +43,8 @@ def keep_only_indexes(db: Database, urls: Collection[str]) -> None:
         db.execute("DELETE FROM site_indexes WHERE NOT (url IN ?)", [list(urls)])
 
 
-def questions(db: Database) -> list[tuple[str, int, int, str]]:
-    """Words, session, time and answer."""
-    return db.rows("words, session, time, answer", "outside_answers")
+def questions(db: Database) -> list[Question]:
+    return [Question(*row) for row in db.rows(", ".join(Question._fields), "outside_answers")]
 
 
 def add_question(db: Database, words: str, session: int, time: int) -> None:

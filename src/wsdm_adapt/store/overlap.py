@@ -3,6 +3,10 @@
 Nothing of a visitor's address is stored, not even a hash, so a session is recognised by its
 content: the pages that it viewed and when. That holds however the logs are rotated, compressed,
 joined or cut.
+
+Say the store has a visit A 10:00, B 10:01, from a log that was cut there, and the whole log shows
+A 10:00, B 10:01, C 10:02. That visit claims the stored one, and only C is added to it. Each stored
+view can be claimed once, so a second visitor who did just the same is still added.
 """
 
 from collections import Counter, defaultdict
@@ -27,8 +31,10 @@ _View = tuple[int, int]  # time, node
 
 
 def recorded_live(db: Database, time: Ints) -> Bools:
+    """Which of these times fall in a period when the site recorded its own views."""
     periods = np.array(views.live_periods(db, _LIVE_GAP_SECONDS), np.int64).reshape(-1, 2)
     edges = (periods + np.array([-_LIVE_MARGIN, _LIVE_MARGIN])).ravel()
+    # A time inside a period has an odd number of edges before it.
     is_inside: Bools = np.searchsorted(edges, time, side="right") % 2 == 1
     return is_inside
 
@@ -55,8 +61,8 @@ def unstored_views(
 
 def _by_session(session: Ints, time: Ints, node: Ints) -> dict[int, list[_View]]:
     trails = defaultdict(list)
-    for key, *view in zip(session.tolist(), time.tolist(), node.tolist(), strict=True):
-        trails[key].append((view[0], view[1]))
+    for key, at, viewed in zip(session.tolist(), time.tolist(), node.tolist(), strict=True):
+        trails[key].append((at, viewed))
     return dict(sorted(trails.items()))
 
 
@@ -72,7 +78,7 @@ class _StoredSessions:
             session, time, number = db.integer_columns(["key", "time", "node"], source, span)
             node = Translation(model)(db, number)
         listed = node >= 0
-        self._names: dict[int, str] = {row[0]: row[1] for row in rows}
+        self._names: dict[int, str] = dict(rows)
         self._used_names = set(self._names.values())
         self._serials: defaultdict[int, count[int]] = defaultdict(lambda: count(1))
         self._unclaimed = _by_session(session[listed], time[listed], node[listed])

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsdm_adapt.store import settings, traffic
+from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 
 if TYPE_CHECKING:
@@ -124,12 +124,6 @@ def closed_among(db: Database, sessions: Collection[int]) -> dict[int, int]:
     """Those that have ended or were imported, with the time at which each started."""
     source = "sessions WHERE (live = 0 OR ended IS NOT NULL) AND key IN ?"
     return dict(db.rows("key, start", source, [list(sessions)]))
-
-
-def history_start(db: Database) -> int:
-    """Sessions that started before this are too old for the history. 0 while it has room."""
-    sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
-    return db.value(sql, [traffic.HISTORY_SESSIONS - 1]) or 0
 
 
 def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:

@@ -1,5 +1,6 @@
 """Reads stored views and steps as arrays over one sitemap's nodes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ HISTORY_SESSIONS = 1_000_000
 _MOST_OPEN = 5000
 _STEP_DAYS = 366
 _VIEWS_PER_READ = 500_000
+# An imported view has no policy version.
 _LIVE = "policy_version IS NOT NULL"
 
 
@@ -31,12 +33,22 @@ class Traffic(NamedTuple):
         return cls(ViewLog.empty(), ViewLog.empty(), Steps.empty())
 
 
+def history_start(db: Database) -> int | None:
+    """Sessions that started before this are too old for the history. None while it has room."""
+    sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
+    start: int | None = db.value(sql, [HISTORY_SESSIONS - 1])
+    return start
+
+
 def view_time(db: Database, view_id: int) -> int:
     return db.value("SELECT time FROM views WHERE id = ?", [view_id]) or 0
 
 
 def open_sessions(db: Database, now: int, idle: int) -> Ints:
-    """The keys of sessions that may gain views, and of those that must stay sorted among them."""
+    """The keys of the sessions that may gain views, and of some that ended after those began.
+
+    The history lists archived sessions before open ones, and is meant to be in order of start.
+    """
     source = "sessions WHERE live = 1 AND last >= ?"
     earliest = db.value(f"SELECT min(start) FROM {source}", [now - idle]) or now
     # One endless session must not keep every later one out of the shared arrays.
@@ -53,24 +65,14 @@ class TrafficReader:
     def read_all(self, db: Database) -> Traffic:
         """The newest `HISTORY_SESSIONS` sessions, and the newest year of steps."""
         with db.reading():
-            sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
-            earliest = db.value(sql, [HISTORY_SESSIONS - 1])
-            start = "(SELECT start FROM sessions WHERE key = session)"
-            kept = "" if earliest is None else f" AND time >= {earliest} AND {start} >= {earliest}"
-            ids = stored_ids(db)
-            if earliest is not None:
-                # Older views may be a thousand times as many, so they are not even looked at.
-                # "+ 0" stops a planner from walking up the ids until one fits.
-                newest = "SELECT key FROM sessions WHERE start >= ?"
-                sql = f"SELECT min(id + 0) FROM views WHERE session IN ({newest})"
-                ids = range(db.value(sql, [earliest]), ids.stop)
-            imported = self._read_log(db, ids, f"NOT {_LIVE}{kept}")
-            live, live_paths = self._read_live(db, ids, _LIVE + kept)
-            views = ViewLog.join([imported, self._with_whole_pages(live)])
-            if len(live_paths.node) == len(live.node):
-                return Traffic(views, views, self._read_steps(db))
-            paths = ViewLog.join([imported, self._with_whole_pages(live_paths)])
-            return Traffic(views, paths, self._read_steps(db))
+            ids, is_kept = _views_of_the_history(db)
+            imported = self._read_log(db, ids, f"NOT {_LIVE} AND {is_kept}")
+            live, returns = self._read_live(db, ids, f"{_LIVE} AND {is_kept}")
+            steps = self._read_steps(db)
+        views = ViewLog.join([imported, live])
+        # A return has the time of the view that it led to, so it has to be listed first.
+        paths = ViewLog.join([imported, returns, live]) if len(returns.node) else views
+        return Traffic(views, paths, steps)
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
         return self._read_log(db, range(after_id + 1, last_id + 1), _LIVE)
@@ -81,25 +83,27 @@ class TrafficReader:
         return self._with_whole_pages(log)
 
     def _read_live(self, db: Database, ids: range, condition: str) -> tuple[ViewLog, ViewLog]:
-        # UNKNOWN marks where each view's list of shown nodes begins.
+        """The views, with which of them we offered; and the returns by the Back button."""
+        # All views' lists of shown nodes come as one array, in which UNKNOWN begins each list.
         columns = ["session", "time", "node", "source", f"'{UNKNOWN}' || shown"]
         session, time, *numbers = _columns(db, columns, ids, condition)
         node, source, shown = (self._translate(db, column) for column in numbers)
         shown_on = np.cumsum(numbers[-1] == UNKNOWN) - 1
-        order = np.lexsort((time, session))
-        previous = np.full(len(node), -1, np.int32)
-        previous[order[1:]] = np.where(np.diff(session[order]) == 0, node[order[:-1]], -1)
-
+        previous = _previous_nodes(session, time, node)
+        session_row = np.unique(session, return_inverse=True)[1]
         width = self._sitemap.size + 1
-        row = np.unique(session, return_inverse=True)[1] * width
-        offers = ((row + node + 1)[shown_on] * width + shown + 1)[shown >= 0]
-        came_from = np.where(source >= 0, source, previous)
-        offered: Bools = np.isin((row + came_from + 1) * width + node + 1, offers)
 
+        def links(rows: Ints, sources: Ints, targets: Ints) -> Ints:
+            """One number for each (session, source, target). A node may be -1."""
+            return (rows * width + sources + 1) * width + targets + 1
+
+        offers = links(session_row[shown_on], node[shown_on], shown)[shown >= 0]
+        clicks = links(session_row, np.where(source >= 0, source, previous), node)
+        offered: Bools = np.isin(clicks, offers)
         went_back = (source >= 0) & (previous >= 0) & (source != previous) & (node != previous)
-        log = ViewLog(session, time, node, offered)
+        views = ViewLog(session, time, node, offered)
         returns = ViewLog(session, time, source, np.zeros_like(offered)).select(went_back)
-        return log, ViewLog.join([returns, log])
+        return self._with_whole_pages(views), self._with_whole_pages(returns)
 
     def _read_steps(self, db: Database) -> Steps:
         recent = f"steps WHERE day > (SELECT max(day) FROM steps) - {_STEP_DAYS}"
@@ -107,20 +111,46 @@ class TrafficReader:
         source, target, day, count, offered = db.integer_columns(columns, recent)
         source, target = self._translate(db, source), self._translate(db, target)
         known = target >= 0
-        counts = (column[known].astype(np.int32) for column in (source, target, day, count))
-        return Steps._make([*counts, offered[known] > 0])
+        numbers = (column[known].astype(np.int32) for column in (source, target, day, count))
+        return Steps._make([*numbers, offered[known] > 0])
 
     def _with_whole_pages(self, log: ViewLog) -> ViewLog:
         """Drops views of pages that left the sitemap, and repeats a view for each of its nodes."""
-        log, sitemap = log.select(log.node >= 0), self._sitemap
-        if len(sitemap.pages) == sitemap.size:
+        log = log.select(log.node >= 0)
+        if len(self._sitemap.pages) == self._sitemap.size:
             return log
-        pages = map(sitemap.page_of, range(sitemap.size))
-        together = [sitemap.nodes_on(page) if page else () for page in pages]
-        ptr = pointers(np.array([len(nodes) for nodes in together]))
-        members = np.array([node for nodes in together for node in nodes], np.int32)
+        ptr, members = self._nodes_together
         repeated = log.select(np.arange(len(log.node)).repeat(np.diff(ptr)[log.node]))
         return repeated._replace(node=members[row_positions(ptr, log.node)])
+
+    @cached_property
+    def _nodes_together(self) -> tuple[Ints, Ints]:
+        """Ragged rows by node: all the nodes on its page."""
+        pages = map(self._sitemap.page_of, range(self._sitemap.size))
+        rows = [self._sitemap.nodes_on(page) if page else () for page in pages]
+        ptr = pointers(np.array([len(row) for row in rows]))
+        return ptr, np.array([node for row in rows for node in row], np.int32)
+
+
+def _views_of_the_history(db: Database) -> tuple[range, str]:
+    """The ids between which they lie, and an SQL condition that picks them out."""
+    ids = stored_ids(db)
+    if (start := history_start(db)) is None:
+        return ids, "1 = 1"
+    # Older views may be a thousand times as many, so they are not even looked at.
+    # "+ 0" stops a planner from walking up the ids until one fits.
+    newest = "SELECT key FROM sessions WHERE start >= ?"
+    first = db.value(f"SELECT min(id + 0) FROM views WHERE session IN ({newest})", [start])
+    session_start = "(SELECT start FROM sessions WHERE key = session)"
+    return range(first, ids.stop), f"time >= {start} AND {session_start} >= {start}"
+
+
+def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:
+    """For each view, the node that its session viewed just before; -1 for a first view."""
+    order = np.lexsort((time, session))
+    previous = np.full(len(node), -1, np.int32)
+    previous[order[1:]] = np.where(np.diff(session[order]) == 0, node[order[:-1]], -1)
+    return previous
 
 
 def _columns(db: Database, columns: list[str], ids: range, condition: str) -> list[Ints]:

@@ -1,4 +1,9 @@
-"""Page analysis: each word's tag weight, TF-IDF and signature weight on each page."""
+"""Page analysis: three weights for each word on each page, and the words that best describe it.
+
+A word's tag weight is its count, with a bonus for each occurrence in a link, a heading or stress.
+Its signature weight is a fitted sum of the same counts and its TF-IDF, and the page's signature is
+the few words for which that is highest: a search for them should find the page again.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -88,7 +93,6 @@ class Analyser:
         count, in_title, meta = map(counts.column, ("count", "title", "meta"))
         pages_with = np.bincount(term, minlength=len(terms))
         rarity = np.log((len(self._found) + 1) / np.maximum(pages_with, 1)).astype(np.float32)
-        tf_idf = np.log1p(count) * rarity[term]
         tags = counts.contexts[:, 1 : 1 + len(TAGS)].tocoo()
         arrays: Bundle = {
             "ptr": ptr,
@@ -98,37 +102,40 @@ class Analyser:
             "linked_words": np.bincount(node, counts.column("a"), self._size).astype(np.float32),
             **nest("tags", {"entry": tags.row, "tag": tags.col.astype("u1"), "count": tags.data}),
         }
-        fitted = json.loads(BUNDLED_SIGNATURE_WEIGHTS.read_text(encoding="utf-8"))
-        weights = np.array([fitted[name] for name in SIGNATURE_VALUES], np.float32)
-        columns = {
+        weights = {
             "tag_weight": count + tags @ np.array(list(TAGS.values()), np.float32),
-            "tf_idf": tf_idf,
-            "signature_weight": signature_values(arrays, count) @ weights,
+            "tf_idf": np.log1p(count) * rarity[term],
+            "signature_weight": signature_values(arrays, count) @ _bundled_signature_weights(),
+        }
+        columns = {
+            **{name: _of_highest(weights[name], node, self._size) for name in WEIGHTS},
             "count": np.minimum(count, np.finfo(np.float16).max),
             "in_title": in_title > 0,
             "only_in_meta": (meta > 0) & (count == 0),
             "anchors": counts.column("anchors"),
         }
-        signatures, _ = best_terms(ptr, term, columns["signature_weight"], SIGNATURE_WORDS)
-        # A word that no other page has can lead to no other page.
-        worth = _keyword_worth(terms, rarity) * (pages_with > 1)
-        telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[term]
-        keywords, keyword_weights = best_terms(ptr, term, telling, KEYWORDS)
-        for name in WEIGHTS:
-            columns[name] = _of_highest(columns[name], node, self._size)
         searchable = np.maximum(count + _TITLE_BONUS_IN_SEARCH * in_title + meta, 0.5)
-        public = np.flatnonzero(pages_with).tolist()
         return arrays | {
             "values": np.stack([columns[name] for name in COLUMNS], axis=1, dtype=np.float16),
-            "signatures": signatures,
-            "keywords": keywords,
-            "keyword_weights": keyword_weights / np.maximum(keyword_weights[:, :1], 1e-9),
+            "signatures": best_terms(ptr, term, weights["signature_weight"], SIGNATURE_WORDS)[0],
+            # A word that no other page has can lead to no other page.
+            **_keyword_arrays(counts, _keyword_worth(terms, rarity) * (pages_with > 1)),
             **nest("index", index_arrays(node, term, searchable, self._size, len(terms))),
+            **self._link_arrays(),
+            **self._word_arrays(terms, np.flatnonzero(pages_with).tolist()),
+        }
+
+    def _link_arrays(self) -> Bundle:
+        return {
             "link_ptr": pointers(self._link_counts),
             "link_target": np.array(self._link_targets, np.int32),
             "anchor_ptr": pointers(np.array([len(each) for each in self._anchors], np.int64)),
             "anchor_term": np.array([term for each in self._anchors for term in each], np.int32),
-            "alphabetical": np.array(sorted(public, key=terms.__getitem__), np.int32),
+        }
+
+    def _word_arrays(self, terms: Sequence[str], on_some_page: list[int]) -> Bundle:
+        return {
+            "alphabetical": np.array(sorted(on_some_page, key=terms.__getitem__), np.int32),
             **pack_strings("spoken", self._readers),
             **pack_strings("spellings", self._spellings(terms)),
         }
@@ -171,6 +178,19 @@ def best_terms(ptr: Ints, term: Ints, weight: Floats, width: int) -> tuple[Ints,
     return terms, weights
 
 
+def _bundled_signature_weights() -> Floats:
+    fitted = json.loads(BUNDLED_SIGNATURE_WEIGHTS.read_text(encoding="utf-8"))
+    return np.array([fitted[name] for name in SIGNATURE_VALUES], np.float32)
+
+
+def _keyword_arrays(counts: _Counts, worth: Floats) -> Bundle:
+    """`worth` is by term. A word counts for more if it is frequent, and thrice in the title."""
+    count, in_title, meta = map(counts.column, ("count", "title", "meta"))
+    telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[counts.term]
+    keywords, weights = best_terms(counts.ptr, counts.term, telling, KEYWORDS)
+    return {"keywords": keywords, "keyword_weights": weights / np.maximum(weights[:, :1], 1e-9)}
+
+
 def _keyword_worth(terms: Sequence[str], rarity: Floats) -> Floats:
     """Keywords are shown to visitors, so names from code and very rare words are held back."""
     is_plain = np.fromiter(map(str.isalpha, terms), np.bool_, len(terms))
@@ -186,6 +206,7 @@ def _rows(words: Counter[str], context: str, reader: TermNumbers) -> Ints:
 
 
 def _of_highest(weight: Floats, node: Ints, size: int) -> Floats:
+    """Each weight as a share of the highest on its page."""
     highest = np.full(size, 1e-9, weight.dtype)
     np.maximum.at(highest, node, weight)
     return np.maximum(weight, 0) / highest[node]

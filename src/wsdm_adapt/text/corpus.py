@@ -38,10 +38,6 @@ class Corpus:
         analysis = unnest("lexicon", bundle)
         self.lexicon = Lexicon(analysis, self.terms) if analysis else None
 
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> Self:
-        return cls(bundle)
-
     def to_bundle(self) -> Bundle:
         return self._bundle
 

@@ -20,7 +20,7 @@ class Lexicon:
     """A term is a stem's number in `terms`. Fixed-width rows of terms are padded with -1."""
 
     def __init__(self, bundle: Bundle, terms: Sequence[str]) -> None:
-        self.bundle = bundle = {name: np.asarray(array) for name, array in bundle.items()}
+        self.bundle = bundle
         self.terms = terms
         # By term: the word that the site most often writes for it, and its IDF.
         self.spellings: Sequence[str] = PackedStrings(bundle, "spellings")

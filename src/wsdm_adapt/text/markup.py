@@ -73,13 +73,17 @@ def read_tree(root: etree._Element, url: str) -> PageText:
 
 
 class _Content:
-    """One walk over the main content, which gathers its passages and anchors."""
+    """One walk over the main content, which gathers its passages and anchors.
+
+    The edge of any block element ends a passage. Each piece of text goes to the passage, to every
+    marking tag that is open, and to the anchor that it is in.
+    """
 
     def __init__(self, main: etree._Element) -> None:
         self.passages: list[Passage] = []
         self.anchors: list[tuple[str, list[str]]] = []
         self._anchor_text: list[str] | None = None  # while inside one
-        self._main = main
+        self._is_whole_page = main.getparent() is None
         self._room = MAX_TEXT
         self._pieces: list[str] = []
         self._marked: defaultdict[str, list[str]] = defaultdict(list)
@@ -89,7 +93,7 @@ class _Content:
         for event, element in walk:
             if event == "end":
                 if element is not skipped:
-                    self._cross(element, -1)
+                    self._cross_edge(element, depth_change=-1)
                 if element is not main:
                     self._add(element.tail)
             elif element is not main and self._is_not_content(element):
@@ -101,7 +105,7 @@ class _Content:
         self._end_passage()
 
     def _is_not_content(self, element: etree._Element) -> bool:
-        if element.tag in _AROUND_CONTENT and self._main.getparent() is None:
+        if element.tag in _AROUND_CONTENT and self._is_whole_page:
             return next(element.iterancestors("article", "section"), None) is None
         return (
             element.tag in _NOT_CONTENT
@@ -112,7 +116,7 @@ class _Content:
         )
 
     def _enter(self, element: etree._Element) -> None:
-        self._cross(element, 1)
+        self._cross_edge(element, depth_change=1)
         href = element.get("href", "#") if element.tag == "a" else "#"
         if not href.startswith("#") and len(self.anchors) < _MAX_ANCHORS:
             self._anchor_text = []
@@ -121,7 +125,7 @@ class _Content:
             self._anchor_text.append(f" {element.get('alt', '')} ")
         self._add(element.text)
 
-    def _cross(self, element: etree._Element, inward: int) -> None:
+    def _cross_edge(self, element: etree._Element, depth_change: int) -> None:
         tag = str(element.tag)
         if tag == "a":
             self._anchor_text = None
@@ -129,7 +133,7 @@ class _Content:
             self._add(" ")
             self._end_passage()
         if tag in _MARKING or tag in _HEADINGS:
-            self._open_marks[tag] += inward
+            self._open_marks[tag] += depth_change
             if not self._open_marks[tag]:
                 del self._open_marks[tag]
                 if tag in self._marked:

@@ -27,9 +27,9 @@ def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: i
 class SearchIndex:
     def __init__(self, bundle: Bundle) -> None:
         # Ragged rows by term.
-        self.ptr: Ints = np.asarray(bundle["ptr"])
-        self.node: Ints = np.asarray(bundle["node"])
-        self.score: Floats = np.asarray(bundle["score"])
+        self.ptr: Ints = bundle["ptr"]
+        self.node: Ints = bundle["node"]
+        self.score: Floats = bundle["score"]
 
     def search(self, terms: Sequence[int], depth: int = 1000) -> tuple[Ints, Floats]:
         """The pages that have any of the terms, in node order, and their scores.
@@ -38,7 +38,7 @@ class SearchIndex:
         """
         ptr = self.ptr.data
         rows = [slice(ptr[term], min(ptr[term + 1], ptr[term] + depth)) for term in terms]
-        rows.append(slice(0, 0))
+        rows.append(slice(0, 0))  # so that there is something to concatenate
         nodes, places = np.unique(np.concatenate([self.node[r] for r in rows]), return_inverse=True)
         scores = np.bincount(places, np.concatenate([self.score[row] for row in rows]))
         return nodes, scores.astype(np.float32)

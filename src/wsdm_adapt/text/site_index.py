@@ -34,6 +34,7 @@ def pack_site(pages: Sequence[tuple[str, PageText]]) -> bytes:
     )
     assert corpus.lexicon
     index, terms = corpus.lexicon.index, corpus.lexicon.bundle["alphabetical"]
+    # Each term's pages are best first, so the first of each row are kept.
     lengths = np.diff(index.ptr)[terms]
     ranks = np.arange(lengths.sum()) - pointers(lengths)[:-1].repeat(lengths)
     kept = row_positions(index.ptr, terms)[ranks < _PAGES_A_STEM]
@@ -62,10 +63,8 @@ class SiteIndex:
             bundle = dict(file)
         self._index = SearchIndex(bundle)
         self._stems = PackedStrings(bundle, "stems")
-        urls, titles, languages = (
-            PackedStrings(bundle, n) for n in ("urls", "titles", "languages")
-        )
-        self._pages = list(zip(urls, titles, languages, strict=True))
+        columns = (PackedStrings(bundle, name) for name in ("urls", "titles", "languages"))
+        self._pages: list[tuple[str, str, str]] = list(zip(*columns, strict=True))
         self._row = lru_cache(8192)(self._find_row)
 
     def search(self, stems: Sequence[str]) -> Iterator[Found]:
@@ -77,9 +76,11 @@ class SiteIndex:
         scores = np.bincount(nodes, weights)
         scores *= np.bincount(nodes) >= _FEWEST_STEMS
         # Few are asked for, so this is quicker than sorting.
-        while (score := float(scores[node := int(scores.argmax())])) > 0:
+        node = int(scores.argmax())
+        while scores[node] > 0:
+            yield Found(*self._pages[node], float(scores[node]))
             scores[node] = 0
-            yield Found(*self._pages[node], score)
+            node = int(scores.argmax())
 
     def _find_row(self, stem: str) -> tuple[Ints, Floats] | None:
         term, index = bisect_left(self._stems, stem), self._index

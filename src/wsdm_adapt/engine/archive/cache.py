@@ -54,7 +54,7 @@ class ArchiveCache:
         # A store restored from a backup has the same id, and numbers its views again.
         if traffic.view_time(db, marks.views) != label["last_view_time"]:
             return None
-        corpus = Corpus.from_bundle(unnest("corpus", bundle))
+        corpus = Corpus(unnest("corpus", bundle))
         return Archive(
             sitemap=sitemap,
             corpus=corpus,

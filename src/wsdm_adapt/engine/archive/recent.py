@@ -1,4 +1,8 @@
-"""The sessions that are newer than the archive, as every worker's views arrive."""
+"""The sessions that are newer than the archive, as every worker's views arrive.
+
+They are the archive's open sessions and all live views after its mark, sorted afresh into a small
+segment whenever there are more. No session is both in that segment and in the archive's.
+"""
 
 import time
 

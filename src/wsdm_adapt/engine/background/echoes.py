@@ -1,4 +1,8 @@
-"""Telling a page's own title from one that repeats what a request said."""
+"""Telling a page's own title from one that repeats what a request said.
+
+A request with `Host: spam.example` may get "Welcome to spam.example", and one from a search for
+"cheap pills" may get "You searched for cheap pills". Neither may become a link's text.
+"""
 
 import re
 from typing import NamedTuple
@@ -25,13 +29,12 @@ class Claims(NamedTuple):
         """The words of `vouched_for` are known to be the page's own."""
         words = _words(title)
         own_hosts = [*map(_host_words, model.hosts | model.served_hosts)]
-        hosts = [*map(_host_words, [self.host, *self.forwarded_host.split(",")])]
-        for host in hosts:
-            if host and host not in own_hosts and _line(host)[:_START_OF_A_HOST] in _line(words):
-                return True
+        claimed_hosts = [*map(_host_words, [self.host, *self.forwarded_host.split(",")])]
+        if any(_names(words, host) for host in claimed_hosts if host and host not in own_hosts):
+            return True
         source = model.match_referer(self.referer, self.host)
-        harmless = {*_words(f"http https www {vouched_for} {source.url if source else ''}")}
-        foreign = {*_words(self.referer)}.difference(harmless, *hosts, *own_hosts)
+        harmless = _words(f"http https www {vouched_for} {source.url if source else ''}")
+        foreign = set(_words(self.referer)).difference(harmless, *claimed_hosts, *own_hosts)
         return any(len(word) >= _SHORTEST_WORD and word in foreign for word in words)
 
 
@@ -39,8 +42,9 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(unquote(text).casefold())
 
 
-def _line(words: list[str]) -> str:
-    return f" {' '.join(words)} "
+def _names(title: list[str], host: list[str]) -> bool:
+    """Whether the title has the host's words in a row."""
+    return f" {' '.join(host)} "[:_START_OF_A_HOST] in f" {' '.join(title)} "
 
 
 def _host_words(host: str) -> list[str]:

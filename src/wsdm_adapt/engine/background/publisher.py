@@ -10,7 +10,9 @@ from wsdm_adapt.engine.archive.recent import RecentSessions
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
-from wsdm_adapt.engine.goal.goals import GoalFollower, GoalState, recommenders_for_goal, uses_goal
+from wsdm_adapt.engine.goal.enabled import uses_goal
+from wsdm_adapt.engine.goal.recommenders import recommenders_for_goal
+from wsdm_adapt.engine.goal.state import GoalFollower, GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.history import History

@@ -8,7 +8,7 @@ from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.archive.sitemap import read_stored_copy
 from wsdm_adapt.engine.archive.source import ArchiveSource
 from wsdm_adapt.engine.background.publisher import Progress, Publisher
-from wsdm_adapt.engine.goal.goals import GoalState
+from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.ingest.sitemap import SitemapSource

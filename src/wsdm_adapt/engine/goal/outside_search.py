@@ -61,8 +61,8 @@ class OutsideSearch:
         basis = snapshot.archive.marks.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
             rows = other_sites.questions(db)
-            self.answers = {words: json.loads(answer) for words, _, _, answer in rows if answer}
-            self._basis, self._oldest = basis, min((row[2] for row in rows), default=None)
+            self.answers = {row.words: json.loads(row.answer) for row in rows if row.answer}
+            self._basis, self._oldest = basis, min((row.time for row in rows), default=None)
 
     def _ask_now(self, words: str) -> None:
         from wsdm_adapt.ingest.outside import ask_opensearch, ask_searxng
@@ -84,10 +84,10 @@ def _enter(db: Database, words: str, session: int, now: int) -> bool:
         rows = other_sites.questions(db)
         recent = now - PATIENCE_SECONDS * MICROSECONDS
         if (
-            any(row[0] == words for row in rows)
+            any(row.words == words for row in rows)
             or len(rows) >= MAX_FOR_THE_SITE
-            or sum(row[1] == session for row in rows) >= MAX_FOR_A_SESSION
-            or sum(time > recent and not answer for _, _, time, answer in rows) >= MAX_UNANSWERED
+            or sum(row.session == session for row in rows) >= MAX_FOR_A_SESSION
+            or sum(row.time > recent and not row.answer for row in rows) >= MAX_UNANSWERED
         ):
             return False
         other_sites.add_question(db, words, session, now)

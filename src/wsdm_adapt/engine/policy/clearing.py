@@ -17,7 +17,7 @@ from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, monitors
 from wsdm_adapt.asl.facts import DECLARED, Key, Update, is_about_monitors
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.engine.policy.tasks import Task
-from wsdm_adapt.store import Database, policy_state
+from wsdm_adapt.store import Database, policy_state, traffic
 from wsdm_adapt.store.policy_state import Version
 
 # Shares of `max_cells`: above the first there is a clearing, which stops at the second.
@@ -37,7 +37,7 @@ class Clearing(Task):
     ) -> None:
         super().__init__(interpreter, run, version)
         self.found_nothing = False
-        self._history_start = policy_state.history_start(db)
+        self._history_start = traffic.history_start(db) or 0
         self._readable = {
             place for each in interpreter.programs for place in each.findings.read_of_any_session
         }

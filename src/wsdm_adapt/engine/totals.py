@@ -24,9 +24,9 @@ _TOPIC = "keeping the metrics"
 
 
 class _Reading(NamedTuple):
-    store: str
-    stored: dict[str, int]
-    told: dict[str, int]
+    store: str  # its id
+    stored: dict[str, int]  # the tallies that it held
+    told: dict[str, int]  # the totals that monitoring was given
 
 
 def read_totals(config: Config, notices: Notices) -> tuple[dict[str, int] | None, bool]:
