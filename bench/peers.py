@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy import print_row
-from bench.accuracy_sites import arguments, load_sites
+from bench.accuracy.blend import print_row
+from bench.accuracy.sites import arguments, load_sites
 from wsdm_adapt.evaluate.measures import HEADLINES, shares_of
 from wsdm_adapt.evaluate.replay import replay
 from wsdm_adapt.recommend.visits import Visits, page_nodes

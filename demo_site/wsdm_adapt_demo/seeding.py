@@ -7,12 +7,12 @@ import numpy as np
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.archive import training
-from wsdm_adapt.engine.goal import goals
+from wsdm_adapt.engine.goal import schedule as goal_schedule
 from wsdm_adapt.history import Steps
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView
-from wsdm_adapt.store import Database, open_store, pages, settings
+from wsdm_adapt.store import Database, open_store, pages
 from wsdm_adapt.store.imports import add_sessions
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.markup import read_html
@@ -32,7 +32,7 @@ def seed_store(config: Config, history: Sequence[Trail], now: float) -> None:
         if training.is_due(db, len(history)):
             _train(db, config)
         # The simulated visitors read no words, so goal has nothing to learn from them.
-        settings.put(db, goals.LAST_ATTEMPT, str(goals.evidence(db, len(history))))
+        goal_schedule.note_attempt(db, len(history))
 
 
 def _import(

@@ -19,7 +19,7 @@ from wsdm_adapt.engine import Engine, load_model
 from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.engine.archive.training import WEIGHTS
-from wsdm_adapt.engine.goal.goals import uses_goal
+from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import Evaluation, evaluate, report
 from wsdm_adapt.evaluate.advisors import configured

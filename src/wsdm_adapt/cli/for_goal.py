@@ -9,13 +9,15 @@ import click
 from wsdm_adapt.cli.common import print_table, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.goal.goals import GOAL_WEIGHTS, names_goal
+from wsdm_adapt.engine.goal.enabled import names_goal
+from wsdm_adapt.engine.goal.state import GOAL_WEIGHTS
 from wsdm_adapt.engine.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal
 from wsdm_adapt.evaluate.split import Split
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.goal.classifier import FEWEST_LABELLED_SESSIONS
 from wsdm_adapt.recommend.goal.training import FEWEST_EXAMPLES, Labelling, Training
+from wsdm_adapt.recommend.training import Verdict
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.text import Corpus
@@ -62,7 +64,10 @@ def labelling_as_json(labelling: Labelling) -> dict[str, Any]:
 
 
 def training_as_json(training: Training) -> dict[str, Any]:
-    models = [each._asdict() | {"replaced": each.is_better} for each in training.verdicts]
+    models = [
+        {"model": model, "audience": audience, **verdict._asdict(), "replaced": verdict.is_better}
+        for (model, audience), verdict in training.verdicts.items()
+    ]
     return labelling_as_json(training.labelling) | {"models": models}
 
 
@@ -95,14 +100,12 @@ def print_training(training: Training | None) -> None:
     print_table(
         ["Model", "Class", "Examples", "Old score", "New score", "Weights"],
         (
-            [
-                each.model,
-                each.audience or "everyone",
-                f"{each.examples:,}",
-                f"{each.old:.4f}",
-                f"{each.new:.4f}",
-                "replaced" if each.is_better else "kept",
-            ]
-            for each in training.verdicts
+            [model, audience or "everyone", *verdict_cells(verdict)]
+            for (model, audience), verdict in training.verdicts.items()
         ),
     )
+
+
+def verdict_cells(verdict: Verdict) -> list[str]:
+    outcome = "replaced" if verdict.is_better else "kept"
+    return [f"{verdict.examples:,}", f"{verdict.old:.4f}", f"{verdict.new:.4f}", outcome]

@@ -3,15 +3,15 @@
 import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
-from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json
+from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json, verdict_cells
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive.archive import with_content
 from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.engine.archive.training import retrain
-from wsdm_adapt.engine.goal.goals import uses_goal
+from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.history import Segment
-from wsdm_adapt.recommend.training import FEWEST_SESSIONS
+from wsdm_adapt.recommend.training import FEWEST_SESSIONS, Training
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader
 
@@ -35,40 +35,38 @@ def command(config: Config, as_json: bool) -> None:
             training = retrain(db, with_content(sitemap, corpus), corpus, sessions, steps, advance)
         for_goal = train_goal(db, config, sitemap, corpus, sessions) if uses_goal(config) else None
     if as_json:
-        aims = {
-            v.aim: {
-                "examples": v.examples,
-                "old_mrr": v.old,
-                "new_mrr": v.new,
-                "replaced": v.is_better,
-            }
-            for v in training.verdicts
-        }
-        report = {"sessions": training.sessions, "held_out": training.held_out, "aims": aims}
-        print_json(report | ({"goal": training_as_json(for_goal)} if for_goal else {}))
+        print_json(_as_json(training) | ({"goal": training_as_json(for_goal)} if for_goal else {}))
         return
+    _print(training)
+    if uses_goal(config):
+        print_training(for_goal)
+
+
+def _as_json(training: Training) -> dict[str, object]:
+    aims = {
+        aim: {
+            "examples": verdict.examples,
+            "old_mrr": verdict.old,
+            "new_mrr": verdict.new,
+            "replaced": verdict.is_better,
+        }
+        for aim, verdict in training.verdicts.items()
+    }
+    return {"sessions": training.sessions, "held_out": training.held_out, "aims": aims}
+
+
+def _print(training: Training) -> None:
     if not training.verdicts:
         click.echo(
             f"Training takes {FEWEST_SESSIONS} sessions of two or more pages, and the store has"
             f" {training.sessions}. The weights stay as they are."
             " Every session counts toward the links already."
         )
-    else:
-        click.echo(
-            f"Of {training.sessions:,} sessions, the newest {training.held_out:,} were held out."
-        )
-        print_table(
-            ["Aim", "Examples", "Old MRR", "New MRR", "Weights"],
-            (
-                [
-                    v.aim,
-                    f"{v.examples:,}",
-                    f"{v.old:.4f}",
-                    f"{v.new:.4f}",
-                    "replaced" if v.is_better else "kept",
-                ]
-                for v in training.verdicts
-            ),
-        )
-    if uses_goal(config):
-        print_training(for_goal)
+        return
+    click.echo(
+        f"Of {training.sessions:,} sessions, the newest {training.held_out:,} were held out."
+    )
+    print_table(
+        ["Aim", "Examples", "Old MRR", "New MRR", "Weights"],
+        ([aim, *verdict_cells(verdict)] for aim, verdict in training.verdicts.items()),
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
-from wsdm_adapt.engine.goal.goals import GoalState
+from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend import Recommender

@@ -9,7 +9,7 @@ from scipy import stats
 
 from wsdm_adapt.arrays import Floats, pointers
 from wsdm_adapt.engine import Engine
-from wsdm_adapt.engine.goal.goals import names_goal
+from wsdm_adapt.engine.goal.enabled import names_goal
 from wsdm_adapt.evaluate.measures import Estimate, Share
 from wsdm_adapt.evaluate.replay import Replay
 from wsdm_adapt.evaluate.significance import Difference, difference, friedman_p

@@ -10,10 +10,10 @@ from wsdm_adapt.recommend.ranker import Ranker
 _KINDS = {
     "Read next": ("next", "onward"),
     "Read later in a visit": ("later", "ended"),
-    "Read together": ("together", "walk", "before", "earlier"),
+    "Read together": ("together", "walk", "earlier"),
     "Links": ("link", "backlink", "two_links"),
     "Place in the sitemap": ("below", "nearby"),
-    "Popularity": ("popularity", "entries"),
+    "Popularity": ("popularity",),
     "Visits often end there": ("ending",),
 }
 _SUBJECT = "Similar subject"

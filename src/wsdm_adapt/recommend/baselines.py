@@ -10,7 +10,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints
 from wsdm_adapt.recommend import reasons
 from wsdm_adapt.recommend.recommender import Pick, best_places
-from wsdm_adapt.recommend.signals import Pages
+from wsdm_adapt.recommend.trail import Pages
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from wsdm_adapt.arrays import Bools, Bundle
 from wsdm_adapt.recommend.attribution import attribute
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.reasons import explain
-from wsdm_adapt.recommend.recommender import Pick, best_places
-from wsdm_adapt.recommend.signals import Pages, SignalReader
+from wsdm_adapt.recommend.recommender import NOTHING, LatestScores, Pick, Scored, best_places
+from wsdm_adapt.recommend.signals import SignalReader
+from wsdm_adapt.recommend.trail import Pages
 
 
 class Blend:
@@ -18,8 +19,7 @@ class Blend:
         self._reader = SignalReader(tables)
         self._titles = titles
         self._ranker = ranker
-        # A policy may ask for the score of every node, for the same trail each time.
-        self._last_scores: tuple[tuple[int, ...], dict[int, float]] = (), {}
+        self._latest = LatestScores()
 
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
         if not (visited := self._pages.visited(views)):
@@ -32,18 +32,16 @@ class Blend:
         return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
 
     def score(self, views: Sequence[int], node: int) -> float:
-        scored_views, scores = self._last_scores
-        if scored_views != tuple(views):
-            scores = {}
-            if visited := self._pages.visited(views):
-                candidates = self._reader.read(visited)
-                chances = self._ranker.chances(candidates.signals)
-                scores = dict(zip(candidates.pages.tolist(), chances.tolist(), strict=True))
-            self._last_scores = tuple(views), scores
-        return scores.get(self._pages.of(node), 0.0)
+        return self._latest.by_page(views, self._score_all).get(self._pages.of(node), 0.0)
 
     def signals(self, views: Sequence[int], node: int) -> dict[str, float]:
         """What each kind of evidence adds to the log-odds of a node whose score is above 0."""
         candidates = self._reader.read(self._pages.visited(views))
-        place = candidates.pages.tolist().index(self._pages.of(node))
+        place = candidates.place_of(self._pages.of(node))
         return attribute(self._ranker, candidates.signals, place)
+
+    def _score_all(self, views: Sequence[int]) -> Scored:
+        if not (visited := self._pages.visited(views)):
+            return NOTHING
+        candidates = self._reader.read(visited)
+        return Scored(candidates.pages, self._ranker.chances(candidates.signals))

@@ -1,5 +1,6 @@
 """Fitting a ranker: a softmax over each step's candidates, by Adam."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from wsdm_adapt.arrays import Floats
 from wsdm_adapt.recommend.ranker import Ranker
 
 _BATCH = 64
+_WARM_UP_BATCHES = 20
+_FEWEST_EXAMPLES_SEEN = 8000
 # Keeps a signal that hardly varies on this site from being given a huge weight.
 _LEAST_SPREAD = 0.02
 
@@ -22,6 +25,25 @@ class Examples(NamedTuple):
     offsets: Floats
     weights: Floats
 
+    @classmethod
+    def joined(cls, parts: Iterable["Examples"]) -> "Examples":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    def first(self, count: int) -> "Examples":
+        return Examples._make(column[:count] for column in self)
+
+
+def adapt(start: Ranker, examples: Examples) -> Ranker:
+    """The fewer the examples, the closer the result stays to `start`."""
+    if not examples.size:
+        return start
+    passes = max(8, _FEWEST_EXAMPLES_SEEN // examples.size)
+    return fit(examples, start, passes=passes, rate=0.008, pull=3e-4 + (250 / examples.size) ** 2)
+
 
 def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: float) -> Ranker:
     """`pull` draws the weights back to `start`, so that few examples change them little."""
@@ -31,24 +53,21 @@ def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: fl
 
 
 def _descend(examples: Examples, start: Ranker, passes: int, rate: float, pull: float) -> Ranker:
-    count = len(examples.weights)
-    stride = 1 + count // 4000
+    stride = 1 + examples.size // 4000
     sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + _LEAST_SPREAD
     weights = examples.weights / examples.weights.mean()
 
     # The changes to `start`, for signals that are centred and scaled, where Adam works best.
-    changes = [np.zeros_like(part) for part in start]
-    momenta = [np.zeros_like(part) for part in start]
-    squares = [np.zeros_like(part) for part in start]
+    changes, momenta, squares = (Ranker._make(map(np.zeros_like, start)) for _ in range(3))
 
     def changed() -> Ranker:
-        hidden = changes[1] / spread[:, None]
-        plain = changes[0] / spread, hidden, changes[2] - mean @ hidden, changes[3]
-        return Ranker(*map(np.add, start, plain))
+        hidden = changes.hidden / spread[:, None]
+        unscaled = changes.linear / spread, hidden, changes.bias - mean @ hidden, changes.output
+        return Ranker._make(map(np.add, start, unscaled))
 
     random = np.random.default_rng(0)
-    order = np.concatenate([random.permutation(count) for _ in range(passes)])
+    order = np.concatenate([random.permutation(examples.size) for _ in range(passes)])
     batches = np.array_split(order, max(1, len(order) // _BATCH))
     for done, batch in enumerate(batches):
         signals = examples.signals[batch].astype(np.float32)
@@ -56,7 +75,7 @@ def _descend(examples: Examples, start: Ranker, passes: int, rate: float, pull: 
             changed(), signals, examples.offsets[batch], weights[batch]
         )
         slopes = linear / spread, (hidden - np.outer(mean, bias)) / spread[:, None], bias, output
-        step = rate * min(1, (done + 1) / 20) * (1 - done / len(batches))
+        step = rate * min(1, (done + 1) / _WARM_UP_BATCHES) * (1 - done / len(batches))
         for change, momentum, square, slope in zip(changes, momenta, squares, slopes, strict=True):
             slope += pull * change
             momentum += 0.1 * (slope - momentum)

@@ -7,7 +7,8 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.recommend.layout import COUNT_SCALE, PAIRS
-from wsdm_adapt.recommend.signals import TRAIL_PAGES, Candidates
+from wsdm_adapt.recommend.signals import Candidates
+from wsdm_adapt.recommend.trail import MOST_PAGES
 
 OFTEN_AFTER = "Often read after {}"
 TOGETHER = "Read together with {}"
@@ -42,17 +43,18 @@ _LEAST = np.array([round(least * 255) for _, least, _ in _GROUNDS], np.uint8)
 _MERIT = np.array(
     [
         [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_GROUNDS))]
-        for age in range(TRAIL_PAGES)
+        for age in range(MOST_PAGES)
     ]
 )
 
 
 def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list[str]:
+    """A reason for the candidate at each of these places."""
     trail = candidates.trail
-    values = candidates.pairs.take(places, axis=1).take(_COLUMNS, axis=2).swapaxes(0, 1)
-    merits = ((values >= _LEAST) * _MERIT[: len(trail)]).reshape(
-        len(places), len(trail) * len(_GROUNDS)
-    )
+    # Picks by pages of the trail by grounds.
+    values = candidates.pairs[:, places].take(_COLUMNS, axis=2).swapaxes(0, 1)
+    merits = (values >= _LEAST) * _MERIT[: len(trail)]
+    merits = merits.reshape(len(places), len(trail) * len(_GROUNDS))
     reasons = []
     for pick, best in enumerate(merits.argmax(axis=1).tolist()):
         age, ground = divmod(best, len(_GROUNDS))

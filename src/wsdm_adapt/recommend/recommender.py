@@ -1,6 +1,6 @@
 """What every recommender promises."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -28,8 +28,38 @@ class Recommender(Protocol):
         """The score that `rank` gives the node's page; 0 if it would never offer it."""
 
 
+class Scored(NamedTuple):
+    pages: Ints
+    scores: Floats
+
+
+NOTHING = Scored(np.zeros(0, np.intp), np.zeros(0, np.float32))
+
+
+class LatestScores:
+    """Keeps the latest trail's scores, since a policy may ask for those of all nodes in turn."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[tuple[int, ...] | None, dict[int, float]] = None, {}
+
+    def by_page(
+        self, views: Sequence[int], score_all: Callable[[Sequence[int]], Scored]
+    ) -> dict[int, float]:
+        scored_views, by_page = self._kept
+        if scored_views != tuple(views):
+            pages, scores = score_all(views)
+            by_page = dict(zip(pages.tolist(), scores.tolist(), strict=True))
+            self._kept = tuple(views), by_page
+        return by_page
+
+
 def best_places(nodes: Ints, scores: Floats, limit: int, allowed: Bools) -> Ints:
     """Where the best allowed nodes are in `nodes`. Equal scores keep their order."""
-    order = np.argsort(-scores, kind="stable")
-    places: Ints = order[allowed.take(nodes.take(order))][:limit]
-    return places
+    places = allowed.take(nodes).nonzero()[0]
+    negated = -scores.take(places)
+    if limit < len(places):
+        # Sorting them all would take several times as long.
+        contenders = negated <= np.partition(negated, limit)[limit]
+        places, negated = places[contenders], negated[contenders]
+    best: Ints = places.take(negated.argsort(kind="stable")[:limit])
+    return best

@@ -1,11 +1,13 @@
 """A trail's candidates and their signals. Training and requests both come through here.
 
-This runs on every page view, so it makes few numpy calls, and none whose cost grows with
-the site.
+Each page has a row in the tables that lists related pages, strongest first, with a byte for each
+relation. The candidates are the heads of the trail's rows. A signal is one relation, or one
+likeness of subjects, summed over the trail's pages by their weights in one role.
+
+This runs on every page view. Its time goes with the number of candidates, which is bounded.
 """
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,139 +16,102 @@ from numpy.typing import NDArray
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
 from wsdm_adapt.recommend.products import multiply
+from wsdm_adapt.recommend.trail import read_trail
 
-TRAIL_PAGES = 8
-_CANDIDATES_PER_EARLIER_PAGE = 35
-_TRAIL_DECAY = 0.8
+Bytes = NDArray[np.uint8]
 
-
-def _trail_weights(count: int) -> list[float]:
-    weights = [_TRAIL_DECAY**age for age in range(count - 1)]
-    return [0.0, *(weight / math.sqrt(sum(weights)) for weight in weights)]
-
-
-_TRAIL_WEIGHTS = [_trail_weights(count) for count in range(TRAIL_PAGES + 1)]
+# How many candidates the last page names, and the earlier ones each and between them.
+_FROM_LAST = 220
+_FROM_EACH_EARLIER = 35
+_FROM_ALL_EARLIER = 120
 
 
 class Candidates(NamedTuple):
     pages: Ints
-    # Candidates by SIGNALS.
+    # Candidates by the layout's signals.
     signals: Floats
-    # The trail's distinct pages, newest first, and their bytes: trail by candidates by PAIRS.
+    # The trail's pages, newest first, and their bytes: trail by candidates by the layout's pairs.
     trail: list[int]
-    pairs: NDArray[np.uint8]
+    pairs: Bytes
 
+    def place_of(self, page: int) -> int:
+        """-1 if the page is no candidate."""
+        places = np.flatnonzero(self.pages == page)
+        return int(places[0]) if len(places) else -1
 
-class Pages:
-    """Nodes as pages. A node that is on no page, or that a policy added, is none."""
-
-    def __init__(self, tables: Bundle) -> None:
-        self._page_of = tables["page_of"].data
-        self.size = len(self._page_of)
-
-    def of(self, node: int) -> int:
-        return self._page_of[node] if node < self.size else -1
-
-    def visited(self, views: Iterable[int]) -> list[int]:
-        """In order, with revisits and without reloads."""
-        pages = [-1]
-        for page in map(self.of, views):
-            if page >= 0 and page != pages[-1]:
-                pages.append(page)
-        return pages[1:]
+    def only(self, places: Ints) -> "Candidates":
+        return Candidates(
+            self.pages[places], self.signals[places], self.trail, self.pairs[:, places]
+        )
 
 
 class SignalReader:
     def __init__(self, tables: Bundle, layout: Layout = BLEND) -> None:
-        self._likenesses = len(ROLES) * len(layout.subjects_of_page)
-        pairs_end = len(ROLES) * len(layout.pairs)
-        facts_start = pairs_end + self._likenesses * len(SUBJECTS_OF_CANDIDATE)
-        self._ends = pairs_end, facts_start, facts_start + len(layout.facts), len(layout.signals)
+        self._layout = layout
+        self._width = len(layout.signals)
         self._facts_of_last = [layout.facts.index(fact) for fact in layout.facts_of_last]
         self._size = len(tables["page_of"])
         self._row_ptr = tables["row_ptr"].data
         # asarray drops the memmap subclass, whose hooks slow down every slice.
         self._row_page = np.asarray(tables["row_page"])
-        self._row_values = np.asarray(tables["row_values"])
+        # With an entry's bytes as one item, `put` moves them together.
+        self._row_values = np.asarray(tables["row_values"]).ravel().view(f"V{len(layout.pairs)}")
         self._facts = np.asarray(tables["facts"])
         self._subject_row = np.asarray(tables["subject_row"])
         self._page_subjects = np.asarray(tables["page_subjects"])
-        self._candidate_subjects = np.asarray(tables["candidate_subjects"])
+        self._candidate_subjects = list(np.asarray(tables["candidate_subjects"]))
 
-    def read(self, visited: Sequence[int]) -> Candidates:
-        """`visited` is as `Pages.visited` gives it, and not empty."""
-        trail, roles = _trail_and_roles(visited)
-        pages, pairs = self._gather(trail, visited)
-        count = len(pages)
-        pairs_end, facts_start, facts_end, width = self._ends
-        signals = np.empty((count, width), np.float32)
+    def read(self, visited: Sequence[int], seen: Sequence[int] = ()) -> Candidates:
+        """`visited` is as `Pages.visited` gives it, and not empty.
 
-        mixed = (roles / 255) @ pairs.reshape(len(trail), -1).astype(np.float32)
-        by_role = signals[:, :pairs_end].reshape(count, len(ROLES), pairs.shape[2])
-        by_role[:] = mixed.reshape(len(ROLES), count, pairs.shape[2]).swapaxes(0, 1)
-
+        If that is only a part of the visit, `seen` is the whole.
+        """
+        trail, roles, context = read_trail(visited)
+        pages, pairs = self._gather(trail, seen or visited)
+        signals = np.zeros((len(pages), self._width), np.float32)
+        pairs_end = len(ROLES) * len(self._layout.pairs)
+        of_visit = [*context, *[self._facts.item(trail[0], fact) for fact in self._facts_of_last]]
+        facts_end = self._width - len(of_visit)
+        facts_start = facts_end - len(self._layout.facts)
+        _write_pairs(signals, roles, pairs)
         if self._page_subjects.size:
-            ours = self._page_subjects.take(self._subject_row.take(trail), axis=0)
-            queries = (roles @ ours.reshape(len(trail), -1)).reshape(self._likenesses, -1).T.copy()
-            rows = self._subject_row.take(pages)
-            starts = range(pairs_end, facts_start, self._likenesses)
-            for start, theirs in zip(starts, self._candidate_subjects, strict=True):
-                columns = signals[:, start : start + self._likenesses]
-                multiply(theirs.take(rows, axis=0), queries, columns)
-        else:
-            signals[:, pairs_end:facts_start] = 0
-
+            self._write_likenesses(signals[:, pairs_end:facts_start], roles, trail, pages)
         signals[:, facts_start:facts_end] = self._facts.take(pages, axis=0)
-        last = visited[-1]
-        context = (
-            math.log(min(len(visited), 20)) / 3,
-            len(trail) == 1,
-            visited.index(last) < len(visited) - 1,
-            *[self._facts.item(last, fact) for fact in self._facts_of_last],
-        )
-        signals[:, facts_end:] = np.array(context, np.float32)
+        signals[:, facts_end:] = np.array(of_visit, np.float32)
         return Candidates(pages, signals, trail, pairs)
 
-    def _gather(self, trail: list[int], visited: Sequence[int]) -> tuple[Ints, NDArray[np.uint8]]:
+    def _gather(self, trail: list[int], seen: Sequence[int]) -> tuple[Ints, Bytes]:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
-        spans = [(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
-        rows = [self._row_page[start:end] for start, end in spans]
-        heads = [row[:_CANDIDATES_PER_EARLIER_PAGE] for row in rows[1:]]
-        named = np.concatenate([rows[0], *heads], dtype=np.intp)
-        # A page's column is its place among the candidates plus 1. Column 0 takes all others.
+        spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
+        last, *earlier = rows = [self._row_page[span] for span in spans]
+        each = min(_FROM_EACH_EARLIER, _FROM_ALL_EARLIER // max(len(earlier), 1))
+        named = np.concatenate([last[:_FROM_LAST], *[row[:each] for row in earlier]], dtype=np.intp)
+
+        # A page that is named twice keeps only one of its numbers, and a seen page none.
+        numbers = np.arange(1, len(named) + 1, dtype=np.int16)
         column = np.zeros(self._size, np.int16)
-        places = np.arange(1, len(named) + 1, dtype=np.int16)
-        column[named] = places
-        column.put(visited, 0)
-        pages = named[column.take(named) == places]
-        column[pages] = places[: len(pages)]
+        column[named] = numbers
+        column.put(seen, 0)
+        pages = named[column.take(named) == numbers]
 
-        entries = np.zeros((len(trail), len(pages) + 1), np.intp)
-        for line, row, (start, end) in zip(entries, rows, spans, strict=True):
-            line.put(column.take(row), np.arange(start, end))
-        return pages, self._row_values.take(entries[:, 1:], axis=0)
+        # Candidates get the columns from 1 on. Column 0 takes the rows' other entries.
+        column[pages] = numbers[: len(pages)]
+        entries = np.zeros((len(trail), len(pages) + 1), self._row_values.dtype)
+        for place, span in enumerate(spans):
+            entries[place].put(column.take(rows[place]), self._row_values[span])
+        return pages, entries[:, 1:, None].view(np.uint8)
+
+    def _write_likenesses(self, out: Floats, roles: Floats, trail: list[int], pages: Ints) -> None:
+        of_trail = self._page_subjects.take(self._subject_row.take(trail), axis=0)
+        of_roles = roles.dot(of_trail.reshape(len(trail), -1)).reshape(-1, of_trail.shape[2])
+        rows = self._subject_row.take(pages)
+        for kind, subjects in enumerate(self._candidate_subjects):
+            start = kind * out.shape[1] // len(SUBJECTS_OF_CANDIDATE)
+            multiply(subjects.take(rows, axis=0), of_roles.T, out[:, start : start + len(of_roles)])
 
 
-def _trail_and_roles(visited: Sequence[int]) -> tuple[list[int], Floats]:
-    """The newest distinct pages and the first one, and how much each counts in each of ROLES."""
-    first = visited[0]
-    trail = list(dict.fromkeys(reversed(visited)))[:TRAIL_PAGES]
-    if first not in trail:
-        trail[-1] = first
-    # The way from the first page to the last, without the detours that were backed out of.
-    way: dict[int, None] = {}
-    for page in visited:
-        while page in way:
-            way.popitem()
-        way[page] = None
-    previous = list(way)[-2] if len(way) > 1 else -1
-    backed = [page not in way for page in trail]
-    share = 1 / max(sum(backed), 1)
-    roles = [
-        [page == trail[0] for page in trail],
-        [page == previous for page in trail],
-        [page == first != trail[0] for page in trail],
-        _TRAIL_WEIGHTS[len(trail)],
-        [is_backed * share for is_backed in backed],
-    ]
-    return trail, np.array(roles, np.float32)
+def _write_pairs(signals: Floats, roles: Floats, pairs: Bytes) -> None:
+    pages, candidates, relations = pairs.shape
+    by_role = (roles / 255).dot(pairs.astype(np.float32).reshape(pages, -1))
+    by_candidate = by_role.reshape(len(roles), candidates, relations).swapaxes(0, 1)
+    signals[:, : len(roles) * relations].reshape(by_candidate.shape)[:] = by_candidate

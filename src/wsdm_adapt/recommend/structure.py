@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints, group_by, row_numbers
+from wsdm_adapt.arrays import Bools, Floats, Ints, group_by, row_numbers
 from wsdm_adapt.model import LinkType, Model
 from wsdm_adapt.recommend.matrices import (
     Relation,
@@ -25,6 +25,9 @@ _ALIKE_PAGES = 100
 # Each page is compared with its own slice and with the best-linked pages, never with all.
 _SLICE = 1024
 _BEST_LINKED = 8192
+# An index links to this many pages, or half of a small site, and has far fewer links to itself.
+_LINKS_OF_AN_INDEX = 50
+_LINKS_OUT_FOR_EACH_IN = 10
 
 
 class Structure(NamedTuple):
@@ -36,6 +39,15 @@ class Structure(NamedTuple):
     vectors: Floats
     link_vectors: Floats
     backlink_vectors: Floats
+    # Pages such as an A-Z index. They have something in common with every page, and answer no need.
+    is_index: Bools
+
+    def without(self, unwanted: Bools, strength: Relation) -> Relation:
+        """Drops the pairs that end at an unwanted page, but for links and children."""
+        leads_there = self.relations["link"].maximum(self.relations["below"])
+        kept = strength.multiply(~unwanted).tocsr().maximum(strength * leads_there.sign())
+        kept.eliminate_zeros()
+        return kept
 
 
 def read_structure(model: Model, corpus: Corpus) -> Structure:
@@ -63,14 +75,22 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
     }
     link_vectors = step @ corpus.vectors
     return Structure(
-        page_of,
-        relations,
-        {"links_in": links_in, "links_out": links.sum(axis=1)},
-        _alike(corpus.vectors, link_vectors, links_in),
-        corpus.vectors,
-        link_vectors,
-        shares(backlinks) @ corpus.vectors,
+        page_of=page_of,
+        relations=relations,
+        facts={"links_in": links_in, "links_out": links.sum(axis=1)},
+        alike=_alike(corpus.vectors, link_vectors, links_in),
+        vectors=corpus.vectors,
+        link_vectors=link_vectors,
+        backlink_vectors=shares(backlinks) @ corpus.vectors,
+        is_index=_indexes(in_text, links_in),
     )
+
+
+def _indexes(in_text: Relation, links_in: Floats) -> Bools:
+    links_out = np.diff(in_text.indptr)
+    has_many = links_out >= min(_LINKS_OF_AN_INDEX, len(links_out) / 2)
+    is_index: Bools = has_many & (links_out > _LINKS_OUT_FOR_EACH_IN * np.maximum(links_in, 1))
+    return is_index
 
 
 def _links(model: Model, page_of: Ints, kinds: list[LinkType]) -> Relation:

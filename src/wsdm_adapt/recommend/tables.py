@@ -4,6 +4,8 @@ A row lists the page's candidates, strongest first, each with one byte for each 
 Memory therefore grows with the number of pages, not with its square.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats, row_numbers
@@ -19,7 +21,7 @@ from wsdm_adapt.recommend.matrices import (
     with_values,
 )
 from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.recommend.usage import count_usage
+from wsdm_adapt.recommend.usage import Usage, count_usage
 from wsdm_adapt.recommend.visits import Visits
 
 _ROW_LENGTH = 320
@@ -53,7 +55,7 @@ def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundl
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         "page_of": structure.page_of,
-        **pair_rows(relations, PAIRS, _strength(relations, structure.alike, facts)),
+        **pair_rows(relations, PAIRS, _strength(structure, usage)),
         **_subjects(structure, relations["next_share"], relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
@@ -67,35 +69,37 @@ def _logarithm(counts: Floats) -> Floats:
     return np.log1p(counts) / COUNT_SCALE
 
 
-def _strength(
-    relations: dict[str, Relation], alike: Relation, facts: dict[str, Floats]
-) -> Relation:
-    strength = shares(alike).sqrt()
-    for name, count in _NOMINATIONS.items():
-        strength += shares(strongest(relations[name], count)).sqrt()
-    appeal = facts["endings_lately"] + facts["endings"] / 10 + 0.3
-    for name in _GOAL_NOMINATORS:
-        related = relations[name]
-        goals = with_values(related, np.sqrt(related.data * appeal[related.indices]))
-        strength += shares(strongest(goals, _GOAL_NOMINATIONS)).sqrt()
-    return strength
+def _strength(structure: Structure, usage: Usage) -> Relation:
+    """How strongly the relations, taken together, name each page as a candidate for another."""
+    appeal = usage.facts["endings_lately"] + usage.facts["endings"] / 10 + 0.3
+
+    def nominations(relations: dict[str, Relation]) -> Iterator[Relation]:
+        for name, related in relations.items():
+            if name in _NOMINATIONS:
+                yield shares(strongest(related, _NOMINATIONS[name])).sqrt()
+            if name in _GOAL_NOMINATORS:
+                goals = with_values(related, np.sqrt(related.data * appeal[related.indices]))
+                yield shares(strongest(goals, _GOAL_NOMINATIONS)).sqrt()
+
+    strength = sum(nominations(structure.relations), shares(structure.alike).sqrt())
+    # Traffic can still bring an index in.
+    return sum(nominations(usage.relations), structure.without(structure.is_index, strength))
 
 
 def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: Relation) -> Bundle:
     """`strength` says which pairs are listed, and in what order."""
     strength = strongest(strength, _ROW_LENGTH).sorted_indices()
     source, target = row_numbers(strength.indptr), strength.indices
-    # Entry 0 belongs to no row: it stands for every pair that is not listed.
-    values = np.zeros((strength.nnz + 1, len(names)), np.uint8)
+    values = np.zeros((strength.nnz, len(names)), np.uint8)
     for column, name in enumerate(names if strength.nnz else ()):
         relations[name].sum_duplicates()  # lets scipy search each row by halves
         found = relations[name][source, target]
         scaled = _logarithm(found) if name in PAIR_COUNTS else np.sqrt(found)
-        values[1:, column] = np.rint(np.minimum(scaled, 1) * 255)
-    order = np.concatenate([[0], 1 + strongest_first(strength)])
+        values[:, column] = np.rint(np.minimum(scaled, 1) * 255)
+    order = strongest_first(strength)
     return {
-        "row_ptr": strength.indptr + 1,
-        "row_page": np.concatenate([[0], target]).astype(np.int32)[order],
+        "row_ptr": strength.indptr,
+        "row_page": target.astype(np.int32)[order],
         "row_values": values.take(order, axis=0),
     }
 

@@ -8,9 +8,9 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.examples import Question, collect, merit, questions
-from wsdm_adapt.recommend.fitting import Examples, fit
-from wsdm_adapt.recommend.ranker import Ranker, Rankers, dump_rankers, load_rankers
+from wsdm_adapt.recommend.examples import Question, collect, mean_reciprocal_ranks, questions
+from wsdm_adapt.recommend.fitting import Examples, adapt
+from wsdm_adapt.recommend.ranker import Ranker, dump_rankers, load_rankers
 from wsdm_adapt.recommend.recommender import AIMS, Aim
 from wsdm_adapt.recommend.structure import Structure, read_structure
 from wsdm_adapt.recommend.tables import assemble_tables
@@ -20,7 +20,6 @@ from wsdm_adapt.text import Corpus
 FEWEST_SESSIONS = 100
 _MOST_HELD_OUT = 1500
 _MOST_EXAMPLES = 40_000
-_FEWEST_EXAMPLES_SEEN = 8000
 _MOST_SESSIONS = 16_000
 # Each slice of sessions is judged on tables of the four fifths of history before it.
 _SLICE_SHARE = 0.2
@@ -30,9 +29,8 @@ Progress = Callable[[float], None]
 
 
 class Verdict(NamedTuple):
-    """For one aim. The scores are mean reciprocal ranks on the held-out sessions."""
+    """How the model in use and a new one scored on the held-out sessions. Higher is better."""
 
-    aim: Aim
     examples: int
     old: float
     new: float
@@ -45,8 +43,8 @@ class Verdict(NamedTuple):
 class Training(NamedTuple):
     sessions: int
     held_out: int
-    # Empty if too few sessions have more than one page.
-    verdicts: list[Verdict]
+    # By mean reciprocal rank. Empty if too few sessions have more than one page.
+    verdicts: dict[Aim, Verdict]
     # None unless some aim got better.
     weights: str | None
 
@@ -89,36 +87,39 @@ def train(past: Past, weights: str | None, advance: Progress = lambda share: Non
     so the next training too can compare old and new on sessions that neither has seen.
     """
     rows = past.visits.moving().tolist()
-    held_out = min(len(rows) // 5, _MOST_HELD_OUT)
     if len(rows) < FEWEST_SESSIONS:
-        return Training(len(rows), 0, [], None)
-    bundled, old = load_rankers(None), load_rankers(weights)
-    asked = past.questions(rows[:-held_out], lambda share: advance(0.7 * share))
-    examples = collect(asked, bundled, _MOST_EXAMPLES, floor=0.1)
-    new = {aim: adapt(bundled[aim], examples[aim]) for aim in AIMS}
+        return Training(len(rows), 0, {}, None)
+    held_out = min(len(rows) // 5, _MOST_HELD_OUT)
+    older, newer = rows[:-held_out], rows[-held_out:]
+
+    asked = past.questions(older, lambda share: advance(0.7 * share))
+    examples = collect(asked, load_rankers(None), _MOST_EXAMPLES, floor=0.1)
+    contenders = _fit_contenders(examples)
     advance(0.2)
-    scores = _compare(past, rows[-held_out:], old, new)
-    advance(0.1)
-    verdicts = [Verdict(aim, len(examples[aim].weights), *scores[aim]) for aim in AIMS]
-    better = {verdict.aim: new[verdict.aim] for verdict in verdicts if verdict.is_better}
-    return Training(
-        len(rows), held_out, verdicts, dump_rankers({**old, **better}) if better else None
+
+    in_use = dict(load_rankers(weights))
+    scores = mean_reciprocal_ranks(
+        questions(past.tables_before(newer[0]), past.visits, newer),
+        {aim: [in_use[aim], *contenders[aim]] for aim in AIMS},
     )
+    advance(0.1)
+    verdicts = {}
+    for aim, (old, *new) in scores.items():
+        verdicts[aim] = Verdict(examples[aim].size, old, max(new))
+        if verdicts[aim].is_better:
+            in_use[aim] = contenders[aim][new.index(max(new))]
+    is_better = any(verdict.is_better for verdict in verdicts.values())
+    return Training(len(rows), held_out, verdicts, dump_rankers(in_use) if is_better else None)
 
 
-def adapt(start: Ranker, examples: Examples) -> Ranker:
-    """The fewer the examples, the closer the result stays to `start`."""
-    if not (count := len(examples.weights)):
-        return start
-    passes = max(8, _FEWEST_EXAMPLES_SEEN // count)
-    return fit(examples, start, passes=passes, rate=0.008, pull=3e-4 + (250 / count) ** 2)
+def _fit_contenders(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
+    """The aim "goal" has a second contender, which learns from next pages too.
 
-
-def _compare(past: Past, rows: list[int], *rivals: Rankers) -> dict[Aim, list[float]]:
-    totals = {aim: np.zeros(len(rivals)) for aim in AIMS}
-    weights = dict.fromkeys(AIMS, 1e-9)
-    for question in questions(past.tables_before(rows[0]), past.visits, rows):
-        merits = [merit(question, rankers[question.aim]) for rankers in rivals]
-        totals[question.aim] += question.weight * np.array(merits)
-        weights[question.aim] += question.weight
-    return {aim: (totals[aim] / weights[aim]).tolist() for aim in AIMS}
+    A session has many next pages and only one goal. Where visitors browse and then just stop, as
+    in a shop, that goal is a page like any other, and goals alone are too few to learn from.
+    """
+    bundled = load_rankers(None)
+    contenders = {aim: [adapt(bundled[aim], examples[aim])] for aim in AIMS}
+    both = Examples.joined(examples[aim].first(_MOST_EXAMPLES // 2) for aim in AIMS)
+    contenders["goal"].append(adapt(bundled["next"], both))
+    return contenders

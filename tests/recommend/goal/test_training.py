@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from bench.goal_demo import simulated_demo
+from bench.accuracy.seekers import simulated_demo
 from tests.support.goal_sites import PAGES, make_goal_site, nature_lexicon, node
 from tests.support.recommenders import segment
 from tests.support.sites import FIRST_START, eventually, run

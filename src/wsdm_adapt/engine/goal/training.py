@@ -10,7 +10,9 @@ from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.goal import goals
+from wsdm_adapt.engine.goal.recommenders import page_roles
+from wsdm_adapt.engine.goal.schedule import note_attempt
+from wsdm_adapt.engine.goal.state import GOAL_WEIGHTS
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.goal.training import (
@@ -29,7 +31,7 @@ def label_sessions(
     db: Database, config: Config, model: Model, sessions: Segment, now: float
 ) -> Labelling:
     """These sessions with their feedback, each with its goal pages known or guessed."""
-    visits = read_visits(sessions, feedback.read(db, model), model, goals.page_roles(config, model))
+    visits = read_visits(sessions, feedback.read(db, model), model, page_roles(config, model))
     span = int(now * MICROSECONDS), int(config.sessions.idle_seconds * MICROSECONDS)
     # Until a session ends, nothing can be guessed about its goal.
     for key in traffic.open_sessions(db, *span).tolist():
@@ -67,11 +69,11 @@ def retrain_goal(
 ) -> Training | None:
     """Stores the models that beat those in use on held-out sessions."""
     # Noted first, so that a training that fails is not tried again and again.
-    settings.put(db, goals.LAST_ATTEMPT, str(goals.evidence(db, sessions.count)))
+    note_attempt(db, sessions.count)
     labelling = label_sessions(db, config, archive.sitemap, sessions, now)
-    training = fit_goal(archive, labelling, settings.get(db, goals.GOAL_WEIGHTS), advance)
+    training = fit_goal(archive, labelling, settings.get(db, GOAL_WEIGHTS), advance)
     if training and training.weights:
-        settings.put(db, goals.GOAL_WEIGHTS, training.weights)
+        settings.put(db, GOAL_WEIGHTS, training.weights)
     return training
 
 

@@ -5,15 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wsdm_adapt.history.feedback import Preference, Rating
-from wsdm_adapt.recommend.examples import (
-    STEPS_PER_SESSION,
-    Question,
-    collect,
-    merit,
-)
-from wsdm_adapt.recommend.fitting import Examples
+from wsdm_adapt.recommend.examples import STEPS_PER_SESSION, Question
 from wsdm_adapt.recommend.goal.searches import Trail, Visit, pages_in
-from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
 
@@ -30,9 +23,8 @@ def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator
             worth = OFFERED_WEIGHT if goal in visit.offered else 1
             for seen in range(1, len(pages) + 1)[-STEPS_PER_SESSION:]:
                 candidates = reader.read(pages[:seen])
-                answer = next(iter(np.flatnonzero(candidates.pages == goal)), -1)
                 weight = 1 if seen < len(pages) else _LAST_STEP_WEIGHT
-                yield Question("goal", candidates, int(answer), worth * weight)
+                yield Question("goal", candidates, candidates.place_of(goal), worth * weight)
         for trail, choice in _preferences(visit):
             yield from _between_two(pages_in(trail), choice, reader)
 
@@ -55,21 +47,6 @@ def _between_two(pages: list[int], choice: Preference, reader: SignalReader) -> 
     before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]
     if before:
         candidates = reader.read(before)
-        places = np.concatenate([np.flatnonzero(candidates.pages == page) for page in choice])
-        if len(set(places)) == len(choice):
-            both = {"pages": candidates.pages[places], "signals": candidates.signals[places]}
-            yield Question("goal", candidates._replace(**both), 0, 1)
-
-
-def content_examples(asked: Iterable[Question], guide: Ranker, most: int) -> Examples:
-    return collect(asked, {"goal": guide}, most)["goal"]
-
-
-def mean_merits(asked: Iterable[Question], *rankers: Ranker) -> list[float]:
-    """Each ranker's mean reciprocal rank of the right page."""
-    totals, weight = np.zeros(len(rankers)), 1e-9
-    for question in asked:
-        totals += question.weight * np.array([merit(question, ranker) for ranker in rankers])
-        weight += question.weight
-    means: list[float] = (totals / weight).tolist()
-    return means
+        better, worse = map(candidates.place_of, choice)
+        if better != worse and min(better, worse) >= 0:
+            yield Question("goal", candidates.only(np.array([better, worse])), answer=0, weight=1)

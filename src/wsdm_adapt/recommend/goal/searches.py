@@ -18,6 +18,10 @@ class PageRoles(NamedTuple):
     is_search: Callable[[int], bool] = lambda page: False
 
 
+# For an owner who has given no patterns.
+NO_ROLES = PageRoles()
+
+
 class Search(NamedTuple):
     # Without the goal, which supplies only labels.
     trail: Trail

@@ -5,19 +5,14 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.recommend.goal.weights import CONTENT, WORDS_A_PAGE
 from wsdm_adapt.recommend.layout import COUNT_SCALE
-from wsdm_adapt.recommend.matrices import (
-    Relation,
-    shares,
-    strongest,
-    two_steps,
-    unit_rows,
-)
+from wsdm_adapt.recommend.matrices import Relation, shares, strongest, two_steps, unit_rows
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.tables import pair_rows
 from wsdm_adapt.text.lexicon import Lexicon
 
 _CANDIDATES_A_PAGE = 150
 _POSTINGS_A_WORD = 100
+# A page with this share of its words in links is treated as an index, however short it is.
 _LINKS_IN_A_LIST = 0.6
 # How many candidates each relation may name for a page, and what its voice is worth.
 _NOMINATIONS = {
@@ -31,15 +26,12 @@ _NOMINATIONS = {
 
 
 def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
-    relations = structure.relations | {"search": found_by_keywords(lexicon)}
+    relations = structure.relations | {"search": _found_by_keywords(lexicon)}
     strength = shares(structure.alike).sqrt()
     for name, (count, worth) in _NOMINATIONS.items():
         strength += worth * shares(strongest(relations[name], count)).sqrt()
-    # A page that is mostly links, such as an index, has every word and answers no need.
     is_list = lexicon.linked_words > _LINKS_IN_A_LIST * lexicon.length
-    leads_there = relations["link"].maximum(relations["below"])
-    strength = strength.multiply(~is_list).tocsr().maximum(strength * leads_there)
-    strength.eliminate_zeros()
+    strength = structure.without(structure.is_index | is_list, strength)
     facts = structure.facts | {"words": lexicon.length}
     text = structure.vectors
     return {
@@ -52,7 +44,7 @@ def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
     }
 
 
-def found_by_keywords(lexicon: Lexicon) -> Relation:
+def _found_by_keywords(lexicon: Lexicon) -> Relation:
     """BM25 for each page's best words, as a share of the most that they could score.
 
     A trail's score is a sum over its pages, so no request has to search.

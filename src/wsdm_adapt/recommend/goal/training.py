@@ -1,6 +1,6 @@
 """Learning a site's own `goal` models, and keeping each only where it proves better."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -10,12 +10,10 @@ from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment
 from wsdm_adapt.history.feedback import Feedback
 from wsdm_adapt.model import Model
+from wsdm_adapt.recommend.examples import collect, mean_reciprocal_ranks
+from wsdm_adapt.recommend.fitting import adapt
 from wsdm_adapt.recommend.goal import classifier
-from wsdm_adapt.recommend.goal.content_fitting import (
-    content_examples,
-    content_questions,
-    mean_merits,
-)
+from wsdm_adapt.recommend.goal.content_fitting import content_questions
 from wsdm_adapt.recommend.goal.searches import PageRoles, Visit, pages_in
 from wsdm_adapt.recommend.goal.weights import (
     CONTENT,
@@ -26,10 +24,10 @@ from wsdm_adapt.recommend.goal.weights import (
     parse_weights,
 )
 from wsdm_adapt.recommend.goal.word_fitting import average_precision, fit_word_model, lessons
-from wsdm_adapt.recommend.goal.word_models import LEARNED, WordModel
+from wsdm_adapt.recommend.goal.word_models import WordModel
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
-from wsdm_adapt.recommend.training import adapt
+from wsdm_adapt.recommend.training import Progress, Verdict
 from wsdm_adapt.recommend.visits import LONGEST_SESSION, page_nodes
 from wsdm_adapt.text.lexicon import Lexicon
 
@@ -39,20 +37,6 @@ _MOST_SESSIONS = 10_000
 _MOST_HELD_OUT = 1000
 _MOST_EXAMPLES = 20_000
 _MOST_LESSONS = 3000
-
-
-class Verdict(NamedTuple):
-    """The scores are on held-out sessions: MRR for pages, and average precision for words."""
-
-    model: str
-    audience: str
-    examples: int
-    old: float
-    new: float
-
-    @property
-    def is_better(self) -> bool:
-        return self.new > self.old
 
 
 class Labelling(NamedTuple):
@@ -68,7 +52,8 @@ class Labelling(NamedTuple):
 
 class Training(NamedTuple):
     labelling: Labelling
-    verdicts: list[Verdict]
+    # By model and audience class: mean reciprocal rank for pages, average precision for words.
+    verdicts: dict[tuple[str, str], Verdict]
     # None unless some model got better.
     weights: str | None
 
@@ -78,14 +63,17 @@ def read_visits(
 ) -> dict[int, Visit]:
     """By key and oldest first: the newest sessions with feedback, and the newest of the rest."""
     page_of = page_nodes(model)
-    has_feedback = np.isin(sessions.keys, np.fromiter(feedback, np.int64))
+    with_feedback = np.flatnonzero(np.isin(sessions.keys, np.fromiter(feedback, np.int64)))
     moved = np.flatnonzero(np.diff(sessions.seen_ptr) > 1)
     visits = {}
-    for row in np.union1d(moved[-_MOST_SESSIONS:], np.flatnonzero(has_feedback)[-_MOST_SESSIONS:]):
+    for row in np.union1d(moved[-_MOST_SESSIONS:], with_feedback[-_MOST_SESSIONS:]):
+        key = int(sessions.keys[row])
         start, end = sessions.view_ptr[row : row + 2]
-        span, key = slice(max(start, end - LONGEST_SESSION), end), int(sessions.keys[row])
+        span = slice(max(start, end - LONGEST_SESSION), end)
         pages, times = page_of[sessions.view_node[span]].tolist(), sessions.view_time[span].tolist()
-        events = [e for e in feedback.get(key, ()) if span.start == start or e.time >= times[0]]
+        events = feedback.get(key, ())
+        if span.start > start:
+            events = [event for event in events if event.time >= times[0]]
         offered = frozenset(compress(pages, sessions.view_offered[span]))
         visits[key] = Visit.of(pages, times, events, roles)._replace(offered=offered)
     return visits
@@ -98,8 +86,10 @@ def label(visits: Sequence[Visit], audiences: Sequence[str], model: Model, kind:
     accuracies, chosen = {}, ""
     if classifier.can_learn(labelled):
         accuracies = classifier.compare(labelled, model)
-        best = max(accuracies, key=lambda name: accuracies[name].f)
-        chosen = best if kind == "best" else kind if kind in accuracies else ""
+        if kind == "best":
+            chosen = max(accuracies, key=lambda name: accuracies[name].f)
+        elif kind in accuracies:
+            chosen = kind
     if chosen:
         others = classifier.GoalClassifier(chosen, labelled, model).label(others)
     guessed = (visit if visit.goals else visit.ending_at_last_page() for visit in others)
@@ -112,31 +102,30 @@ def train(
     tables: Bundle,
     lexicon: Lexicon,
     weights: str | None,
-    advance: Callable[[float], None] = lambda share: None,
+    advance: Progress = lambda share: None,
 ) -> Training:
     """An audience class keeps a model only if it beats everyone's.
 
     As for blend, nothing is ever fitted to the newest sessions, on which rivals are compared.
     """
-    own, verdicts, audiences = parse_weights(weights), [], labelling.audiences
+    own, in_use, verdicts = parse_weights(weights), load_weights(weights), {}
     reader = SignalReader(tables, CONTENT)
-    cut = len(audiences) - min(len(audiences) // 5, _MOST_HELD_OUT)
-    groups = list(dict.fromkeys([EVERYONE, *sorted(audiences)]))
-    for name, in_use in load_weights(weights).items():
-        models = dict(in_use)
+    groups = list(dict.fromkeys([EVERYONE, *sorted(labelling.audiences)]))
+    for name in in_use:
+        models = dict(in_use[name])
         for group in groups:
-            rows = [row for row, each in enumerate(audiences) if group in (EVERYONE, each)]
-            older = [labelling.visits[row] for row in reversed(rows) if row < cut]
-            newer = [labelling.visits[row] for row in rows if row >= cut]
             old = models.get(group, models[EVERYONE])
-            for new, examples, before, after in _challenge(
-                name, old, older, newer, reader, lexicon
-            ):
-                verdicts.append(Verdict(name, group, examples, before, after))
-                if verdicts[-1].is_better:
-                    models[group] = own.setdefault(name, {})[group] = new
-            advance(1 / (len(groups) * (1 + len(LEARNED))))
-    is_better = any(verdict.is_better for verdict in verdicts)
+            split = _split(labelling, group)
+            if isinstance(old, WordModel):
+                challenge = _challenge_word_model(name, old, split, lexicon)
+            else:
+                challenge = _challenge_content_model(old, split, reader)
+            if challenge:
+                verdicts[name, group] = challenge.verdict
+                if challenge.verdict.is_better:
+                    models[group] = own.setdefault(name, {})[group] = challenge.model
+            advance(1 / (len(groups) * len(in_use)))
+    is_better = any(verdict.is_better for verdict in verdicts.values())
     return Training(labelling, verdicts, dump_weights(own) if is_better else None)
 
 
@@ -147,27 +136,45 @@ def audience_of(visit: Visit, model: Model) -> str:
     return model.audiences[index].id if index else EVERYONE
 
 
-def _challenge(
-    name: str,
-    old: Learned,
-    older: list[Visit],
-    newer: list[Visit],
-    reader: SignalReader,
-    lexicon: Lexicon,
-) -> Iterator[tuple[Learned, int, float, float]]:
-    """A new model, its number of examples, and the old and new scores, if there is enough data."""
-    if isinstance(old, WordModel):
-        taught = list(islice(lessons(name, older, lexicon), _MOST_LESSONS))
-        held_out = list(lessons(name, newer, lexicon))
-        if len(taught) >= FEWEST_EXAMPLES and len(held_out) >= _FEWEST_HELD_OUT:
-            model = fit_word_model(taught)
-            before, after = (average_precision(each, held_out) for each in (old, model))
-            yield model, len(taught), before, after
-        return
-    start = load_weights(None)[name][EVERYONE]
+class _Split(NamedTuple):
+    # Newest first, since only so many are used.
+    to_learn_from: list[Visit]
+    held_out: list[Visit]
+
+
+class _Challenge(NamedTuple):
+    model: Learned
+    verdict: Verdict
+
+
+def _split(labelling: Labelling, group: str) -> _Split:
+    visits, audiences = labelling.visits, labelling.audiences
+    cut = len(visits) - min(len(visits) // 5, _MOST_HELD_OUT)
+    rows = [row for row, audience in enumerate(audiences) if group in (EVERYONE, audience)]
+    older = [visits[row] for row in reversed(rows) if row < cut]
+    return _Split(older, [visits[row] for row in rows if row >= cut])
+
+
+def _challenge_word_model(
+    name: str, old: WordModel, split: _Split, lexicon: Lexicon
+) -> _Challenge | None:
+    """None if there is too little to learn from, or to judge by."""
+    taught = list(islice(lessons(name, split.to_learn_from, lexicon), _MOST_LESSONS))
+    held_out = list(lessons(name, split.held_out, lexicon))
+    if len(taught) < FEWEST_EXAMPLES or len(held_out) < _FEWEST_HELD_OUT:
+        return None
+    new = fit_word_model(taught)
+    scores = (average_precision(model, held_out) for model in (old, new))
+    return _Challenge(new, Verdict(len(taught), *scores))
+
+
+def _challenge_content_model(old: Ranker, split: _Split, reader: SignalReader) -> _Challenge | None:
+    start = load_weights(None)["content"][EVERYONE]
     assert isinstance(start, Ranker)
-    examples = content_examples(content_questions(older, reader), start, _MOST_EXAMPLES)
-    if len(examples.weights) >= FEWEST_EXAMPLES and len(newer) >= _FEWEST_HELD_OUT:
-        ranker = adapt(start, examples)
-        before, after = mean_merits(content_questions(newer, reader), old, ranker)
-        yield ranker, len(examples.weights), before, after
+    asked = content_questions(split.to_learn_from, reader)
+    examples = collect(asked, {"goal": start}, _MOST_EXAMPLES)["goal"]
+    if examples.size < FEWEST_EXAMPLES or len(split.held_out) < _FEWEST_HELD_OUT:
+        return None
+    new = adapt(start, examples)
+    scores = mean_reciprocal_ranks(content_questions(split.held_out, reader), {"goal": [old, new]})
+    return _Challenge(new, Verdict(examples.size, *scores["goal"]))

@@ -3,11 +3,16 @@
 Each wants one page after another, and has that page's keywords in mind.
 """
 
+import json
+from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from wsdm_adapt import Engine
+from wsdm_adapt.config import load_config
 from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.history.feedback import (
     Event,
     GoalMark,
@@ -19,8 +24,14 @@ from wsdm_adapt.history.feedback import (
     SiteSearch,
     WordChoice,
 )
-from wsdm_adapt.recommend.goal.searches import PageRoles, Visit
+from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
+from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.store.imports import add_sessions
+from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt_demo.chunks import CONTENT
+from wsdm_adapt_demo.seeding import seed_store
 
+_FIRST_START = 1_700_000_000
 _PATIENCE = 8
 _RESULTS = 6
 _WORDS_SHOWN = 12
@@ -47,7 +58,7 @@ class Seeker:
             self._open(random.choice(links))
 
     def visit(self) -> Visit:
-        return Visit.of(self.pages, self.times, self.events, PageRoles())
+        return Visit.of(self.pages, self.times, self.events, NO_ROLES)
 
     def _seek(self, goal: int, uses_controls: bool) -> bool:
         for _ in range(_PATIENCE):
@@ -128,3 +139,29 @@ class Seeker:
     def _tick(self) -> int:
         self._now += _SECONDS_A_STEP * 1_000_000
         return self._now
+
+
+def simulated_demo(folder: Path, sessions: int) -> Path:
+    """The demo site after these visitors. Returns the path of its configuration."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "adapt.toml"
+    sitemap = json.dumps(str(CONTENT / "graph.xml"))
+    path.write_text(f'[site]\nsitemap = {sitemap}\n\n[policy]\nuse = "goal"\n')
+    config = load_config(path)
+    seed_store(config, [], _FIRST_START)
+    with Engine.open(config) as engine:
+        archive = engine.snapshot.archive
+    random = Random(0)
+    # The store numbers imported sessions from 1.
+    starts = {key: (_FIRST_START + 3600 * key) * MICROSECONDS for key in range(1, sessions + 1)}
+    seekers = [Seeker(archive, random, key, start) for key, start in starts.items()]
+    batch = SessionBatch(
+        [f"simulated-{key}" for key in starts],
+        np.arange(sessions).repeat([len(seeker.pages) for seeker in seekers]),
+        np.concatenate([seeker.times for seeker in seekers]),
+        np.concatenate([seeker.pages for seeker in seekers]),
+    )
+    with open_store(config) as db:
+        add_sessions(db, archive.sitemap, batch, config.sessions.idle_seconds)
+        feedback.add(db, archive.sitemap, [event for each in seekers for event in each.events])
+    return path

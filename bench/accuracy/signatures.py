@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from bench.goal_sites import manual, parse_options, wikispeedia
+from bench.accuracy.sites import arguments, load_manual, load_wikispeedia
 from wsdm_adapt.arrays import Floats, Ints, pointers, row_positions
 from wsdm_adapt.text.analysis import (
     BUNDLED_SIGNATURE_WEIGHTS,
@@ -71,8 +71,11 @@ def fit(samples: list[Sample]) -> Floats:
 
 
 def main() -> None:
-    options = parse_options(__doc__)
-    sites = {"Wikispeedia": wikispeedia(options).lexicon, "Python manual": manual(options).lexicon}
+    options = arguments(__doc__).parse_args()
+    sites = {
+        "Wikispeedia": load_wikispeedia(options).lexicon,
+        "Python manual": load_manual(options).lexicon,
+    }
     random = np.random.default_rng(0)
     halves = [(each, random.permutation(range(0, each.size, 2))) for each in sites.values()]
     weights = fit([Sample(lexicon, pages[:_PAGES_A_SITE]) for lexicon, pages in halves])

@@ -3,8 +3,8 @@
 import shutil
 from random import Random
 
-from bench.goal_demo import simulated_demo
-from bench.goal_sites import Site, manual, parse_options, trails, wikispeedia
+from bench.accuracy.seekers import simulated_demo
+from bench.accuracy.sites import Site, arguments, load_manual, load_wikispeedia
 from wsdm_adapt import Engine
 from wsdm_adapt.cli.common import print_table
 from wsdm_adapt.cli.main import main as command
@@ -24,18 +24,19 @@ _JOINED_SESSIONS = 3000
 _DEMO_SESSIONS = 1000
 
 
-def report_models(site: Site, later: list[list[int]]) -> None:
+def report_models(site: Site) -> None:
     policies = {name: site.config.with_policy(["goal"], {"model": name}) for name in MODELS}
-    evaluation = evaluate(policies, site.archive, None, later, 5)
+    archive = site.without_history().archive()
+    evaluation = evaluate(policies, archive, None, site.trails(site.test), 5)
     print(report.summary(evaluation))
     for table in *report.measure_tables(evaluation), report.comparison_table(evaluation):
         print()
         print_table(*table)
 
 
-def report_classifiers(site: Site, earlier: list[list[int]]) -> None:
+def report_classifiers(site: Site) -> None:
     """Every real trail ends at its goal, which is no test, so one to three are joined."""
-    random, remaining = Random(0), iter(earlier)
+    random, remaining = Random(0), iter(site.trails(site.history))
     visits = []
     for _ in range(_JOINED_SESSIONS):
         pages: list[int] = []
@@ -45,12 +46,12 @@ def report_classifiers(site: Site, earlier: list[list[int]]) -> None:
             goals.add(len(pages) - 1)
         visits.append(Visit(list(pages), frozenset(goals), []))
     print("\nGoal pages, in simulated sessions of one to three real trails")
-    for kind, accuracy in compare(visits, site.archive.sitemap).items():
+    for kind, accuracy in compare(visits, site.sitemap).items():
         print(f"  {kind:8}", *(f"{name} {value:.3f}" for name, value in accuracy._asdict().items()))
 
 
 def report_blocks(site: Site) -> None:
-    engine = Engine.from_archive(site.config, site.archive)
+    engine = Engine.from_archive(site.config.with_policy(["goal"], {}), site.archive())
     for trail in MANUAL_TRAILS:
         print("\n" + " > ".join(trail))
         for link in engine.recommend(f"/{name}.html" for name in trail):
@@ -58,12 +59,11 @@ def report_blocks(site: Site) -> None:
 
 
 def main() -> None:
-    options = parse_options(__doc__)
-    site = wikispeedia(options)
-    earlier, later = trails(site, options)
-    report_models(site, later)
-    report_classifiers(site, earlier)
-    report_blocks(manual(options))
+    options = arguments(__doc__).parse_args()
+    site = load_wikispeedia(options)
+    report_models(site)
+    report_classifiers(site)
+    report_blocks(load_manual(options))
     print("\nThe demo, with simulated visitors")
     shutil.rmtree(options.work / "demo", ignore_errors=True)
     config = simulated_demo(options.work / "demo", _DEMO_SESSIONS)

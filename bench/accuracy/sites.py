@@ -16,7 +16,7 @@ from lxml import etree
 from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
-from wsdm_adapt.engine.archive.archive import with_content
+from wsdm_adapt.engine.archive.archive import Archive, with_content
 from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.evaluate.split import as_segment
 from wsdm_adapt.history import Segment, Steps
@@ -25,10 +25,13 @@ from wsdm_adapt.ingest.sessions import read_sessions
 from wsdm_adapt.ingest.sitemap import write_urlset
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.training import Past
+from wsdm_adapt.recommend.visits import Visits, page_nodes
 from wsdm_adapt.store import open_store
-from wsdm_adapt.store.traffic import TrafficReader
+from wsdm_adapt.store.traffic import Traffic, TrafficReader
 from wsdm_adapt.text import Corpus
+from wsdm_adapt.text.lexicon import Lexicon
 
+_MANUAL = Path("/usr/share/doc/python3.11/html")
 _SMALL_SITE_PAGES = 300
 _SMALL_SITE_SESSIONS = 500
 _STEP_DAYS = 30
@@ -42,13 +45,16 @@ class Site(NamedTuple):
     # The later sessions, on which the site is judged.
     test: Segment
 
+    def without_history(self) -> Self:
+        return self._replace(history=self.sessions([]))
+
     def without_text(self) -> Self:
         return self._replace(corpus=Corpus.empty(self.sitemap.size))
 
     def without_links(self) -> Self:
         none = np.zeros(0, np.int32)
         links = {"link_source": none, "link_target": none, **pack_strings("link_text", [])}
-        return self._replace(corpus=Corpus.from_bundle(self.corpus.to_bundle() | links))
+        return self._replace(corpus=Corpus(self.corpus.to_bundle() | links))
 
     def sessions(self, rows: Iterable[int]) -> Segment:
         log = self.history.log(np.fromiter(rows, np.int64))
@@ -66,6 +72,20 @@ class Site(NamedTuple):
     def past(self) -> Past:
         model = with_content(self.sitemap, self.corpus)
         return Past.of(self.history, Steps.empty(), model, self.corpus)
+
+    def archive(self, steps: Steps | None = None) -> Archive:
+        log = self.history.log(np.arange(self.history.count))
+        return Archive.of(self.sitemap, self.corpus, Traffic(log, log, steps or Steps.empty()))
+
+    def trails(self, sessions: Segment) -> list[list[int]]:
+        """Those of two or more pages."""
+        visits = Visits.of(sessions, page_nodes(self.sitemap))
+        return visits.trails(visits.moving())
+
+    @property
+    def lexicon(self) -> Lexicon:
+        assert self.corpus.lexicon
+        return self.corpus.lexicon
 
 
 def as_steps(sessions: Segment) -> Steps:
@@ -105,12 +125,29 @@ def load_sites(options: argparse.Namespace) -> dict[str, Site]:
     return sites
 
 
+def load_wikispeedia(options: argparse.Namespace) -> Site:
+    site = _from_files(options.data.resolve() / "wikispeedia", options.work / "wikispeedia")
+    return site.for_validation() if options.validation else site
+
+
+def load_manual(options: argparse.Namespace) -> Site:
+    """Debian's python3.11-doc: real pages, and no sessions."""
+    folder = options.work / "manual"
+    if _is_new(folder):
+        paths = sorted(path.relative_to(_MANUAL) for path in _MANUAL.rglob("*.html"))
+        urls = (f"https://docs.example/{path}" for path in paths)
+        (folder / "sitemap.xml").write_bytes(write_urlset(urls))
+        _command(folder, "index", _MANUAL)
+    return _open(folder)
+
+
 def _command(folder: Path, *words: object) -> None:
     program = Path(sys.executable).with_name("wsdm-adapt")
     subprocess.run([program, *map(str, words)], cwd=folder, check=True, stdout=sys.stderr)
 
 
 def _is_new(folder: Path) -> bool:
+    """Makes the folder and its configuration, unless an earlier run has."""
     if folder.exists():
         return False
     folder.mkdir(parents=True)
@@ -123,7 +160,7 @@ def _open(folder: Path) -> Site:
     sitemap = load_model(config)
     with open_store(config) as db:
         views = TrafficReader(sitemap).read_all(db).views
-        corpus = build_corpus(db, sitemap)
+        corpus = build_corpus(db, sitemap, analysed=True)
     history = Segment.build(views, sitemap.size, indexed=False)
     return Site(config, sitemap, corpus, history, Segment.empty(sitemap.size))
 

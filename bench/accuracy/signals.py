@@ -8,11 +8,11 @@ import re
 
 import numpy as np
 
-from bench.accuracy import print_row
-from bench.accuracy_sites import Site, arguments, load_sites
-from bench.accuracy_weights import fit_anew, untrained
+from bench.accuracy.blend import print_row
+from bench.accuracy.blend_weights import UNITS, fit_anew, untrained
+from bench.accuracy.sites import Site, arguments, load_sites
 from wsdm_adapt.recommend import AIMS
-from wsdm_adapt.recommend.examples import Question, collect, merit, questions
+from wsdm_adapt.recommend.examples import Question, collect, questions, reciprocal_rank
 from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import Ranker, load_rankers
 from wsdm_adapt.recommend.tables import assemble_tables
@@ -20,11 +20,11 @@ from wsdm_adapt.recommend.visits import Visits
 
 GROUPS = {
     "nothing": r"^$",
-    "transitions, and later in the session": r"\.(next|next_share|before|later|earlier)$",
+    "transitions, and later in the session": r"\.(next|next_share|later|earlier)$",
     "where sessions ended": r"\.(ended|ending)|goals_like",
     "co-visits": r"\.together",
-    "walks": r"walk$|\.onward",
-    "popularity": r"popularity|entries|\.ending",
+    "walks": r"\.walk|\.onward",
+    "popularity": r"popularity|\.ending",
     "links": r"link",
     "sitemap": r"\.(below|nearby)",
     "TF-IDF": r"\.words",
@@ -43,20 +43,21 @@ def print_contributions(site: Site) -> None:
 
     def report(name: str, kept: np.ndarray, start: Ranker) -> None:
         start = start._replace(hidden=start.hidden * kept[:, None])
-        hidden = {aim: part._replace(signals=part.signals * kept) for aim, part in examples.items()}
-        rankers = fit_anew([hidden], start)
+        masked = {aim: part._replace(signals=part.signals * kept) for aim, part in examples.items()}
+        rankers = fit_anew([masked], start)
         row = [_hit_rate([q for q in checks if q.aim == aim], rankers[aim]) for aim in AIMS[::-1]]
         print_row(name, *(f"{rate:.4f}" for rate in row))
 
+    start = untrained(SIGNALS, UNITS)
     for name, pattern in GROUPS.items():
-        report(name, np.array([not re.search(pattern, each) for each in SIGNALS]), untrained())
+        report(name, np.array([not re.search(pattern, each) for each in SIGNALS]), start)
     # Units that start at zero never wake.
-    linear = Ranker(*map(np.zeros_like, untrained()))
+    linear = Ranker._make(map(np.zeros_like, start))
     report("the hidden layer", np.ones(len(SIGNALS), np.bool_), linear)
 
 
 def _hit_rate(checks: list[Question], ranker: Ranker) -> float:
-    return float(np.mean([merit(question, ranker) >= 1 / 5 for question in checks]))
+    return float(np.mean([reciprocal_rank(question, ranker) >= 1 / 5 for question in checks]))
 
 
 def main() -> None:

@@ -8,13 +8,16 @@ from random import Random
 
 import numpy as np
 
-from bench.goal_sites import Site, parse_options, trails, wikispeedia
-from bench.goal_visitors import Seeker
+from bench.accuracy.blend_weights import untrained
+from bench.accuracy.seekers import Seeker
+from bench.accuracy.sites import Site, arguments, load_wikispeedia
 from wsdm_adapt.arrays import unnest
+from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.history.feedback import WordChoice
+from wsdm_adapt.recommend.examples import collect
 from wsdm_adapt.recommend.fitting import fit
-from wsdm_adapt.recommend.goal.content_fitting import content_examples, content_questions
-from wsdm_adapt.recommend.goal.searches import PageRoles, Visit
+from wsdm_adapt.recommend.goal.content_fitting import content_questions
+from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
 from wsdm_adapt.recommend.goal.weights import (
     BUNDLED_WEIGHTS,
     CONTENT,
@@ -36,7 +39,7 @@ _SIMULATED_VISITS = 500
 
 
 def as_visit(trail: list[int]) -> Visit:
-    return Visit.of(trail, (), (), PageRoles()).ending_at_last_page()
+    return Visit.of(trail, (), (), NO_ROLES).ending_at_last_page()
 
 
 def with_word_choice(visit: Visit, site: Site) -> Visit:
@@ -46,27 +49,24 @@ def with_word_choice(visit: Visit, site: Site) -> Visit:
     return visit._replace(remarks=[(place - 1, WordChoice(picked, picked))])
 
 
-def fit_content(site: Site, visits: list[Visit]) -> Ranker:
-    reader = SignalReader(unnest("goal", site.archive.tables), CONTENT)
-    random, width = np.random.default_rng(0), len(CONTENT.signals)
-    hidden, output = random.normal(0, 0.3, (width, _UNITS)), random.normal(0, 0.1, _UNITS)
-    parts = np.zeros(width), hidden, np.zeros(_UNITS), output
-    ranker = untrained = Ranker(*(part.astype(np.float32) for part in parts))
+def fit_content(archive: Archive, visits: list[Visit]) -> Ranker:
+    reader = SignalReader(unnest("goal", archive.tables), CONTENT)
+    ranker = start = untrained(CONTENT.signals, _UNITS)
     # A rough first fit picks the wrong answers that the second one learns from.
     for chosen in visits[:2000], visits:
-        examples = content_examples(content_questions(chosen, reader), ranker, 200_000)
-        ranker = fit(examples, untrained, passes=6, rate=0.01, pull=3e-4)
+        examples = collect(content_questions(chosen, reader), {"goal": ranker}, 200_000)["goal"]
+        ranker = fit(examples, start, passes=6, rate=0.01, pull=3e-4)
     leaning = np.array([_LEANING.get(name, 0) for name in CONTENT.signals], np.float32)
     return ranker._replace(linear=ranker.linear + leaning)
 
 
 def main() -> None:
-    options = parse_options(__doc__)
-    site = wikispeedia(options)
-    visits = [as_visit(trail) for trail in trails(site, options)[0]]
-    models: dict[str, Learned] = {"content": fit_content(site, visits)}
+    site = load_wikispeedia(arguments(__doc__).parse_args())
+    archive = site.without_history().archive()
+    visits = [as_visit(trail) for trail in site.trails(site.history)]
+    models: dict[str, Learned] = {"content": fit_content(archive, visits)}
     random = Random(0)
-    simulated = [Seeker(site.archive, random).visit() for _ in range(_SIMULATED_VISITS)]
+    simulated = [Seeker(archive, random).visit() for _ in range(_SIMULATED_VISITS)]
     real = [with_word_choice(visit, site) for visit in visits[-_WORD_TRAILS:]]
     cut = len(real) * 9 // 10
     for name in LEARNED:

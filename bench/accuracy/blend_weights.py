@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.accuracy_simulated import simulated_site
-from bench.accuracy_sites import Site, arguments, as_steps, load_sites
+from bench.accuracy.menus import simulated_site
+from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend import AIMS, Aim
 from wsdm_adapt.recommend.examples import Question, collect, questions
@@ -30,6 +30,8 @@ _PLAIN_SENSE = {
     "next": _CHILDREN,
 }
 _PLAIN_SENSE_BIAS = -2.5
+# Fitting shrinks about half of the units to nothing, and those would only cost time.
+_LEAST_OUTPUT = 0.1
 
 
 class Setting(NamedTuple):
@@ -93,10 +95,10 @@ def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[Question
                 yield question._replace(aim="goal")
 
 
-def untrained() -> Ranker:
+def untrained(signals: Collection[str], units: int) -> Ranker:
     random = np.random.default_rng(0)
-    hidden = random.normal(0, 0.3, (len(SIGNALS), UNITS))
-    parts = np.zeros(len(SIGNALS)), hidden, np.zeros(UNITS), random.normal(0, 0.1, UNITS)
+    hidden = random.normal(0, 0.3, (len(signals), units))
+    parts = np.zeros(len(signals)), hidden, np.zeros(units), random.normal(0, 0.1, units)
     return Ranker(*(part.astype(np.float32) for part in parts))
 
 
@@ -113,26 +115,30 @@ def gather(families: dict[str, list[Setting]]) -> dict[str, dict[Aim, Examples]]
         for settings in families.values()
         for each in settings
     ]
-    guide = fit_anew([examples(rough, dict.fromkeys(AIMS, untrained()))])
+    guide = fit_anew([examples(rough, dict.fromkeys(AIMS, untrained(SIGNALS, UNITS)))])
     return {name: examples(settings, guide) for name, settings in families.items()}
 
 
 def fit_anew(parts: Collection[dict[Aim, Examples]], start: Ranker | None = None) -> Rankers:
     def joined(aim: Aim) -> Examples:
-        return Examples(*map(np.concatenate, zip(*(part[aim] for part in parts), strict=True)))
+        return Examples.joined(part[aim] for part in parts)
 
-    start = start or untrained()
+    start = start or untrained(SIGNALS, UNITS)
     return {aim: fit(joined(aim), start, passes=5, rate=0.01, pull=5e-4) for aim in AIMS}
 
 
 def as_bundled(rankers: Rankers) -> str:
-    def widened(aim: Aim, ranker: Ranker) -> Ranker:
-        unit = np.array([_PLAIN_SENSE[aim].get(signal, 0) for signal in SIGNALS])
-        hidden = np.column_stack([ranker.hidden, unit])
-        bias, output = np.append(ranker.bias, _PLAIN_SENSE_BIAS), np.append(ranker.output, 1)
-        return Ranker(ranker.linear, hidden, bias, output)
+    def finished(aim: Aim, ranker: Ranker) -> Ranker:
+        used = np.abs(ranker.output) >= _LEAST_OUTPUT
+        plain_sense = np.array([_PLAIN_SENSE[aim].get(signal, 0) for signal in SIGNALS])
+        return Ranker(
+            ranker.linear,
+            np.column_stack([ranker.hidden[:, used], plain_sense]),
+            np.append(ranker.bias[used], _PLAIN_SENSE_BIAS),
+            np.append(ranker.output[used], 1),
+        )
 
-    return dump_rankers({aim: widened(aim, ranker) for aim, ranker in rankers.items()})
+    return dump_rankers({aim: finished(aim, ranker) for aim, ranker in rankers.items()})
 
 
 def main() -> None:

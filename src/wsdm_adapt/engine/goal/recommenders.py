@@ -1,0 +1,36 @@
+"""`goal`'s recommenders, set up with the owner's URL patterns."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.goal.state import GoalState
+from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.model import Model
+from wsdm_adapt.recommend import Recommender
+from wsdm_adapt.recommend.goal import NO_ROLES, PageRoles
+
+
+def recommenders_for_goal(
+    config: Config, archive: Archive, state: GoalState
+) -> Mapping[str, Recommender]:
+    # Only a site that uses goal pays for loading it.
+    from wsdm_adapt.recommend.goal.recommenders import goal_recommenders
+
+    roles = page_roles(config, archive.sitemap)
+    return goal_recommenders(archive.tables, archive.corpus.lexicon, roles, state.weights)
+
+
+def page_roles(config: Config, model: Model) -> PageRoles:
+    def test_for(patterns: list[str]) -> Callable[[int], bool]:
+        fits = compile_globs(patterns)
+        return cache(lambda node: (page := model.page_of(node)) is not None and fits(page.url))
+
+    # Some sites answer searches at "/", which is still their home page.
+    goals, search = config.goal.pages, (config.goal.search_url or "").rstrip("/")
+    if not (goals or search):
+        return NO_ROLES
+    return PageRoles(
+        test_for(goals), test_for([search, f"{search}/", f"{search}?*"] if search else [])
+    )
