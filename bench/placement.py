@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from bench.timing import html_page, measure_unit, time_calls
-from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.splicing import Splitter
 
 HOSTILE = {

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support.documents import assert_block_ends_the_expected_element, cut_up, documents
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.scanner import Place
+from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.splicing import Splitter
 
 BLOCK = b'<nav class="wsdm-adapt"></nav>'
@@ -16,7 +16,7 @@ def splice(chunks, place=MAIN, block=b"@"):
     splitter, sent = Splitter(place), []
     for number, chunk in enumerate(chunks, 1):
         before, after = splitter.feed(chunk, number == len(chunks))
-        sent.append(before if after is None else before + block + after)
+        sent += [before] if after is None else [before, block, after]
     return b"".join(sent), splitter.findings
 
 

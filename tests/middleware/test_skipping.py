@@ -191,7 +191,7 @@ def test_a_failure_of_ours_sends_the_hosts_response_and_is_logged_once(
 def test_a_failure_of_ours_in_mid_stream_loses_no_byte(used_site, monkeypatch):
     def chunks():
         yield b"<html><body><p>one</p"
-        monkeypatch.setattr("wsdm_adapt.http.scanner.Scanner.scan", None)
+        monkeypatch.setattr("wsdm_adapt.http.splicing.scan", None)
         yield from (b"><p>two", b"</body>")
 
     used_site.answers["/a"] = Answer(chunks())

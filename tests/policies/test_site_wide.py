@@ -43,7 +43,7 @@ def journal(site):
 
 def emphasised(site, url):
     engine = site.workers[0].engine
-    targets = engine.emphasised(engine.snapshot, site.model.node(url))
+    targets = engine.policy.emphasised(engine.snapshot, site.model.node(url))
     return [site.model.node_ids[target] for target in targets]
 
 

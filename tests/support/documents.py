@@ -9,7 +9,7 @@ _BAIT = st.lists(
             *("</main>", "</body>", "</BODY >", "</html>", "</div>", "<main>", "<div role=main>"),
             *(
                 "<script>",
-                "<!-- wsdm-adapt --",
+                "<!-- wsdm-adapt -- ",
                 "<div id=side>",
                 "<template>",
                 "<",

@@ -1,7 +1,6 @@
 """Calls an ASGI app from our background thread, for a sitemap that the app generates."""
 
 import asyncio
-from collections.abc import Iterable
 from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any
@@ -11,17 +10,9 @@ from starlette.types import ASGIApp, Message, Scope
 
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.middleware.app_reader import Address
+from wsdm_adapt_asgi.headers import decode_headers, encode_headers
 
 _TIMEOUT_SECONDS = 120
-
-
-def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
-    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
-
-
-def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:
-    """In lower case, which ASGI requires and middleware further out relies on."""
-    return [(name.encode("latin-1").lower(), value.encode("latin-1")) for name, value in headers]
 
 
 class AppCaller:

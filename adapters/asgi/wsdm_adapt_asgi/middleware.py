@@ -1,7 +1,7 @@
 """The ASGI wrapper, which only translates between ASGI's messages and an exchange."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from urllib.parse import unquote_to_bytes
 
@@ -10,14 +10,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
-from wsdm_adapt.http.headers import Fields, join_fields
+from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
-from wsdm_adapt_asgi.calling import AppCaller, decode_headers, encode_headers
+from wsdm_adapt_asgi.calling import AppCaller
+from wsdm_adapt_asgi.headers import (
+    decode_headers,
+    encode_headers,
+    one_line_each,
+    read_fields,
+    take_tokens,
+)
 from wsdm_adapt_asgi.starting import FailedStart, is_starlette_building
 from wsdm_adapt_asgi.stopping import StopWatcher
 
@@ -92,14 +98,11 @@ class ASGIMiddleware:
         headers = scope["headers"]
         if type(headers) is not list:
             headers = scope["headers"] = list(headers)
-        by_name = dict(headers)
+        by_name = one_line_each(headers)
         host = by_name.get(b"host", b"").decode("latin-1")
         tokens: Sequence[str] = ()
-        # HTTP/2 sends each cookie on a line of its own, and `by_name` has only the last.
-        if _COOKIE_NAME in by_name.get(b"cookie", b"") or len(by_name) < len(headers):
-            tokens, others = _take_our_cookies(headers)
-            if tokens:
-                scope["headers"] = others
+        if _COOKIE_NAME in by_name.get(b"cookie", b""):
+            tokens, scope["headers"] = take_tokens(headers, by_name)
         adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
         if self._reads_app:
             self._caller.follow(scope)
@@ -110,8 +113,9 @@ class ASGIMiddleware:
         if not adaptation.match(host, path, query):
             return None
         is_secure = scope.get("scheme") == "https"
-        read_fields = partial(_read_fields, scope["headers"].copy())
-        return adaptation.open(scope["method"], path, query, is_secure, read_fields)
+        return adaptation.open(
+            scope["method"], path, query, is_secure, partial(read_fields, by_name)
+        )
 
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope[KEY] = Adaptation(self._gateway, (), None)
@@ -132,21 +136,6 @@ async def _complete(call: OwnCall, receive: Receive) -> OwnResponse:
     )
 
 
-def _take_our_cookies(
-    headers: list[tuple[bytes, bytes]],
-) -> tuple[list[str], list[tuple[bytes, bytes]]]:
-    tokens, kept = [], []
-    for header in headers:
-        if header[0] == b"cookie":
-            ours, others = take_our_cookie(header[1].decode("latin-1"))
-            tokens += ours
-            if others:
-                kept.append((b"cookie", others.encode("latin-1")))
-        else:
-            kept.append(header)
-    return tokens, kept
-
-
 def _full_path(scope: Scope) -> bytes:
     text: str = scope["path"]
     if "\N{REPLACEMENT CHARACTER}" in text and (raw := scope.get("raw_path")):
@@ -159,10 +148,6 @@ def _full_path(scope: Scope) -> bytes:
         if not (path + b"/").startswith(prefix + b"/"):
             return prefix + path
     return path
-
-
-def _read_fields(headers: Iterable[tuple[bytes, bytes]]) -> Fields:
-    return join_fields(decode_headers(headers))
 
 
 class _Responder:

@@ -16,7 +16,6 @@ from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.body import PageBody
-from wsdm_adapt.http.caching import is_meant_for_sharing
 from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.http.outcomes import SKIPPED, Skip
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES, ResponseHead
@@ -68,14 +67,14 @@ class Examiner:
         except FetchError as error:
             return Diagnosis(BlockKind.NONE, f"It {str(error).partition(': ')[2]}")
         head = ResponseHead(answer.status, answer.headers.items())
-        if refusal := head.refusal() or (Skip.OPTED_OUT if head.opts_out else None):
+        if refusal := head.refusal():
             return Diagnosis(BlockKind.NONE, _why_skipped(refusal, head))
         body = PageBody(place_of(self._config), head.coding, head.length)
         body.hold(answer.body, True)
         has_cookie = _sets_cookie(answer)
-        if not has_cookie and (script := _OUR_SCRIPT.search(body.text or b"")):
+        if not has_cookie and (script := _OUR_SCRIPT.search(body.text())):
             return self._examine_fragment(page, script[1].decode("latin-1"))
-        if self._block_start not in (body.text or b""):
+        if self._block_start not in body.text():
             if body.refusal:
                 return Diagnosis(BlockKind.NONE, _why_skipped(body.refusal, head))
             return Diagnosis(BlockKind.NONE, self._why_none(page, has_cookie))
@@ -139,7 +138,7 @@ class Examiner:
 
     def _why_not_personal(self, head: ResponseHead) -> str:
         config = self._config
-        if config.cache.shared and is_meant_for_sharing(head.fields, time.time()):
+        if config.cache.shared and head.terms.shared_until > time.time():
             return (
                 "The site lets shared caches keep it. If no CDN or caching proxy is in front,"
                 " set [cache] shared = false. If one is, set [cache] fragment = true."

@@ -7,7 +7,6 @@ neither reloads nor another tab's views. Between them they know every page that 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.model import Model
 
 _SESSIONS_PER_GENERATION = 5_000
 
@@ -15,24 +14,26 @@ _SESSIONS_PER_GENERATION = 5_000
 class Trails:
     def __init__(self) -> None:
         self._basis = ("", 0)
-        self._newer: dict[int, list[int]] = {}
-        self._older: dict[int, list[int]] = {}
+        self._newer: dict[int, Sequence[int]] = {}
+        self._older: dict[int, Sequence[int]] = {}
 
-    def so_far(self, snapshot: Snapshot, session: int, cookie: Sequence[int]) -> list[int]:
+    def so_far(self, snapshot: Snapshot, session: int, cookie: Sequence[int]) -> Sequence[int]:
         """`cookie` has one node for each page, in the order of their latest views."""
         model = snapshot.model
         if (basis := _basis(snapshot)) != self._basis:
             self._newer, self._older, self._basis = {}, {}, basis
         known = self._newer.get(session) or self._older.get(session) or []
-        if (row := snapshot.history.row_of(session)) is not None:
-            stored = snapshot.history.views_of(row).tolist()
+        # The archive holds only sessions that have ended.
+        recent = snapshot.history.recent
+        if (row := recent.row_of(session)) is not None:
+            stored = recent.views_of(row).tolist()
             if stored != known[: len(stored)]:
                 known = _extend(stored, _by_latest_view(known))
         if len(model.pages) != model.size:
-            cookie = _whole_pages(model, cookie)
+            cookie = model.nodes_along([page for page in map(model.page_of, cookie) if page])
         return _extend(known, cookie)
 
-    def remember(self, snapshot: Snapshot, session: int, views: list[int]) -> None:
+    def remember(self, snapshot: Snapshot, session: int, views: Sequence[int]) -> None:
         if _basis(snapshot) == self._basis:
             if len(self._newer) >= _SESSIONS_PER_GENERATION:
                 self._newer, self._older = {}, self._newer
@@ -48,17 +49,15 @@ def _by_latest_view(views: Sequence[int]) -> list[int]:
     return [*dict.fromkeys(reversed(views))][::-1]
 
 
-def _extend(views: list[int], latest: Sequence[int]) -> list[int]:
+def _extend(views: Sequence[int], latest: Sequence[int]) -> Sequence[int]:
     """Appends the end of `latest` that `views` cannot account for."""
     if not views or views == latest:
-        return [*latest]
-    remaining = iter(_by_latest_view(views))
+        return latest
+    distinct = _by_latest_view(views)
+    if distinct[-len(latest) :] == latest:
+        return views
+    remaining = iter(distinct)
     for position, node in enumerate(latest):
         if node not in remaining:
             return [*views, *latest[position:]]
     return views
-
-
-def _whole_pages(model: Model, nodes: Sequence[int]) -> list[int]:
-    pages = filter(None, map(model.page_of, nodes))
-    return [node for page in pages for node in model.nodes_on(page)]

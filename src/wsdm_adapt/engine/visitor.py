@@ -24,8 +24,8 @@ class Visitor(NamedTuple):
     @classmethod
     def after(cls, model: Model, trail: Sequence[Page], limit: int) -> Self:
         """A throwaway visitor who has clicked through these pages."""
-        views = [node for page in trail for node in model.nodes_on(page)]
-        return cls(None, views, trail[-1], trail[-2] if len(trail) > 1 else None, None, limit)
+        source = trail[-2] if len(trail) > 1 else None
+        return cls(None, model.nodes_along(trail), trail[-1], source, None, limit)
 
 
 class Suggestion(NamedTuple):

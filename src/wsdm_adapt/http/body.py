@@ -10,19 +10,23 @@ from collections.abc import Callable
 
 from wsdm_adapt.http.codings import Coding, CorruptBodyError, Decoder, Encoder
 from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
-from wsdm_adapt.http.scanner import Findings, Place
-from wsdm_adapt.http.splicing import Splitter
+from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.http.splicing import Piece, Splitter
 
 
 class PageBody:
-    # Defaults on the class, because most bodies change few of them.
-    is_complete = False
+    # Defaults on the class, because one is made for every page view.
+    findings = Findings()
     refusal: Skip | None = None
+    is_complete = False
     # Whether it is a document, and has come through well enough to be read.
     is_readable = False
     _encoder: Encoder | None = None
     _make_block: Callable[[Findings], bytes] | None = None
+    # Where among the ready pieces the block goes.
+    _block_at: int | None = None
     _received_size = 0
     _text_size = 0
 
@@ -30,29 +34,29 @@ class PageBody:
         self._coding = coding
         self._length = length
         self._splitter = Splitter(place)
-        self.findings = self._splitter.findings
         self._decoder = Decoder(coding) if coding else None
         self._received: list[bytes] = []
         self._text: list[bytes] = []
-        # Decoded bytes that are ready to leave. None stands where the block goes.
-        self._ready: list[bytes | None] = []
+        # Decoded, and ready to leave.
+        self._ready: list[Piece] = []
 
-    @property
-    def text(self) -> bytes | None:
-        """The whole decoded document as the host wrote it, unless it is too large to keep."""
-        return b"".join(self._text) if self._text_size <= MAX_PAGE_BYTES else None
+    def original(self) -> bytes:
+        """What was held before `release`, as it came."""
+        return b"".join(self._received)
+
+    def text(self) -> bytes:
+        """The whole decoded document as the host wrote it. Empty if it is too large to keep."""
+        return b"".join(self._text)
 
     def hold(self, chunk: bytes, last: bool) -> bool:
         """Takes a chunk. True once it is time to `release`."""
         self._received.append(chunk)
-        self._received_size += len(chunk)
-        if self._received_size > MAX_PAGE_BYTES:
+        self._received_size = size = self._received_size + len(chunk)
+        if size > MAX_PAGE_BYTES:
             return self._refuse(Skip.TOO_LARGE)
         if self._length is not None:
-            if self._received_size < self._length and not last:
-                return False
-            if self._received_size != self._length:
-                return self._refuse(Skip.WRONG_LENGTH)
+            if size != self._length:
+                return (last or size > self._length) and self._refuse(Skip.WRONG_LENGTH)
             chunk, last = self.original(), True
         if self._decoder:
             try:
@@ -66,10 +70,6 @@ class PageBody:
         self._read(chunk, last)
         self.is_readable = self.findings.is_document
         return self.is_readable or self.refusal is not None
-
-    def original(self) -> bytes:
-        """What was held before `release`, as it came."""
-        return b"".join(self._received)
 
     def release(self, make_block: Callable[[Findings], bytes] | None) -> bytes:
         """The first bytes to send. Without `make_block`, these and all later ones are as fed."""
@@ -94,7 +94,7 @@ class PageBody:
         """What to send before the host's further bytes as they are. None if those cannot follow."""
         if self._encoder:
             return None
-        return self._splitter.held if self._make_block else b""
+        return bytes(self._splitter.held) if self._make_block else b""
 
     def _refuse(self, reason: Skip) -> bool:
         self.refusal = reason
@@ -107,7 +107,10 @@ class PageBody:
         else:
             self._text.clear()
         before, after = self._splitter.feed(piece, last)
-        self._ready += (before,) if after is None else (before, None, after)
+        self._ready.append(before)
+        if after is not None:
+            self._block_at = len(self._ready)
+            self._ready.append(after)
         self.findings = self._splitter.findings
         self.refusal, self.is_complete = self.findings.refusal, last
 
@@ -115,5 +118,8 @@ class PageBody:
         ready, self._ready = self._ready, []
         if self._make_block is None:
             return b""
-        data = b"".join([self._make_block(self.findings) if p is None else p for p in ready])
+        if self._block_at is not None:
+            ready.insert(self._block_at, self._make_block(self.findings))
+            self._block_at = None
+        data = b"".join(ready)
         return self._encoder.encode(data, self.is_complete) if self._encoder else data

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from math import inf
 
 from werkzeug.http import parse_date, parse_list_header
 
 from wsdm_adapt.http.headers import Fields, Headers, directives
 
 # A cache that reads one of these obeys it instead of Cache-Control.
-_EDGE_HEADERS = ("-cache-control", "surrogate-control", "edge-control", "x-accel-expires")
-_EDGE_LIFETIME = re.compile(r"age\s*=\s*\"?0*[1-9]|\bpublic\b|^\s*@?0*[1-9]", re.IGNORECASE)
+EDGE_HEADERS = ("-cache-control", "surrogate-control", "edge-control", "x-accel-expires")
+_EDGE_LIFETIME = re.compile(r"age\s*=\s*\"?0*[1-9]|\bpublic\b|(?:^|,)\s*@?0*[1-9]", re.IGNORECASE)
 _REPLACED = {"cache-control", "vary", "expires", "etag", "last-modified"}
 _PERMISSIONS = {"public", "s-maxage", "immutable", "stale-while-revalidate", "stale-if-error"}
 
@@ -29,43 +29,48 @@ def is_private(fields: Fields) -> bool:
     return "no-store" in control or _is_unqualified(control, "private")
 
 
-def is_meant_for_sharing(fields: Fields, now: float) -> bool:
-    """Whether the host invites shared caches to keep this. Mere silence is no invitation."""
-    for name in fields:
-        if name.endswith(_EDGE_HEADERS) and _EDGE_LIFETIME.search(fields[name]):
-            return True
-    if "cache-control" in fields:
-        control = directives(fields["cache-control"])
-        if is_private(fields):
-            return False
-        if "public" in control or _is_positive(control.get("s-maxage")):
-            return True
-        if _is_unqualified(control, "no-cache"):
-            return False
-        if "max-age" in control:
-            return _is_positive(control["max-age"])
-    expires = parse_date(fields["expires"]) if "expires" in fields else None
-    return expires is not None and expires.timestamp() > now
+def shared_until(fields: Fields) -> float:
+    """Until when the host invites shared caches to keep this. Mere silence is no invitation."""
+    if _edge_lifetimes(fields):
+        return inf
+    control = directives(fields.get("cache-control", ""))
+    if is_private(fields):
+        return -inf
+    if "public" in control or _is_positive(control.get("s-maxage")):
+        return inf
+    if _is_unqualified(control, "no-cache"):
+        return -inf
+    if "max-age" in control:
+        return inf if _is_positive(control["max-age"]) else -inf
+    expires = parse_date(fields.get("expires"))
+    return expires.timestamp() if expires else -inf
 
 
-def made_private(headers: Headers, fields: Fields) -> Headers:
-    """The headers for one visitor's eyes.
+class Privatiser:
+    """Rewrites the headers of responses with these fields, for one visitor's eyes.
 
     Validators go, or the host would answer 304 and the browser would show outdated links. We
     never add no-store, which would cost the site its instant Back button.
     """
-    kept = [
-        (name, value)
-        for name, value in headers
-        if (key := name.lower()) not in _REPLACED
-        and not (key.endswith(_EDGE_HEADERS) and _EDGE_LIFETIME.search(value))
-    ]
-    kept.append(("Cache-Control", _tightened(fields.get("cache-control", ""))))
-    kept.append(("Vary", _varied(fields.get("vary", ""))))
-    return kept
+
+    def __init__(self, fields: Fields) -> None:
+        self._dropped = {*_REPLACED, *_edge_lifetimes(fields)}
+        self._added = [
+            ("Cache-Control", _tightened(fields.get("cache-control", ""))),
+            ("Vary", _varied(fields.get("vary", ""))),
+        ]
+
+    def rewrite(self, headers: Headers) -> Headers:
+        dropped = self._dropped
+        return [line for line in headers if line[0].lower() not in dropped] + self._added
 
 
-@lru_cache(maxsize=256)
+def _edge_lifetimes(fields: Fields) -> list[str]:
+    """The names of the headers that let a CDN keep the response."""
+    named = (name for name in fields if name.endswith(EDGE_HEADERS))
+    return [name for name in named if _EDGE_LIFETIME.search(fields[name])]
+
+
 def _tightened(cache_control: str) -> str:
     kept = ["private", "no-cache"]
     for name, value in directives(cache_control).items():
@@ -75,7 +80,6 @@ def _tightened(cache_control: str) -> str:
     return ", ".join(kept)
 
 
-@lru_cache(maxsize=256)
 def _varied(vary: str) -> str:
     if not {"cookie", "*"}.isdisjoint(directives(vary)):
         return vary

@@ -3,10 +3,11 @@
 import importlib
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
+
+from zlib_ng import zlib_ng as zlib
 
 _PIECE = 2**18
 _GZIP, _ZLIB = 31, 15
@@ -46,10 +47,10 @@ def _zlib(window: int) -> Coding:
         lambda: zlib.decompressobj(window),
         expand,
         lambda stream: stream.eof,
-        # Level 4 takes half the default's time, for a few percent in size.
-        lambda: zlib.compressobj(4, wbits=window),
+        # In zlib-ng, level 3 takes a sixth of the time of zlib's default, for 8% in size.
+        lambda: zlib.compressobj(3, wbits=window),
         compress,
-        zlib.error,
+        zlib.error,  # type: ignore[arg-type]
     )
 
 

@@ -4,10 +4,10 @@ import binascii
 import hashlib
 import hmac
 import struct
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from itsdangerous import BadSignature, Signer, want_bytes
+from itsdangerous import BadSignature, Signer
 
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
@@ -15,6 +15,7 @@ TRAIL_LENGTH = 64
 _PREFIX = COOKIE_NAME + "="
 # By the number of tags: session, time, view count, whether it prefetches, and the tags.
 _LAYOUTS = [struct.Struct(f"<qqH?{count}I") for count in range(TRAIL_LENGTH + 1)]
+_MOST_VIEWS = 0xFFFF
 _MAX_TOKENS = 4
 
 
@@ -51,22 +52,32 @@ def set_cookie(value: str, max_age: int, secure: bool) -> tuple[str, str]:
     return "Set-Cookie", f"{_PREFIX}{value}; Max-Age={max_age}; Path=/; {attributes}"
 
 
-class Ticket(NamedTuple):
+@dataclass(slots=True)
+class Ticket:
     """All that a worker needs in order to carry on a session that it has never seen."""
 
     session: int
     time: int  # Of the latest view, in microseconds.
     views: int
     prefetches: bool
-    tags: tuple[int, ...]  # Of the latest distinct pages, oldest first.
+    tags: list[int]  # Of the latest distinct pages, oldest first.
 
-    def after(self, tag: int, time: int) -> "Ticket":
+    def trail(self, node_by_tag: Mapping[int, int]) -> list[int]:
+        """Without the pages that have left the sitemap since."""
+        try:
+            return list(map(node_by_tag.__getitem__, self.tags))
+        except KeyError:
+            return [node_by_tag[tag] for tag in self.tags if tag in node_by_tag]
+
+    def add_view(self, tag: int, time: int) -> None:
         tags = self.tags
         if tag in tags:
-            place = tags.index(tag)
-            tags = tags[:place] + tags[place + 1 :]
-        views = min(self.views + 1, 0xFFFF)
-        return Ticket(self.session, time, views, self.prefetches, (*tags, tag)[-TRAIL_LENGTH:])
+            tags.remove(tag)
+        elif len(tags) == TRAIL_LENGTH:
+            del tags[0]
+        tags.append(tag)
+        self.time = time
+        self.views += self.views < _MOST_VIEWS
 
 
 class _Blake2Signer(Signer):
@@ -79,14 +90,16 @@ class _Blake2Signer(Signer):
         keys = map(self.derive_key, reversed(secrets))
         self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
 
-    def get_signature(self, value: str | bytes, age: int = 0) -> bytes:
+    # `sign` and `unsign` pass only bytes.
+
+    def get_signature(self, value: bytes, age: int = 0) -> bytes:  # type: ignore[override]
         mac = self._keyed[age].copy()
-        mac.update(want_bytes(value))
+        mac.update(value)
         return binascii.hexlify(mac.digest())
 
-    def verify_signature(self, value: str | bytes, sig: str | bytes) -> bool:
+    def verify_signature(self, value: bytes, sig: bytes) -> bool:  # type: ignore[override]
         for age in range(len(self._keyed)):
-            if hmac.compare_digest(self.get_signature(value, age), want_bytes(sig)):
+            if hmac.compare_digest(self.get_signature(value, age), sig):
                 return True
         return False
 
@@ -98,19 +111,19 @@ class TicketSigner:
         self._signer = _Blake2Signer(secrets)
 
     def write(self, ticket: Ticket) -> str:
-        session, time, views, prefetches, tags = ticket
-        packed = _LAYOUTS[len(tags)].pack(session, time, views, prefetches, *tags)
+        layout, tags = _LAYOUTS[len(ticket.tags)], ticket.tags
+        packed = layout.pack(ticket.session, ticket.time, ticket.views, ticket.prefetches, *tags)
         return self._signer.sign(binascii.b2a_base64(packed, newline=False)).decode()
 
-    def read(self, tokens: Sequence[str], earliest: int, latest: int) -> Ticket | None:
+    def read(self, tokens: Sequence[str], earliest: float, latest: float) -> Ticket | None:
         """The first ticket that we signed and whose time lies in the range."""
         for token in tokens[:_MAX_TOKENS]:
             try:
                 packed = binascii.a2b_base64(self._signer.unsign(token.encode("utf-8", "replace")))
             except BadSignature:
                 continue
-            parts = _LAYOUTS[(len(packed) - _LAYOUTS[0].size) // 4].unpack(packed)
-            session, time, views, prefetches = parts[:4]
+            layout = _LAYOUTS[(len(packed) - _LAYOUTS[0].size) // 4]
+            session, time, views, prefetches, *tags = layout.unpack(packed)
             if earliest <= time <= latest:
-                return Ticket(session, time, views, prefetches, parts[4:])
+                return Ticket(session, time, views, prefetches, tags)
         return None

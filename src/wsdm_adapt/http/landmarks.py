@@ -1,4 +1,8 @@
-"""Finds what looks like one of the few tags that bear on the block's place."""
+"""Finds what may be one of the few tags that bear on the block's place.
+
+A regex pays for every "<" in a page. So in all but a short text, arrays sift them instead, by the
+three bytes that follow. A few other tags get through, and the scanner passes over those.
+"""
 
 import re
 from functools import lru_cache
@@ -6,55 +10,46 @@ from functools import lru_cache
 import numpy as np
 
 from wsdm_adapt.arrays import Bools
-from wsdm_adapt.http.tokens import NAME_END, OPAQUE
+from wsdm_adapt.http.tokens import NAME_END, NAME_ENDINGS, OPAQUE
 
 # Below this size a search is quicker than setting up the sieve.
-_SIEVE_FROM = 6144
+_SIEVE_FROM = 4096
+# The low five bits of three bytes, which are the same for a letter in either case.
+_KEY_BITS = np.array(0x1F1F1F, np.uint32)
+_OPENING = np.array(ord("<"), np.uint8)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
 def _wanted(container: bytes) -> tuple[re.Pattern[bytes], Bools]:
-    """Their pattern, and a table of the first two bytes of their names."""
-    closing = sorted({b"body", b"html", b"template", container} - {b""})
-    opening = sorted({*closing, *OPAQUE, b"main", b"base", b"frameset"})
-    opened, closed = (b"|".join(map(re.escape, names)) for names in (opening, closing))
-    pattern = rb"<(?:/(?:%b)%b|(?:%b)%b|!--|meta(?=[^<>]*robots))"
-    starts = np.zeros((256, 256), np.bool_)
-    for name in (*opening, b"!-", b"meta"):
-        starts[name[1] if name[1:] else slice(None), name[0]] = True
-    return re.compile(pattern % (closed, NAME_END, opened, NAME_END)), starts.ravel()
+    """The landmarks' pattern, and by key, whether one of them may start so."""
+    paired = [name for name in (container, b"body", b"html", b"template") if name]
+    names = [*paired, *OPAQUE, b"main", b"base", b"meta", b"frameset", *(b"/" + n for n in paired)]
+    pattern = b"<(?:(?i:%b)%b|!--)" % (b"|".join(map(re.escape, names)), NAME_END)
+    starts = {
+        (name + bytes([ending, following]))[:3]
+        for name in (*names, b"!--")
+        for ending in NAME_ENDINGS
+        for following in range(32)
+    }
+    sieve = np.zeros(_KEY_BITS + 1, np.bool_)
+    sieve[[int.from_bytes(start, "little") & _KEY_BITS for start in starts]] = True
+    return re.compile(pattern), sieve
 
 
 class Landmarks:
-    """A regex pays for every "<" in a page. Arrays sift out nearly all at a third of the cost."""
-
-    def __init__(self, text: bytes, container: bytes) -> None:
+    def __init__(self, text: bytes) -> None:
         self._text = text
-        # Those not yet passed, the nearest last.
-        self._candidates: list[int] | None = None
-        if len(text) >= _SIEVE_FROM:
-            values = np.frombuffer(text, np.uint8)
-            self._opening = (values[:-3] == ord("<")).nonzero()[0]
-            is_closing = values[1:].take(self._opening) == ord("/")
-            pairs = np.ndarray(len(text) - 2, "<u2", text, offset=1, strides=(1,))
-            self._name_starts = pairs[self._opening + is_closing]
-        self.watch(container)
+        # Keys are cut from four bytes, so the last four are left to the regex.
+        self._size = size = len(text) - 4 if len(text) >= _SIEVE_FROM else 0
+        if size:
+            self._openings = (np.frombuffer(text, np.uint8, size) == _OPENING).nonzero()[0]
+            four_bytes_after = np.ndarray(size, "<u4", text, 1, (1,))
+            self._keys = four_bytes_after[self._openings] & _KEY_BITS
 
-    def watch(self, container: bytes) -> None:
-        """From now on, the tags of this name count too."""
-        self._pattern, starts = _wanted(container)
-        if len(self._text) >= _SIEVE_FROM:
-            self._candidates = self._opening[starts.take(self._name_starts)][::-1].tolist()
-
-    def after(self, position: int) -> int:
-        """Where the next one starts, or else the end of the text. `position` never falls."""
-        text, candidates = self._text, self._candidates
-        if candidates is None:
-            found = self._pattern.search(text, position)
-            return found.start() if found else len(text)
-        while candidates:
-            at = candidates[-1]
-            if at >= position and self._pattern.match(text, at):
-                return at
-            candidates.pop()
-        return len(text)
+    def offsets(self, container: bytes) -> list[int]:
+        """Where they start, the container's tags among them, and last the end of the text."""
+        pattern, sieve = _wanted(container)
+        offsets: list[int] = self._openings[sieve.take(self._keys)].tolist() if self._size else []
+        offsets += [found.start() for found in pattern.finditer(self._text, self._size)]
+        offsets.append(len(self._text))
+        return offsets

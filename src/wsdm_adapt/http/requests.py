@@ -84,7 +84,7 @@ def is_from_own_page(fields: Fields, listed_host: str) -> bool:
 
 
 def refuses_tracking(fields: Fields) -> bool:
-    return fields.get("sec-gpc", "").startswith("1") or fields.get("dnt", "").startswith("1")
+    return fields.get("sec-gpc", "")[:1] == "1" or fields.get("dnt", "")[:1] == "1"
 
 
 def consent_by_cookie(name: str, pattern: str) -> Callable[[dict[str, str]], bool]:

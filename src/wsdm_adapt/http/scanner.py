@@ -8,33 +8,28 @@ Invariants:
 """
 
 import re
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wsdm_adapt.http import tokens
 from wsdm_adapt.http.landmarks import Landmarks
 from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.places import Hints, Place
 from wsdm_adapt.http.responses import forbids_indexing
+from wsdm_adapt.http.tokens import TOKEN, is_plainly_outside_tags
 
 MAX_PROLOGUE = 65_536
-_PROLOGUE = re.compile(rb"(?:\xef\xbb\xbf)?(?>(?:\s++|<!--.*?-->|<\?xml[^>]*+>)*)", re.DOTALL)
-_DOCUMENT_START = re.compile(rb"<(?:!doctype\s*+html|html|head|body)" + tokens.NAME_END)
+_PROLOGUE = re.compile(rb"(?:\xef\xbb\xbf)?(?>(?:\s++|<!--.*?-->|<\?(?i:xml)[^>]*+>)*)", re.DOTALL)
+_DOCUMENT_START = re.compile(rb"<(?i:!doctype\s*+html|html|head|body)" + tokens.NAME_END)
 _UNFINISHED_START = re.compile(rb"\xef\xbb?|<!--.*|<[^>]*+|", re.DOTALL)
 
-_MARKER = re.compile(rb"<!--\s{0,8}wsdm-adapt\s{0,8}-->")
+_MARKER = re.compile(rb"<!--\s{0,8}wsdm-adapt\s{0,8}-->", re.IGNORECASE)
 _EMPTY_COMMENT = re.compile(rb"<!---?>")
 _SHORT_COMMENT = 40
 # Browsers look this far for a declared encoding.
 _CHARSET_WINDOW = 1024
 _SHIFTING_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?iso-2022""")
+_DESCRIBING = {b"html", b"base", b"meta", b"frameset"}
 _AMP_ATTRIBUTES = {b"amp", "\N{HIGH VOLTAGE SIGN}".encode()}
-
-
-class Place(NamedTuple):
-    """After the marker, at the end of the element with an id, or else after the main content."""
-
-    marker: bool = False
-    element_id: bytes = b""
 
 
 class Findings(NamedTuple):
@@ -46,58 +41,56 @@ class Findings(NamedTuple):
     language: str = ""
 
 
-@lru_cache(maxsize=64)
-def _hint(place: Place) -> re.Pattern[bytes] | None:
-    """What the opening tag of the wanted element must hold, unless it is <main>."""
-    if place.marker:
-        return None
-    name, value = (b"id", place.element_id.lower()) if place.element_id else (b"role", b"main")
-    return re.compile(rb"""%b\s*+=\s*+["']?%b""" % (name, re.escape(value)))
+class State(NamedTuple):
+    """All that is known of the bytes that have been settled."""
 
-
-# All that a scanner knows of the bytes that it has settled.
-State = tuple[Place, Findings, str, bytes, tuple[tuple[bytes, int], ...], tuple[bytes | None, bool]]
-
-
-class Scanner:
-    findings = Findings()
-    _inside = ""
-    _container = b""
+    findings: Findings = Findings()
+    # One of `tokens.INSIDE`, or nothing.
+    inside: str = ""
+    # The name of the element that gets the block, once it has been opened.
+    container: bytes = b""
+    # Open elements by name. Counting <body> too steps over a document pasted into the page.
+    depths: tuple[tuple[bytes, int], ...] = (b"html", 0), (b"body", 0), (b"template", 0)
     # The document's first bytes, for as long as more of them could declare its encoding.
-    _opening: bytes | None = b""
-    _is_shifting = False
+    opening: bytes | None = b""
+    is_shifting: bool = False
 
-    def __init__(self, place: Place) -> None:
+
+def scan(place: Place, state: State, text: bytes, last: bool) -> tuple[int, State]:
+    """How many bytes are settled, and the state for the next call, which starts with the rest.
+
+    Once `findings.has_place`, the block goes after the settled bytes and the scan is over.
+    """
+    scanner = _Scanner(place, state)
+    return scanner.settle(text, last), scanner.state()
+
+
+class _Scanner:
+    def __init__(self, place: Place, state: State) -> None:
         self._place = place
-        # Open elements by name. Counting <body> too steps over a document pasted into the page.
-        self._depth = {b"html": 0, b"body": 0, b"template": 0}
+        self.findings, self._inside, self._container = state[:3]
+        self._depth = dict(state.depths)
+        self._opening, self._is_shifting = state.opening, state.is_shifting
 
     def state(self) -> State:
-        depth, charset = tuple(self._depth.items()), (self._opening, self._is_shifting)
-        return self._place, self.findings, self._inside, self._container, depth, charset
+        depths, charset = tuple(self._depth.items()), (self._opening, self._is_shifting)
+        return State(self.findings, self._inside, self._container, depths, *charset)
 
-    def resume(self, state: State) -> None:
-        self._place, self.findings, self._inside, self._container, depth, charset = state
-        self._depth, (self._opening, self._is_shifting) = dict(depth), charset
-
-    def scan(self, data: bytes, last: bool) -> int:
-        """How many bytes are settled. The next call starts with the rest.
-
-        Once `findings.has_place`, the block goes after the settled bytes and the scan is over.
-        """
-        text, position = data.lower(), 0
+    def settle(self, text: bytes, last: bool) -> int:
+        position = 0
         if not self.findings.is_document:
             position = self._read_prologue(text, last)
             if not self.findings.is_document:
                 return 0
-        position = self._read(data, text, position, last)
+        position = self._read(text, position, last)
         if last and not (self.findings.has_place or self.findings.refusal):
             if self._inside or self._depth[b"template"] or position < len(text):
                 self._note(refusal=Skip.NO_PLACE)
             else:
                 self._end_document()
         if self._opening is not None:
-            opening = self._opening + text[: min(position, _CHARSET_WINDOW - len(self._opening))]
+            room = _CHARSET_WINDOW - len(self._opening)
+            opening = self._opening + text[: min(position, room)].lower()
             self._is_shifting = _SHIFTING_CHARSET.search(opening) is not None
             self._opening = opening if len(opening) < _CHARSET_WINDOW else None
         if self._is_shifting and self.findings.has_place:
@@ -116,11 +109,11 @@ class Scanner:
             self._note(refusal=Skip.NOT_A_DOCUMENT)
         return end
 
-    def _read(self, data: bytes, text: bytes, position: int, last: bool) -> int:
-        landmarks = Landmarks(text, self._container)
-        wanted = None if self._container else _hint(self._place)
-        # Where the next of each is. Searching again only once passed keeps the time linear.
-        landmark = hint = -1
+    def _read(self, text: bytes, position: int, last: bool) -> int:
+        landmarks = Landmarks(text)
+        ahead, landmark = iter(landmarks.offsets(self._container)), -1
+        # Until the container is found, any tag may be it.
+        hints = None if self._container or self._place.marker else Hints(self._place, text)
         while True:
             if self._inside:
                 way_out = tokens.INSIDE[self._inside].search(text, position)
@@ -131,26 +124,18 @@ class Scanner:
                 self._inside = state if state in tokens.INSIDE else ""
                 continue
 
-            if landmark < position:
-                landmark, hint = landmarks.after(position), -1
-            at = landmark
-            if wanted:
-                if hint < position:
-                    found = wanted.search(text, position, landmark)
-                    hint = found.start() if found else landmark
-                if hint < landmark and (at := text.rfind(b"<", position, hint)) < 0:
-                    position = hint + 1
-                    continue
-
-            at = tokens.token_start(text, position, at)
-            if token := tokens.TOKEN.match(text, at):
+            while landmark < position:
+                landmark = next(ahead)
+            at = hints.tag_between(position, landmark) if hints else landmark
+            if not is_plainly_outside_tags(text, position, at):
+                at = tokens.token_start(text, position, at)
+            if token := TOKEN.match(text, at):
                 position = token.end()
                 if token[1]:
-                    if self._close(token[2]):
+                    if self._close(token[2].lower()):
                         return at
-                elif token[2] and self._open(data, token, wanted):
-                    landmarks.watch(self._container)
-                    wanted, landmark = None, -1
+                elif token[2] and self._open(token[2].lower(), token):
+                    ahead, landmark, hints = iter(landmarks.offsets(self._container)), -1, None
                 elif self.findings.refusal:
                     return position
             elif not text.startswith(b"<!--", at):
@@ -170,9 +155,9 @@ class Scanner:
         self._inside = "comment"
         return at + len(b"<!--")
 
-    def _open(self, data: bytes, tag: re.Match[bytes], wanted: re.Pattern[bytes] | None) -> bool:
+    def _open(self, name: bytes, tag: re.Match[bytes]) -> bool:
         """Takes in an opening tag. True if it starts the element that gets the block."""
-        name, depth = tag[2], self._depth
+        depth = self._depth
         if name in tokens.OPAQUE:
             # Inline SVG closes these by "/>". In HTML that would swallow the page.
             if not (name in (b"title", b"style") and tag[3].endswith(b"/")):
@@ -182,24 +167,17 @@ class Scanner:
             return False
         if name in depth:
             depth[name] += 1
-        if name in (b"html", b"base", b"meta", b"frameset"):
-            self._describe(name, tokens.attributes(tag[3]))
-        elif wanted and name != b"template" and self._is_wanted(data, tag, wanted):
+        if name in _DESCRIBING:
+            self._describe(name, tag[3].lower())
+        elif not self._container and name != b"template" and self._place.is_at(name, tag[3]):
             self._container, depth[name] = name, 1
             return True
         return False
 
-    def _is_wanted(self, data: bytes, tag: re.Match[bytes], hint: re.Pattern[bytes]) -> bool:
-        element_id = self._place.element_id
-        is_main = tag[2] == b"main" and not element_id
-        if not (is_main or hint.search(tag[3])):
-            return False
-        values = tokens.attributes(data[tag.start(3) : tag.end(3)])
-        if element_id:
-            return values.get(b"id") == element_id
-        return b"hidden" not in values and (is_main or values.get(b"role", b"").lower() == b"main")
-
-    def _describe(self, name: bytes, values: dict[bytes, bytes]) -> None:
+    def _describe(self, name: bytes, attribute_text: bytes) -> None:
+        if name == b"meta" and b"robots" not in attribute_text:
+            return
+        values = tokens.attributes(attribute_text)
         if name == b"base":
             if b"//" in values.get(b"href", b""):
                 self._note(has_base=True)

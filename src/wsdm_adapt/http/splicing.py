@@ -4,68 +4,74 @@ Invariant: the pieces handed back, in order, are the bytes that were fed. Nothin
 but an unfinished tag, or what precedes the start of the document.
 """
 
+import secrets
+
+from xxhash import xxh3_128_digest
+
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.scanner import Place, Scanner, State
+from wsdm_adapt.http.places import Place
+from wsdm_adapt.http.scanner import State, scan
+
+# A view of bytes, where that spares copying a page.
+Piece = bytes | memoryview
 
 # An unfinished tag is read again with each chunk. Past this many bytes of that, we give up.
 MAX_REREAD = 16 * 2**20
 _LONG_TAG = 64
 
-# Most pages, and most chunks of a streamed one, are served many times unchanged, and hashing
-# costs a tenth of scanning. Python's hash of bytes is keyed SipHash, so a collision cannot be
-# arranged. Short chunks would only crowd out the others.
-_remembered: dict[tuple[State, int, int, bool], tuple[int, State]] = {}
+# Most pages, and most chunks of a streamed one, are served many times unchanged, and a digest
+# costs a fiftieth of a scan. Short chunks would only crowd out the others.
+_remembered: dict[tuple[Place, State, bytes, bool], tuple[int, State]] = {}
 _REMEMBERED_SCANS = 8192
 _SHORTEST_REMEMBERED = 1024
+# Whoever can write on a page cannot work out another with its digest, and so misplace the block.
+_SEED = secrets.randbits(64)
+
+
+def _scan_or_recall(place: Place, state: State, text: bytes, last: bool) -> tuple[int, State]:
+    if len(text) < _SHORTEST_REMEMBERED:
+        return scan(place, state, text, last)
+    key = place, state, xxh3_128_digest(text, _SEED), last
+    if (result := _remembered.get(key)) is None:
+        if len(_remembered) >= _REMEMBERED_SCANS:
+            _remembered.clear()
+        result = _remembered[key] = scan(place, state, text, last)
+    return result
 
 
 class Splitter:
+    # Defaults on the class, because one is made for every page view.
+    _state = State()
+    findings = _state.findings
+    held: bytes | bytearray = b""
     _reread = 0
 
     def __init__(self, place: Place) -> None:
-        self._scanner = Scanner(place)
-        self.findings = self._scanner.findings
-        self._held = bytearray()
+        self._place = place
 
-    @property
-    def held(self) -> bytes:
-        return bytes(self._held)
-
-    def feed(self, chunk: bytes, last: bool) -> tuple[bytes, bytes | None]:
+    def feed(self, chunk: bytes, last: bool) -> tuple[Piece, Piece | None]:
         """The bytes that may go on, and, if the place is among them, the bytes after it."""
         if self.findings.has_place or self.findings.refusal:
             return chunk, None
-        held = len(self._held)
-        # No ">" can finish no tag, so a long one, such as an inline image, is not read again.
-        if _LONG_TAG < held <= MAX_REREAD and not last and b">" not in chunk:
-            self._held += chunk
-            return b"", None
-        data = self.held + chunk if held else chunk
-        if held > _LONG_TAG:
-            self._reread += held
-        if self._reread > MAX_REREAD:
-            settled, findings = 0, self.findings._replace(refusal=Skip.TOO_LARGE)
-        else:
-            settled, findings = self._scan(data, last), self._scanner.findings
-        self.findings = findings
-        self._held.clear()
+        text = chunk
+        if held := self.held:
+            if len(held) > _LONG_TAG:
+                # Without a ">" no tag ends, so a long one, such as an inline image, is not reread.
+                if len(held) <= MAX_REREAD and not last and b">" not in chunk:
+                    self.held += chunk
+                    return b"", None
+                self._reread += len(held)
+            text = b"".join((held, chunk))
+            if self._reread > MAX_REREAD:
+                self.findings, self.held = self.findings._replace(refusal=Skip.TOO_LARGE), b""
+                return text, None
+        settled, self._state = _scan_or_recall(self._place, self._state, text, last)
+        self.findings = findings = self._state.findings
+        self.held = b""
         if findings.has_place:
-            return data[:settled], data[settled:]
-        if findings.refusal:
-            return data, None
-        self._held += data[settled:]
-        return data[:settled], None
-
-    def _scan(self, data: bytes, last: bool) -> int:
-        scanner = self._scanner
-        if len(data) < _SHORTEST_REMEMBERED:
-            return scanner.scan(data, last)
-        key = scanner.state(), hash(data), len(data), last
-        if known := _remembered.get(key):
-            scanner.resume(known[1])
-            return known[0]
-        settled = scanner.scan(data, last)
-        if len(_remembered) >= _REMEMBERED_SCANS:
-            _remembered.clear()
-        _remembered[key] = settled, scanner.state()
-        return settled
+            view = memoryview(text)
+            return view[:settled], view[settled:]
+        if findings.refusal or settled == len(text):
+            return text, None
+        self.held = bytearray(text[settled:])
+        return text[:settled], None

@@ -1,13 +1,10 @@
-"""As much of HTML's tokenizer as it takes to tell a real tag from one that only looks like it.
-
-Everything here reads bytes that `bytes.lower` has been through. That changes ASCII letters
-alone, so offsets hold for the original in any ASCII-compatible encoding.
-"""
+"""As much of HTML's tokenizer as it takes to tell a real tag from one that only looks like it."""
 
 import re
 
-SPACE = rb"\t\n\f\r "
-NAME_END = rb"[%b/>]" % SPACE
+SPACE = b"\t\n\f\r "
+NAME_ENDINGS = SPACE + b"/>"
+NAME_END = b"[%b]" % NAME_ENDINGS
 
 
 def _pattern(source: bytes) -> re.Pattern[bytes]:
@@ -20,30 +17,31 @@ _VALUE = rb""""[^"]*+"|'[^']*+'|(?!["'])[^~>]*+"""
 # Atomic groups, because possessive groups match wrongly before Python 3.11.5. Repeats are
 # bounded, because each costs the regex engine memory.
 _ATTRIBUTES = rb"(?>(?:[~/]++|%b(?:[~]*+=[~]*+(?:%b)|(?![~]*+=))){0,4096})" % (_NAME, _VALUE)
-_NOT_A_TAG = rb"<(?:!(?!--)|\?|/(?![a-z]))[^>]*+>|<(?=[^a-z/!?])"
+_NOT_A_TAG = rb"<(?:!(?!--)|\?|/(?![a-zA-Z]))[^>]*+>|<(?=[^a-zA-Z/!?])"
 
 # A whole tag (slash, name, attributes), or anything else that starts with "<" but a comment.
-TOKEN = _pattern(rb"<(/?)([a-z][^~/>]*+)(%b)>|%b" % (_ATTRIBUTES, _NOT_A_TAG))
-_TOKENS = _pattern(rb"(?:[^<]++|</?[a-z][^~/>]*+%b>|%b){0,4096}" % (_ATTRIBUTES, _NOT_A_TAG))
+TOKEN = _pattern(rb"<(/?)([a-zA-Z][^~/>]*+)(%b)>|%b" % (_ATTRIBUTES, _NOT_A_TAG))
+_TOKENS = _pattern(rb"(?:[^<]++|</?[a-zA-Z][^~/>]*+%b>|%b){0,4096}" % (_ATTRIBUTES, _NOT_A_TAG))
 _ATTRIBUTE = _pattern(rb"(%b)(?:[~]*+=[~]*+(%b))?" % (_NAME, _VALUE))
 
-_RAW_TEXT = b"iframe noembed noframes noscript style textarea title xmp"
-OPAQUE = {b"script", *_RAW_TEXT.split()}
+_RAW_TEXT = b"iframe noembed noframes noscript style textarea title xmp".split()
+OPAQUE = {b"script", *_RAW_TEXT}
+_SCRIPT = rb"(?i:script)[~/>]"
 
 # Inside each of these no tag counts. The group that matches names what follows: "markup" after
 # the match, "end_tag" at its start, or another of these states.
 INSIDE = {
-    **{name.decode(): _pattern(rb"</(?P<end_tag>%b[~/>])" % name) for name in _RAW_TEXT.split()},
+    **{name.decode(): _pattern(rb"</(?P<end_tag>(?i:%b)[~/>])" % name) for name in _RAW_TEXT},
     "comment": _pattern(rb"--(?P<markup>!?>)"),
-    "script": _pattern(rb"<(?:(?P<end_tag>/script[~/>])|(?P<escaped>!(?=--)))"),
-    "escaped": _pattern(rb"(?P<script>-->)|(?P<end_tag></script[~/>])|(?P<nested><script[~/>])"),
-    "nested": _pattern(rb"(?P<script>-->)|(?P<escaped></script[~/>])"),
+    "script": _pattern(rb"<(?:(?P<end_tag>/%b)|(?P<escaped>!(?=--)))" % _SCRIPT),
+    "escaped": _pattern(rb"(?P<script>-->)|(?P<end_tag></%b)|(?P<nested><%b)" % (_SCRIPT, _SCRIPT)),
+    "nested": _pattern(rb"(?P<script>-->)|(?P<escaped></%b)" % _SCRIPT),
 }
-_UNFINISHED_EXIT = _pattern(rb"(?:<[!/a-z-]*+|-++!?)?\Z")
+_UNFINISHED_EXIT = _pattern(rb"(?:<[!/a-zA-Z-]*+|-++!?)?\Z")
 # How many earlier tags to try as a sure place from which to read on.
 _STEPS_BACK = 3
 # As numbers, which `rfind` takes faster than bytes.
-_OPENING, _CLOSING, *_QUOTES = b"<>\"'"
+_OPENING, _CLOSING, _DOUBLE_QUOTE, _SINGLE_QUOTE = b"<>\"'"
 _BEFORE_A_VALUE = frozenset(b"= \t\n\v\f\r")
 _LONGEST_EXIT = len(b"</noframes>")
 
@@ -59,12 +57,10 @@ def token_start(text: bytes, start: int, at: int) -> int:
 
     `start` is outside any tag, and no comment or raw text begins between the two.
     """
-    if _is_plainly_outside_tags(text, start, at):
-        return at
     anchor = at
     for _ in range(_STEPS_BACK):
-        anchor = text.rfind(b"<", start, anchor)
-        if _is_plainly_outside_tags(text, start, anchor):
+        anchor = max(start, text.rfind(_OPENING, start, anchor))
+        if is_plainly_outside_tags(text, start, anchor):
             start = anchor
             break
     while (tokens := _TOKENS.match(text, start, at)) and tokens.end() > start:
@@ -72,7 +68,7 @@ def token_start(text: bytes, start: int, at: int) -> int:
     return start
 
 
-def _is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
+def is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
     """Proves the usual case from the nearest bytes, which spares reading every tag before them.
 
     A ">" ends any open tag unless it is in a quoted value, and then the last quote of that kind
@@ -84,12 +80,15 @@ def _is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
     closing = text.rfind(_CLOSING, opening, at)
     if closing < 0:
         return False
-    for quote in _QUOTES:
-        last = text.rfind(quote, start, closing)
-        may_open = last > start and text[last - 1] in _BEFORE_A_VALUE
-        if may_open and text[max(start, last - 8) : last].rstrip()[-1:] in b"=":
-            return False
-    return True
+    double = text.rfind(_DOUBLE_QUOTE, start, closing)
+    if double > start and text[double - 1] in _BEFORE_A_VALUE and _may_open_value(text, double):
+        return False
+    single = text.rfind(_SINGLE_QUOTE, start, closing)
+    return single <= start or not _may_open_value(text, single)
+
+
+def _may_open_value(text: bytes, quote: int) -> bool:
+    return text[max(0, quote - 8) : quote].rstrip()[-1:] in b"="
 
 
 def attributes(source: bytes) -> dict[bytes, bytes]:

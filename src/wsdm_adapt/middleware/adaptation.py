@@ -7,8 +7,9 @@ from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Exchange, Request
+from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.site_search import SearchTap, typed_query
 from wsdm_adapt.model import Page, PageView, SiteView
 
@@ -66,7 +67,7 @@ class Adaptation:
     def assign_audience(self, audience: str) -> None:
         """Tells the policy this visitor's audience class. Call it before the response leaves."""
         if self._exchange:
-            self._exchange.visit.audience = audience
+            self._exchange.visit().audience = audience
 
     # For the adapters
 

@@ -1,6 +1,5 @@
 """What every request to one wrapped app shares: the engine, and the owner's rules made ready."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,22 +7,21 @@ from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
-from wsdm_adapt.http.cookies import Ticket, TicketSigner, parse_cookies, set_cookie
+from wsdm_adapt.http.cookies import Ticket, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
-from wsdm_adapt.http.scanner import Place
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
+from wsdm_adapt.middleware.tickets import Tickets
 from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
 
 _SUSPICIOUS_MISSES = 100
 _HOST_NAMES_KEPT = 100
-# Hosts that share a store never quite agree on the time.
-_SKEW_SECONDS = 60
 
 
 def place_of(config: Config) -> Place:
@@ -45,6 +43,7 @@ class Gateway:
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
+        self.tickets = Tickets(self.engine)
         self.endpoints = {"console": console_endpoint(self.engine)}
         if token := self.config.metrics.token:
             self.endpoints["metrics"] = metrics_endpoint(self.engine, token)
@@ -62,30 +61,22 @@ class Gateway:
         self.has_private_pages = self._is_private is not None
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
-        self._signer: TicketSigner | None = None
-        self._idle_seconds = self.config.sessions.idle_seconds
+        self._follows_sessions = self.config.sessions.enabled
         self.has_matched = False
         self._misses = 0
         self._host_names: set[str] = set()
         # Compiles the list of bots, which would otherwise delay the first visitor.
         is_bot("Mozilla/5.0")
 
-    def signer(self) -> TicketSigner | None:
-        """None until the store has given a secret."""
-        secrets = self.engine.secrets
-        if secrets and (self._signer is None or self._signer.secrets is not secrets):
-            self._signer = TicketSigner(secrets)
-        return self._signer
-
     def site_view(self, snapshot: Snapshot) -> SiteView:
         """While no page is to change, a host that renders from the model gets it unadapted."""
         if self.engine.is_off or self.config.block.shadow:
             return SiteView(snapshot.archive.model)
-        return SiteView(snapshot.model, partial(self.engine.emphasised, snapshot))
+        return SiteView(snapshot.model, partial(self.engine.policy.emphasised, snapshot))
 
     def may_follow(self, fields: Fields) -> bool:
         """Whether the owner and the visitor both allow a session."""
-        if not self.config.sessions.enabled or refuses_tracking(fields):
+        if not self._follows_sessions or refuses_tracking(fields):
             return False
         has_consent = self._has_consent
         return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
@@ -94,35 +85,20 @@ class Gateway:
         is_private = self._is_private
         return bool(is_private and is_private(path.decode(errors="replace"), fields))
 
-    def ticket(self, tokens: Sequence[str], now: float) -> Ticket | None:
-        if not (tokens and (signer := self.signer())):
-            return None
-        earliest, latest = now - self._idle_seconds, now + _SKEW_SECONDS
-        return signer.read(tokens, int(earliest * MICROSECONDS), int(latest * MICROSECONDS))
-
-    def cookie(self, ticket: Ticket | None, is_secure: bool) -> tuple[str, str]:
-        """The header that gives the visitor a ticket, or takes it away."""
-        if ticket and self._signer:
-            return set_cookie(self._signer.write(ticket), math.ceil(self._idle_seconds), is_secure)
-        return set_cookie("", 0, is_secure)
-
-    def trail_of(self, snapshot: Snapshot, ticket: Ticket) -> list[int]:
-        """Without the pages that have left the sitemap since."""
-        nodes = map(snapshot.model.node_by_tag.get, ticket.tags)
-        return [node for node in nodes if node is not None]
-
     def session_of(self, fields: Fields, tokens: Sequence[str]) -> Ticket | None:
         """For a request that is no page view, and so can belong to a session but not begin one."""
         if is_bot(fields.get("user-agent", "")) or not self.may_follow(fields):
             return None
-        ticket = self.ticket(tokens, self.engine.clock())
+        ticket = self.tickets.read(tokens, self.engine.clock()) if self.tickets.is_ready() else None
         return ticket if ticket and ticket.views else None
 
-    def confirm(self, snapshot: Snapshot, ticket: Ticket) -> None:
-        """Stores a session that has one view, so that whatever else it leaves expires with it."""
-        for node in self.trail_of(snapshot, ticket) if ticket.views == 1 else ():
-            if page := snapshot.model.page_of(node):
-                self.engine.record_first(snapshot, page, ticket.session, ticket.time / MICROSECONDS)
+    def confirm(self, snapshot: Snapshot, ticket: Ticket) -> Page | None:
+        """Stores a session's first view, now that its cookie has come back, and gives its page."""
+        if ticket.views != 1 or not (trail := ticket.trail(snapshot.model.node_by_tag)):
+            return None
+        if page := snapshot.model.page_of(trail[0]):
+            self.engine.record_first(snapshot, page, ticket.session, ticket.time / MICROSECONDS)
+        return page
 
     def note_match(self, model: Model, page: Page | None, host: str, path: bytes) -> None:
         """Until a request has matched, the sitemap may be for another site, or lack a prefix."""

@@ -10,9 +10,9 @@ from urllib.parse import parse_qs
 from wsdm_adapt.engine import Snapshot
 from wsdm_adapt.middleware import endpoints
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.fragments import urls as fragments
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import ADDED_PAGES, LinkView, Model, Page, PageView
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from wsdm_adapt.http.cookies import Ticket
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.http.requests import is_fragment, is_prefetch
 from wsdm_adapt.http.responses import ResponseHead
-from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.store.views import MICROSECONDS
 
 
@@ -64,7 +64,7 @@ class SearchTap:
 
     def _searcher(self) -> Ticket | None:
         request, head = self._request, self._head
-        if request.method != "GET" or not request.tokens or head.refusal() or head.opts_out:
+        if request.method != "GET" or not request.tokens or head.refusal():
             return None
         fields = request.read_fields()
         if is_fragment(fields) or is_prefetch(fields):

@@ -12,125 +12,131 @@ A prefetch gets the same block, but is recorded only once a later Referer shows 
 
 import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
-from wsdm_adapt.engine import Block, Snapshot
-from wsdm_adapt.engine.block.maker import WITHHELD
+from wsdm_adapt.engine.block.maker import WITHHELD, Block
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.http.bots import is_bot
-from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.cookies import Ticket
-from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Served
 from wsdm_adapt.http.requests import came_through_cdn, is_prefetch
-from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.http.responses import Terms
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import Page
 from wsdm_adapt.store.views import MICROSECONDS
 
 # Far beyond a person's visit. Later views are served but not recorded.
 MAX_SESSION_VIEWS = 1000
 
+# What to assume of a response that has not been made yet.
+_PLAIN_PAGE = Terms({"content-type": "text/html"})
+
 # From a block, and the origin that URLs need, to its HTML with controls or our script.
 Controls = Callable[[Block, str], bytes]
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     served: Served
     block: Block
-    cookie: tuple[str, str] | None = None
+    # A cookie goes only with a private answer, since a cache would hand it to everyone.
     is_private: bool = False
+    cookie: tuple[str, str] | None = None
     controls: Controls | None = None
 
-    @property
     def outcome(self) -> Served:
-        if self.block.links or self.served is Served.DEFERRED:
+        if self.block.html or self.served is Served.DEFERRED:
             return self.served
         return Served.WITHHELD if self.block is WITHHELD else Served.NOTHING_TO_RECOMMEND
 
     def html(self, origin: str) -> bytes:
-        if self.controls and self.block is not WITHHELD:
-            return self.controls(self.block, origin)
-        return self.block.html
+        return self.controls(self.block, origin) if self.controls else self.block.html
 
 
 class Visit:
+    # The class that the host has assigned to the visitor.
     audience: str | None = None
 
-    def __init__(
-        self,
-        gateway: Gateway,
-        snapshot: Snapshot,
-        page: Page,
-        fields: Fields,
-        tokens: Sequence[str],
-        is_secure: bool,
-    ) -> None:
-        self.fields = fields
-        self.is_bot = is_bot(fields.get("user-agent", ""))
-        self._gateway = gateway
+    def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
+        self.gateway = gateway
+        self.snapshot = snapshot
+        self.page = page
+        self.request = request
+        self.fields = request.read_fields()
+        self.is_bot = is_bot(self.fields.get("user-agent", ""))
         self._engine = gateway.engine
-        self._snapshot = snapshot
-        self._page = page
-        self._tokens = tokens
-        self._is_secure = is_secure
         self._now = gateway.engine.clock()
 
-    def obstacle(self, response: Fields) -> Served | None:
-        """Why a response with these headers cannot be personal, if it cannot."""
-        cache = self._gateway.config.cache
+    def obstacle(self, terms: Terms) -> Served | None:
+        """Why a response on these terms cannot be personal, if it cannot."""
+        gateway = self.gateway
         if self.is_bot:
             return Served.BOT
-        if cache.shared and is_meant_for_sharing(response, self._now):
+        if terms.shared_until > self._now and gateway.config.cache.shared:
             return Served.SHARED_CACHE
         if came_through_cdn(self.fields) and not (
-            cache.cdn_honours_private or is_private(response)
+            terms.is_private or gateway.config.cache.cdn_honours_private
         ):
             return Served.CDN
-        if not self._gateway.may_follow(self.fields):
+        if not gateway.may_follow(self.fields):
             return Served.DECLINED
-        return None if self._gateway.signer() else Served.NO_SECRET
+        return None if gateway.tickets.is_ready() else Served.NO_SECRET
+
+    def page_block(self) -> Block:
+        return self._engine.page_block(self.snapshot, self.page)
 
     def preview(self) -> Block | None:
         """The personal block before the response is known, if there may be one. Records nothing."""
-        ticket = None if self.obstacle({}) else self._gateway.ticket(self._tokens, self._now)
-        if ticket is None:
+        if self.obstacle(_PLAIN_PAGE):
             return None
-        trail = self._gateway.trail_of(self._snapshot, ticket)
-        return self._unrecorded_block(ticket, trail, self._source(None, trail))
+        if (ticket := self.gateway.tickets.read(self.request.tokens, self._now)) is None:
+            return None
+        trail = ticket.trail(self.snapshot.model.node_by_tag)
+        visitor = self._visitor(ticket, trail, self.page, self._source(_PLAIN_PAGE, trail))
+        return self._engine.preview(self.snapshot, visitor)
 
-    def answer(self, head: ResponseHead) -> Answer:
+    def answer(self, terms: Terms) -> Answer:
         """Records the view."""
-        served = self.obstacle(head.fields)
+        obstacle = served = self.obstacle(terms)
         if served is None:
-            return self._follow(head)
-        if served is not Served.BOT and not is_prefetch(self.fields):
-            self._engine.step(self._snapshot, self._source(head, ()), self._page)
-        if served is Served.DECLINED and self._tokens:
-            return Answer(served, self.page_block(), self._cookie(None), is_private=True)
+            return self._follow(terms)
+        if obstacle is not Served.BOT:
+            if is_prefetch(self.fields):
+                served = Served.PREFETCH
+            else:
+                self._engine.step(self.snapshot, self._source(terms, ()), self.page)
+        if obstacle is Served.DECLINED and self.request.tokens:
+            return Answer(served, self.page_block(), is_private=True, cookie=self._cookie(None))
         return Answer(served, self.page_block())
 
-    def _follow(self, head: ResponseHead) -> Answer:
-        gateway, snapshot, now = self._gateway, self._snapshot, self._now
-        ticket = gateway.ticket(self._tokens, now)
+    def _follow(self, terms: Terms) -> Answer:
+        now, node_by_tag = self._now, self.snapshot.model.node_by_tag
+        ticket = self.gateway.tickets.read(self.request.tokens, now)
         if ticket is None:
-            ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, ())
-        trail = gateway.trail_of(snapshot, ticket)
-        source = self._source(head, trail)
+            ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, [])
+        trail = ticket.trail(node_by_tag)
+        source = self._source(terms, trail)
         if is_prefetch(self.fields):
-            block = self._unrecorded_block(ticket, trail, source)
-            # A prefetch may finish after the next click, whose cookie it would undo. So it sets
-            # one only the first time.
-            cookie = None if ticket.prefetches else self._cookie(ticket._replace(prefetches=True))
-            controls = self._controls(trail) if ticket.views else None
-            return Answer(Served.PREFETCH, block, cookie, is_private=True, controls=controls)
+            return self._answer_prefetch(ticket, trail, source)
         if ticket.prefetches and source and source.node not in trail:
-            shown_at = (ticket.time / MICROSECONDS + now) / 2
-            ticket, _ = self._view(ticket, trail, source, None, shown_at)
-            trail = gateway.trail_of(snapshot, ticket)
+            # The Referer shows that a prefetched page was seen, some time since the last view.
+            self._view(ticket, trail, source, None, (ticket.time / MICROSECONDS + now) / 2)
+            trail = ticket.trail(node_by_tag)
         served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
-        ticket, block = self._view(ticket, trail, self._page, source)
-        return Answer(served, block, self._cookie(ticket), True, self._controls(trail))
+        block = self._view(ticket, trail, self.page, source)
+        return Answer(served, block, True, self._cookie(ticket), self._controls(block, trail))
+
+    def _answer_prefetch(self, ticket: Ticket, trail: list[int], source: Page | None) -> Answer:
+        block = self._engine.preview(self.snapshot, self._visitor(ticket, trail, self.page, source))
+        # A prefetch may finish after the next click, whose cookie it would undo. So it sets one
+        # only the first time.
+        is_first, ticket.prefetches = not ticket.prefetches, True
+        cookie = self._cookie(ticket) if is_first else None
+        controls = self._controls(block, trail) if ticket.views else None
+        return Answer(Served.PREFETCH, block, True, cookie, controls)
 
     def _view(
         self,
@@ -139,39 +145,42 @@ class Visit:
         page: Page,
         source: Page | None,
         at: float | None = None,
-    ) -> tuple[Ticket, Block]:
-        snapshot = self._snapshot
+    ) -> Block:
+        """Adds the view to the session and to its ticket. `at` is the time of an earlier one."""
+        engine, snapshot = self._engine, self.snapshot
         if ticket.views == 0:
-            block = self._engine.begin(snapshot, page, ticket.session)
+            block = engine.begin(snapshot, page, ticket.session)
+        elif ticket.views < MAX_SESSION_VIEWS:
+            first = self.gateway.confirm(snapshot, ticket)
+            block = engine.view(snapshot, self._visitor(ticket, trail, page, source, first), at)
         else:
-            first_page = snapshot.model.page_of(trail[0]) if ticket.views == 1 and trail else None
-            first = (first_page, ticket.time / MICROSECONDS) if first_page else None
-            record = ticket.views < MAX_SESSION_VIEWS
-            block = self._engine.visit(
-                snapshot, page, ticket.session, trail, source, first, record, at, self.audience
-            )
-        time = int((at or self._now) * MICROSECONDS)
-        return ticket.after(snapshot.model.tags[page.node], time), block
+            block = engine.preview(snapshot, self._visitor(ticket, trail, page, source))
+        ticket.add_view(snapshot.model.tags[page.node], int((at or self._now) * MICROSECONDS))
+        return block
 
-    def _unrecorded_block(self, ticket: Ticket, trail: list[int], source: Page | None) -> Block:
-        view = self._snapshot, self._page, ticket.session, trail, source
-        return self._engine.visit(*view, record=False, audience=self.audience)
+    def _visitor(
+        self,
+        ticket: Ticket,
+        trail: list[int],
+        page: Page,
+        source: Page | None,
+        first: Page | None = None,
+    ) -> Visitor:
+        engine, snapshot, session = self._engine, self.snapshot, ticket.session
+        views = [*engine.trails.so_far(snapshot, session, trail), *snapshot.model.nodes_on(page)]
+        return Visitor(session, views, page, source, first, engine.block_size, self.audience)
 
-    def page_block(self) -> Block:
-        return self._engine.page_block(self._snapshot, self._page)
+    def _source(self, terms: Terms, trail: Sequence[int]) -> Page | None:
+        model = self.snapshot.model
+        return self.gateway.referers.source(model, self.page, self.fields, terms, trail)
 
-    def _source(self, head: ResponseHead | None, trail: Sequence[int]) -> Page | None:
-        model = self._snapshot.model
-        return self._gateway.referers.source(model, self._page, self.fields, head, trail)
-
-    def _controls(self, trail: Sequence[int]) -> Controls | None:
-        if (forms := self._gateway.forms) is None:
+    def _controls(self, block: Block, trail: Sequence[int]) -> Controls | None:
+        if (forms := self.gateway.forms) is None or block is WITHHELD:
             return None
-        earlier = map(self._snapshot.model.page_of, reversed(trail))
-        before = next((page for page in earlier if page is not self._page), None)
-        return partial(forms.added_to, self._snapshot, self._page, before)
+        earlier = map(self.snapshot.model.page_of, reversed(trail))
+        before = next((page for page in earlier if page is not self.page), None)
+        return partial(forms.added_to, self.snapshot, self.page, before)
 
     def _cookie(self, ticket: Ticket | None) -> tuple[str, str]:
         forwarded = self.fields.get("x-forwarded-proto", "")
-        secure = self._gateway.config.sessions.wants_secure_cookie(self._is_secure, forwarded)
-        return self._gateway.cookie(ticket, secure)
+        return self.gateway.tickets.cookie(ticket, self.request.is_secure, forwarded)

@@ -23,7 +23,7 @@ from wsdm_adapt.middleware.sigterm import close_on_sigterm
 Write = Callable[[bytes], object]
 
 # Where a server, or middleware inside us, says whom it has signed in.
-_IDENTITIES = {"REMOTE_USER": "remote-user", "SSL_CLIENT_S_DN": "ssl-client-s-dn"}
+_IDENTITIES = ("REMOTE_USER", "remote-user"), ("SSL_CLIENT_S_DN", "ssl-client-s-dn")
 
 
 class WSGIMiddleware:
@@ -103,13 +103,16 @@ def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:
 
 
 @lru_cache(maxsize=128)
-def _header_names(keys: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [(key[5:].replace("_", "-").lower(), key) for key in keys if key.startswith("HTTP_")]
+def _header_keys(*environ_keys: str) -> tuple[list[str], list[str]]:
+    """Those that are headers, and the headers' names."""
+    keys = [key for key in environ_keys if key.startswith("HTTP_")]
+    return keys, [key[5:].replace("_", "-").lower() for key in keys]
 
 
 def _read_fields(arrived: WSGIEnvironment, current: WSGIEnvironment) -> Fields:
-    fields = {name: arrived[key] for name, key in _header_names(tuple(arrived))}
-    for key, name in _IDENTITIES.items():
+    keys, names = _header_keys(*arrived)
+    fields = dict(zip(names, map(arrived.__getitem__, keys)))  # noqa: B905
+    for key, name in _IDENTITIES:
         if identity := arrived.get(key) or current.get(key):
             fields[name] = identity
     return fields

@@ -3,6 +3,7 @@ import pytest
 from tests.support.policies import URLS, make_graph_site, serving, serving_policy, stored_facts
 from tests.support.sites import eventually, make_site, write_sitemap
 from wsdm_adapt import Engine
+from wsdm_adapt.engine.visitor import Visitor
 
 NO_CONSENT = {"sec-gpc": "1"}
 EVERY_EVENT = """
@@ -212,7 +213,7 @@ def test_the_host_can_assign_a_session_s_class(tmp_path):
         engine = site.workers[0].engine
         home = engine.snapshot.model.match_url("/")
         for audience in None, "Student", None:
-            engine.visit(engine.snapshot, home, 7, [], None, audience=audience)
+            engine.view(engine.snapshot, Visitor(7, [home.node], home, audience=audience))
         site.sync()
         assert site.alerts == ["Visitor", "Student", "Student"]
 

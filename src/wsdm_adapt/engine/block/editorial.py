@@ -33,7 +33,10 @@ class Editorial:
         for pattern, factor in config.editorial.boost.items():
             for page in _pages_like(model, pattern):
                 self._boosts[page] = self._boosts.get(page, 1) * factor
-        self._group = corpus.duplicate_of.data
+        self._pages = list(map(model.page_of, range(model.size)))
+        # By node, one value for all of a page's nodes and those of its near-duplicates.
+        originals = corpus.duplicate_of.tolist()
+        self._groups = [originals[p.node] if p and p.node >= 0 else p for p in self._pages]
         # Each spare suggestion costs time, so a site with few copies asks for few.
         copies = int(np.count_nonzero(corpus.duplicate_of != np.arange(corpus.size)))
         self._spare = min(copies, math.ceil(200 * copies / corpus.size), _MOST_SPARE)
@@ -54,20 +57,23 @@ class Editorial:
         limit: int,
     ) -> dict[Page, Suggestion]:
         """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
-        offers, page_of = suggestions, self._model.page_of
+        offers = suggestions
         if self._boosts:
             offers = (each for each in offers if allowed[each.node])
             offers = self._boosted(islice(offers, self.wanted(limit)))
         if self._pins:
             offers = chain(self._pinned(page, seen), offers)
-        chosen: dict[object, tuple[Page, Suggestion]] = {}
+        chosen: dict[Page, Suggestion] = {}
+        pages, groups, is_allowed, taken = self._pages, self._groups, allowed.data, set()
         for offer in offers:
-            if allowed[offer.node] and (target := page_of(offer.node)) and target is not page:
-                group = self._group[target.node] if target.node >= 0 else target
-                chosen.setdefault(group, (target, offer))
-                if len(chosen) >= limit:
+            node = offer.node
+            target = pages[node]
+            if target and is_allowed[node] and target is not page and groups[node] not in taken:
+                chosen[target] = offer
+                if len(chosen) == limit:
                     break
-        return dict(chosen.values())
+                taken.add(groups[node])
+        return chosen
 
     def _pinned(self, page: Page, seen: Sequence[int]) -> Iterator[Suggestion]:
         for applies_to, nodes in self._pins:

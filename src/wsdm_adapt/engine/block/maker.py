@@ -1,11 +1,11 @@
 """The block: a policy's suggestions, made into links that this page may show."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import NamedTuple
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.markup import Link, renderer
+from wsdm_adapt.engine.block.markup import Link, LinkFields, renderer
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
@@ -22,19 +22,24 @@ from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 _VIEWS_QUOTED = 16
 
 
-class Block(NamedTuple):
-    links: tuple[Link, ...]
-    # Of the first links: any others lead to other sites.
-    pages: tuple[Page, ...]
+@dataclass(slots=True)
+class Block:
     # Empty when there is nothing to recommend.
-    html: bytes
+    html: bytes = b""
+    link_fields: Sequence[LinkFields] = ()
+    # Of the first links: any others lead to other sites.
+    pages: tuple[Page, ...] = ()
     # The nodes whose titles its reasons may quote.
     views: Sequence[int] = ()
 
+    @property
+    def links(self) -> tuple[Link, ...]:
+        return tuple(map(Link._make, self.link_fields))
 
-NO_BLOCK = Block((), (), b"")
+
+NO_BLOCK = Block()
 # Stands for one that was worked out but is not to be seen. It is told apart by identity.
-WITHHELD = Block((), (), b"")
+WITHHELD = Block()
 
 
 class BlockMaker:
@@ -47,39 +52,25 @@ class BlockMaker:
         self._is_shadow = config.block.shadow
         self._heading = config.block.heading
         self._is_skipped = compile_globs(config.block.skip)
-        self._translate = Translator(config).translate
+        self._into = Translator(config).into
         self._render = renderer(config)
 
-    def links(
-        self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None
-    ) -> dict[Page, Link]:
-        """Runs the policy, even for a page with no block: its monitors still see the view."""
-        model, page, limit = snapshot.model, visitor.page, visitor.limit
-        suggestions = self._policy.suggest(snapshot, visitor)
-        if group and group.policy:
-            # The site's own policy has seen the view all the same.
-            suggestions = group.policy.suggest(snapshot, visitor)
-        if self._is_skipped(page.url):
-            return {}
-        allowed, language = snapshot.offerable(page), language_of(model, page)
-        chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, limit)
-        titles, translate = model.titles, self._translate
-        return {
-            target: Link(target.url, titles[node], score, translate(language, reason), emphasis)
-            for target, (node, score, reason, emphasis) in chosen.items()
-        }
+    def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
+        """What the block would hold from this site, even where it is withheld."""
+        language = language_of(snapshot.model, visitor.page)
+        pages, fields = self._choose(snapshot, visitor, None, language)
+        return dict(zip(pages, map(Link._make, fields), strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
-        by_page = self.links(snapshot, visitor, group)
+        language = language_of(snapshot.model, visitor.page)
+        pages, fields = self._choose(snapshot, visitor, group, language)
         if self._is_shadow or (group and not group.shows_block):
             return WITHHELD
-        links = tuple(by_page.values())
         if self._links_elsewhere:
-            links += self._elsewhere(snapshot, visitor)
-        if not links:
+            fields += self._elsewhere(snapshot, visitor, language)
+        if not fields:
             return NO_BLOCK
-        html = self.render(language_of(snapshot.model, visitor.page), links)
-        return Block(links, tuple(by_page), html, visitor.views)
+        return Block(self.render(language, fields), fields, pages, visitor.views)
 
     def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
         """For a URL that answers in each visitor's language, which only its response reveals."""
@@ -95,23 +86,47 @@ class BlockMaker:
             if old := max((each for each in quoted if each in reason), key=len, default=""):
                 new = _title_in(snapshot, quoted[old], language) or old
                 reason = new.join(reason.rsplit(old, 1))
-            reason = self._translate(language, reason)
+            reason = self._into(language)(reason)
             kept.append(link._replace(title=title or link.title, reason=reason))
         html = self.render(language, kept) if kept else b""
-        return Block(tuple(kept), tuple(pages), html)
+        return Block(html, kept, tuple(pages))
 
-    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor) -> tuple[Link, ...]:
+    def with_origin(self, block: Block, origin: str, language: str) -> Block:
+        """With absolute URLs, for a page whose <base> would lead them elsewhere."""
+        links = [
+            link._replace(url=origin + link.url) if link.url[0] == "/" else link
+            for link in block.links
+        ]
+        return replace(block, html=self.render(language, links)) if links else block
+
+    def render(self, language: str, links: Sequence[LinkFields]) -> bytes:
+        return self._render(self._into(language)(self._heading), links, language)
+
+    def _choose(
+        self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str
+    ) -> tuple[tuple[Page, ...], list[LinkFields]]:
+        """Runs the policy, even for a page with no block: its monitors still see the view."""
+        page, suggestions = visitor.page, self._policy.suggest(snapshot, visitor)
+        if group and group.policy:
+            # The site's own policy has seen the view all the same.
+            suggestions = group.policy.suggest(snapshot, visitor)
+        if self._is_skipped(page.url):
+            return (), []
+        allowed = snapshot.offerable.where(page.origin, language)
+        chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
+        titles, translate, fields = snapshot.model.titles, self._into(language), []
+        for target, (node, score, reason, emphasis) in chosen.items():
+            fields.append((target.url, titles[node], score, translate(reason), emphasis))
+        return tuple(chosen), fields
+
+    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> list[Link]:
         if self._other_sites is None or self._is_skipped(visitor.page.url):
-            return ()
-        language = language_of(snapshot.model, visitor.page)
+            return []
         stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
-        return tuple(
-            Link(found.url, found.title, found.score, self._translate(language, ELSEWHERE + site))
+        return [
+            Link(found.url, found.title, found.score, self._into(language)(ELSEWHERE + site))
             for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
-        )
-
-    def render(self, language: str, links: Sequence[Link]) -> bytes:
-        return self._render(self._translate(language, self._heading), links, language)
+        ]
 
 
 def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:

@@ -17,18 +17,23 @@ class Link(NamedTuple):
     emphasis: bool = False
 
 
+# A link's fields. A page view makes several and shows them to nobody, so they are plain tuples.
+LinkFields = tuple[str, str, float, str, bool]
 # From the heading, the links and the page's language.
-Renderer = Callable[[str, Sequence[Link], str], bytes]
+Renderer = Callable[[str, Sequence[LinkFields], str], bytes]
 
 
 def renderer(config: Config) -> Renderer:
     return _owners_template(config, config.block.template) if config.block.template else _plain
 
 
-def _plain(heading: str, links: Sequence[Link], language: str) -> bytes:
+def _plain(heading: str, links: Sequence[LinkFields], language: str) -> bytes:
     """Joins ready pieces. A template would take a third of the time that a request may add."""
-    items = [_item(url, title, reason, emphasis) for url, title, _, reason, emphasis in links]
-    return b"".join([_opening(heading), *items, b"</ul>\n</nav>"])
+    pieces = [_opening(heading)]
+    for url, title, _, reason, emphasis in links:
+        pieces += _anchor(url, title, emphasis), _reason(reason)
+    pieces.append(b"</ul>\n</nav>")
+    return b"".join(pieces)
 
 
 @lru_cache(maxsize=256)
@@ -41,11 +46,15 @@ def _opening(heading: str) -> bytes:
 
 
 @lru_cache(maxsize=16_384)
-def _item(url: str, title: str, reason: str, emphasis: bool) -> bytes:
+def _anchor(url: str, title: str, emphasis: bool) -> bytes:
     text = f"<strong>{escape(title)}</strong>" if emphasis else escape(title)
     mark = ' class="wsdm-adapt-emphasis"' if emphasis else ""
-    why = f" <small>{escape(reason)}</small>" if reason else ""
-    return as_ascii(f'<li{mark}><a href="{escape(url)}">{text}</a>{why}</li>\n')
+    return as_ascii(f'<li{mark}><a href="{escape(url)}">{text}</a>')
+
+
+@lru_cache(maxsize=16_384)
+def _reason(reason: str) -> bytes:
+    return as_ascii(f" <small>{escape(reason)}</small></li>\n" if reason else "</li>\n")
 
 
 def as_ascii(html: str) -> bytes:
@@ -55,8 +64,9 @@ def as_ascii(html: str) -> bytes:
 def _owners_template(config: Config, name: str) -> Renderer:
     import jinja2
 
-    def render(heading: str, links: Sequence[Link], language: str) -> bytes:
-        return as_ascii(template.render(heading=heading, links=links, language=language))
+    def render(heading: str, links: Sequence[LinkFields], language: str) -> bytes:
+        named = list(map(Link._make, links))
+        return as_ascii(template.render(heading=heading, links=named, language=language))
 
     path = config.resolve(name)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

@@ -50,13 +50,14 @@ class Offerable:
         for node in withdrawn:
             page = model.page_of(node)
             self._open[list(model.nodes_on(page)) if page else node] = False
-        self._for = lru_cache(maxsize=256)(self._select)
+        self.where = lru_cache(maxsize=256)(self._select)
 
     def __call__(self, page: Page) -> Bools:
         """By node, whether a block on this page may link to it."""
-        return self._for(page.origin, language_of(self._model, page))
+        return self.where(page.origin, language_of(self._model, page))
 
     def _select(self, origin: str, language: str) -> Bools:
+        """For any page of this origin and language."""
         model = self._model
         chosen = self._open.copy()
         spoken = set(model.languages)

@@ -139,8 +139,8 @@ class _Call:
     def _views(self) -> list[int]:
         """They end at the form's page, though the visitor came back to it without a request."""
         snapshot, ticket = self._snapshot, self._ticket
-        trail = self._gateway.trail_of(snapshot, ticket)
-        views = self._engine.views_so_far(snapshot, ticket.session, trail)
+        trail = ticket.trail(snapshot.model.node_by_tag)
+        views = list(self._engine.trails.so_far(snapshot, ticket.session, trail))
         nodes = list(snapshot.model.nodes_on(self._page))
         return views if views[-len(nodes) :] == nodes else views + nodes
 

@@ -5,18 +5,17 @@ Invariants:
 - What a cache may keep is the same whoever asked for it, a crawler included.
 """
 
+from dataclasses import replace
 from html import escape
 from urllib.parse import quote
 
 from wsdm_adapt.engine import Block, Snapshot
 from wsdm_adapt.engine.block.maker import WITHHELD
 from wsdm_adapt.engine.block.markup import as_ascii
-from wsdm_adapt.http.caching import is_meant_for_sharing, is_private
 from wsdm_adapt.http.csp import script_nonce
-from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Served
 from wsdm_adapt.http.requests import is_prefetch
-from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.http.responses import ResponseHead, Terms
 from wsdm_adapt.middleware.addresses import own_url
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.visit import Answer, Visit
@@ -29,18 +28,19 @@ SLOT = b'<div class="wsdm-adapt-slot">'
 _SHARED = (Served.BOT, Served.SHARED_CACHE, Served.CDN)
 
 
-def stays_cacheable(gateway: Gateway, response: Fields) -> bool:
+def stays_cacheable(gateway: Gateway, terms: Terms) -> bool:
     """In fragment mode, every page does that the host has not made private."""
     return gateway.config.cache.fragment and (
-        not is_private(response) or is_meant_for_sharing(response, gateway.engine.clock())
+        not terms.is_private or terms.shared_until > gateway.engine.clock()
     )
 
 
-def answer_page(gateway: Gateway, snapshot: Snapshot, visit: Visit, head: ResponseHead) -> Answer:
+def answer_page(visit: Visit, head: ResponseHead) -> Answer:
     """As `Visit.answer`, for a page that has a place for the script."""
-    is_cacheable = stays_cacheable(gateway, head.fields)
+    gateway, snapshot = visit.gateway, visit.snapshot
+    is_cacheable = stays_cacheable(gateway, head.terms)
     if not (is_cacheable or is_prefetch(visit.fields)):
-        return visit.answer(head)
+        return visit.answer(head.terms)
     host = visit.fields.get("x-forwarded-host") or visit.fields.get("host", "")
     nonce = script_nonce(head.fields.get("content-security-policy", ""), host)
     if nonce is None:
@@ -50,20 +50,22 @@ def answer_page(gateway: Gateway, snapshot: Snapshot, visit: Visit, head: Respon
                 "A page's Content-Security-Policy would block the script of [cache] fragment, so"
                 " the page was sent without it. Allow 'self' in script-src and connect-src.",
             )
-        return visit.answer(head)
+        return visit.answer(head.terms)
     if is_cacheable:
         answer = Answer(Served.DEFERRED, visit.page_block())
-    elif (answer := visit.answer(head)).served in _SHARED:
-        return answer
+    else:
+        answer = visit.answer(head.terms)
+        if visit.obstacle(head.terms) in _SHARED:
+            return answer
     tag = own_url(snapshot, SCRIPT), f' nonce="{nonce}"' if nonce else ""
 
     def with_script(block: Block, origin: str) -> bytes:
         script = as_ascii(f'<script src="{escape(origin + tag[0])}"{tag[1]} defer></script>')
         if block is WITHHELD:
             return script
-        return b"".join([SLOT, answer._replace(block=block).html(origin), b"</div>", script])
+        return b"".join([SLOT, replace(answer, block=block).html(origin), b"</div>", script])
 
-    return Answer(Served.DEFERRED, answer.block, answer.cookie, not is_cacheable, with_script)
+    return Answer(Served.DEFERRED, answer.block, not is_cacheable, answer.cookie, with_script)
 
 
 def rules_header(snapshot: Snapshot) -> tuple[str, str]:

@@ -14,9 +14,9 @@ from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import is_from_own_page
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.endpoints import OwnResponse
-from wsdm_adapt.middleware.exchange import Request
 from wsdm_adapt.middleware.fragments.pages import RULES, SCRIPT
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.visit import Visit
 from wsdm_adapt.model.urls import decode_path, query_of
 
@@ -59,11 +59,11 @@ def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse
     if refusal := _refusal(gateway, path, fields):
         engine.count(refusal)
         return _sized(_PRIVATE.headers, b"")
-    visit = Visit(gateway, snapshot, page, fields, request.tokens, request.is_secure)
-    answer = visit.answer(_PRIVATE)
+    visit = Visit(gateway, snapshot, page, request)
+    answer = visit.answer(_PRIVATE.terms)
     headers = [*_PRIVATE.headers, answer.cookie] if answer.cookie else _PRIVATE.headers
     response = _sized(headers, answer.html(""))
-    engine.count(answer.outcome)
+    engine.count(answer.outcome())
     engine.count_time(perf_counter() - started)
     return response
 
