@@ -173,7 +173,7 @@ def test_with_nothing_to_recommend_the_session_is_still_followed(open_site):
         "wsdm_adapt.http.cookies.TicketSigner.write",
         "wsdm_adapt.http.splicing.Splitter.feed",
         "wsdm_adapt.engine.block.maker.BlockMaker.render",
-        "wsdm_adapt.middleware.exchange.for_changed_body",
+        "wsdm_adapt.http.responses.ResponseHead.with_block",
     ],
 )
 def test_a_failure_of_ours_sends_the_hosts_response_and_is_logged_once(

@@ -34,12 +34,11 @@ _FILE_SENDS = ("http.response.pathsend", "http.response.zerocopysend")
 class ASGIMiddleware:
     """Adds adaptive navigation to an ASGI app: `app = ASGIMiddleware(app, "adapt.toml")`."""
 
-    _failed_start: FailedStart | None = None
-
     def __init__(
         self, app: ASGIApp, config: ConfigSource, *, clock: Callable[[], float] = time.time
     ) -> None:
         self.app = app
+        self._failed_start: FailedStart | None = None
         self._caller = AppCaller(self._call_for_sitemap)
         self._reader = AppReader(self._caller.get)
         try:
@@ -153,12 +152,11 @@ def _full_path(scope: Scope) -> bytes:
 class _Responder:
     """Stands between the app and the server for one response."""
 
-    _start: Message | None = None
-    _is_feeding = False
-
     def __init__(self, exchange: Relay, send: Send) -> None:
         self._exchange = exchange
         self._send = send
+        self._start: Message | None = None
+        self._is_feeding = False
 
     async def send(self, message: Message) -> None:
         kind, exchange = message["type"], self._exchange

@@ -3,6 +3,7 @@
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background.follower import Follower
@@ -118,7 +119,7 @@ class LiveEngine:
 
     def preview(self, snapshot: Snapshot, visitor: Visitor) -> Block:
         """The block that `view` would give, though nothing lasts."""
-        throwaway = visitor._replace(session=None)
+        throwaway = replace(visitor, session=None)
         return self.blocks.block(snapshot, throwaway, self._group_of(visitor.session))
 
     def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:

@@ -1,12 +1,14 @@
 """What a policy is asked about, and what it answers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 from wsdm_adapt.model import Model, Page
 
 
-class Visitor(NamedTuple):
+@dataclass(slots=True)
+class Visitor:
     # None for a throwaway session, whose writes do not last.
     session: int | None
     # Nodes in the order viewed, revisits included, ending with those of `page`.
@@ -28,7 +30,8 @@ class Visitor(NamedTuple):
         return cls(None, model.nodes_along(trail), trail[-1], source, None, limit)
 
 
-class Suggestion(NamedTuple):
+@dataclass(slots=True)
+class Suggestion:
     node: int
     score: float
     reason: str

@@ -12,33 +12,28 @@ from wsdm_adapt.http.codings import Coding, CorruptBodyError, Decoder, Encoder
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
-from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.http.scanner import NO_FINDINGS, Findings
 from wsdm_adapt.http.splicing import Piece, Splitter
 
 
 class PageBody:
-    # Defaults on the class, because one is made for every page view.
-    findings = Findings()
-    refusal: Skip | None = None
-    is_complete = False
-    # Whether it is a document, and has come through well enough to be read.
-    is_readable = False
-    _encoder: Encoder | None = None
-    _make_block: Callable[[Findings], bytes] | None = None
-    # Where among the ready pieces the block goes.
-    _block_at: int | None = None
-    _received_size = 0
-    _text_size = 0
-
     def __init__(self, place: Place, coding: Coding | None, length: int | None) -> None:
-        self._coding = coding
+        self.findings = NO_FINDINGS
+        self.refusal: Skip | None = None
+        self.is_complete = False
+        # Whether it is a document, and has come through well enough to be read.
+        self.is_readable = False
         self._length = length
         self._splitter = Splitter(place)
         self._decoder = Decoder(coding) if coding else None
+        self._encoder: Encoder | None = None
+        self._make_block: Callable[[Findings], bytes] | None = None
         self._received: list[bytes] = []
         self._text: list[bytes] = []
-        # Decoded, and ready to leave.
+        self._received_size = self._text_size = 0
+        # Decoded and ready to leave, and where among those pieces the block goes.
         self._ready: list[Piece] = []
+        self._block_at: int | None = None
 
     def original(self) -> bytes:
         """What was held before `release`, as it came."""
@@ -74,8 +69,8 @@ class PageBody:
     def release(self, make_block: Callable[[Findings], bytes] | None) -> bytes:
         """The first bytes to send. Without `make_block`, these and all later ones are as fed."""
         self._make_block = make_block
-        if make_block and self._coding:
-            self._encoder = Encoder(self._coding, self.original())
+        if make_block and self._decoder:
+            self._encoder = Encoder(self._decoder.coding, self.original())
         ready = self._take_ready()
         return ready if make_block else self.original()
 

@@ -11,7 +11,7 @@ from wsdm_adapt.http.headers import Fields, Headers, directives
 # A cache that reads one of these obeys it instead of Cache-Control.
 EDGE_HEADERS = ("-cache-control", "surrogate-control", "edge-control", "x-accel-expires")
 _EDGE_LIFETIME = re.compile(r"age\s*=\s*\"?0*[1-9]|\bpublic\b|(?:^|,)\s*@?0*[1-9]", re.IGNORECASE)
-_REPLACED = {"cache-control", "vary", "expires", "etag", "last-modified"}
+VALIDATORS = {"etag", "last-modified"}
 _PERMISSIONS = {"public", "s-maxage", "immutable", "stale-while-revalidate", "stale-if-error"}
 
 
@@ -46,23 +46,20 @@ def shared_until(fields: Fields) -> float:
     return expires.timestamp() if expires else -inf
 
 
-class Privatiser:
-    """Rewrites the headers of responses with these fields, for one visitor's eyes.
+def unfit_for_private(fields: Fields) -> set[str]:
+    """The headers that a response for one visitor's eyes must lose.
 
-    Validators go, or the host would answer 304 and the browser would show outdated links. We
-    never add no-store, which would cost the site its instant Back button.
+    Validators go, or the host would answer 304 and the browser would show outdated links.
     """
+    return {"cache-control", "vary", "expires", *VALIDATORS, *_edge_lifetimes(fields)}
 
-    def __init__(self, fields: Fields) -> None:
-        self._dropped = {*_REPLACED, *_edge_lifetimes(fields)}
-        self._added = [
-            ("Cache-Control", _tightened(fields.get("cache-control", ""))),
-            ("Vary", _varied(fields.get("vary", ""))),
-        ]
 
-    def rewrite(self, headers: Headers) -> Headers:
-        dropped = self._dropped
-        return [line for line in headers if line[0].lower() not in dropped] + self._added
+def private_lines(fields: Fields) -> Headers:
+    """What it gets instead. Never no-store, which would cost the site its instant Back button."""
+    return [
+        ("Cache-Control", _tightened(fields.get("cache-control", ""))),
+        ("Vary", _varied(fields.get("vary", ""))),
+    ]
 
 
 def _edge_lifetimes(fields: Fields) -> list[str]:

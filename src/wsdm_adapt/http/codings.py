@@ -122,11 +122,11 @@ def find_coding(name: str) -> Coding | None:
 
 class Decoder:
     def __init__(self, coding: Coding) -> None:
-        self._coding = coding
+        self.coding = coding
         self._stream = coding.decompressor()
 
     def decode(self, data: bytes, last: bool) -> Iterator[bytes]:
-        coding = self._coding
+        coding = self.coding
         try:
             while data:
                 # A body may be several gzip members or zstd frames, one after another.

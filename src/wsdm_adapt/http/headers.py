@@ -1,9 +1,9 @@
-"""Reading header lists, and the changes that we make to them.
+"""Reading and filtering header lists.
 
 A list keeps its order and its duplicates, and the host's own list is never changed.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 
 from werkzeug.http import parse_dict_header
@@ -31,22 +31,5 @@ def directives(value: str) -> Mapping[str, str | None]:
     return parse_dict_header(value.lower())
 
 
-def for_changed_body(headers: Headers, length: int | None) -> Headers:
-    """The headers of a body that has gained a block. Its ETag no longer names exact bytes."""
-    changed = []
-    for name, value in headers:
-        match name.lower():
-            case "content-length":
-                if length is not None:
-                    changed.append((name, str(length)))
-            case "etag":
-                changed.append((name, value if value.startswith("W/") else f"W/{value}"))
-            case "accept-ranges":
-                pass
-            case _:
-                changed.append((name, value))
-    return changed
-
-
-def without_validators(headers: Headers) -> Headers:
-    return [header for header in headers if header[0].lower() not in ("etag", "last-modified")]
+def without(headers: Headers, names: Container[str]) -> Headers:
+    return [line for line in headers if line[0].lower() not in names]

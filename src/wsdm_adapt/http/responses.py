@@ -1,4 +1,4 @@
-"""What a response's status and headers say, before any of its body is read."""
+"""What a response's status and headers say before its body is read, and how we change them."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,7 @@ from werkzeug.http import parse_options_header
 
 from wsdm_adapt.http import caching
 from wsdm_adapt.http.codings import Coding, find_coding
-from wsdm_adapt.http.headers import Fields, Headers, directives, join_fields
+from wsdm_adapt.http.headers import Fields, Headers, directives, join_fields, without
 from wsdm_adapt.http.outcomes import Skip
 
 MAX_PAGE_BYTES = 8 * 2**20
@@ -49,7 +49,8 @@ class Terms:
         self.hides_referer_paths = policy in ("origin", "strict-origin")
         self.is_private = caching.is_private(fields)
         self.shared_until = caching.shared_until(fields)
-        self.made_private = caching.Privatiser(fields).rewrite
+        self.private_lines = caching.private_lines(fields)
+        self.unfit_for_private = caching.unfit_for_private(fields)
 
 
 def _refusal(media_type: str, charset: str, fields: Fields) -> Skip | None:
@@ -79,16 +80,15 @@ def _terms(names: tuple[str, ...], *values: str) -> Terms:
 
 
 class ResponseHead:
-    # Known once `refusal` has found none.
-    coding: Coding | None = None
-    length: int | None = None
-
     def __init__(self, status: int, headers: Headers) -> None:
         self.status = status
         self.headers = headers
         self.fields = fields = join_fields(headers)
         names = _term_names(*fields)
         self.terms = _terms(names, *map(fields.get, names))
+        # Known once `refusal` has found none.
+        self.coding: Coding | None = None
+        self.length: int | None = None
 
     def refusal(self) -> Skip | None:
         """Why the body must be left alone, if it must."""
@@ -108,3 +108,20 @@ class ResponseHead:
             if self.length > MAX_PAGE_BYTES:
                 return Skip.TOO_LARGE
         return Skip.OPTED_OUT if terms.opts_out else None
+
+    def made_private(self) -> Headers:
+        """The headers for one visitor's eyes."""
+        return without(self.headers, self.terms.unfit_for_private) + self.terms.private_lines
+
+    def with_block(self, length: int, *, is_private: bool) -> Headers:
+        """The headers for a body that has gained a block. Its ETag no longer names exact bytes."""
+        dropped = self.terms.unfit_for_private if is_private else ()
+        headers = []
+        for name, value in self.headers:
+            key = name.lower()
+            if key == "content-length":
+                headers.append((name, str(length)))
+            elif not (key in dropped or key == "accept-ranges"):
+                is_strong_tag = key == "etag" and not value.startswith("W/")
+                headers.append((name, f"W/{value}" if is_strong_tag else value))
+        return headers + self.terms.private_lines if is_private else headers

@@ -41,10 +41,13 @@ class Findings(NamedTuple):
     language: str = ""
 
 
+NO_FINDINGS = Findings()
+
+
 class State(NamedTuple):
     """All that is known of the bytes that have been settled."""
 
-    findings: Findings = Findings()
+    findings: Findings = NO_FINDINGS
     # One of `tokens.INSIDE`, or nothing.
     inside: str = ""
     # The name of the element that gets the block, once it has been opened.

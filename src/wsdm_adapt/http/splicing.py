@@ -10,7 +10,7 @@ from xxhash import xxh3_128_digest
 
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.places import Place
-from wsdm_adapt.http.scanner import State, scan
+from wsdm_adapt.http.scanner import NO_FINDINGS, State, scan
 
 # A view of bytes, where that spares copying a page.
 Piece = bytes | memoryview
@@ -18,6 +18,7 @@ Piece = bytes | memoryview
 # An unfinished tag is read again with each chunk. Past this many bytes of that, we give up.
 MAX_REREAD = 16 * 2**20
 _LONG_TAG = 64
+_START = State()
 
 # Most pages, and most chunks of a streamed one, are served many times unchanged, and a digest
 # costs a fiftieth of a scan. Short chunks would only crowd out the others.
@@ -40,14 +41,12 @@ def _scan_or_recall(place: Place, state: State, text: bytes, last: bool) -> tupl
 
 
 class Splitter:
-    # Defaults on the class, because one is made for every page view.
-    _state = State()
-    findings = _state.findings
-    held: bytes | bytearray = b""
-    _reread = 0
-
     def __init__(self, place: Place) -> None:
         self._place = place
+        self._state = _START
+        self.findings = NO_FINDINGS
+        self.held: bytes | bytearray = b""
+        self._reread = 0
 
     def feed(self, chunk: bytes, last: bool) -> tuple[Piece, Piece | None]:
         """The bytes that may go on, and, if the place is among them, the bytes after it."""

@@ -13,7 +13,8 @@ from wsdm_adapt.engine.block.maker import Block
 from wsdm_adapt.engine.block.markup import Link
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.body import PageBody
-from wsdm_adapt.http.headers import Headers, for_changed_body, without_validators
+from wsdm_adapt.http.caching import VALIDATORS
+from wsdm_adapt.http.headers import Headers, without
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.http.requests import is_fragment
 from wsdm_adapt.http.responses import ResponseHead
@@ -26,27 +27,29 @@ from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.visit import Answer, Visit
 from wsdm_adapt.model import Page
 
+# A GET would contradict these.
+_UNKNOWN_TO_HEAD = {"content-length", "accept-ranges", *VALIDATORS}
+
 
 class Exchange:
-    # Defaults on the class, because one is made for every page view.
-    headers: Headers | None = None
-    is_open = True
+    # Set by `begin`.
     _head: ResponseHead
-    _body: PageBody | None = None
-    _visit: Visit | None = None
-    _answer: Answer | None = None
-    _has_left = False
-    _host_renders_links = False
-    # The personal block, if the host took its links before the response was known.
-    _preview: Block | None = None
-    # Our own share of the response's time so far.
-    _seconds = 0.0
 
     def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
+        self.headers: Headers | None = None
+        self.is_open = True
         self._gateway = gateway
         self._snapshot = snapshot
         self._page = page
         self._request = request
+        self._visit: Visit | None = None
+        self._body: PageBody | None = None
+        self._answer: Answer | None = None
+        self._has_left = self._host_renders_links = False
+        # The personal block, if the host took its links before the response was known.
+        self._preview: Block | None = None
+        # Our own share of the response's time so far.
+        self._seconds = 0.0
 
     def visit(self) -> Visit:
         """Made when first needed: most skipped responses need none of the request's headers."""
@@ -160,19 +163,20 @@ class Exchange:
             self._decide(Findings())
 
     def _describe_get(self) -> None:
-        """The answer to HEAD cannot know the length, and so must not state one."""
+        """The answer to HEAD."""
         gateway, head = self._gateway, self._head
         gateway.engine.count(Skip.METHOD)
-        self.headers = without_validators(for_changed_body(head.headers, None))
         is_personal = self.visit().obstacle(head.terms) is None
-        if self._preview or (is_personal and not stays_cacheable(gateway, head.terms)):
-            self.headers = head.terms.made_private(self.headers)
+        is_private = self._preview or (is_personal and not stays_cacheable(gateway, head.terms))
+        self.headers = without(
+            head.made_private() if is_private else head.headers, _UNKNOWN_TO_HEAD
+        )
         self._has_left = True
 
     def _leave_as_it_is(self) -> None:
         self._has_left, self._answer = True, None
         # The one change to a skipped response: it may show the links that the host took.
-        self.headers = self._head.terms.made_private(self._head.headers) if self._preview else None
+        self.headers = self._head.made_private() if self._preview else None
 
     def _give_up(self) -> bytes:
         body, self._body = self._body, None
@@ -188,7 +192,7 @@ class Exchange:
             self._skip(body.refusal or Skip.NOT_A_DOCUMENT)
             return self._give_up()
         if self._preview:
-            self._head = ResponseHead(200, self._head.terms.made_private(self._head.headers))
+            self._head = ResponseHead(200, self._head.made_private())
         answer = self._decide(body.findings)
         if body.refusal:
             # The view counts, and the page is still read for its title.
@@ -196,20 +200,21 @@ class Exchange:
             self._leave_as_it_is()
             return body.release(None)
 
-        self._answer = answer
-        outcome, gains_block = self._outcome(answer, body.findings)
+        self._answer, head = answer, self._head
+        outcome: Served | Skip = answer.outcome()
+        gains_block = bool(answer.block.html or answer.controls) and not self._host_renders_links
+        if fitting.is_left_with_no_links(self.visit(), answer.block, head.terms, body.findings):
+            outcome, gains_block = Skip.OTHER_LANGUAGE, False
         sent = body.release(self._block_html if gains_block else None)
-        headers = self._head.headers
         if gains_block:
-            headers = for_changed_body(headers, len(sent))
+            headers = head.with_block(len(sent), is_private=answer.is_private)
             if gateway.prefetches:
                 headers.append(rules_header(self._snapshot))
-        if answer.is_private:
-            headers = self._head.terms.made_private(headers)
-            if answer.cookie:
-                headers.append(answer.cookie)
-        if gains_block or answer.is_private or self._preview:
             self.headers = headers
+        elif answer.is_private or self._preview:
+            self.headers = head.made_private()
+        if answer.cookie and self.headers:
+            self.headers.append(answer.cookie)
         self._has_left = True
         gateway.engine.count(outcome)
         return sent
@@ -226,14 +231,6 @@ class Exchange:
         ):
             return answer_page(visit, self._head)
         return visit.answer(terms)
-
-    def _outcome(self, answer: Answer, findings: Findings) -> tuple[Served | Skip, bool]:
-        """What to count the response as, and whether anything is added to its body."""
-        outcome, may_add = answer.outcome(), not self._host_renders_links
-        if not answer.block.html:
-            return outcome, may_add and answer.controls is not None
-        block = fitting.in_its_language(self.visit(), answer.block, self._head.terms, findings)
-        return (outcome, may_add) if block.html else (Skip.OTHER_LANGUAGE, False)
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""

@@ -8,20 +8,20 @@ from wsdm_adapt.text.page import language_tag
 
 
 def block_html(visit: Visit, answer: Answer, terms: Terms, findings: Findings) -> bytes:
-    block, origin = in_its_language(visit, answer.block, terms, findings), ""
+    block, origin = answer.block, ""
+    if terms.varies_by_language or visit.snapshot.corpus.editions.count:
+        block = _in_its_language(visit, block, terms, findings)
     if findings.has_base:
         origin, language = visit.page.origin, _language(visit, terms, findings)
         block = visit.gateway.engine.blocks.with_origin(block, origin, language)
     return answer.controls(block, origin) if answer.controls else block.html
 
 
-def in_its_language(visit: Visit, block: Block, terms: Terms, findings: Findings) -> Block:
-    """It may be left with no links."""
-    if visit.snapshot.corpus.editions or is_in_other_language(visit, terms, findings):
-        language = _language(visit, terms, findings)
-        if language and block.html:
-            return visit.gateway.engine.blocks.in_language(visit.snapshot, block, language)
-    return block
+def is_left_with_no_links(visit: Visit, block: Block, terms: Terms, findings: Findings) -> bool:
+    """Whether the block has links, but none to a page that is known in this language."""
+    if (terms.varies_by_language or visit.snapshot.corpus.editions.count) and block.html:
+        return not _in_its_language(visit, block, terms, findings).html
+    return False
 
 
 def is_in_other_language(visit: Visit, terms: Terms, findings: Findings) -> bool:
@@ -30,6 +30,14 @@ def is_in_other_language(visit: Visit, terms: Terms, findings: Findings) -> bool
         return False
     known = visit.snapshot.model.languages[visit.page.node].partition("-")[0].lower()
     return known not in ("", findings.language.partition("-")[0])
+
+
+def _in_its_language(visit: Visit, block: Block, terms: Terms, findings: Findings) -> Block:
+    if visit.snapshot.corpus.editions.count or is_in_other_language(visit, terms, findings):
+        language = _language(visit, terms, findings)
+        if language and block.html:
+            return visit.gateway.engine.blocks.in_language(visit.snapshot, block, language)
+    return block
 
 
 def _language(visit: Visit, terms: Terms, findings: Findings) -> str:

@@ -57,9 +57,6 @@ class Answer:
 
 
 class Visit:
-    # The class that the host has assigned to the visitor.
-    audience: str | None = None
-
     def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
         self.gateway = gateway
         self.snapshot = snapshot
@@ -67,6 +64,8 @@ class Visit:
         self.request = request
         self.fields = request.read_fields()
         self.is_bot = is_bot(self.fields.get("user-agent", ""))
+        # The class that the host has assigned to the visitor.
+        self.audience: str | None = None
         self._engine = gateway.engine
         self._now = gateway.engine.clock()
 

@@ -126,14 +126,12 @@ class _Responder:
     those would make the server send headers that we have not yet chosen.
     """
 
-    _result: Iterable[bytes] = ()
-    _write: Write | None = None
-    _is_feeding = False
-    _has_begun = False
-
     def __init__(self, exchange: Relay, start_response: StartResponse) -> None:
         self._exchange = exchange
         self._start_response = start_response
+        self._result: Iterable[bytes] = ()
+        self._write: Write | None = None
+        self._is_feeding = self._has_begun = False
 
     def call(self, app: WSGIApplication, environ: WSGIEnvironment) -> Iterable[bytes]:
         is_get = environ["REQUEST_METHOD"] == "GET"

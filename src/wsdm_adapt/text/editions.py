@@ -15,9 +15,7 @@ class Editions:
         self._nodes = bundle["nodes"]
         self._languages = PackedStrings(bundle, "languages")
         self._titles = PackedStrings(bundle, "titles")
-
-    def __bool__(self) -> bool:
-        return bool(len(self._nodes))
+        self.count = len(self._nodes)
 
     def titles_of(self, node: int) -> dict[str, str]:
         """By language. Empty for a page that has been seen in only one."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -91,7 +92,7 @@ class Editorial:
         for place, offer in enumerate(offers, 1):
             standing = min(standing, offer.score) if offer.score > 0 else min(standing, 1 / place)
             factor = self.boost(offer.node)
-            ranked.append((standing * factor, offer._replace(score=offer.score * factor)))
+            ranked.append((standing * factor, replace(offer, score=offer.score * factor)))
         return [offer for _, offer in sorted(ranked, key=lambda pair: -pair[0])]
 
 

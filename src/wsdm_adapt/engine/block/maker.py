@@ -115,8 +115,9 @@ class BlockMaker:
         allowed = snapshot.offerable.where(page.origin, language)
         chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
         titles, translate, fields = snapshot.model.titles, self._into(language), []
-        for target, (node, score, reason, emphasis) in chosen.items():
-            fields.append((target.url, titles[node], score, translate(reason), emphasis))
+        for target, offer in chosen.items():
+            title, reason = titles[offer.node], translate(offer.reason)
+            fields.append((target.url, title, offer.score, reason, offer.emphasis))
         return tuple(chosen), fields
 
     def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> list[Link]:
