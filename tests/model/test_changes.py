@@ -108,6 +108,8 @@ def test_any_changes_keep_the_model_whole_and_its_origin_untouched(tmp_path):
         for node in range(model.size):
             assert model.links_from(node) == [link for link in links if link.source == node]
             assert model.links_to(node) == [link for link in links if link.target == node]
+            between = [link for link in links if (link.source, link.target) == (0, node)]
+            assert model.links_between(0, node) == between
             homes = [page for page in model.pages if node in model.nodes_on(page)]
             assert homes == ([model.page_of(node)] if model.page_of(node) else [])
         assert all(model.alive[[link.source, link.target]].all() for link in links)

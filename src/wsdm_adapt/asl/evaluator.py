@@ -68,8 +68,8 @@ class Evaluator(Expressions):
         return members
 
     def _block(self, tree: s.Block) -> Action:
-        rules = [self.rule(rule) for rule in tree.rules]
-        steps = len(rules)
+        rules = [rule for rule in map(self.rule, tree.rules) if rule is not _nothing]
+        steps = len(tree.rules)
 
         def block(run: Run, variables: Variables) -> None:
             try:

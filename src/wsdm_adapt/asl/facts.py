@@ -20,6 +20,8 @@ OFFER = "+"
 MONITOR = "!"
 # The cell in which a session keeps the audience class that the host gave it.
 ASSIGNED_CLASS = "@audience"
+# The facts that can emphasise a link.
+EMPHASIS = "emphasis", DECLARED + "emphasis"
 
 Key: TypeAlias = tuple[Any, ...]
 
@@ -116,6 +118,7 @@ def groups_of(key: Key) -> Iterator[Hashable]:
     (MONITOR, event)     the monitors of an event
     (event, target)      those on one target, or on None if they match any
     node                 the cells and monitors of the permanent links that leave it
+    (EMPHASIS, node)     those of them that can emphasise such a link
     session              its session links, with their cells and monitors
     """
     if key[0] == MONITOR:
@@ -126,6 +129,8 @@ def groups_of(key: Key) -> Iterator[Hashable]:
     for part in key[1:]:
         if type(part) is PermanentLink:
             yield part.source
+            if key[0] in EMPHASIS:
+                yield EMPHASIS, part.source
         elif type(part) is SessionLink:
             yield part.session
         elif type(part) is Session and key[0] != MONITOR:

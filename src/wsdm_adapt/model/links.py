@@ -78,11 +78,17 @@ class LinkTable:
         types = map(LINK_TYPES.__getitem__, self.codes[rows].tolist())
         return map(Link, types, self.source[rows].tolist(), self.target[rows].tolist())
 
+    def rows_between(self, source: int, target: int) -> dict[LinkType, int]:
+        """The row of each link from the one to the other."""
+        leaving, entering = self.by_source.of(source), self.by_target.of(target)
+        if len(leaving) < len(entering):
+            rows = leaving[self.target.take(leaving) == target]
+        else:
+            rows = entering[self.source.take(entering) == source]
+        return {LINK_TYPES[self.codes[row]]: row for row in rows.tolist()}
+
     def row_of(self, link: Link) -> int | None:
-        rows = min(self.by_source.of(link.source), self.by_target.of(link.target), key=len)
-        between = rows[(self.source[rows] == link.source) & (self.target[rows] == link.target)]
-        code = TYPE_CODES[link.type]
-        return next((row for row in between.tolist() if self.codes[row] == code), None)
+        return self.rows_between(link.source, link.target).get(link.type)
 
     def text(self, row: int) -> str:
         position = int(self._text_rows[row])

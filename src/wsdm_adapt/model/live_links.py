@@ -45,6 +45,11 @@ class LiveLinks:
     def entering(self, node: int) -> list[Link]:
         return [*self._remaining(self.table.by_target.of(node)), *self._added_to.get(node, ())]
 
+    def between(self, source: int, target: int) -> list[Link]:
+        listed = (Link(kind, source, target) for kind in self.table.rows_between(source, target))
+        added = (link for link in self._added_from.get(source, ()) if link.target == target)
+        return [*(link for link in listed if link not in self._removed), *added]
+
     def new_from(self, node: int) -> tuple[Link, ...]:
         """A link that was removed and added again has only moved, so it is not among these."""
         links = self._added_from.get(node, ())

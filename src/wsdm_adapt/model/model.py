@@ -141,6 +141,9 @@ class Model:
     def links_to(self, node: int, type: LinkType | None = None) -> list[Link]:
         return _of_type(self._links.entering(node), type)
 
+    def links_between(self, source: int, target: int) -> list[Link]:
+        return self._links.between(source, target)
+
     def added_links_from(self, node: int) -> tuple[Link, ...]:
         """The links that a policy made, which the host's own page therefore lacks."""
         return self._links.new_from(node)

@@ -12,7 +12,8 @@ when load on node do begin
   # A type of its own, so that a recommender beside this policy does not clear its link.
   clearSessionLinks(processLogic, me);
   # Sessions include imported ones; loads include visitors who have no session.
-  if node.guideLoads >= guideMinimum OR length(readers(Sessions, node)) >= guideMinimum then
+  if node.guideLoads >= guideMinimum
+      OR length(Sessions[FILTER ON s: node[s].views > 0]) >= guideMinimum then
     forEach next in recommended("transitions", 1):
       if score("transitions", next) >= guideShare then begin
         addSessionLink(processLogic, me, node, next) as step;

@@ -79,7 +79,7 @@ def test_a_long_trigger_holds_up_neither_views_nor_cells(tmp_path):
         when 1 minutes do begin
           Many := {};
           forEach a in Nodes b in Nodes c in Nodes: Many := Many + length(Many);
-          forEach a in Many b in Many c in Many d in Many: x := text(a)
+          forEach a in Many b in Many c in Many: deleteLink(nA, node("/a"), node("/b"))
         end"""
     with serving_policy(tmp_path, policy, workers=2) as site:
         site.sync(60)
@@ -90,6 +90,24 @@ def test_a_long_trigger_holds_up_neither_views_nor_cells(tmp_path):
         assert site.alerts == ["4"]
         assert len(stored_trails(site.config)) == 2
         assert site.warnings == []
+
+
+def test_a_long_triggers_count_adds_to_one_that_a_request_made_meanwhile(tmp_path):
+    policy = """
+        when load on node("/a") do website.score := website.score + 1
+        when 1 minutes do begin
+          website.score := website.score + 1;
+          Many := {};
+          forEach a in Nodes b in Nodes c in Nodes: Many := Many + length(Many);
+          forEach a in Many b in Many: deleteLink(nA, node("/a"), node("/b"))
+        end
+        when 2 minutes do alert(website.score)"""
+    with serving_policy(tmp_path, policy) as site:
+        site.sync(60)
+        site.visitor().browse("/", "/a")
+        site.sync(60)
+        eventually(lambda: site.sync() or site.alerts)
+        assert site.alerts == ["2"]
 
 
 def test_a_changed_file_replaces_monitors_and_keeps_cells(tmp_path, either_store):

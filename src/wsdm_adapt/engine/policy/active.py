@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR, Key
 from wsdm_adapt.asl.interpreter import Handler
-from wsdm_adapt.asl.natives.elements import current_session
+from wsdm_adapt.asl.natives.elements import current_session, link_value
 from wsdm_adapt.asl.run import PendingLinks, SiteData
 from wsdm_adapt.asl.syntax import Monitor
 from wsdm_adapt.asl.values import THROWAWAY, Element, Node, PermanentLink, Session, SessionLink
@@ -152,8 +152,9 @@ class ActivePolicy:
             offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
             run.writes |= offered.facts
             run.pending_links, run.has_registered = offered.pending_links, True
-            for kind in offered.pending_links:
-                offers.write_out(run, kind)
+            for kind, batch in offered.pending_links.items():
+                if any(node in model.nodes_on(page) for node, _, _ in batch.picks):
+                    offers.write_out(run, kind)
         sources, targets = _nodes_on(model, source), _nodes_on(model, page)
         held = run.links_of(current_session(run))
         return links + [link for link in held if link.source in sources and link.target in targets]
@@ -177,13 +178,11 @@ class ActivePolicy:
 
 
 def _permanent_links(model: Model, source: Page, page: Page) -> list[PermanentLink]:
-    ids = model.node_ids
     return [
-        PermanentLink(kind, Node(ids[start]), Node(ids[end]))
+        link_value(model, link)
         for start in model.nodes_on(source)
         for end in model.nodes_on(page)
-        for kind in LinkType
-        if model.linked(kind, start, end)
+        for link in model.links_between(start, end)
     ]
 
 

@@ -5,13 +5,11 @@ from itertools import chain, islice, starmap
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Run
-from wsdm_adapt.asl.facts import DECLARED
+from wsdm_adapt.asl.facts import EMPHASIS
 from wsdm_adapt.asl.natives.elements import current_session, link_value
 from wsdm_adapt.asl.values import Node, PermanentLink, SessionLink
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.model import Page
-
-_EMPHASIS = ("emphasis", DECLARED + "emphasis")
 
 
 class _Placed(NamedTuple):
@@ -46,9 +44,10 @@ def suggestions(run: Run, page: Page, with_added: bool) -> Iterable[Suggestion]:
 
 def emphasised_targets(run: Run, node: Node) -> Collection[int]:
     """The targets of the node's permanent links whose `emphasis` cell is above 0."""
-    if node not in run.facts.groups and not run.writes:
+    group = EMPHASIS, node
+    if group not in run.facts.groups and not run.writes:
         return ()
-    owners = [key[1] for key in (*run.facts.keys_in(node), *run.writes) if key[0] in _EMPHASIS]
+    owners = [key[1] for key in (*run.facts.keys_in(group), *run.writes) if key[0] in EMPHASIS]
     links = [owner for owner in owners if type(owner) is PermanentLink and owner.source == node]
     return {
         run.index_of(link.target)
