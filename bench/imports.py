@@ -1,21 +1,24 @@
-"""How fast sessions and access logs are imported: python -m bench.imports [SESSIONS] [PAGES]
+"""How fast sessions and access logs are imported: python -m bench.imports [DATA]
 
 Each figure is a whole command in a new process, start-up and the rebuilt caches included.
 """
 
+import argparse
 import csv
+import gzip
 import json
-import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.synthetic import write_site
 
+SESSIONS, PAGES = 100_000, 2_000
+BUDGETS = {"sessions": 200_000, "log": 40_000}
 AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:{0}.0) Gecko/20100101 Firefox/{0}.0"
 
 
@@ -47,36 +50,62 @@ def log_lines(path: Path, as_json: bool) -> Iterator[str]:
         yield json.dumps(fields) if as_json else combined.format(*fields.values())
 
 
-def measure(label: str, kind: str, lines: Iterator[str], config: Path) -> None:
-    path = config.with_name("input")
-    with path.open("w") as file:
-        count = sum(file.write(line + "\n") > 0 for line in lines)
-    config.write_text(f'[site]\nsitemap = "sitemap.xml"\n[store]\nurl = "{label}.db"\n')
-    command = [Path(sys.executable).with_name("wsdm-adapt"), "import", kind, path, "-c", config]
-    for turn in ("first", "again"):
-        start, busy_before = time.perf_counter(), busy_seconds()
-        subprocess.run(command, check=True, capture_output=True)
-        seconds, busy = time.perf_counter() - start, busy_seconds() - busy_before
-        print(
-            f"{label:13} {turn}  {count:,} lines in {seconds:5.1f} s: {count / seconds:7,.0f} a"
-            f" second, {count / busy:7,.0f} a CPU second"
-        )
+def write(path: Path, lines: Iterable[str]) -> Path:
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "wt") as file:
+        file.writelines(line + "\n" for line in lines)
+    return path
 
 
-def busy_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def main(sessions: int = 100_000, pages: int = 2_000) -> None:
+def measure(label: str, kind: str, path: Path, sitemap: Path) -> None:
     with TemporaryDirectory() as folder:
-        config = write_site(Path(folder), sessions, pages)
-        source = config.with_name("sessions.csv")
-        measure("CSV, Unix", "sessions", iter(source.read_text().splitlines()), config)
-        measure("CSV, ISO", "sessions", iso_rows(source), config)
-        measure("Combined log", "log", log_lines(source, as_json=False), config)
-        measure("JSON log", "log", log_lines(source, as_json=True), config)
+        config = Path(folder, "adapt.toml")
+        config.write_text(f'[site]\nsitemap = "{sitemap}"\n')
+        rates = []
+        for turn in ("first", "again"):
+            started = time.perf_counter()
+            report = json.loads(run("import", kind, path, "-c", config, "--json"))
+            seconds, count = time.perf_counter() - started, report.get("rows") or report["lines"]
+            rates.append(f"{turn} {seconds:5.2f} s, {count / seconds:7,.0f} a second")
+    print(f"{label:22} {count:9,} lines: {'; '.join(rates)}; budget {BUDGETS[kind]:,}", flush=True)
+
+
+def run(*arguments: str | Path) -> bytes:
+    command = [Path(sys.executable).with_name("wsdm-adapt"), *arguments]
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def measure_simulated(folder: Path) -> None:
+    write_site(folder, SESSIONS, PAGES)
+    source, sitemap = folder / "sessions.csv", folder / "sitemap.xml"
+    for label, kind, name, lines in [
+        ("CSV, Unix", "sessions", "unix.csv", source.read_text().splitlines()),
+        ("CSV, Unix, gzipped", "sessions", "unix.csv.gz", source.read_text().splitlines()),
+        ("CSV, ISO", "sessions", "iso.csv", iso_rows(source)),
+        ("CSV, ISO, gzipped", "sessions", "iso.csv.gz", iso_rows(source)),
+        ("Combined log", "log", "combined.log", log_lines(source, as_json=False)),
+        ("JSON log", "log", "json.log", log_lines(source, as_json=True)),
+    ]:
+        measure(label, kind, write(folder / name, lines), sitemap)
+
+
+def measure_real(data: Path, folder: Path) -> None:
+    for name in ("wikispeedia", "shop"):
+        measure(name, "sessions", data / name / "train.csv.gz", data / name / "sitemap.xml.gz")
+    log, sitemap = data / "logs" / "nasa-common.log.gz", folder / "nasa.xml"
+    run("import", "log", log, "--write-sitemap", sitemap)
+    measure("NASA log", "log", log, sitemap)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, help="the folder of public data sets")
+    data = parser.parse_args().data
+    with TemporaryDirectory() as folder:
+        measure_simulated(Path(folder))
+        if data:
+            measure_real(data.resolve(), Path(folder))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

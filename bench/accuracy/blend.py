@@ -10,8 +10,9 @@ from pathlib import Path
 from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.evaluate import evaluate, report
+from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.advisors import baseline, configured, through_engine
+from wsdm_adapt.evaluate.evaluation import evaluate
 from wsdm_adapt.evaluate.measures import HEADLINES, shares_of
 from wsdm_adapt.evaluate.plots import line_plot
 from wsdm_adapt.evaluate.replay import Advisor, replay

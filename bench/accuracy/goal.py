@@ -8,7 +8,8 @@ from bench.accuracy.sites import Site, arguments, load_manual, load_wikispeedia
 from wsdm_adapt import Engine
 from wsdm_adapt.cli.common import print_table
 from wsdm_adapt.cli.main import main as command
-from wsdm_adapt.evaluate import evaluate, report
+from wsdm_adapt.evaluate import report
+from wsdm_adapt.evaluate.evaluation import evaluate
 from wsdm_adapt.recommend.goal.classifier import compare
 from wsdm_adapt.recommend.goal.recommenders import MODELS
 from wsdm_adapt.recommend.goal.searches import Visit

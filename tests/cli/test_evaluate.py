@@ -120,7 +120,8 @@ def test_the_report_is_one_file_in_which_names_stay_text(config, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["blnd"], "blnd"),
+        (["blnd"], "Error: 'blnd' is neither"),
+        (["knn:kk=2"], "Error: no policy in use declares 'kk'"),
         (["knn:k"], "knn:k=20"),
         (["blend:aim=far"], "aim"),
         (["--hold-out", 81], "the store has 80"),

@@ -1,19 +1,16 @@
 """`wsdm-adapt crawl`."""
 
-from collections import defaultdict
 from typing import Any
 
 import click
 
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
-from wsdm_adapt.cli.index import skip_lines, skip_report
+from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.ingest.crawl.spider import Spider
-from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.store import open_store, other_sites
-from wsdm_adapt.text.page import clean
 from wsdm_adapt.text.site_index import pack_site
 
 
@@ -52,24 +49,24 @@ def command(names: tuple[str, ...], config: Config, as_json: bool) -> None:
 def _crawl(config: Config, name: str, is_quiet: bool) -> dict[str, Any]:
     limits = config.other_sites
     spider = Spider(limits.crawl[name], limits.max_pages, limits.max_minutes * 60, is_action)
-    skipped: defaultdict[str, Tally] = defaultdict(Tally)
+    skipped = Skipped()
     pages = []
     with progress(name) as advance:
         for url, result in spider:
             advance(1)
             if isinstance(result, AdaptError):
-                skipped[clean(str(result), 200)].add(url)
+                skipped.add(url, str(result))
             else:
                 pages.append((url, result))
-    lines = skip_lines(skipped)
-    if spider.stopped_by:
-        lines.append(f"Stopped at the limit of {spider.stopped_by}.")
+    notes = [f"Stopped at the limit of {spider.stopped_by}."] if spider.stopped_by else []
     if not pages:
-        raise AdaptError("\n".join(["No page could be read.", *lines]))
+        raise skipped.as_error(*notes)
     packed = pack_site(pages)
     with open_store(config) as db:
         other_sites.save_index(db, limits.crawl[name], packed)
     if not is_quiet:
-        click.echo("\n".join([f"{name}: indexed {counted(len(pages), 'page')}.", *lines]))
+        click.echo(f"{name}: indexed {counted(len(pages), 'page')}.")
+        for line in skipped.lines() + notes:
+            click.echo(line)
     stopped_by = spider.stopped_by or None
-    return {"site": name, "pages": len(pages), "stopped_by": stopped_by, **skip_report(skipped)}
+    return {"site": name, "pages": len(pages), "stopped_by": stopped_by, **skipped.as_json()}

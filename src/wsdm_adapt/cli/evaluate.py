@@ -1,5 +1,6 @@
 """`wsdm-adapt evaluate`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -9,11 +10,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
-from wsdm_adapt.cli.importing import (
-    CsvOptions,
-    csv_options,
-    report_unmatched,
-)
+from wsdm_adapt.cli.importing import CsvOptions, csv_options, report_unmatched
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine, load_model
 from wsdm_adapt.engine.archive.archive import Archive
@@ -21,14 +18,17 @@ from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.engine.archive.training import WEIGHTS
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.evaluate import Evaluation, evaluate, report
-from wsdm_adapt.evaluate.advisors import configured
-from wsdm_adapt.evaluate.split import as_segment, hold_out_given, hold_out_newest
+from wsdm_adapt.evaluate import report
+from wsdm_adapt.evaluate.advisors import configured, may_use_blend
+from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate
+from wsdm_adapt.evaluate.plain import as_plain
+from wsdm_adapt.evaluate.split import Split, as_segment, hold_out_given, hold_out_newest
 from wsdm_adapt.history import Segment
+from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import BASELINES
 from wsdm_adapt.recommend.training import Past, train
 from wsdm_adapt.store import open_store, settings
-from wsdm_adapt.store.traffic import TrafficReader
+from wsdm_adapt.store.traffic import Traffic, TrafficReader
 
 
 @click.command("evaluate")
@@ -69,24 +69,14 @@ def command(
         raise click.UsageError("Give either --test or --hold-out.")
     if html:
         _check_report_path(html)
-    rivals = {name: configured(config, name) for name in policies if name not in BASELINES}
-    rivals = rivals or {" + ".join(config.policy.use): config}
     sitemap = load_model(config)
-    # A mistake in a policy should show before the long work, not after it.
-    blank = Archive.blank(sitemap)
-    for rival in rivals.values():
-        Engine.from_archive(rival, blank)
+    rivals = _rivals(config, sitemap, policies)
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
         corpus = build_corpus(db, sitemap, analysed=any(map(uses_goal, rivals.values())))
     if test:
-        rows = csv.read(test, sitemap)
-        with redirect_stdout(sys.stderr):
-            report_unmatched(rows.unmatched, "row")
-        split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))
-        if not split.trails:
-            raise AdaptError(f"{test}: no session has two or more of the sitemap's pages.")
+        split = _split_by_file(traffic, sitemap, test, csv)
     else:
         split = hold_out_newest(traffic, sitemap, hold_out)
 
@@ -94,14 +84,17 @@ def command(
         archive = Archive.of(sitemap, corpus, split.known)
     if split.withheld:
         # The stored weights may have been fitted to the very sessions that are now held out.
-        with progress("Training", 1) as advance:
-            known = Segment.build(split.known.paths, sitemap.size, indexed=False)
-            past = Past.of(known, split.known.steps, archive.model, corpus)
-            weights = train(past, None, advance).weights
+        weights = _train(archive, split.known) if any(map(may_use_blend, rivals.values())) else None
     goal_weights, labelling = prepare_goal(config, rivals, archive, split)
     with progress("Replaying", 1) as advance:
         evaluation = evaluate(
-            rivals, archive, weights, split.trails, config.block.links, advance, goal_weights
+            rivals,
+            archive,
+            weights,
+            split.trails,
+            config.block.links,
+            goal_weights=goal_weights,
+            advance=advance,
         )
 
     if html:
@@ -111,11 +104,45 @@ def command(
             raise AdaptError(f"{html}: {error.strerror}.") from None
     if as_json:
         for_goal = {"goal_pages": labelling_as_json(labelling)} if labelling else {}
-        print_json(evaluation.as_json() | for_goal)
+        print_json(as_plain(evaluation) | for_goal)
     else:
         _print(evaluation)
         if labelling:
             print_labelling(labelling)
+
+
+def _rivals(config: Config, sitemap: Model, policies: Sequence[str]) -> dict[str, Config]:
+    """Each is loaded once here, so that a mistake shows before the long work, not after it."""
+    rivals = {name: configured(config, name) for name in policies if name not in BASELINES}
+    rivals = rivals or {" + ".join(config.policy.use): config}
+    blank = Archive.blank(sitemap)
+    for rival in rivals.values():
+        try:
+            Engine.from_archive(rival, blank)
+        except AdaptError as error:
+            if rival is config:
+                raise
+            # The name and the parameters came from the command line, not from that file.
+            place = rf"^{re.escape(str(config.path))}: \[policy[^:]*: "
+            raise AdaptError(re.sub(place, "", str(error))) from None
+    return rivals
+
+
+def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions) -> Split:
+    rows = csv.read(path, sitemap)
+    with redirect_stdout(sys.stderr):
+        report_unmatched(rows.unmatched, "row")
+    split = hold_out_given(traffic, sitemap, as_segment(rows, sitemap))
+    if not split.trails:
+        raise AdaptError(f"{path}: no session has two or more of the sitemap's pages.")
+    return split
+
+
+def _train(archive: Archive, known: Traffic) -> str | None:
+    with progress("Training", 1) as advance:
+        sessions = Segment.build(known.paths, archive.sitemap.size, indexed=False)
+        past = Past.of(sessions, known.steps, archive.model, archive.corpus)
+        return train(past, None, advance).weights
 
 
 def _check_report_path(path: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -20,12 +21,12 @@ from wsdm_adapt.ingest.logs import (
     log_parser,
     peoples_views,
 )
+from wsdm_adapt.ingest.logs.fields import Parser
 from wsdm_adapt.ingest.sitemap import write_urlset
-from wsdm_adapt.ingest.urls import page_at
-from wsdm_adapt.model import Model, host_of, split_address
+from wsdm_adapt.ingest.urls import node_at
+from wsdm_adapt.model import host_of, split_address
 from wsdm_adapt.store import open_store, overlap
-
-_Scanner = Callable[[Callable[[str, str], int]], LogScan]
+from wsdm_adapt.store.imports import Added
 
 _WORDING = {
     Dropped.UNREADABLE: "unreadable",
@@ -39,6 +40,20 @@ _WORDING = {
     Dropped.LIVE: "from periods that the site recorded itself",
     Dropped.STORED: "imported before",
 }
+
+
+class _Logs(NamedTuple):
+    paths: Sequence[str]
+    parse: Parser
+    zone: tzinfo
+    ignored_addresses: Sequence[str]
+
+    def scan(self, page_at: Callable[[str, str], int]) -> LogScan:
+        scan = LogScan(self.parse, page_at, self.zone, self.ignored_addresses)
+        with reading(self.paths) as files:
+            for file in files:
+                scan.read(file)
+        return scan
 
 
 @click.command("log")
@@ -58,13 +73,6 @@ _WORDING = {
     help="Draft a sitemap of the pages in the logs, and import nothing.",
 )
 @click.option("--site", metavar="URL", help="The draft's site, such as https://example.com.")
-@click.option(
-    "--min-visitors",
-    type=click.IntRange(1),
-    default=2,
-    show_default=True,
-    help="How many addresses must have seen a page for the draft to list it.",
-)
 # Not the shared option, which loads the file: a site that needs a draft may have none yet.
 @click.option("-c", "--config", default="adapt.toml", metavar="FILE", help="The configuration.")
 @json_option
@@ -76,7 +84,6 @@ def command(
     zone: tzinfo,
     write_sitemap: Path | None,
     site: str | None,
-    min_visitors: int,
     config: str,
     as_json: bool,
 ) -> None:
@@ -85,26 +92,20 @@ def command(
     Common, Combined and JSON lines need no --format. A FILE may be gzipped, or - for standard
     input. Give all the logs at once, in any order, so that visits which span two stay whole.
     """
-    parse = log_parser(log_format, forwarded_for)
-
-    def scan_logs(number_of: Callable[[str, str], int]) -> LogScan:
-        scan = LogScan(parse, number_of, zone, ignore_address)
-        with reading(files) as sources:
-            for source in sources:
-                scan.read(source)
-        return scan
-
+    logs = _Logs(files, log_parser(log_format, forwarded_for), zone, ignore_address)
     if write_sitemap:
-        _draft(scan_logs, write_sitemap, site, min_visitors, as_json)
+        _draft(logs, write_sitemap, site, as_json)
     elif site:
         raise click.UsageError("--site goes with --write-sitemap.")
     else:
-        _import(scan_logs, load_config(config), as_json)
+        _import(logs, load_config(config), as_json)
 
 
-def _import(scan_logs: _Scanner, config: Config, as_json: bool) -> None:
+def _import(logs: _Logs, config: Config, as_json: bool) -> None:
     model = load_model(config)
-    scan = scan_logs(lambda host, url: _node_at(model, host, url))
+    scan = logs.scan(
+        lambda host, url: node_at(model, f"//{host}{url}" if host in model.hosts else url)
+    )
     hosts = {*model.hosts, *map(host_of, config.site.hosts)}
     visits = form_visits(scan, peoples_views(scan, hosts), config.sessions.idle_seconds)
     with open_store(config) as db:
@@ -113,6 +114,10 @@ def _import(scan_logs: _Scanner, config: Config, as_json: bool) -> None:
     added = store_sessions(config, model, batch)
     scan.dropped[Dropped.LIVE] = int(is_live.sum())
     scan.dropped[Dropped.STORED] = int((~is_live).sum()) - added.views
+    _report(scan, added, as_json)
+
+
+def _report(scan: LogScan, added: Added, as_json: bool) -> None:
     if as_json:
         print_json(
             {
@@ -136,28 +141,18 @@ def _import(scan_logs: _Scanner, config: Config, as_json: bool) -> None:
         click.echo(f"{count:>12,}  {wording[why]}")
 
 
-def _node_at(model: Model, host: str, url: str) -> int:
-    page = page_at(model, f"//{host}{url}" if host in model.hosts else url)
-    return page.node if page else -1
-
-
-def _draft(
-    scan_logs: _Scanner, path: Path, site: str | None, min_visitors: int, as_json: bool
-) -> None:
+def _draft(logs: _Logs, path: Path, site: str | None, as_json: bool) -> None:
     if path.exists():
         raise AdaptError(f"{path} exists already. Name a new file for the draft.")
     origin = (split_address(site) or [""])[0] if site else ""
     if site and not origin:
         raise click.BadParameter("give it as https://example.com.", param_hint="--site")
     draft = SitemapDraft()
-    scan = scan_logs(draft.page_at)
+    scan = logs.scan(draft.page_at)
     origin = origin or likeliest_origin(scan)
-    urls = draft.urls(scan, peoples_views(scan, [host_of(origin)]), min_visitors)
+    urls = draft.urls(scan, peoples_views(scan, [host_of(origin)]))
     if not urls:
-        raise AdaptError(
-            f"In {counted(scan.lines, 'line')}, no page was served to"
-            f" {counted(min_visitors, 'visitor')}. See --min-visitors."
-        )
+        raise AdaptError(f"In {counted(scan.lines, 'line')}, no page was served to two visitors.")
     try:
         with path.open("xb") as file:
             file.write(write_urlset(origin + url for url in urls))

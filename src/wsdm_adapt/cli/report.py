@@ -1,14 +1,14 @@
 """`wsdm-adapt report`."""
 
-import dataclasses
 import time
 
 import click
 
-from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, print_table
 from wsdm_adapt.config import Config
 from wsdm_adapt.evaluate.experiments import GOAL_RATE, MEASURES, ExperimentReport, read_report
-from wsdm_adapt.evaluate.sequential import Estimate
+from wsdm_adapt.evaluate.plain import as_plain
+from wsdm_adapt.evaluate.sequential import Interval
 from wsdm_adapt.http.outcomes import SERVED, SKIPPED
 from wsdm_adapt.store import counts, measures, open_store, views
 
@@ -27,27 +27,19 @@ def command(days: int, config: Config, as_json: bool) -> None:
         experiment = read_report(db, config)
     if as_json:
         stored = {"sessions": sessions, "views": view_count, "anonymous_steps": steps}
-        live = {"responses": responses, "block_clicks": clicks, "experiment": _plain(experiment)}
+        live = {"responses": responses, "block_clicks": clicks, "experiment": as_plain(experiment)}
         print_json(stored | live)
         return
     click.echo(f"Stored: {sessions:,} sessions, {view_count:,} views, {steps:,} anonymous steps.")
     if responses:
-        click.echo(f"\nIn the last {days} days, blocks were clicked {clicks:,} times.")
+        shown = sum(count for outcome, count in responses.items() if outcome in SERVED)
+        served, clicked = counted(shown, "block"), counted(clicks, "time")
+        click.echo(f"\nIn the last {days} days: {served} served, and clicked {clicked}.")
         meanings = SERVED | SKIPPED
         rows = [(f"{n:,}", name, meanings.get(name, "")) for name, n in responses.items()]
         print_table(["Responses", "Outcome", "Meaning"], rows)
     if experiment:
         _print_experiment(experiment)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Estimate):
-        return value._asdict()
-    if dataclasses.is_dataclass(value):
-        return _plain(vars(value))
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list) else value
 
 
 def _print_experiment(report: ExperimentReport) -> None:
@@ -77,7 +69,10 @@ def _print_experiment(report: ExperimentReport) -> None:
     if report.split_is_off:
         click.echo("Warning: the split is off. Visitors are lost unevenly, so trust no verdict.")
     if (needed := report.needed) is None:
-        click.echo(f"How many more visitors are needed will show once {baseline} has a goal rate.")
+        click.echo(
+            f"How many more visitors are needed will show once {baseline} has a goal rate."
+            " If it stays at 0, `wsdm-adapt check` tells whether [goal] pages fit any page."
+        )
         return
     click.echo(
         f"Telling a goal rate of {needed.rate:.1%} from {needed.other_rate:.1%} takes"
@@ -86,7 +81,7 @@ def _print_experiment(report: ExperimentReport) -> None:
     )
 
 
-def _show(measure: str, estimate: Estimate | None, sign: str) -> str:
+def _show(measure: str, estimate: Interval | None, sign: str) -> str:
     if estimate is None:
         return ""
     form = sign + (".1%" if measure == GOAL_RATE else ".2f")

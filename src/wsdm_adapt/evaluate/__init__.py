@@ -1,5 +1,5 @@
-"""Replaying held-out sessions through policies: measures, tests and reports."""
+"""Judging policies, on held-out sessions and in live experiments.
 
-from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate
-
-__all__ = ["Evaluation", "evaluate"]
+An `evaluation` takes the trails that `split` holds out, has each of the `advisors` `replay` them,
+and gives `measures`, their `significance` and a `report`. Live `experiments` rest on `sequential`.
+"""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine, Snapshot
+from wsdm_adapt.engine.policy import read_source
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate.replay import Advisor
 
@@ -18,9 +19,8 @@ def configured(config: Config, written: str) -> Config:
     name, _, settings = written.partition(":")
     if Path(name).suffix == ".asl" and Path(name).exists():
         name = str(Path(name).resolve())
-    is_own = config.resolve(name).resolve() in (
-        config.resolve(u).resolve() for u in config.policy.use
-    )
+    in_use = {config.resolve(each).resolve() for each in config.policy.use}
+    is_own = config.resolve(name).resolve() in in_use
     params = dict(config.policy.params) if is_own else {}
     for setting in filter(None, settings.split(",")):
         key, _, value = map(str.strip, setting.partition("="))
@@ -30,6 +30,12 @@ def configured(config: Config, written: str) -> Config:
             )
         params[key] = _constant(value)
     return config.with_policy([name], params)
+
+
+def may_use_blend(config: Config) -> bool:
+    """Whether the text or the parameters of its policy name that recommender."""
+    texts = [read_source(config, name).text for name in config.policy.use]
+    return any("blend" in str(text) for text in [*texts, *config.policy.params.values()])
 
 
 def _constant(text: str) -> bool | float | str:

@@ -1,7 +1,8 @@
 """Judging policies on held-out sessions, beside the baselines."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Engine
@@ -11,6 +12,7 @@ from wsdm_adapt.evaluate.measures import (
     HEADLINES,
     MEASURES,
     Estimate,
+    Share,
     hits_by_distance,
     measure,
     shares_of,
@@ -42,21 +44,11 @@ class Evaluation(NamedTuple):
     results: list[Result]
     comparisons: list[Comparison]
     friedman_p: dict[str, float]
-    # For the policies that are goal; None if none is.
+    # For the policies that use one of goal's models; None if none does.
     words: WordEvaluation | None
 
     def label(self, key: str) -> str:
         return MEASURES[key][0].format(self.links)
-
-    def as_json(self) -> dict[str, Any]:
-        def plain(value: Any) -> Any:
-            if hasattr(value, "_asdict"):
-                value = value._asdict()
-            if isinstance(value, dict):
-                return {key: plain(each) for key, each in value.items()}
-            return [*map(plain, value)] if isinstance(value, list) else value
-
-        return dict(plain(self))
 
 
 def evaluate(
@@ -65,13 +57,14 @@ def evaluate(
     weights: str | None,
     trails: list[list[int]],
     links: int,
-    advance: Callable[[float], None] = lambda share: None,
+    *,
     goal_weights: Mapping[str, str | None] = {},
+    advance: Callable[[float], None] = lambda share: None,
 ) -> Evaluation:
     """The archive and the weights must know nothing of the trails. Goal's are by policy."""
     engines = {
-        name: Engine.from_archive(each, archive, weights, goal_weights.get(name))
-        for name, each in policies.items()
+        name: Engine.from_archive(config, archive, weights, goal_weights.get(name))
+        for name, config in policies.items()
     }
     advisors = {name: through_engine(engine, links) for name, engine in engines.items()}
     snapshot = next(iter(engines.values())).snapshot
@@ -81,25 +74,26 @@ def evaluate(
         for name, advise in advisors.items()
     }
     shares = {name: shares_of(run) for name, run in runs.items()}
-    names, pages = list(runs), len(archive.sitemap.pages)
+    page_count = len(archive.sitemap.pages)
     return Evaluation(
-        links,
-        archive.session_count,
-        len(trails),
-        sum(len(trail) - 1 for trail in trails),
-        [
-            Result(name, name in BASELINES, measure(run, pages), hits_by_distance(run))
+        links=links,
+        known_sessions=archive.session_count,
+        test_sessions=len(trails),
+        steps=sum(len(trail) - 1 for trail in trails),
+        results=[
+            Result(name, name in BASELINES, measure(run, page_count), hits_by_distance(run))
             for name, run in runs.items()
         ],
-        [
-            Comparison(
-                name,
-                other,
-                {key: difference(shares[name][key], shares[other][key]) for key in HEADLINES},
-            )
-            for place, name in enumerate(policies)
-            for other in names[place + 1 :]
+        comparisons=[
+            _compare(shares, name, other)
+            for name, other in combinations(runs, 2)
+            if name in policies
         ],
-        {key: friedman_p([each[key] for each in shares.values()]) for key in HEADLINES},
-        evaluate_words(engines, runs, trails),
+        friedman_p={key: friedman_p([own[key] for own in shares.values()]) for key in HEADLINES},
+        words=evaluate_words(engines, runs, trails),
     )
+
+
+def _compare(shares: Mapping[str, Mapping[str, Share]], policy: str, other: str) -> Comparison:
+    differences = {key: difference(shares[policy][key], shares[other][key]) for key in HEADLINES}
+    return Comparison(policy, other, differences)

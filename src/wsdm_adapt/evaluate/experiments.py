@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.experiment import labels
 from wsdm_adapt.evaluate import sequential
-from wsdm_adapt.evaluate.sequential import Estimate, Sample
+from wsdm_adapt.evaluate.sequential import Interval, Sample
 from wsdm_adapt.store import Database, trials
 from wsdm_adapt.store.trials import GroupSums
 
@@ -25,27 +25,25 @@ GOAL_RATE, CLICKS, SECONDS, BLOCK_CLICKS = MEASURES = (
 )
 
 
-@dataclass(frozen=True)
-class Measure:
-    estimate: Estimate
+class Measure(NamedTuple):
+    estimate: Interval
     # From the baseline; None for the baseline itself, and where there is nothing to compare.
-    difference: Estimate | None
+    difference: Interval | None
     # "higher", "lower", "no clear difference", or "" with no comparison.
     verdict: str
 
 
-@dataclass(frozen=True)
-class GroupReport:
+class GroupReport(NamedTuple):
     name: str
     planned_share: float
     visitors: int
+    # Of visitors who went on to a second page.
     sessions: int
     # Without those that have no value yet.
     measures: dict[str, Measure]
 
 
-@dataclass(frozen=True)
-class Needed:
+class Needed(NamedTuple):
     """Visitors in each group, to tell `rate` from `other_rate` four times in five."""
 
     rate: float
@@ -56,8 +54,7 @@ class Needed:
     more_visitors: int
 
 
-@dataclass(frozen=True)
-class ExperimentReport:
+class ExperimentReport(NamedTuple):
     groups: list[GroupReport]
     split_is_off: bool
     # None until the baseline has a goal rate to reckon from.
@@ -73,21 +70,14 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
     whole = sum(group.share for group in plan.values())
     alpha = ALPHA / (len(MEASURES) * (len(plan) - 1))
     samples = [_samples(each, group.block) for each, group in zip(sums, plan.values(), strict=True)]
+    baseline = samples[0]
     groups = [
         GroupReport(
-            name,
-            group.share / whole,
-            each.visitors,
-            each.block_clicks.size,
-            {
-                measure: _measure(
-                    sample,
-                    None if own is samples[0] else samples[0].get(measure),
-                    alpha,
-                    most=1 if measure == GOAL_RATE else math.inf,
-                )
-                for measure, sample in own.items()
-            },
+            name=name,
+            planned_share=group.share / whole,
+            visitors=each.visitors,
+            sessions=each.block_clicks.size,
+            measures=_measures(own, {} if own is baseline else baseline, alpha),
         )
         for (name, group), each, own in zip(plan.items(), sums, samples, strict=True)
     ]
@@ -95,15 +85,25 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
 
 
 def _samples(sums: GroupSums, shows_block: bool) -> dict[str, Sample]:
-    reached, seconds = sums.clicks_to_goal.size, sums.milliseconds_to_goal
+    reached, milliseconds = sums.clicks_to_goal.size, sums.milliseconds_to_goal
     samples = {
         GOAL_RATE: Sample.of_counts(sums.visitors, reached, reached),
         CLICKS: Sample.of(*sums.clicks_to_goal),
-        SECONDS: Sample.of(seconds.size, seconds.total / 1e3, seconds.squares / 1e6),
+        SECONDS: Sample.of(milliseconds.size, milliseconds.total / 1e3, milliseconds.squares / 1e6),
     }
     if shows_block:
-        samples[BLOCK_CLICKS] = Sample.of_counts(sums.visitors, *sums.block_clicks[1:])
+        clicks = sums.block_clicks
+        samples[BLOCK_CLICKS] = Sample.of_counts(sums.visitors, clicks.total, clicks.squares)
     return {measure: sample for measure, sample in samples.items() if sample.size}
+
+
+def _measures(
+    own: dict[str, Sample], baseline: dict[str, Sample], alpha: float
+) -> dict[str, Measure]:
+    return {
+        name: _measure(sample, baseline.get(name), alpha, most=1 if name == GOAL_RATE else math.inf)
+        for name, sample in own.items()
+    }
 
 
 def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float) -> Measure:
@@ -121,7 +121,9 @@ def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float)
 
 def _is_split_off(groups: list[GroupReport]) -> bool:
     total = sum(group.visitors for group in groups)
-    for group in groups if total else ():
+    if not total:
+        return False
+    for group in groups:
         share = group.planned_share
         gap = Sample(total, group.visitors / total - share, share * (1 - share))
         if sequential.mean(gap, _SPLIT_ALPHA / len(groups)).excludes_zero:

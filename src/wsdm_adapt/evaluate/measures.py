@@ -48,7 +48,7 @@ class Estimate(NamedTuple):
 
 
 class Share(NamedTuple):
-    """A measure as two sums, kept by session so that sessions can be resampled."""
+    """A measure as sum(part) / sum(whole), with one entry for each session."""
 
     part: Floats
     whole: Floats
@@ -57,14 +57,10 @@ class Share(NamedTuple):
         """None if no step counts toward it."""
         if not self.whole.any():
             return None
-        sums = np.array(
-            [
-                ((times * self.part).sum(), (times * self.whole).sum())
-                for times in _draws(len(self.part))
-            ]
-        )
-        sums = sums[sums[:, 1] > 0]
-        return Estimate.of(self.part.sum() / self.whole.sum(), sums[:, 0] / sums[:, 1])
+        draws = _draws(len(self.part))
+        sums = [((times * self.part).sum(), (times * self.whole).sum()) for times in draws]
+        resampled = np.array([part / whole for part, whole in sums if whole])
+        return Estimate.of(self.part.sum() / self.whole.sum(), resampled)
 
 
 def shares_of(run: Replay) -> dict[str, Share]:
@@ -77,16 +73,16 @@ def shares_of(run: Replay) -> dict[str, Share]:
     def reciprocal(ranks: Ints) -> Floats:
         return (ranks > 0) / np.maximum(ranks, 1)
 
-    far, moves_on, goal_shown = run.clicks_left > 1, run.moves_on > 0, run.goal_rank > 0
+    far, goal_shown = run.clicks_left > 1, run.goal_rank > 0
     # Our link takes one click itself. The earliest block with the goal saves the most.
     saved = np.zeros(run.session[-1] + 1)
     np.maximum.at(saved, run.session, (run.clicks_left - 1) * (far & goal_shown))
     return {
-        "next": share(run.next_rank > 0, moves_on),
+        "next": share(run.next_rank > 0, run.moves_on),
         "goal": share(goal_shown, far),
         "clicks_saved": Share(saved, by_session(run.clicks_left > 0)),
         "last_step": share(goal_shown, run.clicks_left == 1),
-        "next_mrr": share(reciprocal(run.next_rank), moves_on),
+        "next_mrr": share(reciprocal(run.next_rank), run.moves_on),
         "goal_mrr": share(reciprocal(run.goal_rank), far),
         "answered": share(run.links > 0, np.ones_like(far)),
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.arrays import Bools, Floats, Ints
 
 # A trail so far, to the pages of its block, best first.
 Advisor = Callable[[Sequence[int]], list[int]]
@@ -19,10 +19,11 @@ class Replay(NamedTuple):
     # How many clicks remain until the goal is first reached; 0 or less after that.
     clicks_left: Ints
     # Whether the next page is one that the visitor has not seen.
-    moves_on: Ints
+    moves_on: Bools
     # Places in the block from 1, or 0 for a page that is not in it.
     next_rank: Ints
     goal_rank: Ints
+    # How many the block had.
     links: Ints
     seconds: Floats
     # The pages of all blocks, one block after another.
@@ -35,17 +36,30 @@ def replay(
     steps: list[tuple[int, ...]] = []
     seconds: list[float] = []
     shown: list[int] = []
-    for session, trail in enumerate(trails):
-        goal_at = trail.index(trail[-1])
+    for number, trail in enumerate(trails):
+        goal, goal_at = trail[-1], trail.index(trail[-1])
         for seen in range(1, len(trail)):
             started = time.perf_counter()
             block = advise(trail[:seen])
             seconds.append(time.perf_counter() - started)
             shown += block
-            ranks = (
-                block.index(page) + 1 if page in block else 0 for page in (trail[seen], trail[-1])
-            )
-            moves_on = trail.index(trail[seen]) == seen
-            steps.append((session, goal_at - seen + 1, moves_on, *ranks, len(block)))
+            following = trail[seen]
+            ranks = _rank(following, block), _rank(goal, block)
+            is_new = following not in trail[:seen]
+            steps.append((number, goal_at - seen + 1, is_new, *ranks, len(block)))
         advance(1 / len(trails))
-    return Replay._make([*np.array(steps).T, np.array(seconds), np.array(shown, np.int64)])
+    session, clicks_left, moves_on, next_rank, goal_rank, links = np.array(steps).T
+    return Replay(
+        session=session,
+        clicks_left=clicks_left,
+        moves_on=moves_on > 0,
+        next_rank=next_rank,
+        goal_rank=goal_rank,
+        links=links,
+        seconds=np.array(seconds),
+        shown=np.array(shown, np.int64),
+    )
+
+
+def _rank(page: int, block: list[int]) -> int:
+    return block.index(page) + 1 if page in block else 0

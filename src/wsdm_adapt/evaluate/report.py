@@ -1,6 +1,6 @@
 """An evaluation in words and tables, for the terminal and as one HTML file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,11 @@ from wsdm_adapt.evaluate.significance import Difference
 from wsdm_adapt.evaluate.words import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
 
 _NO_VALUE = "n/a"
+# By measure, where three decimals will not do.
+_FORMATS = dict.fromkeys([*OF_WORDS, *OF_PAGE], ".4f") | {
+    "tf_idf_rank": ".0f",
+    "microseconds": ",.0f",
+}
 
 
 class Table(NamedTuple):
@@ -21,12 +26,17 @@ class Table(NamedTuple):
 
 
 def summary(evaluation: Evaluation) -> str:
-    return (
+    lines = [
         f"Held-out sessions: {evaluation.test_sessions:,}. Steps: {evaluation.steps:,}."
-        f" Sessions known to the policies: {evaluation.known_sessions:,}."
-        " Brackets hold 95% intervals. By default, blend and goal pass over the next click, which"
-        " the page links to already: judge them by goal@5 and clicks saved."
-    )
+        f" Sessions known to the policies: {evaluation.known_sessions:,}.",
+        "Brackets hold 95% intervals.",
+    ]
+    if any(result.name.partition(":")[0] in ("blend", "goal") for result in evaluation.results):
+        lines += [
+            "By default, blend and goal pass over the next click, which the page links to already.",
+            f"Judge them by {evaluation.label('goal')} and clicks saved.",
+        ]
+    return "\n".join(lines)
 
 
 def measure_tables(evaluation: Evaluation) -> list[Table]:
@@ -40,10 +50,7 @@ def _word_tables(words: WordEvaluation) -> list[Table]:
     tables = [
         Table(
             ["Policy", *labels.values()],
-            [
-                [name, *(_spell(own[key], ".0f" if "rank" in key else ".4f") for key in labels)]
-                for name, own in words.measures.items()
-            ],
+            [_row(name, measures, labels) for name, measures in words.measures.items()],
         )
         for labels in (OF_WORDS, OF_PAGE)
     ]
@@ -58,19 +65,15 @@ def _word_tables(words: WordEvaluation) -> list[Table]:
 
 
 def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:
-    return Table(
-        ["Policy", *map(evaluation.label, keys)],
-        [
-            [
-                result.name + " (baseline)" * result.is_baseline,
-                *(
-                    _spell(result.measures[key], ",.0f" if key == "microseconds" else ".3f")
-                    for key in keys
-                ),
-            ]
-            for result in evaluation.results
-        ],
-    )
+    rows = [
+        _row(result.name + " (baseline)" * result.is_baseline, result.measures, keys)
+        for result in evaluation.results
+    ]
+    return Table(["Policy", *map(evaluation.label, keys)], rows)
+
+
+def _row(name: str, measures: Mapping[str, Estimate | None], keys: Iterable[str]) -> list[str]:
+    return [name, *(_spell(measures[key], _FORMATS.get(key, ".3f")) for key in keys)]
 
 
 def comparison_table(evaluation: Evaluation) -> Table:
@@ -90,7 +93,9 @@ def _spell(estimate: Estimate | None, form: str) -> str:
 
 
 def _spell_p(p: float | None) -> str:
-    return _NO_VALUE if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    if p is None:
+        return _NO_VALUE
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def _verdict(difference: Difference | None, form: str = "+.3f") -> str:
@@ -116,7 +121,7 @@ def html_report(evaluation: Evaluation) -> str:
         plots=plots,
         by_distance=by_distance,
         comparisons=comparison_table(evaluation),
-        friedman={evaluation.label(key): p for key, p in evaluation.friedman_p.items()},
+        friedman={evaluation.label(key): _spell_p(p) for key, p in evaluation.friedman_p.items()},
         measures=measure_tables(evaluation),
         meanings={evaluation.label(key): meaning for key, (_, meaning) in MEASURES.items()},
     )

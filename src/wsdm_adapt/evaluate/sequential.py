@@ -32,7 +32,7 @@ class Sample(NamedTuple):
         return cls(size, total / size if size else 0, steadied.variance)
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     value: float
     # None while the sample is too small.
     low: float | None = None
@@ -43,28 +43,28 @@ class Estimate(NamedTuple):
         return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
 
 
-def factor(size: float, alpha: float) -> float:
+def _factor(size: float, alpha: float) -> float:
     """What takes the place of 1.96."""
     tuning = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / _TUNED_SIZE
     mixed = size * tuning
     return math.sqrt((mixed + 1) / mixed * math.log((mixed + 1) / alpha**2))
 
 
-def mean(sample: Sample, alpha: float) -> Estimate:
-    return _estimate(sample.mean, [sample], alpha)
+def mean(sample: Sample, alpha: float) -> Interval:
+    return _interval(sample.mean, [sample], alpha)
 
 
-def difference(sample: Sample, baseline: Sample, alpha: float) -> Estimate:
-    return _estimate(sample.mean - baseline.mean, [sample, baseline], alpha)
+def difference(sample: Sample, baseline: Sample, alpha: float) -> Interval:
+    return _interval(sample.mean - baseline.mean, [sample, baseline], alpha)
 
 
-def _estimate(value: float, samples: list[Sample], alpha: float) -> Estimate:
+def _interval(value: float, samples: list[Sample], alpha: float) -> Interval:
     size = min(sample.size for sample in samples)
     if size < FEWEST:
-        return Estimate(value)
+        return Interval(value)
     error = math.sqrt(sum(sample.variance / sample.size for sample in samples))
-    reach = factor(size, alpha) * error
-    return Estimate(value, value - reach, value + reach)
+    reach = _factor(size, alpha) * error
+    return Interval(value, value - reach, value + reach)
 
 
 def size_for_one_look(rate: float, other_rate: float, alpha: float) -> int:
@@ -74,9 +74,10 @@ def size_for_one_look(rate: float, other_rate: float, alpha: float) -> int:
 
 def size_for_any_look(rate: float, other_rate: float, alpha: float) -> int:
     """The same for these intervals, which pay for the freedom to look."""
+    # The factor depends on the size, so the two are worked out in turns until they agree.
     size = _TUNED_SIZE
     for _ in range(20):
-        size = max(_size(rate, other_rate, factor(size, alpha)), FEWEST)
+        size = max(_size(rate, other_rate, _factor(size, alpha)), FEWEST)
     return size
 
 

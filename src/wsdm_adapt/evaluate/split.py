@@ -60,6 +60,7 @@ def hold_out_given(traffic: Traffic, model: Model, given: Segment) -> Split:
     near = np.flatnonzero(np.isin(views.time, times))
 
     def stamps(time: Ints, node: Ints) -> Ints:
+        """One number for each pair of a time and a page."""
         stamp: Ints = times.searchsorted(time) << 32 | page_of[node]
         return stamp
 
@@ -73,5 +74,9 @@ def hold_out_given(traffic: Traffic, model: Model, given: Segment) -> Split:
 
 
 def _without(traffic: Traffic, keys: Ints) -> Traffic:
-    views, paths = (log.select(~np.isin(log.session, keys)) for log in traffic[:2])
-    return Traffic(views, views if traffic.paths is traffic.views else paths, traffic.steps)
+    def rest(log: ViewLog) -> ViewLog:
+        return log.select(~np.isin(log.session, keys))
+
+    views = rest(traffic.views)
+    paths = views if traffic.paths is traffic.views else rest(traffic.paths)
+    return Traffic(views, paths, traffic.steps)

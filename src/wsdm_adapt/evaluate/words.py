@@ -27,6 +27,7 @@ OF_PAGE = {
     "tf_idf_rank": "mean TF-IDF rank",
 }
 PAIRED = ("f", "horizon")
+# The horizon is F times the clicks left, or this penalty if no word matches.
 _NO_MATCH = -0.05
 
 
@@ -103,12 +104,14 @@ class _GoalPage:
         self._rank: Floats = 1.0 + np.argsort(np.argsort(-self._tf_idf, kind="stable"))
 
     def judge_words(self, words: list[int], clicks_left: int) -> tuple[float, ...]:
+        """A value for each of OF_WORDS."""
         if not (matches := int(np.isin(words, self._terms).sum())):
             return 0, 0, 0, _NO_MATCH
         f = 2 * matches / (len(words) + len(self._terms))
         return matches / len(words), matches / len(self._terms), f, f * clicks_left
 
     def judge_page(self, page: int) -> tuple[float, ...]:
+        """A value for each of OF_PAGE, or NaN where it has none."""
         theirs = self._lexicon.terms_on(page)
         shared = np.isin(self._terms, theirs, assume_unique=True)
         if not (count := int(shared.sum())):

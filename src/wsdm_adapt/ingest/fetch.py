@@ -4,11 +4,12 @@ import io
 import socket
 import time
 import urllib.request
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from email.message import Message
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from string import punctuation
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.errors import AdaptError
@@ -85,6 +86,7 @@ def fetch(
 
 
 def _patience(deadline: float) -> float:
+    """How many seconds the next wait for the server may take."""
     if (left := deadline - time.monotonic()) <= 0:
         raise TimeoutError
     return min(left, _SILENT_SECONDS)
@@ -110,7 +112,16 @@ class _TimedReader(io.RawIOBase):
         super().close()
 
 
+class _TimedResponse(HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, deadline: float, **options: Any) -> None:
+        super().__init__(sock, *args, **options)
+        untimed, self.fp = self.fp, io.BufferedReader(_TimedReader(sock, deadline))
+        untimed.close()
+
+
 class _TimedHandler(urllib.request.AbstractHTTPHandler):
+    """urllib's own handling of both schemes, with responses that keep to a deadline."""
+
     http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
 
     def __init__(self, deadline: float) -> None:
@@ -118,21 +129,16 @@ class _TimedHandler(urllib.request.AbstractHTTPHandler):
         self._deadline = deadline
 
     def http_open(self, request: urllib.request.Request) -> HTTPResponse:
-        return self.do_open(self._timed(HTTPConnection), request)
+        return self.do_open(partial(self._connect, HTTPConnection), request)
 
     def https_open(self, request: urllib.request.Request) -> HTTPResponse:
-        return self.do_open(self._timed(HTTPSConnection), request)
+        return self.do_open(partial(self._connect, HTTPSConnection), request)
 
-    def _timed(self, kind: type[HTTPConnection]) -> Callable[..., HTTPConnection]:
-        deadline = self._deadline
-
-        class Response(HTTPResponse):
-            def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
-                super().__init__(sock, *arguments, **options)
-                untimed, self.fp = self.fp, io.BufferedReader(_TimedReader(sock, deadline))
-                untimed.close()
-
-        return type(kind.__name__, (kind,), {"response_class": Response})
+    def _connect(self, kind: type[HTTPConnection], host: str, **options: Any) -> HTTPConnection:
+        connection = kind(host, **options)
+        timed = partial(_TimedResponse, deadline=self._deadline)
+        connection.response_class = cast(type[HTTPResponse], timed)
+        return connection
 
 
 def _ask(method: str, url: str, limit: int, headers: dict[str, str], deadline: float) -> Fetched:

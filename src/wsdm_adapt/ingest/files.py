@@ -73,10 +73,10 @@ class InputFile:
             raise AdaptError(f"{self}: {error}") from None
 
     def _text_of(self, file: IO[bytes]) -> IO[str]:
-        stream = io.BufferedReader(_Counted(file, self.advance))
-        if stream.peek().startswith(_GZIP_MAGIC):
-            stream = io.BufferedReader(_Counted(gzip.GzipFile(fileobj=stream), lambda size: None))
-        marked_encoding, mark = read_bom(stream.peek())
+        stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(_Counted(file, self.advance))
+        if stream.peek(2).startswith(_GZIP_MAGIC):
+            stream = gzip.GzipFile(fileobj=stream)
+        marked_encoding, mark = read_bom(stream.peek(4))
         stream.read(len(mark or b""))
         return io.TextIOWrapper(stream, marked_encoding or self.encoding, "surrogateescape")
 
@@ -84,7 +84,7 @@ class InputFile:
 class _Counted(io.RawIOBase):
     """Counts what is read, which `tell` cannot do for a pipe."""
 
-    def __init__(self, file: IO[bytes] | gzip.GzipFile, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: IO[bytes], advance: Callable[[int], None]) -> None:
         self._file = file
         self._advance = advance
 

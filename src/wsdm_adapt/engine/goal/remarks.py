@@ -92,8 +92,7 @@ def _store(db: Database, model: Model, event: Event) -> None:
 
 def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> SiteSearch | None:
     """A search page may be personal, so nothing is kept of it that is not public already."""
-    from wsdm_adapt.ingest.crawl.apps import fetched
-    from wsdm_adapt.ingest.crawl.reading import html_of
+    from wsdm_adapt.ingest.crawl.answers import fetched, html_of
     from wsdm_adapt.text.results import read_results
 
     model, lexicon = snapshot.model, snapshot.corpus.lexicon

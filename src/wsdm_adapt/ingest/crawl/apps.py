@@ -3,9 +3,7 @@
 import asyncio
 import inspect
 import pkgutil
-from collections.abc import Iterable
 from contextlib import closing, suppress
-from email.message import Message
 from string import punctuation
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -13,10 +11,9 @@ from urllib.parse import quote, unquote, urlsplit
 from werkzeug.test import create_environ, run_wsgi_app
 
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.http.responses import MAX_PAGE_BYTES
-from wsdm_adapt.ingest.fetch import USER_AGENT, Fetched
+from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, extend_within_limit, fetched
+from wsdm_adapt.ingest.fetch import Fetched
 
-HEADERS = {"User-Agent": USER_AGENT, "Accept": "text/html"}
 _SECONDS_TO_ANSWER = 60
 
 
@@ -36,29 +33,15 @@ def is_asgi(app: Any) -> bool:
     return inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(app.__call__)
 
 
-def fetched(url: str, status: int, headers: Iterable[tuple[str, str]], body: bytes) -> Fetched:
-    message = Message()
-    for name, value in headers:
-        message[name] = value
-    return Fetched(url, status, message, body)
-
-
-def extend(body: bytearray, piece: bytes) -> None:
-    body += piece
-    if len(body) > MAX_PAGE_BYTES:
-        raise AdaptError(f"larger than the limit of {MAX_PAGE_BYTES:,} bytes")
-
-
 def get_from_wsgi(app: Any, url: str) -> Fetched:
     parts = urlsplit(url)
     environ = create_environ(
-        parts.path, f"{parts.scheme}://{parts.netloc}", parts.query, headers=HEADERS
+        parts.path, f"{parts.scheme}://{parts.netloc}", parts.query, headers=REQUEST_HEADERS
     )
     pieces, status, headers = run_wsgi_app(app, environ | {"REMOTE_ADDR": "127.0.0.1"})
     body = bytearray()
     try:
-        for piece in pieces:
-            extend(body, piece)
+        extend_within_limit(body, pieces)
     finally:
         if hasattr(pieces, "close"):
             pieces.close()
@@ -101,7 +84,7 @@ class AsgiClient:
 
     async def _get(self, url: str) -> Fetched:
         parts = urlsplit(url)
-        headers = {"Host": parts.netloc, **HEADERS}
+        headers = {"Host": parts.netloc, **REQUEST_HEADERS}
         scope = {
             "type": "http",
             "asgi": {"version": "3.0"},
@@ -126,7 +109,7 @@ class AsgiClient:
             if message["type"] == "http.response.start":
                 start.update(message)
             elif message["type"] == "http.response.body":
-                extend(body, message.get("body", b""))
+                extend_within_limit(body, [message.get("body", b"")])
                 if not message.get("more_body"):
                     incoming.put_nowait({"type": "http.disconnect"})
 

@@ -6,9 +6,7 @@ from functools import partial
 from urllib.parse import urljoin
 
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.http.codings import CorruptBodyError, Decoder, find_coding
-from wsdm_adapt.http.responses import ResponseHead
-from wsdm_adapt.ingest.crawl.apps import extend
+from wsdm_adapt.ingest.crawl.answers import html_of
 from wsdm_adapt.ingest.crawl.sources import Source
 from wsdm_adapt.ingest.fetch import Fetched, FetchError
 from wsdm_adapt.model import Page, split_address
@@ -28,10 +26,11 @@ def read_site(
     read = partial(_try_page, source)
     with ThreadPoolExecutor(source.connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
-        each = pool.map if source.connections > 1 else map
+        run_all = pool.map if source.connections > 1 else map
         for start in range(0, len(pages), _PAGES_AT_A_TIME):
             some = pages[start : start + _PAGES_AT_A_TIME]
-            results = list(each(read, some))
+            results = list(run_all(read, some))
+            # A site that is down is not asked for every one of its pages.
             if start == 0 and all(isinstance(result, FetchError) for result in results):
                 raise AdaptError(str(results[0]))
             yield from zip(some, results, strict=True)
@@ -64,22 +63,3 @@ def _follow_to_same_page(source: Source, page: Page) -> tuple[str, Fetched]:
             raise AdaptError(f"redirects to {parts[0]}")
         url = parts[1]
     raise AdaptError("redirects to another page")
-
-
-def html_of(answer: Fetched) -> bytes:
-    if answer.status != 200:
-        raise AdaptError(f"status {answer.status}")
-    if answer.headers.get_content_type() not in ("text/html", "application/xhtml+xml"):
-        raise AdaptError("not HTML")
-    if ResponseHead(answer.status, answer.headers.items()).terms.opts_out:
-        raise AdaptError("turned off by the WSDM-Adapt header")
-    coding = find_coding(answer.headers.get("Content-Encoding", "").strip().lower())
-    if coding is None:
-        return answer.body
-    body = bytearray()
-    try:
-        for piece in Decoder(coding).decode(answer.body, last=True):
-            extend(body, piece)
-    except CorruptBodyError as error:
-        raise AdaptError(str(error)) from None
-    return bytes(body)

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
 from wsdm_adapt.ingest.crawl import apps
+from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, fetched
 from wsdm_adapt.ingest.fetch import Fetched, fetch, origin_of
 from wsdm_adapt.model import Model
 from wsdm_adapt.model.urls import decode_path
@@ -45,8 +46,9 @@ def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) 
             )
         yield Source(model, _get_from_site, _CONNECTIONS)
     elif origin_of(name):
-        model = load_model(partial(_get_from_stand_in, name, False))
-        yield Source(model, partial(_get_from_stand_in, name, len(model.hosts) > 1), _CONNECTIONS)
+        get = partial(_get_from_stand_in, name)
+        model = load_model(get)
+        yield Source(model, partial(get, names_host=len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
         model = load_model(None)
         yield Source(model, Folder(Path(name), model).get)
@@ -59,19 +61,19 @@ def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) 
         with closing(apps.AsgiClient(app)) as client:
             yield Source(load_model(client.get), client.get)
     else:
-        get = partial(apps.get_from_wsgi, app)
-        yield Source(load_model(get), get)
+        get_from_app = partial(apps.get_from_wsgi, app)
+        yield Source(load_model(get_from_app), get_from_app)
 
 
 def _get_from_site(url: str, **headers: str) -> Fetched:
-    return fetch(url, limit=MAX_PAGE_BYTES, headers=apps.HEADERS | headers, follow=False)
+    return fetch(url, limit=MAX_PAGE_BYTES, headers=REQUEST_HEADERS | headers, follow=False)
 
 
-def _get_from_stand_in(site: str, by_host: bool, url: str) -> Fetched:
+def _get_from_stand_in(site: str, url: str, *, names_host: bool = False) -> Fetched:
     """Asks the named server, such as a development one, whichever host the sitemap names."""
     server, page = urlsplit(site), urlsplit(url)
     there = page._replace(scheme=server.scheme, netloc=server.netloc).geturl()
-    return _get_from_site(there, **({"Host": page.netloc} if by_host else {}))
+    return _get_from_site(there, **({"Host": page.netloc} if names_host else {}))
 
 
 class Folder:
@@ -82,12 +84,18 @@ class Folder:
             raise AdaptError(f"{root}: one folder cannot hold the pages of several hosts.")
         self._root = root
         paths = [_segments(page.url) for page in model.pages]
-        shared = len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
-        tried = paths[:: len(paths) // _PAGES_TRIED_FOR_PREFIX + 1]
-        self._prefix_length = max(
-            range(shared + 1), key=lambda n: sum(bool(self._file(path[n:])) for path in tried)
-        )
+        self._prefix_length = self._find_prefix_length(paths)
         self.prefix = "".join(f"/{name}" for name in paths[0][: self._prefix_length])
+
+    def _find_prefix_length(self, paths: list[tuple[str, ...]]) -> int:
+        """Of the segments that all paths start with, how many to drop to find the most files."""
+        shared = len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
+        sample = paths[:: len(paths) // _PAGES_TRIED_FOR_PREFIX + 1]
+
+        def files_found(length: int) -> int:
+            return sum(self._file(path[length:]) is not None for path in sample)
+
+        return max(range(shared + 1), key=files_found)
 
     def get(self, url: str) -> Fetched:
         parts = urlsplit(url)
@@ -96,11 +104,11 @@ class Folder:
             raise AdaptError("no such file")
         # Relative links count from the folder, so do what a server does.
         if file.name.startswith("index.") and not parts.path.endswith(("/", file.name, "/index")):
-            return apps.fetched(url, 301, [("Location", parts.path + "/")], b"")
+            return fetched(url, 301, [("Location", parts.path + "/")], b"")
         kind = mimetypes.guess_type(file)[0] or "text/html"
         with file.open("rb") as stream:
             body = stream.read(MAX_PAGE_BYTES if "html" in kind else 0)
-        return apps.fetched(url, 200, [("Content-Type", kind)], body)
+        return fetched(url, 200, [("Content-Type", kind)], body)
 
     def _file(self, segments: tuple[str, ...]) -> Path | None:
         if ".." in segments:

@@ -11,12 +11,12 @@ from itertools import islice
 from string import punctuation
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from lxml import etree
 from protego import Protego
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES, forbids_indexing
-from wsdm_adapt.ingest.crawl.apps import HEADERS
-from wsdm_adapt.ingest.crawl.reading import html_of
+from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, html_of
 from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch, origin_of, stays_on_origin
 from wsdm_adapt.model import split_address
 from wsdm_adapt.text import PageText
@@ -52,7 +52,7 @@ class Spider:
         self._pages_left = max_pages
         self._requests_left = _REQUESTS_A_PAGE * max_pages
         self._bytes_left = MAX_TOTAL_BYTES
-        self._failures = 0
+        self._failures = 0  # in a row
         self._rules: dict[object, Protego] = {}
         self._queue: deque[str] = deque()
         self._met: set[str] = set()
@@ -112,10 +112,14 @@ class Spider:
 
     def _get(self, url: str) -> Fetched:
         self._requests_left -= 1
-        self._failures += 1
+        self._failures += 1  # until the answer shows otherwise
         try:
             answer = fetch(
-                url, limit=MAX_PAGE_BYTES, headers=HEADERS, follow=False, seconds=self._seconds()
+                url,
+                limit=MAX_PAGE_BYTES,
+                headers=REQUEST_HEADERS,
+                follow=False,
+                seconds=self._seconds(),
             )
         except FetchError:
             self._bytes_left -= MAX_PAGE_BYTES  # It may have read that much.
@@ -136,12 +140,7 @@ class Spider:
         root = parse_html(html_of(answer), answer.headers.get_content_charset())
         if root is None:
             raise AdaptError("empty")
-        wishes = [*answer.headers.get_all("X-Robots-Tag", [])] + [
-            meta.get("content", "")
-            for meta in root.iter("meta")
-            if meta.get("name", "").lower() in ("robots", ROBOT)
-        ]
-        robots = ",".join(wishes).lower()
+        robots = _robots_wishes(answer, root)
         if {"nofollow", "none"}.isdisjoint(robots.replace(",", " ").split()):
             base = base_url(root, url)
             for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS):
@@ -163,11 +162,21 @@ class Spider:
         if has_detour or not f"{path}/".startswith(self._folder):
             return False
         is_page = not (path.lower().endswith(_FILE_ENDINGS) or self._is_action(address[1]))
-        # The queue need never be longer than the requests that are left, and those it refuses.
+        # Twice the requests that are left is queue enough, even if robots.txt refuses some.
         if is_page and url not in self._met and len(self._queue) <= 2 * self._requests_left:
             self._met.add(url)
             self._queue.append(url)
         return True
+
+
+def _robots_wishes(answer: Fetched, root: etree._Element) -> str:
+    """What the page's headers and meta tags ask of robots, such as "noindex,nofollow"."""
+    in_tags = [
+        meta.get("content", "")
+        for meta in root.iter("meta")
+        if meta.get("name", "").lower() in ("robots", ROBOT)
+    ]
+    return ",".join([*answer.headers.get_all("X-Robots-Tag", []), *in_tags]).lower()
 
 
 def _folder_of(url: str) -> str:

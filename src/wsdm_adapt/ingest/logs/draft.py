@@ -1,6 +1,6 @@
 """Drafting a sitemap from the pages that people were served."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from wsdm_adapt.model.urls import decode_path, stem_of
 
 # Other keys hold searches, tracking codes and tokens more often than they name a page.
 _PAGE_KEYS = {"id", "label", "p", "page_id", "title"}
+# What only one address saw may be private to it.
+_FEWEST_VISITORS = 2
 
 
 class SitemapDraft:
@@ -26,11 +28,11 @@ class SitemapDraft:
         url = path.partition(";jsessionid=")[0] + (f"?{query}" if query else "")
         return self._numbers.setdefault(url, len(self._numbers))
 
-    def urls(self, scan: LogScan, kept: Bools, fewest_visitors: int) -> list[str]:
+    def urls(self, scan: LogScan, kept: Bools) -> list[str]:
         """The pages that are still there, which enough addresses saw without logging in."""
         public = kept.copy()
         public[np.asarray(scan.logged_in)] = False
-        client, time, page = (np.asarray(a)[public] for a in (scan.client, scan.time, scan.page))
+        client, time, page = scan.views(public)
         last_seen = np.zeros(len(self._numbers), np.int64)
         np.maximum.at(last_seen, page, time)
         addresses = [address for address, _ in scan.clients]
@@ -38,6 +40,7 @@ class SitemapDraft:
         for number, visitor in zip(page.tolist(), client.tolist(), strict=True):
             visitors[number].add(addresses[visitor])
 
+        # Of spellings such as /news and /news/, the one with the most visitors is listed.
         spellings: defaultdict[tuple[bytes, str], list[str]] = defaultdict(list)
         for url, number in self._numbers.items():
             if number in visitors and last_seen[number] >= scan.gone_at.get(number, 0):
@@ -45,16 +48,14 @@ class SitemapDraft:
         chosen = []
         for aliases in spellings.values():
             seen_by = {url: visitors[self._numbers[url]] for url in sorted(aliases)}
-            if len(set().union(*seen_by.values())) >= fewest_visitors:
+            if len(set().union(*seen_by.values())) >= _FEWEST_VISITORS:
                 chosen.append(max(seen_by, key=lambda url: len(seen_by[url])))
         return sorted(chosen)
 
 
 def likeliest_origin(scan: LogScan) -> str:
     """The site's own name: its busiest virtual host, or where its images were asked for from."""
-    names = list(scan.hosts)
-    for number, _ in Counter(scan.host).most_common(1):
-        if names[number]:
-            return f"https://{names[number]}"
+    if busiest := list(scan.hosts)[np.bincount(scan.host, minlength=1).argmax()]:
+        return f"https://{busiest}"
     origins = (split_address(referer) for referer, _ in scan.asset_referers.most_common())
     return next((parts[0] for parts in origins if parts and parts[0]), "http://localhost")

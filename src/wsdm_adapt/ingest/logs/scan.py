@@ -7,17 +7,21 @@ from collections.abc import Callable, Collection
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http import is_bot
 from wsdm_adapt.ingest.files import InputFile
-from wsdm_adapt.ingest.logs.fields import Fields, Parser
+from wsdm_adapt.ingest.logs.fields import Client, Fields, Parser, client_of, method_and_target
 from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.ingest.times import read_time
 from wsdm_adapt.model import host_of, split_address
 
-MAX_VIEWS = 50_000_000
+_MAX_VIEWS = 50_000_000
 _LONGEST_LINE = 65_536
 _CACHED = 1 << 17
 
@@ -28,7 +32,6 @@ _ASSET = re.compile(
     re.IGNORECASE,
 )
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])|([\udc80-\udcff])')
-_PORT = re.compile(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$")
 _VIEWED = ("200", "304")
 _GONE = ("301", "308", "401", "403", "404", "410")
 
@@ -50,9 +53,17 @@ def is_asset(url: str) -> bool:
     return _ASSET.search(url.partition("?")[0][-16:]) is not None
 
 
+class _Target(NamedTuple):
+    host: str
+    url: str
+    page: int
+    is_asset: bool
+
+
 class LogScan:
     """Gathers one entry in each of `client`, `time`, `page` and `host` for every page view.
 
+    `client` and `host` hold numbers from `clients` and `hosts`.
     `page_at(host, url)` numbers a URL, or gives -1 if it is not a page.
     """
 
@@ -64,9 +75,9 @@ class LogScan:
         ignored_addresses: Collection[str] = (),
     ) -> None:
         self.client, self.time, self.page, self.host = (array(code) for code in "iqii")
-        self.clients: dict[tuple[str, str], int] = {}  # by address and user agent
+        self.clients: dict[Client, int] = {}
         self.hosts: dict[str, int] = {"": 0}
-        self.robots: set[tuple[str, str]] = set()  # the clients that asked for robots.txt
+        self.robots: set[Client] = set()  # the clients that asked for robots.txt
         self.gone_at: dict[int, int] = {}  # by page, when it was last refused or moved
         self.logged_in = array("q")  # positions of the views that came with a user name
         self.asset_referers: Counter[str] = Counter()  # by origin
@@ -96,8 +107,8 @@ class LogScan:
                 if reason is Dropped.UNREADABLE:
                     unreadable += 1
                     first_unreadable = first_unreadable or number
-            if len(self.page) > MAX_VIEWS:
-                raise file.error(number, f"over {MAX_VIEWS:,} page views. Import fewer at a time.")
+            if len(self.page) > _MAX_VIEWS:
+                raise file.error(number, f"over {_MAX_VIEWS:,} page views. Import fewer at a time.")
         self.lines += lines
         if unreadable * 2 > lines:
             raise AdaptError(
@@ -106,14 +117,21 @@ class LogScan:
                 " Give the server's format string with --format."
             )
 
+    def views(self, chosen: Bools) -> tuple[Ints, Ints, Ints]:
+        """Their clients, times and pages."""
+        client, time, page = map(np.asarray, (self.client, self.time, self.page))
+        return client[chosen], time[chosen], page[chosen]
+
     def _take(self, fields: Fields) -> Dropped | None:
-        method, target = _method_and_target(fields)
+        """Keeps the request if it is a person's page view. Else, the reason why not."""
+        method, target = method_and_target(fields)
+        # Some JSON loggers write every number as a float.
         status = fields.get("status", "200").removesuffix(".0")
         if not (method and status.isdigit()):
             return Dropped.UNREADABLE
         host, url, page, is_file = self._locate(fields.get("host") or "", target)
         if url == "/robots.txt":
-            self.robots.add(_client(fields))
+            self.robots.add(client_of(fields))
         if method != "GET" or not (status in _VIEWED or (page >= 0 and status in _GONE)):
             return Dropped.NOT_A_VIEW
         if is_file and page < 0:
@@ -133,7 +151,7 @@ class LogScan:
         if status in _GONE:
             self.gone_at[page] = max(time, self.gone_at.get(page, 0))
             return Dropped.NOT_A_VIEW
-        client = _client(fields)
+        client = client_of(fields)
         if client[0] in self._ignored:
             return Dropped.IGNORED
         if (fields.get("user") or "").strip() not in ("", "-"):
@@ -144,34 +162,13 @@ class LogScan:
         self.host.append(self.hosts.setdefault(host, len(self.hosts)))
         return None
 
-    def _locate_uncached(self, host: str, target: str) -> tuple[str, str, int, bool]:
+    def _locate_uncached(self, host: str, target: str) -> _Target:
         origin, url = split_address(_ESCAPE.sub(_percent_encoded, target)) or ("", "")
         # "-" and "_" are what servers write for a request that names none of their hosts.
         host = host_of(origin or host.strip("-_"))
-        return host, url or target, self._page_at(host, url) if url else -1, is_asset(url)
-
-
-def _method_and_target(fields: Fields) -> tuple[str, str]:
-    request = fields.get("request") or ""
-    if request and not request.startswith("/"):
-        method, _, rest = request.partition(" ")
-        return method, rest.rpartition(" HTTP/")[0] or rest
-    target = fields.get("target") or request
-    query = fields.get("query", "").removeprefix("?")
-    if query not in ("", "-") and "?" not in target:
-        target += "?" + query
-    return fields.get("method", "GET").upper(), target
-
-
-def _client(fields: Fields) -> tuple[str, str]:
-    forwarded = fields.get("forwarded")
-    addresses = forwarded if forwarded and forwarded != "-" else fields.get("client", "")
-    # Each proxy appends the address that it saw, so the visitor's comes first.
-    address = addresses.partition(",")[0].strip()
-    if ":" in address and (with_port := _PORT.match(address)):
-        address = with_port[1] or with_port[2]
-    return address, fields.get("agent") or ""
+        return _Target(host, url or target, self._page_at(host, url) if url else -1, is_asset(url))
 
 
 def _percent_encoded(escape: re.Match[str]) -> str:
+    """A byte that the server escaped, or that is not UTF-8, as a URL spells it."""
     return f"%{escape[1]}" if escape[1] else quote(escape[2] or escape[3], errors="surrogateescape")

@@ -31,9 +31,13 @@ class Visits(NamedTuple):
 
 
 def peoples_views(scan: LogScan, hosts: Collection[str]) -> Bools:
-    """Which of the scan's views were of these hosts, and not by a reader of robots.txt."""
+    """Which of the scan's views were of these hosts, and not by a reader of robots.txt.
+
+    The others are counted in `scan.dropped`.
+    """
     is_ours = np.array([not host or host in hosts for host in scan.hosts])[scan.host]
-    if not hosts or (not is_ours.any() and len(scan.hosts) == 2):
+    named = [host for host in scan.hosts if host]
+    if not hosts or (len(named) == 1 and not is_ours.any()):
         is_ours[:] = True  # The one host in the log is this site under another name.
     is_robot = np.array([client in scan.robots for client in scan.clients], bool)[scan.client]
     _refuse_proxies(scan, is_ours)
@@ -45,7 +49,7 @@ def peoples_views(scan: LogScan, hosts: Collection[str]) -> Bools:
 
 def form_visits(scan: LogScan, kept: Bools, idle_seconds: float) -> Visits:
     """A session is the views of one address and user agent, up to an idle spell."""
-    client, time, page = (np.asarray(a)[kept] for a in (scan.client, scan.time, scan.page))
+    client, time, page = scan.views(kept)
     # The same line comes twice when a log is given both plain and gzipped.
     alike = np.lexsort((page, time, client))
     is_first = _changes(client[alike]) | _changes(time[alike]) | _changes(page[alike])

@@ -29,16 +29,19 @@ class SitemapError(AdaptError):
     """The sitemap cannot be used."""
 
 
-class Address(NamedTuple):
-    """Where a document is: its name in messages, and the URL that its relative URLs start from."""
+class Location(NamedTuple):
+    origin: str  # "" for a relative URL
+    url: str
 
-    name: str
-    base: str = "/"
+    def __str__(self) -> str:
+        return self.origin + self.url
 
 
 class Document:
-    def __init__(self, address: Address, file: BufferedIOBase) -> None:
-        self.name, self.base = address
+    def __init__(self, name: str, file: BufferedIOBase, base: str = "/") -> None:
+        """`name` is for messages, and `base` is the URL that relative ones start from."""
+        self.name = name
+        self._base = base
         self.size = 0
         self.checksum = 0
         is_gzipped = file.read(2) == _GZIP_MAGIC
@@ -57,17 +60,20 @@ class Document:
     def place(self, line: int | None) -> str:
         return f"{self.name}, line {line + self._skipped_lines}" if line else self.name
 
-    def locate(self, loc: str) -> tuple[str, str] | None:
-        """The origin and URL that an entry names; None if it is no page of a site."""
-        address = split_address(loc)
+    def locate(self, loc: str) -> Location | None:
+        """What an entry names; None if it is no page of a site."""
+        address = split_address(loc) or split_address(self._completed(loc))
+        return Location(*address) if address else None
+
+    def _completed(self, loc: str) -> str:
+        """The URL that "example.com/a" or "a.html" stands for, or "" for anything else."""
         # MkDocs writes "None" when it does not know the site's URL.
-        if address is not None or loc in ("", "None") or loc.startswith(("/", "\\", "#")):
-            return address
+        if loc in ("", "None") or loc.startswith(("/", "\\", "#")):
+            return ""
         if _WITHOUT_SCHEME.match(loc):
-            return split_address("https://" + loc)
-        if ":" in loc.partition("/")[0] or not loc.isprintable():
-            return None
-        return split_address(urljoin(self.base, loc))
+            return "https://" + loc
+        has_scheme = ":" in loc.partition("/")[0]
+        return "" if has_scheme or not loc.isprintable() else urljoin(self._base, loc)
 
     def entries(self) -> Iterator[Element]:
         """The children of the root, each whole, and gone once the next piece is read."""

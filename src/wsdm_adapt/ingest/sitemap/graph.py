@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from wsdm_adapt.errors import did_you_mean
-from wsdm_adapt.ingest.sitemap.document import Document, Element, local_name
+from wsdm_adapt.ingest.sitemap.document import Document, Element, Location, local_name
 from wsdm_adapt.ingest.sitemap.graph_names import GraphNames, Mention
 from wsdm_adapt.model import TOP_AUDIENCE, Graph, LinkType
 
@@ -71,8 +71,9 @@ class _GraphReader:
         name, line = local_name(str(element.tag)), element.sourceline
         if name not in _GRAMMAR:
             raise self._document.error(f"unknown <{name}>.{did_you_mean(name, _GRAMMAR)}", line)
-        if outer.name not in _GRAMMAR[name][1]:
-            homes = " or ".join(f"<{home}>" for home in _GRAMMAR[name][1] if home) or "nothing"
+        _, holders = _GRAMMAR[name]
+        if outer.name not in holders:
+            homes = " or ".join(f"<{holder}>" for holder in holders if holder) or "nothing"
             raise self._document.error(f"<{name}> goes in {homes}, not in <{outer.name}>.", line)
         scope = _Scope(name, self._attributes(name, element), line, outer.node, outer.audience)
         if "label" in _SPELLINGS[name] and not scope.attributes.get("label"):
@@ -82,7 +83,9 @@ class _GraphReader:
         if name == "link" and scope.attributes.get("to"):
             self._add_link(scope, scope.attributes["to"])
         elif name == "page":
-            self._names.add_page(self._label(scope), self._location(scope), self._default(scope))
+            self._names.add_page(
+                self._label(scope), self._location(scope), self._default_url(scope)
+            )
         elif name == "audienceclass":
             root, parent = scope.attributes.get("root", ""), scope.attributes.get("parent", "")
             self._names.add_audience(self._label(scope), root, parent)
@@ -115,7 +118,7 @@ class _GraphReader:
         # An empty page with no URL is how an exported graph says "on no page".
         if given.get("page") != "" or given.get("url"):
             page = Mention(given["page"], scope.line) if given.get("page") else None
-            self._names.place_node(node, page, self._location(scope), self._default(scope))
+            self._names.place_node(node, page, self._location(scope), self._default_url(scope))
         if outer.name == "link" and outer.attributes.get("to") != label.name:
             if outer.has_target:
                 raise self._document.error("a <link> can have only one target.", scope.line)
@@ -148,15 +151,15 @@ class _GraphReader:
     def _label(self, scope: _Scope) -> Mention:
         return Mention(scope.attributes["label"], scope.line)
 
-    def _location(self, scope: _Scope) -> tuple[str, str] | None:
+    def _location(self, scope: _Scope) -> Location | None:
         url = scope.attributes.get("url")
         return self._locate(url, scope) if url else None
 
-    def _default(self, scope: _Scope) -> str:
+    def _default_url(self, scope: _Scope) -> str:
         label = quote(scope.attributes["label"], safe="")
-        return self._locate(self._url_template.replace("{label}", label), scope)[1]
+        return self._locate(self._url_template.replace("{label}", label), scope).url
 
-    def _locate(self, url: str, scope: _Scope) -> tuple[str, str]:
+    def _locate(self, url: str, scope: _Scope) -> Location:
         location = self._document.locate(url)
         if location is None:
             raise self._document.error(f"{url[:200]!r} is not the URL of a page.", scope.line)

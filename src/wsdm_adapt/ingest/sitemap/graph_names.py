@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wsdm_adapt.errors import did_you_mean
-from wsdm_adapt.ingest.sitemap.document import Document
+from wsdm_adapt.ingest.sitemap.document import Document, Location
 from wsdm_adapt.model import (
     Audience,
     Chunk,
@@ -27,7 +27,7 @@ class Mention(NamedTuple):
 class _PageDraft:
     label: Mention
     default_url: str
-    location: tuple[str, str] | None = None
+    location: Location | None = None
     nodes: list[int] = field(default_factory=list)
 
 
@@ -76,15 +76,15 @@ class GraphNames:
         self._positions.append(position)
         return node
 
-    def add_page(self, label: Mention, location: tuple[str, str] | None, default_url: str) -> None:
+    def add_page(self, label: Mention, location: Location | None, default_url: str) -> None:
         page = self._pages.setdefault(label.name, _PageDraft(label, default_url))
         if location and page.location and location != page.location:
-            both = f"{''.join(page.location)} and {''.join(location)}"
+            both = f"{page.location} and {location}"
             raise self._error(f"the page {label.name!r} has two URLs, {both}.", label.line)
         page.location = page.location or location
 
     def place_node(
-        self, node: int, page: Mention | None, location: tuple[str, str] | None, default_url: str
+        self, node: int, page: Mention | None, location: Location | None, default_url: str
     ) -> None:
         if page is None:
             self._pages[node] = _PageDraft(self._node_labels[node], default_url, location, [node])

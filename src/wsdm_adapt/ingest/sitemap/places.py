@@ -10,20 +10,20 @@ from urllib.parse import unquote, urljoin
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.fetch import FetchError, fetch
-from wsdm_adapt.ingest.sitemap.document import MAX_FILE_BYTES, Address, Document, SitemapError
+from wsdm_adapt.ingest.sitemap.document import MAX_FILE_BYTES, Document, Location, SitemapError
 
 APP = "app:"
 
 Place = Path | str  # A string is a URL, or "app:" and a path.
-Stamp = tuple[int, int, int, int] | None
-Location = tuple[str, str] | None  # Origin and URL.
+Stamp = tuple[int, int, int, int] | None  # Changes whenever a file does. None if there is none.
+
+
+class GoneError(SitemapError):
+    """The server says that there is no such sitemap."""
 
 
 class Places:
     """Opens the documents of one reading, and remembers what would make it out of date."""
-
-    class GoneError(SitemapError):
-        """The server says that there is no such sitemap."""
 
     def __init__(self, fetch_from_app: Callable[[str], bytes] | None) -> None:
         self._fetch_from_app = fetch_from_app
@@ -37,8 +37,8 @@ class Places:
     def open(self, place: Place) -> Iterator[Document]:
         if isinstance(place, str):
             self.has_fetched = True
-            address, body = self._get(place)
-            yield Document(address, io.BytesIO(body))
+            url, body = self._get(place)
+            yield Document(place, io.BytesIO(body), url)
             return
         # Stamped first: a write that overlaps the reading then still counts as a change.
         self._stamps[place] = _stamp(place)
@@ -47,25 +47,34 @@ class Places:
         except OSError as error:
             raise SitemapError(f"{place}: cannot read the sitemap: {error.strerror}.") from None
         with file:
-            yield Document(Address(str(place)), file)
+            yield Document(str(place), file)
 
-    def children(self, index: Place, locations: Sequence[Location]) -> list[Place | None]:
-        """Where to read the sitemaps that an index names, without leaving its origin."""
+    def children(self, index: Place, locations: Sequence[Location | None]) -> list[Place | None]:
+        """Where to read the sitemaps that an index names. None for those off its origin."""
         if isinstance(index, Path):
-            files = [location and self._beside(index, location[1]) for location in locations]
-            # A file has no origin but that of its children, those on disk being the surest.
-            trusted = [place for place, file in zip(locations, files, strict=True) if file]
-            origin = _commonest_origin(trusted or locations)
-            return [
-                file or ("".join(place) if place and origin and place[0] == origin else None)
-                for place, file in zip(locations, files, strict=True)
-            ]
-        # Generators often misname the site (Django's default is example.com). So the children
-        # that share its commonest name are asked of the server that gave the index.
-        own = urljoin(index, "/").removesuffix("/") if not index.startswith(APP) else APP
-        names = {own} if any(place and place[0] == own for place in locations) else set()
-        names = {"", *(names or [_commonest_origin(locations)])}
-        return [own + place[1] if place and place[0] in names else None for place in locations]
+            return self._children_of_file(index, locations)
+        server = APP if index.startswith(APP) else urljoin(index, "/").removesuffix("/")
+        # Generators often misname the site (Django's default is example.com). If no child names
+        # the server, the commonest name stands for it.
+        is_named = any(each and each.origin == server for each in locations)
+        name = server if is_named else _commonest_origin(locations)
+        return [
+            server + each.url if each and each.origin in ("", name) else None for each in locations
+        ]
+
+    def _children_of_file(
+        self, index: Path, locations: Sequence[Location | None]
+    ) -> list[Place | None]:
+        """Each child's file if it is beside the index, or else its URL."""
+        files = [self._beside(index, each.url) if each else None for each in locations]
+        # A file has no origin but that of its children, those on disk being the surest.
+        on_disk = [each for each, file in zip(locations, files, strict=True) if file]
+        origin = _commonest_origin(on_disk or locations)
+        urls = [
+            origin + each.url if origin and each and each.origin == origin else None
+            for each in locations
+        ]
+        return [file or url for file, url in zip(files, urls, strict=True)]
 
     def _beside(self, index: Path, url: str) -> Path | None:
         """The child's file. Its folders are tried too: Hugo calls every one `sitemap.xml`."""
@@ -81,18 +90,19 @@ class Places:
                 return file
         return None
 
-    def _get(self, place: str) -> tuple[Address, bytes]:
+    def _get(self, place: str) -> tuple[str, bytes]:
+        """The URL after any redirects, and the body."""
         if place.startswith(APP):
             path = "/" + place.removeprefix(APP).lstrip("/")
-            return Address(place, path), self._get_from_app(place, path)
+            return path, self._get_from_app(place, path)
         try:
             fetched = fetch(place, limit=MAX_FILE_BYTES, headers={"Accept-Encoding": "gzip"})
         except FetchError as error:
             raise SitemapError(str(error)) from None
         if fetched.status != 200:
-            kind = self.GoneError if fetched.status in (404, 410) else SitemapError
+            kind = GoneError if fetched.status in (404, 410) else SitemapError
             raise kind(f"{place}: the server answered with status {fetched.status}.")
-        return Address(place, fetched.url), fetched.body
+        return fetched.url, fetched.body
 
     def _get_from_app(self, place: str, path: str) -> bytes:
         if self._fetch_from_app is None:
@@ -118,6 +128,6 @@ def _stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _commonest_origin(locations: Sequence[Location]) -> str:
-    counts = Counter(place[0] for place in locations if place and place[0])
+def _commonest_origin(locations: Sequence[Location | None]) -> str:
+    counts = Counter(each.origin for each in locations if each and each.origin)
     return max(counts, key=counts.__getitem__, default="")

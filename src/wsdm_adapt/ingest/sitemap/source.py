@@ -58,10 +58,8 @@ class SitemapSource:
 
     def poll(self) -> Model | None:
         """A model the first time and after each change. A bad file raises once per change."""
-        started, last = self._clock(), self._last_reading
-        if last and not (
-            last.files_changed() or (last.has_fetched and started >= self._next_fetch)
-        ):
+        started = self._clock()
+        if not self._is_due(started):
             return None
         self._last_reading = Places(self._fetch_from_app)
         from_app = str(self._place).startswith(APP)
@@ -80,6 +78,10 @@ class SitemapSource:
         for doubt in _doubts(model, self._rules) if model else ():
             log.warning("%s: %s", self._config.path, doubt)
         return model
+
+    def _is_due(self, now: float) -> bool:
+        last = self._last_reading
+        return not last or last.files_changed() or (last.has_fetched and now >= self._next_fetch)
 
     def _read(self, places: Places) -> Model | None:
         with places.open(self._place) as document:

@@ -3,10 +3,11 @@
 import logging
 from collections import Counter
 from functools import lru_cache
+from pathlib import Path
 from sys import intern
 
 from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
-from wsdm_adapt.ingest.sitemap.places import Place, Places
+from wsdm_adapt.ingest.sitemap.places import GoneError, Place, Places
 from wsdm_adapt.model import Entry
 from wsdm_adapt.text.page import MAX_TITLE, clean, language_tag
 
@@ -91,14 +92,14 @@ class StandardReader:
             try:
                 with self._places.open(child) as child_document:
                     self._read(child, child_document, depth + 1)
-            except Places.GoneError:
+            except GoneError:
                 # Generators go on indexing a section after its last page has left. Any other
                 # failure may pass, and must not make that section's pages vanish meanwhile.
                 self._skip("sitemaps that were not found", loc, document.name)
             except SitemapError as error:
-                if isinstance(place, str) or not isinstance(child, str):
-                    raise
-                raise document.error(f"{loc} is not beside it, and {error}") from None
+                if isinstance(place, Path) and isinstance(child, str):
+                    raise document.error(f"{loc} is not beside it, and {error}") from None
+                raise
 
     def _add_url(self, document: Document, element: Element) -> None:
         self._elements += 1
@@ -115,18 +116,18 @@ class StandardReader:
             elif role == "news":
                 title = clean(child.findtext("{*}title", ""), MAX_TITLE)
                 language = language_tag(child.findtext("{*}publication/{*}language", ""))
-        address = document.locate(loc) if local_name(tag) == "url" else None
-        if address is None:
+        location = document.locate(loc) if local_name(tag) == "url" else None
+        if location is None:
             self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
         else:
-            self._entries.append(Entry(intern(address[0]), address[1], title, language))
+            self._entries.append(Entry(intern(location.origin), location.url, title, language))
 
     def _add_alternate(self, document: Document, link: Element) -> None:
         language = language_tag(link.get("hreflang", ""))
-        address = document.locate(link.get("href", "").strip()) if language else None
-        if address is None:
+        location = document.locate(link.get("href", "").strip()) if language else None
+        if location is None:
             return
-        href = "".join(address)
+        href = str(location)
         known = self._languages.setdefault(href, language)
         if known.partition("-")[0] != language.partition("-")[0]:
             # One URL for several languages: it has none of its own.
@@ -139,8 +140,8 @@ def list_children(places: Places, place: Place, index: Document) -> list[tuple[s
     """Each `<loc>` of an index, with the place to read it from if there is a safe one."""
     locs = []
     for element in index.entries():
-        loc = next((_text(c) for c in element if _role(str(element.tag), str(c.tag)) == "loc"), "")
-        locs.append(loc)
+        given = (child for child in element if _role(str(element.tag), str(child.tag)) == "loc")
+        locs.append(next(map(_text, given), ""))
         if len(locs) > MAX_FILES:
             raise index.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
     found = places.children(place, [index.locate(loc) for loc in locs])

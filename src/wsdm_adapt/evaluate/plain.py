@@ -1,0 +1,12 @@
+"""Results in the form that `--json` prints."""
+
+from typing import Any
+
+
+def as_plain(value: Any) -> Any:
+    """With a dictionary for every named tuple, which JSON would write as a list."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: as_plain(each) for key, each in value.items()}
+    return [as_plain(each) for each in value] if isinstance(value, list) else value
