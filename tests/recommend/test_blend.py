@@ -120,6 +120,31 @@ def test_text_and_links_find_pages_that_nobody_has_visited(tmp_path):
     assert reasons["/p35"] == "Linked from P1"
 
 
+@pytest.mark.parametrize("policy", ["blend", "goal"])
+def test_an_index_is_offered_only_where_it_is_linked(tmp_path, policy):
+    config = make_site(tmp_path, FLAT, f'[policy]\nuse = "{policy}"')
+    texts = {url: prose(chr(97 + i % 13)) for i, url in enumerate(FLAT)}
+    texts["/p0"] = " ".join(prose(chr(97 + i), 9) for i in range(13))
+    import_texts(config, texts, {"/p0": FLAT[1:], "/p9": ["/p0"]})
+    with Engine.open(config) as engine:
+        offers = {url: [link.url for link in engine.recommend([url], 40)] for url in FLAT}
+    assert [url for url in FLAT if "/p0" in offers[url]] == ["/p9"]
+
+
+def test_an_index_that_visitors_go_to_is_offered(tmp_path):
+    config = make_site(tmp_path, FLAT, sessions=[["/p20", "/p0"]] * 5)
+    import_texts(config, {"/p0": prose("a")}, {"/p0": FLAT[1:]})
+    with Engine.open(config) as engine:
+        assert engine.recommend(["/p20"])[0].url == "/p0"
+
+
+def test_the_oldest_views_of_a_long_visit_stay_out_of_the_block():
+    seen = [*FLAT[:5], *FLAT[5:7] * 30]
+    offered = Advice().urls(*seen, limit=40)
+    assert offered
+    assert not set(offered) & set(seen)
+
+
 def test_tables_grow_with_the_pages_and_not_their_square():
     def size(pages):
         urls = [f"/p{number}" for number in range(pages)]

@@ -34,7 +34,10 @@ def train_goal(
 def prepare_goal(
     config: Config, rivals: Mapping[str, Config], archive: Archive, split: Split
 ) -> tuple[dict[str, str | None], Labelling | None]:
-    """By rival, weights that know nothing of the held-out sessions; and the first one's labels."""
+    """Each rival's weights, which know nothing of the held-out sessions, and labels to report.
+
+    Rivals that use the same goal-page classifier share both.
+    """
     kinds = {classifier_of(rival): rival for rival in rivals.values() if names_goal(rival)}
     if not kinds:
         return {}, None
@@ -45,6 +48,7 @@ def prepare_goal(
             kind: label_sessions(db, rival, archive.sitemap, known, time.time())
             for kind, rival in kinds.items()
         }
+    # The stored weights serve only if they have not seen these sessions, and had this classifier.
     if split.withheld or [*kinds] != [classifier_of(config)]:
         for kind, labelling in labellings.items():
             with progress("Training goal", 1) as advance:
@@ -82,7 +86,8 @@ def print_labelling(labelling: Labelling) -> None:
     print_table(
         ["Goal-page classifier", "Precision", "Recall", "F"],
         (
-            [kind + " (in use)" * (kind == labelling.chosen), *(f"{v:.3f}" for v in accuracy)]
+            [f"{kind} (in use)" if kind == labelling.chosen else kind]
+            + [f"{value:.3f}" for value in accuracy]
             for kind, accuracy in labelling.classifiers.items()
         ),
     )

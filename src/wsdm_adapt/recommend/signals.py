@@ -1,8 +1,8 @@
 """A trail's candidates and their signals. Training and requests both come through here.
 
 Each page has a row in the tables that lists related pages, strongest first, with a byte for each
-relation. The candidates are the heads of the trail's rows. A signal is one relation, or one
-likeness of subjects, summed over the trail's pages by their weights in one role.
+relation. The candidates are the last page's row and the heads of the earlier pages' rows. A signal
+is one relation, or one likeness of subjects, summed over the trail by the weights of one role.
 
 This runs on every page view. Its time goes with the number of candidates, which is bounded.
 """
@@ -20,10 +20,7 @@ from wsdm_adapt.recommend.trail import read_trail
 
 Bytes = NDArray[np.uint8]
 
-# How many candidates the last page names, and the earlier ones each and between them.
-_FROM_LAST = 220
-_FROM_EACH_EARLIER = 35
-_FROM_ALL_EARLIER = 120
+_CANDIDATES_AN_EARLIER_PAGE = 35
 
 
 class Candidates(NamedTuple):
@@ -84,8 +81,8 @@ class SignalReader:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
-        each = min(_FROM_EACH_EARLIER, _FROM_ALL_EARLIER // max(len(earlier), 1))
-        named = np.concatenate([last[:_FROM_LAST], *[row[:each] for row in earlier]], dtype=np.intp)
+        heads = [row[:_CANDIDATES_AN_EARLIER_PAGE] for row in earlier]
+        named = np.concatenate([last, *heads], dtype=np.intp)
 
         # A page that is named twice keeps only one of its numbers, and a seen page none.
         numbers = np.arange(1, len(named) + 1, dtype=np.int16)

@@ -38,13 +38,13 @@ class OutsideSearch:
         self._sites = config.other_sites
         self._notices = notices
         self._clock = clock
-        self._questions: deque[tuple[int, str]] = deque(maxlen=MAX_FOR_THE_SITE)
+        self._waiting: deque[tuple[int, str]] = deque(maxlen=MAX_FOR_THE_SITE)
         self._arrived: deque[tuple[str, Hits]] = deque()
         self._basis: object = None
         self._oldest: int | None = None
 
     def ask(self, session: int, words: str) -> None:
-        self._questions.append((session, words))
+        self._waiting.append((session, words))
 
     def sync(self, db: Database, snapshot: Snapshot) -> None:
         now = int(self._clock() * MICROSECONDS)
@@ -54,15 +54,16 @@ class OutsideSearch:
         while self._arrived:
             words, hits = self._arrived.popleft()
             other_sites.save_answer(db, words, json.dumps(hits))
-        for _ in range(len(self._questions)):
-            session, words = self._questions.popleft()
+        for _ in range(len(self._waiting)):
+            session, words = self._waiting.popleft()
             if _enter(db, words, session, now):
                 unpatched("_thread", "start_new_thread")(self._ask_now, (words,))
         basis = snapshot.archive.marks.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
-            rows = other_sites.questions(db)
-            self.answers = {row.words: json.loads(row.answer) for row in rows if row.answer}
-            self._basis, self._oldest = basis, min((row.time for row in rows), default=None)
+            questions = other_sites.questions(db)
+            answered = (each for each in questions if each.answer)
+            self.answers = {each.words: json.loads(each.answer) for each in answered}
+            self._basis, self._oldest = basis, min((each.time for each in questions), default=None)
 
     def _ask_now(self, words: str) -> None:
         from wsdm_adapt.ingest.outside import ask_opensearch, ask_searxng
@@ -81,13 +82,13 @@ class OutsideSearch:
 def _enter(db: Database, words: str, session: int, now: int) -> bool:
     """Whether the question is a new one, and within the limits."""
     with db.transaction():
-        rows = other_sites.questions(db)
+        questions = other_sites.questions(db)
         recent = now - PATIENCE_SECONDS * MICROSECONDS
         if (
-            any(row.words == words for row in rows)
-            or len(rows) >= MAX_FOR_THE_SITE
-            or sum(row.session == session for row in rows) >= MAX_FOR_A_SESSION
-            or sum(row.time > recent and not row.answer for row in rows) >= MAX_UNANSWERED
+            any(each.words == words for each in questions)
+            or len(questions) >= MAX_FOR_THE_SITE
+            or sum(each.session == session for each in questions) >= MAX_FOR_A_SESSION
+            or sum(each.time > recent and not each.answer for each in questions) >= MAX_UNANSWERED
         ):
             return False
         other_sites.add_question(db, words, session, now)

@@ -1,4 +1,9 @@
-"""`goal`: recommending from the visitor's words. Its modules load only on a site that uses it."""
+"""`goal`: recommending from the visitor's words. Its modules load only on a site that uses it.
+
+A session is split into `searches`. The default, content model ranks pages as blend does, from
+`tables` of its own. The `word_models` instead pick four words by their `features`, and search for
+those. `training` finds the goal pages, with the `classifier` if need be, and fits both kinds.
+"""
 
 from wsdm_adapt.recommend.goal.searches import NO_ROLES, PageRoles
 

@@ -50,7 +50,8 @@ def search_counts(trail: Trail, lexicon: Lexicon) -> dict[str, Counter[int]]:
         last_return = max([*returns, *chosen.values()], default=-1)
         for place, (page, title, snippet) in enumerate(search.results):
             fates = ["chosen" if page in chosen else "skipped" if place < lowest else "untouched"]
-            fates += ["backed"] * (chosen.get(page, last_return) < last_return)
+            if page in chosen and chosen[page] < last_return:
+                fates.append("backed")
             for fate in fates:
                 note(f"{fate}_title", title)
                 note(f"{fate}_snippet", snippet)

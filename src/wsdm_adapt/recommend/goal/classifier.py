@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -30,15 +31,21 @@ class Accuracy(NamedTuple):
     f: float
 
 
+class _Url(NamedTuple):
+    kind: int
+    depth: int
+    # The first folder.
+    section: bytes
+
+
 class GoalClassifier:
     def __init__(self, kind: str, labelled: Sequence[Visit], model: Model) -> None:
-        self._model = model
-        self._urls: dict[int, tuple[int, int, bytes]] = {}
+        self._url = cache(partial(_describe_url, model))
         self._views: Counter[bytes] = Counter()
         self._goals: Counter[bytes] = Counter()
         views = [(visit, place) for visit in labelled for place in _page_places(visit)]
         for visit, place in views:
-            section = self._url(visit.steps[place])[2]
+            section = self._url(visit.steps[place]).section
             self._views[section] += 1
             self._goals[section] += place in visit.goals
         self._usual_share = self._goals.total() / self._views.total()
@@ -75,21 +82,19 @@ class GoalClassifier:
         )
         return [min(int(value), _LEVELS - 1) for value in values]
 
-    def _url(self, node: Any) -> tuple[int, int, bytes]:
-        """The kind of the page's URL, its depth, and its section of the site."""
-        if node not in self._urls:
-            page = self._model.page_of(node)
-            assert page
-            folders = page.path.split(b"/")[1:-1]
-            name = PurePosixPath(page.url)
-            if "?" in page.url:
-                kind = _WITH_QUERY
-            elif page.path.endswith(b"/") or name.stem == "index":
-                kind = _FOLDER if folders else _ROOT
-            else:
-                kind = _FILE if name.suffix else _PLAIN
-            self._urls[node] = kind, len(folders), b"/".join(folders[:1])
-        return self._urls[node]
+
+def _describe_url(model: Model, node: int) -> _Url:
+    page = model.page_of(node)
+    assert page
+    folders = page.path.split(b"/")[1:-1]
+    name = PurePosixPath(page.url)
+    if "?" in page.url:
+        kind = _WITH_QUERY
+    elif page.path.endswith(b"/") or name.stem == "index":
+        kind = _FOLDER if folders else _ROOT
+    else:
+        kind = _FILE if name.suffix else _PLAIN
+    return _Url(kind, len(folders), b"/".join(folders[:1]))
 
 
 def can_learn(labelled: Sequence[Visit]) -> bool:

@@ -50,9 +50,10 @@ class Visit(NamedTuple):
         for item in timeline:
             if not isinstance(item, int | SiteSearch):
                 remarks.append((len(steps) - 1, item))
-            elif steps[-1:] != [item] and (
-                isinstance(item, SiteSearch) or (item >= 0 and not roles.is_search(item))
-            ):
+                continue
+            counts = isinstance(item, SiteSearch) or (item >= 0 and not roles.is_search(item))
+            is_reload = bool(steps) and steps[-1] == item
+            if counts and not is_reload:
                 steps.append(item)
         goals = {steps.index(page) for page in set(pages_in(steps)) if roles.is_goal(page)}
         for place, remark in remarks:
@@ -60,6 +61,7 @@ class Visit(NamedTuple):
                 isinstance(remark, Rating) and remark.grade == Grade.FULLY_ANSWERED
             ):
                 views = [at for at, step in enumerate(steps) if step == remark.page]
+                # The page's latest view before the remark, or else its first one after.
                 goals.update([at for at in views if at <= place][-1:] or views[:1])
         return cls(steps, frozenset(goals), remarks)
 
@@ -82,15 +84,15 @@ class Visit(NamedTuple):
             yield trail
 
     def current_trail(self) -> Trail:
-        *_, trail = [], *self.trails()
-        return trail
+        trails = list(self.trails())
+        return trails[-1] if trails else []
 
     def searches(self) -> Iterator[Search]:
         """Those that ended at a goal, and did not begin there."""
         for place, trail in enumerate(self.trails()):
             goal = trail[-1]
-            if place in self.goals and isinstance(goal, int) and (length := trail.index(goal)):
-                yield Search(trail[:length], goal)
+            if place in self.goals and isinstance(goal, int) and trail[0] != goal:
+                yield Search(trail[: trail.index(goal)], goal)
 
     def remarks_with_trails(self) -> Iterator[tuple[Trail, Remark]]:
         for place, trail in enumerate(self.trails() if self.remarks else ()):

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints, row_positions
+from wsdm_adapt.arrays import Bools, Floats, Ints, row_positions
 from wsdm_adapt.recommend.goal.browsing import followed_links
 from wsdm_adapt.recommend.goal.features import FEATURES, NEWEST_STEPS, word_features
 from wsdm_adapt.recommend.goal.searches import Trail, pages_in
@@ -20,6 +20,16 @@ LEARNED = ("page", "relevant", "query")
 WordFinder = Callable[[Trail, Lexicon], Ints]
 
 
+class _Node(NamedTuple):
+    """Of a tree. A leaf leads to itself either way."""
+
+    below: int
+    above: int
+    feature: int = 0
+    limit: float = 0.0
+    share: float = 0.0
+
+
 class WordModel:
     """A tree says whether a word is wanted, and a linear score orders those on each side.
 
@@ -30,10 +40,11 @@ class WordModel:
     def __init__(self, written: Mapping[str, Any]) -> None:
         self.written = written
         self._linear = np.array([written["linear"][name] for name in FEATURES], np.float32)
-        nodes: list[tuple[int, float, int, int, float]] = []
-        self._depth = self._flatten(written["tree"], nodes)
-        feature, self._limit, below, above, self._share = map(np.array, zip(*nodes, strict=True))
-        self._feature, self._next = feature, np.column_stack([below, above]).ravel()
+        nodes: list[_Node] = []
+        self._depth = _flatten(written["tree"], nodes)
+        below, above, feature, limit, share = map(np.array, zip(*nodes, strict=True))
+        self._feature, self._limit, self._share = feature, limit, share
+        self._next = np.column_stack([below, above]).ravel()
 
     def __call__(self, trail: Trail, lexicon: Lexicon) -> Ints:
         terms, values = word_features(trail, lexicon)
@@ -42,23 +53,27 @@ class WordModel:
     def order(self, values: Floats) -> Ints:
         return np.lexsort((-(values @ self._linear), ~self.is_wanted(values)))
 
-    def is_wanted(self, values: Floats) -> Any:
+    def is_wanted(self, values: Floats) -> Bools:
+        """All words go down the tree together, a level at a time."""
         words, at = np.arange(len(values)), np.zeros(len(values), np.intp)
         for _ in range(self._depth):
             is_above = values[words, self._feature.take(at)] > self._limit.take(at)
             at = self._next.take(2 * at + is_above)
-        return self._share.take(at) > 0.5
+        is_wanted: Bools = self._share.take(at) > 0.5
+        return is_wanted
 
-    def _flatten(self, tree: Any, nodes: list[tuple[int, float, int, int, float]]) -> int:
-        """Appends the tree's nodes, of which a leaf leads to itself. Returns its depth."""
-        own = len(nodes)
-        nodes.append((0, 0.0, own, own, 0.0 if isinstance(tree, list) else tree))
-        if not isinstance(tree, list):
-            return 0
-        feature, limit, below, above = tree
-        depth = self._flatten(below, nodes)
-        nodes[own] = FEATURES.index(feature), limit, own + 1, len(nodes), 0.0
-        return 1 + max(depth, self._flatten(above, nodes))
+
+def _flatten(tree: Any, nodes: list[_Node]) -> int:
+    """Appends the tree's nodes, its root first. Returns its depth."""
+    root = len(nodes)
+    nodes.append(_Node(below=root, above=root))
+    if not isinstance(tree, list):
+        nodes[root] = nodes[root]._replace(share=tree)
+        return 0
+    feature, limit, below, above = tree
+    depth = _flatten(below, nodes)
+    nodes[root] = _Node(root + 1, len(nodes), FEATURES.index(feature), limit)
+    return 1 + max(depth, _flatten(above, nodes))
 
 
 def followed_hyperlink_words(trail: Trail, lexicon: Lexicon) -> Ints:
