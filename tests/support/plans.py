@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from dataclasses import astuple
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -94,7 +95,7 @@ def run_request(evaluator, source, site, steps=10**7):
     run.session, run.views, run.page = Session(VISITOR), views, model.page_of(views[-1])
     run.node, run.passing_types = Node(model.node_ids[views[-1]]), interpreter.passing_types
     interpreter.fire(run, "load", [run.node])
-    links = sorted(suggestions(run, run.page, with_added=False))
+    links = sorted(map(astuple, suggestions(run, run.page, with_added=False)))
     effects = interpreter.effects(run)
     cells = sorted(
         (repr(key), *each) for key, each in effects.updates.items() if _matters(key, each, facts)
