@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.clients import Browser
-from tests.support.sites import eventually, make_site, write_sitemap
+from tests.support.sites import eventually, make_site, run, write_sitemap
 from wsdm_adapt import Engine
 from wsdm_adapt.engine.archive import source
 from wsdm_adapt.engine.background import archivist
@@ -64,6 +64,17 @@ def test_a_cache_file_that_is_cut_short_is_not_used(config, kept):
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     with Engine.open(config) as engine:
         assert [link.url for link in engine.recommend(["/a"])] == ["/c", "/d"]
+
+
+def test_a_session_that_began_before_the_history_is_left_out_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.store.traffic.HISTORY_SESSIONS", 1)
+    config = make_site(tmp_path, URLS, '[policy]\nuse = "bayes"')
+    rows = ["old,/d,1700000000", "new,/a,1700000010", "new,/c,1700000020"]
+    rows += ["old,/a,1700000030", "old,/b,1700000040"]
+    (tmp_path / "log.csv").write_text("\n".join(["session,url,time", *rows]))
+    run("import", "sessions", tmp_path / "log.csv", "-c", config)
+    with Engine.open(config) as engine:
+        assert [(link.url, link.score) for link in engine.recommend(["/a"])] == [("/c", 1)]
 
 
 def test_history_holds_the_newest_sessions(tmp_path, monkeypatch):

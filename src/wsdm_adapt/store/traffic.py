@@ -17,6 +17,7 @@ HISTORY_SESSIONS = 1_000_000
 # with more, those idle the longest are archived, and any later view waits for the next archive.
 _MOST_OPEN = 5000
 _STEP_DAYS = 366
+_ANY_TIME = -(2**62)
 _VIEWS_PER_READ = 500_000
 # An imported view has no policy version.
 _LIVE = "policy_version IS NOT NULL"
@@ -65,10 +66,11 @@ class TrafficReader:
     def read_all(self, db: Database) -> Traffic:
         """The newest `HISTORY_SESSIONS` sessions, and the newest year of steps."""
         with db.reading():
-            ids, is_kept = _views_of_the_history(db)
-            imported = self._read_log(db, ids, f"NOT {_LIVE} AND {is_kept}")
-            live, returns = self._read_live(db, ids, f"{_LIVE} AND {is_kept}")
+            ids, since, too_old = _bounds_of_the_history(db)
+            imported = self._read_log(db, ids, f"NOT {_LIVE} AND time >= {since}")
+            live, returns = self._read_live(db, ids, f"{_LIVE} AND time >= {since}")
             steps = self._read_steps(db)
+        imported, live, returns = (_without(too_old, log) for log in (imported, live, returns))
         views = ViewLog.join([imported, live])
         # A return has the time of the view that it led to, so it has to be listed first.
         paths = ViewLog.join([imported, returns, live]) if len(returns.node) else views
@@ -132,17 +134,21 @@ class TrafficReader:
         return ptr, np.array([node for row in rows for node in row], np.int32)
 
 
-def _views_of_the_history(db: Database) -> tuple[range, str]:
-    """The ids between which they lie, and an SQL condition that picks them out."""
+def _bounds_of_the_history(db: Database) -> tuple[range, int, Ints]:
+    """The ids and the earliest time of its views, and the older sessions that reach into those."""
     ids = stored_ids(db)
     if (start := history_start(db)) is None:
-        return ids, "1 = 1"
+        return ids, _ANY_TIME, np.empty(0, np.int64)
     # Older views may be a thousand times as many, so they are not even looked at.
-    # "+ 0" stops a planner from walking up the ids until one fits.
+    # "+ 0" stops a planner from walking up the ids until one fits, or through all old sessions.
     newest = "SELECT key FROM sessions WHERE start >= ?"
     first = db.value(f"SELECT min(id + 0) FROM views WHERE session IN ({newest})", [start])
-    session_start = "(SELECT start FROM sessions WHERE key = session)"
-    return range(first, ids.stop), f"time >= {start} AND {session_start} >= {start}"
+    older = "sessions WHERE start + 0 < ? AND last >= ?"
+    return range(first, ids.stop), start, db.integer_columns(["key"], older, [start, start])[0]
+
+
+def _without(sessions: Ints, log: ViewLog) -> ViewLog:
+    return log.select(~np.isin(log.session, sessions)) if len(sessions) else log
 
 
 def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:

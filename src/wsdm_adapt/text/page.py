@@ -2,7 +2,7 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import urljoin
 
 MAX_TITLE = 200
 MAX_TEXT = 200_000
@@ -66,7 +66,7 @@ def page_links(anchors: list[tuple[str, str]], base: str) -> tuple[PageLink, ...
 def resolve(href: str, base: str) -> str:
     """The web address that `href` names, without its fragment; "" if it names none."""
     try:
-        url = urldefrag(urljoin(base, clean(href.partition("#")[0]))).url
+        url = urljoin(base, clean(href.partition("#")[0])).partition("#")[0]
     except ValueError:
         return ""
     return url if len(url) <= MAX_URL and url.startswith(("/", "http://", "https://")) else ""

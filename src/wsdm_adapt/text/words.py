@@ -21,12 +21,9 @@ _WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u09
 
 def count_words(text: str) -> Counter[str]:
     text = unicodedata.normalize("NFKC", text).lower()
-    words = Counter(
-        run[start : start + 2]
-        for run in _UNSPACED.findall(text)
-        for start in range(max(len(run) - 1, 1))
-    )
-    words.update(_WORD.findall(_UNSPACED.sub(" ", text) if words else text))
+    runs = [] if text.isascii() else _UNSPACED.findall(text)
+    words = Counter(run[at : at + 2] for run in runs for at in range(max(len(run) - 1, 1)))
+    words.update(_WORD.findall(_UNSPACED.sub(" ", text) if runs else text))
     return words
 
 

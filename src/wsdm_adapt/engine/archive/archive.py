@@ -71,9 +71,10 @@ class Archive:
         """`model` is `with_content(sitemap, corpus)`, if the caller has it already."""
         model = model or with_content(sitemap, corpus)
         is_open = np.isin(seen.views.session, open_sessions)
-        base = Segment.build(seen.views.select(~is_open), sitemap.size, indexed=True)
+        ended = seen.views.select(~is_open) if is_open.any() else seen.views
+        base = Segment.build(ended, sitemap.size, indexed=True)
         paths = base
-        if is_open.any() or seen.paths is not seen.views:
+        if seen.paths is not ended:
             paths = Segment.build(seen.paths, sitemap.size, indexed=False)
         tables = build_tables(paths, seen.steps, model, corpus)
         return cls(sitemap, corpus, model, base, seen.views.select(is_open), tables)

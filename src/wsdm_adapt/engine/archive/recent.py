@@ -13,9 +13,9 @@ from wsdm_adapt.history import History, Segment, ViewLog
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.traffic import TrafficReader
 
-# The rest after sorting them again, as a multiple of the time that it took.
-_REST = 200
-# With the pauses of the writer and the reader, this keeps a view's way to us under two seconds.
+# From one sorting of them to the next, as a multiple of the time that it took.
+_REST = 50
+# It makes us miss at most one round of the background thread.
 _LONGEST_REST_SECONDS = 0.6
 
 
@@ -33,7 +33,8 @@ class RecentSessions:
     def catch_up(self, db: Database, marks: Marks, hurry: bool) -> None:
         if marks.store != self.archive.marks.store or marks.views <= self._last_view_id:
             return
-        if not hurry and time.monotonic() < self._rest_until:
+        now = time.monotonic()
+        if not hurry and now < self._rest_until:
             return
         started = time.thread_time()
         new = self._reader.read_live_between(db, self._last_view_id, marks.views)
@@ -45,7 +46,7 @@ class RecentSessions:
         self._views, self._last_view_id = ViewLog.join([self._views, new]), marks.views
         self.history = self._arrange()
         rest = min(_REST * (time.thread_time() - started), _LONGEST_REST_SECONDS)
-        self._rest_until = time.monotonic() + rest
+        self._rest_until = now + rest
 
     def _arrange(self) -> History:
         base = self.archive.base

@@ -1,12 +1,15 @@
 """Work that a real thread repeats, also under gevent."""
 
+import time
 from collections.abc import Callable
 
 from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.engine.notices import Notices
 
-# A view is written within one pause and read within the next, well inside two seconds.
-_PAUSE_SECONDS = 0.4
+# From one round's start to the next. A view is written in one round and read in the next or the
+# one after, inside two seconds. A round can be slow, as it waits for the interpreter at each query.
+_PERIOD_SECONDS = 0.45
+_LEAST_PAUSE_SECONDS = 0.1
 
 
 class Routine:
@@ -37,10 +40,11 @@ class Routine:
     def _repeat(self) -> None:
         sleep = unpatched("time", "sleep")
         while not self._is_stopped:
+            next_round = time.monotonic() + _PERIOD_SECONDS
             with self._busy:
                 if not self._is_stopped:
                     self._run_guarded()
-            sleep(_PAUSE_SECONDS)
+            sleep(max(next_round - time.monotonic(), _LEAST_PAUSE_SECONDS))
 
     def _run_guarded(self) -> None:
         try:
