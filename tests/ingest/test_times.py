@@ -1,3 +1,4 @@
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wsdm_adapt.ingest.times import read_time, write_times
+from wsdm_adapt.ingest.times import TimeError, read_time, write_times
 
 MOMENT = 1_711_893_900_000_000  # 31 March 2024, 14:05 UTC
 
@@ -58,14 +59,21 @@ def test_the_zone_applies_only_without_an_offset():
     "text",
     [
         *("14:05", "soon", "-5", "nan", "1.71189E+09", "9999-01-01", "2024-02-30", "9" * 30),
-        *("01/02/2024", "1-02-2024", "14:05 01/02/2024", "2024-03-31 14:05 CST"),
+        *("01/02/2024", "1-02-2024", "14:05 01/02/2024"),
+        *("2024-03-31 14:05 CST", "2024-03-31 14:05 +99", "2024-03-31 14:05:00 05:30"),
     ],
 )
 def test_what_is_doubtful_is_refused(text):
-    with pytest.raises(ValueError):
+    with pytest.raises(TimeError):
         read_time(text)
 
 
 @given(st.integers(0, 4 * 10**15))
 def test_written_times_read_back(microseconds):
     assert read_time(*write_times(np.array([microseconds]))) == microseconds
+
+
+@given(st.text("0123456789-/.,:+ TZE", max_size=24), st.booleans())
+def test_any_text_is_a_time_or_is_refused(text, day_first):
+    with suppress(TimeError):
+        assert 0 <= read_time(text, day_first=day_first) < 4.2e15

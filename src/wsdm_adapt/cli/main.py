@@ -1,5 +1,6 @@
 """The entry point, which imports only the command that is asked for."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -66,6 +67,9 @@ class Program(LazyGroup):
                 formatter.write_dl([(f"{name:10}", text) for name, text in summaries.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Commands make millions of objects and few cycles. Looking for those took up to a tenth
+        # of their time.
+        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except AdaptError as error:

@@ -18,12 +18,16 @@ MICROSECONDS = 1_000_000
 ROUNDED = "was rounded by a spreadsheet. Format the column as text"
 
 _LONGEST_TIME = 100
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp()) * MICROSECONDS
+# Fourteen digits are a date and a clock.
+_UNIX_LENGTHS = frozenset(range(1, 20)) - {14}
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
-_DECIMAL = re.compile(r"(\d+)[.,](\d+)")  # 1711893900.25
+_DECIMAL = re.compile(r"(\d{1,19})[.,](\d+)")  # 1711893900.25
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s])\d{3}(?:\1\d{3}){1,5}(?:(?!\1)[.,]\d{1,9})?")  # 1,711,893
 _EXPONENT_FORM = re.compile(r"\d[.,](\d{1,30})[eE]\+?(\d\d?)")  # 1.7118939E+09
+_COMPACT = re.compile(r"\d{14}")  # 20240331140500
 _LOG_TIME = re.compile(  # 31/Mar/2024:14:05:00 +0200
     rf"(\d\d)/({'|'.join(_MONTHS)})/(\d{{4}})[: ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(\S*)"
 )
@@ -45,19 +49,21 @@ class DateOrderNeeded(TimeError):
 
 def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> int:
     """`zone` is for times that name none."""
-    if len(text) > _LONGEST_TIME:
-        raise TimeError("is too long")
-    # Fourteen digits that start with a year are a date and a clock: 20240331140500.
-    if text.isdecimal() and not (len(text) == 14 and text.startswith(("19", "20"))):
+    if text[4:5] == "-":
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            return read_time(_respelled(text, day_first), zone)
+        if moment.tzinfo is None:
+            moment = datetime.combine(moment, moment.time(), zone)
+        since = moment - _EPOCH
+        microseconds = (since.days * 86_400 + since.seconds) * MICROSECONDS + since.microseconds
+    elif text.isdecimal() and len(text) in _UNIX_LENGTHS:
         microseconds = _from_unix(int(text) * MICROSECONDS)
-    elif text[4:5] == "-" and text[:4].isdecimal():
-        microseconds = _from_date(text, zone)
     elif decimal := _DECIMAL.fullmatch(text):
         microseconds = _from_unix(int(decimal[1]) * MICROSECONDS + _as_microseconds(decimal[2]))
-    elif plainer := _respelled(text, day_first):
-        return read_time(plainer, zone)
     else:
-        microseconds = _from_date(text, zone)
+        return read_time(_respelled(text, day_first), zone)
     if not 0 <= microseconds < _END:
         raise TimeError("is not a date from 1970 to 2099")
     return microseconds
@@ -86,12 +92,14 @@ def shows_day_first(text: str) -> bool | None:
     return True if int(date[1]) > 12 or date[2] == "." else None
 
 
-def _respelled(text: str, day_first: bool | None) -> str | None:
-    """The same time as a plain number, or with its year first."""
+def _respelled(text: str, day_first: bool | None) -> str:
+    """The same time, a step nearer to a plain number or to ISO 8601."""
+    if len(text) > _LONGEST_TIME:
+        raise TimeError("is too long")
     if logged := _LOG_TIME.fullmatch(text):
         day, month, year, clock, offset = logged.groups()
         return f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}"
-    if text.isdecimal():
+    if _COMPACT.fullmatch(text):
         return f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:]}"
     if is_rounded(text):
         raise TimeError(ROUNDED)
@@ -107,7 +115,7 @@ def _respelled(text: str, day_first: bool | None) -> str | None:
         return f"{year}-{month:0>2}-{day:0>2}{date[5]}"
     if _DAY_AND_MONTH_INSIDE.search(text):
         raise TimeError("must start with its date")
-    return None
+    return _spelled_out(text).isoformat()
 
 
 def _from_unix(millionths: int) -> int:
@@ -124,22 +132,14 @@ def _as_microseconds(decimals: str) -> int:
     return int(decimals[:6].ljust(6, "0"))
 
 
-def _from_date(text: str, zone: tzinfo) -> int:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = _spelled_out(text)
-    if moment.tzinfo is None:
-        moment = datetime.combine(moment, moment.time(), zone)
-    # Until 2099, a float is near enough for this to be exact.
-    return round(moment.timestamp() * MICROSECONDS)
-
-
 def _spelled_out(text: str) -> datetime:
     """dateutil is slow, so it is asked only for the whole hour, which many rows share."""
     clock = _CLOCK.search(text)
     if clock is None:
         return _parsed(text)
+    # dateutil would take the second for the time. It is usually an offset that has lost its "+".
+    if _CLOCK.search(text, clock.end()):
+        raise TimeError("has two times of day")
     hour, minute, second, decimals = clock.groups("0")
     moment = _parsed(f"{text[: clock.start()]}{hour}:00:00{text[clock.end() :]}")
     return moment.replace(
@@ -151,9 +151,11 @@ def _spelled_out(text: str) -> datetime:
 def _parsed(text: str) -> datetime:
     try:
         # The year 1 puts a time without a date out of range, rather than on today.
-        return parser.parse(
+        moment = parser.parse(
             _ZONE_NAME_BESIDE_OFFSET.sub("", text), default=datetime.min, tzinfos=_zone
         )
+        moment.utcoffset()  # which refuses a day or more
+        return moment
     except (ValueError, ArithmeticError):
         raise TimeError(
             "is not understood. Write ISO 8601, such as 2025-03-31T14:05:00+02:00, or Unix time"
