@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.apps import Answer
 from tests.support.clients import BOT, Browser
 from tests.support.sites import import_trails
@@ -34,6 +36,15 @@ def test_sessions_views_and_blocks_are_counted(make_site, owner_of, either_store
         "Blocks shown": "6",
         "Blocks clicked": "2",
     }
+
+
+@pytest.mark.parametrize("declining", [{}, {"sec-gpc": "1"}])
+def test_a_prefetch_is_not_a_block_shown(make_site, owner_of, declining):
+    site = make_site()
+    site.browser("/", headers=declining)
+    site.browser("/a", "/b", headers={"sec-purpose": "prefetch"} | declining)
+    site.sync()
+    assert totals(owner_of(site))["Blocks shown"] == "1"
 
 
 def test_a_click_is_counted_when_another_worker_showed_the_block(make_site, owner_of):

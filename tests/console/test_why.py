@@ -1,8 +1,10 @@
 import math
+import re
 
 import pytest
 
 from wsdm_adapt import Engine
+from wsdm_adapt.ingest.sitemap import write_urlset
 
 SESSIONS = [["/", "/a", "/c"]] * 30 + [["/", "/b"]] * 10 + [["/d"]]
 
@@ -34,6 +36,17 @@ def test_another_policys_links_are_not_given_blends_signals(make_site, owner_of)
     owner.open("/why?trail=/+/a")
     assert owner.texts(".offer .address") == ["/b", "/c", "/d"]
     assert not owner.texts(".signals")
+
+
+def test_the_map_leads_to_the_block_of_a_page_whose_path_two_hosts_share(make_site, owner_of):
+    urls = [f"https://{host}.example.com{path}" for host in "ab" for path in ["/", "/x", "/y"]]
+    site = make_site(policy=None)
+    (site.config.parent / "sitemap.xml").write_bytes(write_urlset(urls))
+    site.sync()
+    owner = owner_of(site)
+    (link,) = re.findall(r'(/why\?trail=[^"]+)">See', owner.open(f"/map?find={urls[4]}").text)
+    owner.open(link)
+    assert not owner.texts(".bad") and "/y" in owner.texts(".offer .address")
 
 
 def test_an_unknown_url_is_named_and_examples_are_offered(make_site, owner_of):

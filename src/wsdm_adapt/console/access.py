@@ -39,7 +39,7 @@ def set_password(db: Database, password: str) -> None:
 
 
 class Access:
-    """One request's standing. `set_cookies` passes any change on to the browser."""
+    """Whether one request is signed in. `set_cookies` passes any change on to the browser."""
 
     def __init__(self, request: Request, db: Database, password_hash: str, now: float) -> None:
         self._request = request
@@ -64,13 +64,13 @@ class Access:
 
     def sign_in(self, password: str) -> bool:
         """The attempt is counted first, so that attempts made side by side gain nothing."""
-        db, queue = self._db, self._queue()
-        if wait := console_access.take_attempt(db, queue, self._now, ATTEMPTS, ATTEMPT_SECONDS):
+        db, counter = self._db, self._attempt_counter()
+        if wait := console_access.take_attempt(db, counter, self._now, ATTEMPTS, ATTEMPT_SECONDS):
             advice = f"Too many wrong passwords. Try again in {math.ceil(wait / 60)} min."
             raise TooManyRequests(advice, retry_after=wait)
         if not check_password_hash(self._password_hash, password):
             return False
-        console_access.forgive_attempts(db, queue)
+        console_access.forgive_attempts(db, counter)
         self._token = self._new_token()
         console_access.sign_in(db, self._digest("login"), self._now, self._now + LOGIN_SECONDS)
         self.is_signed_in = True
@@ -90,7 +90,7 @@ class Access:
                 name, value, age, path=path, secure=secure, httponly=True, samesite="Lax"
             )
 
-    def _queue(self) -> str:
+    def _attempt_counter(self) -> str:
         """A browser that has signed in before is counted apart, so no stranger can lock it out."""
         try:
             return self._browsers.unsign(self._request.cookies.get(_BROWSER, "")).decode()

@@ -19,7 +19,7 @@ LEAST_VIEWS = 20
 STOP_SHARE = 0.8
 _ROWS = 10
 _ROWS_WHEN_OPENED = 500
-# No page shows all of this many children. Where its real links are known, they count instead.
+# A page with more children than this cannot link to them all, so only the links read on it count.
 _MOST_CHILDREN_SHOWN = 50
 
 
@@ -32,14 +32,14 @@ def show(screen: Screen) -> Response:
     snapshot, model = screen.snapshot, screen.snapshot.model
     traffic = Traffic(screen.db, snapshot)
     endings = traffic.endings()
-    source, target = _real_links(model)
+    source, target = _links_on_pages(model)
     links_out = np.bincount(source, minlength=model.size)
     links_in = np.bincount(target, minlength=model.size)
     depth = Distances(model.size, source, target, model.size).starting_at(model.audiences[0].root)
 
     is_page = np.isin(np.arange(model.size), [page.node for page in model.pages]) & model.alive
     is_page[list(snapshot.withdrawn)] = False
-    # The tables know of a whole year's anonymous steps.
+    # `visits` has only the newest anonymous steps, and the tables have a whole year's.
     is_reached = traffic.visits > 0
     is_reached[: model.sitemap_size] |= snapshot.archive.tables["popularity"] > 0
     has_been_read = np.zeros(model.size, np.bool_)
@@ -76,7 +76,7 @@ def show(screen: Screen) -> Response:
     return screen.render("advice", values)
 
 
-def _real_links(model: Model) -> tuple[Ints, Ints]:
+def _links_on_pages(model: Model) -> tuple[Ints, Ints]:
     parent, child = model.link_arrays(LinkType.STRUCTURAL)
     is_crowded = np.bincount(parent, minlength=model.size) > _MOST_CHILDREN_SHOWN
     is_crowded &= np.bincount(model.link_arrays(LinkType.SEMANTIC)[0], minlength=model.size) > 0

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -49,16 +49,17 @@ class Drawing(NamedTuple):
 
 
 def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Drawing:
-    """`moves` is by the nodes' places in the columns, taken end to end."""
+    """`moves[i, j]` counts the moves from the i-th node to the j-th, column after column."""
     import networkx
 
     nodes = [node for column in columns for node in column]
+    traffic = dict(zip(product(nodes, repeat=2), moves.ravel().tolist(), strict=True))
     graph = networkx.DiGraph()
     graph.add_nodes_from(nodes)
-    for pair, kind in _links(model, tree, nodes, moves):
-        graph.add_edge(*pair, kind=kind, moves=int(moves[tuple(map(nodes.index, pair))]))
+    for pair, kind in _links(model, tree, nodes, traffic):
+        graph.add_edge(*pair, kind=kind, moves=traffic[pair])
     layout = networkx.multipartite_layout(graph, dict(enumerate(columns)))
-    # It spaces columns and rows alike, in a unit of its own.
+    # NetworkX sets columns and rows the same distance apart. Make that 1, then stretch each.
     points = np.array([layout[node] for node in nodes])
     points -= points.min(axis=0)
     unit = points[:, 0].max() / (len(columns) - 1) if len(columns) > 1 else 1
@@ -83,15 +84,15 @@ def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Dra
     return Drawing(width, height, [cards[node] for node in order], curves)
 
 
-def _links(model: Model, tree: Tree, nodes: list[int], moves: Ints) -> Iterator[tuple[_Pair, str]]:
-    """Of two kinds for one pair of nodes, the later is drawn."""
+def _links(
+    model: Model, tree: Tree, nodes: list[int], traffic: dict[_Pair, int]
+) -> Iterator[tuple[_Pair, str]]:
+    """A pair may come twice. It is then drawn as the later kind."""
     source, target = model.link_arrays()
     among = np.isin(source, nodes) & np.isin(target, nodes) & (source != target)
     linked = set(zip(source[among].tolist(), target[among].tolist(), strict=True))
     branches = [(int(tree.parent[node]), node) for node in nodes[1:]]
-    across = sorted(
-        linked.difference(branches), key=lambda pair: (-moves[tuple(map(nodes.index, pair))], pair)
-    )
+    across = sorted(linked.difference(branches), key=lambda pair: (-traffic[pair], pair))
     for pair in across[:_MOST_CROSS_LINKS]:
         yield pair, "cross"
     for pair in branches:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from statistics import median
 from typing import NamedTuple
 
 from werkzeug import Response
@@ -146,13 +145,13 @@ def _render(
     return screen.render("policy", values | _review(screen, draft) | result, status)
 
 
-def _bench(screen: Screen) -> Workbench:
+def _workbench(screen: Screen) -> Workbench:
     return Workbench(screen.engine.config, screen.db, screen.snapshot, screen.engine.clock)
 
 
 def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
     current = _stored(screen, policy_state.active_number(screen.db))
-    trial = dry_run(_bench(screen), current, draft, _TRIAL_SECONDS)
+    trial = dry_run(_workbench(screen), current, draft, _TRIAL_SECONDS)
     # One for each page, since a policy tends to change a page's block in one way.
     examples = {difference.trail[-1]: difference for difference in trial.differences}
     errors = {error.at: Problem.of(error) for error in trial.draft.errors}
@@ -160,13 +159,12 @@ def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
         "trial": trial,
         "examples": list(examples.values())[:_MOST_EXAMPLES],
         "errors": list(errors.values()),
-        "median": median,
     }
 
 
 def _activate(screen: Screen, definition: Definition) -> Response:
     follows = screen.number("follows")
-    _bench(screen).activate(definition, follows, _ACTIVATION_SECONDS)
+    _workbench(screen).activate(definition, follows, _ACTIVATION_SECONDS)
     screen.engine.sync()
     return screen.redirect("policy", activated=follows + 1)
 
@@ -183,7 +181,10 @@ def _run_snippet(screen: Screen, draft: Definition) -> dict[str, object]:
     form = screen.request.form
     keep = form["action"] == "run-snippet"
     rules = form.get("snippet", "").replace("\r\n", "\n")
-    return {"ran": _bench(screen).run_snippet(rules, _ACTIVATION_SECONDS, keep=keep), "kept": keep}
+    return {
+        "ran": _workbench(screen).run_snippet(rules, _ACTIVATION_SECONDS, keep=keep),
+        "kept": keep,
+    }
 
 
 _ACTIONS: dict[str, Callable[[Screen, Definition], Response | dict[str, object]]] = {

@@ -1,9 +1,10 @@
 """What a screen is given, and how it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from statistics import median
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -15,11 +16,11 @@ from werkzeug.utils import redirect
 from wsdm_adapt.console.access import Access
 from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.engine.policy import describe
-from wsdm_adapt.model import Change, LinkType
+from wsdm_adapt.model import Change, LinkType, Page
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.views import MICROSECONDS
 
-_UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k"), (1, "")]
+_UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k")]
 
 
 class Named(NamedTuple):
@@ -47,8 +48,14 @@ class Screen:
     def named(self, node: int) -> Named:
         model = self.snapshot.model
         page = model.page_of(node)
-        id = model.node_ids[node]
-        return Named(id, model.titles[node] or id, page.url if page else "")
+        node_id = model.node_ids[node]
+        return Named(node_id, model.titles[node] or node_id, page.url if page else "")
+
+    def trail(self, pages: Iterable[Page]) -> str:
+        """As it is typed on the Why screen, with spaces between the URLs and none within them."""
+        has_hosts = len(self.snapshot.model.hosts) > 1
+        urls = (page.origin + page.url if has_hosts else page.url for page in pages)
+        return " ".join(url.replace(" ", "%20") for url in urls)
 
     def number(self, name: str) -> int:
         """A count in the query or the form. Anything else is 0."""
@@ -64,13 +71,15 @@ class Screen:
         return redirect(self.url(path, **query), 303)
 
 
-def _count(number: float, noun: str = "") -> str:
+def _amount(number: float, noun: str = "") -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
 
 
 def _brief(number: float) -> str:
-    size, suffix = next(unit for unit in _UNITS if number >= unit[0] or unit[0] == 1)
-    return f"{number / size:.3g}{suffix}"
+    """Three figures at most: 12,345 is 12.3k."""
+    rounded = float(f"{number:.3g}")
+    size, suffix = next((unit for unit in _UNITS if rounded >= unit[0]), (1, ""))
+    return f"{rounded / size:g}{suffix}"
 
 
 def _described(change: Change) -> Markup:
@@ -105,9 +114,10 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {
-        "amount": _count,
+        "amount": _amount,
         "brief": _brief,
         "described": _described,
+        "median": median,
         "percent": _percent,
         "duration": _duration,
         "moment": _moment,

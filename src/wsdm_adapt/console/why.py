@@ -14,7 +14,7 @@ from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend.blend import Blend
 
-MAX_TRAIL = 50
+_MAX_TRAIL = 50
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 4
 _SESSIONS_FOR_EXAMPLES = 200
@@ -33,19 +33,24 @@ def show(screen: Screen) -> Response:
     snapshot, model = screen.snapshot, screen.snapshot.model
     typed = screen.request.args.get("trail", "")
     urls = typed.split()
-    matches = [(url, model.match_url(url)) for url in urls[:MAX_TRAIL]]
+    matches = [(url, _recorded_page(model, url)) for url in urls[:_MAX_TRAIL]]
     trail = [page for _, page in matches if page]
     values: dict[str, object] = {
         "typed": typed,
         "trail": trail,
         "unknown": [url for url, page in matches if page is None],
-        "limit": MAX_TRAIL if len(urls) > MAX_TRAIL else 0,
+        "limit": _MAX_TRAIL if len(urls) > _MAX_TRAIL else 0,
         "examples": [] if trail else _examples(snapshot),
-        "spelled": lambda pages: " ".join(_address(model, page) for page in pages),
     }
     if trail:
         values |= _explain(screen, trail)
     return screen.render("why", values)
+
+
+def _recorded_page(model: Model, url: str) -> Page | None:
+    """A page with no node in the sitemap, such as one that a policy added, is in no trail."""
+    page = model.match_url(url)
+    return page if page and page.node >= 0 else None
 
 
 def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
@@ -72,7 +77,7 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
 def _signals(
     snapshot: Snapshot, views: Sequence[int], node: int, link: Link
 ) -> list[tuple[str, float]]:
-    """A policy does not say where a score came from, so the score itself has to."""
+    """A policy does not say which recommender gave a score, so this finds the blend that would."""
     if link.score <= 0:
         return []
     boost = snapshot.editorial.boost(node)
@@ -95,8 +100,3 @@ def _examples(snapshot: Snapshot) -> list[tuple[Page, ...]]:
 
 def _pages(model: Model, nodes: Sequence[int]) -> tuple[Page, ...]:
     return tuple(dict.fromkeys(filter(None, map(model.page_of, nodes))))
-
-
-def _address(model: Model, page: Page) -> str:
-    """As short as it can be typed. A space would part it from itself."""
-    return ((page.origin if len(model.hosts) > 1 else "") + page.url).replace(" ", "%20")
