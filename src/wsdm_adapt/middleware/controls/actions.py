@@ -127,17 +127,17 @@ class _Call:
         page = self._snapshot.model.page(page_id or "")
         return page if page and page.node >= 0 else None
 
-    def _named(self, key: str) -> Page:
+    def _page_named_by(self, key: str) -> Page:
         if (page := self._find(self._request.values.get(key))) is None:
             raise BadRequest(_NOT_UNDERSTOOD)
         return page
 
     @cached_property
     def _page(self) -> Page:
-        return self._named("page")
+        return self._page_named_by("page")
 
     def _views(self) -> list[int]:
-        """They end at the form's page, though the visitor came back to it without a request."""
+        """The visit so far. It ends at the form's page even after Back, which makes no request."""
         snapshot, ticket = self._snapshot, self._ticket
         trail = ticket.trail(snapshot.model.node_by_tag)
         views = list(self._engine.trails.so_far(snapshot, ticket.session, trail))
@@ -171,7 +171,7 @@ class _Call:
         return stems_of_interest(self._snapshot, session, views, count, name)
 
     def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
-        """A choice of words counts at once, though the snapshot does not have it yet."""
+        """The picked words go first, and new ones replace those that were passed over."""
         fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
         stems = [*picked, *fresh][:WORDS_SHOWN]
         question = Question(self._page, stems, len(picked), len(self._views()), self._now)
@@ -193,20 +193,23 @@ class _Call:
         return self._thanks()
 
     def _rate(self) -> str:
-        """From Suggest's page, where the URL has the words and a page may be another site's."""
+        """From the block, or from Suggest's page, whose URL has the words searched for."""
         form, question = self._request.form, self._question()
         if (grade := _GRADE_BY_VALUE.get(form.get("grade", ""))) is None:
             raise BadRequest(_NOT_UNDERSTOOD)
         if not question.stems:
-            self._keep(Rating(self._named("rated").node, grade, list(self._stems(SIGNATURE_WORDS))))
+            self._keep(
+                Rating(self._page_named_by("rated").node, grade, list(self._stems(SIGNATURE_WORDS)))
+            )
             return self._thanks()
-        node = self._named("rated").node if form.get("rated") else -1
+        # A page of another site has no node.
+        node = self._page_named_by("rated").node if form.get("rated") else -1
         self._keep(Rating(node, grade, question.searched))
         place = form.get("place", 0, int)
         return f"suggestions?{question.query_string}&rated={place}#offer-{place}"
 
     def _compare(self) -> str:
-        pair, better = {self._page, self._named("other")}, self._named("better")
+        pair, better = {self._page, self._page_named_by("other")}, self._page_named_by("better")
         if len(pair) < 2 or better not in pair:
             raise BadRequest(_NOT_UNDERSTOOD)
         (worse,) = pair - {better}
@@ -227,7 +230,8 @@ class _Call:
 
     def _show_suggestions(self) -> Response:
         engine, snapshot, question = self._engine, self._snapshot, self._question()
-        state, from_the_web = "", list[suggestions.Offer]()
+        from_the_web: list[suggestions.Offer] = []
+        state = ""
         if self._gateway.config.other_sites.endpoint and question.stems:
             state, from_the_web = suggestions.from_the_endpoint(engine, snapshot, question)
         html = self._render(
@@ -247,7 +251,7 @@ class _Call:
     def _render(self, title: str, **values: Any) -> str:
         model, page = self._snapshot.model, self._find(self._request.values.get("page"))
         language = language_of(model, page) if page else ""
-        # Anyone can name any page here, and some are not to be told of.
+        # Anyone can name any page here, so only one that may be offered shows its title.
         is_open = page and self._snapshot.offerable(page)[page.node]
         return _template().render(
             values,

@@ -1,7 +1,8 @@
-"""The controls within the block. They hold no token, so ready pieces serve every visitor."""
+"""The controls within the block. They hold no token, so their HTML can be kept for any visitor."""
 
 from functools import lru_cache
 from html import escape
+from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine import Block, Snapshot
@@ -23,6 +24,17 @@ GRADES = {
 }
 _BUTTONS = {"suggest": "Suggest", "needed": "This is what I needed"}
 _END_OF_BLOCK = b"</nav>"
+_END_OF_FORM = b"</fieldset></form></details>\n"
+
+
+class _Pieces(NamedTuple):
+    """The HTML that is the same for every view of a page."""
+
+    own_nav: bytes
+    buttons: bytes
+    before_rated_pages: bytes
+    after_rated_pages: bytes
+    before_compared_pages: bytes
 
 
 class Forms:
@@ -30,7 +42,7 @@ class Forms:
         self._shown = config.controls.show
         self._is_skipped = compile_globs(config.block.skip)
         self._translate = Translator(config).translate
-        self._frame = lru_cache(4096)(self._make_frame)
+        self._pieces = lru_cache(4096)(self._make_pieces)
 
     def added_to(
         self, snapshot: Snapshot, page: Page, before: Page | None, block: Block, origin: str
@@ -40,27 +52,22 @@ class Forms:
         if self._is_skipped(page.url):
             return html
         language = language_of(model, page)
-        frame = self._frame(origin + own_url(snapshot, NAME), page.id, language)
-        parts = [frame["start"]]
+        pieces = self._pieces(origin + own_url(snapshot, NAME), page.id, language)
+        parts = [pieces.buttons]
         if "rate" in self._shown:
             listed = (each for each in block.pages if each.node >= 0)
             if options := [_option(each.id, model.titles[each.node]) for each in listed]:
-                parts += frame["rate"], *options, frame["grades"]
+                parts += pieces.before_rated_pages, *options, pieces.after_rated_pages
         if "compare" in self._shown and before:
             choices = (_choice(each.id, model.titles[each.node]) for each in (before, page))
-            parts += (
-                frame["compare"],
-                _other(before.id),
-                *choices,
-                b"</fieldset></form></details>\n",
-            )
+            parts += pieces.before_compared_pages, _other(before.id), *choices, _END_OF_FORM
         forms = b"".join([*parts, b"</div>\n"])
         if html.endswith(_END_OF_BLOCK):
             return html[: -len(_END_OF_BLOCK)] + forms + _END_OF_BLOCK
-        # The class keeps the forms' words from being learned as the page's.
-        return html + frame["alone"] + forms + _END_OF_BLOCK
+        # Inside our own <nav>, the forms' words are not learned as the page's.
+        return html + pieces.own_nav + forms + _END_OF_BLOCK
 
-    def _make_frame(self, address: str, page_id: str, language: str) -> dict[str, bytes]:
+    def _make_pieces(self, address: str, page_id: str, language: str) -> _Pieces:
         def say(phrase: str) -> str:
             return escape(self._translate(language, phrase))
 
@@ -73,6 +80,9 @@ class Forms:
         def folded(control: str, summary: str) -> str:
             return f"<details><summary>{say(summary)}</summary>{form(control)}"
 
+        def question(phrase: str) -> str:
+            return f"<fieldset><legend>{say(phrase)}</legend>"
+
         buttons = "".join(
             f"{form(control)}<p><button>{say(label)}</button></p></form>\n"
             for control, label in _BUTTONS.items()
@@ -82,19 +92,18 @@ class Forms:
             f'<button name="grade" value="{grade}">{say(label)}</button>'
             for grade, label in GRADES.items()
         )
-        pieces = {
-            "alone": f'<nav class="wsdm-adapt" aria-label="{say("Your visit")}" data-nosnippet>\n',
-            # Turbo and htmx would put our own pages inside the host's.
-            "start": '<div class="wsdm-adapt-controls" data-turbo="false" hx-boost="false">\n'
-            + buttons,
-            "rate": folded("rate", "Rate a suggestion")
-            + f'<label>{say("Suggestion")} <select name="rated">',
-            "grades": f"</select></label><fieldset><legend>{say('How well did it fit?')}</legend>"
-            f"{grades}</fieldset></form></details>\n",
-            "compare": folded("compare", "Compare with the previous page")
-            + f"<fieldset><legend>{say('Which was better?')}</legend>",
-        }
-        return {name: as_ascii(piece) for name, piece in pieces.items()}
+        nav = f'<nav class="wsdm-adapt" aria-label="{say("Your visit")}" data-nosnippet>\n'
+        # Turbo and htmx would put our own pages inside the host's.
+        start = '<div class="wsdm-adapt-controls" data-turbo="false" hx-boost="false">\n'
+        rate = folded("rate", "Rate a suggestion")
+        compare = folded("compare", "Compare with the previous page")
+        return _Pieces(
+            as_ascii(nav),
+            as_ascii(start + buttons),
+            as_ascii(f'{rate}<label>{say("Suggestion")} <select name="rated">'),
+            as_ascii(f"</select></label>{question('How well did it fit?')}{grades}") + _END_OF_FORM,
+            as_ascii(compare + question("Which was better?")),
+        )
 
 
 @lru_cache(maxsize=16_384)

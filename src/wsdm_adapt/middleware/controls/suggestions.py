@@ -28,7 +28,7 @@ class Question(NamedTuple):
     # Best first. The first `picked` are the visitor's own choice.
     stems: Sequence[str]
     picked: int
-    # How many views the visit had then: pages seen since stay on the list, to be rated.
+    # The visit's length when it asked. Pages that it has seen since stay on the list, to be rated.
     views: int
     time: int
 

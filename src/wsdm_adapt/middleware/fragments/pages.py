@@ -24,12 +24,12 @@ SCRIPT = "view.js"
 RULES = "prefetch.json"
 SLOT = b'<div class="wsdm-adapt-slot">'
 
-# Other visitors may be sent these bytes, and only fragment mode counts on their scripts.
+# A cache may send these responses to other visitors, so outside fragment mode they get no script.
 _SHARED = (Served.BOT, Served.SHARED_CACHE, Served.CDN)
 
 
 def stays_cacheable(gateway: Gateway, terms: Terms) -> bool:
-    """In fragment mode, every page does that the host has not made private."""
+    """In fragment mode every page stays cacheable, unless the host has made it private."""
     return gateway.config.cache.fragment and (
         not terms.is_private or terms.shared_until > gateway.engine.clock()
     )
@@ -57,10 +57,11 @@ def answer_page(visit: Visit, head: ResponseHead) -> Answer:
         answer = visit.answer(head.terms)
         if visit.obstacle(head.terms) in _SHARED:
             return answer
-    tag = own_url(snapshot, SCRIPT), f' nonce="{nonce}"' if nonce else ""
+    source = own_url(snapshot, SCRIPT)
+    attributes = f'nonce="{nonce}" defer' if nonce else "defer"
 
     def with_script(block: Block, origin: str) -> bytes:
-        script = as_ascii(f'<script src="{escape(origin + tag[0])}"{tag[1]} defer></script>')
+        script = as_ascii(f'<script src="{escape(origin + source)}" {attributes}></script>')
         if block is WITHHELD:
             return script
         return b"".join([SLOT, replace(answer, block=block).html(origin), b"</div>", script])
@@ -69,6 +70,6 @@ def answer_page(visit: Visit, head: ResponseHead) -> Answer:
 
 
 def rules_header(snapshot: Snapshot) -> tuple[str, str]:
-    """Rules that a header names need no inline script, so no policy stands in their way."""
+    """Named in a header, the rules need no inline script, which a CSP could forbid."""
     url = quote(own_url(snapshot, RULES), safe="/%")
     return "Speculation-Rules", f'"{url}"'
