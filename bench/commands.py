@@ -3,7 +3,8 @@
 python -m bench.commands
 
 Each is run once, in the order in which an owner would, so each finds the store as the one before
-left it. A server is timed until its first page with a block.
+left it. A server is timed until its first page with a block. `evaluate` replays a file of as many
+sessions as it would hold out; without --test it would also do the work of `train`.
 """
 
 import json
@@ -41,7 +42,7 @@ _ON_A_SITE = [
     "import pages pages.jsonl",
     "index public",
     "train",
-    "evaluate",
+    "evaluate --test later/sessions.csv",
     "recommend / /section-0/",
     "explain knn",
     "check",
@@ -128,6 +129,7 @@ def _write_inputs(folder: Path, sessions: int, pages: int, port: int) -> None:
         f'{config.read_text()}[store]\nurl = "second.db"\n'
         f'[other_sites.crawl]\nOther = "http://127.0.0.1:{port}/"\n'
     )
+    write_site(folder / "later", min(sessions // 5, 3000), pages, seed=2)
     (folder / "new").mkdir()
     for page in map(json.loads, write_pages(folder, pages, 1).read_text().splitlines()):
         links = "".join('<a href="{url}">{text}</a> '.format_map(link) for link in page["links"])
