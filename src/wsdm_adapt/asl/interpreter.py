@@ -1,6 +1,7 @@
 """Runs a list of policies: their activation, their monitors and their triggers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from wsdm_adapt.asl import monitors
@@ -18,7 +19,8 @@ MORE_ROOM = "raise [policy] max_cells, or let old sessions go with [store] reten
 _REFUNDS = 3
 
 
-class Handler(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Handler:
     """A `monitor` statement ready to fire, or a loop ready to be run for a later node."""
 
     action: Action

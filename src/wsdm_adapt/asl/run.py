@@ -8,7 +8,8 @@ Whoever started the run decides afterwards whether to keep its effects.
 import math
 import time
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
 
 from wsdm_adapt import model as site
 from wsdm_adapt.arrays import Bools
@@ -64,7 +65,8 @@ class SiteData(Protocol):
     def goals(self) -> Any: ...
 
 
-class PendingLinks(NamedTuple):
+@dataclass(slots=True)
+class PendingLinks:
     """Links of the current session that are not among the writes yet. See `offers`."""
 
     source: Node
@@ -72,7 +74,8 @@ class PendingLinks(NamedTuple):
     picks: Sequence[Pick]
 
 
-class Mark(NamedTuple):
+@dataclass(slots=True)
+class Mark:
     """A run as it was before a firing."""
 
     writes: dict[Key, Any]
@@ -185,7 +188,7 @@ class Run:
 
     def mark(self) -> Mark:
         self._owns_model = False
-        state = (
+        return Mark(
             self.writes.copy(),
             self.increases.copy(),
             self.gone.copy(),
@@ -195,8 +198,6 @@ class Run:
             len(self.edits),
             len(self.alerts),
         )
-        # Every firing takes a mark, and `Mark(...)` would double its cost.
-        return tuple.__new__(Mark, state)
 
     def roll_back(self, mark: Mark) -> None:
         """Undoes all since the mark, which is used up by this."""

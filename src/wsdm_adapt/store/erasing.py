@@ -2,7 +2,7 @@
 
 import re
 
-from wsdm_adapt.store import policy_state, settings
+from wsdm_adapt.store import policy_state
 from wsdm_adapt.store.database import Database
 
 # A session in a fact's key: ["s",123]. Among a monitor's copied variables its quotes are escaped.
@@ -40,6 +40,4 @@ def _delete_facts(db: Database, sessions: set[str]) -> None:
     candidates = db.rows("key", "policy_facts WHERE key LIKE ?", ['%"s%'])
     doomed = [key for (key,) in candidates if sessions.intersection(_SESSION_IN_FACT.findall(key))]
     if doomed:
-        db.execute("DELETE FROM policy_facts WHERE key IN ?", [doomed])
-        # No trace is left for workers to notice, so this jump makes them read every fact again.
-        settings.advance(db, policy_state.FACTS, policy_state.REMOVALS_KEPT)
+        policy_state.erase_facts(db, doomed)

@@ -102,6 +102,13 @@ def save_facts(db: Database, values: Mapping[str, str]) -> None:
         )
 
 
+def erase_facts(db: Database, keys: Collection[str]) -> None:
+    """Leaves no row for workers to notice, so a jump in the revision has them read every fact."""
+    # They then need no other removal's row either, and the regular purge would jump over those.
+    db.execute("DELETE FROM policy_facts WHERE key IN ? OR value = 'null'", [list(keys)])
+    settings.advance(db, FACTS, REMOVALS_KEPT)
+
+
 def schedules(db: Database) -> dict[str, Schedule]:
     rows = db.rows("name, due, holds, turn", "policy_schedules")
     return {name: Schedule(*rest) for name, *rest in rows}
