@@ -53,7 +53,7 @@ def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Dra
     import networkx
 
     nodes = [node for column in columns for node in column]
-    traffic = dict(zip(product(nodes, repeat=2), moves.ravel().tolist(), strict=True))
+    traffic = dict(zip(product(nodes, nodes), moves.ravel().tolist(), strict=True))
     graph = networkx.DiGraph()
     graph.add_nodes_from(nodes)
     for pair, kind in _links(model, tree, nodes, traffic):
