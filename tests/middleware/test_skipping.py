@@ -179,7 +179,7 @@ def test_with_nothing_to_recommend_the_session_is_still_followed(open_site):
 def test_a_failure_of_ours_sends_the_hosts_response_and_is_logged_once(
     site, part, monkeypatch, caplog
 ):
-    def fail(*arguments):
+    def fail(*arguments, **named):
         raise RuntimeError("broken")
 
     monkeypatch.setattr(part, fail)
