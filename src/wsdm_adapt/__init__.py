@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from wsdm_adapt.errors import AdaptError
 
 if TYPE_CHECKING:
-    from wsdm_adapt.engine import Engine, Link
+    from wsdm_adapt.engine.block.block import Link
+    from wsdm_adapt.engine.engine import Engine
     from wsdm_adapt.middleware import WSGIMiddleware
 
 __all__ = ["AdaptError", "Engine", "Link", "WSGIMiddleware"]
 
-_HOMES = {"Engine": "engine", "Link": "engine", "WSGIMiddleware": "middleware"}
+_HOMES = {"Engine": "engine.engine", "Link": "engine.block.block", "WSGIMiddleware": "middleware"}
 
 
 def __getattr__(name: str) -> object:

@@ -17,3 +17,12 @@ def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Call
         return lambda url: False
     match = re.compile("|".join(choices), re.IGNORECASE if ignore_case else 0).match
     return lambda url: match(unquote(url)) is not None
+
+
+def compile_page_globs(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """The same for the owner's names of pages, where `/done` and `/done/` are one page."""
+    spellings = []
+    for pattern in patterns:
+        bare = pattern.removesuffix("/")
+        spellings += [pattern] if bare.endswith("*") else [bare, f"{bare}/"]
+    return compile_globs(spellings)

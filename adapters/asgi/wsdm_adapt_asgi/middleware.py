@@ -70,19 +70,18 @@ class ASGIMiddleware:
         if opened is None:
             await self.app(scope, receive, send)
             return
-        self._stop.before_view()
-        if not isinstance(opened, Relay):
-            own = await _complete(opened, receive) if isinstance(opened, OwnCall) else opened
-            headers = encode_headers(own.headers)
-            await send({"type": "http.response.start", "status": own.status, "headers": headers})
-            await send({"type": "http.response.body", "body": own.body})
-            self._stop.after_view()
-        else:
+        stop = self._stop
+        if not stop.is_watching:
+            stop.watch_signal()
+        if isinstance(opened, Relay):
             try:
                 await self.app(scope, receive, _Responder(opened, send).send)
             finally:
                 opened.close()
-                self._stop.after_view()
+                stop.after_view()
+        else:
+            await _send_own(opened, receive, send)
+            stop.after_view()
 
     def close(self) -> None:
         """Writes the views that are still queued. This also happens when the server stops."""
@@ -100,7 +99,7 @@ class ASGIMiddleware:
         by_name = one_line_each(headers)
         host = by_name.get(b"host", b"").decode("latin-1")
         tokens: Sequence[str] = ()
-        if _COOKIE_NAME in by_name.get(b"cookie", b""):
+        if b"cookie" in by_name and by_name[b"cookie"].find(_COOKIE_NAME) >= 0:
             tokens, scope["headers"] = take_tokens(headers, by_name)
         adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
         if self._reads_app:
@@ -119,6 +118,14 @@ class ASGIMiddleware:
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope[KEY] = Adaptation(self._gateway, (), None)
         await self.app(scope, receive, send)
+
+
+async def _send_own(own: OwnResponse | OwnCall, receive: Receive, send: Send) -> None:
+    if isinstance(own, OwnCall):
+        own = await _complete(own, receive)
+    headers = encode_headers(own.headers)
+    await send({"type": "http.response.start", "status": own.status, "headers": headers})
+    await send({"type": "http.response.body", "body": own.body})
 
 
 async def _complete(call: OwnCall, receive: Receive) -> OwnResponse:
@@ -175,12 +182,12 @@ class _Responder:
         elif not self._is_feeding:
             await self._send(message)
         elif kind == "http.response.body":
-            more = message.get("more_body", False)
-            sent = exchange.feed(bytes(message.get("body", b"")), not more)
+            chunk = message.get("body", b"")
+            sent = exchange.feed(bytes(chunk), not message.get("more_body"))
             if sent is not None:
                 if self._start:
                     await self._send(self._take_start(self._start))
-                await self._send({**message, "body": sent})
+                await self._send(message if sent is chunk else {**message, "body": sent})
         elif self._start is None and kind not in _FILE_SENDS:
             await self._send(message)
         else:

@@ -6,14 +6,14 @@
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message, Receive
 
-from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.middleware.sigterm import SigtermHandler, close_on_sigterm
 
 
 class StopWatcher:
     def __init__(self, engine: LiveEngine) -> None:
         self._engine = engine
-        self._is_watching = False
+        self.is_watching = False
         self._sigterm: SigtermHandler | None = None
 
     def watch_lifespan(self, receive: Receive) -> Receive:
@@ -22,7 +22,7 @@ class StopWatcher:
         async def watched() -> Message:
             nonlocal started
             # An app that comes back for a second message will be told of the shutdown.
-            self._is_watching |= started
+            self.is_watching |= started
             message = await receive()
             started = True
             if message["type"] == "lifespan.shutdown":
@@ -31,11 +31,10 @@ class StopWatcher:
 
         return watched
 
-    def before_view(self) -> None:
+    def watch_signal(self) -> None:
         """An app with no lifespan, such as Django, leaves only the signal to go by."""
-        if not self._is_watching:
-            self._is_watching = True
-            self._sigterm = close_on_sigterm(self._engine, even_if_handled=True)
+        self.is_watching = True
+        self._sigterm = close_on_sigterm(self._engine, even_if_handled=True)
 
     def after_view(self) -> None:
         """A view that was under way when the signal came has missed that flush."""

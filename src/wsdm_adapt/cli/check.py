@@ -17,14 +17,14 @@ from wsdm_adapt.cli.common import config_path_option, counted, json_option, prin
 from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
 from wsdm_adapt.cli.index import load_model_through
 from wsdm_adapt.config import Config, import_functions, load_config
-from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.block.translation import Translator
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.errors import AdaptError, did_you_mean
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
@@ -195,7 +195,7 @@ def _check_patterns(findings: Findings, config: Config, pages: Sequence[Page]) -
     }
     for key, patterns in patterns_by_key.items():
         for pattern in patterns:
-            if not any(map(compile_globs([pattern]), urls)):
+            if not any(map(compile_page_globs([pattern]), urls)):
                 hint = did_you_mean(pattern, urls[:_URLS_FOR_A_HINT])
                 findings.add("warning", f"{key}: {pattern!r} fits no page in the sitemap.{hint}")
 

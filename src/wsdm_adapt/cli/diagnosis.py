@@ -12,9 +12,9 @@ from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.block.markup import as_ascii
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.engine.engine import Engine
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.http.outcomes import SKIPPED, Skip
@@ -55,7 +55,7 @@ class Examiner:
         self._config = config = engine.config
         self._site = urlsplit(site)._replace(path="", query="", fragment="").geturl()
         self._is_off = is_off
-        self._is_skipped = compile_globs(config.block.skip)
+        self._is_skipped = compile_page_globs(config.block.skip)
         self._block_start = _block_start(config)
 
     def examine(self, page: Page) -> Diagnosis:

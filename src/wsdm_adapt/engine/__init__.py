@@ -2,8 +2,7 @@
 
 from wsdm_adapt.engine.archive.heavy import prepare
 from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.block.maker import Block
-from wsdm_adapt.engine.block.markup import Link
+from wsdm_adapt.engine.block.block import Block, Link
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot

@@ -15,7 +15,7 @@ from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import ConfigError
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import split_address
 
 _KEYS = 2**63
@@ -45,7 +45,7 @@ class Experiment:
         ]
         shares = list(accumulate(group.share for _, (_, group) in in_order))
         self._bounds = [int(_KEYS * (share / shares[-1])) for share in shares[:-1]]
-        fits = compile_globs(config.goal.pages)
+        fits = compile_page_globs(config.goal.pages)
         self.is_goal: Callable[[str], bool] = lambda url: fits((split_address(url) or ("", url))[1])
 
     def group_of(self, session: int) -> Group:

@@ -9,7 +9,8 @@ from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.background.follower import Follower
 from wsdm_adapt.engine.background.recorder import Recorder
 from wsdm_adapt.engine.background.threads import Threads
-from wsdm_adapt.engine.block.maker import NO_BLOCK, Block, BlockMaker
+from wsdm_adapt.engine.block.block import NO_BLOCK, Block
+from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.experiment import Experiment, Group
 from wsdm_adapt.engine.goal.other_sites import OtherSites
 from wsdm_adapt.engine.goal.outside_search import OutsideSearch
@@ -108,8 +109,9 @@ class LiveEngine:
         session, block = visitor.session, NO_BLOCK
         assert session is not None
         self.trails.remember(snapshot, session, visitor.views)
+        group = self._group_of(session)
         try:
-            block = self.blocks.block(snapshot, visitor, self._group_of(session))
+            block = self.blocks.block(snapshot, visitor, group)
         finally:
             # The view happened, whatever became of its block.
             viewed = session, at or self.clock(), visitor.page, visitor.source

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.goal.state import GoalState
@@ -14,7 +15,6 @@ from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
-    from wsdm_adapt.engine.block.maker import Block
     from wsdm_adapt.engine.experiment import Group
 
 

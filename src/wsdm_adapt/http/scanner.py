@@ -178,7 +178,7 @@ class _Scanner:
         return False
 
     def _describe(self, name: bytes, attribute_text: bytes) -> None:
-        if name == b"meta" and b"robots" not in attribute_text:
+        if name == b"meta" and attribute_text.find(b"robots") < 0:
             return
         values = tokens.attributes(attribute_text)
         if name == b"base":

@@ -88,7 +88,7 @@ def is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
 
 
 def _may_open_value(text: bytes, quote: int) -> bool:
-    return text[max(0, quote - 8) : quote].rstrip()[-1:] in b"="
+    return text[max(0, quote - 8) : quote].rstrip()[-1:] in (b"=", b"")
 
 
 def attributes(source: bytes) -> dict[bytes, bytes]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from wsdm_adapt.engine import Link
+from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
@@ -23,13 +23,12 @@ Relay = Exchange | SearchTap
 class Adaptation:
     """Every request gets one, so it does no work until it is asked."""
 
-    __slots__ = ("_exchange", "_gateway", "_is_search", "_page", "_snapshot", "_tokens")
-
     def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
         self._gateway = gateway
         self._snapshot = gateway.engine.snapshot
         self._page: Page | None = None
         self._exchange: Exchange | None = None
+        self._is_own = self._is_search = False
         # A wrapper further out has taken our cookie off the request.
         self._tokens: Sequence[str] = (
             outer._tokens if outer and outer._gateway is not gateway else tokens
@@ -83,10 +82,16 @@ class Adaptation:
             gateway.engine.wake()
             return False
         self._page = snapshot.model.match(host, path, query)
-        if not (gateway.has_matched or own_urls.PREFIX in path):
+        # On bytes, `in` first tries its operand as a number, which costs more than the search.
+        self._is_own = path.find(own_urls.PREFIX) >= 0
+        if self._is_own:
+            return True
+        if not gateway.has_matched:
             gateway.note_match(snapshot.model, self._page, host, path)
-        self._is_search = gateway.has_search and bool(query and typed_query(gateway, path, query))
-        return self._page is not None or own_urls.PREFIX in path or self._is_search
+        if gateway.has_search and query and typed_query(gateway, path, query):
+            self._is_search = True
+            return True
+        return self._page is not None
 
     def open(
         self,
@@ -99,11 +104,11 @@ class Adaptation:
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()
-        if gateway.engine.is_off and own_urls.PREFIX not in path:
+        if not self._is_own and gateway.engine.is_off:
             gateway.engine.count(Skip.SWITCHED_OFF)
             return None
         request = Request(method, path, query, is_secure, self._tokens, read_fields)
-        if self._is_search and own_urls.PREFIX not in path:
+        if self._is_search:
             return SearchTap(gateway, snapshot, request)
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)

@@ -3,7 +3,7 @@
 from posixpath import commonpath
 from weakref import WeakKeyDictionary
 
-from wsdm_adapt.engine import Snapshot
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.model import Model
 
 _PAGES_CONSIDERED = 1000

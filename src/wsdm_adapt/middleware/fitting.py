@@ -1,6 +1,6 @@
 """Fits a block to what only the response tells: the language that it came in, and its <base>."""
 
-from wsdm_adapt.engine.block.maker import Block
+from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.http.responses import Terms
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.middleware.visit import Answer, Visit

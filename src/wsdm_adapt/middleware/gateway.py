@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
-from wsdm_adapt.engine import LiveEngine, Snapshot
+from wsdm_adapt.engine.live import LiveEngine
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.cookies import Ticket, parse_cookies

@@ -10,8 +10,9 @@ from werkzeug import Request, Response
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, Unauthorized
 
-from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.engine.background.recorder import DROPPED
+from wsdm_adapt.engine.live import LiveEngine
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.totals import STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
 from wsdm_adapt.http.outcomes import Served, Skip

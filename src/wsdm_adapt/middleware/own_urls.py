@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
 
-from wsdm_adapt.engine import Snapshot
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.middleware import endpoints
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.fragments import urls as fragments

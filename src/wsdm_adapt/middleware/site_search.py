@@ -2,8 +2,8 @@
 
 from urllib.parse import parse_qsl, quote
 
-from wsdm_adapt.engine import Snapshot
 from wsdm_adapt.engine.goal.remarks import MAX_SEARCH_PAGE_BYTES, MAX_SEARCHES, SearchView
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.cookies import Ticket
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.http.requests import is_fragment, is_prefetch

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from wsdm_adapt.engine.block.maker import WITHHELD, Block
+from wsdm_adapt.engine.block.block import WITHHELD, Block
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.http.bots import is_bot

@@ -10,7 +10,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.visitor import Suggestion
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.text import Corpus
 
@@ -27,7 +27,7 @@ class Editorial:
     def __init__(self, config: Config, model: Model, corpus: Corpus) -> None:
         self._model = model
         self._pins = [
-            (compile_globs([where]), _pinned_nodes(model, targets))
+            (compile_page_globs([where]), _pinned_nodes(model, targets))
             for where, targets in config.editorial.pin.items()
         ]
         self._boosts: dict[Page | None, float] = {}
@@ -97,7 +97,7 @@ class Editorial:
 
 
 def _pages_like(model: Model, pattern: str) -> list[Page]:
-    fits = compile_globs([pattern])
+    fits = compile_page_globs([pattern])
     return [page for page in model.pages if fits(page.url)]
 
 

@@ -1,11 +1,12 @@
-"""The block: a policy's suggestions, made into links that this page may show."""
+"""Makes a policy's suggestions into the links that this page may show, and their HTML."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.markup import Link, LinkFields, renderer
+from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link, LinkFields
+from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
@@ -13,64 +14,48 @@ from wsdm_adapt.engine.goal.interests import stems_of_interest
 from wsdm_adapt.engine.goal.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.engine.visitor import Visitor
-from wsdm_adapt.globs import compile_globs
-from wsdm_adapt.model import Page
+from wsdm_adapt.engine.visitor import Suggestion, Visitor
+from wsdm_adapt.globs import compile_page_globs
+from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.languages import understands
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 _VIEWS_QUOTED = 16
 
 
-@dataclass(slots=True)
-class Block:
-    # Empty when there is nothing to recommend.
-    html: bytes = b""
-    link_fields: Sequence[LinkFields] = ()
-    # Of the first links: any others lead to other sites.
-    pages: tuple[Page, ...] = ()
-    # The nodes whose titles its reasons may quote.
-    views: Sequence[int] = ()
-
-    @property
-    def links(self) -> tuple[Link, ...]:
-        return tuple(map(Link._make, self.link_fields))
-
-
-NO_BLOCK = Block()
-# Stands for one that was worked out but is not to be seen. It is told apart by identity.
-WITHHELD = Block()
-
-
 class BlockMaker:
     def __init__(
         self, config: Config, policy: PolicyRunner, other_sites: OtherSites | None = None
     ) -> None:
+        self._policy = policy
         self._other_sites = other_sites
         self._links_elsewhere = config.other_sites.in_block if config.other_sites.crawl else 0
-        self._policy = policy
         self._is_shadow = config.block.shadow
         self._heading = config.block.heading
-        self._is_skipped = compile_globs(config.block.skip)
+        self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
         self._into = Translator(config).into
         self._render = renderer(config)
 
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """What the block would hold from this site, even where it is withheld."""
         language = language_of(snapshot.model, visitor.page)
-        pages, fields = self._choose(snapshot, visitor, None, language)
-        return dict(zip(pages, map(Link._make, fields), strict=True))
+        chosen = self._choose(snapshot, visitor, None, language) or {}
+        links = self._links_to(chosen, snapshot.model, language)
+        return dict(zip(chosen, map(Link._make, links), strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
         language = language_of(snapshot.model, visitor.page)
-        pages, fields = self._choose(snapshot, visitor, group, language)
+        chosen = self._choose(snapshot, visitor, group, language)
         if self._is_shadow or (group and not group.shows_block):
             return WITHHELD
-        if self._links_elsewhere:
-            fields += self._elsewhere(snapshot, visitor, language)
-        if not fields:
+        if chosen is None:
             return NO_BLOCK
-        return Block(self.render(language, fields), fields, pages, visitor.views)
+        links = self._links_to(chosen, snapshot.model, language)
+        if self._links_elsewhere:
+            links += self._elsewhere(snapshot, visitor, language)
+        if not links:
+            return NO_BLOCK
+        return Block(self.render(language, links), links, tuple(chosen), visitor.views)
 
     def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
         """For a URL that answers in each visitor's language, which only its response reveals."""
@@ -104,24 +89,28 @@ class BlockMaker:
 
     def _choose(
         self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str
-    ) -> tuple[tuple[Page, ...], list[LinkFields]]:
-        """Runs the policy, even for a page with no block: its monitors still see the view."""
+    ) -> dict[Page, Suggestion] | None:
+        """None for a page that gets no block. The policy runs even then, so it sees every view."""
         page, suggestions = visitor.page, self._policy.suggest(snapshot, visitor)
         if group and group.policy:
             # The site's own policy has seen the view all the same.
             suggestions = group.policy.suggest(snapshot, visitor)
-        if self._is_skipped(page.url):
-            return (), []
+        if self._is_skipped and self._is_skipped(page.url):
+            return None
         allowed = snapshot.offerable.where(page.origin, language)
-        chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
-        titles, translate, fields = snapshot.model.titles, self._into(language), []
-        for target, offer in chosen.items():
-            title, reason = titles[offer.node], translate(offer.reason)
-            fields.append((target.url, title, offer.score, reason, offer.emphasis))
-        return tuple(chosen), fields
+        return snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
+
+    def _links_to(
+        self, chosen: dict[Page, Suggestion], model: Model, language: str
+    ) -> list[LinkFields]:
+        titles, translate = model.titles, self._into(language)
+        return [
+            (page.url, titles[offer.node], offer.score, translate(offer.reason), offer.emphasis)
+            for page, offer in chosen.items()
+        ]
 
     def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> list[Link]:
-        if self._other_sites is None or self._is_skipped(visitor.page.url):
+        if self._other_sites is None:
             return []
         stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
         return [

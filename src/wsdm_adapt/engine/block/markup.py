@@ -3,22 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from html import escape
-from typing import NamedTuple
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import Link, LinkFields
 from wsdm_adapt.errors import ConfigError
 
-
-class Link(NamedTuple):
-    url: str
-    title: str
-    score: float
-    reason: str
-    emphasis: bool = False
-
-
-# A link's fields. A page view makes several and shows them to nobody, so they are plain tuples.
-LinkFields = tuple[str, str, float, str, bool]
 # From the heading, the links and the page's language.
 Renderer = Callable[[str, Sequence[LinkFields], str], bytes]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.languages import understands
 from wsdm_adapt.model.urls import host_of
@@ -32,8 +32,8 @@ def is_action(url: str) -> bool:
 
 def _listed_nodes(config: Config, model: Model) -> Bools:
     """The nodes that are on a page, less actions and those that the owner excludes."""
-    is_excluded = compile_globs(config.editorial.exclude)
-    is_allowed = compile_globs(config.editorial.allow)
+    is_excluded = compile_page_globs(config.editorial.exclude)
+    is_allowed = compile_page_globs(config.editorial.allow)
     listed = np.zeros(model.size, np.bool_)
     for page in model.pages:
         url = page.url

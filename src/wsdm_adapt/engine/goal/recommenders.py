@@ -6,7 +6,7 @@ from functools import cache
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.goal.state import GoalState
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.recommend.goal import NO_ROLES, PageRoles
@@ -24,7 +24,7 @@ def recommenders_for_goal(
 
 def page_roles(config: Config, model: Model) -> PageRoles:
     def test_for(patterns: list[str]) -> Callable[[int], bool]:
-        fits = compile_globs(patterns)
+        fits = compile_page_globs(patterns)
         return cache(lambda node: (page := model.page_of(node)) is not None and fits(page.url))
 
     # Some sites answer searches at "/", which is still their home page.

@@ -5,11 +5,12 @@ from html import escape
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Block, Snapshot
+from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
-from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.history.feedback import Grade
 from wsdm_adapt.middleware.addresses import own_url
 from wsdm_adapt.model import Page
@@ -40,7 +41,7 @@ class _Pieces(NamedTuple):
 class Forms:
     def __init__(self, config: Config) -> None:
         self._shown = config.controls.show
-        self._is_skipped = compile_globs(config.block.skip)
+        self._is_skipped = compile_page_globs(config.block.skip)
         self._translate = Translator(config).translate
         self._pieces = lru_cache(4096)(self._make_pieces)
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from html import escape
 from urllib.parse import quote
 
-from wsdm_adapt.engine import Block, Snapshot
-from wsdm_adapt.engine.block.maker import WITHHELD
+from wsdm_adapt.engine.block.block import WITHHELD, Block
 from wsdm_adapt.engine.block.markup import as_ascii
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.csp import script_nonce
 from wsdm_adapt.http.outcomes import Served
 from wsdm_adapt.http.requests import is_prefetch
