@@ -1,10 +1,9 @@
 """ASGI's headers, which are pairs of bytes."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from wsdm_adapt.http.cookies import take_our_cookie
-from wsdm_adapt.http.headers import Fields, Headers, join_fields
+from wsdm_adapt.http.headers import Headers, join_fields
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -38,14 +37,3 @@ def take_tokens(headers: RawHeaders, by_name: dict[bytes, bytes]) -> tuple[list[
         return tokens, list(by_name.items())
     kept = [header for header in headers if header[0] != b"cookie"]
     return tokens, [*kept, (b"cookie", by_name[b"cookie"])] if others else kept
-
-
-def read_fields(by_name: dict[bytes, bytes]) -> Fields:
-    """Decodes all the values at once. No server lets one hold a line break."""
-    values = b"\n".join(by_name.values()).decode("latin-1").split("\n") if by_name else []
-    return dict(zip(_names(*by_name), values, strict=True))
-
-
-@lru_cache(maxsize=128)
-def _names(*raw: bytes) -> list[str]:
-    return [name.decode("latin-1").lower() for name in raw]

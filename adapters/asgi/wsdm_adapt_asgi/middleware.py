@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from urllib.parse import unquote_to_bytes
 
 import anyio
@@ -10,18 +9,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME
+from wsdm_adapt.http.headers import Fields, join_fields
 from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt_asgi.calling import AppCaller
 from wsdm_adapt_asgi.headers import (
     decode_headers,
     encode_headers,
     one_line_each,
-    read_fields,
     take_tokens,
 )
 from wsdm_adapt_asgi.starting import FailedStart, is_starlette_building
@@ -110,10 +111,7 @@ class ASGIMiddleware:
         path, query = _full_path(scope), scope.get("query_string", b"")
         if not adaptation.match(host, path, query):
             return None
-        is_secure = scope.get("scheme") == "https"
-        return adaptation.open(
-            scope["method"], path, query, is_secure, partial(read_fields, by_name)
-        )
+        return adaptation.open(_Request(scope, path, query, by_name))
 
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope[KEY] = Adaptation(self._gateway, (), None)
@@ -154,6 +152,31 @@ def _full_path(scope: Scope) -> bytes:
         if not (path + b"/").startswith(prefix + b"/"):
             return prefix + path
     return path
+
+
+_CLIENTS = ClientReader[bytes](
+    lambda name: name.decode("latin-1").lower(), lambda value: value.decode("latin-1")
+)
+
+
+class _Request(Request):
+    def __init__(
+        self, scope: Scope, path: bytes, query: bytes, by_name: dict[bytes, bytes]
+    ) -> None:
+        self.method = scope["method"]
+        self.path = path
+        self.query = query
+        self.is_secure = scope.get("scheme") == "https"
+        self._by_name = by_name
+
+    def client(self) -> Client:
+        return _CLIENTS.read(self._by_name)
+
+    def referer(self) -> str:
+        return self._by_name.get(b"referer", b"").decode("latin-1")
+
+    def fields(self) -> Fields:
+        return join_fields(decode_headers(self._by_name.items()))
 
 
 class _Responder:

@@ -1,4 +1,4 @@
-"""Who is asking, and for what, as far as a request's headers tell."""
+"""What a request's cookies and credentials tell: its origin, its consent, and its anonymity."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,18 +8,6 @@ from urllib.parse import unquote
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.cookies import parse_cookies
 from wsdm_adapt.http.headers import Fields
-
-_PURPOSES = ("sec-purpose", "purpose", "x-purpose", "x-moz", "x-sec-purpose")
-_SPECULATIVE = re.compile("prefetch|prerender|preview", re.IGNORECASE)
-_PART_REQUESTS = {"turbo-frame", "x-pjax", "x-up-target", "x-inertia"}
-_CDN_HEADERS = {
-    "cdn-loop",
-    "cf-ray",
-    "x-amz-cf-id",
-    "fastly-ff",
-    "akamai-origin-hop",
-    "x-azure-ref",
-}
 
 # Some WSGI servers join HTTP/2's separate cookie lines by commas.
 _NAME_AFTER_COMMA = re.compile(r",\s*+([^=;,]++)=")
@@ -40,36 +28,6 @@ _ANONYMOUS_COOKIES = """
 """
 
 
-def is_prefetch(fields: Fields) -> bool:
-    if fields.keys().isdisjoint(_PURPOSES):
-        return False
-    return any(_SPECULATIVE.search(fields.get(name, "")) for name in _PURPOSES)
-
-
-def is_fragment(fields: Fields) -> bool:
-    """Whether the answer will be shown as anything but a page of its own."""
-    if "hx-request" in fields:
-        return "true" not in (fields.get("hx-boosted"), fields.get("hx-history-restore-request"))
-    if not _PART_REQUESTS.isdisjoint(fields):
-        return True
-    # Android's WebView puts the app's name here on every navigation.
-    if fields.get("x-requested-with", "").lower() == "xmlhttprequest":
-        return True
-    destination = fields.get("sec-fetch-dest", "document")
-    if destination != "empty":
-        return destination != "document"
-    # A service worker and Turbo Drive fetch whole pages as "empty" too.
-    return not (
-        fields.get("sec-fetch-mode") == "navigate"
-        or "text/html" in fields.get("accept", "")
-        or is_prefetch(fields)
-    )
-
-
-def came_through_cdn(fields: Fields) -> bool:
-    return not _CDN_HEADERS.isdisjoint(fields)
-
-
 def is_from_own_page(fields: Fields, listed_host: str) -> bool:
     """Whether the browser vouches that a form was sent from a page of this very origin.
 
@@ -81,10 +39,6 @@ def is_from_own_page(fields: Fields, listed_host: str) -> bool:
     host = sender.partition("://")[2].partition("/")[0].lower()
     own = fields.get("host", ""), fields.get("x-forwarded-host", ""), listed_host
     return host != "" and host in map(str.lower, own)
-
-
-def refuses_tracking(fields: Fields) -> bool:
-    return fields.get("sec-gpc", "")[:1] == "1" or fields.get("dnt", "")[:1] == "1"
 
 
 def consent_by_cookie(name: str, pattern: str) -> Callable[[dict[str, str]], bool]:

@@ -1,9 +1,8 @@
 """What the host finds under the key "wsdm_adapt.request" in its environ or scope."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from wsdm_adapt.engine.block.block import Link
-from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
@@ -93,25 +92,18 @@ class Adaptation:
             return True
         return self._page is not None
 
-    def open(
-        self,
-        method: str,
-        path: bytes,
-        query: bytes,
-        is_secure: bool,
-        read_fields: Callable[[], Fields],
-    ) -> Relay | OwnResponse | OwnCall | None:
+    def open(self, request: Request) -> Relay | OwnResponse | OwnCall | None:
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()
         if not self._is_own and gateway.engine.is_off:
             gateway.engine.count(Skip.SWITCHED_OFF)
             return None
-        request = Request(method, path, query, is_secure, self._tokens, read_fields)
+        request.tokens = self._tokens
         if self._is_search:
             return SearchTap(gateway, snapshot, request)
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)
             return self._exchange
-        self._page = own_urls.added_page(gateway.site_view(snapshot).model, path)
+        self._page = own_urls.added_page(gateway.site_view(snapshot).model, request.path)
         return own_urls.respond(gateway, snapshot, self._page, request)

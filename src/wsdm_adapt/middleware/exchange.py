@@ -15,7 +15,6 @@ from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import VALIDATORS
 from wsdm_adapt.http.headers import Headers, without
 from wsdm_adapt.http.outcomes import Served, Skip
-from wsdm_adapt.http.requests import is_fragment
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.middleware import fitting
@@ -125,8 +124,7 @@ class Exchange:
 
     def close(self) -> None:
         self.is_open, self._body = False, None
-        # It holds the environ, which holds us: a cycle would wait for the garbage collector.
-        self._request.read_fields = dict
+        self._request.close()
 
     # Responses that get no block
 
@@ -135,7 +133,7 @@ class Exchange:
             return Skip.SEALED
         if self._request.method not in ("GET", "HEAD"):
             return Skip.METHOD
-        if is_fragment(self.visit().fields):
+        if self.visit().client.is_fragment:
             return Skip.FRAGMENT
         return Skip.OPTED_OUT if self._is_opted_out() else None
 
@@ -143,7 +141,7 @@ class Exchange:
         gateway = self._gateway
         return self._head.terms.opts_out or (
             gateway.has_private_pages
-            and gateway.is_private(self._request.path, self.visit().fields)
+            and gateway.is_private(self._request.path, self._request.fields())
         )
 
     def _skip(self, reason: Skip) -> None:

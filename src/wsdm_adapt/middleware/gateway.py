@@ -8,11 +8,12 @@ from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
+from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import Ticket, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.places import Place
-from wsdm_adapt.http.requests import Anonymity, consent_by_cookie, refuses_tracking
+from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.metrics import metrics_endpoint
@@ -75,12 +76,13 @@ class Gateway:
             return SiteView(snapshot.archive.model)
         return SiteView(snapshot.model, partial(self.engine.policy.emphasised, snapshot))
 
-    def may_follow(self, fields: Fields) -> bool:
+    def may_follow(self, client: Client, read_fields: Callable[[], Fields]) -> bool:
         """Whether the owner and the visitor both allow a session."""
-        if not self._follows_sessions or refuses_tracking(fields):
+        if client.refuses_tracking or not self._follows_sessions:
             return False
-        has_consent = self._has_consent
-        return has_consent is None or bool(has_consent(parse_cookies(fields.get("cookie", ""))))
+        if self._has_consent is None:
+            return True
+        return bool(self._has_consent(parse_cookies(read_fields().get("cookie", ""))))
 
     def is_private(self, path: bytes, fields: Fields) -> bool:
         is_private = self._is_private
@@ -88,7 +90,8 @@ class Gateway:
 
     def session_of(self, fields: Fields, tokens: Sequence[str]) -> Ticket | None:
         """For a request that is no page view, and so can belong to a session but not begin one."""
-        if is_bot(fields.get("user-agent", "")) or not self.may_follow(fields):
+        client = Client(fields)
+        if client.is_bot or not self.may_follow(client, lambda: fields):
             return None
         ticket = self.tickets.read(tokens, self.engine.clock()) if self.tickets.is_ready() else None
         return ticket if ticket and ticket.views else None

@@ -8,7 +8,6 @@ from urllib.parse import urljoin
 
 from wsdm_adapt.engine.background.echoes import Claims
 from wsdm_adapt.http.body import PageBody
-from wsdm_adapt.http.requests import is_fragment
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.visit import Visit
 
@@ -18,9 +17,8 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_links: bool) -> None:
     """A whole page, which with `has_own_links` shows this visitor's links and teaches nothing."""
-    engine, fields, page = visit.gateway.engine, visit.fields, visit.page
-    host = fields.get("host", "")
-    visit.gateway.note_served(host)
+    engine, client, page = visit.gateway.engine, visit.client, visit.page
+    visit.gateway.note_served(client.host)
     is_hidden = body.findings.noindex or head.terms.noindex
     if is_hidden or engine.may_be_withdrawn(visit.snapshot, page):
         observe_listing(visit, is_hidden)
@@ -28,20 +26,20 @@ def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_li
         return
     text, language, learner = body.text(), body.findings.language, engine.learner
     if text and learner.wants(page, text, language) and _is_what_strangers_see(visit):
-        claims = Claims(host, fields.get("x-forwarded-host", ""), fields.get("referer", ""))
+        claims = Claims(client.host, client.forwarded_host, visit.request.referer())
         learner.offer(page, text, head.terms.charset, language, claims)
 
 
 def observe_status(visit: Visit, head: ResponseHead) -> None:
     """Any answer but 200. A refusal withdraws the page, and so does a redirect to another."""
     is_gone = head.status in _REFUSED or (head.status in _REDIRECTS and _leads_away(visit, head))
-    if is_gone and visit.gateway.serves(visit.fields.get("host", "")):
+    if is_gone and visit.gateway.serves(visit.client.host):
         observe_listing(visit, is_hidden=True)
 
 
 def observe_listing(visit: Visit, is_hidden: bool) -> None:
     # Sites turn bots and scripts away from pages that are open to people.
-    if not (visit.is_bot or is_fragment(visit.fields)) and _is_what_strangers_see(visit):
+    if not (visit.client.is_bot or visit.client.is_fragment) and _is_what_strangers_see(visit):
         visit.gateway.engine.set_withdrawn(visit.snapshot, visit.page, is_hidden)
 
 
@@ -54,4 +52,4 @@ def _leads_away(visit: Visit, head: ResponseHead) -> bool:
 
 def _is_what_strangers_see(visit: Visit) -> bool:
     is_exact = visit.snapshot.model.is_exact(visit.page, visit.request.path, visit.request.query)
-    return is_exact and visit.gateway.anonymity.holds_for(visit.fields)
+    return is_exact and visit.gateway.anonymity.holds_for(visit.request.fields())

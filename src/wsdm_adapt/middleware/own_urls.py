@@ -39,7 +39,7 @@ def respond(
         return own
     if found := endpoints.find(gateway.endpoints, request.path):
         endpoint, root, rest = found
-        asked = request.query, request.is_secure, request.read_fields()
+        asked = request.query, request.is_secure, request.fields()
         environ = endpoints.make_environ(request.method, root, rest, *asked)
         environ[endpoints.TOKENS] = request.tokens
         return OwnCall(endpoint, gateway.engine, snapshot, environ)
@@ -89,7 +89,7 @@ def _index_page(snapshot: Snapshot, page: PageView) -> str:
 
 def _page_to_style(model: Model, request: Request) -> Page | None:
     """The one that `?page=` names, or else the one that linked to the stylesheet."""
-    fields = request.read_fields()
+    fields = request.fields()
     if named := parse_qs(request.query.decode(errors="replace")).get("page"):
         return model.match_url(named[0]) or model.match_url(f"//{fields.get('host')}{named[0]}")
     return model.match_referer(fields.get("referer", ""), fields.get("host", ""))

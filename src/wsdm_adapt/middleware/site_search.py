@@ -6,7 +6,6 @@ from wsdm_adapt.engine.goal.remarks import MAX_SEARCH_PAGE_BYTES, MAX_SEARCHES, 
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.cookies import Ticket
 from wsdm_adapt.http.headers import Headers
-from wsdm_adapt.http.requests import is_fragment, is_prefetch
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
@@ -66,8 +65,8 @@ class SearchTap:
         request, head = self._request, self._head
         if request.method != "GET" or not request.tokens or head.refusal():
             return None
-        fields = request.read_fields()
-        if is_fragment(fields) or is_prefetch(fields):
+        client, fields = request.client(), request.fields()
+        if client.is_fragment or client.is_prefetch:
             return None
         if self._gateway.is_private(request.path, fields):
             return None
@@ -77,7 +76,7 @@ class SearchTap:
         gateway, request, engine = self._gateway, self._request, self._gateway.engine
         if engine.remarks.admit(self._snapshot, ticket.session, MAX_SEARCHES):
             gateway.confirm(self._snapshot, ticket)
-            url = f"http://{request.read_fields().get('host', '')}{quote(request.path)}"
+            url = f"http://{request.client().host}{quote(request.path)}"
             typed, now = typed_query(gateway, request.path, request.query), engine.clock()
             page = url, self._head.headers, bytes(self._body)
             engine.remarks.add_search(

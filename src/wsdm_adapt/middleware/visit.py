@@ -18,12 +18,11 @@ from functools import partial
 from wsdm_adapt.engine.block.block import WITHHELD, Block
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
-from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.cookies import Ticket
 from wsdm_adapt.http.outcomes import Served
-from wsdm_adapt.http.requests import came_through_cdn, is_prefetch
 from wsdm_adapt.http.responses import Terms
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.referers import is_plausible
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import Page
 from wsdm_adapt.store.views import MICROSECONDS
@@ -62,8 +61,7 @@ class Visit:
         self.snapshot = snapshot
         self.page = page
         self.request = request
-        self.fields = request.read_fields()
-        self.is_bot = is_bot(self.fields.get("user-agent", ""))
+        self.client = request.client()
         # The class that the host has assigned to the visitor.
         self.audience: str | None = None
         self._engine = gateway.engine
@@ -72,15 +70,15 @@ class Visit:
     def obstacle(self, terms: Terms) -> Served | None:
         """Why a response on these terms cannot be personal, if it cannot."""
         gateway = self.gateway
-        if self.is_bot:
+        if self.client.is_bot:
             return Served.BOT
         if terms.shared_until > self._now and gateway.config.cache.shared:
             return Served.SHARED_CACHE
-        if came_through_cdn(self.fields) and not (
+        if self.client.came_through_cdn and not (
             terms.is_private or gateway.config.cache.cdn_honours_private
         ):
             return Served.CDN
-        if not gateway.may_follow(self.fields):
+        if not gateway.may_follow(self.client, self.request.fields):
             return Served.DECLINED
         return None if gateway.tickets.is_ready() else Served.NO_SECRET
 
@@ -103,7 +101,7 @@ class Visit:
         if served is None:
             return self._follow(terms)
         if obstacle is not Served.BOT:
-            if is_prefetch(self.fields):
+            if self.client.is_prefetch:
                 served = Served.PREFETCH
             else:
                 self._engine.step(self.snapshot, self._source(terms, ()), self.page)
@@ -118,7 +116,7 @@ class Visit:
             ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, [])
         trail = ticket.trail(node_by_tag)
         source = self._source(terms, trail)
-        if is_prefetch(self.fields):
+        if self.client.is_prefetch:
             return self._answer_prefetch(ticket, trail, source)
         if ticket.prefetches and source and source.node not in trail:
             # The Referer shows that a prefetched page was seen, some time since the last view.
@@ -170,8 +168,16 @@ class Visit:
         return Visitor(session, views, page, source, first, engine.block_size, self.audience)
 
     def _source(self, terms: Terms, trail: Sequence[int]) -> Page | None:
-        model = self.snapshot.model
-        return self.gateway.referers.source(model, self.page, self.fields, terms, trail)
+        """The page that the visitor came from. An unknown one is better than an invented one."""
+        model, referer = self.snapshot.model, self.request.referer()
+        source, is_bare = self.gateway.referers.read(model, referer, self.client.public_host)
+        if source is None or source is self.page:
+            return None
+        if not is_bare:
+            return source
+        if terms.hides_referer_paths:
+            return None
+        return source if is_plausible(model, source, self.page, trail) else None
 
     def _controls(self, block: Block, trail: Sequence[int]) -> Controls | None:
         if (forms := self.gateway.forms) is None or block is WITHHELD:
@@ -181,5 +187,5 @@ class Visit:
         return partial(forms.added_to, self.snapshot, self.page, before)
 
     def _cookie(self, ticket: Ticket | None) -> tuple[str, str]:
-        forwarded = self.fields.get("x-forwarded-proto", "")
+        forwarded = self.client.forwarded_proto
         return self.gateway.tickets.cookie(ticket, self.request.is_secure, forwarded)

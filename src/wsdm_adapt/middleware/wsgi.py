@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
 from http import HTTPStatus
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -12,12 +11,14 @@ from werkzeug.wsgi import get_input_stream
 
 from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.engine.native import off_the_hub
+from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
 from wsdm_adapt.middleware.adaptation import KEY, Adaptation, Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
 
 Write = Callable[[bytes], object]
@@ -76,9 +77,7 @@ class WSGIMiddleware:
         query = get("QUERY_STRING", "").encode("latin-1", "replace")
         if not adaptation.match(host, path, query):
             return None
-        is_secure = get("wsgi.url_scheme") == "https"
-        read_fields = partial(_read_fields, environ.copy(), environ)
-        return adaptation.open(environ["REQUEST_METHOD"], path, query, is_secure, read_fields)
+        return adaptation.open(_Request(environ, path, query))
 
     def _get_from_app(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
         from werkzeug.test import create_environ, run_wsgi_app
@@ -102,20 +101,37 @@ def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:
     return off_the_hub(call.answer, body if len(body) <= limit else None)
 
 
-@lru_cache(maxsize=128)
-def _header_keys(*environ_keys: str) -> tuple[list[str], list[str]]:
-    """Those that are headers, and the headers' names."""
-    keys = [key for key in environ_keys if key.startswith("HTTP_")]
-    return keys, [key[5:].replace("_", "-").lower() for key in keys]
+def _header_name(key: str) -> str:
+    return key[5:].replace("_", "-").lower() if key.startswith("HTTP_") else ""
 
 
-def _read_fields(arrived: WSGIEnvironment, current: WSGIEnvironment) -> Fields:
-    keys, names = _header_keys(*arrived)
-    fields = dict(zip(names, map(arrived.__getitem__, keys)))  # noqa: B905
-    for key, name in _IDENTITIES:
-        if identity := arrived.get(key) or current.get(key):
-            fields[name] = identity
-    return fields
+_CLIENTS = ClientReader(_header_name, str)
+
+
+class _Request(Request):
+    def __init__(self, environ: WSGIEnvironment, path: bytes, query: bytes) -> None:
+        self.method = environ["REQUEST_METHOD"]
+        self.path = path
+        self.query = query
+        self.is_secure = environ.get("wsgi.url_scheme") == "https"
+        self._arrived = environ.copy()
+        self._current = environ
+
+    def client(self) -> Client:
+        return _CLIENTS.read(self._arrived)
+
+    def referer(self) -> str:
+        return str(self._arrived.get("HTTP_REFERER", ""))
+
+    def fields(self) -> Fields:
+        fields = {name: v for key, v in self._arrived.items() if (name := _header_name(key))}
+        for key, name in _IDENTITIES:
+            if identity := self._arrived.get(key) or self._current.get(key):
+                fields[name] = identity
+        return fields
+
+    def close(self) -> None:
+        self._arrived = self._current = {}
 
 
 class _Responder:

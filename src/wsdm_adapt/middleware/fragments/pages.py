@@ -14,7 +14,6 @@ from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.csp import script_nonce
 from wsdm_adapt.http.outcomes import Served
-from wsdm_adapt.http.requests import is_prefetch
 from wsdm_adapt.http.responses import ResponseHead, Terms
 from wsdm_adapt.middleware.addresses import own_url
 from wsdm_adapt.middleware.gateway import Gateway
@@ -39,9 +38,9 @@ def answer_page(visit: Visit, head: ResponseHead) -> Answer:
     """As `Visit.answer`, for a page that has a place for the script."""
     gateway, snapshot = visit.gateway, visit.snapshot
     is_cacheable = stays_cacheable(gateway, head.terms)
-    if not (is_cacheable or is_prefetch(visit.fields)):
+    if not (is_cacheable or visit.client.is_prefetch):
         return visit.answer(head.terms)
-    host = visit.fields.get("x-forwarded-host") or visit.fields.get("host", "")
+    host = visit.client.public_host
     nonce = script_nonce(head.fields.get("content-security-policy", ""), host)
     if nonce is None:
         if is_cacheable:

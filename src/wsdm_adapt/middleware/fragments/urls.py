@@ -46,7 +46,7 @@ def _file(name: str) -> bytes:
 
 def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse:
     """An empty answer tells the script to take the cached block away."""
-    started, engine, fields = perf_counter(), gateway.engine, request.read_fields()
+    started, engine, fields = perf_counter(), gateway.engine, request.fields()
     url = fields.get("wsdm-adapt-page", "")
     path, host = decode_path(url), fields.get("host", "")
     page = snapshot.model.match(host, path, query_of(url)) if url else None
