@@ -23,12 +23,7 @@ system-packages:
 	@sh .ci/system-packages
 
 bench: .venv/installed-dev
-	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
-	$(BIN)/python -m bench.scale "$$folder" && \
-	$(BIN)/python -m bench.console "$$folder" && \
-	$(BIN)/python -m bench.requests --large "$$folder" $(if $(DATA),--data $(DATA))
-	$(BIN)/python -m bench.policies
-	$(BIN)/python -m bench.imports
+	$(BIN)/python -m bench $(DATA)
 
 clean:
 	rm -rf .venv dist

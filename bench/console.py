@@ -17,6 +17,7 @@ from urllib.parse import urlencode
 from werkzeug.exceptions import NotFound
 from werkzeug.test import Client
 
+from bench.timing import verdict
 from wsdm_adapt import WSGIMiddleware
 from wsdm_adapt.config import load_config
 from wsdm_adapt.console.access import set_password
@@ -53,7 +54,7 @@ def main() -> None:
     with closing(WSGIMiddleware(NotFound(), config)) as app:
         client, snapshot = signed_in_client(app), app.engine.snapshot
         pages = snapshot.model.pages
-        print(f"{snapshot.history.count:,} sessions x {len(pages):,} pages; budget 1 s a screen")
+        print(f"{snapshot.history.count:,} sessions x {len(pages):,} pages: the console's screens")
         trail = urlencode({"trail": f"{pages[-1].url} {pages[0].url}"})
         screens = ["/", "/?days=all", "/map", "/map?find=page-7", "/policy", f"/why?{trail}"]
         for path in [*screens, "/advice", "/experiments"]:
@@ -61,7 +62,7 @@ def main() -> None:
             clock, cpu = map(median, zip(*later, strict=True))
             print(
                 f"  {path[:18]:18} first {first[0]:5.2f} s (processor {first[1]:4.2f})"
-                f"   then {clock:5.2f} s (processor {cpu:4.2f})"
+                f"   then {clock:5.2f} s (processor {cpu:4.2f})   {verdict('1 s', first[0] < 1)}"
             )
 
 

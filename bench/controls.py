@@ -14,9 +14,9 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-from bench.drivers import BROWSER, ORIGIN, Answer, Wsgi, browse
-from bench.requests import PAGE, command, print_row, serving
-from bench.timing import Timing
+from bench.drivers import BROWSER, ORIGIN, Answer, Wsgi, browse, serving
+from bench.requests import PAGE, command
+from bench.timing import Timing, print_row
 from wsdm_adapt.ingest.sitemap import write_urlset
 
 CONTROLS = '[controls]\nshow = ["suggest", "needed", "rate", "compare", "words"]\n'

@@ -4,7 +4,8 @@ import asyncio
 import io
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,9 +65,10 @@ class Wsgi:
         self.answer = Answer([], [])
         self.wrapped = WSGIMiddleware(self.bare, config)
 
-    def bare(self, environ: Any, start_response: Any) -> list[bytes]:
+    def bare(self, environ: Any, start_response: Any) -> Iterable[bytes]:
         start_response("200 OK", list(self.answer.headers))
-        return self.answer.chunks
+        chunks = self.answer.chunks
+        return chunks if len(chunks) == 1 else iter(chunks)
 
     def get(self, app: Any, url: str, headers: dict[str, str]) -> Reply:
         environ = {f"HTTP_{name.upper().replace('-', '_')}": v for name, v in headers.items()}
@@ -121,6 +123,15 @@ def _cookie(headers: Headers) -> str | None:
     return next((value.partition(";")[0] for value in values), None)
 
 
+@contextmanager
+def serving(protocol: type[Wsgi | Asgi], config: Path) -> Iterator[Wsgi | Asgi]:
+    driver = protocol(config)
+    try:
+        yield driver
+    finally:
+        driver.wrapped.close()
+
+
 class Measure(NamedTuple):
     added: Timing
     # Guards against timing a response that was passed through by mistake.
@@ -128,21 +139,29 @@ class Measure(NamedTuple):
 
 
 def browse(
-    driver: Wsgi | Asgi, answer: Answer, trails: Sequence[Sequence[str]], from_view: int = 0
+    driver: Wsgi | Asgi,
+    answer: Answer,
+    trails: Sequence[Sequence[str]],
+    from_view: int = 0,
+    browser: Mapping[str, str] = BROWSER,
 ) -> Measure:
-    """Many visitors follow their trails at once. Views before `from_view` are not timed."""
-    driver.answer = answer
-    bare = [driver.get(driver.bare, "/", BROWSER) for _ in range(300)]
+    """Many visitors follow their trails at once. Views before `from_view` are not timed.
+
+    Each visitor's last view is repeated on the bare app, whose time is then taken off.
+    """
+    bare: list[Reply] = []
 
     def visit(trail: Sequence[str]) -> Iterator[tuple[int, Reply]]:
-        headers = dict(BROWSER)
+        headers, other_cookies = dict(browser), browser.get("cookie")
         for number, url in enumerate(trail):
             driver.answer = answer.anew()
             reply = driver.get(driver.wrapped, url, headers)
             headers["referer"] = ORIGIN + url
             if reply.cookie:
-                headers["cookie"] = reply.cookie
+                headers["cookie"] = "; ".join(filter(None, [other_cookies, reply.cookie]))
             yield number, reply
+        driver.answer = answer.anew()
+        bare.append(driver.get(driver.bare, trail[-1], headers))
 
     waiting, replies = map(visit, trails), []
     visitors = list(islice(waiting, VISITORS_AT_ONCE))

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from bench.drivers import BROWSER, ORIGIN, Answer, Asgi, Wsgi, browse
-from bench.requests import PAGE, Trails, print_row, serving, simulated_site
+from bench.drivers import BROWSER, ORIGIN, Answer, Asgi, Wsgi, browse, serving
+from bench.requests import PAGE, Trails, simulated_site
 from bench.synthetic import simulate_trails
-from bench.timing import Timing
+from bench.timing import Timing, print_row
 
 PAGES = 2000
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.synthetic import write_site
+from bench.timing import verdict
 
 SESSIONS, PAGES = 100_000, 2_000
 BUDGETS = {"sessions": 200_000, "log": 40_000}
@@ -61,13 +62,15 @@ def measure(label: str, kind: str, path: Path, sitemap: Path) -> None:
     with TemporaryDirectory() as folder:
         config = Path(folder, "adapt.toml")
         config.write_text(f'[site]\nsitemap = "{sitemap}"\n')
-        rates = []
+        rates, slowest = [], 0.0
         for turn in ("first", "again"):
             started = time.perf_counter()
             report = json.loads(run("import", kind, path, "-c", config, "--json"))
             seconds, count = time.perf_counter() - started, report.get("rows") or report["lines"]
             rates.append(f"{turn} {seconds:5.2f} s, {count / seconds:7,.0f} a second")
-    print(f"{label:22} {count:9,} lines: {'; '.join(rates)}; budget {BUDGETS[kind]:,}", flush=True)
+            slowest = max(slowest, seconds)
+    judged = verdict(f"{BUDGETS[kind]:,}", count / slowest >= BUDGETS[kind])
+    print(f"  {label:20} {count:9,} lines: {'; '.join(rates)}; {judged}", flush=True)
 
 
 def run(*arguments: str | Path) -> bytes:
@@ -101,6 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="the folder of public data sets")
     data = parser.parse_args().data
+    print("Imports, as whole commands")
     with TemporaryDirectory() as folder:
         measure_simulated(Path(folder))
         if data:

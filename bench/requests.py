@@ -1,6 +1,6 @@
-"""Time added to a request, through WSGI, ASGI and Engine, beside its budget.
+"""Time added to a request by each policy, through WSGI, ASGI and Engine, beside its budget.
 
-python -m bench.requests [--data FOLDER] [--large FOLDER]
+python -m bench.requests [--data FOLDER] [--large FOLDER] [--seed N]
 """
 
 import argparse
@@ -10,102 +10,35 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count
 from pathlib import Path
 
-from bench.drivers import Answer, Asgi, Wsgi, browse
+from bench.drivers import Answer, Asgi, Wsgi, browse, serving
 from bench.synthetic import simulate_trails, write_site
-from bench.timing import Timing, html_page, measure_unit, time_calls
+from bench.synthetic_pages import write_pages
+from bench.timing import Budget, html_page, print_row, time_calls
 from wsdm_adapt import Engine
-from wsdm_adapt.engine.visitor import Suggestion
 
 Trails = list[list[str]]
-Budget = tuple[float, float | None]
 
 PAGE = html_page().encode()
-POLICY_BUDGETS: dict[str, Budget] = {"knn": (2, 8), "bayes": (2, 8), "blend": (3, 10)}
-GROWTH_AT_TEN_TIMES = {"knn": 10, "bayes": 10, "blend": 3}
-
-
-def print_row(label: str, timing: Timing, budget: Budget | None, note: str = "") -> None:
-    # B is taken again for each row, since a shared machine's speed drifts.
-    unit = measure_unit()
-    verdict = ""
-    if budget:
-        median, p99 = budget
-        holds = timing.median <= median * unit and (p99 is None or timing.p99 <= p99 * unit)
-        verdict = f"budget {median:g}{f' / {p99:g}' if p99 else ''} B {'ok' if holds else 'MISSED'}"
-    print(f"  {label:36} {timing.in_units(unit)}   {verdict:24} {note}", flush=True)
+POLICY_BUDGETS = {
+    "knn": Budget(2, 8),
+    "bayes": Budget(2, 8),
+    "blend": Budget(3, 10),
+    "goal": Budget(3, 10),
+}
+_GROWTH_AT_TEN_TIMES = {"knn": 10, "bayes": 10, "blend": 3, "goal": 3}
+_NEEDING_NO_TEXT = ["knn", "bayes", "blend"]
+_TEXT = "pages.jsonl.gz"
+_VISITORS_BY_TRAIL_LENGTH = {1: 3000, 10: 1000, 200: 50}
 
 
 def command(*arguments: object) -> None:
     program = Path(sys.executable).with_name("wsdm-adapt")
     subprocess.run([program, *map(str, arguments)], check=True, capture_output=True)
-
-
-@contextmanager
-def serving(protocol: type[Wsgi | Asgi], config: Path) -> Iterator[Wsgi | Asgi]:
-    driver = protocol(config)
-    try:
-        yield driver
-    finally:
-        driver.wrapped.close()
-
-
-def measure_plumbing(config: Path, pages: int, seed: int) -> None:
-    trails = simulate_trails(3000, pages, seed)
-    decoy = PAGE.replace(b"</main>", b'</main><script>let end = "</main>"</script>')
-    pieces = [PAGE[at : at + 8192] for at in range(0, len(PAGE), 8192)]
-    streamed = Answer([("content-type", "text/html")], pieces)
-    large = html_page(2_000_000).encode()
-    cases: list[tuple[str, Answer, Trails, Budget | None]] = [
-        ("skipped, not in the sitemap", Answer.whole(PAGE), [["/a.css"] * 20] * 500, (0.05, None)),
-        ("skipped, not HTML", Answer.whole(PAGE, "image/png"), trails, (0.05, None)),
-        ("plain 50 KB", Answer.whole(PAGE), trails, (0.5, 2)),
-        ("50 KB with a decoy", Answer.whole(decoy), trails, (1.5, None)),
-        ("50 KB, never the same", Answer.whole(PAGE)._replace(varies=True), trails, (1.5, None)),
-        ("50 KB streamed", streamed, trails, (1.5, None)),
-        ("50 KB streamed, never the same", streamed._replace(varies=True), trails, (1.5, None)),
-        ("50 KB gzipped", Answer.whole(gzip.compress(PAGE), content_encoding="gzip"), trails, None),
-        ("plain 2 MB", Answer.whole(large), trails[:100], (40.5, None)),
-    ]
-    offers = [
-        [Suggestion(node, 1.0, "Often read after Courses") for node in range(first, first + 5)]
-        for first in range(pages - 5)
-    ]
-    for protocol in (Wsgi, Asgi):
-        with serving(protocol, config) as driver:
-            driver.wrapped.engine.policy.suggest = lambda _, v: offers[v.page.node % len(offers)]
-            for label, answer, visits, budget in cases:
-                added, changed = browse(driver, answer, visits)
-                print_row(f"{protocol.name} {label}", added, budget, f"{changed:.0%} changed")
-
-
-def measure_policies(
-    config: Path,
-    trails: Trails,
-    *,
-    ten_times: bool = False,
-    from_view: int = 0,
-    has_text: bool = False,
-) -> None:
-    prefixes = [trail[: end + 1] for trail in trails for end in range(from_view, len(trail))]
-    budgets = POLICY_BUDGETS | ({"goal": POLICY_BUDGETS["blend"]} if has_text else {})
-    for policy, (median, p99) in budgets.items():
-        factor = GROWTH_AT_TEN_TIMES[policy] if ten_times else 1
-        budget = median * factor, (p99 or 0) * factor
-        chosen = config.with_name(f"{policy}.toml")
-        chosen.write_text(f'{config.read_text()}\n[policy]\nuse = "{policy}"\n')
-        with Engine.open(chosen) as engine:
-            print_row(f"{policy} Engine", time_calls(engine.recommend, prefixes), budget)
-        for protocol in (Wsgi, Asgi):
-            with serving(protocol, chosen) as driver:
-                if has_text:
-                    # Every response is the same page, which must not replace the site's text.
-                    driver.wrapped.engine.learner.wants = lambda *response: False
-                added, changed = browse(driver, Answer.whole(PAGE), trails, from_view)
-                print_row(f"{policy} {protocol.name}", added, budget, f"{changed:.0%} with a block")
 
 
 def simulated_site(folder: Path, sessions: int, pages: int, seed: int) -> Path:
@@ -115,11 +48,13 @@ def simulated_site(folder: Path, sessions: int, pages: int, seed: int) -> Path:
     return config
 
 
-def wikispeedia(folder: Path, data: Path) -> tuple[Path, Trails]:
+def real_site(folder: Path, data: Path) -> tuple[Path, Trails]:
+    """Its configuration, with the training sessions imported, and its test trails."""
     folder.mkdir()
     config = folder / "adapt.toml"
     config.write_text(f'[site]\nsitemap = "{data.absolute() / "sitemap.xml.gz"}"\n')
-    command("import", "pages", data / "pages.jsonl.gz", "-c", config)
+    if (data / _TEXT).exists():
+        command("import", "pages", data / _TEXT, "-c", config)
     command("import", "sessions", data / "train.csv.gz", "-c", config)
     command("train", "-c", config)
     trails: dict[str, list[str]] = {}
@@ -129,37 +64,81 @@ def wikispeedia(folder: Path, data: Path) -> tuple[Path, Trails]:
     return config, list(trails.values())
 
 
+def measure_policies(
+    config: Path,
+    policies: Iterable[str],
+    draw_trails: Callable[[], Trails],
+    *,
+    from_view: int = 0,
+    has_text: bool = False,
+    is_ten_times: bool = False,
+) -> None:
+    """Each row draws new trails, or its visitors would each find a twin in the history."""
+    for policy in policies:
+        budget = POLICY_BUDGETS[policy].times(_GROWTH_AT_TEN_TIMES[policy] if is_ten_times else 1)
+        chosen = config.with_name(f"{policy}.toml")
+        chosen.write_text(f'{config.read_text()}\n[policy]\nuse = "{policy}"\n')
+        prefixes = [t[: end + 1] for t in draw_trails() for end in range(from_view, len(t))]
+        with Engine.open(chosen) as engine:
+            print_row(f"{policy} Engine", time_calls(engine.recommend, prefixes), budget)
+        for protocol in (Wsgi, Asgi):
+            with serving(protocol, chosen) as driver:
+                if has_text:
+                    # Every response is the same page, which must not replace the site's text.
+                    driver.wrapped.engine.learner.wants = lambda *response: False
+                added, changed = browse(driver, Answer.whole(PAGE), draw_trails(), from_view)
+            print_row(f"{policy} {protocol.name}", added, budget, f"{changed:.0%} with a block")
+
+
+def _trails_of_length(length: int, pages: int, seed: int) -> Trails:
+    urls = [url for trail in simulate_trails(3000, pages, seed) for url in trail]
+    return [urls[n * length : (n + 1) * length] for n in range(_VISITORS_BY_TRAIL_LENGTH[length])]
+
+
+def _measure_simulated(config: Path, pages: int, seed: int, *, by_length: bool = False) -> None:
+    """First as a site that learns its pages while it serves, then with their text imported."""
+    seeds, is_ten_times = count(seed + 1), pages >= 20_000
+    for policies, has_text in (_NEEDING_NO_TEXT, False), (["goal"], True):
+        if has_text:
+            command("import", "pages", write_pages(config.parent, pages, seed), "-c", config)
+        measure = partial(
+            measure_policies, config, policies, has_text=has_text, is_ten_times=is_ten_times
+        )
+        print(f"{pages:,} pages, trails of any length")
+        measure(lambda: simulate_trails(2000, pages, next(seeds)))
+        for length in _VISITORS_BY_TRAIL_LENGTH if by_length else ():
+            print(f"{pages:,} pages, the last tenth of trails of {length}")
+            draw = partial(_trails_of_length, length, pages)
+            measure(lambda draw=draw: draw(next(seeds)), from_view=length * 9 // 10)
+
+
+def _measure_real(folder: Path, data: Path) -> None:
+    print(f"{data.name}, its test trails")
+    config, trails = real_site(folder, data)
+    has_text = (data / _TEXT).exists()
+    policies = list(POLICY_BUDGETS) if has_text else _NEEDING_NO_TEXT
+    rows = 3 * len(policies)
+    shares = (trails[row::rows] for row in range(rows))
+    measure_policies(config, policies, shares.__next__, has_text=has_text)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder that holds wikispeedia/")
+    parser.add_argument("--data", type=Path, help="the folder of public data sets")
     parser.add_argument("--large", type=Path, help="a folder that bench.scale has filled")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
     seed = options.seed
-    print(f"B = {measure_unit() * 1e6:.1f} µs, seed {seed}")
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        print("Without the policy")
-        measure_plumbing(simulated_site(folder / "plumbing", 20_000, 2000, seed), 2000, seed + 1)
-        print("Simulated, 500 sessions x 17 pages")
-        config = simulated_site(folder / "small", 500, 17, seed)
-        measure_policies(config, simulate_trails(1000, 17, seed + 1))
-        print("Simulated, 100,000 sessions x 2,000 pages")
-        config = simulated_site(folder / "medium", 100_000, 2000, seed)
-        measure_policies(config, simulate_trails(2000, 2000, seed + 1))
-        for length, visitors in ((1, 2000), (10, 500), (200, 20)):
-            print(f"The same site, trails of {length} pages")
-            urls = [url for trail in simulate_trails(3000, 2000, seed + length) for url in trail]
-            trails = [urls[n * length : (n + 1) * length] for n in range(visitors)]
-            measure_policies(config, trails, from_view=length * 9 // 10)
-        if options.data:
-            print("Wikispeedia, its test trails")
-            site = wikispeedia(folder / "wikispeedia", options.data / "wikispeedia")
-            measure_policies(*site, has_text=True)
-        if options.large:
-            print("Simulated, 1,000,000 sessions x 20,000 pages")
-            config = options.large / "adapt.toml"
-            measure_policies(config, simulate_trails(1000, 20_000, seed + 1), ten_times=True)
+        for sessions, pages in (500, 17), (100_000, 2000):
+            print(f"Simulated, {sessions:,} sessions x {pages:,} pages, seed {seed}")
+            config = simulated_site(Path(name, str(pages)), sessions, pages, seed)
+            _measure_simulated(config, pages, seed, by_length=pages == 2000)
+        for site in ("wikispeedia", "shop") if options.data else ():
+            _measure_real(Path(name, site), options.data / site)
+    if options.large:
+        print("Simulated, 1,000,000 sessions x 20,000 pages")
+        _measure_simulated(options.large / "adapt.toml", 20_000, seed)
 
 
 if __name__ == "__main__":

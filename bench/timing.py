@@ -1,4 +1,4 @@
-"""The unit B, and the timing that every benchmark shares."""
+"""The unit B, and the timing and verdicts that every benchmark shares."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -8,6 +8,18 @@ import numpy as np
 from flask import Flask
 
 T = TypeVar("T")
+
+MISSED = "MISSED"
+
+
+class Budget(NamedTuple):
+    """In B."""
+
+    median: float
+    p99: float | None = None
+
+    def times(self, factor: float) -> "Budget":
+        return Budget(self.median * factor, self.p99 and self.p99 * factor)
 
 
 def html_page(size: int = 50_000) -> str:
@@ -51,3 +63,17 @@ def measure_unit() -> float:
     app.add_url_rule("/", "page", lambda: page)
     client = app.test_client()
     return time_calls(client.get, ["/"] * 3000).median
+
+
+def verdict(budget: str, holds: bool) -> str:
+    return f"budget {budget} {'ok' if holds else MISSED}"
+
+
+def print_row(label: str, timing: Timing, budget: Budget | None, note: str = "") -> None:
+    # B is taken again for each row, since a shared machine's speed drifts.
+    unit, judged = measure_unit(), ""
+    if budget:
+        median, p99 = budget
+        holds = timing.median <= median * unit and (p99 is None or timing.p99 <= p99 * unit)
+        judged = verdict(f"{median:g}{f' / {p99:g}' if p99 else ''} B", holds)
+    print(f"  {label:36} {timing.in_units(unit)}   {judged:26} {note}", flush=True)

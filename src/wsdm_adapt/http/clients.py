@@ -30,6 +30,9 @@ _MARKERS = {"hx-request", *_PART_REQUESTS, *_CDN_HEADERS}
 _CLIENTS_REMEMBERED = 2048
 _LONGEST_REMEMBERED = 1024
 
+# The keys of the telling headers, and the names of the markers.
+_Sorted = tuple[tuple[AnyStr, ...], tuple[str, ...]]
+
 
 class Client:
     """All that stays the same from one of a browser's clicks to the next."""
@@ -74,7 +77,7 @@ class ClientReader(Generic[AnyStr]):
         """`name_of` gives a key's header name in lower case, and `text_of` a value as text."""
         self._name_of: Callable[[AnyStr], str] = name_of
         self._text_of: Callable[[AnyStr], str] = text_of
-        self._sort = lru_cache(maxsize=256)(self._sort_keys)
+        self._sort: Callable[..., _Sorted[AnyStr]] = lru_cache(maxsize=256)(self._sort_keys)
         self._known: dict[tuple[object, ...], Client] = {}
 
     def read(self, headers: Mapping[AnyStr, AnyStr]) -> Client:
@@ -89,7 +92,7 @@ class ClientReader(Generic[AnyStr]):
                 self._known[signature] = client
         return client
 
-    def _sort_keys(self, *keys: AnyStr) -> tuple[tuple[AnyStr, ...], tuple[str, ...]]:
+    def _sort_keys(self, *keys: AnyStr) -> _Sorted[AnyStr]:
         names = {key: self._name_of(key) for key in keys}
         telling = tuple(key for key, name in names.items() if name in _TELLING)
         return telling, tuple(name for name in names.values() if name in _MARKERS)
