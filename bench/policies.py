@@ -8,22 +8,22 @@ import random
 import tempfile
 from pathlib import Path
 
-from bench.drivers import Answer, Wsgi, browse
-from bench.requests import PAGE, POLICY_BUDGETS, Budget, command, print_row, serving
+from bench.drivers import Answer, Wsgi, browse, serving
+from bench.requests import PAGE, POLICY_BUDGETS, command
 from bench.synthetic import simulate_trails, write_site
+from bench.timing import Budget, print_row
 
 ROOT = Path(__file__).resolve().parent.parent
 LOOP_BUDGET = 4
 
 
-def budgets(growth: int) -> dict[str, Budget | None]:
-    """By what `[policy] use` names. The other distances have no budget of their own."""
-    found: dict[str, Budget | None] = {}
+def budgets(growth: int) -> dict[str, Budget]:
+    """By what `[policy] use` names."""
+    found: dict[str, Budget] = {}
     for name in "knn", "bayes":
-        median, p99 = POLICY_BUDGETS[name]
-        found[name] = median * growth, p99 and p99 * growth
+        found[name] = POLICY_BUDGETS[name].times(growth)
     for path in sorted([*ROOT.glob("examples/*-loops.asl"), *ROOT.glob("bench/styles/*.asl")]):
-        found[str(path)] = None if "distance" in path.stem else (LOOP_BUDGET * growth, None)
+        found[str(path)] = Budget(LOOP_BUDGET * growth)
     return found
 
 

@@ -35,9 +35,8 @@ def main() -> None:
         ("a worker's start", start, 2, "s", f", with {sessions:,} sessions"),
         ("its own memory", memory, 100, "MB", f", after {views:,} views"),
     ]:
-        print(
-            f"  {label:26} {figure:6.2f} {unit:4} {verdict(f'{budget} {unit}', figure < budget)}{note}"
-        )
+        judged = verdict(f"{budget} {unit}", figure < budget)
+        print(f"  {label:26} {figure:6.2f} {unit:4} {judged}{note}")
 
 
 if __name__ == "__main__":
