@@ -84,6 +84,7 @@ def test_standard_input_twice_adds_nothing_and_reports_unmatched_rows(config):
         (CLEAN + "one,/a,soon\n", "in.csv, line 5: the time 'soon' is not understood"),
         (CLEAN + ",/a,5\n", "line 5: the session is missing"),
         (CLEAN + "NULL,/a,5\n", "line 5: the session is missing"),
+        (CLEAN + "#DIV/0!,/a,5\n", "line 5: the session is missing"),
         (CLEAN + "#N/A,/a,5\n", "line 5: the session is missing"),
         (CLEAN + '"a\nb",/a,5\none, ,5\n', "line 7: the url is missing"),
         (CLEAN + "1.23457E+18,/a,5\n", "rounded by a spreadsheet"),

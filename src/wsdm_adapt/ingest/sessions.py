@@ -42,7 +42,10 @@ _ROWS_PER_BATCH = 256
 _MAX_NAME = 500
 _URLS_REMEMBERED = 1 << 19
 # Taken for names, these would make one session of many visits.
-_NO_NAME = {"", "null", "\\n", "nan", "n/a", "#n/a", "#ref!", "#value!", "(not set)", "undefined"}
+_NO_NAME = {
+    *("", "null", "\\n", "nan", "n/a", "(not set)", "undefined"),
+    *("#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!", "#null!"),
+}
 # A spreadsheet would run such a cell, and shows it as text after an apostrophe.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # As Unix times, a whole file of such numbers would fall within a few hours or days of 1970.

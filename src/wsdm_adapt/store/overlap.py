@@ -10,6 +10,7 @@ view can be claimed once, so a second visitor who did just the same is still add
 """
 
 from collections import Counter, defaultdict
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -45,18 +46,21 @@ def unstored_views(
     """The views to add. Those that continue a stored session carry its name."""
     if not len(time):
         return SessionBatch([], session, time, node)
-    session = np.unique(session, return_inverse=True)[1]
-    given = _by_session(session, time, node)
+    _, first, session = np.unique(session, return_index=True, return_inverse=True)
     stored = _StoredSessions(db, model, int(time.min()), int(time.max()))
+    # Most logs are new. Only a session that shares a moment with the store needs a closer look.
+    doubtful = np.isin(session, session[np.isin(time, stored.times)])
+    given = _by_session(session[doubtful], time[doubtful], node[doubtful])
     names = {number: stored.claim_equal(trail) for number, trail in given.items()}
-    new: dict[int, list[_View]] = {}
+    unclaimed: list[tuple[int, int, int]] = []
     # Long sessions choose first, since a short one fits many.
     for number in sorted((n for n in given if not names[n]), key=lambda n: -len(given[n])):
-        names[number], new[number] = stored.claim_parts(given[number])
-    for number in sorted(new):
-        names[number] = names[number] or stored.unused_name(given[number][0][0])
-    rows = [(number, *view) for number in sorted(new) for view in new[number]]
-    return SessionBatch(list(names.values()), *np.array(rows, np.int64).reshape(-1, 3).T)
+        names[number], rest = stored.claim_parts(given[number])
+        unclaimed += [(number, *view) for view in rest]
+    new = np.column_stack([session, time, node])[~doubtful]
+    new = np.concatenate([new, np.array(unclaimed, np.int64).reshape(-1, 3)])
+    starts = enumerate(time[first].tolist())
+    return SessionBatch([names.get(n) or stored.unused_name(start) for n, start in starts], *new.T)
 
 
 def _by_session(session: Ints, time: Ints, node: Ints) -> dict[int, list[_View]]:
@@ -78,16 +82,23 @@ class _StoredSessions:
             session, time, number = db.integer_columns(["key", "time", "node"], source, span)
             node = Translation(model)(db, number)
         listed = node >= 0
+        self.times = time
         self._names: dict[int, str] = dict(rows)
         self._used_names = set(self._names.values())
         self._serials: defaultdict[int, count[int]] = defaultdict(lambda: count(1))
         self._unclaimed = _by_session(session[listed], time[listed], node[listed])
         self._by_trail: defaultdict[tuple[_View, ...], list[int]] = defaultdict(list)
-        self._by_view: defaultdict[_View, list[int]] = defaultdict(list)
         for key, trail in self._unclaimed.items():
             self._by_trail[tuple(sorted(trail))].append(key)
+
+    @cached_property
+    def _by_view(self) -> dict[_View, list[int]]:
+        """Made late, when the sessions that were claimed whole need no place in it."""
+        by_view = defaultdict(list)
+        for key, trail in self._unclaimed.items():
             for view in trail:
-                self._by_view[view].append(key)
+                by_view[view].append(key)
+        return by_view
 
     def claim_equal(self, trail: list[_View]) -> str:
         """The name of a session with just these views, or ""."""
