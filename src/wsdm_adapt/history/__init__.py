@@ -1,4 +1,9 @@
-"""Who viewed what, as immutable arrays that workers can share."""
+"""Who viewed what, as immutable arrays that workers can share.
+
+A `ViewLog` is arranged into a `Segment`, in which each session is a *row*. A `History` joins a
+large old segment and a small recent one. A `Cohort` is some of its sessions, and an `Overlap`
+counts how many of some nodes each of them viewed.
+"""
 
 from wsdm_adapt.history.cohort import BitCohort, Cohort, Everyone
 from wsdm_adapt.history.history import History

@@ -8,6 +8,10 @@ way to the top few: a session cannot share more nodes than it has, so once some 
 to share 13, all that are shorter than 13 can be passed over, and those are nearly all.
 """
 
+from collections.abc import Iterator
+from itertools import zip_longest
+from math import ceil
+
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
@@ -16,9 +20,12 @@ from wsdm_adapt.history.cohort import BitCohort, Everyone
 from wsdm_adapt.history.history import History
 
 # With fewer nodes, the top sessions share so few that most sessions are long enough to rival them.
-MANY_NODES = 20
-# A table is added up in this many blocks of rows, which fills four digits.
-_BLOCKS = 15
+_MANY_NODES = 24
+# A table of more words than this is added up in blocks of rows before it is unpacked to bytes.
+_SMALL_TABLE = 4000
+_BLOCKS = 15  # As many as four digits can count.
+# Looking at this many sessions takes no longer than looking at fewer.
+_FEWEST_LOOKED_AT = 256
 # A guess that is a little too low costs less than one that is too high and must be made again.
 _CAUTION = 0.9
 
@@ -33,7 +40,7 @@ class Overlap:
     def digits(self) -> list[Bits]:
         """Lowest first."""
         if self._digits is None:
-            self._digits = _add_up([*map(self._cohort.history.viewer_bits, self._nodes.tolist())])
+            self._digits = _add_up(map(self._cohort.history.viewer_bits, self._nodes.tolist()))
         return self._digits
 
     def counts(self) -> Ints:
@@ -52,7 +59,7 @@ class Overlap:
 
     def top(self, count: int) -> Ints:
         """The rows that viewed the most of the nodes, most first, and among equals the latest."""
-        if len(self._nodes) >= MANY_NODES and isinstance(self._cohort, Everyone):
+        if len(self._nodes) >= _MANY_NODES and isinstance(self._cohort, Everyone):
             found = _top_among_longest(self._cohort, self._nodes, count)
             if found is not None:
                 return found
@@ -75,22 +82,28 @@ class Overlap:
         return np.array(rows, np.int64)
 
 
-def _add_up(column: list[Bits]) -> list[Bits]:
-    """Written addition: each column of ones gives a digit, and its carries the next column."""
-    digits = []
-    while column:
-        total, carries = column.pop(), []
-        while len(column) > 1:
-            first, second = column.pop(), column.pop()
-            either = first ^ second
-            carries.append(first & second | total & either)
-            total = total ^ either
-        if column:
-            carries.append(total & column[0])
-            total = total ^ column[0]
-        digits.append(total)
-        column = carries
-    return digits
+def _add_up(column: Iterator[Bits]) -> list[Bits]:
+    """Written addition: a column of ones gives a digit, and its carries are the next column.
+
+    The carries are passed on as they arise, so only a few sets are in memory at a time.
+    """
+    first = next(column, None)
+    if first is None:
+        return []
+    total = first
+
+    def carries() -> Iterator[Bits]:
+        nonlocal total
+        for one, other in zip_longest(column, column):
+            if other is None:
+                carry, total = total & one, total ^ one
+            else:
+                either = one ^ other
+                carry, total = one & other | total & either, total ^ either
+            yield carry
+
+    higher = _add_up(carries())
+    return [total, *higher]
 
 
 def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
@@ -108,12 +121,15 @@ def _top_among_longest(everyone: Everyone, nodes: Ints, count: int) -> Ints | No
     history = everyone.history
     nodes = nodes[nodes < history.node_count]
     wanted = count + (everyone.left_out is not None)
-    old, new = history.base.longest, history.recent.longest
-    shortest_indexed = 1 + max(old.length_at(history.count), new.length_at(history.count))
+
+    def length_at(place: int) -> int:
+        return max(history.base.longest.length_at(place), history.recent.longest.length_at(place))
+
     # The first guess: of a long session's nodes, the same share is among these as of all views.
-    share = history.popularity.take(nodes).sum() / max(history.pair_count, 1)
-    guess = _CAUTION * share * max(old.length_at(wanted), new.length_at(wanted))
-    needed = max(round(guess), shortest_indexed)
+    share = int(history.popularity.take(nodes).sum()) / max(history.pair_count, 1)
+    guess = min(round(_CAUTION * share * length_at(wanted)), length_at(_FEWEST_LOOKED_AT))
+    shortest_indexed = 1 + length_at(history.count)
+    needed = max(guess, shortest_indexed)
     while len(nodes) and needed >= shortest_indexed:
         rows, overlaps = _overlaps_of_longest(history, nodes, needed)
         # No session that was passed over can rival these.
@@ -131,12 +147,14 @@ def _overlaps_of_longest(history: History, nodes: Ints, length: int) -> tuple[In
     """The rows of all sessions of at least that length and a few more, and their overlaps."""
     old, new = history.base.longest, history.recent.longest
     old_words, new_words = word_count(old.count_from(length)), word_count(new.count_from(length))
-    block_size = -(-len(nodes) // _BLOCKS)
-    blocks = np.zeros((-(-len(nodes) // block_size), block_size, old_words + new_words), np.uint64)
-    table = blocks.reshape(len(blocks) * block_size, old_words + new_words)[: len(nodes)]
+    words = old_words + new_words
+    block_size = ceil(len(nodes) / _BLOCKS) if len(nodes) * words > _SMALL_TABLE else len(nodes)
+    blocks = np.zeros((ceil(len(nodes) / block_size), block_size, words), np.uint64)
+    table = blocks.reshape(len(blocks) * block_size, words)[: len(nodes)]
     table[:, :old_words] = old.table[nodes, :old_words]
     table[:, old_words:] = new.table[nodes, :new_words]
-    overlaps = _as_numbers(_add_up(list(blocks)), 64 * (old_words + new_words), len(nodes))
+    overlaps = _as_numbers(_add_up(iter(blocks)), 64 * words, len(nodes))
+    # Either index may end within a word, whose spare bits stand for no session.
     old_rows, new_rows = old.rows[: 64 * old_words], new.rows[: 64 * new_words]
     rows = np.concatenate((old_rows, new_rows + history.base.count))
     overlaps = np.concatenate((overlaps[: len(old_rows)], overlaps[64 * old_words :]))

@@ -24,12 +24,13 @@ script recommend(me, here, Seen): begin
   let NewestFirst;
   forEach v in Seen: NewestFirst := addElementAtIndex(NewestFirst, v, 1);
   Covering := Peers;
-  covering := length(Peers);
+  covered := true;
   depth := 0;
-  forEach v in NewestFirst: if length(Covering) > 0 then begin
-    Covering := Covering[FILTER ON s: v[s].views > 0];
-    if length(Covering) > 0 OR NOT backoff then begin
-      covering := length(Covering);
+  forEach v in NewestFirst: if covered then begin
+    Fewer := Covering[FILTER ON s: v[s].views > 0];
+    covered := length(Fewer) > 0;
+    if covered OR NOT backoff then begin
+      Covering := Fewer;
       depth := depth + 1
     end
   end;
@@ -40,7 +41,7 @@ script recommend(me, here, Seen): begin
 
   forEach u in Nodes: begin
     Readers := Peers[FILTER ON s: u[s].views > 0];
-    p := length(Readers) / covering;
+    p := length(Readers) / length(Covering);
     forEach v in V: p := p * length(Readers[FILTER ON s: v[s].views > 0]) / length(Readers);
     # Rounding must not lift a score that equals the threshold above it.
     if p > threshold * 1.000000000001 AND u[me].views = 0

@@ -33,6 +33,7 @@ from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.run import ITEMS_PER_STEP
 
 _LINK_CELLS = {"score": Kind.NUMBER, "reason": Kind.OTHER}
+_REASONS_KEPT = 200
 
 
 def batches(effects: list[Effect], lower: Lowering, mentions: Counter[str]) -> Iterator[Batch]:
@@ -188,16 +189,23 @@ class LinkBatch(Batch):
     def _emit_reasons(self, emit: Emitter, evaluator: Evaluator) -> Column:
         """Links that would get the same words have them put together once."""
         reason, names = evaluator.expression(self._reason), s.names_in(self._reason)
-        inputs = {name: self.column(emit, x) for x, name in self.inputs.items() if name in names}
+        used = {name: term for term, name in self.inputs.items() if name in names}
+        inputs = [self.column(emit, term) for term in used.values()]
+        # Words that are made of numbers alone are the same in every request.
+        calls = {x.function for x in s.walk(self._reason) if isinstance(x, s.Apply)}
+        is_lasting = calls == {"text"} and all(x.kind is Kind.NUMBER for x in used.values())
+        lasting: dict[tuple[Any, ...], str] = {}
 
         def reasons(frame: Frame, positions: Any) -> list[Any]:
-            columns = [column(frame, positions) for column in inputs.values()]
+            columns = [column(frame, positions) for column in inputs]
             rows = list(zip(*columns, strict=True)) if columns else [()] * len(positions)
-            texts = {}
-            for row in set(rows):
-                texts[row] = reason(frame.run, dict(zip(inputs, row, strict=True)))
-                if type(texts[row]) is not str:
-                    raise GiveUp
+            texts = lasting if is_lasting and len(lasting) < _REASONS_KEPT else {}
+            for row in rows:
+                if row not in texts:
+                    text = reason(frame.run, dict(zip(used, row, strict=True)))
+                    if type(text) is not str:
+                        raise GiveUp
+                    texts[row] = text
             return [texts[row] for row in rows]
 
         return reasons

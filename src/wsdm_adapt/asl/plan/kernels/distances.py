@@ -25,6 +25,8 @@ from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
 
 # Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
 FEW_NODES = 256
+# Nodes that all count alike are cheaper, so there may be more of them.
+_MAX_ALIKE = 2000
 _SAMPLED_COLUMNS = 9
 # Each group of nodes with a column of its own multiplies the number of classes.
 _MAX_GROUPS = 3
@@ -64,7 +66,8 @@ def _split(frame: Frame, nodes: Ints, table: Floats) -> _Split | None:
 
 def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any:
     """For a table that only tells viewed from not viewed."""
-    if table.shape[1] == 1 and len(nodes) <= FEW_NODES:
+    most = max(FEW_NODES, min(_MAX_ALIKE, frame.run.model.size - FEW_NODES))
+    if table.shape[1] == 1 and len(nodes) <= most:
         frame.run.spend(len(nodes))
         worth = _worth(len(nodes), table.item(0), table.item(1))
         return Coded(_overlaps(frame, cohort, nodes), worth)
@@ -106,7 +109,7 @@ def _lengths(frame: Frame, cohort: Cohort) -> Coded:
 
 def _overlaps(frame: Frame, cohort: Cohort, nodes: Ints) -> Classes:
     """Formulas over the same nodes share their classes, and so combine in their tables alone."""
-    key = Overlap, cohort, frozenset(nodes.tolist())
+    key = Overlap, cohort, np.sort(nodes).tobytes()
     classes: Classes | None = frame.shared.get(key)
     if classes is None:
         if isinstance(cohort, BitCohort):
