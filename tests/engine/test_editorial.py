@@ -45,6 +45,15 @@ def test_pins_come_first_in_the_order_written(block):
     assert links["/e"].reason == "Featured on this site"
 
 
+@pytest.mark.parametrize("pattern", ["/a", "/a/", "*a/"])
+def test_a_pattern_forgives_a_trailing_slash(block, pattern):
+    assert list(block(f'[editorial]\nexclude = "{pattern}"', limit=2)) == ["/b", "/c"]
+
+
+def test_a_pattern_for_folders_does_not_fit_every_page(block):
+    assert list(block('[editorial]\nexclude = "*/"', limit=2)) == ["/a", "/b"]
+
+
 def test_a_pin_holds_only_on_its_pages(block):
     assert "/offers/y" not in block('[editorial.pin]\n"/a" = "/offers/y"')
 

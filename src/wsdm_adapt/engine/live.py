@@ -114,9 +114,17 @@ class LiveEngine:
             block = self.blocks.block(snapshot, visitor, group)
         finally:
             # The view happened, whatever became of its block.
-            viewed = session, at or self.clock(), visitor.page, visitor.source
-            version, may_repeat = self.policy.version, at is not None
-            self._recorder.add(LiveView(snapshot.model, *viewed, block.pages, version, may_repeat))
+            view = LiveView(
+                snapshot.model,
+                session,
+                at or self.clock(),
+                visitor.page,
+                visitor.source,
+                block.pages,
+                self.policy.version,
+            )
+            view.may_repeat = at is not None
+            self._recorder.add(view)
         return block
 
     def preview(self, snapshot: Snapshot, visitor: Visitor) -> Block:
@@ -127,7 +135,8 @@ class LiveEngine:
     def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:
         """The view that set the cookie. However often it is reported, it is stored once."""
         shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
-        self._recorder.add(LiveView(snapshot.model, session, at, page, None, shown, version, True))
+        view = LiveView(snapshot.model, session, at, page, None, shown, version, may_repeat=True)
+        self._recorder.add(view)
 
     def _group_of(self, session: int | None) -> Group | None:
         return self._experiment.group_of(session) if self._experiment and session else None

@@ -1,4 +1,7 @@
-"""What the host finds under the key "wsdm_adapt.request" in its environ or scope."""
+"""Where every request starts: it is matched to a page, and handed to whatever answers for that.
+
+The host finds this object under the key "wsdm_adapt.request" in its environ or scope.
+"""
 
 from collections.abc import Sequence
 
@@ -93,6 +96,7 @@ class Adaptation:
         return self._page is not None
 
     def open(self, request: Request) -> Relay | OwnResponse | OwnCall | None:
+        """What to pass the host's response through, or else our own answer. None: neither."""
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         gateway.engine.wake()

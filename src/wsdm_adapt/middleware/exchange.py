@@ -165,9 +165,8 @@ class Exchange:
         gateway.engine.count(Skip.METHOD)
         is_personal = self.visit().obstacle(head.terms) is None
         is_private = self._preview or (is_personal and not stays_cacheable(gateway, head.terms))
-        self.headers = without(
-            head.made_private() if is_private else head.headers, _UNKNOWN_TO_HEAD
-        )
+        headers = head.made_private() if is_private else head.headers
+        self.headers = without(headers, _UNKNOWN_TO_HEAD)
         self._has_left = True
 
     def _leave_as_it_is(self) -> None:
@@ -197,24 +196,29 @@ class Exchange:
             self._leave_as_it_is()
             return body.release(None)
 
-        self._answer, head = answer, self._head
+        self._answer, visit = answer, self.visit()
         outcome: Served | Skip = answer.outcome()
         gains_block = bool(answer.block.html or answer.controls) and not self._host_renders_links
-        if fitting.is_left_with_no_links(self.visit(), answer.block, head.terms, body.findings):
+        if fitting.is_left_with_no_links(visit, answer.block, self._head.terms, body.findings):
             outcome, gains_block = Skip.OTHER_LANGUAGE, False
         sent = body.release(self._block_html if gains_block else None)
-        if gains_block:
-            headers = head.with_block(len(sent), is_private=answer.is_private)
-            if gateway.prefetches:
-                headers.append(rules_header(self._snapshot))
-            self.headers = headers
-        elif answer.is_private or self._preview:
-            self.headers = head.made_private()
-        if answer.cookie and self.headers:
-            self.headers.append(answer.cookie)
+        self.headers = self._headers_for(answer, len(sent) if gains_block else None)
         self._has_left = True
         gateway.engine.count(outcome)
         return sent
+
+    def _headers_for(self, answer: Answer, length_with_block: int | None) -> Headers | None:
+        if length_with_block is not None:
+            headers = self._head.with_block(length_with_block, is_private=answer.is_private)
+            if self._gateway.prefetches:
+                headers.append(rules_header(self._snapshot))
+        elif answer.is_private or self._preview:
+            headers = self._head.made_private()
+        else:
+            return None
+        if answer.cookie:
+            headers.append(answer.cookie)
+        return headers
 
     def _decide(self, findings: Findings) -> Answer:
         """Records the view, or leaves it to our script where the page can be given that."""
