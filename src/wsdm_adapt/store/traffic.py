@@ -97,7 +97,8 @@ class TrafficReader:
 
         def links(rows: Ints, sources: Ints, targets: Ints) -> Ints:
             """One number for each (session, source, target). A node may be -1."""
-            return (rows * width + sources + 1) * width + targets + 1
+            numbered: Ints = (rows * width + sources + 1) * width + targets + 1
+            return numbered
 
         offers = links(session_row[shown_on], node[shown_on], shown)[shown >= 0]
         clicks = links(session_row, np.where(source >= 0, source, previous), node)

@@ -15,8 +15,8 @@ _WAITS_EARNED_PER_REQUEST = 0.002
 # In a worker that is never idle the threads take turns, and each of ours holds up one request.
 _MOST_WAITS_PER_SECOND = 1000
 # In hand at the start, and the most that is left over after a piece of work.
-_SPARE_WAITS = 1
-_SPARE_WAITS_IF_PRESSING = 3
+_SPARE_WAITS = 1.0
+_SPARE_WAITS_IF_PRESSING = 3.0
 # Pressing work earns as if there were at least this many requests a second.
 _LEAST_RATE_IF_PRESSING = 100
 

@@ -58,11 +58,6 @@ class Follower:
         days = config.store.retention_days
         self._retention = Retention(days) if days else None
 
-    @property
-    def snapshot(self) -> Snapshot | None:
-        """None until there is a sitemap."""
-        return self.publisher.snapshot
-
     def start_serving(self) -> None:
         """The first snapshot, which the host's start waits for."""
         if self._sitemap.is_local:
@@ -82,7 +77,7 @@ class Follower:
 
     def finish(self) -> None:
         """Stores what the policy and the chores have gathered since the last refresh."""
-        if snapshot := self.snapshot:
+        if snapshot := self.publisher.snapshot:
             self._store.attempt(lambda db: self.policy.sync(db, snapshot), hurry=True)
             if self._chores:
                 self._store.attempt(lambda db: self._do_chores(db, snapshot), hurry=True)

@@ -78,6 +78,7 @@ class Learner:
         self._allowance = Allowance(count_requests, is_pressing=True)
         self._bodies: dict[_Key, list[Response]] = {}
         self._room = _WAITING_BYTES
+        # Of pages that have no schedule yet. None if the body has no <head>.
         self._heads: dict[_Key, Response | None] = {}
         self._schedules: dict[_Key, _Schedule] = {}
         self._languages: set[str] = set()

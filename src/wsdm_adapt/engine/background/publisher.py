@@ -55,6 +55,7 @@ class Publisher:
         experiment: Experiment | None = None,
         unsaved_withdrawals: Mapping[str, bool] | None = None,
     ) -> None:
+        # None until there is a sitemap.
         self.snapshot: Snapshot | None = None
         # The store's, unless a caller that has no store sets them.
         self.weights: str | None = None
