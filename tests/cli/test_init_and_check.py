@@ -202,6 +202,7 @@ def test_check_says_why_each_page_has_no_block_or_no_personal_one(tmp_path, serv
     site.close()
     assert stored_trails(config) == []
     assert json.loads(run("report", "--json").stdout)["anonymous_steps"] == 0
+    assert " 0 blocks shown" in run("report").stdout
 
 
 def test_check_waits_for_a_worker_that_has_yet_to_read_the_apps_sitemap(tmp_path, serve, worker):

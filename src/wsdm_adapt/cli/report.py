@@ -9,7 +9,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.evaluate.experiments import GOAL_RATE, MEASURES, ExperimentReport, read_report
 from wsdm_adapt.evaluate.plain import as_plain
 from wsdm_adapt.evaluate.sequential import Interval
-from wsdm_adapt.http.outcomes import SERVED, SKIPPED
+from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
 from wsdm_adapt.store import counts, measures, open_store, views
 
 
@@ -32,9 +32,9 @@ def command(days: int, config: Config, as_json: bool) -> None:
         return
     click.echo(f"Stored: {sessions:,} sessions, {view_count:,} views, {steps:,} anonymous steps.")
     if responses:
-        shown = sum(count for outcome, count in responses.items() if outcome in SERVED)
-        served, clicked = counted(shown, "block"), counted(clicks, "time")
-        click.echo(f"\nIn the last {days} days: {served} served, and clicked {clicked}.")
+        shown = sum(count for outcome, count in responses.items() if outcome in SHOWN_TO_PEOPLE)
+        blocks, clicked = counted(shown, "block"), counted(clicks, "time")
+        click.echo(f"\nIn the last {days} days: {blocks} shown, and clicked {clicked}.")
         meanings = SERVED | SKIPPED
         rows = [(f"{n:,}", name, meanings.get(name, "")) for name, n in responses.items()]
         print_table(["Responses", "Outcome", "Meaning"], rows)

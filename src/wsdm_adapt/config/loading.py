@@ -42,7 +42,7 @@ def load_config(source: ConfigSource) -> Config:
         sections = _with_environment(tomllib.loads(text))
         return Config.model_validate(sections, context={"path": path})
     except FileNotFoundError:
-        hint = '`wsdm-adapt init` writes one, or two lines do: [site] and sitemap = "sitemap.xml".'
+        hint = 'Run `wsdm-adapt init`, or write two lines: [site] and sitemap = "sitemap.xml".'
         raise ConfigError(f"{path}: no such configuration file. {hint}") from None
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None

@@ -11,7 +11,7 @@ from werkzeug import Response
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
-from wsdm_adapt.http.outcomes import SERVED, SKIPPED, Served
+from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
 from wsdm_adapt.store import counts, measures, switch
 from wsdm_adapt.store.counts import MEASURE, SECONDS_PER_DAY
 from wsdm_adapt.store.views import MICROSECONDS
@@ -19,8 +19,6 @@ from wsdm_adapt.store.views import MICROSECONDS
 _SPANS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All"}
 _MOST_BARS = 90
 _DAY = SECONDS_PER_DAY * MICROSECONDS
-# A prefetched page may never be looked at. If it is, our script's request is counted instead.
-_SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH}
 
 # By name, then by day.
 Tallies = Mapping[str, Mapping[int, int]]
@@ -78,7 +76,7 @@ def show(screen: Screen) -> Response:
         period.first_day * _DAY, period.days_per_bar * _DAY, period.bars
     )
     views += period.totals(tallies, [measures.ANONYMOUS_VIEWS])
-    shown = period.totals(tallies, _SHOWN_TO_PEOPLE)
+    shown = period.totals(tallies, SHOWN_TO_PEOPLE)
     clicked = period.totals(tallies, [measures.BLOCK_CLICKS])
     totals = {name: sum(by_day.values()) for name, by_day in tallies.items()}
     outcomes = sorted(

@@ -51,6 +51,9 @@ SERVED: dict[str, str] = {
     Served.NO_SECRET: "The page's block, while the store was away",
 }
 
+# A prefetched page may never be looked at. If it is, our script's request is counted instead.
+SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH}
+
 SKIPPED: dict[str, str] = {
     Served.NOTHING_TO_RECOMMEND: "The policy offered no link",
     Served.WITHHELD: "Shadow mode, or an experiment's group with no block",
