@@ -10,8 +10,10 @@ import json
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +22,7 @@ from bench.timing import verdict
 
 SESSIONS, PAGES = 100_000, 2_000
 BUDGETS = {"sessions": 200_000, "log": 40_000}
+SECOND = timedelta(seconds=1)
 AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:{0}.0) Gecko/20100101 Firefox/{0}.0"
 
 
@@ -33,6 +36,18 @@ def iso_rows(path: Path) -> Iterator[str]:
     yield "session,url,time"
     for session, url, moment in views_in(path):
         yield f"{session},{url},{moment.isoformat()}"
+
+
+def analytics_rows(path: Path) -> Iterator[str]:
+    """As a busy site's are exported: random names, whole URLs, and visits mingled in time."""
+    yield "session,url,time"
+    # Sessions start 20 s apart. Here a hundred start together.
+    views = (
+        (name, url, at - int(name[1:]) % 100 * 20 * SECOND) for name, url, at in views_in(path)
+    )
+    for session, url, moment in sorted(views, key=itemgetter(2)):
+        name = uuid.uuid5(uuid.NAMESPACE_URL, session)
+        yield f"{name},https://example.com{url},{moment:%FT%TZ}"
 
 
 def log_lines(path: Path, as_json: bool) -> Iterator[str]:
@@ -86,6 +101,7 @@ def measure_simulated(folder: Path) -> None:
         ("CSV, Unix, gzipped", "sessions", "unix.csv.gz", source.read_text().splitlines()),
         ("CSV, ISO", "sessions", "iso.csv", iso_rows(source)),
         ("CSV, ISO, gzipped", "sessions", "iso.csv.gz", iso_rows(source)),
+        ("CSV, mingled", "sessions", "mingled.csv", analytics_rows(source)),
         ("Combined log", "log", "combined.log", log_lines(source, as_json=False)),
         ("JSON log", "log", "json.log", log_lines(source, as_json=True)),
     ]:

@@ -35,6 +35,12 @@ def test_imports_titles_and_links_once(either_store, config):
     assert list(links) == [(0, 1, "Ay"), (1, 2, "")]
 
 
+def test_links_saved_with_separate_accents_reach_their_page(tmp_path):
+    config = make_site(tmp_path, ["/", "/caf%C3%A9"])
+    load(config, json.dumps({"url": "/", "links": ["cafe\u0301"]}))
+    assert list(stored_corpus(config).link_target) == [1]
+
+
 def test_a_later_file_replaces_a_page(config):
     load(config, LINES)
     load(config, '{"url": "/b", "title": "Seals"}')

@@ -42,6 +42,7 @@ def export(config):
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\r\n") + "\n" * 300,
         CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\nVisits, March\n\n" + CLEAN.replace(",", ";").replace("\n", "\r;;\r"),
         CLEAN.replace("session,url,time", '"Session ID", "Page URL", "Time (UTC)"'),
@@ -137,7 +138,10 @@ def test_an_export_keeps_pages_that_left_the_sitemap(config):
 
 def test_an_export_orders_many_sessions_by_their_start(config):
     rows = [f"s{n},{url},{1_700_000_000 - n}\n" for n in range(6000) for url in ("/a", "/")]
-    load(config, "session,url,time\n" + "".join(rows))
+    for added in "6,000", "0":
+        assert (
+            f"Added {added} sessions" in load(config, "session,url,time\n" + "".join(rows)).stdout
+        )
     exported = [row[:2] for row in csv.reader(io.StringIO(export(config)))][1:]
     assert exported == [[f"s{n}", url] for n in reversed(range(6000)) for url in ("/a", "/")]
 

@@ -8,7 +8,13 @@ from typing import NamedTuple
 import click
 
 from wsdm_adapt.cli.common import counted, json_option, print_json
-from wsdm_adapt.cli.importing import reading, store_sessions, with_examples, zone_option
+from wsdm_adapt.cli.importing import (
+    reading,
+    rebuild_cache,
+    store_sessions,
+    with_examples,
+    zone_option,
+)
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine import load_model
 from wsdm_adapt.errors import AdaptError
@@ -112,6 +118,8 @@ def _import(logs: _Logs, config: Config, as_json: bool) -> None:
         is_live = overlap.recorded_live(db, visits.time)
         batch = overlap.unstored_views(db, model, *(column[~is_live] for column in visits))
     added = store_sessions(config, model, batch)
+    if added.views:
+        rebuild_cache(config, model)
     scan.dropped[Dropped.LIVE] = int(is_live.sum())
     scan.dropped[Dropped.STORED] = int((~is_live).sum()) - added.views
     _report(scan, added, as_json)

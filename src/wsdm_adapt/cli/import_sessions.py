@@ -6,6 +6,7 @@ from wsdm_adapt.cli.common import config_option, counted, json_option, print_jso
 from wsdm_adapt.cli.importing import (
     CsvOptions,
     csv_options,
+    rebuild_cache,
     report_unmatched,
     store_sessions,
 )
@@ -26,11 +27,15 @@ def command(file: str, csv: CsvOptions, config: Config, as_json: bool) -> None:
     model = load_model(config)
     views, unmatched = csv.read(file, model)
     added = store_sessions(config, model, views)
-    repeated = len(views.node) - added.views
+    matched = len(views.node)
+    del views  # The rebuild needs the memory.
+    if added.views:
+        rebuild_cache(config, model)
+    repeated = matched - added.views
     if as_json:
         print_json(
             {
-                "rows": len(views.node) + unmatched.count,
+                "rows": matched + unmatched.count,
                 "sessions": added.sessions,
                 "views": added.views,
                 "already_stored": repeated,

@@ -94,10 +94,7 @@ def reading(paths: Sequence[str], encoding: str = "UTF-8") -> Iterator[list[Inpu
 
 def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
     with open_store(config) as db, progress("Storing", len(batch.node)) as advance:
-        added = add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
-    if added.views:
-        _prepare(config, model)
-    return added
+        return add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
 
 
 def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[PageRecord]:
@@ -110,11 +107,11 @@ def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
     with open_store(config) as db:
         changed = pages.save(db, records)
     if changed:
-        _prepare(config, model)
+        rebuild_cache(config, model)
     return changed
 
 
-def _prepare(config: Config, model: Model) -> None:
+def rebuild_cache(config: Config, model: Model) -> None:
     with progress("Preparing"):
         prepare(config, model)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.tally import Tally
-from wsdm_adapt.ingest.urls import page_at
+from wsdm_adapt.ingest.urls import composed, page_at
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.text.page import (
     MAX_TITLE,
@@ -57,7 +57,7 @@ def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tupl
         if line and not line.startswith(("#", "//")):
             entry = _parse(file, number, line)
             if page := page_at(model, entry.url.strip()):
-                yield page, _text_of(entry, page)
+                yield page, _text_of(entry, page, model)
             else:
                 unmatched.add(entry.url)
 
@@ -84,10 +84,11 @@ def _parse(file: InputFile, number: int, line: str) -> _Page:
     return entry
 
 
-def _text_of(entry: _Page, page: Page) -> PageText:
+def _text_of(entry: _Page, page: Page, model: Model) -> PageText:
+    anchors = [(composed(model, link.url, page), link.text) for link in entry.links or []]
     return PageText(
         title=clean(entry.title, MAX_TITLE),
         language=language_tag(entry.language),
         passages=plain_passages(entry.text),
-        links=page_links([(link.url, link.text) for link in entry.links or []], page.url),
+        links=page_links(anchors, page.url),
     )

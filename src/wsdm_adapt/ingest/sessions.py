@@ -9,7 +9,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -120,6 +120,7 @@ class _Columns:
         self._day_first = day_first
         self._node_of = lru_cache(_URLS_REMEMBERED)(partial(_node_in, model))
         self._numbers: dict[str, int] = {}  # of the sessions, by name
+        self._session_of = cache(partial(_session_in, self._numbers))
         self._sessions, self._times, self._nodes = array("i"), array("q"), array("i")
         self._unmatched = Tally()
         # A date such as 01/02/2025 waits, with its line, until another shows where the day stands.
@@ -128,15 +129,14 @@ class _Columns:
     def add(self, rows: list[Row]) -> None:
         """Adds them all, or raises ValueError and adds none."""
         if set(map(len, rows)) != {len(self._header.cells)}:
-            rows = [self._header.fit(row) for row in rows]
+            rows = [self._header.fit(row) for row in rows if row]
+        if not rows:
+            return
         names, urls, texts = self._pick(list(zip(*rows, strict=True)))
-        number_of = {
-            cell: self._numbers.setdefault(_name_in(cell), len(self._numbers))
-            for cell in dict.fromkeys(names)
-        }
+        sessions = list(map(self._session_of, names))
         nodes = list(map(self._node_of, urls))
         times = [read_time(text.strip(), self._zone, self._day_first) for text in texts]
-        self._sessions.fromlist([number_of[name] for name in names])
+        self._sessions.fromlist(sessions)
         self._times.fromlist(times)
         self._nodes.fromlist(nodes)
         if -1 in nodes:
@@ -185,7 +185,8 @@ def _is_blank_or_comment(row: Row) -> bool:
     return not values or (row[0].startswith("#") and len(values) < len(COLUMNS))
 
 
-def _name_in(cell: str) -> str:
+def _session_in(numbers: dict[str, int], cell: str) -> int:
+    """The number of the session that the cell names. A new name gets the next."""
     name = cell.strip()
     if len(name) > _MAX_NAME:
         raise ValueError(f"a session's name has over {_MAX_NAME} characters.")
@@ -193,7 +194,9 @@ def _name_in(cell: str) -> str:
         raise ValueError(f"the session is missing: the cell says {name or 'nothing'}.")
     if is_rounded(name):
         raise ValueError(f"the session {name!r} {ROUNDED}.")
-    return name[1:] if name[0] == "'" and _FORMULA.match(name) else name
+    if name[0] == "'" and _FORMULA.match(name):
+        name = name[1:]
+    return numbers.setdefault(name, len(numbers))
 
 
 def _node_in(model: Model, cell: str) -> int:

@@ -5,13 +5,18 @@ import unicodedata
 from wsdm_adapt.model import Model, Page, host_of
 
 
+def composed(model: Model, url: str, base: Page | None = None) -> str:
+    """macOS saves "é" as two characters. They become one, unless the sitemap has the two."""
+    if url.isascii() or model.match_url(url, base):
+        return url
+    return unicodedata.normalize("NFC", url)
+
+
 def page_at(model: Model, url: str) -> Page | None:
     """Analytics exports often leave out the scheme, as in `example.com/news`."""
-    page = model.match_url(url)
-    if page is None and host_of(url.partition("/")[0]) in model.hosts:
-        page = model.match_url("//" + url)
-    if page is None and not url.isascii():  # macOS saves "é" as two characters
-        page = model.match_url(unicodedata.normalize("NFC", url))
+    if not url.startswith("/") and host_of(url.partition("/")[0]) in model.hosts:
+        url = "//" + url
+    page = model.match_url(composed(model, url))
     return page if page and page.node >= 0 else None
 
 

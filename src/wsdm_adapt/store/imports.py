@@ -1,6 +1,6 @@
 """Adds sessions from a file: all of them or none, and nothing that is stored already."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from wsdm_adapt.store.nodes import Translation
 _IMPORTED_KEYS_END = 2**36
 _NEW = 0
 _ROWS_PER_STEP = 2**16
+# SQLite sorts the list after IN, which is slow once it outgrows the page cache.
+_NAMES_PER_QUERY = 2000
 
 
 class Added(NamedTuple):
@@ -88,26 +90,37 @@ def _save_views(db: Database, keys: Ints, time: Ints, numbers: Ints) -> None:
 
 
 def _stored_keys(db: Database, sessions: _Sessions, gap: float) -> Ints:
-    """The stored session that each one continues, if any.
+    """The stored session that each one continues, or _NEW."""
+    positions = range(len(sessions.names))
+    keys = np.full(len(positions), _NEW, np.int64)
+    for first in positions[::_NAMES_PER_QUERY]:
+        some = positions[first : first + _NAMES_PER_QUERY]
+        for position, key in _continued(db, sessions, some, gap):
+            keys[position] = key
+    return keys
 
-    Many exports number their sessions from 1, so a name that is stored for another time is
-    another visit. It is renamed in `sessions`, the same way each time, and looked up again.
+
+def _continued(
+    db: Database, sessions: _Sessions, positions: Iterable[int], gap: float
+) -> Iterator[tuple[int, int]]:
+    """The positions of those that continue a stored session, each with its key.
+
+    Many exports number their sessions from 1, so a stored session of the same name but at another
+    time is another visit. The new one is then renamed in `sessions`, and looked up again.
     """
     names, starts, lasts = sessions
-    keys = np.full(len(names), _NEW, np.int64)
-    wanted = {name: position for position, name in enumerate(names)}
+    wanted = {names[position]: position for position in positions}
     while wanted:
         renamed = {}
         found = db.rows("name, key, start, last", "sessions WHERE name IN ?", [list(wanted)])
         for name, key, start, last in found:
             position = wanted[name]
             if start - gap <= lasts[position] and starts[position] <= last + gap:
-                keys[position] = key
+                yield position, key
             else:
                 names[position] = f"{name}@{starts[position] // views.MICROSECONDS}"
                 renamed[names[position]] = position
         wanted = renamed
-    return keys
 
 
 def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch) -> Bools:
