@@ -151,6 +151,20 @@ def test_it_means_what_it_says(monkeypatch, name):
     assert not compare(SOURCES[name], random_site(2, 9, 70)).errors
 
 
+@pytest.mark.parametrize("name", ["knn", "bayes"])
+@pytest.mark.parametrize("length", [30, 300])
+def test_a_long_trail_means_the_same(name, length):
+    source = SOURCES[name].replace("threshold be 0.5", "threshold be 0.01")
+    snapshot, _ = random_site(2, 600, 60)
+    outcome = compare(source, (snapshot, [*range(2 * length, 0, -2)][1:]))
+    assert outcome.results[1] and not outcome.walked
+
+
+def test_a_search_that_has_ended_costs_no_more_steps(large_site):
+    snapshot, _ = large_site
+    assert run_request(Planner, SOURCES["bayes"], (snapshot, [*range(1000)]), 100).errors == []
+
+
 @pytest.mark.parametrize("name", SOURCES)
 def test_it_takes_fewer_steps_than_the_site_has_nodes(large_site, name):
     assert run_request(Planner, SOURCES[name], large_site, steps=1000).errors == []
