@@ -10,7 +10,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints
 from wsdm_adapt.recommend import reasons
 from wsdm_adapt.recommend.recommender import Pick, best_places
-from wsdm_adapt.recommend.trail import Pages
+from wsdm_adapt.recommend.trail import Pages, newest_pages
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
@@ -36,20 +36,26 @@ class Baseline(ABC):
         """Pages and their scores, which are above 0."""
 
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
-        if not (visited := self._pages.visited(views)):
+        seen = self._pages.seen(views)
+        if not (visited := newest_pages(seen)):
             return []
-        pages, scores = self._after(visited[-1])
-        places = best_places(pages, scores, limit + len(visited), allowed)
+        pages, scores = self._unseen_after(visited[-1], seen)
+        places = best_places(pages, scores, limit, allowed)
         reason = self.wording.format(self._titles[visited[-1]])
         found = zip(pages[places].tolist(), scores[places].tolist(), strict=True)
-        return [Pick(page, score, reason) for page, score in found if page not in visited][:limit]
+        return [Pick(page, score, reason) for page, score in found]
 
     def score(self, views: Sequence[int], node: int) -> float:
-        visited, page = self._pages.visited(views), self._pages.of(node)
-        if not visited or page in visited:
+        seen = self._pages.seen(views)
+        if not (visited := newest_pages(seen)):
             return 0.0
-        pages, scores = self._after(visited[-1])
-        return float(scores[pages == page].sum())
+        pages, scores = self._unseen_after(visited[-1], seen)
+        return float(scores[pages == self._pages.of(node)].sum())
+
+    def _unseen_after(self, page: int, seen: Ints) -> tuple[Ints, Floats]:
+        pages, scores = self._after(page)
+        unseen = ~np.isin(pages, seen)
+        return pages[unseen], scores[unseen]
 
 
 class Popular(Baseline):

@@ -7,8 +7,8 @@ from wsdm_adapt.recommend.attribution import attribute
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.reasons import explain
 from wsdm_adapt.recommend.recommender import NOTHING, LatestScores, Pick, Scored, best_places
-from wsdm_adapt.recommend.signals import SignalReader
-from wsdm_adapt.recommend.trail import Pages
+from wsdm_adapt.recommend.signals import Candidates, SignalReader
+from wsdm_adapt.recommend.trail import Pages, newest_pages
 
 
 class Blend:
@@ -22,9 +22,8 @@ class Blend:
         self._latest = LatestScores()
 
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
-        if not (visited := self._pages.visited(views)):
+        if (candidates := self._candidates(views)) is None:
             return []
-        candidates = self._reader.read(visited)
         chances = self._ranker.chances(candidates.signals)
         places = best_places(candidates.pages, chances, limit, allowed)
         reasons = explain(candidates, places, self._titles)
@@ -36,12 +35,17 @@ class Blend:
 
     def signals(self, views: Sequence[int], node: int) -> dict[str, float]:
         """What each kind of evidence adds to the log-odds of a node whose score is above 0."""
-        candidates = self._reader.read(self._pages.visited(views))
+        candidates = self._candidates(views)
+        assert candidates
         place = candidates.place_of(self._pages.of(node))
         return attribute(self._ranker, candidates.signals, place)
 
+    def _candidates(self, views: Sequence[int]) -> Candidates | None:
+        seen = self._pages.seen(views)
+        visited = newest_pages(seen)
+        return self._reader.read(visited, seen) if visited else None
+
     def _score_all(self, views: Sequence[int]) -> Scored:
-        if not (visited := self._pages.visited(views)):
+        if (candidates := self._candidates(views)) is None:
             return NOTHING
-        candidates = self._reader.read(visited)
         return Scored(candidates.pages, self._ranker.chances(candidates.signals))

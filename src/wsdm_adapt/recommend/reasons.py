@@ -52,7 +52,7 @@ def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list
     """A reason for the candidate at each of these places."""
     trail = candidates.trail
     # Picks by pages of the trail by grounds.
-    values = candidates.pairs[:, places].take(_COLUMNS, axis=2).swapaxes(0, 1)
+    values = candidates.pairs.swapaxes(0, 1)[places].take(_COLUMNS, axis=2)
     merits = (values >= _LEAST) * _MERIT[: len(trail)]
     merits = merits.reshape(len(places), len(trail) * len(_GROUNDS))
     reasons = []

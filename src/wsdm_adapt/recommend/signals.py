@@ -20,7 +20,12 @@ from wsdm_adapt.recommend.trail import read_trail
 
 Bytes = NDArray[np.uint8]
 
-_CANDIDATES_AN_EARLIER_PAGE = 35
+# The lengths of the rows' heads. The rest of the last page's row fills what room they leave.
+_HEAD_OF_LAST = 110
+_HEAD_OF_EARLIER = 35
+# Reading a row takes time too, so each earlier page leaves room for fewer candidates.
+_MOST_CANDIDATES = 380
+_FEWER_FOR_A_ROW = 20
 
 
 class Candidates(NamedTuple):
@@ -47,7 +52,7 @@ class SignalReader:
         self._layout = layout
         self._width = len(layout.signals)
         self._facts_of_last = [layout.facts.index(fact) for fact in layout.facts_of_last]
-        self._size = len(tables["page_of"])
+        self._size = len(tables["facts"])
         self._row_ptr = tables["row_ptr"].data
         # asarray drops the memmap subclass, whose hooks slow down every slice.
         self._row_page = np.asarray(tables["row_page"])
@@ -58,13 +63,13 @@ class SignalReader:
         self._page_subjects = np.asarray(tables["page_subjects"])
         self._candidate_subjects = list(np.asarray(tables["candidate_subjects"]))
 
-    def read(self, visited: Sequence[int], seen: Sequence[int] = ()) -> Candidates:
-        """`visited` is as `Pages.visited` gives it, and not empty.
+    def read(self, visited: Sequence[int], seen: Ints | None = None) -> Candidates:
+        """`visited` is pages in order, without reloads, and not empty.
 
-        If that is only a part of the visit, `seen` is the whole.
+        If that is only a part of the visit, `seen` is the whole, as `Pages.seen` gives it.
         """
         trail, roles, context = read_trail(visited)
-        pages, pairs = self._gather(trail, seen or visited)
+        pages, pairs = self._gather(trail, visited if seen is None else seen)
         signals = np.zeros((len(pages), self._width), np.float32)
         pairs_end = len(ROLES) * len(self._layout.pairs)
         of_visit = [*context, *[self._facts.item(trail[0], fact) for fact in self._facts_of_last]]
@@ -77,21 +82,23 @@ class SignalReader:
         signals[:, facts_end:] = np.array(of_visit, np.float32)
         return Candidates(pages, signals, trail, pairs)
 
-    def _gather(self, trail: list[int], seen: Sequence[int]) -> tuple[Ints, Bytes]:
+    def _gather(self, trail: list[int], seen: Sequence[int] | Ints) -> tuple[Ints, Bytes]:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
-        heads = [row[:_CANDIDATES_AN_EARLIER_PAGE] for row in earlier]
-        named = np.concatenate([last, *heads], dtype=np.intp)
-
-        # A page that is named twice keeps only one of its numbers, and a seen page none.
+        heads = [row[:_HEAD_OF_EARLIER] for row in earlier]
+        named = np.concatenate([last[:_HEAD_OF_LAST], *heads, last[_HEAD_OF_LAST:]], dtype=np.intp)
         numbers = np.arange(1, len(named) + 1, dtype=np.int16)
-        column = np.zeros(self._size, np.int16)
-        column[named] = numbers
-        column.put(seen, 0)
-        pages = named[column.take(named) == numbers]
+
+        # By page, where it is first named: `put` goes in order, so it is fed backwards.
+        named_at = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
+        named_at.put(named[::-1], numbers[::-1])
+        named_at[seen] = 0
+        room = _MOST_CANDIDATES - _FEWER_FOR_A_ROW * len(earlier)
+        pages = named[named_at.take(named) == numbers][:room]
 
         # Candidates get the columns from 1 on. Column 0 takes the rows' other entries.
+        column = np.zeros(self._size, np.int16)
         column[pages] = numbers[: len(pages)]
         entries = np.zeros((len(trail), len(pages) + 1), self._row_values.dtype)
         for place, span in enumerate(spans):

@@ -54,7 +54,8 @@ def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundl
     transitions = strongest(relations["next"], _BASELINE_ROW_LENGTH)
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
-        "page_of": structure.page_of,
+        # The extra entry stands for all nodes that policies add.
+        "page_of": np.append(structure.page_of, -1),
         **pair_rows(relations, PAIRS, _strength(structure, usage)),
         **_subjects(structure, relations["next_share"], relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),

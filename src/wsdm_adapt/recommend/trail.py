@@ -5,14 +5,14 @@ D is then "last", B "previous", A "first" and C "backed". All but D are also the
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats
+from wsdm_adapt.arrays import Bundle, Floats, Ints
 
 MOST_PAGES = 8
 # A longer visit is read as if it had begun this many views ago.
@@ -24,17 +24,22 @@ class Pages:
     """Turns nodes into pages, each of which is known by its first node."""
 
     def __init__(self, tables: Bundle) -> None:
-        self._page_of = tables["page_of"].data
+        self._page_of = np.asarray(tables["page_of"])
 
     def of(self, node: int) -> int:
         """-1 for a node that is on no page, or that a policy added."""
-        return self._page_of[node] if node < len(self._page_of) else -1
+        page: int = self._page_of.item(min(node, len(self._page_of) - 1))
+        return page
 
-    def visited(self, views: Iterable[int]) -> list[int]:
-        """In order, with revisits and without reloads."""
-        page_of, size = self._page_of, len(self._page_of)
-        pages = [page for node in views if node < size and (page := page_of[node]) >= 0]
-        return [page for page, _ in groupby(pages)]
+    def seen(self, views: Sequence[int]) -> Ints:
+        """`of` each view."""
+        return self._page_of.take(views, mode="clip")
+
+
+def newest_pages(seen: Ints) -> list[int]:
+    """The end of the visit, in order, with revisits and without reloads."""
+    backwards = groupby(page for page in seen.data[::-1] if page >= 0)
+    return [page for page, _ in islice(backwards, _MOST_VIEWS)][::-1]
 
 
 class Trail(NamedTuple):
@@ -48,14 +53,14 @@ class Trail(NamedTuple):
 
 
 def read_trail(visited: Sequence[int]) -> Trail:
-    """`visited` is as `Pages.visited` gives it, and not empty."""
+    """`visited` is pages in order, without reloads, and not empty."""
     visited = visited[-_MOST_VIEWS:]
     first, last = visited[0], visited[-1]
     pages = list(dict.fromkeys(reversed(visited)))[:MOST_PAGES]
     if first not in pages:
         pages[-1] = first
     way = _without_detours(visited)
-    previous = way[-2] if len(way) > 1 else -1
+    previous = list(way)[-2] if len(way) > 1 else -1
     roles = _roles(
         previous=pages.index(previous) if previous in pages else None,
         first=pages.index(first),
@@ -65,12 +70,12 @@ def read_trail(visited: Sequence[int]) -> Trail:
     return Trail(pages, roles, (length, len(pages) == 1, visited.count(last) > 1))
 
 
-def _without_detours(visited: Sequence[int]) -> list[int]:
-    way: list[int] = []
+def _without_detours(visited: Sequence[int]) -> dict[int, None]:
+    way: dict[int, None] = {}
     for page in visited:
-        if page in way:
-            del way[way.index(page) :]
-        way.append(page)
+        while page in way:
+            way.popitem()
+        way[page] = None
     return way
 
 

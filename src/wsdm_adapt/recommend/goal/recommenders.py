@@ -25,7 +25,7 @@ from wsdm_adapt.recommend.recommender import (
     best_places,
 )
 from wsdm_adapt.recommend.signals import SignalReader
-from wsdm_adapt.recommend.trail import Pages
+from wsdm_adapt.recommend.trail import Pages, newest_pages
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS, Lexicon
 
 MODELS = ("content", *LEARNED, *UNTRAINED)
@@ -99,7 +99,7 @@ class Goal(ABC):
         return [*dict.fromkeys(picked + others)][:count]
 
     def _visit(self, views: Sequence[int]) -> Visit:
-        return Visit.of([*map(self._pages.of, views)], self._times, self._events, self._roles)
+        return Visit.of(self._pages.seen(views).tolist(), self._times, self._events, self._roles)
 
     @abstractmethod
     def _words(self, trail: Trail) -> list[int]:
@@ -135,7 +135,8 @@ class ContentModel(Goal):
         return [term for term, _ in worth.most_common() if term >= 0]
 
     def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
-        seen = searched = self._pages.visited(views)
+        seen = self._pages.seen(views)
+        searched = newest_pages(seen)
         # Only these can split a visit into several searches.
         if self._events or self._roles is not NO_ROLES:
             searched = pages_in(self._visit(views).current_trail())
@@ -171,7 +172,7 @@ class WordSearch(Goal):
     def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
         terms = self.words(views)
         pages, scores = self._lexicon.index.search(terms)
-        unseen = ~np.isin(pages, self._pages.visited(views))
+        unseen = ~np.isin(pages, self._pages.seen(views))
         return Scored(pages[unseen], scores[unseen]), terms
 
     def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:

@@ -35,7 +35,6 @@ def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
     facts = structure.facts | {"words": lexicon.length}
     text = structure.vectors
     return {
-        "page_of": structure.page_of,
         **pair_rows(relations, CONTENT.pairs, strongest(strength, _CANDIDATES_A_PAGE)),
         "facts": np.log1p(np.column_stack([facts[name] for name in CONTENT.facts])) / COUNT_SCALE,
         "subject_row": np.arange(len(text), dtype=np.int32),
