@@ -185,6 +185,9 @@ class Database(ABC):
     @abstractmethod
     def _turn_to_write(self) -> AbstractContextManager[None]: ...
 
+    def expect_bulk_writes(self) -> None:  # noqa: B027
+        """Lets this connection take more memory than a worker's should."""
+
     def is_gone(self) -> bool:
         """Whether this connection leads to a store that is no longer the configured one."""
         return False

@@ -42,6 +42,7 @@ def add_sessions(
     advance: Callable[[float], None] = lambda views_done: None,
 ) -> Added:
     batch, sessions = _by_session(batch)
+    db.expect_bulk_writes()
     with db.transaction():
         keys = _stored_keys(db, sessions, idle_seconds * views.MICROSECONDS)
         fresh = np.flatnonzero(_not_yet_stored(db, model, keys[batch.session], batch))

@@ -12,6 +12,7 @@ from wsdm_adapt.store.database import Cursor, Database, Lease, Row
 from wsdm_adapt.store.files import StoreFile
 
 _APPLICATION_ID = int.from_bytes(b"WSDM")
+_BULK_CACHE_KILOBYTES = 64 * 1024
 _LOG_SIZE_KEPT = 16 * 2**20
 
 # Connections that a fork copied in mid-use. Closing one would roll back the parent's work.
@@ -140,6 +141,10 @@ class SqliteDatabase(Database):
 
     def continue_numbering(self) -> None:
         """SQLite always goes on from the highest."""
+
+    def expect_bulk_writes(self) -> None:
+        # An index on random names is written all over, and would not stay in the usual 2 MB.
+        self.query(f"PRAGMA cache_size = -{_BULK_CACHE_KILOBYTES}")
 
     def is_gone(self) -> bool:
         return self.file.was_replaced()
