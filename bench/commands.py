@@ -22,7 +22,7 @@ from typing import NamedTuple
 import click
 
 from bench.imports import log_lines
-from bench.synthetic import write_site
+from bench.synthetic import FIRST_START, simulate_trails, write_site
 from bench.synthetic_pages import write_pages
 from wsdm_adapt.cli.main import main as cli
 from wsdm_adapt.ingest.fetch import FetchError, fetch
@@ -31,6 +31,7 @@ SITES = [(400, 17), (100_000, 2_000)]  # sessions, pages
 
 _PROGRAM = Path(sys.executable).with_name("wsdm-adapt")
 _SECONDS_TO_START = 30
+_LATER = FIRST_START + 365 * 86_400
 _PAGE = "<!doctype html><title>{}</title><main><p>{}</p>{}</main>"
 
 # A second configuration has a store of its own, so that the log and the crawl find it empty.
@@ -42,7 +43,7 @@ _ON_A_SITE = [
     "import pages pages.jsonl",
     "index public",
     "train",
-    "evaluate --test later/sessions.csv",
+    "evaluate --test later.csv",
     "recommend / /section-0/",
     "explain knn",
     "check",
@@ -129,7 +130,9 @@ def _write_inputs(folder: Path, sessions: int, pages: int, port: int) -> None:
         f'{config.read_text()}[store]\nurl = "second.db"\n'
         f'[other_sites.crawl]\nOther = "http://127.0.0.1:{port}/"\n'
     )
-    write_site(folder / "later", min(sessions // 5, 3000), pages, seed=2)
+    later = enumerate(simulate_trails(min(sessions // 5, 3000), pages, seed=2))
+    rows = (f"t{n},{url},{_LATER + n + i}" for n, trail in later for i, url in enumerate(trail))
+    (folder / "later.csv").write_text("\n".join([header, *rows]))
     (folder / "new").mkdir()
     for page in map(json.loads, write_pages(folder, pages, 1).read_text().splitlines()):
         links = "".join('<a href="{url}">{text}</a> '.format_map(link) for link in page["links"])
