@@ -58,7 +58,7 @@ def use_large_site_kernels(monkeypatch):
     monkeypatch.setattr(ranking, "SHORT", 2)
     monkeypatch.setattr(across, "FEW_NODES", 3)
     monkeypatch.setattr(distances, "FEW_NODES", 3)
-    monkeypatch.setattr(cohort, "_WORTH_KEEPING", 3)
+    monkeypatch.setattr(cohort, "_MANY_SESSIONS", 3)
 
 
 class Outcome(NamedTuple):

@@ -28,8 +28,8 @@ from wsdm_adapt.history.bitsets import (
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.segment import FEW_SESSIONS, Segment
 
-# The viewer counts of a cohort this large are kept.
-_WORTH_KEEPING = 1000
+# A cohort this large is better held as bits, and its viewer counts are worth keeping.
+_MANY_SESSIONS = 1000
 
 
 class Pairs(NamedTuple):
@@ -71,6 +71,10 @@ class Cohort:
 
     def at(self, positions: Ints) -> Cohort:
         return Cohort(self.history, self.rows.take(positions))
+
+    def span(self, start: int, stop: int) -> Cohort:
+        """Those at the positions from `start` to just before `stop`, which is at most the size."""
+        return self.at(np.arange(start, stop))
 
     def where(self, chosen: Bools) -> Cohort:
         return self.at(chosen.nonzero()[0])
@@ -154,7 +158,7 @@ class BitCohort(Cohort):
     def viewer_counts(self) -> Ints:
         """A large cohort tends to come again, as an audience class does, so its counts are kept."""
         history, base = self.history, self.history.base
-        if self.size < _WORTH_KEEPING:
+        if self.size < _MANY_SESSIONS:
             return super().viewer_counts()
         # The base's part is cut at a whole word. The few rows after that are counted each time.
         words = base.count >> 6
@@ -184,6 +188,13 @@ class Everyone(BitCohort):
     def at(self, positions: Ints) -> Cohort:
         skipped = 0 if self.left_out is None else positions >= self.left_out
         return Cohort(self.history, positions + skipped)
+
+    def span(self, start: int, stop: int) -> Cohort:
+        if stop - start < _MANY_SESSIONS:
+            return super().span(start, stop)
+        chosen = np.zeros(self.size, np.bool_)
+        chosen[start:stop] = True
+        return self.where(chosen)
 
     def where(self, chosen: Bools) -> Cohort:
         if (row := self.left_out) is not None:

@@ -53,6 +53,8 @@ IDIOMS = {
     "nearest of an audience": """P := Sessions[FILTER ON s: audienceClass(s) = audienceClass(me)];
         forEach s in P: me[s].x := length(trail(s) * V);
         alert(subset(P[SORT ON s: -me[s].x], 1, 3))""",
+    "readers among the latest": """P := latest(Sessions, 12);
+        alert(readers(P, here), P[FILTER ON s: here[s].views > 0])""",
     "votes in cells": NEAREST
     + """forEach n in Nodes: me[n].x := 0;
         forEach s in K: forEach n in trail(s): me[n].x := me[n].x + 1;
@@ -94,6 +96,12 @@ IDIOMS = {
     "co-visits of neighbours in the trail": """T := trail(me); forEach i in {1, 2}: begin
         a := project(T, min({i, length(T)})); b := project(T, min({i + 1, length(T)}));
         alert(length(Sessions[FILTER ON s: a[s].views > 0 AND b[s].views > 0])) end""",
+    "a node picked out inside a sum over sessions": """let c;
+        forEach u in Nodes, s in Sessions: if u = here then c := c + u[s].views; alert(c)""",
+    "two nodes picked out inside a count of sessions": """let c; first := projection(V);
+        forEach u in Nodes, v in V, s in Sessions:
+          if u = here AND v = first AND u[s].views > 0 AND v[s].views > 0 then c := c + 1;
+        alert(c)""",
     "the most views of any node": for_each_session("c := max(Nodes[MAP ON n: n[s].views])"),
     "statistics for each node": for_each_node(
         "p := max(ALL u.views) + stdev(ALL u.views) + range(ALL u.views)"

@@ -27,6 +27,10 @@ def _at(members: Any, positions: Ints) -> Any:
     return members.take(positions) if type(members) is np.ndarray else members.at(positions)
 
 
+def _span(members: Any, start: int, stop: int) -> Any:
+    return members[start:stop] if type(members) is np.ndarray else members.span(start, stop)
+
+
 @emits("axis")
 def _axis(emit: Emitter, term: Term) -> Code:
     if term.args[0].axes:
@@ -147,7 +151,7 @@ def _subset(emit: Emitter, term: Term) -> Code:
         start, stop = max(whole(first(frame)) - 1, 0), min(max(whole(last(frame)), 0), size)
         if keys and size > 1:
             return every.take(lowest(keys(frame), size, stop, later_wins=False)[start:])
-        return _at(every, np.arange(min(start, stop), stop))
+        return _span(every, min(start, stop), stop)
 
     return subset
 
@@ -159,7 +163,7 @@ def _head(emit: Emitter, term: Term) -> Code:
     def head(frame: Frame) -> Any:
         every, bound = members(frame), limit(frame)
         count = math.floor(bound) + 1 if is_inclusive else math.ceil(bound)
-        return _at(every, np.arange(max(min(count, every.size), 0)))
+        return _span(every, 0, max(min(count, every.size), 0))
 
     return head
 
@@ -178,7 +182,7 @@ def _project(emit: Emitter, term: Term) -> Code:
         if not term.axes:
             return members_of(_at(every, indexes[None])).item()
         # A lazily sorted set is listed only as far as the positions reach.
-        return members_of(_at(every, np.arange(indexes.max(initial=-1) + 1))).take(indexes)
+        return members_of(_span(every, 0, indexes.max(initial=-1) + 1)).take(indexes)
 
     return project
 

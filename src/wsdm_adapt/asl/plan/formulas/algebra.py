@@ -225,9 +225,15 @@ def _single_member(axis: Term, guard: Term, value: Term) -> Term | None:
     for condition in conjuncts(guard):
         if condition.op == "=" and axis in condition.args:
             other = other_argument(condition, axis)
-            if axis not in other.axes and not depends_on_position(axis, guard, value):
+            if axis not in other.axes and not _needs_axis(axis, guard, value):
                 return other
     return None
+
+
+def _needs_axis(axis: Term, *terms: Term) -> bool:
+    """Whether the terms can be computed only for all of the axis's members at once."""
+    is_table = any(x.op in ("together", "across sessions") and axis in x.axes for x in walk(*terms))
+    return is_table or depends_on_position(axis, *terms)
 
 
 def depends_on_position(axis: Term, *terms: Term) -> bool:

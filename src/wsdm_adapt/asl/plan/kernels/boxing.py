@@ -3,17 +3,19 @@
 In a plan a node is its index and a session its row. A set is an array, or else a `Cohort`.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wsdm_adapt.arrays import Ints
+from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, SET_OF, Kind
 from wsdm_adapt.asl.plan.kernels.coded import Array
 from wsdm_adapt.asl.plan.kernels.frame import CALLS_PER_STEP, CELLS_PER_STEP, DTYPES, GiveUp
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Node, NodeSet, Session, SessionSet, Set, Value
 from wsdm_adapt.history import Cohort, Everyone
+from wsdm_adapt.history.bitsets import unpack
 
 
 def everyone(run: Run) -> Everyone:
@@ -35,11 +37,15 @@ class CohortSet(SessionSet):
     def rows(self) -> Ints:  # type: ignore[override]
         return self.cohort.rows
 
+    @cached_property
+    def holds(self) -> Bools:
+        return unpack(self.cohort.bits, self.history.count).view(np.bool_)
+
     def __len__(self) -> int:
         return self.cohort.size
 
     def part(self, start: int, stop: int) -> "CohortSet":
-        return CohortSet(self.cohort.at(np.arange(start, min(stop, self.cohort.size))))
+        return CohortSet(self.cohort.span(start, min(stop, self.cohort.size)))
 
 
 _KINDS: dict[type, Kind] = {
