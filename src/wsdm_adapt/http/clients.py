@@ -81,9 +81,10 @@ class ClientReader(Generic[AnyStr]):
         self._known: dict[tuple[object, ...], Client] = {}
 
     def read(self, headers: Mapping[AnyStr, AnyStr]) -> Client:
-        telling, markers = self._sort(*headers)
-        signature = telling, markers, *map(headers.get, telling)
+        layout = self._sort(*headers)
+        signature = layout, *map(headers.get, layout[0])
         if (client := self._known.get(signature)) is None:
+            telling, markers = layout
             fields = {self._name_of(key): self._text_of(headers[key]) for key in telling}
             client = Client(fields | dict.fromkeys(markers, ""))
             if len(self._known) >= _CLIENTS_REMEMBERED:
