@@ -4,13 +4,13 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats
 
-# OpenBLAS shares a product of more multiplications than this among all cores. On a busy server,
-# waiting for those threads takes milliseconds, and the host's thread settings are not ours to set.
-_ONE_THREAD = 1 << 18
+# OpenBLAS shares a product of this many multiplications among threads. On a busy server, waiting
+# for those takes milliseconds, and the host's thread settings are not ours to change.
+_SHARED_FROM = 1 << 19
 
 
 def multiply(tall: Floats, small: Floats, out: Floats) -> Floats:
-    rows = _ONE_THREAD // small.size
+    rows = (_SHARED_FROM - 1) // small.size
     for start in range(0, len(tall), rows):
         np.matmul(tall[start : start + rows], small, out=out[start : start + rows])
     return out

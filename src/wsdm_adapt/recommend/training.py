@@ -20,6 +20,7 @@ from wsdm_adapt.text import Corpus
 FEWEST_SESSIONS = 100
 _MOST_HELD_OUT = 1500
 _MOST_EXAMPLES = 40_000
+_ENOUGH_GOALS = 20_000
 _MOST_SESSIONS = 16_000
 # Each slice of sessions is judged on tables of the four fifths of history before it.
 _SLICE_SHARE = 0.2
@@ -113,13 +114,14 @@ def train(past: Past, weights: str | None, advance: Progress = lambda share: Non
 
 
 def _fit_contenders(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
-    """The aim "goal" has a second contender, which learns from next pages too.
+    """Where goals are few, that aim has a second contender, which learns from next pages too.
 
     A session has many next pages and only one goal. Where visitors browse and then just stop, as
     in a shop, that goal is a page like any other, and goals alone are too few to learn from.
     """
     bundled = load_rankers(None)
     contenders = {aim: [adapt(bundled[aim], examples[aim])] for aim in AIMS}
-    both = Examples.joined(examples[aim].first(_MOST_EXAMPLES // 2) for aim in AIMS)
-    contenders["goal"].append(adapt(bundled["next"], both))
+    if examples["goal"].size < _ENOUGH_GOALS:
+        both = Examples.joined(examples[aim].first(_ENOUGH_GOALS) for aim in AIMS)
+        contenders["goal"].append(adapt(bundled["next"], both))
     return contenders
