@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -84,6 +85,22 @@ def test_a_test_file_is_withheld_even_if_it_was_imported(config):
     result = report(config, "--test", file)
     assert (result["known_sessions"], result["test_sessions"]) == (80, 6)
     assert values(result, "next")["transitions"] == 0
+
+
+def test_the_pages_are_todays_whatever_the_cache_holds(config):
+    def answered_by_text():
+        return values(report(config, "knn"), "answered")["related"]
+
+    cache, stale = config.parent / "adapt.db.cache", config.parent / "stale"
+    run("import", "pages", "-", "-c", config, input='{"url": "/p39", "title": "Alone"}')
+    assert answered_by_text() == 0
+    shutil.copytree(cache, stale)
+    topics = {"/p1": "whales", "/p30": "whales", "/p2": "volcanoes", "/p25": "volcanoes"}
+    pages = (json.dumps({"url": url, "text": topic}) for url, topic in topics.items())
+    run("import", "pages", "-", "-c", config, input="\n".join(pages))
+    from_cache = answered_by_text()
+    shutil.copytree(stale, cache, dirs_exist_ok=True)
+    assert answered_by_text() == from_cache > 0
 
 
 def test_the_store_is_only_read(config):
