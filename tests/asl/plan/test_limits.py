@@ -49,6 +49,15 @@ def test_scratch_cells_of_a_failed_firing_are_undone():
     assert compare(source, SITE).results[0] == [[0.0]]
 
 
+def test_scratch_cells_that_hold_booleans_are_read_by_a_later_monitor():
+    source = on_load(
+        "website.x := true; forEach s in Sessions: me[s].x := currentNode()[s].views > 0"
+    )
+    source += "\nwhen load do alert(Sessions[MAP ON s: currentSession()[s].x])"
+    (shown,) = compare(source, SITE).results[0]
+    assert {"true", "false"} <= set(shown)
+
+
 def test_a_formula_that_doubles_with_each_rule_is_left_to_the_evaluator():
     rules = "B := (B + B) - (B * trail(me)); " * 30
     source = on_load(

@@ -55,7 +55,7 @@ class Frame:
         """The value as a plain array, if it is `Coded`."""
         if type(value) is not Coded:
             return value
-        self.afford(len(value.classes.codes) * value.table[0].size)
+        self.afford(len(value.classes.codes) * value.table[:1].size)
         return dense(value)
 
     def lift(self, operate: Callable[..., Any], *values: Any) -> Any:
