@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import AnyStr, Generic
+from typing import Generic, TypeVar
 
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.headers import Fields
@@ -30,8 +30,10 @@ _MARKERS = {"hx-request", *_PART_REQUESTS, *_CDN_HEADERS}
 _CLIENTS_REMEMBERED = 2048
 _LONGEST_REMEMBERED = 1024
 
+# A header's key or value as the server has it: text under WSGI, and bytes under ASGI.
+Raw = TypeVar("Raw")
 # The keys of the telling headers, and the names of the markers.
-_Sorted = tuple[tuple[AnyStr, ...], tuple[str, ...]]
+_Sorted = tuple[tuple[Raw, ...], tuple[str, ...]]
 
 
 class Client:
@@ -70,17 +72,17 @@ def _is_fragment(fields: Fields, is_prefetch: bool) -> bool:
     )
 
 
-class ClientReader(Generic[AnyStr]):
+class ClientReader(Generic[Raw]):
     """Reads headers as a server hands them over, and decodes each browser's only once."""
 
-    def __init__(self, name_of: Callable[[AnyStr], str], text_of: Callable[[AnyStr], str]) -> None:
+    def __init__(self, name_of: Callable[[Raw], str], text_of: Callable[[Raw], str]) -> None:
         """`name_of` gives a key's header name in lower case, and `text_of` a value as text."""
-        self._name_of: Callable[[AnyStr], str] = name_of
-        self._text_of: Callable[[AnyStr], str] = text_of
-        self._sort: Callable[..., _Sorted[AnyStr]] = lru_cache(maxsize=256)(self._sort_keys)
+        self._name_of = name_of
+        self._text_of = text_of
+        self._sort: Callable[..., _Sorted[Raw]] = lru_cache(maxsize=256)(self._sort_keys)
         self._known: dict[tuple[object, ...], Client] = {}
 
-    def read(self, headers: Mapping[AnyStr, AnyStr]) -> Client:
+    def read(self, headers: Mapping[Raw, Raw]) -> Client:
         layout = self._sort(*headers)
         signature = layout, *map(headers.get, layout[0])
         if (client := self._known.get(signature)) is None:
@@ -93,7 +95,7 @@ class ClientReader(Generic[AnyStr]):
                 self._known[signature] = client
         return client
 
-    def _sort_keys(self, *keys: AnyStr) -> _Sorted[AnyStr]:
+    def _sort_keys(self, *keys: Raw) -> _Sorted[Raw]:
         names = {key: self._name_of(key) for key in keys}
         telling = tuple(key for key, name in names.items() if name in _TELLING)
         return telling, tuple(name for name in names.values() if name in _MARKERS)
