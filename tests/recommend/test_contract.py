@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.recommenders import FLAT, Advice, import_texts, prose
+from tests.support.recommenders import FLAT, Advice, checked_picks, import_texts, prose
 from tests.support.sites import import_trails, make_site
 from wsdm_adapt import Engine
 from wsdm_adapt.recommend import NAMES, built_in
@@ -35,14 +35,8 @@ def snapshot(tmp_path_factory):
 @given(views, st.integers(0, 25), masks)
 def test_picks_are_unseen_allowed_distinct_and_best_first(snapshot, name, views, limit, allowed):
     recommender = snapshot.recommenders[name]
-    picks = recommender.rank(views, limit, allowed)
-    nodes, scores = [pick.node for pick in picks], [pick.score for pick in picks]
-    assert len(set(nodes)) == len(nodes) <= limit
-    assert not set(nodes) & set(views)
-    assert allowed[nodes].all()
-    assert scores == sorted(scores, reverse=True)
+    picks = checked_picks(recommender, views, limit, allowed)
     assert all(0 < pick.score <= 1.001 and pick.reason for pick in picks)
-    assert scores == [recommender.score(views, node) for node in nodes]
     assert all(recommender.score(views, node) == 0 for node in views)
 
 

@@ -52,6 +52,18 @@ class Advice:
         return self.recommenders[name].score([*map(self.node, trail)], self.node(url))
 
 
+def checked_picks(recommender, views, limit, allowed):
+    """What `rank` gives, which must be unseen, allowed, distinct and best first."""
+    picks = recommender.rank(views, limit, allowed)
+    nodes, scores = [pick.node for pick in picks], [pick.score for pick in picks]
+    assert len(set(nodes)) == len(nodes) <= limit
+    assert not set(nodes) & set(views)
+    assert allowed[nodes].all()
+    assert scores == sorted(scores, reverse=True)
+    assert scores == [recommender.score(views, node) for node in nodes]
+    return picks
+
+
 def import_texts(config, texts, links=None):
     path = config.parent / "pages.jsonl"
     with path.open("w") as file:

@@ -1,8 +1,8 @@
 """A trail's candidates and their signals. Training and requests both come through here.
 
 Each page has a row in the tables that lists related pages, strongest first, with a byte for each
-relation. The candidates are the last page's row and the heads of the earlier pages' rows. A signal
-is one relation, or one likeness of subjects, summed over the trail by the weights of one role.
+relation. The candidates are the heads of the trail's rows. A signal is one relation, or one
+likeness of subjects, summed over the trail's pages by their weights in one role.
 
 This runs on every page view. Its time goes with the number of candidates, which is bounded.
 """
@@ -16,16 +16,14 @@ from numpy.typing import NDArray
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
 from wsdm_adapt.recommend.products import multiply
-from wsdm_adapt.recommend.trail import read_trail
+from wsdm_adapt.recommend.trail import MOST_PAGES, read_trail
 
 Bytes = NDArray[np.uint8]
 
-# The lengths of the rows' heads. The rest of the last page's row fills what room they leave.
-_HEAD_OF_LAST = 110
-_HEAD_OF_EARLIER = 35
-# Reading a row takes time too, so each earlier page leaves room for fewer candidates.
-_MOST_CANDIDATES = 380
-_FEWER_FOR_A_ROW = 20
+# How many candidates the last page and each earlier one may name. A full trail has fewer, since
+# its rows take longer to read.
+_HEADS = 320, 35
+_HEADS_OF_A_FULL_TRAIL = 140, 16
 
 
 class Candidates(NamedTuple):
@@ -86,19 +84,18 @@ class SignalReader:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
-        heads = [row[:_HEAD_OF_EARLIER] for row in earlier]
-        named = np.concatenate([last[:_HEAD_OF_LAST], *heads, last[_HEAD_OF_LAST:]], dtype=np.intp)
-        numbers = np.arange(1, len(named) + 1, dtype=np.int16)
+        of_last, of_earlier = _HEADS if len(trail) < MOST_PAGES else _HEADS_OF_A_FULL_TRAIL
+        heads = [last[:of_last], *[row[:of_earlier] for row in earlier]]
+        named = np.concatenate(heads, dtype=np.intp)
 
-        # By page, where it is first named: `put` goes in order, so it is fed backwards.
-        named_at = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
-        named_at.put(named[::-1], numbers[::-1])
-        named_at[seen] = 0
-        room = _MOST_CANDIDATES - _FEWER_FOR_A_ROW * len(earlier)
-        pages = named[named_at.take(named) == numbers][:room]
+        # A page that is named twice keeps only one of its numbers, and a seen page none.
+        numbers = np.arange(1, len(named) + 1, dtype=np.int16)
+        column = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
+        column[named] = numbers
+        column[seen] = 0
+        pages = named[column.take(named) == numbers]
 
         # Candidates get the columns from 1 on. Column 0 takes the rows' other entries.
-        column = np.zeros(self._size, np.int16)
         column[pages] = numbers[: len(pages)]
         entries = np.zeros((len(trail), len(pages) + 1), self._row_values.dtype)
         for place, span in enumerate(spans):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.clients import Browser
 from tests.support.goal_sites import GOAL, PAGES, make_goal_site, node
+from tests.support.recommenders import checked_picks
 from tests.support.sites import make_site, run
 from wsdm_adapt import Engine, WSGIMiddleware
 from wsdm_adapt.history.feedback import Event, GoalMark, SiteSearch, WordChoice
@@ -61,13 +62,7 @@ def test_picks_are_unseen_allowed_distinct_and_best_first(
 ):
     events = [Event(1, 2, remark)] if remark else []
     recommender = engine.snapshot.recommenders[f"goal-{model}"].for_visit(events, range(len(views)))
-    picks = recommender.rank(views, limit, allowed)
-    nodes, scores = [pick.node for pick in picks], [pick.score for pick in picks]
-    assert len(set(nodes)) == len(nodes) <= limit
-    assert not set(nodes) & set(views)
-    assert allowed[nodes].all()
-    assert scores == sorted(scores, reverse=True)
-    assert scores == [recommender.score(views, each) for each in nodes]
+    picks = checked_picks(recommender, views, limit, allowed)
     assert all(pick.score > 0 and not pick.reason.endswith(" ") for pick in picks)
 
 
