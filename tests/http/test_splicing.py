@@ -42,6 +42,7 @@ def check_every_split(expected, place):
         b"<title>Minified</title><p>no closing tags@",
         b"<div role='main'><div><div></div></div>@</div><div></div></body>",
         b"<div role=main><main></main>@</div>",
+        b"a <<div role=main>@</div></body>",
         b"<main>never closed@</body>",
         b"<main hidden></main><main>@</main>",
         b"<template><main></main><template></template></body></template>@</body>",
@@ -68,6 +69,7 @@ def test_the_block_ends_the_main_content_however_the_page_is_split(expected):
         (MARKER, b"<script><!-- wsdm-adapt --></script><!--wsdm-adapt-->@"),
         (SIDE, b"<main></main><p id=side></p><ul id='Side'><li><ul></ul>@</ul></body>"),
         (SIDE, b'<p data-id="Side"></p><aside\nID="Side">@</aside>'),
+        (SIDE, b"<<<p id=Side>@</p>"),
     ],
 )
 def test_the_owner_can_choose_the_place(place, expected):

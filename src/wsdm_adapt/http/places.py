@@ -48,10 +48,10 @@ class Hints:
         found = self._found
         while True:
             while found and found[-1] < end:
-                hint = found.pop()
-                if (at := self._text.rfind(b"<", start, hint)) >= 0:
+                # A hint is kept until it is passed: a stray "<" may be read before its tag.
+                if (at := self._text.rfind(b"<", start, found[-1])) >= 0:
                     return at
-                start = max(start, hint)
+                start = max(start, found.pop())
             if self._searched_to >= end:
                 return end
             found = self._found = self._search_from(max(start, self._searched_to))
