@@ -69,6 +69,13 @@ def test_personal_links_stay_private_even_when_we_fail(used_site, monkeypatch):
     assert browser.get("/a").header("cache-control") == "private, no-cache"
 
 
+def test_personal_links_stay_private_under_headers_that_we_cannot_read(used_site):
+    used_site.answers["/a"] = shows_links({"Expires": f"Wed, 01 Jan {10**20} 00:00:00 GMT"})
+    reply = used_site.browser("/b").get("/a")
+    assert (reply.status, reply.body) == (200, page(content="/ /c /d"))
+    assert reply.header("cache-control") == "private, no-cache"
+
+
 def test_behind_a_cdn_the_host_is_given_page_level_links(used_site):
     used_site.answers["/a"] = shows_links(SHAREABLE)
     reply = used_site.browser("/b").get("/a", {"CF-Ray": "1"})

@@ -27,6 +27,7 @@ from wsdm_adapt.model import Page
 
 # A GET would contradict these.
 _UNKNOWN_TO_HEAD = {"content-length", "accept-ranges", *VALIDATORS}
+_PRIVATE = "Cache-Control", "private, no-cache"
 
 
 class Exchange:
@@ -78,6 +79,13 @@ class Exchange:
         self._body = self.headers = None
         try:
             self._head = head = ResponseHead(status, headers)
+        except Exception as error:
+            self._gateway.report_failure(error)
+            self._has_left = True
+            # Headers that we cannot read can still be added to, and the stricter line counts.
+            self.headers = [*headers, _PRIVATE] if self._preview else None
+            return False
+        try:
             if refusal := head.refusal() or self._refusal_of_request(is_sealed):
                 self._skip(refusal)
             elif self._request.method == "HEAD":
