@@ -69,6 +69,18 @@ def test_our_cookie_is_found_on_any_of_several_lines(site):
     assert "wsdm_adapt" not in site.host.seen[-1].headers["cookie"]
 
 
+@pytest.mark.parametrize("spell", [bytes.lower, bytes.title])
+@pytest.mark.parametrize("more_lines", [[], [(b"cookie", b"a=1"), (b"cookie", b"b=2")]])
+def test_request_headers_are_read_in_any_case_and_only_our_cookie_goes(site, spell, more_lines):
+    ours = b"cookie", b"wsdm_adapt=" + site.browser("/a").cookies["wsdm_adapt"].encode()
+    referer = b"referer", b"http://localhost/a"
+    others = [(b"host", b"localhost"), *more_lines, referer, (b"user-agent", USER_AGENT.encode())]
+    request = scope("/b", headers=[(spell(name), value) for name, value in [ours, *others]])
+    relay(site, [START, BODY], request)
+    assert request["headers"] == [(spell(name), value) for name, value in others]
+    assert site.edges() == [(None, "/a"), ("/a", "/b")]
+
+
 def test_it_can_be_added_outside_base_http_middleware(site):
     app = Starlette(routes=[Route("/{name}", lambda request: HTMLResponse(PAGE))])
     app.add_middleware(BaseHTTPMiddleware, dispatch=lambda request, call: call(request))

@@ -1,6 +1,6 @@
 """ASGI's headers, which are pairs of bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from wsdm_adapt.http.cookies import take_our_cookie
 from wsdm_adapt.http.headers import Headers, join_fields
@@ -18,22 +18,28 @@ def encode_headers(headers: Headers) -> RawHeaders:
 
 
 def one_line_each(headers: RawHeaders) -> dict[bytes, bytes]:
-    """Values by name. HTTP/2 sends each cookie on a line of its own, and those are joined."""
-    by_name = dict(headers)
-    if len(by_name) < len(headers):
-        return dict(encode_headers(list(join_fields(decode_headers(headers)).items())))
-    return by_name
+    """Values by lower-case name. HTTP/2 sends each cookie on a line of its own."""
+    return dict(encode_headers(list(join_fields(decode_headers(headers)).items())))
 
 
-def take_tokens(headers: RawHeaders, by_name: dict[bytes, bytes]) -> tuple[list[str], RawHeaders]:
-    """Our cookie's values, and the headers without it. It leaves `by_name` too."""
-    has_repeats = len(by_name) < len(headers)
+def take_tokens(
+    headers: RawHeaders, by_name: dict[bytes, bytes], is_plain: bool
+) -> tuple[list[str], RawHeaders]:
+    """Our cookie's values, and the headers without it. It leaves `by_name` too.
+
+    If `is_plain`, `by_name` holds the very lines of `headers`.
+    """
     tokens, others = take_our_cookie(by_name[b"cookie"].decode("latin-1"))
     if others:
         by_name[b"cookie"] = others.encode("latin-1")
     else:
         del by_name[b"cookie"]
-    if not has_repeats:
-        return tokens, list(by_name.items())
-    kept = [header for header in headers if header[0] != b"cookie"]
-    return tokens, [*kept, (b"cookie", by_name[b"cookie"])] if others else kept
+    return tokens, list(by_name.items() if is_plain else _without_our_cookie(headers))
+
+
+def _without_our_cookie(headers: RawHeaders) -> Iterator[tuple[bytes, bytes]]:
+    for name, value in headers:
+        if name.lower() != b"cookie":
+            yield name, value
+        elif others := take_our_cookie(value.decode("latin-1"))[1]:
+            yield name, others.encode("latin-1")

@@ -97,11 +97,15 @@ class ASGIMiddleware:
         headers = scope["headers"]
         if type(headers) is not list:
             headers = scope["headers"] = list(headers)
-        by_name = one_line_each(headers)
+        by_name = dict(headers)
+        # Most servers put names in lower case, but ASGI does not require it.
+        is_plain = len(by_name) == len(headers) and b"host" in by_name
+        if not is_plain:
+            by_name = one_line_each(headers)
         host = by_name.get(b"host", b"").decode("latin-1")
         tokens: Sequence[str] = ()
         if b"cookie" in by_name and by_name[b"cookie"].find(_COOKIE_NAME) >= 0:
-            tokens, scope["headers"] = take_tokens(headers, by_name)
+            tokens, scope["headers"] = take_tokens(headers, by_name, is_plain)
         adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
         if self._reads_app:
             self._caller.follow(scope)
