@@ -1,5 +1,6 @@
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -141,7 +142,8 @@ def a_second_passes(site, monkeypatch):
 
 def test_parsing_is_paced_by_the_requests_that_it_would_hold_up(site, a_second_passes):
     for page in site.model.pages:
-        site.learner.offer(page, html(page.url, " " * 50_000), None)
+        # With no title to read ahead, each parse is of a whole page.
+        site.learner.offer(page, f"<html><p>{page.url}{' ' * 50_000}".encode(), None)
     a_second_passes(200)
     at_first = site.parses
     assert 0 < at_first < 10
@@ -169,6 +171,35 @@ def test_a_busy_worker_learns_titles_first_and_never_at_the_cost_of_a_text(site,
     assert sum(map(bool, texts())) < 10
     a_second_passes(0)
     assert all(texts())
+
+
+def test_one_quick_crawl_teaches_hundreds_of_titles_however_long_the_heads_are(site):
+    urls = [f"/{n}" for n in range(400)]
+    model, style = model_from_urls(urls, Rules()), "b{}" * 20_000
+    for page in model.pages:
+        head = f"<title>Café {page.url}</title><meta charset=latin-1><style>{style}</style>"
+        site.learner.offer(page, f"<head>{head}</head><p>Text".encode("latin-1"), None)
+    for _ in range(20):
+        site.learner.sync(site.db, model, hurry=True)
+    assert list(build_corpus(site.db, model).titles) == [f"Café {url}" for url in urls]
+
+
+def test_a_page_that_breaks_the_parser_holds_up_no_other(site, monkeypatch):
+    read_html = lessons.read_html
+
+    def choking(body, charset, url):
+        if url == "/a":
+            raise RecursionError
+        return read_html(body, charset, url)
+
+    monkeypatch.setattr(lessons, "read_html", choking)
+    for url in "/a", "/b":
+        site.learner.offer(site.model.match_url(url), html(f"Page {url}", "Text"), None)
+    for _ in range(3):
+        with suppress(RecursionError):
+            site.learner.sync(site.db, site.model)
+    assert site.title("/b") == "Page /b"
+    assert pages.read(site.db, "/b").passages
 
 
 def test_waiting_bodies_are_bounded(site):

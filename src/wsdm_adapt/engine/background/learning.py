@@ -6,7 +6,7 @@ In a busy worker that is slow, so a new page's title is read from its <head> in 
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wsdm_adapt.engine.background.allowance import Allowance
@@ -22,7 +22,7 @@ from wsdm_adapt.text.page import language_tag
 _MOST_SECONDS_PER_ROUND = 0.25
 _PAGES_PER_BATCH = 50
 _WAITING_BYTES = 4 * 2**20
-_WAITING_HEADS = 200
+_WAITING_HEADS = 500
 _PAGES_REMEMBERED = 50_000
 # A site may declare whichever language a request names.
 _MOST_LANGUAGES = 100
@@ -78,7 +78,7 @@ class Learner:
         self._allowance = Allowance(count_requests, is_pressing=True)
         self._bodies: dict[_Key, list[Response]] = {}
         self._room = _WAITING_BYTES
-        # Of pages that have no schedule yet. None if the body has no <head>.
+        # Of pages that have no schedule yet. None if the body has no title near its start.
         self._heads: dict[_Key, Response | None] = {}
         self._schedules: dict[_Key, _Schedule] = {}
         self._languages: set[str] = set()
@@ -124,16 +124,16 @@ class Learner:
         def may_spend(seconds: float) -> bool:
             return time.thread_time() < deadline and (hurry or self._allowance.take(seconds))
 
-        keys = [*self._bodies]
         try:
-            for first in range(0, len(keys), _PAGES_PER_BATCH):
-                if not self._learn(db, model, keys[first : first + _PAGES_PER_BATCH], may_spend):
+            for keys in _batches([*self._bodies]):
+                if not self._learn(db, model, keys, may_spend):
                     break
         finally:
             held = (len(each.body) for waiting in [*self._bodies.values()] for each in waiting)
             self._room = _WAITING_BYTES - sum(held)
-        if self._heads:
-            self._learn_titles(db, model, may_spend)
+        for keys in _batches([*self._heads]):
+            if not self._learn_titles(db, model, keys, may_spend):
+                break
         if len(self._schedules) > _PAGES_REMEMBERED:
             self._schedules.clear()
 
@@ -153,9 +153,11 @@ class Learner:
         for key in keys:
             responses = self._bodies[key].copy()
             lesson = self._begin_lesson(ids[key], key[1], stored) if key in ids else None
+            if lesson and not may_spend(lesson.seconds_for(responses)):
+                break
+            # Before parsing, or a body that cannot be parsed would hold up the rest for ever.
+            del self._bodies[key]
             if lesson and responses:
-                if not may_spend(lesson.seconds_for(responses)):
-                    break
                 for response in responses:
                     lesson.consider(response, model)
                 if lesson.sighting:
@@ -163,40 +165,48 @@ class Learner:
                 lessons.append(lesson)
                 last = self._schedules.get(key, _Schedule())
                 schedules[key] = last.after(lesson, responses[-1].body, self._clock())
-            del self._bodies[key]
         _save(db, lessons)
         self._schedules.update(schedules)
         return keys[-1] not in self._bodies
 
-    def _learn_titles(self, db: Database, model: Model, may_spend: _MaySpend) -> None:
+    def _learn_titles(
+        self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend
+    ) -> bool:
         """Only of pages that the store lacks. Their schedules go on asking for the whole body."""
-        keys = [*self._heads]
         ids = _node_ids(model, [key for key in keys if key not in self._schedules])
         known = set(pages.sightings(db, ids.values()))
         lessons = []
         for key in keys:
-            if (head := self._heads[key]) and key in ids and ids[key] not in known:
-                lesson = Lesson(ids[key], None, is_edition=False)
-                if not may_spend(lesson.seconds_for([head])):
-                    break
+            head = self._heads[key]
+            is_new = key in ids and ids[key] not in known
+            lesson = Lesson(ids[key], None, title_only=True) if is_new else None
+            if head and lesson and not may_spend(lesson.seconds_for([head])):
+                break
+            self._schedules.setdefault(key, _Schedule())
+            del self._heads[key]
+            if head and lesson:
                 lesson.consider(head, model)
                 known.add(lesson.row)
                 lessons.append(lesson)
-            self._schedules.setdefault(key, _Schedule())
-            del self._heads[key]
         _save(db, lessons)
+        return keys[-1] not in self._heads
 
     def _begin_lesson(self, id: str, declared: str, stored: dict[str, Sighting]) -> Lesson | None:
         """The page's own row keeps the first language that was seen. Others get editions."""
         language, known = language_tag(declared), stored.get(id)
         if known is None or understands(known.language, language):
-            return Lesson(id, known, is_edition=False)
+            return Lesson(id, known, title_only=False)
         if len(self._languages) < _MOST_LANGUAGES:
             self._languages.add(language)
         if language not in self._languages:
             return None
         row = pages.edition_id(id, language)
-        return Lesson(row, stored.get(row), is_edition=True)
+        return Lesson(row, stored.get(row), title_only=True)
+
+
+def _batches(keys: list[_Key]) -> Iterator[list[_Key]]:
+    for first in range(0, len(keys), _PAGES_PER_BATCH):
+        yield keys[first : first + _PAGES_PER_BATCH]
 
 
 def _node_ids(model: Model, keys: list[_Key]) -> dict[_Key, str]:

@@ -16,7 +16,10 @@ from wsdm_adapt.text.page import PageText
 # Roughly what parsing and storing a page takes.
 _SECONDS_PER_PAGE = 0.0002
 _SECONDS_PER_BYTE = 1e-7
-_LONGEST_HEAD = 16_384
+_TITLE_END = b"</title>"
+_LONGEST_HEAD = 8192
+# Browsers look this far for a declared encoding, which may follow the title.
+_CHARSET_WINDOW = 1024
 
 
 class Response(NamedTuple):
@@ -27,14 +30,19 @@ class Response(NamedTuple):
 
     def head_only(self) -> "Response | None":
         """All that the title needs, which is quick to parse."""
-        end = self.body.find(b"</head>", 0, _LONGEST_HEAD)
-        return self._replace(body=self.body[:end]) if end > 0 else None
+        if (title_end := self.body.find(_TITLE_END, 0, _LONGEST_HEAD)) < 0:
+            return None
+        start = self.body[: max(title_end + len(_TITLE_END), _CHARSET_WINDOW)]
+        if start == self.body:
+            # With the checksum of the whole page, it would keep the text from being learned.
+            start = start[:-1]
+        return self._replace(body=start[: start.rfind(b">") + 1])
 
 
 class Lesson:
     """For one row of the store: a page, or one of its editions in another language."""
 
-    def __init__(self, row: str, stored: Sighting | None, *, is_edition: bool) -> None:
+    def __init__(self, row: str, stored: Sighting | None, *, title_only: bool) -> None:
         self.row = row
         # None for as long as the row is not to be made.
         self.sighting = stored
@@ -42,7 +50,7 @@ class Lesson:
         self.record: PageRecord | None = None
         self.parses = 0
         self._stored = stored
-        self._is_edition = is_edition
+        self._title_only = title_only
         self._has_echo = False
 
     @property
@@ -77,6 +85,6 @@ class Lesson:
             if proposed != known.proposed_title:
                 self.sighting = known._replace(proposed_title=proposed)
                 return
-        kept = PageText(text.title, text.language) if self._is_edition else text
+        kept = PageText(text.title, text.language) if self._title_only else text
         self.record = PageRecord.of(self.row, kept)
         self.sighting = Sighting(text.title, text.language, checksum, NO_CHECKSUM)
