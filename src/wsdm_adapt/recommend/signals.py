@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
 from wsdm_adapt.recommend.products import multiply
-from wsdm_adapt.recommend.trail import MOST_PAGES, read_trail
+from wsdm_adapt.recommend.trail import MOST_VIEWS, read_trail
 
 Bytes = NDArray[np.uint8]
 
-# How many candidates the last page and each earlier one may name. A full trail has fewer, since
-# its rows take longer to read.
+# How many candidates the last page and each earlier one may name. A long visit has fewer, since
+# the rest of its request takes longer.
 _HEADS = 320, 35
-_HEADS_OF_A_FULL_TRAIL = 140, 16
+_HEADS_OF_A_LONG_VISIT = 140, 16
 
 
 class Candidates(NamedTuple):
@@ -84,7 +84,7 @@ class SignalReader:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
-        of_last, of_earlier = _HEADS if len(trail) < MOST_PAGES else _HEADS_OF_A_FULL_TRAIL
+        of_last, of_earlier = _HEADS if len(seen) <= MOST_VIEWS else _HEADS_OF_A_LONG_VISIT
         heads = [last[:of_last], *[row[:of_earlier] for row in earlier]]
         named = np.concatenate(heads, dtype=np.intp)
 

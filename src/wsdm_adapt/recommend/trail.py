@@ -16,7 +16,7 @@ from wsdm_adapt.arrays import Bundle, Floats, Ints
 
 MOST_PAGES = 8
 # A longer visit is read as if it had begun this many views ago.
-_MOST_VIEWS = 32
+MOST_VIEWS = 32
 _DECAY = 0.8
 
 
@@ -39,7 +39,7 @@ class Pages:
 def newest_pages(seen: Ints) -> list[int]:
     """The end of the visit, in order, with revisits and without reloads."""
     backwards = groupby(page for page in seen.data[::-1] if page >= 0)
-    return [page for page, _ in islice(backwards, _MOST_VIEWS)][::-1]
+    return [page for page, _ in islice(backwards, MOST_VIEWS)][::-1]
 
 
 class Trail(NamedTuple):
@@ -54,7 +54,7 @@ class Trail(NamedTuple):
 
 def read_trail(visited: Sequence[int]) -> Trail:
     """`visited` is pages in order, without reloads, and not empty."""
-    visited = visited[-_MOST_VIEWS:]
+    visited = visited[-MOST_VIEWS:]
     first, last = visited[0], visited[-1]
     pages = list(dict.fromkeys(reversed(visited)))[:MOST_PAGES]
     if first not in pages:
