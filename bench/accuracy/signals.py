@@ -23,7 +23,7 @@ GROUPS = {
     "transitions, and later in the session": r"\.(next|next_share|later|earlier)$",
     "where sessions ended": r"\.(ended|ending)|goals_like",
     "co-visits": r"\.together",
-    "walks": r"\.walk|\.onward",
+    "two-step walks": r"walk$|\.onward",
     "popularity": r"popularity|\.ending",
     "links": r"link",
     "sitemap": r"\.(below|nearby)",

@@ -25,8 +25,7 @@ _ALIKE_PAGES = 100
 # Each page is compared with its own slice and with the best-linked pages, never with all.
 _SLICE = 1024
 _BEST_LINKED = 8192
-# An index links to this many pages, or half of a small site, and has far fewer links to itself.
-_LINKS_OF_AN_INDEX = 50
+# An index links to a good part of the site, and has far fewer links to itself.
 _LINKS_OUT_FOR_EACH_IN = 10
 
 
@@ -88,7 +87,9 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
 
 def _indexes(in_text: Relation, links_in: Floats) -> Bools:
     links_out = np.diff(in_text.indptr)
-    has_many = links_out >= min(_LINKS_OF_AN_INDEX, len(links_out) / 2)
+    # Half of a small site, 50 pages of a middling one, a tenth of a large one, or 500.
+    size = len(links_out)
+    has_many = links_out >= min(size / 2, max(50, size / 10), 500)
     is_index: Bools = has_many & (links_out > _LINKS_OUT_FOR_EACH_IN * np.maximum(links_in, 1))
     return is_index
 
