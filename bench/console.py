@@ -21,7 +21,8 @@ from bench.timing import verdict
 from wsdm_adapt import WSGIMiddleware
 from wsdm_adapt.config import load_config
 from wsdm_adapt.console.access import set_password
-from wsdm_adapt.engine import load_model, prepare
+from wsdm_adapt.engine.archive.heavy import prepare
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.store import open_store
 
 _CONSOLE = "/_adapt/console"

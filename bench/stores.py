@@ -15,7 +15,7 @@ from statistics import median
 from bench.synthetic import write_site
 from tests.support.postgres import Postgres
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.background.recorder import Recorder
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.store import open_store

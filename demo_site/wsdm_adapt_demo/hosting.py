@@ -16,7 +16,7 @@ from flask import Flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model

@@ -8,8 +8,8 @@ from tests.support.clients import Browser
 from tests.support.corpora import stored_corpus
 from tests.support.sites import Clock, eventually, make_site
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.background import lessons
 from wsdm_adapt.engine.background.learning import Learner
 from wsdm_adapt.model import Rules, model_from_urls

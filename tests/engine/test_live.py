@@ -10,7 +10,7 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import Clock, eventually, make_site, run, stored_trails, write_sitemap
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.background import recorder
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader

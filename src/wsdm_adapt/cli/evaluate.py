@@ -12,11 +12,11 @@ from wsdm_adapt.cli.common import config_option, json_option, print_json, print_
 from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
 from wsdm_adapt.cli.importing import CsvOptions, csv_options, report_unmatched
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine, load_model
-from wsdm_adapt.engine.archive.archive import Archive, Marks
-from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.archive.source import ArchiveSource
 from wsdm_adapt.engine.archive.training import WEIGHTS
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import report
@@ -28,9 +28,8 @@ from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import BASELINES
 from wsdm_adapt.recommend.training import Past, train
-from wsdm_adapt.store import Database, open_store, settings
+from wsdm_adapt.store import open_store, settings
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
-from wsdm_adapt.text import Corpus
 
 
 @click.command("evaluate")
@@ -76,7 +75,8 @@ def command(
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
-        corpus = _corpus(db, config, sitemap, analysed=any(map(uses_goal, rivals.values())))
+        source = ArchiveSource(config, analysed=any(map(uses_goal, rivals.values())))
+        corpus = source.corpus(db, sitemap)
     if test:
         split = _split_by_file(traffic, sitemap, test, csv)
     else:
@@ -128,15 +128,6 @@ def _rivals(config: Config, sitemap: Model, policies: Sequence[str]) -> dict[str
             place = rf"^{re.escape(str(config.path))}: \[policy[^:]*: "
             raise AdaptError(re.sub(place, "", str(error))) from None
     return rivals
-
-
-def _corpus(db: Database, config: Config, sitemap: Model, *, analysed: bool) -> Corpus:
-    """The cache's if the pages have not changed since: it holds nothing of any session."""
-    marks = Marks.read(db, settings.revisions(db))
-    cached = ArchiveSource(config, analysed=analysed).newest(db, sitemap, marks)
-    if cached and cached.marks.pages == marks.pages:
-        return cached.corpus
-    return build_corpus(db, sitemap, analysed=analysed)
 
 
 def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions) -> Split:

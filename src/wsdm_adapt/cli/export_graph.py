@@ -4,7 +4,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.ingest.sitemap import write_graph
 
 

@@ -9,7 +9,7 @@ from wsdm_adapt.cli.importing import (
     report_unmatched,
 )
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.store import feedback, open_store
 
 

@@ -16,7 +16,7 @@ from wsdm_adapt.cli.importing import (
     zone_option,
 )
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.logs import (
     Dropped,

@@ -11,7 +11,7 @@ from wsdm_adapt.cli.importing import (
     store_pages,
 )
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.ingest.pages import read_pages
 from wsdm_adapt.ingest.tally import Tally
 

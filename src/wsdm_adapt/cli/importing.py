@@ -13,7 +13,7 @@ import click
 
 from wsdm_adapt.cli.common import counted, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import prepare
+from wsdm_adapt.engine.archive.heavy import prepare
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions

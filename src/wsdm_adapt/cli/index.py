@@ -9,7 +9,7 @@ from wsdm_adapt.cli.common import config_option, counted, json_option, print_jso
 from wsdm_adapt.cli.importing import page_records, store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import load_model
+from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, Source, open_source, read_site

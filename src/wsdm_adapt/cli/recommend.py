@@ -4,7 +4,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError, did_you_mean
 
 

@@ -5,9 +5,9 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json, verdict_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import load_model
 from wsdm_adapt.engine.archive.archive import with_content
-from wsdm_adapt.engine.archive.content import build_corpus
+from wsdm_adapt.engine.archive.sitemap import load_model
+from wsdm_adapt.engine.archive.source import ArchiveSource
 from wsdm_adapt.engine.archive.training import retrain
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.history import Segment
@@ -28,7 +28,7 @@ def command(config: Config, as_json: bool) -> None:
     sitemap = load_model(config)
     with open_store(config) as db:
         with progress("Reading"):
-            corpus = build_corpus(db, sitemap, analysed=uses_goal(config))
+            corpus = ArchiveSource(config, analysed=uses_goal(config)).corpus(db, sitemap)
             _, paths, steps = TrafficReader(sitemap).read_all(db)
             sessions = Segment.build(paths, sitemap.size, indexed=False)
         with progress("Training", 1) as advance:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
-from wsdm_adapt.engine import Snapshot
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.store import Database, counts
 
 # Sessions are taken this many at a time, which bounds the memory that a screen needs.

@@ -8,8 +8,9 @@ from werkzeug import Response
 
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
-from wsdm_adapt.engine import Link, Snapshot
+from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend.blend import Blend

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine, Snapshot
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.policy import read_source
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate.replay import Advisor
 

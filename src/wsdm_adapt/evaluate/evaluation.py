@@ -5,8 +5,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine import Engine
 from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate.advisors import baseline, through_engine
 from wsdm_adapt.evaluate.measures import (
     HEADLINES,

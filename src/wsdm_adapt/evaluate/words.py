@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from wsdm_adapt.arrays import Floats, pointers
-from wsdm_adapt.engine import Engine
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal.enabled import names_goal
 from wsdm_adapt.evaluate.measures import Estimate, Share
 from wsdm_adapt.evaluate.replay import Replay

@@ -11,7 +11,7 @@ from tests.support.recommenders import segment
 from tests.support.sites import FIRST_START, eventually, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
-from wsdm_adapt.engine import LiveEngine
+from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.history.feedback import Grade, Preference, Rating, WordChoice
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.goal.content_fitting import content_questions

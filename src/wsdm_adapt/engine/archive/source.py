@@ -64,6 +64,14 @@ class ArchiveSource:
                     self.cache.save(db, archive)
         return archive
 
+    def corpus(self, db: Database, sitemap: Model) -> Corpus:
+        """The cache's, if the pages have not changed since. It holds nothing of any session."""
+        marks = Marks.read(db, settings.revisions(db))
+        cached = self.newest(db, sitemap, marks)
+        if cached and cached.marks.pages == marks.pages:
+            return cached.corpus
+        return build_corpus(db, sitemap, analysed=self.analysed)
+
     def build(
         self,
         db: Database,

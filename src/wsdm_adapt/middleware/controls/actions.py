@@ -18,11 +18,11 @@ from werkzeug.exceptions import (
 )
 from werkzeug.utils import redirect
 
-from wsdm_adapt.engine import Snapshot
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.goal.interests import stems_of_interest
 from wsdm_adapt.engine.goal.remarks import MAX_REMARKS
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.history.feedback import (
     Event,
     GoalMark,

@@ -8,9 +8,10 @@ from urllib.parse import urlencode
 import numpy as np
 from werkzeug import Request
 
-from wsdm_adapt.engine import LiveEngine, Snapshot
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.goal.outside_search import PATIENCE_SECONDS
+from wsdm_adapt.engine.live import LiveEngine
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page

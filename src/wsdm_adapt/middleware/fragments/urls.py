@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from time import perf_counter
 
-from wsdm_adapt.engine import Snapshot
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.headers import Fields, Headers
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import is_from_own_page
