@@ -62,8 +62,8 @@ def _cases() -> list[Case]:
     gzipped = Answer.whole(gzip.compress(_prose_page()), content_encoding="gzip")
     large = Answer.whole(html_page(2_000_000).encode())
     return [
-        Case("skipped, not in the sitemap", image, _SKIPPED, cookie=_OUR_COOKIE, is_listed=False),
         Case("skipped, listed but not HTML", image, _SKIPPED, cookie=_OUR_COOKIE),
+        Case("skipped, not in the sitemap", image, _SKIPPED, cookie=_OUR_COOKIE, is_listed=False),
         Case("50 KB", whole, _UNCHANGED),
         Case(
             "50 KB, more headers and cookies",

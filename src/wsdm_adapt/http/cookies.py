@@ -7,14 +7,13 @@ import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from itsdangerous import BadSignature, Signer
-
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
 
 _PREFIX = COOKIE_NAME + "="
 # By the number of tags: session, time, view count, whether it prefetches, and the tags.
 _LAYOUTS = [struct.Struct(f"<qqH?{count}I") for count in range(TRAIL_LENGTH + 1)]
+_SIZE_WITHOUT_TAGS = _LAYOUTS[0].size
 _MOST_VIEWS = 0xFFFF
 _MAX_TOKENS = 4
 
@@ -80,50 +79,36 @@ class Ticket:
         self.views += self.views < _MOST_VIEWS
 
 
-class _Blake2Signer(Signer):
-    """Keyed BLAKE2 is a message authentication code in itself, at a third of the default's cost."""
-
-    def __init__(self, secrets: Sequence[bytes]) -> None:
-        super().__init__(
-            secrets, salt=COOKIE_NAME, key_derivation="hmac", digest_method=hashlib.sha256
-        )
-        keys = map(self.derive_key, reversed(secrets))
-        self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
-
-    # `sign` and `unsign` pass only bytes.
-
-    def get_signature(self, value: bytes, age: int = 0) -> bytes:  # type: ignore[override]
-        mac = self._keyed[age].copy()
-        mac.update(value)
-        return binascii.hexlify(mac.digest())
-
-    def verify_signature(self, value: bytes, sig: bytes) -> bool:  # type: ignore[override]
-        for age in range(len(self._keyed)):
-            if hmac.compare_digest(self.get_signature(value, age), sig):
-                return True
-        return False
-
-
 class TicketSigner:
+    """Keyed BLAKE2 is a message authentication code in itself, at a third of HMAC's cost."""
+
     def __init__(self, secrets: Sequence[bytes]) -> None:
         """The last secret signs, and any of them verifies."""
         self.secrets = secrets
-        self._signer = _Blake2Signer(secrets)
+        keys = (hmac.digest(secret, COOKIE_NAME.encode(), "sha256") for secret in reversed(secrets))
+        self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
 
     def write(self, ticket: Ticket) -> str:
         layout, tags = _LAYOUTS[len(ticket.tags)], ticket.tags
         packed = layout.pack(ticket.session, ticket.time, ticket.views, ticket.prefetches, *tags)
-        return self._signer.sign(binascii.b2a_base64(packed, newline=False)).decode()
+        payload = binascii.b2a_base64(packed, newline=False)
+        return (payload + b"." + _signature(self._keyed[0], payload)).decode()
 
     def read(self, tokens: Sequence[str], earliest: float, latest: float) -> Ticket | None:
         """The first ticket that we signed and whose time lies in the range."""
         for token in tokens[:_MAX_TOKENS]:
-            try:
-                packed = binascii.a2b_base64(self._signer.unsign(token.encode("utf-8", "replace")))
-            except BadSignature:
-                continue
-            layout = _LAYOUTS[(len(packed) - _LAYOUTS[0].size) // 4]
-            session, time, views, prefetches, *tags = layout.unpack(packed)
-            if earliest <= time <= latest:
-                return Ticket(session, time, views, prefetches, tags)
+            payload, _, signature = token.encode("utf-8", "replace").partition(b".")
+            for keyed in self._keyed:
+                if hmac.compare_digest(_signature(keyed, payload), signature):
+                    packed = binascii.a2b_base64(payload)
+                    layout = _LAYOUTS[(len(packed) - _SIZE_WITHOUT_TAGS) // 4]
+                    session, time, views, prefetches, *tags = layout.unpack(packed)
+                    if earliest <= time <= latest:
+                        return Ticket(session, time, views, prefetches, tags)
         return None
+
+
+def _signature(keyed: hashlib.blake2b, payload: bytes) -> bytes:
+    mac = keyed.copy()
+    mac.update(payload)
+    return binascii.hexlify(mac.digest())
