@@ -16,7 +16,7 @@ from wsdm_adapt.http.caching import VALIDATORS
 from wsdm_adapt.http.headers import Headers, without
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.http.responses import ResponseHead
-from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.http.scanner import NO_FINDINGS, Findings
 from wsdm_adapt.middleware import fitting
 from wsdm_adapt.middleware.fragments.pages import answer_page, rules_header, stays_cacheable
 from wsdm_adapt.middleware.gateway import Gateway
@@ -165,7 +165,7 @@ class Exchange:
             observe_status(self.visit(), head)
         elif self._refusal_of_request(is_sealed=False) is None:
             # The browser shows the page that it has, which is a view.
-            self._decide(Findings())
+            self._decide(self.visit(), NO_FINDINGS)
 
     def _describe_get(self) -> None:
         """The answer to HEAD."""
@@ -197,14 +197,15 @@ class Exchange:
             return self._give_up()
         if self._preview:
             self._head = ResponseHead(200, self._head.made_private())
-        answer = self._decide(body.findings)
+        visit = self.visit()
+        answer = self._decide(visit, body.findings)
         if body.refusal:
             # The view counts, and the page is still read for its title.
             gateway.engine.count(body.refusal)
             self._leave_as_it_is()
             return body.release(None)
 
-        self._answer, visit = answer, self.visit()
+        self._answer = answer
         outcome: Served | Skip = answer.outcome()
         gains_block = bool(answer.block.html or answer.controls) and not self._host_renders_links
         if fitting.is_left_with_no_links(visit, answer.block, self._head.terms, body.findings):
@@ -228,9 +229,9 @@ class Exchange:
             headers.append(answer.cookie)
         return headers
 
-    def _decide(self, findings: Findings) -> Answer:
+    def _decide(self, visit: Visit, findings: Findings) -> Answer:
         """Records the view, or leaves it to our script where the page can be given that."""
-        visit, terms = self.visit(), self._head.terms
+        terms = self._head.terms
         if self._gateway.has_script and not (
             findings.refusal
             or self._host_renders_links

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from wsdm_adapt.model import LinkType, Model, Page
 from wsdm_adapt.model.urls import MAX_URL_LENGTH
 
-
-class Referer(NamedTuple):
-    page: Page | None = None
-    # A browser that withholds the path sends what it would send from the home page.
-    is_bare: bool = False
+# The page, and whether the Referer is a bare origin. A browser that withholds the path sends one,
+# which is what it would send from the home page.
+Referer = tuple[Page | None, bool]
+_UNKNOWN: Referer = None, False
 
 
 class Referers:
@@ -21,7 +19,7 @@ class Referers:
 
     def read(self, model: Model, referer: str, host: str) -> Referer:
         if len(referer) + len(host) > MAX_URL_LENGTH:
-            return Referer()
+            return _UNKNOWN
         cached = self._cached
         if cached is None or cached[0] is not model:
             cached = self._cached = model, lru_cache(maxsize=4096)(partial(_read, model))
@@ -31,7 +29,7 @@ class Referers:
 def _read(model: Model, referer: str, host: str) -> Referer:
     _, slash, path = referer.partition("//")[2].partition("/")
     page = model.match_referer(referer, host) if slash else None
-    return Referer(page, not path) if page and page.node >= 0 else Referer()
+    return (page, not path) if page and page.node >= 0 else _UNKNOWN
 
 
 def is_plausible(model: Model, home: Page, page: Page, trail: Sequence[int]) -> bool:

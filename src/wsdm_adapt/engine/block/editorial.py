@@ -9,6 +9,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import LinkFields
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
@@ -56,7 +57,7 @@ class Editorial:
         seen: Sequence[int],
         allowed: Bools,
         limit: int,
-    ) -> dict[Page, Suggestion]:
+    ) -> dict[Page, LinkFields]:
         """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
         offers = suggestions
         if self._boosts:
@@ -64,13 +65,14 @@ class Editorial:
             offers = self._boosted(islice(offers, self.wanted(limit)))
         if self._pins:
             offers = chain(self._pinned(page, seen), offers)
-        chosen: dict[Page, Suggestion] = {}
-        pages, groups, is_allowed, taken = self._pages, self._groups, allowed.data, set()
+        chosen: dict[Page, LinkFields] = {}
+        pages, titles, groups = self._pages, self._model.titles, self._groups
+        is_allowed, taken = allowed.data, set()
         for offer in offers:
             node = offer.node
             target = pages[node]
             if target and is_allowed[node] and target is not page and groups[node] not in taken:
-                chosen[target] = offer
+                chosen[target] = target.url, titles[node], offer.score, offer.reason, offer.emphasis
                 if len(chosen) == limit:
                     break
                 taken.add(groups[node])

@@ -14,9 +14,9 @@ from wsdm_adapt.engine.goal.interests import stems_of_interest
 from wsdm_adapt.engine.goal.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.engine.visitor import Suggestion, Visitor
+from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_page_globs
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Page
 from wsdm_adapt.model.languages import understands
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
@@ -33,15 +33,15 @@ class BlockMaker:
         self._is_shadow = config.block.shadow
         self._heading = config.block.heading
         self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
-        self._into = Translator(config).into
+        self._has_translations = bool(config.block.translations)
+        self._translate = Translator(config).translate
         self._render = renderer(config)
 
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """What the block would hold from this site, even where it is withheld."""
         language = language_of(snapshot.model, visitor.page)
         chosen = self._choose(snapshot, visitor, None, language) or {}
-        links = self._links_to(chosen, snapshot.model, language)
-        return dict(zip(chosen, map(Link._make, links), strict=True))
+        return {page: Link._make(link) for page, link in chosen.items()}
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
         language = language_of(snapshot.model, visitor.page)
@@ -50,7 +50,7 @@ class BlockMaker:
             return WITHHELD
         if chosen is None:
             return NO_BLOCK
-        links = self._links_to(chosen, snapshot.model, language)
+        links = list(chosen.values())
         if self._links_elsewhere:
             links += self._elsewhere(snapshot, visitor, language)
         if not links:
@@ -71,7 +71,7 @@ class BlockMaker:
             if old := max((each for each in quoted if each in reason), key=len, default=""):
                 new = _title_in(snapshot, quoted[old], language) or old
                 reason = new.join(reason.rsplit(old, 1))
-            reason = self._into(language)(reason)
+            reason = self._translate(language, reason)
             kept.append(link._replace(title=title or link.title, reason=reason))
         html = self.render(language, kept) if kept else b""
         return Block(html, kept, tuple(pages))
@@ -85,11 +85,11 @@ class BlockMaker:
         return replace(block, html=self.render(language, links)) if links else block
 
     def render(self, language: str, links: Sequence[LinkFields]) -> bytes:
-        return self._render(self._into(language)(self._heading), links, language)
+        return self._render(self._translate(language, self._heading), links, language)
 
     def _choose(
         self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str
-    ) -> dict[Page, Suggestion] | None:
+    ) -> dict[Page, LinkFields] | None:
         """None for a page that gets no block. The policy runs even then, so it sees every view."""
         page, suggestions = visitor.page, self._policy.suggest(snapshot, visitor)
         if group and group.policy:
@@ -98,23 +98,18 @@ class BlockMaker:
         if self._is_skipped and self._is_skipped(page.url):
             return None
         allowed = snapshot.offerable.where(page.origin, language)
-        return snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
-
-    def _links_to(
-        self, chosen: dict[Page, Suggestion], model: Model, language: str
-    ) -> list[LinkFields]:
-        titles, translate = model.titles, self._into(language)
-        return [
-            (page.url, titles[offer.node], offer.score, translate(offer.reason), offer.emphasis)
-            for page, offer in chosen.items()
-        ]
+        chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
+        if self._has_translations:
+            for target, (url, title, score, reason, emphasis) in chosen.items():
+                chosen[target] = url, title, score, self._translate(language, reason), emphasis
+        return chosen
 
     def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> list[Link]:
         if self._other_sites is None:
             return []
         stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
         return [
-            Link(found.url, found.title, found.score, self._into(language)(ELSEWHERE + site))
+            Link(found.url, found.title, found.score, self._translate(language, ELSEWHERE + site))
             for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
         ]
 

@@ -1,7 +1,6 @@
 """Puts the block's heading and reasons into the page's language, from the owner's phrases."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 
 from wsdm_adapt.config import Config
@@ -38,17 +37,11 @@ class Translator:
                         f"{config.path}: [block.translations.{language}]: the translation of"
                         f" {original!r} has {min(extra)}, which the original lacks."
                     )
-        self.into = lru_cache(maxsize=256)(self._into)
+        self.translate = lru_cache(maxsize=4096)(self._look_up)
 
-    def translate(self, language: str, text: str) -> str:
-        return self.into(language)(text)
-
-    def _into(self, language: str) -> Callable[[str], str]:
+    def _look_up(self, language: str, text: str) -> str:
         tag = language.lower()
-        phrases = self._phrases.get(tag, []) + self._phrases.get(tag.partition("-")[0], [])
-
-        def translate(text: str) -> str:
-            translations = (phrase.translate(text) for phrase in phrases)
-            return next((each for each in translations if each is not None), text)
-
-        return lru_cache(maxsize=4096)(translate) if phrases else str
+        for phrase in self._phrases.get(tag, []) + self._phrases.get(tag.partition("-")[0], []):
+            if (translated := phrase.translate(text)) is not None:
+                return translated
+        return text

@@ -72,7 +72,7 @@ def outside_words(snapshot: Snapshot, question: Question) -> str:
 
 
 def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -> list[Offer]:
-    model, lexicon, page = snapshot.model, snapshot.corpus.lexicon, question.page
+    lexicon, page = snapshot.corpus.lexicon, question.page
     if lexicon is None:
         return []
     nodes, scores = lexicon.index.search(lexicon.find(question.searched))
@@ -81,7 +81,7 @@ def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -
     best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
     chosen = snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
-    return [Offer(to.url, model.titles[offer.node], to.id) for to, offer in chosen.items()]
+    return [Offer(url, title, to.id) for to, (url, title, *_) in chosen.items()]
 
 
 def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
