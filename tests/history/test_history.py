@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from wsdm_adapt.history import Everyone, History, Overlap, Segment, ViewLog, memo, segment
-from wsdm_adapt.history.bitsets import last_rows
+from wsdm_adapt.history.bitsets import count_memberships, last_rows
 
 NODES = 40
 
@@ -153,3 +153,11 @@ def test_long_sessions_on_a_large_site_take_memory_in_step_with_their_views():
     built = segment_of(trails, indexed=True, nodes=20_000)
     assert sum(array.nbytes for array in built.to_bundle().values()) < 200 * 20_000
     assert built.covisits(19_999).sum() == 1000
+
+
+@pytest.mark.parametrize("sets", [1, 15, 16, 255, 300])
+def test_memberships_are_counted_for_every_row(sets):
+    table = np.random.default_rng(sets).integers(0, 2**64, (sets, 5), dtype=np.uint64)
+    table[:, 0] = 2**64 - 1
+    expected = np.unpackbits(table.view(np.uint8), axis=1, bitorder="little").sum(axis=0)
+    assert count_memberships(table[:, :3], table[:, 3:]).tolist() == expected.tolist()

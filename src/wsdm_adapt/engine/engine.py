@@ -59,7 +59,7 @@ class Engine:
             limit = self.config.block.links
         snapshot = self.snapshot
         model = snapshot.model
-        pages = list(filter(None, map(model.match_url, urls)))
+        pages = model.pages_at(urls)
         if not pages or limit < 1:
             return []
         return list(self._blocks.links(snapshot, Visitor.after(model, pages, limit)).values())

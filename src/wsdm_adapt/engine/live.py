@@ -108,7 +108,6 @@ class LiveEngine:
         """
         session, block = visitor.session, NO_BLOCK
         assert session is not None
-        self.trails.remember(snapshot, session, visitor.views)
         group = self._experiment.group_of(session) if self._experiment else None
         try:
             block = self.blocks.block(snapshot, visitor, group)

@@ -7,37 +7,50 @@ neither reloads nor another tab's views. Between them they know every page that 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.http.cookies import Ticket
 
 _SESSIONS_PER_GENERATION = 5_000
+
+
+# A ticket's count of views and its time, which tell it from the session's other tickets.
+_Stamp = tuple[int, int]
+_Remembered = tuple[_Stamp | None, Sequence[int]]
+_NOTHING: _Remembered = None, []
 
 
 class Trails:
     def __init__(self) -> None:
         self._basis = ("", 0)
-        self._newer: dict[int, Sequence[int]] = {}
-        self._older: dict[int, Sequence[int]] = {}
+        self._newer: dict[int, _Remembered] = {}
+        self._older: dict[int, _Remembered] = {}
 
-    def so_far(self, snapshot: Snapshot, session: int, cookie: Sequence[int]) -> Sequence[int]:
-        """`cookie` has one node for each page, in the order of their latest views."""
-        model = snapshot.model
+    def so_far(self, snapshot: Snapshot, ticket: Ticket) -> Sequence[int]:
+        """The nodes that the session has viewed, in order and with revisits."""
+        model, session = snapshot.model, ticket.session
         if (basis := _basis(snapshot)) != self._basis:
             self._newer, self._older, self._basis = {}, {}, basis
-        known = self._newer.get(session) or self._older.get(session) or []
+        stamp, known = self._newer.get(session) or self._older.get(session) or _NOTHING
         # The archive holds only sessions that have ended.
         recent = snapshot.history.recent
         if (row := recent.row_of(session)) is not None:
             stored = recent.views_of(row).tolist()
             if stored != known[: len(stored)]:
                 known = _extend(stored, _by_latest_view(known))
+        if stamp == (ticket.views, ticket.time):
+            # This worker wrote the ticket, and so knows all that is on it.
+            return known
+        # A ticket has one node for each page, in the order of their latest views.
+        on_ticket = ticket.trail(model.node_by_tag)
         if len(model.pages) != model.size:
-            cookie = model.nodes_along([page for page in map(model.page_of, cookie) if page])
-        return _extend(known, cookie)
+            on_ticket = model.nodes_along(filter(None, map(model.page_of, on_ticket)))
+        return _extend(known, on_ticket)
 
-    def remember(self, snapshot: Snapshot, session: int, views: Sequence[int]) -> None:
+    def remember(self, snapshot: Snapshot, ticket: Ticket, views: Sequence[int]) -> None:
+        """`ticket` is the one that goes out with the last of the views."""
         if _basis(snapshot) == self._basis:
             if len(self._newer) >= _SESSIONS_PER_GENERATION:
                 self._newer, self._older = {}, self._newer
-            self._newer[session] = views
+            self._newer[ticket.session] = (ticket.views, ticket.time), views
 
 
 def _basis(snapshot: Snapshot) -> tuple[str, int]:

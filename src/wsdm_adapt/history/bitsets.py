@@ -8,6 +8,10 @@ from wsdm_adapt.arrays import Bools, Ints
 Bits = NDArray[np.uint64]
 
 _BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
+_ONE, _FOUR = np.uint64(1), np.uint64(4)
+_EVERY_FOURTH_BIT = np.uint64(0x1111_1111_1111_1111)
+_LOW_HALVES = np.uint64(0x0F0F_0F0F_0F0F_0F0F)
+_MOST_IN_FOUR_BITS = 15
 
 
 def word_count(rows: int) -> int:
@@ -37,8 +41,32 @@ def pack(is_member: Bools) -> Bits:
 
 
 def unpack(bits: Bits, count: int) -> NDArray[np.uint8]:
-    """A 0 or 1 for each of the first `count` rows, of one set or of each in a table."""
-    return np.unpackbits(bits.view(np.uint8), axis=-1, count=count, bitorder="little")
+    """A 0 or 1 for each of the first `count` rows."""
+    return np.unpackbits(bits.view(np.uint8), count=count, bitorder="little")
+
+
+def count_memberships(left: Bits, right: Bits) -> Ints:
+    """By row, how many sets hold it. Each set is a line of the two tables laid side by side.
+
+    A word with only every fourth bit kept is 16 counters, and 15 such words can be added before
+    one overflows. That is quicker than unpacking the sets to bytes.
+    """
+    sets, words = len(left), left.shape[1] + right.shape[1]
+    groups = -(-sets // _MOST_IN_FOUR_BITS)
+    table = np.zeros((_MOST_IN_FOUR_BITS * groups, words), np.uint64)
+    np.concatenate((left, right), axis=1, out=table[:sets])
+    table = table.reshape(_MOST_IN_FOUR_BITS, groups, words)
+    kept = np.empty_like(table)
+    # By the half of a byte that a row's bit is in, and by its place in that half.
+    sums = np.empty((2, 4, groups, words), np.uint64)
+    for place in range(4):
+        np.add.reduce(np.bitwise_and(table, _EVERY_FOURTH_BIT, out=kept), out=sums[0, place])
+        table >>= _ONE
+    np.right_shift(sums[0], _FOUR, out=sums[1])
+    sums &= _LOW_HALVES
+    by_byte = np.add.reduce(sums.view(np.uint8), axis=2, dtype=np.min_scalar_type(sets + 1))
+    counts: Ints = by_byte.reshape(8, 8 * words).T.ravel()
+    return counts
 
 
 def is_empty(bits: Bits) -> bool:

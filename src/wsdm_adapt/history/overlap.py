@@ -10,20 +10,23 @@ to share 13, all that are shorter than 13 can be passed over, and those are near
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from math import ceil
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.history.bitsets import Bits, is_empty, last_rows, unpack, word_count
+from wsdm_adapt.history.bitsets import (
+    Bits,
+    count_memberships,
+    is_empty,
+    last_rows,
+    unpack,
+    word_count,
+)
 from wsdm_adapt.history.cohort import BitCohort, Everyone
 from wsdm_adapt.history.history import History
 
 # With fewer nodes, the top sessions share so few that most sessions are long enough to rival them.
 _MANY_NODES = 24
-# A table of more words than this is added up in blocks of rows before it is unpacked to bytes.
-_SMALL_TABLE = 4000
-_BLOCKS = 15  # As many as four digits can count.
 # Looking at this many sessions takes no longer than looking at fewer.
 _FEWEST_LOOKED_AT = 256
 # A guess that is a little too low costs less than one that is too high and must be made again.
@@ -85,7 +88,8 @@ class Overlap:
 def _add_up(column: Iterator[Bits]) -> list[Bits]:
     """Written addition: a column of ones gives a digit, and its carries are the next column.
 
-    The carries are passed on as they arise, so only a few sets are in memory at a time.
+    The carries are passed on as they arise, so only a few sets are in memory at a time. The
+    column's own arrays are written over.
     """
     first = next(column, None)
     if first is None:
@@ -96,10 +100,13 @@ def _add_up(column: Iterator[Bits]) -> list[Bits]:
         nonlocal total
         for one, other in zip_longest(column, column):
             if other is None:
-                carry, total = total & one, total ^ one
+                carry = total & one
+                total ^= one
             else:
-                either = one ^ other
-                carry, total = one & other | total & either, total ^ either
+                carry = one & other
+                one ^= other
+                carry |= np.bitwise_and(total, one, out=other)
+                total ^= one
             yield carry
 
     higher = _add_up(carries())
@@ -107,12 +114,11 @@ def _add_up(column: Iterator[Bits]) -> list[Bits]:
 
 
 def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
-    """By row, the number that the digits spell. Digits that are tables are summed as well."""
+    """By row, the number that the digits spell."""
     counts = np.zeros(rows, np.min_scalar_type(largest + 1))
     for digit in reversed(digits):
-        ones = unpack(digit, rows)
         counts += counts
-        counts += ones if ones.ndim == 1 else np.add.reduce(ones, dtype=counts.dtype)
+        counts += unpack(digit, rows)
     return counts
 
 
@@ -147,13 +153,7 @@ def _overlaps_of_longest(history: History, nodes: Ints, length: int) -> tuple[In
     """The rows of all sessions of at least that length and a few more, and their overlaps."""
     old, new = history.base.longest, history.recent.longest
     old_words, new_words = word_count(old.count_from(length)), word_count(new.count_from(length))
-    words = old_words + new_words
-    block_size = ceil(len(nodes) / _BLOCKS) if len(nodes) * words > _SMALL_TABLE else len(nodes)
-    blocks = np.zeros((ceil(len(nodes) / block_size), block_size, words), np.uint64)
-    table = blocks.reshape(len(blocks) * block_size, words)[: len(nodes)]
-    table[:, :old_words] = old.table[nodes, :old_words]
-    table[:, old_words:] = new.table[nodes, :new_words]
-    overlaps = _as_numbers(_add_up(iter(blocks)), 64 * words, len(nodes))
+    overlaps = count_memberships(old.table[nodes, :old_words], new.table[nodes, :new_words])
     # Either index may end within a word, whose spare bits stand for no session.
     old_rows, new_rows = old.rows[: 64 * old_words], new.rows[: 64 * new_words]
     rows = np.concatenate((old_rows, new_rows + history.base.count))

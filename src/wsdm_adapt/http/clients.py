@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 from wsdm_adapt.http.bots import is_bot
@@ -32,8 +33,6 @@ _LONGEST_REMEMBERED = 1024
 
 # A header's key or value as the server has it: text under WSGI, and bytes under ASGI.
 Raw = TypeVar("Raw")
-# The keys of the telling headers, and the names of the markers.
-_Sorted = tuple[tuple[Raw, ...], tuple[str, ...]]
 
 
 class Client:
@@ -72,30 +71,33 @@ def _is_fragment(fields: Fields, is_prefetch: bool) -> bool:
     )
 
 
+class _Layout(Generic[Raw]):
+    """Which of a request's headers matter, given the keys of all of them."""
+
+    def __init__(self, name_of: Callable[[Raw], str], *keys: Raw) -> None:
+        names = {key: name_of(key) for key in keys}
+        self.telling = {key: name for key, name in names.items() if name in _TELLING}
+        self.markers = {name: "" for name in names.values() if name in _MARKERS}
+        self.values_in = itemgetter(*self.telling) if self.telling else lambda _: ()
+
+
 class ClientReader(Generic[Raw]):
     """Reads headers as a server hands them over, and decodes each browser's only once."""
 
     def __init__(self, name_of: Callable[[Raw], str], text_of: Callable[[Raw], str]) -> None:
         """`name_of` gives a key's header name in lower case, and `text_of` a value as text."""
-        self._name_of = name_of
         self._text_of = text_of
-        self._sort: Callable[..., _Sorted[Raw]] = lru_cache(maxsize=256)(self._sort_keys)
-        self._known: dict[tuple[object, ...], Client] = {}
+        self._layout: Callable[..., _Layout[Raw]] = lru_cache(256)(partial(_Layout, name_of))
+        self._known: dict[tuple[_Layout[Raw], object], Client] = {}
 
     def read(self, headers: Mapping[Raw, Raw]) -> Client:
-        layout = self._sort(*headers)
-        signature = layout, *map(headers.get, layout[0])
+        layout = self._layout(*headers)
+        signature = layout, layout.values_in(headers)
         if (client := self._known.get(signature)) is None:
-            telling, markers = layout
-            fields = {self._name_of(key): self._text_of(headers[key]) for key in telling}
-            client = Client(fields | dict.fromkeys(markers, ""))
+            fields = {name: self._text_of(headers[key]) for key, name in layout.telling.items()}
+            client = Client(fields | layout.markers)
             if len(self._known) >= _CLIENTS_REMEMBERED:
                 self._known.clear()
             if sum(map(len, fields.values())) <= _LONGEST_REMEMBERED:
                 self._known[signature] = client
         return client
-
-    def _sort_keys(self, *keys: Raw) -> _Sorted[Raw]:
-        names = {key: self._name_of(key) for key in keys}
-        telling = tuple(key for key, name in names.items() if name in _TELLING)
-        return telling, tuple(name for name in names.values() if name in _MARKERS)

@@ -63,10 +63,7 @@ class Ticket:
 
     def trail(self, node_by_tag: Mapping[int, int]) -> list[int]:
         """Without the pages that have left the sitemap since."""
-        try:
-            return list(map(node_by_tag.__getitem__, self.tags))
-        except KeyError:
-            return [node_by_tag[tag] for tag in self.tags if tag in node_by_tag]
+        return [node for node in map(node_by_tag.get, self.tags) if node is not None]
 
     def add_view(self, tag: int, time: int) -> None:
         tags = self.tags

@@ -11,7 +11,7 @@ A prefetch gets the same block, but is recorded only once a later Referer shows 
 """
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -91,8 +91,7 @@ class Visit:
             return None
         if (ticket := self.gateway.tickets.read(self.request.tokens, self._now)) is None:
             return None
-        trail = ticket.trail(self.snapshot.model.node_by_tag)
-        visitor = self._visitor(ticket, trail, self.page, self._source(_PLAIN_PAGE, trail))
+        visitor = self._visitor(ticket, self.page, self._source(_PLAIN_PAGE, ticket))
         return self._engine.preview(self.snapshot, visitor)
 
     def answer(self, terms: Terms) -> Answer:
@@ -104,70 +103,61 @@ class Visit:
             if self.client.is_prefetch:
                 served = Served.PREFETCH
             else:
-                self._engine.step(self.snapshot, self._source(terms, ()), self.page)
+                self._engine.step(self.snapshot, self._source(terms, None), self.page)
         if obstacle is Served.DECLINED and self.request.tokens:
             return Answer(served, self.page_block(), is_private=True, cookie=self._cookie(None))
         return Answer(served, self.page_block())
 
     def _follow(self, terms: Terms) -> Answer:
-        now, node_by_tag = self._now, self.snapshot.model.node_by_tag
+        now = self._now
         ticket = self.gateway.tickets.read(self.request.tokens, now)
         if ticket is None:
             ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, [])
-        trail = ticket.trail(node_by_tag)
-        source = self._source(terms, trail)
+        source = self._source(terms, ticket)
         if self.client.is_prefetch:
-            return self._answer_prefetch(ticket, trail, source)
-        if ticket.prefetches and source and source.node not in trail:
+            return self._answer_prefetch(ticket, source)
+        if ticket.prefetches and source and source.node not in self._trail(ticket):
             # The Referer shows that a prefetched page was seen, some time since the last view.
-            self._view(ticket, trail, source, None, (ticket.time / MICROSECONDS + now) / 2)
-            trail = ticket.trail(node_by_tag)
+            self._view(ticket, source, None, (ticket.time / MICROSECONDS + now) / 2)
         served = Served.PERSONAL if ticket.views else Served.FIRST_VIEW
-        block = self._view(ticket, trail, self.page, source)
-        return Answer(served, block, True, self._cookie(ticket), self._controls(block, trail))
+        block = self._view(ticket, self.page, source)
+        return Answer(served, block, True, self._cookie(ticket), self._controls(block, ticket))
 
-    def _answer_prefetch(self, ticket: Ticket, trail: list[int], source: Page | None) -> Answer:
-        block = self._engine.preview(self.snapshot, self._visitor(ticket, trail, self.page, source))
+    def _answer_prefetch(self, ticket: Ticket, source: Page | None) -> Answer:
+        block = self._engine.preview(self.snapshot, self._visitor(ticket, self.page, source))
         # A prefetch may finish after the next click, whose cookie it would undo. So it sets one
         # only the first time.
         is_first, ticket.prefetches = not ticket.prefetches, True
         cookie = self._cookie(ticket) if is_first else None
-        controls = self._controls(block, trail) if ticket.views else None
+        controls = self._controls(block, ticket) if ticket.views else None
         return Answer(Served.PREFETCH, block, True, cookie, controls)
 
     def _view(
-        self,
-        ticket: Ticket,
-        trail: list[int],
-        page: Page,
-        source: Page | None,
-        at: float | None = None,
+        self, ticket: Ticket, page: Page, source: Page | None, at: float | None = None
     ) -> Block:
         """Adds the view to the session and to its ticket. `at` is the time of an earlier one."""
         engine, snapshot = self._engine, self.snapshot
+        tag, time = snapshot.model.tags[page.node], int((at or self._now) * MICROSECONDS)
         if ticket.views == 0:
-            block = engine.begin(snapshot, page, ticket.session)
-        elif ticket.views < MAX_SESSION_VIEWS:
-            first = self.gateway.confirm(snapshot, ticket)
-            block = engine.view(snapshot, self._visitor(ticket, trail, page, source, first), at)
-        else:
-            block = engine.preview(snapshot, self._visitor(ticket, trail, page, source))
-        ticket.add_view(snapshot.model.tags[page.node], int((at or self._now) * MICROSECONDS))
-        return block
+            ticket.add_view(tag, time)
+            return engine.begin(snapshot, page, ticket.session)
+        visitor = self._visitor(ticket, page, source)
+        visitor.first = self.gateway.confirm(snapshot, ticket)
+        ticket.add_view(tag, time)
+        if ticket.views > MAX_SESSION_VIEWS:
+            return engine.preview(snapshot, visitor)
+        engine.trails.remember(snapshot, ticket, visitor.views)
+        return engine.view(snapshot, visitor, at)
 
-    def _visitor(
-        self,
-        ticket: Ticket,
-        trail: list[int],
-        page: Page,
-        source: Page | None,
-        first: Page | None = None,
-    ) -> Visitor:
-        engine, snapshot, session = self._engine, self.snapshot, ticket.session
-        views = [*engine.trails.so_far(snapshot, session, trail), *snapshot.model.nodes_on(page)]
-        return Visitor(session, views, page, source, first, engine.block_size, self.audience)
+    def _visitor(self, ticket: Ticket, page: Page, source: Page | None) -> Visitor:
+        engine, snapshot = self._engine, self.snapshot
+        views = [*engine.trails.so_far(snapshot, ticket), *snapshot.model.nodes_on(page)]
+        return Visitor(ticket.session, views, page, source, None, engine.block_size, self.audience)
 
-    def _source(self, terms: Terms, trail: Sequence[int]) -> Page | None:
+    def _trail(self, ticket: Ticket | None) -> list[int]:
+        return ticket.trail(self.snapshot.model.node_by_tag) if ticket else []
+
+    def _source(self, terms: Terms, ticket: Ticket | None) -> Page | None:
         """The page that the visitor came from. An unknown one is better than an invented one."""
         model, referer = self.snapshot.model, self.request.referer()
         source, is_bare = self.gateway.referers.read(model, referer, self.client.public_host)
@@ -177,12 +167,12 @@ class Visit:
             return source
         if terms.hides_referer_paths:
             return None
-        return source if is_plausible(model, source, self.page, trail) else None
+        return source if is_plausible(model, source, self.page, self._trail(ticket)) else None
 
-    def _controls(self, block: Block, trail: Sequence[int]) -> Controls | None:
+    def _controls(self, block: Block, ticket: Ticket) -> Controls | None:
         if (forms := self.gateway.forms) is None or block is WITHHELD:
             return None
-        earlier = map(self.snapshot.model.page_of, reversed(trail))
+        earlier = map(self.snapshot.model.page_of, reversed(self._trail(ticket)))
         before = next((page for page in earlier if page is not self.page), None)
         return partial(forms.added_to, self.snapshot, self.page, before)
 

@@ -179,6 +179,11 @@ class Model:
         """Whether this is the very URL in the sitemap, with no alias and no extra query."""
         return path == page.path and query == (query_of(page.url) if "?" in page.url else b"")
 
+    def pages_at(self, urls: Iterable[str]) -> list[Page]:
+        """Passes over URLs that have none. Most are spelled as in the sitemap, and need no call."""
+        as_listed = self._urls.as_listed.get
+        return [page for url in urls if (page := as_listed(url) or self.match_url(url))]
+
     def match_url(self, url: str, base: Page | None = None) -> Page | None:
         """The page at a URL, or the one that it was renamed to.
 

@@ -139,8 +139,7 @@ class _Call:
     def _views(self) -> list[int]:
         """The visit so far. It ends at the form's page even after Back, which makes no request."""
         snapshot, ticket = self._snapshot, self._ticket
-        trail = ticket.trail(snapshot.model.node_by_tag)
-        views = list(self._engine.trails.so_far(snapshot, ticket.session, trail))
+        views = list(self._engine.trails.so_far(snapshot, ticket))
         nodes = list(snapshot.model.nodes_on(self._page))
         return views if views[-len(nodes) :] == nodes else views + nodes
 
