@@ -11,9 +11,9 @@ COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
 
 _PREFIX = COOKIE_NAME + "="
-# By the number of tags: session, time, view count, whether it prefetches, and the tags.
-_LAYOUTS = [struct.Struct(f"<qqH?{count}I") for count in range(TRAIL_LENGTH + 1)]
-_SIZE_WITHOUT_TAGS = _LAYOUTS[0].size
+# Session, time, view count and whether it prefetches. The tags follow.
+_FIELDS = struct.Struct("<qqH?")
+_TAG_BYTES = 4
 _MOST_VIEWS = 0xFFFF
 _MAX_TOKENS = 4
 
@@ -59,19 +59,22 @@ class Ticket:
     time: int  # Of the latest view, in microseconds.
     views: int
     prefetches: bool
-    tags: list[int]  # Of the latest distinct pages, oldest first.
+    tags: bytes = b""  # Of the latest distinct pages, oldest first.
 
     def trail(self, node_by_tag: Mapping[int, int]) -> list[int]:
         """Without the pages that have left the sitemap since."""
-        return [node for node in map(node_by_tag.get, self.tags) if node is not None]
+        tags = struct.unpack(f"<{len(self.tags) // _TAG_BYTES}I", self.tags)
+        return [node for node in map(node_by_tag.get, tags) if node is not None]
 
     def add_view(self, tag: int, time: int) -> None:
-        tags = self.tags
-        if tag in tags:
-            tags.remove(tag)
-        elif len(tags) == TRAIL_LENGTH:
-            del tags[0]
-        tags.append(tag)
+        tags, newest = self.tags, tag.to_bytes(_TAG_BYTES, "little")
+        at = tags.find(newest)
+        # Neighbouring tags may spell it between them.
+        while at > 0 and at % _TAG_BYTES:
+            at = tags.find(newest, at + 1)
+        if at >= 0:
+            tags = tags[:at] + tags[at + _TAG_BYTES :]
+        self.tags = (tags + newest)[-TRAIL_LENGTH * _TAG_BYTES :]
         self.time = time
         self.views += self.views < _MOST_VIEWS
 
@@ -86,9 +89,8 @@ class TicketSigner:
         self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
 
     def write(self, ticket: Ticket) -> str:
-        layout, tags = _LAYOUTS[len(ticket.tags)], ticket.tags
-        packed = layout.pack(ticket.session, ticket.time, ticket.views, ticket.prefetches, *tags)
-        payload = binascii.b2a_base64(packed, newline=False)
+        fields = _FIELDS.pack(ticket.session, ticket.time, ticket.views, ticket.prefetches)
+        payload = binascii.b2a_base64(fields + ticket.tags, newline=False)
         return (payload + b"." + _signature(self._keyed[0], payload)).decode()
 
     def read(self, tokens: Sequence[str], earliest: float, latest: float) -> Ticket | None:
@@ -98,10 +100,9 @@ class TicketSigner:
             for keyed in self._keyed:
                 if hmac.compare_digest(_signature(keyed, payload), signature):
                     packed = binascii.a2b_base64(payload)
-                    layout = _LAYOUTS[(len(packed) - _SIZE_WITHOUT_TAGS) // 4]
-                    session, time, views, prefetches, *tags = layout.unpack(packed)
+                    session, time, views, prefetches = _FIELDS.unpack_from(packed)
                     if earliest <= time <= latest:
-                        return Ticket(session, time, views, prefetches, tags)
+                        return Ticket(session, time, views, prefetches, packed[_FIELDS.size :])
         return None
 
 

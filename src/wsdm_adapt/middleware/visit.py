@@ -112,7 +112,9 @@ class Visit:
         now = self._now
         ticket = self.gateway.tickets.read(self.request.tokens, now)
         if ticket is None:
-            ticket = Ticket(secrets.randbits(63), int(now * MICROSECONDS), 0, False, [])
+            ticket = Ticket(
+                secrets.randbits(63), int(now * MICROSECONDS), views=0, prefetches=False
+            )
         source = self._source(terms, ticket)
         if self.client.is_prefetch:
             return self._answer_prefetch(ticket, source)

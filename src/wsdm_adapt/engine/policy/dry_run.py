@@ -109,7 +109,7 @@ class _Rehearsal:
         self._policy = ActivePolicy(Version(0, "", 0), self._interpreter, self._facts, steps)
 
     def view(self, visitor: Visitor) -> list[int]:
-        """The nodes in the block."""
+        """A node of each page in the block."""
         snapshot, page = self._bench.snapshot, visitor.page
         allowed, with_added = snapshot.offerable(page), not self._bench.config.site.renders_pages
         started = time.thread_time()
@@ -122,7 +122,7 @@ class _Rehearsal:
             self.side.errors += run.errors
         else:
             self._keep(run)
-        return [suggestion.node for suggestion in chosen.values()]
+        return [snapshot.model.nodes_on(target)[0] for target in chosen]
 
     def end(self, last: Visitor) -> None:
         if last.session is not None:
