@@ -184,6 +184,14 @@ def test_one_quick_crawl_teaches_hundreds_of_titles_however_long_the_heads_are(s
     assert list(build_corpus(site.db, model).titles) == [f"Café {url}" for url in urls]
 
 
+@pytest.mark.parametrize("body", [b"<title>Short</title>", b"<title>Short</title><p>Text</p>"])
+def test_a_tiny_page_gives_its_title_when_there_is_no_room_for_bodies(site, body):
+    site.learner.offer(site.model.match_url("/b"), html("Large") + b" " * 5_000_000, None)
+    site.learner.offer(site.model.match_url("/a"), body, None)
+    site.learner.sync(site.db, site.model, hurry=True)
+    assert site.title("/a") == "Short"
+
+
 def test_a_page_that_breaks_the_parser_holds_up_no_other(site, monkeypatch):
     read_html = lessons.read_html
 

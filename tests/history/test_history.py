@@ -122,7 +122,6 @@ def test_the_sessions_that_overlap_most_whatever_the_tables_hold(monkeypatch, ta
     monkeypatch.setattr(segment, "SHARED_TABLE_BYTES", table_bytes)
     for module in "segment", "history":
         monkeypatch.setattr(f"wsdm_adapt.history.{module}.PRIVATE_TABLE_BYTES", table_bytes // 4)
-    monkeypatch.setattr("wsdm_adapt.history.overlap._SMALL_TABLE", 200)
     monkeypatch.setattr("wsdm_adapt.history.overlap._FEWEST_LOOKED_AT", 20)
     rng, nodes = random.Random(seed), 300
     weights = [1 / (rank + 1) for rank in range(nodes)]

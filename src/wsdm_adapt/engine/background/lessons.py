@@ -33,10 +33,9 @@ class Response(NamedTuple):
         if (title_end := self.body.find(_TITLE_END, 0, _LONGEST_HEAD)) < 0:
             return None
         start = self.body[: max(title_end + len(_TITLE_END), _CHARSET_WINDOW)]
-        if start == self.body:
-            # With the checksum of the whole page, it would keep the text from being learned.
-            start = start[:-1]
-        return self._replace(body=start[: start.rfind(b">") + 1])
+        head = start[: start.rfind(b">") + 1]
+        # With the checksum of the whole page, it would keep the text from being learned.
+        return self._replace(body=head + b"\n" if head == self.body else head)
 
 
 class Lesson:
