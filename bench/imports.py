@@ -7,8 +7,6 @@ import argparse
 import csv
 import gzip
 import json
-import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -17,6 +15,7 @@ from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bench.requests import command
 from bench.synthetic import write_site
 from bench.timing import verdict
 
@@ -80,17 +79,12 @@ def measure(label: str, kind: str, path: Path, sitemap: Path) -> None:
         rates, slowest = [], 0.0
         for turn in ("first", "again"):
             started = time.perf_counter()
-            report = json.loads(run("import", kind, path, "-c", config, "--json"))
+            report = json.loads(command("import", kind, path, "-c", config, "--json"))
             seconds, count = time.perf_counter() - started, report.get("rows") or report["lines"]
             rates.append(f"{turn} {seconds:5.2f} s, {count / seconds:7,.0f} a second")
             slowest = max(slowest, seconds)
     judged = verdict(f"{BUDGETS[kind]:,}", count / slowest >= BUDGETS[kind])
     print(f"  {label:20} {count:9,} lines: {'; '.join(rates)}; {judged}", flush=True)
-
-
-def run(*arguments: str | Path) -> bytes:
-    command = [Path(sys.executable).with_name("wsdm-adapt"), *arguments]
-    return subprocess.run(command, check=True, capture_output=True).stdout
 
 
 def measure_simulated(folder: Path) -> None:
@@ -112,7 +106,7 @@ def measure_real(data: Path, folder: Path) -> None:
     for name in ("wikispeedia", "shop"):
         measure(name, "sessions", data / name / "train.csv.gz", data / name / "sitemap.xml.gz")
     log, sitemap = data / "logs" / "nasa-common.log.gz", folder / "nasa.xml"
-    run("import", "log", log, "--write-sitemap", sitemap)
+    command("import", "log", log, "--write-sitemap", sitemap)
     measure("NASA log", "log", log, sitemap)
 
 

@@ -36,9 +36,9 @@ _TEXT = "pages.jsonl.gz"
 _VISITORS_BY_TRAIL_LENGTH = {1: 3000, 10: 1000, 200: 50}
 
 
-def command(*arguments: object) -> None:
+def command(*arguments: object) -> bytes:
     program = Path(sys.executable).with_name("wsdm-adapt")
-    subprocess.run([program, *map(str, arguments)], check=True, capture_output=True)
+    return subprocess.run([program, *map(str, arguments)], check=True, capture_output=True).stdout
 
 
 def simulated_site(folder: Path, sessions: int, pages: int, seed: int) -> Path:

@@ -5,29 +5,17 @@ python -m bench.scale FOLDER [--sessions 1000000] [--pages 20000]
 
 import argparse
 import json
-import os
+import shlex
 import subprocess
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from bench.commands import run_command
 from bench.synthetic import simulate_trails, site_urls, write_site
 from bench.timing import verdict
 
 _MEGABYTE = 2**20
 _ROWS_A_SECOND = 200_000
-
-
-def timed(*arguments: object) -> tuple[float, float]:
-    """Seconds and peak megabytes of one `wsdm-adapt` command."""
-    command = [Path(sys.executable).with_name("wsdm-adapt"), *map(str, arguments)]
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def main() -> None:
@@ -38,9 +26,7 @@ def main() -> None:
     options = parser.parse_args()
     folder, trails_file = options.folder, options.folder / "trails.json"
 
-    # Elsewhere, because a command's peak memory would count from this process's.
-    with ProcessPoolExecutor(1) as pool:
-        config = pool.submit(write_site, folder, options.sessions, options.pages).result()
+    config = write_site(folder, options.sessions, options.pages)
     trails_file.write_text(json.dumps(simulate_trails(3000, options.pages, seed=2)))
     with (folder / "sessions.csv").open() as file:
         rows = sum(1 for _ in file) - 1
@@ -54,7 +40,7 @@ def main() -> None:
         (["export", "graph"], None),
         (["store", "backup", folder / "backup.db"], None),
     ]:
-        seconds, megabytes = timed(*words, "-c", config)
+        seconds, megabytes = run_command(shlex.join(map(str, [*words, "-c", config])), Path.cwd())
         name = " ".join(word for word in words[:2] if isinstance(word, str) and word.isalpha())
         judged = (
             verdict(f"{allowed_seconds:.0f} s", seconds < allowed_seconds)
