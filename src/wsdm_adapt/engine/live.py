@@ -108,7 +108,7 @@ class LiveEngine:
         """
         session, block = visitor.session, NO_BLOCK
         assert session is not None
-        group = self._experiment.group_of(session) if self._experiment else None
+        group = self._group_of(session)
         try:
             block = self.blocks.block(snapshot, visitor, group)
         finally:

@@ -14,7 +14,7 @@ def block_html(visit: Visit, answer: Answer, terms: Terms, findings: Findings) -
     if findings.has_base:
         origin, language = visit.page.origin, _language(visit, terms, findings)
         block = visit.gateway.engine.blocks.with_origin(block, origin, language)
-    return answer.controls(block, origin) if answer.controls else block.html
+    return answer.html(block, origin)
 
 
 def is_left_with_no_links(visit: Visit, block: Block, terms: Terms, findings: Findings) -> bool:

@@ -51,8 +51,9 @@ class Answer:
             return self.served
         return Served.WITHHELD if self.block is WITHHELD else Served.NOTHING_TO_RECOMMEND
 
-    def html(self, origin: str) -> bytes:
-        return self.controls(self.block, origin) if self.controls else self.block.html
+    def html(self, block: Block, origin: str) -> bytes:
+        """`block` is this answer's, which may since have been fitted to the page."""
+        return self.controls(block, origin) if self.controls else block.html
 
 
 class Visit:

@@ -31,6 +31,4 @@ def page_roles(config: Config, model: Model) -> PageRoles:
     goals, search = config.goal.pages, (config.goal.search_url or "").rstrip("/")
     if not (goals or search):
         return NO_ROLES
-    return PageRoles(
-        test_for(goals), test_for([search, f"{search}/", f"{search}?*"] if search else [])
-    )
+    return PageRoles(test_for(goals), test_for([search, f"{search}?*"] if search else []))

@@ -5,7 +5,6 @@ Invariants:
 - What a cache may keep is the same whoever asked for it, a crawler included.
 """
 
-from dataclasses import replace
 from html import escape
 from urllib.parse import quote
 
@@ -63,7 +62,7 @@ def answer_page(visit: Visit, head: ResponseHead) -> Answer:
         script = as_ascii(f'<script src="{escape(origin + source)}" {attributes}></script>')
         if block is WITHHELD:
             return script
-        return b"".join([SLOT, replace(answer, block=block).html(origin), b"</div>", script])
+        return b"".join([SLOT, answer.html(block, origin), b"</div>", script])
 
     return Answer(Served.DEFERRED, answer.block, not is_cacheable, answer.cookie, with_script)
 

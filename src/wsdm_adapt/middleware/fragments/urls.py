@@ -62,7 +62,7 @@ def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse
     visit = Visit(gateway, snapshot, page, request)
     answer = visit.answer(_PRIVATE.terms)
     headers = [*_PRIVATE.headers, answer.cookie] if answer.cookie else _PRIVATE.headers
-    response = _sized(headers, answer.html(""))
+    response = _sized(headers, answer.html(answer.block, ""))
     engine.count(answer.outcome())
     engine.count_time(perf_counter() - started)
     return response
