@@ -12,8 +12,8 @@ from pathlib import Path
 from bench.synthetic import simulate_trails, write_site
 from bench.timing import measure_unit, time_calls
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.worker.live import LiveEngine
 
 PAGES = 20_000
 POLICIES = {

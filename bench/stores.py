@@ -14,12 +14,12 @@ from statistics import median
 
 from bench.synthetic import write_site
 from tests.support.postgres import Postgres
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.background.recorder import Recorder
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.views import LiveView
+from wsdm_adapt.worker.recorder import Recorder
 
 PAGES = 2000
 _VIEWS_A_SESSION = 6

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from bench.accuracy.sites import Site, arguments, as_steps, load_sites
-from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.advisors import baseline, configured, through_engine

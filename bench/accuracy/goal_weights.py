@@ -11,8 +11,8 @@ import numpy as np
 from bench.accuracy.blend_weights import untrained
 from bench.accuracy.seekers import Seeker
 from bench.accuracy.sites import Site, arguments, load_wikispeedia
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.arrays import unnest
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.history.feedback import WordChoice
 from wsdm_adapt.recommend.examples import collect
 from wsdm_adapt.recommend.fitting import fit

@@ -10,8 +10,8 @@ from random import Random
 import numpy as np
 
 from wsdm_adapt import Engine
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.history.feedback import (
     Event,

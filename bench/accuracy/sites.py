@@ -13,11 +13,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from lxml import etree
 
+from wsdm_adapt.archive.archive import Archive, with_content
+from wsdm_adapt.archive.content import build_corpus
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.archive.archive import Archive, with_content
-from wsdm_adapt.engine.archive.content import build_corpus
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.evaluate.split import as_segment
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.ingest.files import InputFile

@@ -16,10 +16,10 @@ from flask import Flask
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model
+from wsdm_adapt.worker.live import LiveEngine
 from wsdm_adapt_demo.app import create_app
 from wsdm_adapt_demo.chunks import CONTENT
 from wsdm_adapt_demo.history import Trail

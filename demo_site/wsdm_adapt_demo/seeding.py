@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wsdm_adapt.archive import training
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import training
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal import schedule as goal_schedule
 from wsdm_adapt.history import Steps

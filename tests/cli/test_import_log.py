@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.sites import make_site, run, stored_trails
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.store import open_store, views
 
 URLS = ["/", "/a", "/b", "/caf%C3%A9"]

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.sites import eventually, import_trails, make_site, run
 from wsdm_adapt import Engine, WSGIMiddleware
+from wsdm_adapt.archive.training import WEIGHTS, is_due
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.archive.training import WEIGHTS, is_due
 from wsdm_adapt.store import open_store, settings
 
 URLS = [f"/p{number}" for number in range(900)]
@@ -87,7 +87,7 @@ def test_training_falls_due_when_history_has_grown_by_a_quarter(config):
 
 def test_a_full_history_falls_due_by_its_new_views(config, monkeypatch):
     monkeypatch.setattr("wsdm_adapt.store.traffic.HISTORY_SESSIONS", 300)
-    monkeypatch.setattr("wsdm_adapt.engine.archive.training._VIEWS_BETWEEN_TRAININGS", 20)
+    monkeypatch.setattr("wsdm_adapt.archive.training._VIEWS_BETWEEN_TRAININGS", 20)
     train(config)
     with open_store(load_config(config)) as db:
         assert not is_due(db, 300)

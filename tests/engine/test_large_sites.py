@@ -7,8 +7,8 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import eventually, make_site, run, write_sitemap
 from wsdm_adapt import Engine
-from wsdm_adapt.engine.archive import source
-from wsdm_adapt.engine.background import archivist
+from wsdm_adapt.archive import source
+from wsdm_adapt.worker import archivist
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
 
@@ -44,7 +44,7 @@ def test_a_lost_cache_is_rebuilt_by_a_child(config, worker):
 
 
 def test_a_page_leaves_at_once_though_the_arrays_take_longer(config, worker, monkeypatch):
-    monkeypatch.setattr("wsdm_adapt.engine.archive.cache.ArchiveCache.claim_turn", lambda *_: False)
+    monkeypatch.setattr("wsdm_adapt.archive.cache.ArchiveCache.claim_turn", lambda *_: False)
     site = worker(config)
     write_sitemap(config.parent / "sitemap.xml", ["/", "/a", "/d"])
     eventually(lambda: offered(site) == ["/d"])

@@ -7,13 +7,13 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.corpora import stored_corpus
 from tests.support.sites import Clock, eventually, make_site
+from wsdm_adapt.archive.content import build_corpus
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.archive.content import build_corpus
-from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.background import lessons
-from wsdm_adapt.engine.background.learning import Learner
 from wsdm_adapt.model import Rules, model_from_urls
 from wsdm_adapt.store import open_store, pages, settings
+from wsdm_adapt.worker import lessons
+from wsdm_adapt.worker.learning import Learner
 
 URLS = ["/", "/a", "/b", *(f"/more/{n}" for n in range(40))]
 

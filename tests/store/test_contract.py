@@ -16,9 +16,9 @@ from tests.support.sites import (
 )
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.background import retention
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import open_store, schema, settings, views
+from wsdm_adapt.worker import retention
 
 pytestmark = pytest.mark.usefixtures("either_store")
 

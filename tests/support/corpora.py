@@ -1,8 +1,8 @@
 """What a site's store knows of its pages."""
 
+from wsdm_adapt.archive.content import build_corpus
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
-from wsdm_adapt.engine.archive.content import build_corpus
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.store import open_store
 
 

@@ -6,8 +6,8 @@
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message, Receive
 
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.middleware.sigterm import SigtermHandler, close_on_sigterm
+from wsdm_adapt.worker.live import LiveEngine
 
 
 class StopWatcher:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
+from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.archive.source import ArchiveSource
+from wsdm_adapt.archive.training import WEIGHTS
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
 from wsdm_adapt.cli.importing import CsvOptions, csv_options, report_unmatched
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.archive.source import ArchiveSource
-from wsdm_adapt.engine.archive.training import WEIGHTS
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError

@@ -7,9 +7,9 @@ from contextlib import nullcontext
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.header import COLUMNS
 from wsdm_adapt.ingest.sessions import as_cell

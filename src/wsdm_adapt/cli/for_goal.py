@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.cli.common import print_table, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.goal.enabled import names_goal
 from wsdm_adapt.engine.goal.state import GOAL_WEIGHTS
 from wsdm_adapt.engine.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
     reading,
@@ -16,7 +17,6 @@ from wsdm_adapt.cli.importing import (
     zone_option,
 )
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.logs import (
     Dropped,

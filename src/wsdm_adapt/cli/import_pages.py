@@ -2,6 +2,7 @@
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
     encoding_option,
@@ -11,7 +12,6 @@ from wsdm_adapt.cli.importing import (
     store_pages,
 )
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.ingest.pages import read_pages
 from wsdm_adapt.ingest.tally import Tally
 

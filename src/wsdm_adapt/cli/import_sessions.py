@@ -2,6 +2,7 @@
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
     CsvOptions,
@@ -11,7 +12,6 @@ from wsdm_adapt.cli.importing import (
     store_sessions,
 )
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.sitemap import load_model
 
 
 @click.command("sessions")

@@ -13,7 +13,6 @@ import click
 
 from wsdm_adapt.cli.common import counted, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.heavy import prepare
 from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
@@ -23,6 +22,7 @@ from wsdm_adapt.store import open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
+from wsdm_adapt.worker.heavy import prepare
 
 
 def _encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:

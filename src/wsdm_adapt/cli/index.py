@@ -5,11 +5,11 @@ from functools import partial
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.importing import page_records, store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, Source, open_source, read_site

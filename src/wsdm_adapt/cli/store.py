@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
+from wsdm_adapt.archive.cache import ArchiveCache
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.cache import ArchiveCache
-from wsdm_adapt.engine.archive.heavy import prepare
-from wsdm_adapt.engine.archive.sitemap import load_model
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, TicketSigner
 from wsdm_adapt.store import Database, cache_folder, erasing, open_store, settings, views
 from wsdm_adapt.store.copying import copy_store, holds_history
+from wsdm_adapt.worker.heavy import prepare
 
 replace_option = click.option(
     "--replace", is_flag=True, help="Discard what the receiving store holds now."

@@ -2,13 +2,13 @@
 
 import click
 
+from wsdm_adapt.archive.archive import with_content
+from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.archive.source import ArchiveSource
+from wsdm_adapt.archive.training import retrain
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json, verdict_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import with_content
-from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.archive.source import ArchiveSource
-from wsdm_adapt.engine.archive.training import retrain
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend.training import FEWEST_SESSIONS, Training

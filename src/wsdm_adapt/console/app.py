@@ -17,10 +17,10 @@ from werkzeug.exceptions import (
 from wsdm_adapt.console import advice, experiments, overview, policy, site_map, why
 from wsdm_adapt.console.access import Access
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import console_access, open_store
+from wsdm_adapt.worker.live import LiveEngine
 
 _STORE_WAIT_SECONDS = 3
 _STATIC = Path(__file__).with_name("static")

@@ -14,12 +14,12 @@ from werkzeug import Request, Response
 from werkzeug.utils import redirect
 
 from wsdm_adapt.console.access import Access
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.policy import describe
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.model import Change, LinkType, Page
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.worker.live import LiveEngine
 
 _UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k")]
 

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Self
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config, ConfigSource, load_config
-from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.background.reader import Reader
 from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.policy import PolicyRunner
+from wsdm_adapt.engine.reader import Reader
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 

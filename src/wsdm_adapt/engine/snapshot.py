@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable

@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from wsdm_adapt.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import cache_folder, counts, open_store, settings, views

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate.advisors import baseline, through_engine
 from wsdm_adapt.evaluate.measures import (

@@ -13,9 +13,9 @@ import werkzeug
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 from werkzeug.test import run_wsgi_app
 
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.headers import Fields, Headers
+from wsdm_adapt.worker.live import LiveEngine
 
 # Handlers put the mount in links and redirects, so it must not be able to name another host.
 _ADDRESS = re.compile(rb"(?P<root>(?:/[^/\\]++)*?/_adapt/(?P<name>[^/]+))(?P<rest>/.*)?")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
@@ -21,6 +20,7 @@ from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.middleware.tickets import Tickets
 from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.worker.live import LiveEngine
 
 _SUSPICIOUS_MISSES = 100
 _HOST_NAMES_KEPT = 100

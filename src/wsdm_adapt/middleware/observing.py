@@ -6,10 +6,10 @@ visitor can withdraw a page.
 
 from urllib.parse import urljoin
 
-from wsdm_adapt.engine.background.echoes import Claims
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.visit import Visit
+from wsdm_adapt.worker.echoes import Claims
 
 _REFUSED = (401, 403, 404, 410)
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -6,7 +6,7 @@ import threading
 from types import FrameType
 from weakref import WeakSet
 
-from wsdm_adapt.engine.live import LiveEngine
+from wsdm_adapt.worker.live import LiveEngine
 
 # These handle signals in C, where Python cannot see it.
 _EMBEDDING_SERVERS = {"uwsgi", "mod_wsgi"}

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.http.cookies import Ticket, TicketSigner, set_cookie
 from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.worker.live import LiveEngine
 
 # Hosts that share a store never quite agree on the time.
 _SKEW_SECONDS = 60

@@ -10,7 +10,6 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wsgi import get_input_stream
 
 from wsdm_adapt.config import ConfigSource
-from wsdm_adapt.engine.native import off_the_hub
 from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
@@ -20,6 +19,7 @@ from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
+from wsdm_adapt.native import run_blocking
 
 Write = Callable[[bytes], object]
 
@@ -98,7 +98,7 @@ def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:
         body = get_input_stream(environ, max_content_length=limit + 1).read()
     except HTTPException:
         return call.answer(None)
-    return off_the_hub(call.answer, body if len(body) <= limit else None)
+    return run_blocking(call.answer, body if len(body) <= limit else None)
 
 
 def _header_name(key: str) -> str:

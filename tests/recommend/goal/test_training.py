@@ -11,7 +11,6 @@ from tests.support.recommenders import segment
 from tests.support.sites import FIRST_START, eventually, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.history.feedback import Grade, Preference, Rating, WordChoice
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.goal.content_fitting import content_questions
@@ -21,6 +20,7 @@ from wsdm_adapt.recommend.goal.training import label, read_visits, train
 from wsdm_adapt.recommend.goal.weights import CONTENT, load_weights
 from wsdm_adapt.recommend.goal.word_fitting import lessons
 from wsdm_adapt.recommend.signals import SignalReader
+from wsdm_adapt.worker.live import LiveEngine
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.native import unpatched
 from wsdm_adapt.store import Database, other_sites, settings
 from wsdm_adapt.store.views import MICROSECONDS
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model

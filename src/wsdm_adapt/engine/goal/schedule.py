@@ -1,6 +1,6 @@
 """When `goal` is trained."""
 
-from wsdm_adapt.engine.archive.archive import Archive
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.store import Database, feedback, settings
 
 _LAST_ATTEMPT = "evidence at goal's last training"

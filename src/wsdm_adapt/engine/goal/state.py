@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.history import History
 from wsdm_adapt.history.feedback import Feedback
 from wsdm_adapt.store import Database, feedback, settings

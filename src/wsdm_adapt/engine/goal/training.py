@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 
 from threadpoolctl import threadpool_limits
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.asl.encoding import decode, encode
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
 from wsdm_adapt.engine.goal.recommenders import page_roles
 from wsdm_adapt.engine.goal.schedule import note_attempt
 from wsdm_adapt.engine.goal.state import GOAL_WEIGHTS

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from wsdm_adapt.asl import Effects, Run
-from wsdm_adapt.engine.native import unpatched
+from wsdm_adapt.native import unpatched
 
 _LONG_CPU_SECONDS = 0.3
 # Busy requests can starve a job, and other workers' news must still arrive in two seconds.

@@ -10,7 +10,6 @@ from werkzeug import Request
 
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.goal.outside_search import PATIENCE_SECONDS
-from wsdm_adapt.engine.live import LiveEngine
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.ingest.fetch import origin_of
@@ -18,6 +17,7 @@ from wsdm_adapt.model import Page
 from wsdm_adapt.model.urls import host_of
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
+from wsdm_adapt.worker.live import LiveEngine
 
 WORDS_SHOWN = 8
 _RESULTS = 5

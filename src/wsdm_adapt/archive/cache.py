@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from wsdm_adapt.archive.archive import Archive, Marks, with_content
+from wsdm_adapt.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.arrays import nest, unnest
-from wsdm_adapt.engine.archive.archive import Archive, Marks, with_content
-from wsdm_adapt.engine.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, traffic
@@ -24,11 +24,10 @@ _UNUSED_AFTER_SECONDS = 600
 @cache
 def _code_version() -> str:
     """Arrays that other code laid out are rebuilt, never interpreted."""
-    package = Path(__file__).parents[2]
     checksum = 0
-    for folder in ("engine/archive", "history", "recommend", "text"):
-        for source in sorted((package / folder).rglob("*.py")):
-            checksum = zlib.crc32(source.read_bytes(), checksum)
+    # The whole package, since a list of the folders that shape the arrays would go out of date.
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        checksum = zlib.crc32(source.read_bytes(), checksum)
     return f"{checksum:08x}"
 
 

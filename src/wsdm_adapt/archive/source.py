@@ -4,10 +4,10 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from wsdm_adapt.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, Marks, with_content
+from wsdm_adapt.archive.cache import ArchiveCache
+from wsdm_adapt.archive.content import build_corpus
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, Marks, with_content
-from wsdm_adapt.engine.archive.cache import ArchiveCache
-from wsdm_adapt.engine.archive.content import build_corpus
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, counts, pages, settings, traffic, views
 from wsdm_adapt.store.traffic import Traffic, TrafficReader

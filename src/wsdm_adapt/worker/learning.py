@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wsdm_adapt.engine.background.allowance import Allowance
-from wsdm_adapt.engine.background.echoes import Claims
-from wsdm_adapt.engine.background.lessons import Lesson, Response
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.languages import understands
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import Sighting
 from wsdm_adapt.text.page import language_tag
+from wsdm_adapt.worker.allowance import Allowance
+from wsdm_adapt.worker.echoes import Claims
+from wsdm_adapt.worker.lessons import Lesson, Response
 
 # The same thread has to read other workers' views in time.
 _MOST_SECONDS_PER_ROUND = 0.25

@@ -15,7 +15,7 @@ def unpatched(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def off_the_hub(job: Callable[..., _T], *arguments: object) -> _T:
+def run_blocking(job: Callable[..., _T], *arguments: object) -> _T:
     """Runs a request's blocking job: under gevent on a real thread, and otherwise right here."""
     if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
         result: _T = sys.modules["gevent"].get_hub().threadpool.apply(job, arguments)

@@ -8,16 +8,16 @@ import importlib
 import time
 from collections.abc import Callable
 
+from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.source import ArchiveSource, is_small
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import heavy
-from wsdm_adapt.engine.archive.archive import Archive, Marks
-from wsdm_adapt.engine.archive.child import Child
-from wsdm_adapt.engine.archive.source import ArchiveSource, is_small
-from wsdm_adapt.engine.background.allowance import Allowance
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database
+from wsdm_adapt.worker import heavy
+from wsdm_adapt.worker.allowance import Allowance
+from wsdm_adapt.worker.child import Child
 
 # The time from one child's start to the next, as a multiple of the time that a build takes.
 _REST = 10

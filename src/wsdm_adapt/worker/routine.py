@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.native import unpatched
 
 # From one round's start to the next. A view is written in one round and read in the next or the
 # one after, inside two seconds. A round can be slow, as it waits for the interpreter at each query.

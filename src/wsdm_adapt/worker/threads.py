@@ -3,10 +3,10 @@
 import atexit
 import os
 
-from wsdm_adapt.engine.background.follower import Follower
-from wsdm_adapt.engine.background.recorder import Recorder
-from wsdm_adapt.engine.background.routine import Routine
 from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.worker.follower import Follower
+from wsdm_adapt.worker.recorder import Recorder
+from wsdm_adapt.worker.routine import Routine
 
 _STOP_WAIT_SECONDS = 5
 

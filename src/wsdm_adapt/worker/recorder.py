@@ -7,13 +7,13 @@ from itertools import groupby
 from operator import attrgetter
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.background.store_link import StoreLink
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, counts, measures, nodes, settings, trials, views
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.views import LiveView
+from wsdm_adapt.worker.store_link import StoreLink
 
 Entry = LiveView | AnonymousStep
 

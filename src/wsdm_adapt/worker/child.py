@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from wsdm_adapt.engine.archive import heavy
-from wsdm_adapt.engine.native import unpatched
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.native import unpatched
+from wsdm_adapt.worker import heavy
 
 # Before its slow imports, it gives way to requests and lets go of what it inherited: the server's
 # listening socket would block a restart.

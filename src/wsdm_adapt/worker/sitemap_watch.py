@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from wsdm_adapt.archive.sitemap import last_served_model, read_stored_copy
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.sitemap import last_served_model, read_stored_copy
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource

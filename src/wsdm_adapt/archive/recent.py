@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from wsdm_adapt.engine.archive.archive import Archive, Marks
+from wsdm_adapt.archive.archive import Archive, Marks
 from wsdm_adapt.history import History, Segment, ViewLog
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.traffic import TrafficReader

@@ -7,11 +7,11 @@ passed over, and one that replaces another is believed only when two responses i
 import zlib
 from typing import NamedTuple
 
-from wsdm_adapt.engine.background.echoes import Claims
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store.pages import NO_CHECKSUM, PageRecord, Sighting
 from wsdm_adapt.text.markup import read_html
 from wsdm_adapt.text.page import PageText
+from wsdm_adapt.worker.echoes import Claims
 
 # Roughly what parsing and storing a page takes.
 _SECONDS_PER_PAGE = 0.0002

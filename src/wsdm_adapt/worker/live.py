@@ -6,9 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wsdm_adapt.config import ConfigSource, load_config
-from wsdm_adapt.engine.background.follower import Follower
-from wsdm_adapt.engine.background.recorder import Recorder
-from wsdm_adapt.engine.background.threads import Threads
 from wsdm_adapt.engine.block.block import NO_BLOCK, Block
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.experiment import Experiment, Group
@@ -24,6 +21,9 @@ from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
 from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
+from wsdm_adapt.worker.follower import Follower
+from wsdm_adapt.worker.recorder import Recorder
+from wsdm_adapt.worker.threads import Threads
 
 _PAGE_BLOCKS_KEPT = 10_000
 

@@ -8,20 +8,20 @@ import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.background.archivist import Archivist
-from wsdm_adapt.engine.background.learning import Learner
-from wsdm_adapt.engine.background.publisher import Progress, Publisher
-from wsdm_adapt.engine.background.recorder import Recorder
-from wsdm_adapt.engine.background.retention import Retention
-from wsdm_adapt.engine.background.sitemap_watch import SitemapWatch
-from wsdm_adapt.engine.background.store_link import StoreLink
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.engine.policy import PolicyRunner
+from wsdm_adapt.engine.publisher import Progress, Publisher
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.store import Database, settings, switch
+from wsdm_adapt.worker.archivist import Archivist
+from wsdm_adapt.worker.learning import Learner
+from wsdm_adapt.worker.recorder import Recorder
+from wsdm_adapt.worker.retention import Retention
+from wsdm_adapt.worker.sitemap_watch import SitemapWatch
+from wsdm_adapt.worker.store_link import StoreLink
 
 # Opening may wait twice, for our lock and for SQLite's, and a host's start waits 2 s at most.
 _START_WAIT_SECONDS = 0.9

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.archive.sitemap import read_stored_copy
+from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive.archive import Archive
-from wsdm_adapt.engine.archive.sitemap import read_stored_copy
-from wsdm_adapt.engine.archive.source import ArchiveSource
-from wsdm_adapt.engine.background.publisher import Progress, Publisher
 from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
+from wsdm_adapt.engine.publisher import Progress, Publisher
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.model import Model

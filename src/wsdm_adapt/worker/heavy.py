@@ -5,11 +5,11 @@ import sys
 import time
 from pathlib import Path
 
+from wsdm_adapt.archive import training
+from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import training
-from wsdm_adapt.engine.archive.archive import Archive, Marks
-from wsdm_adapt.engine.archive.sitemap import load_model
-from wsdm_adapt.engine.archive.source import ArchiveSource
 from wsdm_adapt.engine.goal import schedule as goal_schedule
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError

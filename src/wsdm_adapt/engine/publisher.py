@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from wsdm_adapt.archive import training
+from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.recent import RecentSessions
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.archive import training
-from wsdm_adapt.engine.archive.archive import Archive, Marks
-from wsdm_adapt.engine.archive.recent import RecentSessions
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
