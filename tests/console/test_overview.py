@@ -95,3 +95,12 @@ def test_the_switch_turns_every_worker_off_and_on(make_site, owner_of):
     owner.press("Switch on")
     site.sync()
     assert owner.texts(".standing b") == ["On."] and visitor.get("/").block
+
+
+def test_a_site_whose_pages_are_all_shared_is_told_what_to_change(make_site, owner_of):
+    site = make_site()
+    site.answers["/a"] = Answer(headers={"Cache-Control": "public, max-age=60"})
+    site.browser(*["/a"] * 200)
+    site.sync()
+    (notice,) = owner_of(site).texts(".standing p")
+    assert notice.startswith("On, but held back.") and "[cache] shared = false" in notice

@@ -22,6 +22,7 @@ from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.experiment import Experiment
+from wsdm_adapt.engine.outcome_advice import outcome_advice
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.globs import compile_page_globs
@@ -135,6 +136,10 @@ def _check_parts(findings: Findings, config: Config, url: str | None, most: int)
     is_off = False
     with findings.about("store"):
         is_off = _check_store(findings, config)
+    if not (findings.has_errors or is_off):
+        with findings.about("traffic"), open_store(config, create=False) as db:
+            if advice := outcome_advice(config, db, time.time()):
+                findings.add("warning", advice)
     with findings.about("sitemap"):
         if url:
             with open_source(url, lambda get: load_model_through(config, get)) as site:

@@ -1,4 +1,4 @@
-"""Overview: traffic, what blocks achieved and cost, and why responses got none."""
+"""The console's overview: traffic, what blocks achieved and cost, and why responses got none."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +11,7 @@ from werkzeug import Response
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.engine.outcome_advice import outcome_advice
 from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
 from wsdm_adapt.store import counts, measures, switch
 from wsdm_adapt.store.counts import MEASURE, SECONDS_PER_DAY
@@ -31,7 +32,7 @@ class Chart(NamedTuple):
 
     @property
     def ticks(self) -> list[float]:
-        """The foot, the middle and the top of the scale."""
+        """Return the values at the bottom, middle and top of the axis."""
         half = max(2, *map(max, self.series.values())) / 2
         unit = 10 ** int(math.log10(half))
         middle = math.ceil(half / unit) * unit
@@ -59,7 +60,7 @@ class Period(NamedTuple):
         return [f"{when.day} {when:{rest}}" for when in dates]
 
     def totals(self, tallies: Tallies, names: Iterable[str]) -> Ints:
-        """For each bar, the sum of these tallies."""
+        """Return the sum of the named tallies for each bar."""
         totals = np.zeros(self.bars, np.int64)
         for name in names:
             for day, number in tallies.get(name, {}).items():
@@ -86,6 +87,7 @@ def show(screen: Screen) -> Response:
     labels = period.labels
     values = {
         "is_off": switch.is_off(screen.db),
+        "advice": outcome_advice(screen.engine.config, screen.db, screen.engine.clock()),
         "spans": _SPANS,
         "span": span,
         "days_per_bar": period.days_per_bar,
