@@ -49,39 +49,48 @@ class Drawing(NamedTuple):
 
 
 def draw(model: Model, tree: Tree, columns: list[list[int]], moves: Ints) -> Drawing:
-    """`moves[i, j]` counts the moves from the i-th node to the j-th, column after column."""
-    import networkx
+    """Lay out the columns from left to right, each centred, and route the links between them.
 
+    `moves[i, j]` counts the moves from the i-th node to the j-th, column after column.
+    """
     nodes = [node for column in columns for node in column]
     traffic = dict(zip(product(nodes, nodes), moves.ravel().tolist(), strict=True))
-    graph = networkx.DiGraph()
-    graph.add_nodes_from(nodes)
-    for pair, kind in _links(model, tree, nodes, traffic):
-        graph.add_edge(*pair, kind=kind, moves=traffic[pair])
-    layout = networkx.multipartite_layout(graph, dict(enumerate(columns)))
-    # NetworkX sets columns and rows the same distance apart. Make that 1, then stretch each.
-    points = np.array([layout[node] for node in nodes])
-    points -= points.min(axis=0)
-    unit = points[:, 0].max() / (len(columns) - 1) if len(columns) > 1 else 1
-    points = points / unit * (_COLUMN_STEP, _ROW_STEP) + _MARGIN
-    cards = {node: Card(node, *at) for node, at in zip(nodes, points.round().tolist(), strict=True)}
-    most = max((count for _, _, count in graph.edges(data="moves")), default=0) or 1
+    tallest = max(map(len, columns))
+    cards = {
+        node: Card(
+            node,
+            float(_MARGIN + place * _COLUMN_STEP),
+            _MARGIN + (row + (tallest - len(column)) / 2) * _ROW_STEP,
+        )
+        for place, column in enumerate(columns)
+        for row, node in enumerate(column)
+    }
+    kinds = dict(_links(model, tree, nodes, traffic))
+    most = max((traffic[pair] for pair in kinds), default=0) or 1
     curves = [
         Curve(
             a,
             b,
-            link["kind"],
-            link["moves"],
+            kinds[a, b],
+            traffic[a, b],
             _path(cards[a], cards[b], cards.values()),
-            round(1.5 + (_THICKEST - 1.5) * math.sqrt(link["moves"] / most), 1),
+            round(1.5 + (_THICKEST - 1.5) * math.sqrt(traffic[a, b] / most), 1),
         )
-        for a, b, link in graph.edges(data=True)
+        for a, b in sorted(kinds, key=lambda pair: nodes.index(pair[0]))
     ]
-    width, height = np.add(points.max(axis=0).round(), (CARD_WIDTH + _BOW, CARD_HEIGHT + _MARGIN))
+    width = max(card.x for card in cards.values()) + CARD_WIDTH + _BOW
+    height = max(card.y for card in cards.values()) + CARD_HEIGHT + _MARGIN
     # In this order the Tab key follows each branch to its end.
-    branches = networkx.DiGraph((int(tree.parent[node]), node) for node in nodes)
-    order = networkx.dfs_preorder_nodes(branches, nodes[0])
+    order = _depth_first(tree, nodes, nodes[0])
     return Drawing(width, height, [cards[node] for node in order], curves)
+
+
+def _depth_first(tree: Tree, nodes: list[int], top: int) -> Iterator[int]:
+    """Yield `top`, then each of its branches among `nodes` in turn."""
+    yield top
+    for node in nodes:
+        if tree.parent[node] == top:
+            yield from _depth_first(tree, nodes, node)
 
 
 def _links(
