@@ -3,7 +3,7 @@
 from wsdm_adapt.asl.errors import LoadError, PolicyError, RunError
 from wsdm_adapt.asl.evaluator import Evaluator
 from wsdm_adapt.asl.facts import Effects, Facts
-from wsdm_adapt.asl.interpreter import Interpreter
+from wsdm_adapt.asl.interpreter import Interpreter, evaluator_for
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run
 
@@ -17,4 +17,5 @@ __all__ = [
     "Program",
     "Run",
     "RunError",
+    "evaluator_for",
 ]

@@ -9,6 +9,8 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.facts import MONITOR, Effects, Key, Update
+from wsdm_adapt.asl.natives.sets import STATISTICS
+from wsdm_adapt.asl.operators import ON_SETS
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.run import Run, mentions
 from wsdm_adapt.asl.values import Element, SessionLink, Variables
@@ -42,9 +44,36 @@ class Trigger(NamedTuple):
             self.action(run, variables)
 
 
+def evaluator_for(program: Program) -> Evaluator:
+    """Return the array planner if the policy has anything to plan, or else the plain evaluator.
+
+    The planner is over half of this package, so it is imported only for a policy that needs it.
+    """
+    if not any(map(_may_need_plan, s.walk(program.tree))):
+        return Evaluator(program)
+    from wsdm_adapt.asl.plan import Planner
+
+    return Planner(program)
+
+
+def _may_need_plan(tree: s.Syntax) -> bool:
+    """Return whether the planner could run this one construct differently from the evaluator."""
+    match tree:
+        case s.Binary():
+            return tree.operator in ON_SETS
+        case s.Apply():
+            return tree.function in STATISTICS
+        case s.Name():
+            return tree.name == "Sessions"
+    return isinstance(tree, s.Loop | s.Step)
+
+
 class Interpreter:
     def __init__(
-        self, programs: Sequence[Program], evaluator: type[Evaluator], max_cells: int
+        self,
+        programs: Sequence[Program],
+        evaluator: Callable[[Program], Evaluator],
+        max_cells: int,
     ) -> None:
         self.programs = programs
         self.handlers: dict[str, Handler] = {}

@@ -41,11 +41,11 @@ def binary(run: Run, sign: str, left: Value, right: Value) -> Value:
         return finite(ON_NUMBERS[sign](left, right))
     if sign in ("=", "!="):
         return _equal(run, left, right) == (sign == "=")
-    if isinstance(left, Set) and sign in _ON_SETS:
+    if isinstance(left, Set) and sign in ON_SETS:
         if isinstance(right, Set):
-            return _ON_SETS[sign](run, left, right)
+            return ON_SETS[sign](run, left, right)
         if sign in ("+", "-"):
-            return _ON_SETS[sign](run, left, Set((right,)))
+            return ON_SETS[sign](run, left, Set((right,)))
     hint = "; join strings with text(...)" if sign == "+" and type(left) is str else ""
     first, second = TYPE_NAMES[type_of(left)], TYPE_NAMES[type_of(right)]
     raise RunError(f"`{sign}` does not take {first} and {second}{hint}")
@@ -93,7 +93,7 @@ def _select(run: Run, left: Set, right: Set, *, shared: bool) -> Set:
     return _indexed({key: x for key, x in left.distinct.items() if (key in others) == shared})
 
 
-_ON_SETS = {
+ON_SETS = {
     "+": _union,
     "UNION": _union,
     "-": _difference,

@@ -7,6 +7,7 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.expressions import Code
 from wsdm_adapt.asl.natives.sets import STATISTICS
+from wsdm_adapt.asl.operators import ON_SETS
 from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import Kind
 from wsdm_adapt.asl.plan.kernels.boxing import CohortSet, everyone, kind_of
@@ -20,7 +21,6 @@ _Tree = TypeVar("_Tree", bound=s.Syntax)
 
 # A piece whose variables keep changing kind is left to the evaluator after this many plans.
 _MAX_PLANS = 8
-_SET_SIGNS = ("+", "-", "*", "/", "UNION", "DIFFERENCE", "INTERSECT")
 
 
 class Piece(Generic[_Tree]):
@@ -115,7 +115,7 @@ def is_worth_planning(usage: Usage, tree: s.Syntax) -> bool:
             footprint = usage.footprint(tree)
             return footprint.iterates and not footprint.registers
         case s.Binary():
-            return tree.operator in _SET_SIGNS
+            return tree.operator in ON_SETS
         case s.Apply():
             ends_pipeline = tree.function in ("length", "subset") and usage.footprint(tree).iterates
             return ends_pipeline or tree.function in STATISTICS

@@ -8,9 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from wsdm_adapt.asl import Interpreter, LoadError, Program
+from wsdm_adapt.asl import Interpreter, LoadError, Program, evaluator_for
 from wsdm_adapt.asl.parser import MAX_SOURCE
-from wsdm_adapt.asl.plan import Planner
 from wsdm_adapt.asl.values import Scalar
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import did_you_mean
@@ -58,7 +57,7 @@ class Definition(NamedTuple):
                 hint = did_you_mean(name, declared) or listed
                 cause = f"no policy in use declares {name!r}.{hint}"
                 raise LoadError(f"{config.path}: [policy.params]: {cause}")
-        return Interpreter(programs, Planner, config.policy.max_cells)
+        return Interpreter(programs, evaluator_for, config.policy.max_cells)
 
 
 def stands_for(stored: str, files: str) -> bool:

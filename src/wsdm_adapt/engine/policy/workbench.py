@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 
-from wsdm_adapt.asl import Effects, Facts, Interpreter, LoadError, Program, Run
-from wsdm_adapt.asl.plan import Planner
+from wsdm_adapt.asl import Effects, Facts, Interpreter, LoadError, Program, Run, evaluator_for
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.ledger import Ledger
 from wsdm_adapt.engine.policy.sources import Definition
@@ -59,7 +58,7 @@ class Workbench:
         stored = self.version and Definition.from_json(self.version.definition)
         policies = (stored or Definition.read(self.config)).compile(self.config).programs
         program = Program.snippet(rules, policies)
-        interpreter = Interpreter([program], Planner, self.config.policy.max_cells)
+        interpreter = Interpreter([program], evaluator_for, self.config.policy.max_cells)
         run = self.start(self.facts, seconds)
         interpreter.activate(run)
         effects = interpreter.effects(run)
