@@ -1,12 +1,12 @@
-from wsdm_adapt.http.cookies import TRAIL_LENGTH, Ticket, TicketSigner
+from wsdm_adapt.http.cookies import TRAIL_LENGTH, CookieSigner, SessionCookie
 
 
 def trail_after(tags):
-    signer, ticket = TicketSigner([b"secret"]), Ticket(7, 0, views=0, prefetches=False)
+    signer, cookie = CookieSigner([b"secret"]), SessionCookie(7, 0, views=0, prefetches=False)
     for tag in tags:
-        ticket.add_view(tag, 5)
-        ticket = signer.read([signer.write(ticket)], 0, 10)
-    return ticket.trail({tag: tag for tag in tags})
+        cookie.add_view(tag, 5)
+        cookie = signer.read([signer.write(cookie)], 0, 10)
+    return cookie.trail({tag: tag for tag in tags})
 
 
 def test_a_page_seen_again_moves_to_the_end_and_the_oldest_give_way():

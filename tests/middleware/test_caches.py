@@ -159,3 +159,9 @@ def test_head_states_no_length_that_get_would_contradict(used_site, cache_contro
     assert "/a" in browser.get("/c").links
     used_site.answers["/a"] = Answer(page(), headers)
     assert reply.header("cache-control") == browser.get("/a").header("cache-control")
+
+
+def test_visitors_behind_default_cloudfront_are_no_bots(site):
+    browser = site.browser(headers={"user-agent": "Amazon CloudFront", "x-amz-cf-id": "1"})
+    assert (browser.get("/a").links, browser.cookies) == (EVERYONES, {})
+    assert (site.outcomes(), site.steps()) == ({"masked-agent": 1}, {(None, "/a"): 1})

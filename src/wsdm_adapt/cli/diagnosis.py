@@ -138,7 +138,7 @@ class Examiner:
 
     def _why_not_personal(self, head: ResponseHead) -> str:
         config = self._config
-        if config.cache.shared and head.terms.shared_until > time.time():
+        if config.cache.shared and head.traits.shared_until > time.time():
             return (
                 "The site lets shared caches keep it. If no CDN or caching proxy is in front,"
                 " set [cache] shared = false. If one is, set [cache] fragment = true."

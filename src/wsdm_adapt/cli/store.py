@@ -9,7 +9,7 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, json_option, print_json, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.http.cookies import COOKIE_NAME, TicketSigner
+from wsdm_adapt.http.cookies import COOKIE_NAME, CookieSigner
 from wsdm_adapt.store import Database, cache_folder, erasing, open_store, settings, views
 from wsdm_adapt.store.copying import copy_store, holds_history
 from wsdm_adapt.worker.heavy import prepare
@@ -100,6 +100,6 @@ def erase(session: str, config: Config, as_json: bool) -> None:
 
 def _keys_in_cookie(db: Database, config: Config, cookie: str) -> list[int]:
     secrets = config.sessions.secret or [settings.get(db, settings.SECRET) or ""]
-    signer = TicketSigner([secret.encode() for secret in secrets])
+    signer = CookieSigner([secret.encode() for secret in secrets])
     ticket = signer.read([cookie.removeprefix(f"{COOKIE_NAME}=")], earliest=0, latest=2**63)
     return erasing.sessions_named(db, views.live_name(ticket.session)) if ticket else []

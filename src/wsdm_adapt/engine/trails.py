@@ -7,12 +7,12 @@ neither reloads nor another tab's views. Between them they know every page that 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.http.cookies import Ticket
+from wsdm_adapt.http.cookies import SessionCookie
 
 _SESSIONS_PER_GENERATION = 5_000
 
 
-# A ticket's count of views and its time, which tell it from the session's other tickets.
+# A cookie's count of views and its time, which tell it from the session's other cookies.
 _Stamp = tuple[int, int]
 _Remembered = tuple[_Stamp | None, Sequence[int]]
 _NOTHING: _Remembered = None, []
@@ -24,9 +24,9 @@ class Trails:
         self._newer: dict[int, _Remembered] = {}
         self._older: dict[int, _Remembered] = {}
 
-    def so_far(self, snapshot: Snapshot, ticket: Ticket) -> Sequence[int]:
+    def so_far(self, snapshot: Snapshot, cookie: SessionCookie) -> Sequence[int]:
         """The nodes that the session has viewed, in order and with revisits."""
-        model, session = snapshot.model, ticket.session
+        model, session = snapshot.model, cookie.session
         if (basis := _basis(snapshot)) != self._basis:
             self._newer, self._older, self._basis = {}, {}, basis
         stamp, known = self._newer.get(session) or self._older.get(session) or _NOTHING
@@ -36,21 +36,21 @@ class Trails:
             stored = recent.views_of(row).tolist()
             if stored != known[: len(stored)]:
                 known = _extend(stored, _by_latest_view(known))
-        if stamp == (ticket.views, ticket.time):
-            # This worker wrote the ticket, and so knows all that is on it.
+        if stamp == (cookie.views, cookie.time):
+            # This worker wrote the cookie, and so knows all that is on it.
             return known
-        # A ticket has one node for each page, in the order of their latest views.
-        on_ticket = ticket.trail(model.node_by_tag)
+        # A cookie has one node for each page, in the order of their latest views.
+        in_cookie = cookie.trail(model.node_by_tag)
         if len(model.pages) != model.size:
-            on_ticket = model.nodes_along(filter(None, map(model.page_of, on_ticket)))
-        return _extend(known, on_ticket)
+            in_cookie = model.nodes_along(filter(None, map(model.page_of, in_cookie)))
+        return _extend(known, in_cookie)
 
-    def remember(self, snapshot: Snapshot, ticket: Ticket, views: Sequence[int]) -> None:
-        """`ticket` is the one that goes out with the last of the views."""
+    def remember(self, snapshot: Snapshot, cookie: SessionCookie, views: Sequence[int]) -> None:
+        """`cookie` is the one that goes out with the last of the views."""
         if _basis(snapshot) == self._basis:
             if len(self._newer) >= _SESSIONS_PER_GENERATION:
                 self._newer, self._older = {}, self._newer
-            self._newer[ticket.session] = (ticket.views, ticket.time), views
+            self._newer[cookie.session] = (cookie.views, cookie.time), views
 
 
 def _basis(snapshot: Snapshot) -> tuple[str, int]:

@@ -44,7 +44,10 @@ class Client:
         # The one that the visitor sees.
         self.public_host = self.forwarded_host or self.host
         self.forwarded_proto = fields.get("x-forwarded-proto", "")
-        self.is_bot = is_bot(fields.get("user-agent", ""))
+        agent = fields.get("user-agent", "")
+        # A CDN that sends its own name drops the visitor's other headers too, Sec-GPC among them.
+        self.is_masked = agent == "Amazon CloudFront"
+        self.is_bot = not self.is_masked and is_bot(agent)
         self.is_prefetch = any(_SPECULATIVE.search(fields.get(name, "")) for name in _PURPOSES)
         self.is_fragment = _is_fragment(fields, self.is_prefetch)
         self.came_through_cdn = not _CDN_HEADERS.isdisjoint(fields)

@@ -1,4 +1,4 @@
-"""Our cookie: finding it among the others, and the signed ticket that it holds."""
+"""Our cookie: finding it among the others, and the signed cookie that it holds."""
 
 import binascii
 import hashlib
@@ -52,7 +52,7 @@ def set_cookie(value: str, max_age: int, secure: bool) -> tuple[str, str]:
 
 
 @dataclass(slots=True)
-class Ticket:
+class SessionCookie:
     """All that a worker needs in order to carry on a session that it has never seen."""
 
     session: int
@@ -79,7 +79,7 @@ class Ticket:
         self.views += self.views < _MOST_VIEWS
 
 
-class TicketSigner:
+class CookieSigner:
     """Keyed BLAKE2 is a message authentication code in itself, at a third of HMAC's cost."""
 
     def __init__(self, secrets: Sequence[bytes]) -> None:
@@ -88,13 +88,13 @@ class TicketSigner:
         keys = (hmac.digest(secret, COOKIE_NAME.encode(), "sha256") for secret in reversed(secrets))
         self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
 
-    def write(self, ticket: Ticket) -> str:
-        fields = _FIELDS.pack(ticket.session, ticket.time, ticket.views, ticket.prefetches)
-        payload = binascii.b2a_base64(fields + ticket.tags, newline=False)
+    def write(self, cookie: SessionCookie) -> str:
+        fields = _FIELDS.pack(cookie.session, cookie.time, cookie.views, cookie.prefetches)
+        payload = binascii.b2a_base64(fields + cookie.tags, newline=False)
         return (payload + b"." + _signature(self._keyed[0], payload)).decode()
 
-    def read(self, tokens: Sequence[str], earliest: float, latest: float) -> Ticket | None:
-        """The first ticket that we signed and whose time lies in the range."""
+    def read(self, tokens: Sequence[str], earliest: float, latest: float) -> SessionCookie | None:
+        """The first cookie that we signed and whose time lies in the range."""
         for token in tokens[:_MAX_TOKENS]:
             payload, _, signature = token.encode("utf-8", "replace").partition(b".")
             for keyed in self._keyed:
@@ -102,7 +102,9 @@ class TicketSigner:
                     packed = binascii.a2b_base64(payload)
                     session, time, views, prefetches = _FIELDS.unpack_from(packed)
                     if earliest <= time <= latest:
-                        return Ticket(session, time, views, prefetches, packed[_FIELDS.size :])
+                        return SessionCookie(
+                            session, time, views, prefetches, packed[_FIELDS.size :]
+                        )
         return None
 
 

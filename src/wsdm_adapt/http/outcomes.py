@@ -33,6 +33,7 @@ class Served(StrEnum):
     # Why the block is the page-level one.
     FIRST_VIEW = "first-view"
     BOT = "bot"
+    MASKED_AGENT = "masked-agent"
     SHARED_CACHE = "shared-cache"
     CDN = "cdn"
     DECLINED = "declined"
@@ -45,6 +46,7 @@ SERVED: dict[str, str] = {
     Served.PREFETCH: "On a page fetched ahead of a click",
     Served.FIRST_VIEW: "The page's block, on a first view",
     Served.BOT: "The page's block, for a crawler",
+    Served.MASKED_AGENT: "The page's block, as a CDN hides the visitor's request headers",
     Served.SHARED_CACHE: "The page's block, as a cache may share it",
     Served.CDN: "The page's block, through a CDN",
     Served.DECLINED: "The page's block, as the visitor is not followed",

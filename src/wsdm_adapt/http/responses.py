@@ -14,8 +14,8 @@ MAX_PAGE_BYTES = 8 * 2**20
 
 _SIGNATURES = {"content-digest", "repr-digest", "digest", "content-md5", "signature"}
 _SENT_BY_PROXY = {"x-accel-redirect", "x-sendfile", "x-lighttpd-send-file"}
-# With the CDNs' own, every header that `Terms` is shown.
-_TERM_HEADERS = {
+# With the CDNs' own, every header that `ResponseTraits` is shown.
+_TRAIT_HEADERS = {
     *("content-type", "content-encoding", "content-disposition", "cache-control", "expires"),
     *("vary", "wsdm-adapt", "x-robots-tag", "referrer-policy", *_SIGNATURES, *_SENT_BY_PROXY),
 }
@@ -29,7 +29,7 @@ def forbids_indexing(robots: str) -> bool:
     return _NOINDEX.search(robots) is not None
 
 
-class Terms:
+class ResponseTraits:
     """What the host allows. A site has few sets of these headers, so each is read only once."""
 
     def __init__(self, fields: Fields) -> None:
@@ -70,13 +70,13 @@ def _refusal(media_type: str, charset: str, fields: Fields) -> Skip | None:
 
 
 @lru_cache(maxsize=256)
-def _term_names(*names: str) -> tuple[str, ...]:
-    return tuple(n for n in names if n in _TERM_HEADERS or n.endswith(caching.EDGE_HEADERS))
+def _trait_names(*names: str) -> tuple[str, ...]:
+    return tuple(n for n in names if n in _TRAIT_HEADERS or n.endswith(caching.EDGE_HEADERS))
 
 
 @lru_cache(maxsize=256)
-def _terms(names: tuple[str, ...], *values: str) -> Terms:
-    return Terms(dict(zip(names, values, strict=True)))
+def _traits(names: tuple[str, ...], *values: str) -> ResponseTraits:
+    return ResponseTraits(dict(zip(names, values, strict=True)))
 
 
 class ResponseHead:
@@ -84,21 +84,21 @@ class ResponseHead:
         self.status = status
         self.headers = headers
         self.fields = fields = join_fields(headers)
-        names = _term_names(*fields)
-        self.terms = _terms(names, *map(fields.get, names))
+        names = _trait_names(*fields)
+        self.traits = _traits(names, *map(fields.get, names))
         # Known once `refusal` has found none.
         self.coding: Coding | None = None
         self.length: int | None = None
 
     def refusal(self) -> Skip | None:
         """Why the body must be left alone, if it must."""
-        terms = self.terms
+        traits = self.traits
         if self.status != 200:
             return Skip.STATUS
-        if terms.refusal:
-            return terms.refusal
-        if terms.coding_name:
-            self.coding = find_coding(terms.coding_name)
+        if traits.refusal:
+            return traits.refusal
+        if traits.coding_name:
+            self.coding = find_coding(traits.coding_name)
             if self.coding is None:
                 return Skip.CODING
         if (length := self.fields.get("content-length")) is not None:
@@ -107,15 +107,15 @@ class ResponseHead:
             self.length = int(length)
             if self.length > MAX_PAGE_BYTES:
                 return Skip.TOO_LARGE
-        return Skip.OPTED_OUT if terms.opts_out else None
+        return Skip.OPTED_OUT if traits.opts_out else None
 
     def made_private(self) -> Headers:
         """The headers for one visitor's eyes."""
-        return without(self.headers, self.terms.unfit_for_private) + self.terms.private_lines
+        return without(self.headers, self.traits.unfit_for_private) + self.traits.private_lines
 
     def with_block(self, length: int, *, is_private: bool) -> Headers:
         """The headers for a body that has gained a block. Its ETag no longer names exact bytes."""
-        dropped = self.terms.unfit_for_private if is_private else ()
+        dropped = self.traits.unfit_for_private if is_private else ()
         headers = []
         for name, value in self.headers:
             key = name.lower()
@@ -124,4 +124,4 @@ class ResponseHead:
             elif not (key in dropped or key == "accept-ranges"):
                 is_strong_tag = key == "etag" and not value.startswith("W/")
                 headers.append((name, f"W/{value}" if is_strong_tag else value))
-        return headers + self.terms.private_lines if is_private else headers
+        return headers + self.traits.private_lines if is_private else headers

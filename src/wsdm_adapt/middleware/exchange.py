@@ -22,7 +22,7 @@ from wsdm_adapt.middleware.fragments.pages import answer_page, rules_header, sta
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.observing import observe_listing, observe_page, observe_status
 from wsdm_adapt.middleware.request import Request
-from wsdm_adapt.middleware.visit import Answer, Visit
+from wsdm_adapt.middleware.visit import Decision, Visit
 from wsdm_adapt.model import Page
 
 # A GET would contradict these.
@@ -43,7 +43,7 @@ class Exchange:
         self._request = request
         self._visit: Visit | None = None
         self._body: PageBody | None = None
-        self._answer: Answer | None = None
+        self._answer: Decision | None = None
         self._has_left = self._host_renders_links = False
         # The personal block, if the host took its links before the response was known.
         self._preview: Block | None = None
@@ -147,7 +147,7 @@ class Exchange:
 
     def _is_opted_out(self) -> bool:
         gateway = self._gateway
-        return self._head.terms.opts_out or (
+        return self._head.traits.opts_out or (
             gateway.has_private_pages
             and gateway.is_private(self._request.path, self._request.fields())
         )
@@ -158,7 +158,7 @@ class Exchange:
         if self._request.method != "GET":
             return
         if head.status == 200:
-            is_hidden = head.terms.noindex or self._is_opted_out()
+            is_hidden = head.traits.noindex or self._is_opted_out()
             if is_hidden or self._page.node in self._snapshot.withdrawn:
                 observe_listing(self.visit(), is_hidden)
         elif head.status != 304:
@@ -171,8 +171,8 @@ class Exchange:
         """The answer to HEAD."""
         gateway, head = self._gateway, self._head
         gateway.engine.count(Skip.METHOD)
-        is_personal = self.visit().obstacle(head.terms) is None
-        is_private = self._preview or (is_personal and not stays_cacheable(gateway, head.terms))
+        is_personal = self.visit().obstacle(head.traits) is None
+        is_private = self._preview or (is_personal and not stays_cacheable(gateway, head.traits))
         headers = head.made_private() if is_private else head.headers
         self.headers = without(headers, _UNKNOWN_TO_HEAD)
         self._has_left = True
@@ -208,7 +208,7 @@ class Exchange:
         self._answer = answer
         outcome: Served | Skip = answer.outcome()
         gains_block = bool(answer.block.html or answer.controls) and not self._host_renders_links
-        if fitting.is_left_with_no_links(visit, answer.block, self._head.terms, body.findings):
+        if fitting.is_left_with_no_links(visit, answer.block, self._head.traits, body.findings):
             outcome, gains_block = Skip.OTHER_LANGUAGE, False
         sent = body.release(self._block_html if gains_block else None)
         self.headers = self._headers_for(answer, len(sent) if gains_block else None)
@@ -216,7 +216,7 @@ class Exchange:
         gateway.engine.count(outcome)
         return sent
 
-    def _headers_for(self, answer: Answer, length_with_block: int | None) -> Headers | None:
+    def _headers_for(self, answer: Decision, length_with_block: int | None) -> Headers | None:
         if length_with_block is not None:
             headers = self._head.with_block(length_with_block, is_private=answer.is_private)
             if self._gateway.prefetches:
@@ -229,25 +229,25 @@ class Exchange:
             headers.append(answer.cookie)
         return headers
 
-    def _decide(self, visit: Visit, findings: Findings) -> Answer:
+    def _decide(self, visit: Visit, findings: Findings) -> Decision:
         """Records the view, or leaves it to our script where the page can be given that."""
-        terms = self._head.terms
+        traits = self._head.traits
         if self._gateway.has_script and not (
             findings.refusal
             or self._host_renders_links
             # The script's request would not know which language the page came in.
-            or fitting.is_in_other_language(visit, terms, findings)
+            or fitting.is_in_other_language(visit, traits, findings)
             or self._snapshot.corpus.editions.titles_of(self._page.node)
         ):
             return answer_page(visit, self._head)
-        return visit.answer(terms)
+        return visit.answer(traits)
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""
         if self._answer is None or self._host_renders_links:
             return b""
         try:
-            return fitting.block_html(self.visit(), self._answer, self._head.terms, findings)
+            return fitting.block_html(self.visit(), self._answer, self._head.traits, findings)
         except Exception as error:
             self._gateway.report_failure(error)
             return b""

@@ -1,46 +1,50 @@
 """Fits a block to what only the response tells: the language that it came in, and its <base>."""
 
 from wsdm_adapt.engine.block.block import Block
-from wsdm_adapt.http.responses import Terms
+from wsdm_adapt.http.responses import ResponseTraits
 from wsdm_adapt.http.scanner import Findings
-from wsdm_adapt.middleware.visit import Answer, Visit
+from wsdm_adapt.middleware.visit import Decision, Visit
 from wsdm_adapt.text.page import language_tag
 
 
-def block_html(visit: Visit, answer: Answer, terms: Terms, findings: Findings) -> bytes:
+def block_html(visit: Visit, answer: Decision, traits: ResponseTraits, findings: Findings) -> bytes:
     block, origin = answer.block, ""
-    if terms.varies_by_language or visit.snapshot.corpus.editions.count:
-        block = _in_its_language(visit, block, terms, findings)
+    if traits.varies_by_language or visit.snapshot.corpus.editions.count:
+        block = _in_its_language(visit, block, traits, findings)
     if findings.has_base:
-        origin, language = visit.page.origin, _language(visit, terms, findings)
+        origin, language = visit.page.origin, _language(visit, traits, findings)
         block = visit.gateway.engine.blocks.with_origin(block, origin, language)
     return answer.html(block, origin)
 
 
-def is_left_with_no_links(visit: Visit, block: Block, terms: Terms, findings: Findings) -> bool:
+def is_left_with_no_links(
+    visit: Visit, block: Block, traits: ResponseTraits, findings: Findings
+) -> bool:
     """Whether the block has links, but none to a page that is known in this language."""
-    if (terms.varies_by_language or visit.snapshot.corpus.editions.count) and block.html:
-        return not _in_its_language(visit, block, terms, findings).html
+    if (traits.varies_by_language or visit.snapshot.corpus.editions.count) and block.html:
+        return not _in_its_language(visit, block, traits, findings).html
     return False
 
 
-def is_in_other_language(visit: Visit, terms: Terms, findings: Findings) -> bool:
+def is_in_other_language(visit: Visit, traits: ResponseTraits, findings: Findings) -> bool:
     """Whether the URL has answered in the visitor's language, and not in the one we know."""
-    if not (terms.varies_by_language and findings.language):
+    if not (traits.varies_by_language and findings.language):
         return False
     known = visit.snapshot.model.languages[visit.page.node].partition("-")[0].lower()
     return known not in ("", findings.language.partition("-")[0])
 
 
-def _in_its_language(visit: Visit, block: Block, terms: Terms, findings: Findings) -> Block:
-    if visit.snapshot.corpus.editions.count or is_in_other_language(visit, terms, findings):
-        language = _language(visit, terms, findings)
+def _in_its_language(
+    visit: Visit, block: Block, traits: ResponseTraits, findings: Findings
+) -> Block:
+    if visit.snapshot.corpus.editions.count or is_in_other_language(visit, traits, findings):
+        language = _language(visit, traits, findings)
         if language and block.html:
             return visit.gateway.engine.blocks.in_language(visit.snapshot, block, language)
     return block
 
 
-def _language(visit: Visit, terms: Terms, findings: Findings) -> str:
+def _language(visit: Visit, traits: ResponseTraits, findings: Findings) -> str:
     known = visit.snapshot.model.languages[visit.page.node]
-    is_settled = known and not is_in_other_language(visit, terms, findings)
+    is_settled = known and not is_in_other_language(visit, traits, findings)
     return known if is_settled else language_tag(findings.language)

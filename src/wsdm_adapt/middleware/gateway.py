@@ -8,7 +8,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.clients import Client
-from wsdm_adapt.http.cookies import Ticket, parse_cookies
+from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.places import Place
@@ -17,7 +17,7 @@ from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
-from wsdm_adapt.middleware.tickets import Tickets
+from wsdm_adapt.middleware.session_cookies import SessionCookies
 from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
@@ -45,7 +45,7 @@ class Gateway:
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()
-        self.tickets = Tickets(self.engine)
+        self.cookies = SessionCookies(self.engine)
         self.endpoints = {"console": console_endpoint(self.engine)}
         if token := self.config.metrics.token:
             self.endpoints["metrics"] = metrics_endpoint(self.engine, token)
@@ -88,20 +88,20 @@ class Gateway:
         is_private = self._is_private
         return bool(is_private and is_private(path.decode(errors="replace"), fields))
 
-    def session_of(self, fields: Fields, tokens: Sequence[str]) -> Ticket | None:
+    def session_of(self, fields: Fields, tokens: Sequence[str]) -> SessionCookie | None:
         """For a request that is no page view, and so can belong to a session but not begin one."""
         client = Client(fields)
-        if client.is_bot or not self.may_follow(client, lambda: fields):
+        if client.is_bot or client.is_masked or not self.may_follow(client, lambda: fields):
             return None
-        ticket = self.tickets.read(tokens, self.engine.clock()) if self.tickets.is_ready() else None
-        return ticket if ticket and ticket.views else None
+        cookie = self.cookies.read(tokens, self.engine.clock()) if self.cookies.is_ready() else None
+        return cookie if cookie and cookie.views else None
 
-    def confirm(self, snapshot: Snapshot, ticket: Ticket) -> Page | None:
+    def confirm(self, snapshot: Snapshot, cookie: SessionCookie) -> Page | None:
         """Stores a session's first view, now that its cookie has come back, and gives its page."""
-        if ticket.views != 1 or not (trail := ticket.trail(snapshot.model.node_by_tag)):
+        if cookie.views != 1 or not (trail := cookie.trail(snapshot.model.node_by_tag)):
             return None
         if page := snapshot.model.page_of(trail[0]):
-            self.engine.record_first(snapshot, page, ticket.session, ticket.time / MICROSECONDS)
+            self.engine.record_first(snapshot, page, cookie.session, cookie.time / MICROSECONDS)
         return page
 
     def note_match(self, model: Model, page: Page | None, host: str, path: bytes) -> None:

@@ -19,7 +19,7 @@ def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_li
     """A whole page, which with `has_own_links` shows this visitor's links and teaches nothing."""
     engine, client, page = visit.gateway.engine, visit.client, visit.page
     visit.gateway.note_served(client.host)
-    is_hidden = body.findings.noindex or head.terms.noindex
+    is_hidden = body.findings.noindex or head.traits.noindex
     if is_hidden or engine.may_be_withdrawn(visit.snapshot, page):
         observe_listing(visit, is_hidden)
     if is_hidden or has_own_links:
@@ -27,7 +27,7 @@ def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_li
     text, language, learner = body.text(), body.findings.language, engine.learner
     if text and learner.wants(page, text, language) and _is_what_strangers_see(visit):
         claims = Claims(client.host, client.forwarded_host, visit.request.referer())
-        learner.offer(page, text, head.terms.charset, language, claims)
+        learner.offer(page, text, head.traits.charset, language, claims)
 
 
 def observe_status(visit: Visit, head: ResponseHead) -> None:

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, quote
 
 from wsdm_adapt.engine.goal.remarks import MAX_SEARCH_PAGE_BYTES, MAX_SEARCHES, SearchView
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.http.cookies import Ticket
+from wsdm_adapt.http.cookies import SessionCookie
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.gateway import Gateway
@@ -25,7 +25,7 @@ class SearchTap:
     """Takes an adapter's calls as an `Exchange` does, but never holds or changes anything."""
 
     headers: Headers | None = None
-    _ticket: Ticket | None = None
+    _cookie: SessionCookie | None = None
 
     def __init__(self, gateway: Gateway, snapshot: Snapshot, request: Request) -> None:
         self._gateway = gateway
@@ -37,31 +37,31 @@ class SearchTap:
         self.step_aside()
         try:
             self._head = ResponseHead(status, headers)
-            self._ticket = self._searcher()
+            self._cookie = self._searcher()
         except Exception as error:
             self._gateway.report_failure(error)
-        return self._ticket is not None
+        return self._cookie is not None
 
     def feed(self, chunk: bytes, last: bool) -> bytes:
-        if self._ticket and len(self._body) + len(chunk) <= MAX_SEARCH_PAGE_BYTES:
+        if self._cookie and len(self._body) + len(chunk) <= MAX_SEARCH_PAGE_BYTES:
             self._body += chunk
             if not (last or len(self._body) == self._head.length):
                 return chunk
             try:
-                self._hand_over(self._ticket)
+                self._hand_over(self._cookie)
             except Exception as error:
                 self._gateway.report_failure(error)
         self.step_aside()
         return chunk
 
     def step_aside(self) -> bytes:
-        self._ticket, self._body = None, bytearray()
+        self._cookie, self._body = None, bytearray()
         return b""
 
     def close(self) -> None:
         self.step_aside()
 
-    def _searcher(self) -> Ticket | None:
+    def _searcher(self) -> SessionCookie | None:
         request, head = self._request, self._head
         if request.method != "GET" or not request.tokens or head.refusal():
             return None
@@ -72,13 +72,13 @@ class SearchTap:
             return None
         return self._gateway.session_of(fields, request.tokens)
 
-    def _hand_over(self, ticket: Ticket) -> None:
+    def _hand_over(self, cookie: SessionCookie) -> None:
         gateway, request, engine = self._gateway, self._request, self._gateway.engine
-        if engine.remarks.admit(self._snapshot, ticket.session, MAX_SEARCHES):
-            gateway.confirm(self._snapshot, ticket)
+        if engine.remarks.admit(self._snapshot, cookie.session, MAX_SEARCHES):
+            gateway.confirm(self._snapshot, cookie)
             url = f"http://{request.client().host}{quote(request.path)}"
             typed, now = typed_query(gateway, request.path, request.query), engine.clock()
             page = url, self._head.headers, bytes(self._body)
             engine.remarks.add_search(
-                SearchView(ticket.session, int(now * MICROSECONDS), typed, *page)
+                SearchView(cookie.session, int(now * MICROSECONDS), typed, *page)
             )

@@ -32,7 +32,7 @@ def html_of(answer: Fetched) -> bytes:
         raise AdaptError(f"status {answer.status}")
     if answer.headers.get_content_type() not in ("text/html", "application/xhtml+xml"):
         raise AdaptError("not HTML")
-    if ResponseHead(answer.status, answer.headers.items()).terms.opts_out:
+    if ResponseHead(answer.status, answer.headers.items()).traits.opts_out:
         raise AdaptError("turned off by the WSDM-Adapt header")
     coding = find_coding(answer.headers.get("Content-Encoding", "").strip().lower())
     if coding is None:

@@ -32,7 +32,7 @@ from wsdm_adapt.history.feedback import (
     Remark,
     WordChoice,
 )
-from wsdm_adapt.http.cookies import Ticket
+from wsdm_adapt.http.cookies import SessionCookie
 from wsdm_adapt.http.headers import join_fields
 from wsdm_adapt.http.requests import is_from_own_page
 from wsdm_adapt.middleware.controls import suggestions
@@ -117,7 +117,7 @@ class _Call:
     # Who is asking, and about what
 
     @cached_property
-    def _ticket(self) -> Ticket:
+    def _ticket(self) -> SessionCookie:
         ticket = self._gateway.session_of(self._fields, self._request.environ[TOKENS])
         if ticket is None or self._engine.is_off:
             raise Forbidden("Your visit has ended, or is not being followed. Nothing was kept.")

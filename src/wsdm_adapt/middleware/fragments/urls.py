@@ -60,7 +60,7 @@ def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse
         engine.count(refusal)
         return _sized(_PRIVATE.headers, b"")
     visit = Visit(gateway, snapshot, page, request)
-    answer = visit.answer(_PRIVATE.terms)
+    answer = visit.answer(_PRIVATE.traits)
     headers = [*_PRIVATE.headers, answer.cookie] if answer.cookie else _PRIVATE.headers
     response = _sized(headers, answer.html(answer.block, ""))
     engine.count(answer.outcome())
