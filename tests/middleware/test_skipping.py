@@ -170,7 +170,7 @@ def test_with_nothing_to_recommend_the_session_is_still_followed(open_site):
     [
         "wsdm_adapt.middleware.adaptation.Adaptation.match",
         "wsdm_adapt.http.responses.ResponseHead.refusal",
-        "wsdm_adapt.http.cookies.TicketSigner.write",
+        "wsdm_adapt.http.cookies.CookieSigner.write",
         "wsdm_adapt.http.splicing.Splitter.feed",
         "wsdm_adapt.engine.block.maker.BlockMaker.render",
         "wsdm_adapt.http.responses.ResponseHead.with_block",
