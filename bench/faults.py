@@ -24,6 +24,7 @@ from pathlib import Path
 from bench.synthetic import site_urls
 from tests.support.servers import PATIENCE_SECONDS, Server, gunicorn
 from tests.support.sites import eventually, make_site, stored_trails
+from tests.support.sites import run as run_command
 
 VISITORS = 8
 WORKERS = 3
@@ -199,6 +200,8 @@ def deleted_store(site: Site) -> Iterator[None]:
     for suffix in ("-shm", "-wal", ""):
         Path(f"{site.store}{suffix}").unlink()
     yield
+    eventually(site.notices, PATIENCE_SECONDS)
+    run_command("store", "create", "-c", site.config)
 
 
 FAULTS: dict[str, Fault] = {

@@ -157,6 +157,7 @@ def test_cookies_stay_valid_when_the_store_is_deleted(tmp_path, worker):
     visitor.browse("/a", "/b")
     site.engine.sync()
     (tmp_path / "adapt.db").unlink()
+    run("store", "create", "-c", config)
     site.engine.sync()
     visitor.app = later = worker(config)
     assert visitor.click("/c").links == ["/a", "/b"]
@@ -172,7 +173,7 @@ def test_a_deleted_store_is_told_of_by_a_thread_that_never_had_it_open(
     Browser(site).browse("/a", "/b")
     (tmp_path / "adapt.db").unlink()
     site.engine.sync()
-    assert ["was deleted" in message for message in warnings(caplog)] == [True]
+    assert ["is missing" in message for message in warnings(caplog)] == [True]
 
 
 def test_a_full_queue_drops_views_and_counts_them(tmp_path, worker, monkeypatch):

@@ -51,7 +51,7 @@ def test_views_wait_for_a_store_that_cannot_be_written(tmp_path, fault):
 
 @pytest.mark.parametrize(
     ("fault", "cause", "files_kept"),
-    [(faults.corrupt_store, "is damaged", 1), (faults.deleted_store, "was deleted", 0)],
+    [(faults.corrupt_store, "is damaged", 1), (faults.deleted_store, "is missing", 0)],
 )
 def test_a_lost_store_is_replaced(tmp_path, fault, cause, files_kept):
     outcome = run(fault, tmp_path)

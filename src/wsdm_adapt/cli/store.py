@@ -1,5 +1,6 @@
 """`wsdm-adapt store`: backing up, restoring, moving and erasing."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -12,6 +13,8 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.cookies import COOKIE_NAME, CookieSigner
 from wsdm_adapt.store import Database, cache_folder, erasing, open_store, settings, views
 from wsdm_adapt.store.copying import copy_store, holds_history
+from wsdm_adapt.store.files import MissingStoreError
+from wsdm_adapt.store.opening import connect
 from wsdm_adapt.worker.heavy import prepare
 
 replace_option = click.option(
@@ -22,6 +25,17 @@ replace_option = click.option(
 @click.group()
 def command() -> None:
     """Back up, restore or move the store, or erase a session from it."""
+
+
+@command.command()
+@config_option
+def create(config: Config) -> None:
+    """Begin an empty store in place of one that was deleted."""
+    with suppress(MissingStoreError), open_store(config, create=False) as db:
+        if db.exists:
+            raise AdaptError(f"{db.name} exists already.")
+    with connect(config) as db:
+        click.echo(f"Created {db.name}. Running workers find it by themselves.")
 
 
 @command.command()
@@ -62,7 +76,7 @@ def _copy(origin: Config, destination: Config, replace: bool, as_json: bool) -> 
     with open_store(origin, create=False) as source:
         if not source.exists:
             raise AdaptError(f"{source.name}: there is no store here yet.")
-        with open_store(destination) as target:
+        with connect(destination) as target:
             if settings.get(source, settings.STORE_ID) == settings.get(target, settings.STORE_ID):
                 raise AdaptError(f"{target.name} and {source.name} are the same store.")
             if holds_history(target) and not replace:

@@ -45,8 +45,6 @@ class Database(ABC):
         self.name = name
         # False for the empty stand-in of a file that is missing and was not to be made.
         self.exists = True
-        # Whether opening the store created it.
-        self.is_new = False
         self._is_writing = self._is_reading = False
 
     def __enter__(self) -> Self:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from wsdm_adapt.errors import StoreError
@@ -26,6 +27,15 @@ class DamagedStoreError(StoreError):
         super().__init__(f"{file.path}: the store is damaged ({cause}).")
         self.file = file
 
+    def replace_store(self) -> Path | None:
+        """Set the file aside and begin a new store. Return None if another process has."""
+        if self.file.was_replaced():
+            return None
+        with self.file.locked():
+            if kept := self.file.set_aside():
+                SqliteDatabase(self.file, create=True).close()
+        return kept
+
 
 class ReplacedStoreError(StoreError):
     """The file changed under this connection. A new connection will do."""
@@ -41,9 +51,9 @@ class SqliteDatabase(Database):
         super().__init__(str(file.path))
         self.file = file
         try:
-            if file.identity is None and create:
+            if create and not file.is_present():
                 with file.locked():
-                    self.is_new = file.create_if_missing()
+                    file.create_if_missing()
                     self._connect()
             else:
                 self._connect()
@@ -123,9 +133,11 @@ class SqliteDatabase(Database):
     def close(self) -> None:
         # The last connection to close runs a checkpoint, which belongs under the lock.
         # If another process holds that, this connection is not the last.
-        if self.exists:
-            with suppress(StoreError), self.file.locked(wait=False):
-                self._connection.close()
+        # Of a file that was moved, SQLite leaves the WAL alone and runs no checkpoint.
+        with suppress(StoreError):
+            if self.exists and not self.is_gone():
+                with self.file.locked(wait=False):
+                    self._connection.close()
         self._connection.close()
 
     def leave_to_parent(self) -> None:
@@ -168,7 +180,12 @@ class SqliteDatabase(Database):
         if not self.exists:
             yield
             return
+        # The first look keeps lock files out of an empty mount.
+        self._require_same_file()
         with self.file.locked():
-            if self.file.was_replaced():
-                raise ReplacedStoreError(f"{self.name}: the store was deleted or replaced.")
+            self._require_same_file()
             yield
+
+    def _require_same_file(self) -> None:
+        if self.is_gone():
+            raise ReplacedStoreError(f"{self.name}: the store was deleted or replaced.")

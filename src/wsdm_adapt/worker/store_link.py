@@ -1,5 +1,6 @@
 """A background thread's connection to a store that may come and go."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,18 +10,22 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import Notices, log
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, cache_folder, open_store
+from wsdm_adapt.store.files import MissingStoreError
+from wsdm_adapt.store.opening import remember_store
 from wsdm_adapt.store.sqlite import DamagedStoreError, ReplacedStoreError
 
 _LONGEST_BACKOFF_SECONDS = 3
 _WAIT_SECONDS = 4
+# A store that returns as a copy looks damaged until the copy ends.
+_COPYING_SECONDS = 10
 _TOPIC = "the store"
 
-# For the whole process, since the thread that finds a store deleted may never have had it open.
-_stores_seen: set[str] = set()
+# For the whole process, since the thread that finds a store missing may never have had it open.
+_stores_opened: set[tuple[Path, str]] = set()
 
 
 class StoreLink:
-    """Opened when needed, and again after any failure."""
+    """Opens the store when it is needed, and again after any failure."""
 
     def __init__(self, config: Config, notices: Notices) -> None:
         self._config = config
@@ -28,11 +33,12 @@ class StoreLink:
         self._db: Database | None = None
         self._backoff = 0.0
         self._retry_at = 0.0
+        self._was_missing = False
 
     def attempt(
         self, job: Callable[[Database], None], hurry: bool, wait_seconds: float = _WAIT_SECONDS
     ) -> bool:
-        """Whether the job was done. A failure is reported, and puts off tries without `hurry`."""
+        """Return whether the job was done. After a failure, only `hurry` skips the backoff."""
         if not hurry and time.monotonic() < self._retry_at:
             return False
         try:
@@ -45,7 +51,7 @@ class StoreLink:
             self._retry_at = time.monotonic() + self._backoff
             self._report(error)
             return False
-        self._backoff = 0
+        self._backoff, self._was_missing = 0, False
         self._notices.solved(_TOPIC, self)
         return True
 
@@ -63,19 +69,34 @@ class StoreLink:
         if self._db and self._db.is_gone():
             self.close()
         if self._db is None:
-            self._db = open_store(self._config, wait_seconds=wait_seconds)
-            if self._db.is_new and self._db.name in _stores_seen:
-                log.warning("%s: the store was deleted, and a new one begins.", self._db.name)
-            _stores_seen.add(self._db.name)
+            address = self._config.path, self._config.store.url
+            if address in _stores_opened:
+                # The note may have gone with the store, or its folder may be read-only.
+                remember_store(self._config)
+            self._db = open_store(
+                self._config, wait_seconds=wait_seconds, must_exist=address in _stores_opened
+            )
+            _stores_opened.add(address)
         return self._db
 
     def _report(self, error: StoreError) -> None:
         if isinstance(error, ReplacedStoreError):
-            return  # Whoever makes the new file tells the owner.
+            return  # The next attempt finds out whether there is another file.
+        self._was_missing |= isinstance(error, MissingStoreError)
         if isinstance(error, DamagedStoreError):
             with suppress(StoreError):
-                if kept := error.file.set_aside():
+                if self._was_missing and error.file.seconds_unchanged() < _COPYING_SECONDS:
+                    return
+                if kept := error.replace_store():
                     log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
                 return
-        news = f"{error} Pages are still served, and recording resumes by itself."
-        self._notices.problem(_TOPIC, news, self, shared=Path(f"{cache_folder(self._config)}.told"))
+        news = f"{error} Pages are still served, and views are queued until it can be used."
+        self._notices.problem(_TOPIC, news, self, shared=self._told_marker())
+
+    def _told_marker(self) -> Path | None:
+        """Return the file by which workers agree on who warns. None is put in an empty mount."""
+        marker = Path(f"{cache_folder(self._config)}.told")
+        if not self._was_missing:
+            return marker
+        beside_config = self._config.path.with_name(marker.name)
+        return beside_config if os.access(self._config.path, os.F_OK) else None
