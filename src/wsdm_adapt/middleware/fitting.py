@@ -8,26 +8,30 @@ from wsdm_adapt.text.page import language_tag
 
 
 def block_html(visit: Visit, answer: Decision, traits: ResponseTraits, findings: Findings) -> bytes:
-    block, origin = answer.block, ""
+    """Return the bytes to splice into this response."""
+    block, origin, blocks = answer.block, "", visit.gateway.engine.blocks
     if traits.varies_by_language or visit.snapshot.corpus.editions.count:
         block = _in_its_language(visit, block, traits, findings)
+    if findings.language and not block.language:
+        # The page has not been read yet, so only this response tells its language.
+        block = blocks.translate(block, _language(visit, traits, findings))
     if findings.has_base:
-        origin, language = visit.page.origin, _language(visit, traits, findings)
-        block = visit.gateway.engine.blocks.with_origin(block, origin, language)
+        origin = visit.page.origin
+        block = blocks.with_origin(block, origin)
     return answer.html(block, origin)
 
 
 def is_left_with_no_links(
     visit: Visit, block: Block, traits: ResponseTraits, findings: Findings
 ) -> bool:
-    """Whether the block has links, but none to a page that is known in this language."""
+    """Return whether the block has links, but none to a page known in this language."""
     if (traits.varies_by_language or visit.snapshot.corpus.editions.count) and block.html:
         return not _in_its_language(visit, block, traits, findings).html
     return False
 
 
 def is_in_other_language(visit: Visit, traits: ResponseTraits, findings: Findings) -> bool:
-    """Whether the URL has answered in the visitor's language, and not in the one we know."""
+    """Return whether the URL has answered in another language than the one that we know."""
     if not (traits.varies_by_language and findings.language):
         return False
     known = visit.snapshot.model.languages[visit.page.node].partition("-")[0].lower()

@@ -88,7 +88,7 @@ def _index_page(snapshot: Snapshot, page: PageView) -> str:
 
 
 def _page_to_style(model: Model, request: Request) -> Page | None:
-    """The one that `?page=` names, or else the one that linked to the stylesheet."""
+    """Return the page that `?page=` names, or else the one that linked to the stylesheet."""
     fields = request.fields()
     if named := parse_qs(request.query.decode(errors="replace")).get("page"):
         return model.match_url(named[0]) or model.match_url(f"//{fields.get('host')}{named[0]}")
@@ -107,7 +107,7 @@ def _stylesheet(page: PageView) -> str:
 
 
 def _spellings(source: Page, target: Page) -> list[str]:
-    """The ways in which a page is likely to write a link to another."""
+    """Return the ways in which a page is likely to write a link to another."""
     path, mark, query = target.url.partition("?")
     folder = posixpath.dirname(source.url.partition("?")[0])
     relative = posixpath.relpath(path, folder) + ("/" if path.endswith("/") else "")

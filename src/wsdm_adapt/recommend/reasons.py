@@ -23,7 +23,7 @@ _OFTEN = math.log1p(2.5) / COUNT_SCALE
 _ANY = 1 / 255
 
 # Best first: a signal, the least value at which the wording is true, and the wording.
-_GROUNDS = (
+_EVIDENCE = (
     ("next", _OFTEN, OFTEN_AFTER),
     ("later", _OFTEN, OFTEN_AFTER),
     ("ended", _OFTEN, TOGETHER),
@@ -37,27 +37,27 @@ _GROUNDS = (
     ("two_links", _ANY, RELATED),
     ("nearby", _ANY, NEAR),
 )
-_COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _GROUNDS])
-_LEAST = np.array([round(least * 255) for _, least, _ in _GROUNDS], np.uint8)
-# A ground about the last page beats one that is up to four places better about an older page.
-_MERIT = np.array(
+_COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _EVIDENCE])
+_LEAST = np.array([round(least * 255) for _, least, _ in _EVIDENCE], np.uint8)
+# Evidence about the last page beats any that is up to four places better about an older page.
+_PRIORITY = np.array(
     [
-        [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_GROUNDS))]
+        [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_EVIDENCE))]
         for age in range(MOST_PAGES)
     ]
 )
 
 
 def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list[str]:
-    """A reason for the candidate at each of these places."""
+    """Return a reason for the candidate at each of these places."""
     trail = candidates.trail
-    # Picks by pages of the trail by grounds.
+    # The axes are the picks, the pages of the trail, and the kinds of evidence.
     values = candidates.pairs.swapaxes(0, 1)[places].take(_COLUMNS, axis=2)
-    merits = (values >= _LEAST) * _MERIT[: len(trail)]
-    merits = merits.reshape(len(places), len(trail) * len(_GROUNDS))
+    priorities = (values >= _LEAST) * _PRIORITY[: len(trail)]
+    priorities = priorities.reshape(len(places), len(trail) * len(_EVIDENCE))
     reasons = []
-    for pick, best in enumerate(merits.argmax(axis=1).tolist()):
-        age, ground = divmod(best, len(_GROUNDS))
-        wording = _GROUNDS[ground][2] if merits.item(pick, best) else RELATED
+    for pick, best in enumerate(priorities.argmax(axis=1).tolist()):
+        age, kind = divmod(best, len(_EVIDENCE))
+        wording = _EVIDENCE[kind][2] if priorities.item(pick, best) else RELATED
         reasons.append(wording.format(titles[trail[age]]))
     return reasons

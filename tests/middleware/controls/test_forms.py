@@ -1,7 +1,7 @@
 import html5lib
 import pytest
 
-from tests.support.apps import Answer, page
+from tests.support.apps import Answer, WrappedSite, page
 from tests.support.clients import BOT, Browser
 from tests.support.controls import ALL_CONTROLS, PAGES, buttons, document, node, press, remarks
 from tests.support.sites import make_site, run
@@ -109,3 +109,15 @@ def test_a_mistake_in_the_settings_is_named(tmp_path, toml, message):
 def test_shadow_mode_shows_no_controls(open_site):
     site = open_site(f"{ALL_CONTROLS}[block]\nshadow = true")
     assert not site.browser("/").click("/whales").block
+
+
+def test_controls_and_their_pages_follow_a_language_that_only_the_response_tells(tmp_path):
+    unread = WrappedSite(tmp_path, "wsgi", ALL_CONTROLS)
+    unread.answers["/a"] = Answer(page(language="ar"))
+    # A page that is sent to someone with a login is never learned.
+    browser = unread.browser(headers={"authorization": "Bearer x"})
+    reply = browser.click("/a")
+    opened = [document(press(browser, reply, label)) for label in buttons(reply)[:2]]
+    unread.close()
+    assert [each.findtext(".//h1") for each in opened] == ["اقتراحات", "شكرًا لك"]
+    assert {(each.get("lang"), each.get("dir")) for each in opened} == {("ar", "rtl")}

@@ -15,25 +15,24 @@ class Link(NamedTuple):
     emphasis: bool = False
 
 
-# A link's fields. Most page views need only the HTML, and a plain tuple is made in far less time.
-LinkFields = tuple[str, str, float, str, bool]
-
-
 @dataclass(slots=True)
 class Block:
     # Empty when there is nothing to recommend.
     html: bytes = b""
-    link_fields: Sequence[LinkFields] = ()
-    # Of the first links: any others lead to other sites.
+    links: tuple[Link, ...] = ()
+    # The pages of the first links. Any further links lead to other sites.
     pages: tuple[Page, ...] = ()
-    # The nodes whose titles its reasons may quote.
-    views: Sequence[int] = ()
+    # The language of the heading and the reasons, or "" if the page's is not known.
+    language: str = ""
 
-    @property
-    def links(self) -> tuple[Link, ...]:
-        return tuple(map(Link._make, self.link_fields))
+    # The rest is kept so that the block can be made again in the language of the response.
+    untranslated_links: tuple[Link, ...] = ()
+    # The titles by which a reason may name the page being read.
+    own_titles: Sequence[str] = ()
+    # The nodes whose titles the reasons may quote.
+    views: Sequence[int] = ()
 
 
 NO_BLOCK = Block()
-# Stands for one that was worked out but is not to be seen. It is told apart by identity.
+# Stands for a block that was worked out but must not be shown. Compare it by identity.
 WITHHELD = Block()

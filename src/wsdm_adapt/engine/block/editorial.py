@@ -1,4 +1,4 @@
-"""The owner's say in a block: pinned pages, boosted pages, and no near-duplicates."""
+"""Applies the owner's pins and boosts to a policy's suggestions, and drops near-duplicates."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import LinkFields
+from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
@@ -23,7 +23,7 @@ _MOST_SPARE = 15
 
 
 class Editorial:
-    """Built off the request path, so it may look at every page once."""
+    """Chooses a block's links. It is built off the request path, so it may visit every page."""
 
     def __init__(self, config: Config, model: Model, corpus: Corpus) -> None:
         self._model = model
@@ -33,7 +33,7 @@ class Editorial:
         ]
         self._boosts: dict[Page | None, float] = {}
         for pattern, factor in config.editorial.boost.items():
-            for page in _pages_like(model, pattern):
+            for page in _pages_matching(model, pattern):
                 self._boosts[page] = self._boosts.get(page, 1) * factor
         self._pages = list(map(model.page_of, range(model.size)))
         # By node, one value for all of a page's nodes and those of its near-duplicates.
@@ -44,7 +44,7 @@ class Editorial:
         self._spare = min(copies, math.ceil(200 * copies / corpus.size), _MOST_SPARE)
 
     def wanted(self, limit: int) -> int:
-        """How many suggestions to ask the policy for, to end up with `limit`."""
+        """Return how many suggestions to ask the policy for, to end up with `limit`."""
         return limit + (_BOOST_DEPTH if self._boosts else self._spare)
 
     def boost(self, node: int) -> float:
@@ -57,22 +57,24 @@ class Editorial:
         seen: Sequence[int],
         allowed: Bools,
         limit: int,
-    ) -> dict[Page, LinkFields]:
-        """Pins first, then the policy's pages, each once and none that `allowed` forbids."""
+    ) -> dict[Page, Link]:
+        """Return the pins and then the policy's pages, each once, if `allowed` allows it."""
         offers = suggestions
         if self._boosts:
             offers = (each for each in offers if allowed[each.node])
             offers = self._boosted(islice(offers, self.wanted(limit)))
         if self._pins:
             offers = chain(self._pinned(page, seen), offers)
-        chosen: dict[Page, LinkFields] = {}
+        chosen: dict[Page, Link] = {}
         pages, titles, groups = self._pages, self._model.titles, self._groups
         is_allowed, taken = allowed.data, set()
         for offer in offers:
             node = offer.node
             target = pages[node]
             if target and is_allowed[node] and target is not page and groups[node] not in taken:
-                chosen[target] = target.url, titles[node], offer.score, offer.reason, offer.emphasis
+                chosen[target] = Link(
+                    target.url, titles[node], offer.score, offer.reason, offer.emphasis
+                )
                 if len(chosen) == limit:
                     break
                 taken.add(groups[node])
@@ -86,23 +88,25 @@ class Editorial:
                         yield Suggestion(node, _PINNED_SCORE, PINNED)
 
     def _boosted(self, offers: Iterable[Suggestion]) -> list[Suggestion]:
-        """A boosted page moves by its new score. The others keep the policy's order."""
+        """Return the offers with boosted pages moved by their new scores, and the rest in order."""
         ranked = []
         # A policy may list pages in any order, and need not score them. Ranking by a score that
         # never rises down the list leaves its order as it is.
-        standing = math.inf
+        rank_score = math.inf
         for place, offer in enumerate(offers, 1):
-            standing = min(standing, offer.score) if offer.score > 0 else min(standing, 1 / place)
+            rank_score = (
+                min(rank_score, offer.score) if offer.score > 0 else min(rank_score, 1 / place)
+            )
             factor = self.boost(offer.node)
-            ranked.append((standing * factor, replace(offer, score=offer.score * factor)))
+            ranked.append((rank_score * factor, replace(offer, score=offer.score * factor)))
         return [offer for _, offer in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def _pages_like(model: Model, pattern: str) -> list[Page]:
+def _pages_matching(model: Model, pattern: str) -> list[Page]:
     fits = compile_page_globs([pattern])
     return [page for page in model.pages if fits(page.url)]
 
 
 def _pinned_nodes(model: Model, patterns: Sequence[str]) -> list[int]:
-    pages = (page for pattern in patterns for page in _pages_like(model, pattern))
+    pages = (page for pattern in patterns for page in _pages_matching(model, pattern))
     return [node for page in pages for node in model.nodes_on(page)[:1]]

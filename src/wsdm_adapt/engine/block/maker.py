@@ -1,13 +1,13 @@
 """Makes a policy's suggestions into the links that this page may show, and their HTML."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import zip_longest
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link, LinkFields
+from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.shown_reasons import ReasonFilter
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.goal.interests import stems_of_interest
@@ -31,37 +31,52 @@ class BlockMaker:
         self._other_sites = other_sites
         self._links_elsewhere = config.other_sites.in_block if config.other_sites.crawl else 0
         self._is_shadow = config.block.shadow
-        self._heading = config.block.heading
         self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
-        self._has_translations = bool(config.block.translations)
-        self._translate = Translator(config).translate
+        self._has_template = config.block.template is not None
+        self._translator = Translator(config)
+        self._reasons = ReasonFilter(config)
         self._render = renderer(config)
 
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
-        """What the block would hold from this site, even where it is withheld."""
+        """Return the block's links to this site's pages, even where the block is withheld."""
         language = language_of(snapshot.model, visitor.page)
         chosen = self._choose(snapshot, visitor, None, language) or {}
-        return {page: Link._make(link) for page, link in chosen.items()}
+        return dict(zip(chosen, self._translated(tuple(chosen.values()), language), strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
-        language = language_of(snapshot.model, visitor.page)
+        model = snapshot.model
+        language = language_of(model, visitor.page)
         chosen = self._choose(snapshot, visitor, group, language)
         if self._is_shadow or (group and not group.shows_block):
             return WITHHELD
         if chosen is None:
             return NO_BLOCK
-        links = list(chosen.values())
+        links = tuple(chosen.values())
         if self._links_elsewhere:
             links += self._elsewhere(snapshot, visitor, language)
         if not links:
             return NO_BLOCK
-        return Block(self.render(language, links), links, tuple(chosen), visitor.views)
+        own_titles = [model.titles[node] for node in model.nodes_on(visitor.page)]
+        return self._make(links, tuple(chosen), language, own_titles, visitor.views)
+
+    def translate(self, block: Block, language: str) -> Block:
+        """Return the block with the same links, worded for a page in this language."""
+        if block is WITHHELD or not (self._translator.knows(language) or self._has_template):
+            return block
+        links = block.untranslated_links
+        return self._make(links, block.pages, language, block.own_titles, block.views)
 
     def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
-        """For a URL that answers in each visitor's language, which only its response reveals."""
-        model, kept, pages = snapshot.model, [], []
-        quoted = {model.titles[node]: node for node in block.views[-_VIEWS_QUOTED:]}
-        for link, page in zip_longest(block.links, block.pages):
+        """Return the block for a URL that answers in several languages, and has in this one.
+
+        Titles change to that language's, and links to pages that lack it are dropped.
+        """
+        model, links, pages = snapshot.model, [], []
+        quoted = {
+            model.titles[node]: _title_in(snapshot, node, language) or model.titles[node]
+            for node in block.views[-_VIEWS_QUOTED:]
+        }
+        for link, page in zip_longest(block.untranslated_links, block.pages):
             if page:
                 if not understands(language, language_of(model, page)):
                     continue
@@ -69,28 +84,51 @@ class BlockMaker:
             title = _title_in(snapshot, page.node, language) if page else None
             reason = link.reason
             if old := max((each for each in quoted if each in reason), key=len, default=""):
-                new = _title_in(snapshot, quoted[old], language) or old
-                reason = new.join(reason.rsplit(old, 1))
-            reason = self._translate(language, reason)
-            kept.append(link._replace(title=title or link.title, reason=reason))
-        html = self.render(language, kept) if kept else b""
-        return Block(html, kept, tuple(pages))
+                reason = quoted[old].join(reason.rsplit(old, 1))
+            links.append(link._replace(title=title or link.title, reason=reason))
+        own_titles = [quoted.get(title, title) for title in block.own_titles]
+        return self._make(tuple(links), tuple(pages), language, own_titles, block.views)
 
-    def with_origin(self, block: Block, origin: str, language: str) -> Block:
-        """With absolute URLs, for a page whose <base> would lead them elsewhere."""
-        links = [
+    def with_origin(self, block: Block, origin: str) -> Block:
+        """Return the block with absolute URLs, for a page whose <base> names another host."""
+        if not block.links:
+            return block
+        links = tuple(
             link._replace(url=origin + link.url) if link.url[0] == "/" else link
-            for link in block.links
-        ]
-        return replace(block, html=self.render(language, links)) if links else block
+            for link in block.untranslated_links
+        )
+        return self._make(links, block.pages, block.language, block.own_titles, block.views)
 
-    def render(self, language: str, links: Sequence[LinkFields]) -> bytes:
-        return self._render(self._translate(language, self._heading), links, language)
+    def _make(
+        self,
+        untranslated: tuple[Link, ...],
+        pages: tuple[Page, ...],
+        language: str,
+        own_titles: Sequence[str],
+        views: Sequence[int],
+    ) -> Block:
+        links = self._translated(untranslated, language)
+        shown = self._reasons.shown(untranslated, own_titles)
+        heading = self._translator.heading(language)
+        html = self._render(heading, links, shown, language) if links else b""
+        return Block(html, links, pages, language, untranslated, own_titles, views)
+
+    def _translated(self, links: tuple[Link, ...], language: str) -> tuple[Link, ...]:
+        if not self._translator.knows(language):
+            return links
+        translate = self._translator.translate
+        return tuple(
+            Link(link.url, link.title, link.score, translate(language, link.reason), link.emphasis)
+            for link in links
+        )
 
     def _choose(
         self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str
-    ) -> dict[Page, LinkFields] | None:
-        """None for a page that gets no block. The policy runs even then, so it sees every view."""
+    ) -> dict[Page, Link] | None:
+        """Return the links by page, or None for a page that gets no block.
+
+        The policy runs even then, so that it sees every view.
+        """
         page, suggestions = visitor.page, self._policy.suggest(snapshot, visitor)
         if group and group.policy:
             # The site's own policy has seen the view all the same.
@@ -98,24 +136,23 @@ class BlockMaker:
         if self._is_skipped and self._is_skipped(page.url):
             return None
         allowed = snapshot.offerable.where(page.origin, language)
-        chosen = snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
-        if self._has_translations:
-            for target, (url, title, score, reason, emphasis) in chosen.items():
-                chosen[target] = url, title, score, self._translate(language, reason), emphasis
-        return chosen
+        return snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
 
-    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> list[Link]:
+    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> tuple[Link, ...]:
         if self._other_sites is None:
-            return []
+            return ()
         stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
-        return [
-            Link(found.url, found.title, found.score, self._translate(language, ELSEWHERE + site))
+        return tuple(
+            Link(found.url, found.title, found.score, ELSEWHERE + site)
             for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
-        ]
+        )
 
 
 def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:
-    """None if the page has only one. The sitemap's stands in for one that has not been seen."""
+    """Return a page's title in this language, or None if it has only one title.
+
+    The sitemap's title stands in for one that has not been seen.
+    """
     if not (titles := snapshot.corpus.editions.titles_of(node)):
         return None
     near = (title for spoken, title in titles.items() if understands(language, spoken))

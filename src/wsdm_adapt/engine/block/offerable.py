@@ -27,11 +27,12 @@ _ACTION = re.compile(
 
 
 def is_action(url: str) -> bool:
+    """Return whether fetching the URL looks as if it would do something, such as sign out."""
     return _ACTION.search(url.lower()) is not None
 
 
 def _listed_nodes(config: Config, model: Model) -> Bools:
-    """The nodes that are on a page, less actions and those that the owner excludes."""
+    """Return, by node, whether it is on a page that is neither an action nor excluded."""
     is_excluded = compile_page_globs(config.editorial.exclude)
     is_allowed = compile_page_globs(config.editorial.allow)
     listed = np.zeros(model.size, np.bool_)
@@ -53,11 +54,11 @@ class Offerable:
         self.where = lru_cache(maxsize=256)(self._select)
 
     def __call__(self, page: Page) -> Bools:
-        """By node, whether a block on this page may link to it."""
+        """Return, by node, whether a block on this page may link to it."""
         return self.where(page.origin, language_of(self._model, page))
 
     def _select(self, origin: str, language: str) -> Bools:
-        """For any page of this origin and language."""
+        """Return, by node, whether any page of this origin and language may link to it."""
         model = self._model
         chosen = self._open.copy()
         spoken = set(model.languages)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlsplit
 
 import jinja2
 from werkzeug import Request, Response
@@ -19,7 +19,7 @@ from werkzeug.exceptions import (
 from werkzeug.utils import redirect
 
 from wsdm_adapt.engine.block.offerable import language_of
-from wsdm_adapt.engine.block.translation import Translator
+from wsdm_adapt.engine.block.translation import Translator, is_right_to_left
 from wsdm_adapt.engine.goal.interests import stems_of_interest
 from wsdm_adapt.engine.goal.remarks import MAX_REMARKS
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -59,16 +59,17 @@ _HEADERS = {
     "X-Robots-Tag": "noindex",
 }
 _NOT_UNDERSTOOD = "That form was not understood. Reload the page and try again."
+_THANKS = "Thank you"
 _GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
 
 Translate = Callable[[str, str], str]
 
 
 def controls_endpoint(gateway: "Gateway") -> Endpoint:
-    translate = Translator(gateway.config).translate
+    translate = Translator(gateway.config, for_controls=True).translate
 
     def handle(request: Request, snapshot: Snapshot) -> Response:
-        response = _Call(gateway, snapshot, request, translate).answer()
+        response = _ControlRequest(gateway, snapshot, request, translate).answer()
         response.headers.update(_HEADERS)
         return response
 
@@ -82,7 +83,7 @@ def _template() -> jinja2.Template:
     return environment.from_string(source)
 
 
-class _Call:
+class _ControlRequest:
     def __init__(
         self, gateway: "Gateway", snapshot: Snapshot, request: Request, translate: Translate
     ) -> None:
@@ -136,8 +137,12 @@ class _Call:
     def _page(self) -> Page:
         return self._page_named_by("page")
 
+    @cached_property
+    def _language(self) -> str:
+        return suggestions.stated_language(self._request)
+
     def _views(self) -> list[int]:
-        """The visit so far. It ends at the form's page even after Back, which makes no request."""
+        """Return the visit so far. It ends at the form's page, since Back makes no request."""
         snapshot, ticket = self._snapshot, self._ticket
         views = list(self._engine.trails.so_far(snapshot, ticket))
         nodes = list(snapshot.model.nodes_on(self._page))
@@ -170,10 +175,12 @@ class _Call:
         return stems_of_interest(self._snapshot, session, views, count, name)
 
     def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
-        """The picked words go first, and new ones replace those that were passed over."""
+        """Return the URL of a search for the picked words, and new ones in place of the rest."""
         fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
         stems = [*picked, *fresh][:WORDS_SHOWN]
-        question = Question(self._page, stems, len(picked), len(self._views()), self._now)
+        question = Question(
+            self._page, stems, len(picked), len(self._views()), self._now, self._language
+        )
         if self._gateway.config.other_sites.endpoint and stems:
             words = suggestions.outside_words(self._snapshot, question)
             self._engine.outside_search.ask(self._ticket.session, words)
@@ -192,7 +199,7 @@ class _Call:
         return self._thanks()
 
     def _rate(self) -> str:
-        """From the block, or from Suggest's page, whose URL has the words searched for."""
+        """Keep a rating from the block, or from Suggest's page, whose URL has the words."""
         form, question = self._request.form, self._question()
         if (grade := _GRADE_BY_VALUE.get(form.get("grade", ""))) is None:
             raise BadRequest(_NOT_UNDERSTOOD)
@@ -216,7 +223,7 @@ class _Call:
         return self._thanks()
 
     def _thanks(self) -> str:
-        return f"thanks?{urlencode({'page': self._page.id})}"
+        return f"thanks?{suggestions.page_query(self._page, self._language)}"
 
     def _question(self) -> Question:
         return Question.in_url(self._request, self._snapshot, self._page)
@@ -224,7 +231,7 @@ class _Call:
     # The pages
 
     def _show_thanks(self) -> Response:
-        html = self._render("Thank you", message="This helps the site to suggest better pages.")
+        html = self._render(_THANKS, message="This helps the site to suggest better pages.")
         return Response(html, mimetype="text/html")
 
     def _show_suggestions(self) -> Response:
@@ -249,16 +256,20 @@ class _Call:
 
     def _render(self, title: str, **values: Any) -> str:
         model, page = self._snapshot.model, self._find(self._request.values.get("page"))
-        language = language_of(model, page) if page else ""
+        site_language = language_of(model, page) if page else ""
+        language = self._language or site_language
+        # Untranslated, the page's phrases are English whatever the site's language.
+        # French has "Suggestions" too, so the title alone does not tell.
+        is_translated = any(self._translate(language, text) != text for text in (title, _THANKS))
         # Anyone can name any page here, so only one that may be offered shows its title.
         is_open = page and self._snapshot.offerable(page)[page.node]
         return _template().render(
             values,
             title=title,
             back=page and is_open and suggestions.Offer(page.url, model.titles[page.node]),
-            # Untranslated, the page's phrases are English whatever the site's language.
-            language=language if self._translate(language, title) != title else "en",
-            site_language=language,
+            language=language if is_translated else "en",
+            direction="rtl" if is_translated and is_right_to_left(language) else "ltr",
+            site_language=site_language,
             say=partial(self._translate, language),
             shown=self._shown,
             root=self._root,

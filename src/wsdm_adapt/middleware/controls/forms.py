@@ -42,18 +42,19 @@ class Forms:
     def __init__(self, config: Config) -> None:
         self._shown = config.controls.show
         self._is_skipped = compile_page_globs(config.block.skip)
-        self._translate = Translator(config).translate
+        self._translate = Translator(config, for_controls=True).translate
         self._pieces = lru_cache(4096)(self._make_pieces)
 
     def added_to(
         self, snapshot: Snapshot, page: Page, before: Page | None, block: Block, origin: str
     ) -> bytes:
-        """The block's HTML with the controls. `before` is the visitor's previous page."""
+        """Return the block's HTML with the controls. `before` is the visitor's previous page."""
         model, html = snapshot.model, block.html
         if self._is_skipped(page.url):
             return html
-        language = language_of(model, page)
-        pieces = self._pieces(origin + own_url(snapshot, NAME), page.id, language)
+        known = language_of(model, page)
+        language = block.language or known
+        pieces = self._pieces(origin + own_url(snapshot, NAME), page.id, language, known)
         parts = [pieces.buttons]
         if "rate" in self._shown:
             listed = (each for each in block.pages if each.node >= 0)
@@ -68,14 +69,21 @@ class Forms:
         # Inside our own <nav>, the forms' words are not learned as the page's.
         return html + pieces.own_nav + forms + _END_OF_BLOCK
 
-    def _make_pieces(self, address: str, page_id: str, language: str) -> _Pieces:
+    def _make_pieces(self, address: str, page_id: str, language: str, known: str) -> _Pieces:
+        # The pages that a form opens cannot look up a language that only the response has told.
+        told = (
+            ""
+            if language == known
+            else f'<input type="hidden" name="lang" value="{escape(language)}">'
+        )
+
         def say(phrase: str) -> str:
             return escape(self._translate(language, phrase))
 
         def form(control: str) -> str:
             return (
                 f'<form method="post" action="{escape(address)}/{control}">'
-                f'<input type="hidden" name="page" value="{escape(page_id)}">'
+                f'<input type="hidden" name="page" value="{escape(page_id)}">{told}'
             )
 
         def folded(control: str, summary: str) -> str:

@@ -17,6 +17,7 @@ from wsdm_adapt.model import Page
 from wsdm_adapt.model.urls import host_of
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
+from wsdm_adapt.text.page import language_tag
 from wsdm_adapt.worker.live import LiveEngine
 
 WORDS_SHOWN = 8
@@ -32,6 +33,8 @@ class Question(NamedTuple):
     # The visit's length when it asked. Pages that it has seen since stay on the list, to be rated.
     views: int
     time: int
+    # The page's language, if only its response has told it.
+    language: str
 
     @classmethod
     def in_url(cls, request: Request, snapshot: Snapshot, page: Page) -> Self:
@@ -40,12 +43,13 @@ class Question(NamedTuple):
         named = islice(dict.fromkeys(given.getlist("word")), WORDS_SHOWN)
         stems = [lexicon.terms[term] for term in lexicon.find(named)] if lexicon else []
         numbers = (max(given.get(key, 0, int), 0) for key in ("picked", "views", "time"))
-        return cls(page, stems, *numbers)
+        picked, views, time = numbers
+        return cls(page, stems, picked, views, time, stated_language(request))
 
     @property
     def query_string(self) -> str:
         numbers = {"picked": self.picked, "views": self.views, "time": self.time}
-        return urlencode({"page": self.page.id, "word": self.stems, **numbers}, doseq=True)
+        return page_query(self.page, self.language, word=self.stems, **numbers)
 
     @property
     def searched(self) -> list[str]:
@@ -61,8 +65,19 @@ class Offer(NamedTuple):
     snippet: str = ""
 
 
+def stated_language(request: Request) -> str:
+    """Return the language that a form or URL names, or "" if the page's own applies."""
+    return language_tag(request.values.get("lang", ""))
+
+
+def page_query(page: Page, language: str, **more: object) -> str:
+    """Return the query string for one of the pages that the controls open."""
+    stated = {"lang": language} if language else {}
+    return urlencode({"page": page.id, **stated, **more}, doseq=True)
+
+
 def spelled(snapshot: Snapshot, stems: Sequence[str]) -> list[str]:
-    """The words as the site most often writes them."""
+    """Return the words as the site most often writes them."""
     lexicon = snapshot.corpus.lexicon
     return [lexicon.spellings[term] for term in lexicon.find(stems)] if lexicon else []
 
@@ -81,7 +96,7 @@ def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -
     best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
     chosen = snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
-    return [Offer(url, title, to.id) for to, (url, title, *_) in chosen.items()]
+    return [Offer(link.url, link.title, target.id) for target, link in chosen.items()]
 
 
 def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
@@ -93,7 +108,7 @@ def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -
 def from_the_endpoint(
     engine: LiveEngine, snapshot: Snapshot, question: Question
 ) -> tuple[str, list[Offer]]:
-    """How the search stands, which is "answered", "waiting" or "failed", and what it found."""
+    """Return the search's state ("answered", "waiting" or "failed") and what it found."""
     words, answers = outside_words(snapshot, question), engine.outside_search.answers
     if (hits := answers.get(words)) is None:
         is_recent = question.time > (engine.clock() - PATIENCE_SECONDS) * MICROSECONDS
@@ -107,7 +122,7 @@ def from_the_endpoint(
 
 
 def _may_show(snapshot: Snapshot, page: Page, url: str, host: str) -> bool:
-    """An outside engine may know pages of this site that we must not offer."""
+    """Return whether to show a result, which may be a page of ours that we must not offer."""
     if host_of(host) not in snapshot.model.hosts:
         return True
     target = snapshot.model.match_url(url)
