@@ -22,6 +22,9 @@ _NOT_PAGE_VIEWS = (Served.BOT, Served.PREFETCH, Skip.METHOD)
 _ADVICE: dict[str, str] = {
     Served.BOT: "went to crawlers or to clients with no User-Agent: if people do visit, have your"
     " proxy or CDN pass their User-Agent header on.",
+    Served.MASKED_AGENT: "went to CloudFront, which hides each visitor's request headers, so"
+    " nobody is followed: give its behavior the origin request policy AllViewer, or"
+    " AllViewerExceptHostHeader.",
     Served.FIRST_VIEW: "set our cookie, which never came back: let the cookie and Set-Cookie"
     " through your proxy or CDN, and on a site without HTTPS set [sessions] secure = false.",
     Served.SHARED_CACHE: "may be kept by a shared cache, so nobody gets a personal block: set"
@@ -80,7 +83,13 @@ _SCRIPT_LEFT_OUT = (
     "went to a shared cache without the script of [cache] fragment, so nobody gets a personal"
     " block: allow 'self' in the script-src and connect-src of your Content-Security-Policy."
 )
-_ONLY_STOP_SESSIONS = (Served.SHARED_CACHE, Served.CDN, Served.DECLINED, Served.FIRST_VIEW)
+_ONLY_STOP_SESSIONS = (
+    Served.SHARED_CACHE,
+    Served.CDN,
+    Served.MASKED_AGENT,
+    Served.DECLINED,
+    Served.FIRST_VIEW,
+)
 
 
 def outcome_advice(config: Config, db: Database, now: float) -> str | None:
