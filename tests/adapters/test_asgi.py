@@ -5,7 +5,7 @@ import signal
 import pytest
 from starlette.applications import Starlette
 from starlette.middleware.base import BaseHTTPMiddleware
-from starlette.responses import HTMLResponse
+from starlette.responses import FileResponse, HTMLResponse
 from starlette.routing import Route
 
 from tests.support.apps import WrappedSite, page
@@ -238,3 +238,35 @@ def test_the_apps_sitemap_is_made_on_the_servers_loop_with_its_state(site):
 
     asyncio.run(serve())
     assert calls[0] == calls[1]
+
+
+def test_a_form_that_declares_a_huge_body_is_refused_before_it_is_read(tmp_path):
+    site, sent = WrappedSite(tmp_path, "asgi", '[controls]\nshow = "needed"'), []
+
+    async def receive():
+        pytest.fail("the body was waited for")
+
+    async def send(message):
+        sent.append(message)
+
+    for length in "40001", "9" * 5000:
+        request = make_scope("/_adapt/controls/needed", [("content-length", length)], "POST")
+        asyncio.run(site.app(request, receive, send))
+    site.close()
+    assert [message.get("status") for message in sent] == [413, None] * 2
+
+
+def test_a_static_page_gets_its_block_under_a_server_that_sends_files_itself(site, tmp_path):
+    (file := tmp_path / "page.html").write_bytes(PAGE)
+    site.app.app = FileResponse(file)
+    extensions = {"http.response.pathsend": {}, "http.response.early_hint": {}}
+    listed, unlisted = scope(extensions=extensions), scope("/x.zip", extensions=extensions)
+    sent = []
+
+    async def send(message):
+        sent.append(message["type"])
+
+    assert call_asgi(site.app, listed).links
+    asyncio.run(site.app(unlisted, None, send))
+    assert "http.response.early_hint" in listed["extensions"]
+    assert sent[-1] == "http.response.pathsend"

@@ -157,6 +157,17 @@ def test_a_session_stops_growing_at_its_cap(site, monkeypatch):
     assert site.trails() == [["/a"] * 3]
 
 
+@pytest.mark.parametrize("before", [["/a"], ["/a", "/b"]])
+def test_resending_one_cookie_does_not_get_past_the_cap(site, before, monkeypatch):
+    monkeypatch.setattr(visit, "MAX_SESSION_VIEWS", 10)
+    browser = site.browser(*before)
+    resent = {"cookie": f"wsdm_adapt={browser.cookies['wsdm_adapt']}"}
+    for _ in range(visit.MAX_SESSION_VIEWS + 20):
+        site.clock.advance(0.01)
+        assert browser.get("/c", resent).links
+    assert [len(trail) for trail in site.trails()] == [visit.MAX_SESSION_VIEWS]
+
+
 def test_a_click_after_back_comes_from_the_page_gone_back_to(site):
     reply = site.browser("/a", "/b").get("/c", FROM_A)
     assert site.edges()[-1] == ("/a", "/c")
@@ -258,3 +269,11 @@ def test_consent_can_be_required_given_and_withdrawn(open_site, setting, name, v
     assert reply.links == ["/", "/a", "/b", "/c"]
     assert "private" in reply.header("cache-control") and "wsdm_adapt" not in browser.cookies
     assert site.trails() == [["/a", "/b"]]
+
+
+@pytest.mark.parametrize(("value", "is_followed"), [("-1", True), ("0", False), ("-10", False)])
+def test_cookiebot_may_say_that_no_consent_is_needed(open_site, value, is_followed):
+    site = open_site('[consent]\ncookie = "CookieConsent"\npattern = "statistics:true"')
+    sent = {"cookie": f"CookieConsent={value}"}
+    assert bool(site.browser().get("/a", sent).all("set-cookie")) == is_followed
+    assert not site.browser().get("/a", sent | {"sec-gpc": "1"}).all("set-cookie")

@@ -16,6 +16,7 @@ from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
 from wsdm_adapt.middleware.app_reader import Address, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
+from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt_asgi.calling import AppCaller
@@ -115,7 +116,11 @@ class ASGIMiddleware:
         path, query = _full_path(scope), scope.get("query_string", b"")
         if not adaptation.match(host, path, query):
             return None
-        return adaptation.open(_Request(scope, path, query, by_name))
+        opened = adaptation.open(_Request(scope, path, query, by_name))
+        if isinstance(opened, Exchange) and (extensions := scope.get("extensions")):
+            # A file that the server sends by itself would never pass through us.
+            scope["extensions"] = {k: v for k, v in extensions.items() if k not in _FILE_SENDS}
+        return opened
 
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope[KEY] = Adaptation(self._gateway, (), None)
@@ -131,6 +136,8 @@ async def _send_own(own: OwnResponse | OwnCall, receive: Receive, send: Send) ->
 
 
 async def _complete(call: OwnCall, receive: Receive) -> OwnResponse:
+    if call.declares_too_much():
+        return call.answer(None)
     body, has_more = bytearray(), True
     while has_more:
         message = await receive()

@@ -5,39 +5,50 @@ neither reloads nor another tab's views. Between them they know every page that 
 """
 
 from collections.abc import Sequence
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import FIFOCache
 
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.cookies import SessionCookie
 
-_SESSIONS_PER_GENERATION = 5_000
+_SESSIONS_REMEMBERED = 10_000
 
 
-# A cookie's count of views and its time, which tell it from the session's other cookies.
-_Stamp = tuple[int, int]
-_Remembered = tuple[_Stamp | None, Sequence[int]]
-_NOTHING: _Remembered = None, []
+class _Remembered(NamedTuple):
+    """A session as of the last cookie that this worker wrote for it."""
+
+    view_count: int = 0
+    time: int = -1
+    # What the nodes' numbers rest on.
+    basis: tuple[str, int] | None = None
+    nodes: Sequence[int] = ()
+
+
+_NOTHING = _Remembered()
 
 
 class Trails:
     def __init__(self) -> None:
-        self._basis = ("", 0)
-        self._newer: dict[int, _Remembered] = {}
-        self._older: dict[int, _Remembered] = {}
+        # Each view puts its session at the back, so the one that has been idle longest goes first.
+        self._sessions: FIFOCache[int, _Remembered] = FIFOCache(_SESSIONS_REMEMBERED)
+        self._lock = Lock()
 
     def so_far(self, snapshot: Snapshot, cookie: SessionCookie) -> Sequence[int]:
-        """The nodes that the session has viewed, in order and with revisits."""
-        model, session = snapshot.model, cookie.session
-        if (basis := _basis(snapshot)) != self._basis:
-            self._newer, self._older, self._basis = {}, {}, basis
-        stamp, known = self._newer.get(session) or self._older.get(session) or _NOTHING
+        """Return the nodes that the session has viewed, in order and with revisits."""
+        model, remembered = snapshot.model, self._recall(cookie.session)
+        if remembered.basis != _basis(snapshot):
+            remembered = _NOTHING
+        known = remembered.nodes or []
         # The archive holds only sessions that have ended.
         recent = snapshot.history.recent
-        if (row := recent.row_of(session)) is not None:
+        if (row := recent.row_of(cookie.session)) is not None:
             stored = recent.views_of(row).tolist()
             if stored != known[: len(stored)]:
                 known = _extend(stored, _by_latest_view(known))
-        if stamp == (cookie.views, cookie.time):
-            # This worker wrote the cookie, and so knows all that is on it.
+        if (remembered.view_count, remembered.time) == (cookie.views, cookie.time):
+            # This worker wrote the cookie, and so knows all that is in it.
             return known
         # A cookie has one node for each page, in the order of their latest views.
         in_cookie = cookie.trail(model.node_by_tag)
@@ -45,16 +56,25 @@ class Trails:
             in_cookie = model.nodes_along(filter(None, map(model.page_of, in_cookie)))
         return _extend(known, in_cookie)
 
+    def view_count(self, cookie: SessionCookie) -> int:
+        """Return how many views the session has had, even if the client resent an old cookie."""
+        return max(cookie.views, self._recall(cookie.session).view_count)
+
     def remember(self, snapshot: Snapshot, cookie: SessionCookie, views: Sequence[int]) -> None:
-        """`cookie` is the one that goes out with the last of the views."""
-        if _basis(snapshot) == self._basis:
-            if len(self._newer) >= _SESSIONS_PER_GENERATION:
-                self._newer, self._older = {}, self._newer
-            self._newer[cookie.session] = (cookie.views, cookie.time), views
+        """Keep a session's views. `cookie` is the one that goes out with the last of them."""
+        remembered = _Remembered(cookie.views, cookie.time, _basis(snapshot), views)
+        with self._lock:
+            self._sessions[cookie.session] = remembered
+
+    def _recall(self, session: int) -> _Remembered:
+        try:
+            return self._sessions[session]
+        except KeyError:
+            return _NOTHING
 
 
 def _basis(snapshot: Snapshot) -> tuple[str, int]:
-    """What is remembered lapses when nodes are numbered anew, or a session may have been erased."""
+    """Return what changes when nodes are numbered anew, or a session may have been erased."""
     return snapshot.model.fingerprint, snapshot.archive.marks.rewrites
 
 
@@ -63,7 +83,7 @@ def _by_latest_view(views: Sequence[int]) -> list[int]:
 
 
 def _extend(views: Sequence[int], latest: Sequence[int]) -> Sequence[int]:
-    """Appends the end of `latest` that `views` cannot account for."""
+    """Return `views` and the end of `latest` that they cannot account for."""
     if not views or views == latest:
         return latest
     distinct = _by_latest_view(views)

@@ -1,25 +1,26 @@
-"""Our cookie: finding it among the others, and the signed cookie that it holds."""
+"""The session cookie: what it holds, its signature, and finding it among the other cookies."""
 
 import binascii
 import hashlib
-import hmac
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from itsdangerous import BadSignature, Signer
 
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
 
 _PREFIX = COOKIE_NAME + "="
-# Session, time, view count and whether it prefetches. The tags follow.
-_FIELDS = struct.Struct("<qqH?")
+# The fields of `SessionCookie`, in order. The tags follow.
+_FIELDS = struct.Struct("<qqH??")
 _TAG_BYTES = 4
 _MOST_VIEWS = 0xFFFF
 _MAX_TOKENS = 4
 
 
 def parse_cookies(header: str) -> dict[str, str]:
-    """Splits where a browser joined.
+    """Return a Cookie header's values by name.
 
     The parsers of the standard library and Werkzeug drop values such as `{"a": 1}`. Consent
     banners write those, and a dropped login cookie would make its owner look anonymous.
@@ -29,7 +30,7 @@ def parse_cookies(header: str) -> dict[str, str]:
 
 
 def take_our_cookie(header: str) -> tuple[list[str], str]:
-    """Our cookie's values, and the header without them, its other bytes intact."""
+    """Return our cookie's values, and the header without them, its other bytes intact."""
     if header.startswith(_PREFIX) and ";" not in header and "," not in header:
         return [header[len(_PREFIX) :].rstrip()], ""
     ours, others = [], []
@@ -46,9 +47,10 @@ def take_our_cookie(header: str) -> tuple[list[str], str]:
     return ours, ";".join(others).lstrip() if ours else header
 
 
-def set_cookie(value: str, max_age: int, secure: bool) -> tuple[str, str]:
+def set_cookie(value: str, max_age: int, secure: bool, path: str) -> tuple[str, str]:
+    """Return the Set-Cookie line for our cookie."""
     attributes = "HttpOnly; SameSite=Lax; Secure" if secure else "HttpOnly; SameSite=Lax"
-    return "Set-Cookie", f"{_PREFIX}{value}; Max-Age={max_age}; Path=/; {attributes}"
+    return "Set-Cookie", f"{_PREFIX}{value}; Max-Age={max_age}; Path={path}; {attributes}"
 
 
 @dataclass(slots=True)
@@ -58,11 +60,14 @@ class SessionCookie:
     session: int
     time: int  # Of the latest view, in microseconds.
     views: int
+    # Whether the browser has fetched a page that it may or may not have shown.
     prefetches: bool
+    # Whether it is sent with every request to the site, or only to our own URLs.
+    is_site_wide: bool = True
     tags: bytes = b""  # Of the latest distinct pages, oldest first.
 
     def trail(self, node_by_tag: Mapping[int, int]) -> list[int]:
-        """Without the pages that have left the sitemap since."""
+        """Return the latest pages' nodes, without those that have left the sitemap since."""
         tags = struct.unpack(f"<{len(self.tags) // _TAG_BYTES}I", self.tags)
         return [node for node in map(node_by_tag.get, tags) if node is not None]
 
@@ -80,35 +85,35 @@ class SessionCookie:
 
 
 class CookieSigner:
-    """Keyed BLAKE2 is a message authentication code in itself, at a third of HMAC's cost."""
+    """Turns a session cookie into a signed value, and back."""
 
     def __init__(self, secrets: Sequence[bytes]) -> None:
         """The last secret signs, and any of them verifies."""
         self.secrets = secrets
-        keys = (hmac.digest(secret, COOKIE_NAME.encode(), "sha256") for secret in reversed(secrets))
-        self._keyed = [hashlib.blake2b(key=key, digest_size=16) for key in keys]
+        # A signer would otherwise derive its key again for every signature.
+        keys = [
+            Signer(secret, COOKIE_NAME, digest_method=hashlib.sha256).derive_key()
+            for secret in secrets
+        ]
+        self._signer = Signer(keys, key_derivation="none", digest_method=hashlib.sha256)
 
     def write(self, cookie: SessionCookie) -> str:
-        fields = _FIELDS.pack(cookie.session, cookie.time, cookie.views, cookie.prefetches)
-        payload = binascii.b2a_base64(fields + cookie.tags, newline=False)
-        return (payload + b"." + _signature(self._keyed[0], payload)).decode()
+        fields = _FIELDS.pack(
+            cookie.session, cookie.time, cookie.views, cookie.prefetches, cookie.is_site_wide
+        )
+        return self._signer.sign(binascii.b2a_base64(fields + cookie.tags, newline=False)).decode()
 
     def read(self, tokens: Sequence[str], earliest: float, latest: float) -> SessionCookie | None:
-        """The first cookie that we signed and whose time lies in the range."""
+        """Return the newest cookie that we signed and whose time lies in the range."""
+        newest = None
         for token in tokens[:_MAX_TOKENS]:
-            payload, _, signature = token.encode("utf-8", "replace").partition(b".")
-            for keyed in self._keyed:
-                if hmac.compare_digest(_signature(keyed, payload), signature):
-                    packed = binascii.a2b_base64(payload)
-                    session, time, views, prefetches = _FIELDS.unpack_from(packed)
-                    if earliest <= time <= latest:
-                        return SessionCookie(
-                            session, time, views, prefetches, packed[_FIELDS.size :]
-                        )
-        return None
-
-
-def _signature(keyed: hashlib.blake2b, payload: bytes) -> bytes:
-    mac = keyed.copy()
-    mac.update(payload)
-    return binascii.hexlify(mac.digest())
+            try:
+                packed = binascii.a2b_base64(self._signer.unsign(token.encode("utf-8", "replace")))
+            except BadSignature:
+                continue
+            session, time, views, prefetches, is_site_wide = _FIELDS.unpack_from(packed)
+            if earliest <= time <= latest:
+                tags = packed[_FIELDS.size :]
+                newest = SessionCookie(session, time, views, prefetches, is_site_wide, tags)
+                earliest = time + 1
+        return newest

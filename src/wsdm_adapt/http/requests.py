@@ -11,6 +11,8 @@ from wsdm_adapt.http.headers import Fields
 
 # Some WSGI servers join HTTP/2's separate cookie lines by commas.
 _NAME_AFTER_COMMA = re.compile(r",\s*+([^=;,]++)=")
+# What Cookiebot writes in a region where it does not have to ask.
+_NO_CONSENT_NEEDED = "CookieConsent", "-1"
 # Set by sign-on proxies, API clients and client certificates.
 _IDENTITY_HEADERS = """
     *authorization* *-user *-username *-user-* *-userid *-email *-token *api-key *-jwt* *-oidc-*
@@ -42,8 +44,15 @@ def is_from_own_page(fields: Fields, listed_host: str) -> bool:
 
 
 def consent_by_cookie(name: str, pattern: str) -> Callable[[dict[str, str]], bool]:
+    """Return a test of whether a request's cookies show consent."""
     search = re.compile(pattern).search
-    return lambda cookies: name in cookies and search(unquote(cookies[name])) is not None
+
+    def has_consent(cookies: dict[str, str]) -> bool:
+        if (value := cookies.get(name)) is None:
+            return False
+        return (name, value) == _NO_CONSENT_NEEDED or search(unquote(value)) is not None
+
+    return has_consent
 
 
 class Anonymity:

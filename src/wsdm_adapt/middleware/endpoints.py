@@ -43,8 +43,14 @@ class OwnCall(NamedTuple):
     snapshot: Snapshot
     environ: dict[str, object]
 
+    def declares_too_much(self) -> bool:
+        """Return whether the request's Content-Length is over the endpoint's `max_body`."""
+        declared = str(self.environ.get("HTTP_CONTENT_LENGTH", "")).strip()
+        # Unlike int(), float() takes any number of digits.
+        return declared.isdecimal() and float(declared) > self.endpoint.max_body
+
     def answer(self, body: bytes | None) -> OwnResponse:
-        """`body` is None if it was cut off, or over the endpoint's `max_body`. Never raises."""
+        """Return the response, and never raise. `body` is None if it was cut off or too long."""
         length = str(len(body or b""))
         environ = self.environ | {"wsgi.input": BytesIO(body or b""), "CONTENT_LENGTH": length}
         try:

@@ -37,5 +37,5 @@ class SessionCookies:
         """The header that gives the visitor a cookie, or takes it away."""
         is_secure = self._wants_secure(is_https, forwarded_proto)
         if cookie is None:
-            return set_cookie("", 0, is_secure)
-        return set_cookie(self._signer.write(cookie), self._max_age, is_secure)
+            return set_cookie("", 0, is_secure, "/")
+        return set_cookie(self._signer.write(cookie), self._max_age, is_secure, "/")

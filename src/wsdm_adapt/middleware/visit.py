@@ -147,9 +147,12 @@ class Visit:
             cookie.add_view(tag, time)
             return engine.begin(snapshot, page, cookie.session)
         visitor = self._visitor(cookie, page, source)
-        visitor.first = self.gateway.confirm(snapshot, cookie)
+        count = engine.trails.view_count(cookie)
+        if count < MAX_SESSION_VIEWS:
+            visitor.first = self.gateway.confirm(snapshot, cookie)
+        cookie.views = count
         cookie.add_view(tag, time)
-        if cookie.views > MAX_SESSION_VIEWS:
+        if count >= MAX_SESSION_VIEWS:
             return engine.preview(snapshot, visitor)
         engine.trails.remember(snapshot, cookie, visitor.views)
         return engine.view(snapshot, visitor, at)
