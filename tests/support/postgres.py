@@ -6,10 +6,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 import pytest
+
+from tests.support.sites import eventually
 
 
 class Postgres:
@@ -22,9 +25,9 @@ class Postgres:
         self._programs = Path(initdb).parent
         self._folder = Path(tempfile.mkdtemp(prefix="wsdm-adapt-postgres-"))
         # The server refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self._folder, self.user)
         self._names = (f"site{number}" for number in itertools.count())
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
@@ -32,7 +35,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", self._folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+        subprocess.run(command, user=self.user, cwd=self._folder, check=True, capture_output=True)
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={self._durable}"
@@ -57,3 +60,34 @@ class Postgres:
     def __exit__(self, *error):
         self.stop("immediate")
         shutil.rmtree(self._folder)
+
+
+@contextmanager
+def pgbouncer(server, pool_size):
+    """Yields the port of a PgBouncer in transaction mode, in front of the server."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("PgBouncer is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="wsdm-adapt-pgbouncer-") as folder:
+        settings = Path(folder, "pgbouncer.ini")
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=owner\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = any\npool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+            # Consecutive transactions of one client then get different connections.
+            "server_round_robin = 1\nquery_wait_timeout = 20\n"
+        )
+        Path(folder).chmod(0o755)
+        with subprocess.Popen([program, "-q", settings], user=server.user) as process:
+            try:
+                eventually(lambda: _is_listening(port))
+                yield port
+            finally:
+                process.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

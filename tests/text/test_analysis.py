@@ -83,3 +83,15 @@ def test_pages_without_a_word_can_be_analysed():
     lexicon = lexicon_of([PageText(), PageText()])
     assert lexicon.stems_in("whale") == []
     assert (lexicon.keywords == -1).all()
+
+
+@pytest.mark.parametrize("languages", [("en", ""), ("", "en"), ("en-GB", "fr", "")])
+def test_pages_with_and_without_a_language_are_all_analysed(languages):
+    animals = ["walrus", "puffin", "otter"][: len(languages)]
+    lexicon = lexicon_of(
+        [
+            PageText("", language, (Passage(f"The {animal} is one of the animals"),))
+            for language, animal in zip(languages, animals, strict=True)
+        ]
+    )
+    assert [found(lexicon, animal) for animal in animals] == [[n] for n in range(len(animals))]

@@ -47,10 +47,12 @@ def sign_out(db: Database, digest: str) -> None:
 
 def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int) -> int:
     """Counts an attempt and returns 0, or else returns the seconds until one is allowed."""
-    since = now - seconds
+    # Attempts that lie further ahead than hosts' clocks differ were made while a clock was wrong.
+    since, until = now - seconds, now + seconds
 
     def seconds_left() -> int:
-        recent = db.rows("time", "console_attempts WHERE queue = ? AND time > ?", [queue, since])
+        source = "console_attempts WHERE queue = ? AND time > ? AND time <= ?"
+        recent = db.rows("time", source, [queue, since, until])
         return int(min(recent)[0]) - since if len(recent) >= allowed else 0
 
     # Looking first keeps a flood of refused attempts away from the lock that writers share.
@@ -59,7 +61,7 @@ def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int)
     with db.transaction():
         if left := seconds_left():
             return left
-        db.execute("DELETE FROM console_attempts WHERE time <= ?", [since])
+        db.execute("DELETE FROM console_attempts WHERE time <= ? OR time > ?", [since, until])
         db.insert_rows("console_attempts (queue, time)", [(queue, now)])
     return 0
 

@@ -18,6 +18,9 @@ from wsdm_adapt.errors import StoreError
 
 Row = Sequence[Any]
 
+LEASE_SECONDS = 10
+# How the name of a setting begins if it is a lease.
+LEASE_PREFIX = "lease: "
 _ROWS_PER_STATEMENT = 1024
 
 
@@ -30,13 +33,18 @@ class Cursor(Protocol):
 
 
 class Lease(Protocol):
+    """The right to a job that one process does for all."""
+
+    def renew(self) -> bool:
+        """Extend the lease, and return whether it is still this holder's."""
+
     def release(self) -> None: ...
 
 
 class Database(ABC):
     driver_error: ClassVar[type[Exception]]
-    _BEGIN_WRITING: ClassVar[str]
-    _BEGIN_READING: ClassVar[str]
+    _begin_writing: str
+    _begin_reading: str
     # An aggregate that joins `{}` with commas.
     _JOINED: ClassVar[str]
 
@@ -97,7 +105,7 @@ class Database(ABC):
             return
         self._is_reading = True
         try:
-            with self._atomic(self._BEGIN_READING):
+            with self._atomic(self._begin_reading):
                 yield
         finally:
             self._is_reading = False
@@ -113,7 +121,7 @@ class Database(ABC):
             return
         self._is_writing = True
         try:
-            with self._turn_to_write(), self._atomic(self._BEGIN_WRITING):
+            with self._turn_to_write(), self._atomic(self._begin_writing):
                 yield
         finally:
             self._is_writing = False
@@ -152,8 +160,12 @@ class Database(ABC):
     def explain(self, error: Exception) -> StoreError: ...
 
     @abstractmethod
-    def try_lease(self, name: str) -> Lease | None:
-        """The right to a job that one worker does for all. It ends if its holder dies."""
+    def try_lease(self, name: str, seconds: float = LEASE_SECONDS) -> Lease | None:
+        """Return the lease, or None if another has it.
+
+        It ends when it is released. If its holder dies, it ends within `seconds`, so a holder that
+        needs longer must renew it.
+        """
 
     @abstractmethod
     def tables(self) -> dict[str, list[str]]:

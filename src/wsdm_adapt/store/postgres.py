@@ -1,8 +1,13 @@
-"""The store in a PostgreSQL database, for any number of hosts."""
+"""The store in a PostgreSQL database, for any number of hosts.
+
+A pooler may hand our connection to the site after any transaction, so nothing outlasts one: every
+setting is local, no statement is prepared, and a lease is a row rather than a session's lock.
+"""
 
 import itertools
 import math
 import re
+import secrets
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -16,41 +21,35 @@ from psycopg.types.numeric import IntLoader
 
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import schema
-from wsdm_adapt.store.database import Cursor, Database, Lease, Row
+from wsdm_adapt.store.database import LEASE_PREFIX, LEASE_SECONDS, Cursor, Database, Lease, Row
 
 # Our tables stand apart from the site's own, if it shares the database.
 _SCHEMA = "wsdm_adapt"
 _TYPES = {int: "bigint", float: "double precision", str: 'text COLLATE "C"', bytes: "bytea"}
 # A peer that has vanished is given up after about half a minute, and its locks with it.
 _CLIENT_DEFAULTS: dict[str, Any] = {
-    "application_name": "wsdm-adapt",
     "keepalives_idle": 15,
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-_SESSION_SETTINGS = (
-    f"SET search_path = {_SCHEMA}; SET client_encoding = 'UTF8'; SET jit = off;"
-    " SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
-)
+_SETTINGS = {
+    "search_path": _SCHEMA,
+    "application_name": "'wsdm-adapt'",
+    "jit": "off",
+    "tcp_keepalives_idle": 15,
+    "tcp_keepalives_interval": 5,
+    "tcp_keepalives_count": 3,
+}
+_WRITE_LOCK = f"{int.from_bytes(b'WSDM')}, {zlib.crc32(b'write') >> 1}"
+# A lease's value is its holder's token, a space, and its expiry by the server's clock.
+_SERVER_TIME = "extract(epoch FROM clock_timestamp())::float8"
 _ROWS_PER_FETCH = 10_000
 _ROWS_WORTH_COPY = 64
 
 
-def _lock_key(name: str) -> str:
-    return f"{int.from_bytes(b'WSDM')}, {zlib.crc32(name.encode()) >> 1}"
-
-
 class PostgresDatabase(Database):
     driver_error = psycopg.Error
-    # The lock is released only once the commit shows, so commits show in the order of their turns.
-    _BEGIN_WRITING = (
-        "BEGIN ISOLATION LEVEL READ COMMITTED;"
-        " SET LOCAL synchronous_commit = off;"
-        " SET LOCAL idle_in_transaction_session_timeout = '2min';"
-        f" SELECT pg_advisory_xact_lock({_lock_key('write')})"
-    )
-    _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     _JOINED = "string_agg(({})::text, ',')"
 
     def __init__(self, url: str, wait_seconds: float) -> None:
@@ -63,16 +62,26 @@ class PostgresDatabase(Database):
         port = f":{given['port']}" if "port" in given else ""
         super().__init__(f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}")
         options: dict[str, Any] = {"connect_timeout": min(math.ceil(wait_seconds), 10)}
-        options |= _CLIENT_DEFAULTS | given
+        # A pooler keeps the encoding for each client, since it comes with the login.
+        options |= _CLIENT_DEFAULTS | given | {"client_encoding": "UTF8"}
+        local = _SETTINGS | {"lock_timeout": round(wait_seconds * 1000)}
+        settings = "; ".join(f"SET LOCAL {name} = {value}" for name, value in local.items())
+        self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {settings}"
+        self._begin_reading = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}"
+        # The lock is released only once the commit shows, so commits show in the order of turns.
+        self._begin_writing = (
+            f"{self._begin}; SET LOCAL synchronous_commit = off;"
+            " SET LOCAL idle_in_transaction_session_timeout = '2min';"
+            f" SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+        )
         try:
-            self._connection = psycopg.connect(autocommit=True, **options)
+            self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:
             raise self.explain(error) from None
         self._connection.adapters.register_dumper(bool, _BoolAsInteger)
         # The sum of integers is `numeric`.
         self._connection.adapters.register_loader("numeric", IntLoader)
         try:
-            self.query(f"{_SESSION_SETTINGS}; SET lock_timeout = {round(wait_seconds * 1000)}")
             if schema.is_behind(self, self._format_version()):
                 self._upgrade()
         except BaseException:
@@ -108,9 +117,15 @@ class PostgresDatabase(Database):
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         return StoreError(f"{self.name}: {cause}.")
 
-    def try_lease(self, name: str) -> Lease | None:
-        key = _lock_key(name)
-        return _Lease(self, key) if self.value(f"SELECT pg_try_advisory_lock({key})") else None
+    def try_lease(self, name: str, seconds: float = LEASE_SECONDS) -> Lease | None:
+        lease = _RowLease(self, LEASE_PREFIX + name, secrets.token_hex(8), seconds)
+        is_taken = self.query(
+            f"INSERT INTO settings (name, value) VALUES (?, ? || ' ' || ({_SERVER_TIME} + ?))"
+            " ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+            f" WHERE split_part(settings.value, ' ', 2)::float8 <= {_SERVER_TIME}",
+            [lease.name, lease.token, seconds],
+        ).rowcount
+        return lease if is_taken else None
 
     def tables(self) -> dict[str, list[str]]:
         source = "information_schema.columns WHERE table_schema = ? AND table_name != 'format'"
@@ -137,6 +152,18 @@ class PostgresDatabase(Database):
             )
 
     def _run(self, sql: str, parameters: Row) -> Cursor:
+        if self._is_reading or self._is_writing:
+            return self._send(sql, parameters)
+        # Our settings need a transaction, so a statement outside any gets one of its own.
+        try:
+            self._send(self._begin)
+            return self._send(sql, parameters)
+        finally:
+            # After an error, this rolls back.
+            if not self._connection.closed:
+                self._send("COMMIT")
+
+    def _send(self, sql: str, parameters: Row = ()) -> Cursor:
         cursor = psycopg.RawCursor(self._connection)
         return cursor.execute(_numbered(sql) if parameters else sql.encode(), parameters or None)
 
@@ -150,7 +177,7 @@ class PostgresDatabase(Database):
         yield
         # The commit did not wait for the disk, since every other writer would have waited with it.
         # This one does, which makes the log durable up to here. A sequence takes no lock.
-        self.query("SELECT setval('flushes', 1)")
+        self.query(f"SELECT setval('{_SCHEMA}.flushes', 1)")
 
 
 @lru_cache(maxsize=256)
@@ -164,14 +191,24 @@ class _BoolAsInteger(Dumper):
         return b"1" if obj else b"0"
 
 
-class _Lease(NamedTuple):
+class _RowLease(NamedTuple):
     db: PostgresDatabase
-    key: str
+    name: str
+    token: str
+    seconds: float
+
+    def renew(self) -> bool:
+        sql = (
+            f"UPDATE settings SET value = ? || ' ' || ({_SERVER_TIME} + ?)"
+            " WHERE name = ? AND split_part(value, ' ', 1) = ?"
+        )
+        return self.db.query(sql, [self.token, self.seconds, self.name, self.token]).rowcount == 1
 
     def release(self) -> None:
-        # A connection that is gone has taken its locks with it.
+        # If the server cannot be reached, the lease expires.
         with suppress(StoreError):
-            self.db.query(f"SELECT pg_advisory_unlock({self.key})")
+            sql = "DELETE FROM settings WHERE name = ? AND split_part(value, ' ', 1) = ?"
+            self.db.query(sql, [self.name, self.token])
 
 
 class _Tables(NamedTuple):

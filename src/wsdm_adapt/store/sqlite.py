@@ -9,7 +9,7 @@ from typing import Any
 
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import schema
-from wsdm_adapt.store.database import Cursor, Database, Lease, Row
+from wsdm_adapt.store.database import LEASE_SECONDS, Cursor, Database, Lease, Row
 from wsdm_adapt.store.files import StoreFile
 
 _APPLICATION_ID = int.from_bytes(b"WSDM")
@@ -43,8 +43,8 @@ class ReplacedStoreError(StoreError):
 
 class SqliteDatabase(Database):
     driver_error = sqlite3.DatabaseError
-    _BEGIN_WRITING = "BEGIN IMMEDIATE"
-    _BEGIN_READING = "BEGIN"
+    _begin_writing = "BEGIN IMMEDIATE"
+    _begin_reading = "BEGIN"
     _JOINED = "group_concat({})"
 
     def __init__(self, file: StoreFile, *, create: bool) -> None:
@@ -120,7 +120,7 @@ class SqliteDatabase(Database):
             return DamagedStoreError(self.file, error)
         return StoreError(f"{self.name}: {error}.")
 
-    def try_lease(self, name: str) -> Lease | None:
+    def try_lease(self, name: str, seconds: float = LEASE_SECONDS) -> Lease | None:
         return self.file.try_lease(name)
 
     def tables(self) -> dict[str, list[str]]:

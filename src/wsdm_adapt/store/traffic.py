@@ -17,6 +17,8 @@ HISTORY_SESSIONS = 1_000_000
 # with more, those idle the longest are archived, and any later view waits for the next archive.
 _MOST_OPEN = 5000
 _STEP_DAYS = 366
+# A day with steps that is further than this from any other is put down to a wrong clock.
+_STRAY_DAYS = 31
 _ANY_TIME = -(2**62)
 _VIEWS_PER_READ = 500_000
 # An imported view has no policy version.
@@ -64,7 +66,7 @@ class TrafficReader:
         self._translate = Translation(sitemap)
 
     def read_all(self, db: Database) -> Traffic:
-        """The newest `HISTORY_SESSIONS` sessions, and the newest year of steps."""
+        """The newest `HISTORY_SESSIONS` sessions, and the newest 366 days that have steps."""
         with db.reading():
             ids, since, too_old = _bounds_of_the_history(db)
             imported = self._read_log(db, ids, f"NOT {_LIVE} AND time >= {since}")
@@ -109,10 +111,13 @@ class TrafficReader:
         return self._with_whole_pages(views), self._with_whole_pages(returns)
 
     def _read_steps(self, db: Database) -> Steps:
-        recent = f"steps WHERE day > (SELECT max(day) FROM steps) - {_STEP_DAYS}"
+        # Counting days that have steps, rather than back from the newest, trusts no single time.
+        days = f"(SELECT DISTINCT day FROM steps ORDER BY day DESC LIMIT {_STEP_DAYS}) AS days"
+        recent = f"steps WHERE day >= (SELECT min(day) FROM {days})"
         columns = ["source", "target", "day", "count", "offered"]
         source, target, day, count, offered = db.integer_columns(columns, recent)
         source, target = self._translate(db, source), self._translate(db, target)
+        day = _with_stray_days_moved(day, count)
         known = target >= 0
         numbers = (column[known].astype(np.int32) for column in (source, target, day, count))
         return Steps._make([*numbers, offered[known] > 0])
@@ -146,6 +151,23 @@ def _bounds_of_the_history(db: Database) -> tuple[range, int, Ints]:
     first = db.value(f"SELECT min(id + 0) FROM views WHERE session IN ({newest})", [start])
     older = "sessions WHERE start + 0 < ? AND last >= ?"
     return range(first, ids.stop), start, db.integer_columns(["key"], older, [start, start])[0]
+
+
+def _with_stray_days_moved(day: Ints, count: Ints) -> Ints:
+    """Return the days, with a stray one at either end moved to the nearest of the others.
+
+    Recommenders age each step between the oldest day and the newest.
+    """
+    days, position = np.unique(day, return_inverse=True)
+    if len(days) < 2:
+        return day
+    is_close = np.diff(days) <= _STRAY_DAYS
+    is_trusted = np.append(is_close, False) | np.append(False, is_close)
+    steps_so_far = np.bincount(position, count).cumsum()
+    # The median step's day is trusted too, since a new site has no other.
+    is_trusted[steps_so_far.searchsorted(steps_so_far[-1] / 2)] = True
+    moved: Ints = day.clip(days[is_trusted].min(), days[is_trusted].max())
+    return moved
 
 
 def _without(sessions: Ints, log: ViewLog) -> ViewLog:

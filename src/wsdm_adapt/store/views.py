@@ -4,12 +4,13 @@ A view holds no address, no user agent and no URL: only numbers from the table o
 Times are microseconds since 1970, UTC.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.store import nodes, settings
+from wsdm_adapt.store import counts, nodes, settings
 from wsdm_adapt.store.database import Database
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ MICROSECONDS = 1_000_000
 VIEWS = "views"
 # This one tells workers that views were imported or deleted, so that reading on will not do.
 REWRITES = "rewrites"
+MAX_LIVE_SESSION_VIEWS = 1000
+OVER_THE_LIMIT = counts.MEASURE + "views beyond a session's limit"
+# A live session that seems to last longer had a view while the clock was wrong.
+_LONGEST_LIVE_SESSION = counts.SECONDS_PER_DAY * MICROSECONDS
 
 
 @dataclass(slots=True)
@@ -65,7 +70,7 @@ def add_live_views(
         pages.update((view.page, view.source), view.shown)
     number = nodes.numbers_for(db, views[0].model, pages)
     in_list = {page: f",{n}" if n != nodes.UNKNOWN else "" for page, n in number.items()}
-    views = _without_repeats(db, views, number)
+    views = _within_the_limit(db, _without_repeats(db, views, number))
     times = [round(view.seconds * MICROSECONDS) for view in views]
     columns: dict[str, Iterable[object]] = {
         "id": new_view_ids(db, len(views)),
@@ -94,6 +99,25 @@ def _without_repeats(
                 continue
             stored.add(row)
         kept.append(view)
+    return kept
+
+
+def _within_the_limit(db: Database, views: Sequence[LiveView]) -> list[LiveView]:
+    """Return the views for which their sessions have room, and tally the others.
+
+    A client can send one cookie to many workers, so only the store knows a session's length.
+    """
+    source = "(SELECT session, count(*) AS n FROM views WHERE session IN ? GROUP BY 1) AS lengths"
+    lengths = Counter(dict(db.rows("session, n", source, [list({v.session for v in views})])))
+    kept, dropped_by_day = [], Counter[int]()
+    for view in views:
+        lengths[view.session] += 1
+        if lengths[view.session] <= MAX_LIVE_SESSION_VIEWS:
+            kept.append(view)
+        else:
+            dropped_by_day[counts.day_of(view.seconds)] += 1
+    for day, dropped in dropped_by_day.items():
+        counts.add_tallies(db, day, {OVER_THE_LIMIT: dropped})
     return kept
 
 
@@ -140,7 +164,13 @@ def count_sessions_and_views(db: Database) -> tuple[int, int]:
 def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:
     """The spans of time in which sessions were recorded, joined across shorter gaps."""
     periods: list[tuple[int, int]] = []
-    for start, last in db.stream("SELECT start, last FROM sessions WHERE live = 1 ORDER BY start"):
+    is_plausible = f"last - start <= {_LONGEST_LIVE_SESSION}"
+    spans = (
+        f"SELECT start, last FROM sessions WHERE live = 1 AND {is_plausible} UNION ALL"
+        " SELECT time, time FROM views WHERE session IN"
+        f" (SELECT key FROM sessions WHERE live = 1 AND NOT {is_plausible}) ORDER BY 1"
+    )
+    for start, last in db.stream(spans):
         if periods and start - periods[-1][1] <= gap_seconds * MICROSECONDS:
             periods[-1] = periods[-1][0], max(last, periods[-1][1])
         else:

@@ -53,7 +53,7 @@ class _Counts(NamedTuple):
 
 
 class Analyser:
-    """Is given a site's pages in node order, and gives the arrays of a `Lexicon`."""
+    """Takes a site's pages in node order, and builds the arrays of a `Lexicon`."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -62,12 +62,14 @@ class Analyser:
         self._link_counts = np.zeros(size, np.int64)
         self._link_targets: list[int] = []
         self._anchors: list[list[int]] = []
-        self._readers: dict[str, TermNumbers] = {}
+        # By identity, since pages that declare no language have a reader of their own, which
+        # may be for the same language as another.
+        self._readers: dict[int, TermNumbers] = {}
         self._written: Counter[str] = Counter()
 
     def add(self, node: int, page: PageText, reader: TermNumbers, links: Mapping[int, str]) -> None:
-        """`links` has the text of the page's link to each node."""
-        self._readers[reader.language] = reader
+        """Count a page's words. `links` has the text of its link to each node."""
+        self._readers[id(reader)] = reader
         texts: defaultdict[str, list[str]] = defaultdict(list)
         texts["count"] = [page.title, *(passage.text for passage in page.passages)]
         texts["title"], texts["meta"] = [page.title], [page.summary]
@@ -134,9 +136,10 @@ class Analyser:
         }
 
     def _word_arrays(self, terms: Sequence[str], on_some_page: list[int]) -> Bundle:
+        languages = dict.fromkeys(reader.language for reader in self._readers.values())
         return {
             "alphabetical": np.array(sorted(on_some_page, key=terms.__getitem__), np.int32),
-            **pack_strings("spoken", self._readers),
+            **pack_strings("spoken", languages),
             **pack_strings("spellings", self._spellings(terms)),
         }
 
@@ -152,7 +155,7 @@ class Analyser:
         return _Counts(pointers(np.bincount(node, minlength=self._size)), node, term, contexts)
 
     def _spellings(self, terms: Sequence[str]) -> list[str]:
-        """Of a stem's words, the one that pages use most, or else the shortest."""
+        """Return for each stem the word that pages use most, or else the shortest."""
         words = [pair for reader in self._readers.values() for pair in reader.items()]
         words.sort(key=lambda pair: (self._written.get(pair[0], 0), -len(pair[0])))
         spelled = {term: word for word, term in words}
@@ -160,7 +163,7 @@ class Analyser:
 
 
 def signature_values(arrays: Bundle, count: Floats) -> sparse.csr_array:
-    """A lexicon's entries by SIGNATURE_VALUES. `count` is that column of its values."""
+    """Return a lexicon's entries by SIGNATURE_VALUES. `count` is that column of its values."""
     places = arrays["tags.entry"], arrays["tags.tag"]
     tags = sparse.coo_array((arrays["tags.count"], places), shape=(len(count), len(TAGS)))
     plain = np.column_stack([count, np.log1p(count) * arrays["rarity"][arrays["term"]]])
@@ -168,7 +171,7 @@ def signature_values(arrays: Bundle, count: Floats) -> sparse.csr_array:
 
 
 def best_terms(ptr: Ints, term: Ints, weight: Floats, width: int) -> tuple[Ints, Floats]:
-    """Each page's terms of the highest positive weight, and those weights."""
+    """Return each page's terms of the highest positive weight, and those weights."""
     terms = np.full((len(ptr) - 1, width), -1, np.int32)
     weights = np.zeros(terms.shape, np.float32)
     for node in np.flatnonzero(np.diff(ptr)):
@@ -184,7 +187,7 @@ def _bundled_signature_weights() -> Floats:
 
 
 def _keyword_arrays(counts: _Counts, worth: Floats) -> Bundle:
-    """`worth` is by term. A word counts for more if it is frequent, and thrice in the title."""
+    """Return each page's keywords. A word counts for more if frequent, and thrice in the title."""
     count, in_title, meta = map(counts.column, ("count", "title", "meta"))
     telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[counts.term]
     keywords, weights = best_terms(counts.ptr, counts.term, telling, KEYWORDS)
@@ -192,7 +195,7 @@ def _keyword_arrays(counts: _Counts, worth: Floats) -> Bundle:
 
 
 def _keyword_worth(terms: Sequence[str], rarity: Floats) -> Floats:
-    """Keywords are shown to visitors, so names from code and very rare words are held back."""
+    """Return each term's worth as a keyword, which is less for names from code and rare words."""
     is_plain = np.fromiter(map(str.isalpha, terms), np.bool_, len(terms))
     capped = np.minimum(rarity, _RARITY_CAP * rarity.max(initial=0))
     worth: Floats = capped * np.where(is_plain, 1, 0.5)
@@ -206,7 +209,7 @@ def _rows(words: Counter[str], context: str, reader: TermNumbers) -> Ints:
 
 
 def _of_highest(weight: Floats, node: Ints, size: int) -> Floats:
-    """Each weight as a share of the highest on its page."""
+    """Return each weight as a share of the highest on its page."""
     highest = np.full(size, 1e-9, weight.dtype)
     np.maximum.at(highest, node, weight)
     return np.maximum(weight, 0) / highest[node]
