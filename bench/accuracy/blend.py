@@ -11,11 +11,16 @@ from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate import report
-from wsdm_adapt.evaluate.advisors import baseline, configured, through_engine
 from wsdm_adapt.evaluate.evaluation import evaluate
-from wsdm_adapt.evaluate.measures import HEADLINES, shares_of
-from wsdm_adapt.evaluate.plots import line_plot
-from wsdm_adapt.evaluate.replay import Advisor, replay
+from wsdm_adapt.evaluate.measures import HEADLINES, ratios_of
+from wsdm_adapt.evaluate.replay import (
+    Recommend,
+    baseline_recommender,
+    policy_config,
+    policy_recommender,
+    replay,
+)
+from wsdm_adapt.evaluate.report import line_plot
 from wsdm_adapt.recommend import BASELINES
 from wsdm_adapt.recommend.training import train
 
@@ -28,18 +33,22 @@ _PLOTTED_SESSIONS = {
 }
 
 
-def headlines(advise: Advisor, trails: list[list[int]]) -> list[float]:
+def headlines(recommend: Recommend, trails: list[list[int]]) -> list[float]:
     """next@5, goal@5 and clicks saved, without their intervals."""
-    shares = shares_of(replay(advise, trails, lambda share: None))
-    return [float(shares[key].part.sum() / shares[key].whole.sum()) for key in HEADLINES]
+    ratios = ratios_of(replay(recommend, trails, lambda share: None))
+    return [float(ratios[key].numerator.sum() / ratios[key].denominator.sum()) for key in HEADLINES]
 
 
 def blend_headlines(
     site: Site, archive: Archive, weights: str | None, trails: list[list[int]]
 ) -> list[float]:
     """Each measure with the aim that it is meant for."""
-    engines = (Engine.from_archive(configured(site.config, p), archive, weights) for p in POLICIES)
-    for_goal, for_next = (headlines(through_engine(engine, LINKS), trails) for engine in engines)
+    engines = (
+        Engine.from_archive(policy_config(site.config, p), archive, weights) for p in POLICIES
+    )
+    for_goal, for_next = (
+        headlines(policy_recommender(engine, LINKS), trails) for engine in engines
+    )
     return for_next[:1] + for_goal[1:]
 
 
@@ -50,7 +59,7 @@ def print_row(*cells: object) -> None:
 
 def print_results(name: str, site: Site) -> None:
     archive, trails = site.archive(), site.trails(site.test)
-    policies = {each: configured(site.config, each) for each in POLICIES}
+    policies = {each: policy_config(site.config, each) for each in POLICIES}
     evaluation = evaluate(policies, archive, train(site.past(), None).weights, trails, LINKS)
     print(f"\n## {name}\n\n{report.summary(evaluation)}")
     for table in *report.measure_tables(evaluation), report.comparison_table(evaluation):
@@ -75,7 +84,7 @@ def curves(site: Site, amounts: list[int]) -> dict[str, list[list[float]]]:
         snapshot = Engine.from_archive(site.config, followed).snapshot
         for name in BASELINES:
             if name != "related" or site.corpus.terms:
-                point[name] = headlines(baseline(snapshot, name, LINKS), trails)
+                point[name] = headlines(baseline_recommender(snapshot, name, LINKS), trails)
         for name, values in point.items():
             print_row(amount, name, *values)
             lines[name].append(values)

@@ -13,12 +13,17 @@ from bench.accuracy.menus import simulated_site
 from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend import AIMS, Aim
-from wsdm_adapt.recommend.examples import Question, collect, questions
-from wsdm_adapt.recommend.fitting import Examples, fit
+from wsdm_adapt.recommend.fitting import (
+    Examples,
+    RankingQuery,
+    fit,
+    ranking_queries,
+    sample_examples,
+)
 from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import BUNDLED_WEIGHTS, Ranker, Rankers, dump_rankers
 from wsdm_adapt.recommend.tables import assemble_tables
-from wsdm_adapt.recommend.visits import Visits
+from wsdm_adapt.recommend.visits import PageSequences
 
 UNITS = 32
 # One more unit is set by hand. Fitted weights guess at far, well-linked pages when they know
@@ -75,7 +80,7 @@ def mixture(sites: dict[str, Site]) -> dict[str, list[Setting]]:
     }
 
 
-def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[Question]:
+def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[RankingQuery]:
     site = setting.site
     structure, visits, _ = site.past()
     for history in setting.histories:
@@ -83,16 +88,16 @@ def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[Question
         earlier = site.sessions(range(cut - history, cut))
         steps = as_steps(earlier) if setting.anonymous else Steps.empty()
         counted = Segment.empty(site.sitemap.size) if setting.anonymous else earlier
-        tables = assemble_tables(structure, Visits.of(counted, structure.page_of), steps)
+        tables = assemble_tables(structure, PageSequences.of(counted, structure.page_of), steps)
         rows = range(cut, min(cut + setting.sessions, visits.size))
-        for question in questions(tables, visits, rows):
-            yield question
+        for query in ranking_queries(tables, visits, rows):
+            yield query
             # On a page that nobody has passed yet, a section's own pages look right and a guess
             # at what lies two levels down does not, though it would save more clicks.
-            last = question.candidates.trail[0]
+            last = query.candidates.trail[0]
             is_cold = tables["popularity"][last] < 2 and structure.relations["below"].nnz
-            if question.aim == "next" and is_cold:
-                yield question._replace(aim="goal")
+            if query.aim == "next" and is_cold:
+                yield query._replace(aim="goal")
 
 
 def untrained(signals: Collection[str], units: int) -> Ranker:
@@ -107,8 +112,8 @@ def gather(families: dict[str, list[Setting]]) -> dict[str, dict[Aim, Examples]]
 
     def examples(settings: list[Setting], guide: Rankers) -> dict[Aim, Examples]:
         random = np.random.default_rng(0)
-        asked = (question for setting in settings for question in asked_in(setting, random))
-        return collect(asked, guide, 100_000)
+        queries = (query for setting in settings for query in asked_in(setting, random))
+        return sample_examples(queries, guide, 100_000)
 
     rough = [
         each._replace(histories=each.histories[-1:], sessions=min(each.sessions, 300))
@@ -124,7 +129,10 @@ def fit_anew(parts: Collection[dict[Aim, Examples]], start: Ranker | None = None
         return Examples.joined(part[aim] for part in parts)
 
     start = start or untrained(SIGNALS, UNITS)
-    return {aim: fit(joined(aim), start, passes=5, rate=0.01, pull=5e-4) for aim in AIMS}
+    return {
+        aim: fit(joined(aim), start, epochs=5, learning_rate=0.01, weight_decay=5e-4)
+        for aim in AIMS
+    }
 
 
 def as_bundled(rankers: Rankers) -> str:

@@ -14,8 +14,7 @@ from bench.accuracy.sites import Site, arguments, load_wikispeedia
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.history.feedback import WordChoice
-from wsdm_adapt.recommend.examples import collect
-from wsdm_adapt.recommend.fitting import fit
+from wsdm_adapt.recommend.fitting import fit, sample_examples
 from wsdm_adapt.recommend.goal.content_fitting import content_questions
 from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
 from wsdm_adapt.recommend.goal.weights import (
@@ -54,8 +53,9 @@ def fit_content(archive: Archive, visits: list[Visit]) -> Ranker:
     ranker = start = untrained(CONTENT.signals, _UNITS)
     # A rough first fit picks the wrong answers that the second one learns from.
     for chosen in visits[:2000], visits:
-        examples = collect(content_questions(chosen, reader), {"goal": ranker}, 200_000)["goal"]
-        ranker = fit(examples, start, passes=6, rate=0.01, pull=3e-4)
+        queries = content_questions(chosen, reader)
+        examples = sample_examples(queries, {"goal": ranker}, 200_000)["goal"]
+        ranker = fit(examples, start, epochs=6, learning_rate=0.01, weight_decay=3e-4)
     leaning = np.array([_LEANING.get(name, 0) for name in CONTENT.signals], np.float32)
     return ranker._replace(linear=ranker.linear + leaning)
 

@@ -12,7 +12,6 @@ import numpy as np
 from wsdm_adapt import Engine
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import load_config
-from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.history.feedback import (
     Event,
     GoalMark,
@@ -24,6 +23,7 @@ from wsdm_adapt.history.feedback import (
     SiteSearch,
     WordChoice,
 )
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
 from wsdm_adapt.store import feedback, open_store
 from wsdm_adapt.store.imports import add_sessions

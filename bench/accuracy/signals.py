@@ -12,11 +12,16 @@ from bench.accuracy.blend import print_row
 from bench.accuracy.blend_weights import UNITS, fit_anew, untrained
 from bench.accuracy.sites import Site, arguments, load_sites
 from wsdm_adapt.recommend import AIMS
-from wsdm_adapt.recommend.examples import Question, collect, questions, reciprocal_rank
+from wsdm_adapt.recommend.fitting import (
+    RankingQuery,
+    ranking_queries,
+    reciprocal_rank,
+    sample_examples,
+)
 from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import Ranker, load_rankers
 from wsdm_adapt.recommend.tables import assemble_tables
-from wsdm_adapt.recommend.visits import Visits
+from wsdm_adapt.recommend.visits import PageSequences
 
 GROUPS = {
     "nothing": r"^$",
@@ -35,11 +40,15 @@ GROUPS = {
 
 def print_contributions(site: Site) -> None:
     past = site.past()
-    asked = past.questions(past.visits.moving().tolist(), lambda share: None)
-    examples = collect(asked, load_rankers(None), 40_000)
-    later = Visits.of(site.test, past.structure.page_of)
+    queries = past.ranking_queries(past.visits.multi_page_rows().tolist(), lambda share: None)
+    examples = sample_examples(queries, load_rankers(None), 40_000)
+    later = PageSequences.of(site.test, past.structure.page_of)
     # A weight below 1 marks the step just before the goal, which goal@5 leaves out.
-    checks = [q for q in questions(assemble_tables(*past), later, later.moving()) if q.weight == 1]
+    checks = [
+        q
+        for q in ranking_queries(assemble_tables(*past), later, later.multi_page_rows())
+        if q.weight == 1
+    ]
 
     def report(name: str, kept: np.ndarray, start: Ranker) -> None:
         start = start._replace(hidden=start.hidden * kept[:, None])
@@ -56,8 +65,8 @@ def print_contributions(site: Site) -> None:
     report("the hidden layer", np.ones(len(SIGNALS), np.bool_), linear)
 
 
-def _hit_rate(checks: list[Question], ranker: Ranker) -> float:
-    return float(np.mean([reciprocal_rank(question, ranker) >= 1 / 5 for question in checks]))
+def _hit_rate(checks: list[RankingQuery], ranker: Ranker) -> float:
+    return float(np.mean([reciprocal_rank(query, ranker) >= 1 / 5 for query in checks]))
 
 
 def main() -> None:

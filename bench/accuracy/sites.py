@@ -24,8 +24,8 @@ from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import read_sessions
 from wsdm_adapt.ingest.sitemap import write_urlset
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.training import Past
-from wsdm_adapt.recommend.visits import Visits, page_nodes
+from wsdm_adapt.recommend.training import TrainingData
+from wsdm_adapt.recommend.visits import PageSequences, page_nodes
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
 from wsdm_adapt.text import Corpus
@@ -69,9 +69,9 @@ class Site(NamedTuple):
     def for_validation(self) -> Self:
         return self.holding_out(min(self.history.count // 4, 3000))
 
-    def past(self) -> Past:
+    def past(self) -> TrainingData:
         model = with_content(self.sitemap, self.corpus)
-        return Past.of(self.history, Steps.empty(), model, self.corpus)
+        return TrainingData.of(self.history, Steps.empty(), model, self.corpus)
 
     def archive(self, steps: Steps | None = None) -> Archive:
         log = self.history.log(np.arange(self.history.count))
@@ -79,8 +79,8 @@ class Site(NamedTuple):
 
     def trails(self, sessions: Segment) -> list[list[int]]:
         """Those of two or more pages."""
-        visits = Visits.of(sessions, page_nodes(self.sitemap))
-        return visits.trails(visits.moving())
+        visits = PageSequences.of(sessions, page_nodes(self.sitemap))
+        return visits.trails(visits.multi_page_rows())
 
     @property
     def lexicon(self) -> Lexicon:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from wsdm_adapt_demo.history import Trail, simulate_trails
 from wsdm_adapt_demo.hosting import designed_model, running_site
 from wsdm_adapt_demo.seeding import SECONDS_PER_VIEW, SECONDS_PER_VISIT
-from wsdm_adapt_demo.visitors import Browser, Task, carry_out
+from wsdm_adapt_demo.visitors import Browser, BrowsingTask, carry_out
 
 TASKS = [
-    Task("Web Engineering", {"web engineering": 1, "course": 0.6, "student": 0.3}),
-    Task("Publications", {"publication": 1, "research": 0.6}),
-    Task("Semantic Web", {"semantic web": 1, "course": 0.6, "student": 0.3}),
-    Task("About", {"about": 1}),
-    Task("Current thesis students", {"current thesis": 1, "thes": 0.6, "student": 0.3}),
-    Task("Members", {"member": 1, "about": 0.3}),
+    BrowsingTask("Web Engineering", {"web engineering": 1, "course": 0.6, "student": 0.3}),
+    BrowsingTask("Publications", {"publication": 1, "research": 0.6}),
+    BrowsingTask("Semantic Web", {"semantic web": 1, "course": 0.6, "student": 0.3}),
+    BrowsingTask("About", {"about": 1}),
+    BrowsingTask("Current thesis students", {"current thesis": 1, "thes": 0.6, "student": 0.3}),
+    BrowsingTask("Members", {"member": 1, "about": 0.3}),
 ]
 SHORTEST_ROUTE = 25
 FREE_SESSIONS = 20
@@ -48,7 +48,7 @@ ORIGINAL = {CONTROL: Summary(35.67, 6.22), "knn": Summary(10, 2.10), "bayes": Su
 
 
 @dataclass(frozen=True)
-class Group:
+class SimulatedGroup:
     policy: str
     trails: list[Trail]
     back_clicks: list[int]
@@ -62,7 +62,7 @@ class Group:
         return Summary(statistics.fmean(self.clicks), statistics.stdev(self.clicks))
 
 
-def run_experiment(design: Design, advance: Callable[[float], None]) -> list[Group]:
+def run_experiment(design: Design, advance: Callable[[float], None]) -> list[SimulatedGroup]:
     """The control group goes first, and its visits join the history that each other starts from."""
     free = simulate_trails(designed_model(), FREE_SESSIONS, Random(design.seed))
     control = _run_group(CONTROL, free, design, advance)
@@ -73,9 +73,9 @@ def run_experiment(design: Design, advance: Callable[[float], None]) -> list[Gro
 
 def _run_group(
     policy: str, history: Sequence[Trail], design: Design, advance: Callable[[float], None]
-) -> Group:
+) -> SimulatedGroup:
     now = 1_800_000_000.0
-    group = Group(policy, [], [])
+    group = SimulatedGroup(policy, [], [])
     block = "" if policy == CONTROL else f"\n[block]\nlinks = {design.links}"
     with running_site(SETTINGS[policy] + block, history, clock=lambda: now) as site:
 

@@ -13,13 +13,13 @@ _TITLE_WEIGHT = 5
 _SNIPPET_LENGTH = 200
 
 
-class Result(NamedTuple):
+class SearchMatch(NamedTuple):
     score: int
     node: NodeView
     snippet: str
 
 
-def search(site: SiteView, query: str) -> list[Result]:
+def search(site: SiteView, query: str) -> list[SearchMatch]:
     """The pages on which each of the query's words begins some word, best first."""
     words = re.findall(r"\w+", query)[:_MAX_WORDS]
     patterns = [re.compile(rf"\b{re.escape(word)}", re.IGNORECASE) for word in words]
@@ -34,6 +34,6 @@ def search(site: SiteView, query: str) -> list[Result]:
         if passages and found and all(found):
             best = max(passages, key=lambda text: (sum(map(bool, counts(text))), len(text) > 60))
             results.append(
-                Result(sum(found), node, shorten(best, _SNIPPET_LENGTH, placeholder="…"))
+                SearchMatch(sum(found), node, shorten(best, _SNIPPET_LENGTH, placeholder="…"))
             )
     return sorted(results, key=lambda result: -result.score)[:_MAX_RESULTS]

@@ -9,7 +9,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal import schedule as goal_schedule
 from wsdm_adapt.history import Steps
-from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView
 from wsdm_adapt.store import Database, open_store, pages

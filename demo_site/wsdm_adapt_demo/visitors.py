@@ -20,7 +20,7 @@ _MOST_CLICKS_PER_TASK = 500
 _USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
 
-class Task(NamedTuple):
+class BrowsingTask(NamedTuple):
     heading: str  # By which the visitor knows that the page is the right one.
     cues: dict[str, float]  # How promising a link is whose text holds this fragment.
 
@@ -33,7 +33,7 @@ class Anchor(NamedTuple):
     text: str
 
 
-class Screen(NamedTuple):
+class SeenPage(NamedTuple):
     url: str
     heading: str
     anchors: list[Anchor]
@@ -49,7 +49,7 @@ class Browser:
         self._opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
         )
-        self.screens: list[Screen] = []
+        self.screens: list[SeenPage] = []
         self.trail: Trail = []
         self.back_clicks = 0
         self.open("/")
@@ -71,7 +71,7 @@ class Browser:
             if (href := anchor.get("href", "")).startswith("/")
         ]
         up = next((a.get("href") for a in document.iterfind(".//a[@rel='up']")), None)
-        self.screens.append(Screen(url, document.findtext(".//h1", ""), anchors, up))
+        self.screens.append(SeenPage(url, document.findtext(".//h1", ""), anchors, up))
         self.trail.append(url)
 
     def back(self) -> None:
@@ -80,7 +80,7 @@ class Browser:
         self.back_clicks += 1
 
 
-def carry_out(task: Task, browser: Browser, random: Random) -> None:
+def carry_out(task: BrowsingTask, browser: Browser, random: Random) -> None:
     """Clicks until the task's page is on the screen."""
     screens, clicks_before = browser.screens, browser.clicks
     tried: set[str] = set()
@@ -101,7 +101,7 @@ def carry_out(task: Task, browser: Browser, random: Random) -> None:
             tried.clear()
 
 
-def _choose(task: Task, screen: Screen, tried: set[str], random: Random) -> str | None:
+def _choose(task: BrowsingTask, screen: SeenPage, tried: set[str], random: Random) -> str | None:
     if random.random() < SLIP:
         return random.choice(screen.anchors).url
     noticed = [a for a in screen.anchors if random.random() >= OVERLOOK and a.url not in tried]
@@ -110,7 +110,7 @@ def _choose(task: Task, screen: Screen, tried: set[str], random: Random) -> str 
     return best.url if best and task.promise(best.text) else None
 
 
-def _should_go_back(screens: list[Screen], *, is_own_doing: bool) -> bool:
+def _should_go_back(screens: list[SeenPage], *, is_own_doing: bool) -> bool:
     """Back is for leaving a dead end, and for going up when it leads there."""
     if len(screens) < 2:
         return False

@@ -7,8 +7,8 @@ DECLARED = "when initialization do addTrackingVariable website.hits\n"
 COUNT = "n[currentSession()].hits := n[currentSession()].hits + 1"
 
 
-def findings(source):
-    return Program(DECLARED + source, "p.asl").findings
+def analysis(source):
+    return Program(DECLARED + source, "p.asl").analysis
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def findings(source):
     ],
 )
 def test_view_counters(source):
-    assert findings(source).counters == {"views", "hits"}
+    assert analysis(source).counters == {"views", "hits"}
 
 
 @pytest.mark.parametrize(
@@ -45,14 +45,14 @@ def test_view_counters(source):
     ],
 )
 def test_counts_that_the_history_cannot_answer(source):
-    assert findings(source).counters == {"views"}
+    assert analysis(source).counters == {"views"}
 
 
 def test_only_a_type_that_every_load_clears_is_never_stored():
-    found = findings("""
+    found = analysis("""
         when load do begin
           clearSessionLinks(nA, currentSession());
           if website.hits > 0 then clearSessionLinks(semantic, currentSession())
         end
         when click do clearSessionLinks(structural, currentSession())""")
-    assert found.passing_types == {LinkType.NAVIGATION_AID}
+    assert found.transient_types == {LinkType.NAVIGATION_AID}

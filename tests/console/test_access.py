@@ -11,7 +11,7 @@ from tests.support.console import CONSOLE, PASSWORD, Owner, set_password
 from tests.support.sites import eventually, run
 from wsdm_adapt.console import overview
 from wsdm_adapt.console.access import ATTEMPT_SECONDS, ATTEMPTS, LOGIN_SECONDS
-from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.store import open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
@@ -192,7 +192,7 @@ def test_a_crowd_is_turned_away_and_the_console_recovers(make_site, owner_of, mo
 
     def slow_traffic(*arguments):
         may_finish.wait()
-        return Traffic(*arguments)
+        return TrafficStats(*arguments)
 
     def visit():
         browser = site.browser()

@@ -3,7 +3,7 @@ from urllib.parse import quote
 from tests.support.apps import Answer, page
 from tests.support.console import Owner, set_password
 from tests.support.sites import import_trails, run
-from wsdm_adapt.console.tree import MAX_ROWS
+from wsdm_adapt.console.drawing import MAX_ROWS
 
 URLS = ["/", "/a", "/a/one", "/a/two", "/b"]
 LARGE = ["/", *(f"/s{s}/{f'p{p}' if p else ''}" for s in range(40) for p in range(30))]

@@ -177,6 +177,6 @@ def test_a_snippet_that_fails_or_takes_too_long_changes_nothing(site, owner, mon
     change = 'addLink(semantic, node("/"), node("/d"));\n'
     owner.press("Run on the site", snippet=change + 'x := node("/gone")')
     assert owner.texts("#snippet .place") == ["snippet:2"]
-    monkeypatch.setattr(policy, "_ACTIVATION_SECONDS", 0)
+    monkeypatch.setattr(policy, "ACTIVATION_SECONDS", 0)
     owner.press("Run on the site", snippet=change + ENDLESS)
     assert "Stopped after 0 seconds" in owner.text and journal(site) == []

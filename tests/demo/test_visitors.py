@@ -7,7 +7,7 @@ from wsdm_adapt_demo import visitors
 from wsdm_adapt_demo.experiment import CONTROL, SETTINGS, SHORTEST_ROUTE, TASKS
 from wsdm_adapt_demo.hosting import running_site
 from wsdm_adapt_demo.significance import compare
-from wsdm_adapt_demo.visitors import Browser, Task, carry_out
+from wsdm_adapt_demo.visitors import Browser, BrowsingTask, carry_out
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_dead_end_is_left_by_a_back_click_that_makes_no_request(flawless):
             "/goal": "<h1>Apples</h1>",
         }
         browser = Browser(server.origin)
-        carry_out(Task("Apples", {"fruit": 0.6, "shop": 0.3}), browser, Random(0))
+        carry_out(BrowsingTask("Apples", {"fruit": 0.6, "shop": 0.3}), browser, Random(0))
     assert browser.trail == ["/", "/lure", "/", "/goal"]
     assert server.asked == ["/", "/lure", "/goal"]
     assert (browser.clicks, browser.back_clicks) == (3, 1)

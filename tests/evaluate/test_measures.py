@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from wsdm_adapt.evaluate.measures import Share, hits_by_distance, measure
+from wsdm_adapt.evaluate.measures import Ratio, difference, friedman_p, hits_by_distance, measure
 from wsdm_adapt.evaluate.replay import replay
-from wsdm_adapt.evaluate.significance import difference, friedman_p
 
 
 def replayed(blocks, trails):
@@ -39,13 +38,13 @@ def test_a_measure_with_no_steps_has_no_value():
 
 def test_intervals_resample_sessions_and_not_steps():
     hits = np.arange(100.0) % 2
-    one_step, fifty_alike = Share(hits, np.ones(100)), Share(50 * hits, np.full(100, 50.0))
+    one_step, fifty_alike = Ratio(hits, np.ones(100)), Ratio(50 * hits, np.full(100, 50.0))
     assert one_step.estimate() == fifty_alike.estimate()
     assert one_step.estimate() == pytest.approx((0.5, 0.402, 0.598), abs=0.015)
 
 
 def coin_flips(random, chance):
-    return Share((random.random(200) < chance).astype(float), np.ones(200))
+    return Ratio((random.random(200) < chance).astype(float), np.ones(200))
 
 
 def test_equal_policies_are_seldom_called_different():
@@ -64,4 +63,4 @@ def test_a_real_difference_is_found_in_either_direction():
 
 def test_winning_three_sessions_out_of_three_is_noise():
     three = np.ones(3)
-    assert difference(Share(three, three), Share(0 * three, three)).verdict == "noise"
+    assert difference(Ratio(three, three), Ratio(0 * three, three)).verdict == "noise"

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wsdm_adapt.history import Everyone, History, Overlap, Segment, ViewLog, memo, segment
+from wsdm_adapt.history import AllSessions, History, Overlap, Segment, ViewLog, memo, segment
 from wsdm_adapt.history.bitsets import count_memberships, last_rows
 
 NODES = 40
@@ -70,7 +70,7 @@ def test_sessions_by_row(traffic):
     squares = [sum(count**2 for count in Counter(trail).values()) for trail in trails]
     assert history.totals(np.arange(10) ** 2).tolist() == squares
     last = [next((node % 3 for node in reversed(trail) if node % 3), 0) for trail in trails]
-    assert history.last_marks(np.arange(NODES) % 3).tolist() == last
+    assert history.last_labels(np.arange(NODES) % 3).tolist() == last
 
 
 def test_sessions_by_node(traffic):
@@ -91,7 +91,7 @@ def test_sessions_by_node(traffic):
 def test_cohorts_leave_out_the_current_session(traffic, nodes):
     history, trails = traffic
     for left_out in None, *range(len(trails))[:: len(trails) // 3 + 1]:
-        everyone = Everyone(history, left_out)
+        everyone = AllSessions(history, left_out)
         others = [row for row in range(len(trails)) if row != left_out]
         backwards = everyone.at(np.arange(everyone.size)[::-1])
         for cohort, order in (everyone, others), (backwards, others[::-1]):
@@ -108,7 +108,7 @@ def test_cohorts_leave_out_the_current_session(traffic, nodes):
 def test_overlaps(traffic):
     history, trails = traffic
     nodes = [0, 1, 2, 3, 5, 8, 30]
-    overlap = Overlap(Everyone(history, None), np.array(nodes))
+    overlap = Overlap(AllSessions(history, None), np.array(nodes))
     expected = [len(set(nodes) & set(trail)) for trail in trails]
     assert overlap.counts().tolist() == expected
     for count in range(len(nodes) + 1):
@@ -122,7 +122,7 @@ def test_the_sessions_that_overlap_most_whatever_the_tables_hold(monkeypatch, ta
     monkeypatch.setattr(segment, "SHARED_TABLE_BYTES", table_bytes)
     for module in "segment", "history":
         monkeypatch.setattr(f"wsdm_adapt.history.{module}.PRIVATE_TABLE_BYTES", table_bytes // 4)
-    monkeypatch.setattr("wsdm_adapt.history.overlap._FEWEST_LOOKED_AT", 20)
+    monkeypatch.setattr("wsdm_adapt.history.overlap.MIN_SESSIONS_SCANNED", 20)
     rng, nodes = random.Random(seed), 300
     weights = [1 / (rank + 1) for rank in range(nodes)]
     lengths = [1 + int(rng.expovariate(1 / 12)) for _ in range(900)]
@@ -135,7 +135,7 @@ def test_the_sessions_that_overlap_most_whatever_the_tables_hold(monkeypatch, ta
     for wanted, left_out, count in product([*asked, trails[longest]], (None, longest), (1, 9, 950)):
         rows = [row for row in range(900) if row != left_out]
         rows.sort(key=lambda row: (len(wanted & trails[row]), row), reverse=True)
-        overlap = Overlap(Everyone(history, left_out), np.array([*wanted]))
+        overlap = Overlap(AllSessions(history, left_out), np.array([*wanted]))
         assert overlap.top(count).tolist() == rows[:count]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wsdm_adapt.model import Audience, Link, LinkType, Rules, model_from_urls
+from wsdm_adapt.model import Audience, LinkType, NodeLink, Rules, model_from_urls
 
 
 def parents(model):
@@ -60,7 +60,7 @@ def test_content_adds_titles_languages_and_semantic_links():
     source, target = np.array([2, 2, 0]), np.array([1, 1, 2])
     model = listed.with_content(["Start", "", ""], ["en", "en", ""], source, target, "xyz")
     assert (model.titles, model.languages) == (["Start", "Fr", "B"], ["en", "fr", ""])
-    assert model.links_from(2) == [Link(LinkType.SEMANTIC, 2, 1)]
+    assert model.links_from(2) == [NodeLink(LinkType.SEMANTIC, 2, 1)]
     assert [model.link_text(link) for link in model.links_from(0)] == ["", "", "z"]
     assert model.fingerprint == listed.fingerprint
     assert (listed.titles[0], listed.link_count) == ("Home", 2)

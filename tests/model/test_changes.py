@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from tests.support.sitemaps import describe, load
 from wsdm_adapt.ingest.sitemap import write_graph
-from wsdm_adapt.model import Change, Link, LinkType, Rules, SiteView, model_from_urls
+from wsdm_adapt.model import Change, LinkType, NodeLink, Rules, SiteView, model_from_urls
 
 URLS = ["/", "/a", "/a/x", "/b"]
 
@@ -16,10 +16,10 @@ def test_an_added_link_is_new_and_a_moved_one_is_not():
     model = model_from_urls(URLS).fork()
     assert apply(model, "addLink", "navigationAid", "/", "/a/x")
     assert apply(model, "deleteLink", "structural", "/", "/a")
-    assert model.deleted_links_from(0) == [Link(LinkType.STRUCTURAL, 0, 1)]
+    assert model.deleted_links_from(0) == [NodeLink(LinkType.STRUCTURAL, 0, 1)]
     assert apply(model, "addLink", "structural", "/", "/a")
     assert [link.target for link in model.links_from(0)] == [3, 2, 1]
-    assert model.added_links_from(0) == (Link(LinkType.NAVIGATION_AID, 0, 2),)
+    assert model.added_links_from(0) == (NodeLink(LinkType.NAVIGATION_AID, 0, 2),)
     assert model.deleted_links_from(0) == []
 
 

@@ -58,7 +58,7 @@ def use_large_site_kernels(monkeypatch):
     monkeypatch.setattr(ranking, "SHORT", 2)
     monkeypatch.setattr(across, "FEW_NODES", 3)
     monkeypatch.setattr(distances, "FEW_NODES", 3)
-    monkeypatch.setattr(cohort, "_MANY_SESSIONS", 3)
+    monkeypatch.setattr(cohort, "MANY_SESSIONS", 3)
 
 
 class Outcome(NamedTuple):
@@ -93,7 +93,7 @@ def run_request(evaluator, source, site, steps=10**7):
 
     model, run = snapshot.model, Run(snapshot, facts, steps)
     run.session, run.views, run.page = Session(VISITOR), views, model.page_of(views[-1])
-    run.node, run.passing_types = Node(model.node_ids[views[-1]]), interpreter.passing_types
+    run.node, run.transient_types = Node(model.node_ids[views[-1]]), interpreter.transient_types
     interpreter.fire(run, "load", [run.node])
     links = sorted(map(astuple, suggestions(run, run.page, with_added=False)))
     effects = interpreter.effects(run)

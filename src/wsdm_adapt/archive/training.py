@@ -9,7 +9,7 @@ from wsdm_adapt.store import Database, settings, traffic, views
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
-    from wsdm_adapt.recommend.training import Training
+    from wsdm_adapt.recommend.training import TrainingResult
 
 WEIGHTS = "weights"
 _LAST_ATTEMPT = "sessions and views at last training"
@@ -36,13 +36,15 @@ def retrain(
     sessions: Segment,
     steps: Steps,
     advance: Callable[[float], None] = lambda share: None,
-) -> "Training":
+) -> "TrainingResult":
     """Fits new weights, and stores those that beat the ones in use on held-out sessions."""
-    from wsdm_adapt.recommend.training import Past, train  # imports scipy
+    from wsdm_adapt.recommend.training import TrainingData, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.
     settings.put(db, _LAST_ATTEMPT, f"{sessions.count} {settings.revision(db, views.VIEWS)}")
-    training = train(Past.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance)
+    training = train(
+        TrainingData.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance
+    )
     if training.weights:
         settings.put(db, WEIGHTS, training.weights)
     return training

@@ -19,7 +19,7 @@ from wsdm_adapt.asl.values import CONSTANTS
 from wsdm_adapt.model import LinkType
 
 
-class _Is(Enum):
+class _Abstract(Enum):
     UNKNOWN = auto()
     CHANGING = auto()  # May differ from one round of the loop over `Nodes` to the next.
     NODES = auto()
@@ -30,34 +30,34 @@ class _Is(Enum):
     SESSIONS = auto()
 
 
-class _Offer(NamedTuple):
+class _AbstractLink(NamedTuple):
     """A session link, with the guess at its type."""
 
     type: object
 
 
-_Guess: TypeAlias = _Is | LinkType | _Offer
-_Known: TypeAlias = dict[str, _Guess]
+_AbstractValue: TypeAlias = _Abstract | LinkType | _AbstractLink
+_Environment: TypeAlias = dict[str, _AbstractValue]
 _SCRATCH = "a scratch cell"
-_SESSIONS = (_Is.CURRENT_SESSION, _Is.SESSION)
+_SESSIONS = (_Abstract.CURRENT_SESSION, _Abstract.SESSION)
 
 
 @dataclass
-class Findings:
+class PolicyAnalysis:
     # View counters, and the writes that keep them. The history answers for those.
     counters: set[str] = field(default_factory=set)
     counting: set[s.Write] = field(default_factory=set)
     # PermanentLink types that every `load` clears.
-    passing_types: set[LinkType] = field(default_factory=set)
+    transient_types: set[LinkType] = field(default_factory=set)
     # Monitors that a loop registers alike on every node, with the names that hold that node.
     # One wildcard stands for them all.
-    alike: dict[s.Monitor, frozenset[str]] = field(default_factory=dict)
+    as_wildcard: dict[s.Monitor, frozenset[str]] = field(default_factory=dict)
     # The other loops that register on every node. They are run again for each later node.
-    covering: set[s.Loop] = field(default_factory=set)
+    rerun_loops: set[s.Loop] = field(default_factory=set)
     # Monitors that only add to plain cells, and so count anonymous steps too.
-    tallies: set[s.Monitor] = field(default_factory=set)
+    counting_monitors: set[s.Monitor] = field(default_factory=set)
     # The rules with which a request can do something that outlasts it.
-    lasting: list[s.Rule] = field(default_factory=list)
+    persistent_rules: list[s.Rule] = field(default_factory=list)
     # Whether one request can change what the next one of its session is shown.
     remembers: bool = False
     # Each cell name that may be read for any of `Sessions`, with the place where that session
@@ -66,7 +66,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Context:
     event: str = ""  # Of the innermost monitor.
     # Whether this runs exactly once: in the activation, or else in each event.
     certain: bool = False
@@ -92,171 +92,204 @@ class _Effect(NamedTuple):
     subject: object
 
 
-def analyse(policy: s.Policy, wildcards: dict[s.Monitor, str]) -> Findings:
-    walker = _Walker(policy, wildcards)
+def analyse(policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> PolicyAnalysis:
+    walker = _Analyser(policy, wildcards)
     for clause in policy.clauses:
         walker.clause(clause)
     return walker.conclude()
 
 
-class _Walker:
-    def __init__(self, policy: s.Policy, wildcards: dict[s.Monitor, str]) -> None:
+class _Analyser:
+    def __init__(self, policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> None:
         self._scripts = {script.name: script for script in policy.scripts}
         self._wildcards = wildcards
-        self._found = Findings()
+        self._found = PolicyAnalysis()
         # By name, each indexed write that is reached; None for one that is no plain count.
         self._indexed: dict[str, list[s.Write | None]] = {"views": []}
         self._not_from_zero: set[str] = set()
         self._registrations: list[_Registration] = []
-        self._covering: set[s.Loop] = set()
+        self._rerun_loops: set[s.Loop] = set()
         self._effects: list[_Effect] = []
         self._read_in_events: set[str] = set()
         self._walks_sessions = "Sessions" in s.names_in(policy)
 
-    def clause(self, tree: s.Initialization | s.Trigger) -> None:
-        place = _Place(certain=isinstance(tree, s.Initialization))
-        self._note_reads(tree, {}, place)
-        self.rule(tree.body, {}, place)
+    def clause(self, tree: s.Initialization | s.TriggerClause) -> None:
+        context = _Context(certain=isinstance(tree, s.Initialization))
+        self._note_reads(tree, {}, context)
+        self.rule(tree.body, {}, context)
 
-    def rule(self, tree: s.Rule, known: _Known, place: _Place) -> None:
-        self._note_reads(tree, known, place)
+    def rule(self, tree: s.Rule, known: _Environment, context: _Context) -> None:
+        self._note_reads(tree, known, context)
         match tree:
-            case s.Block():
+            case s.RuleBlock():
                 for rule in tree.rules:
-                    self.rule(rule, known, place)
+                    self.rule(rule, known, context)
             case s.Branch(condition=s.Literal(value=bool(always))):
                 if always:
-                    self.rule(tree.body, known, place)
+                    self.rule(tree.body, known, context)
             case s.Branch():
                 inside = dict(known)
-                self.rule(tree.body, inside, replace(place, certain=False))
-                known.update({k: _Is.CHANGING for k, v in inside.items() if known.get(k) != v})
+                self.rule(tree.body, inside, replace(context, certain=False))
+                known.update(
+                    {k: _Abstract.CHANGING for k, v in inside.items() if known.get(k) != v}
+                )
             case s.Loop():
-                self._loop(tree, known, place)
+                self._loop(tree, known, context)
             case s.Call():
                 script = self._scripts[tree.script]
-                values = [self._guess(argument, known, place) for argument in tree.arguments]
-                self.rule(script.body, dict(zip(script.parameters, values, strict=True)), place)
+                values = [
+                    self._abstract_value(argument, known, context) for argument in tree.arguments
+                ]
+                self.rule(script.body, dict(zip(script.parameters, values, strict=True)), context)
             case s.Assign():
-                known[tree.name] = self._guess(tree.value, known, place)
+                known[tree.name] = self._abstract_value(tree.value, known, context)
             case s.Monitor():
-                self._monitor(tree, known, place)
+                self._monitor(tree, known, context)
             case s.Write():
-                self._write(tree, known, place)
+                self._write(tree, known, context)
             case s.Operation():
-                self._operation(tree, known, place)
+                self._operation(tree, known, context)
             case s.Declare():
                 if tree.initial and not s.same(tree.initial, s.Literal(tree.at, 0.0)):
                     self._not_from_zero.add(tree.name)
-                    self._effect(tree, place, self._guess(tree.owner, known, place))
+                    self._effect(tree, context, self._abstract_value(tree.owner, known, context))
 
-    def _guess(self, tree: s.Expression | None, known: _Known, place: _Place) -> _Guess:
+    def _abstract_value(
+        self, tree: s.Expression | None, known: _Environment, context: _Context
+    ) -> _AbstractValue:
         match tree:
             case s.Name(name="Sessions"):
-                return _Is.SESSIONS
+                return _Abstract.SESSIONS
             case s.Name(name="Nodes"):
-                return _Is.NODES
+                return _Abstract.NODES
             case s.Name(name=name):
                 constant = CONSTANTS.get(name)
-                return constant if isinstance(constant, LinkType) else known.get(name, _Is.UNKNOWN)
+                return (
+                    constant
+                    if isinstance(constant, LinkType)
+                    else known.get(name, _Abstract.UNKNOWN)
+                )
             case s.Apply(function="currentSession"):
-                return _Is.CURRENT_SESSION
-            case s.Apply(function="currentNode") if place.event == "load":
-                return _Is.LOADED_NODE
+                return _Abstract.CURRENT_SESSION
+            case s.Apply(function="currentNode") if context.event == "load":
+                return _Abstract.LOADED_NODE
             case (
                 s.Step(kind="FILTER" | "SORT", source=source)
                 | s.Apply(function="subset", arguments=(source, *_))
-            ) if self._guess(source, known, place) is _Is.SESSIONS and not place.loop:
-                return _Is.SESSIONS
-        return _Is.CHANGING if place.loop and not isinstance(tree, s.Literal) else _Is.UNKNOWN
+            ) if (
+                self._abstract_value(source, known, context) is _Abstract.SESSIONS
+                and not context.loop
+            ):
+                return _Abstract.SESSIONS
+        return (
+            _Abstract.CHANGING
+            if context.loop and not isinstance(tree, s.Literal)
+            else _Abstract.UNKNOWN
+        )
 
-    def _loop(self, tree: s.Loop, known: _Known, place: _Place) -> None:
-        source = self._guess(tree.source, known, place)
+    def _loop(self, tree: s.Loop, known: _Environment, context: _Context) -> None:
+        source = self._abstract_value(tree.source, known, context)
         for name in filter(None, map(s.assigned_by, s.walk(tree))):
-            known[name] = _Is.CHANGING
-        if source is _Is.NODES and place.certain and not place.monitor and not place.loop:
-            self.rule(tree.body, known | {tree.variable: _Is.EACH_NODE}, replace(place, loop=tree))
+            known[name] = _Abstract.CHANGING
+        if (
+            source is _Abstract.NODES
+            and context.certain
+            and not context.monitor
+            and not context.loop
+        ):
+            self.rule(
+                tree.body, known | {tree.variable: _Abstract.EACH_NODE}, replace(context, loop=tree)
+            )
         else:
-            member = _Is.SESSION if source is _Is.SESSIONS and not place.loop else _Is.CHANGING
-            self.rule(tree.body, known | {tree.variable: member}, replace(place, certain=False))
+            member = (
+                _Abstract.SESSION
+                if source is _Abstract.SESSIONS and not context.loop
+                else _Abstract.CHANGING
+            )
+            self.rule(tree.body, known | {tree.variable: member}, replace(context, certain=False))
 
-    def _monitor(self, tree: s.Monitor, known: _Known, place: _Place) -> None:
-        target = self._guess(tree.target, known, place)
-        self._effect(tree, place, target)
+    def _monitor(self, tree: s.Monitor, known: _Environment, context: _Context) -> None:
+        target = self._abstract_value(tree.target, known, context)
+        self._effect(tree, context, target)
         copied = {name: known[name] for name in s.names_in(tree) if name in known}
-        on_each = tree.event == "load" and target is _Is.EACH_NODE and place.certain
-        holders = frozenset(name for name in copied if copied[name] is _Is.EACH_NODE)
-        is_alike = on_each and _Is.CHANGING not in copied.values()
-        self._registrations.append(_Registration(tree, place.loop, holders if is_alike else None))
-        if on_each and place.loop:
-            self._covering.add(place.loop)
+        on_each = tree.event == "load" and target is _Abstract.EACH_NODE and context.certain
+        holders = frozenset(name for name in copied if copied[name] is _Abstract.EACH_NODE)
+        is_alike = on_each and _Abstract.CHANGING not in copied.values()
+        self._registrations.append(_Registration(tree, context.loop, holders if is_alike else None))
+        if on_each and context.loop:
+            self._rerun_loops.add(context.loop)
 
         # What was the current session or node at registration is just some session or node.
-        later: dict[_Guess, _Guess] = {
-            _Is.CURRENT_SESSION: _Is.SESSION,
-            _Is.LOADED_NODE: _Is.UNKNOWN,
-            _Is.EACH_NODE: _Is.LOADED_NODE if on_each else _Is.UNKNOWN,
+        later: dict[_AbstractValue, _AbstractValue] = {
+            _Abstract.CURRENT_SESSION: _Abstract.SESSION,
+            _Abstract.LOADED_NODE: _Abstract.UNKNOWN,
+            _Abstract.EACH_NODE: _Abstract.LOADED_NODE if on_each else _Abstract.UNKNOWN,
         }
         inside = {name: later.get(guess, guess) for name, guess in copied.items()}
         if tree.event == "load" and tree in self._wildcards:
-            inside[self._wildcards[tree]] = _Is.LOADED_NODE
-        on_all = not place.loop and (tree.target is None or tree in self._wildcards)
-        is_certain = place.certain and not place.monitor and (on_each or on_all)
-        within = _Place(tree.event, certain=is_certain and not tree.condition, monitor=tree)
+            inside[self._wildcards[tree]] = _Abstract.LOADED_NODE
+        on_all = not context.loop and (tree.target is None or tree in self._wildcards)
+        is_certain = context.certain and not context.monitor and (on_each or on_all)
+        within = _Context(tree.event, certain=is_certain and not tree.condition, monitor=tree)
         self._note_reads(tree, inside, within)
         self.rule(tree.body, inside, within)
 
-    def _write(self, tree: s.Write, known: _Known, place: _Place) -> None:
-        owner = self._guess(tree.cell.owner, known, place)
-        indexes = [self._guess(index, known, place) for index in tree.cell.indexes]
+    def _write(self, tree: s.Write, known: _Environment, context: _Context) -> None:
+        owner = self._abstract_value(tree.cell.owner, known, context)
+        indexes = [self._abstract_value(index, known, context) for index in tree.cell.indexes]
         if len(indexes) == 1:
             counts = (
-                place.certain
-                and (owner, indexes[0]) == (_Is.LOADED_NODE, _Is.CURRENT_SESSION)
+                context.certain
+                and (owner, indexes[0]) == (_Abstract.LOADED_NODE, _Abstract.CURRENT_SESSION)
                 and s.same(s.increment_of(tree), s.Literal(tree.at, 1.0))
             )
             self._indexed.setdefault(tree.cell.name, []).append(tree if counts else None)
-        is_scratch = indexes and owner in _SESSIONS and _Is.SESSION in (owner, *indexes)
-        self._effect(tree, place, _SCRATCH if is_scratch else owner)
+        is_scratch = indexes and owner in _SESSIONS and _Abstract.SESSION in (owner, *indexes)
+        self._effect(tree, context, _SCRATCH if is_scratch else owner)
 
-    def _operation(self, tree: s.Operation, known: _Known, place: _Place) -> None:
-        values = [self._guess(argument, known, place) for argument in tree.arguments]
-        result: _Guess = _Offer(values[0]) if tree.name == "addSessionLink" else _Is.CHANGING
+    def _operation(self, tree: s.Operation, known: _Environment, context: _Context) -> None:
+        values = [self._abstract_value(argument, known, context) for argument in tree.arguments]
+        result: _AbstractValue = (
+            _AbstractLink(values[0]) if tree.name == "addSessionLink" else _Abstract.CHANGING
+        )
         is_on_link = tree.name.endswith(("SessionLink", "SessionLinks"))
-        if tree.name == "clearSessionLinks" and place.event == "load" and place.certain:
+        if tree.name == "clearSessionLinks" and context.event == "load" and context.certain:
             kind, session = values
-            if isinstance(kind, LinkType) and session is _Is.CURRENT_SESSION:
-                self._found.passing_types.add(kind)
-        self._effect(tree, place, _Offer(values[0]) if is_on_link else None)
+            if isinstance(kind, LinkType) and session is _Abstract.CURRENT_SESSION:
+                self._found.transient_types.add(kind)
+        self._effect(tree, context, _AbstractLink(values[0]) if is_on_link else None)
         if tree.result:
             known[tree.result] = result
 
-    def _effect(self, tree: s.Rule, place: _Place, subject: object) -> None:
-        if place.monitor:
-            self._effects.append(_Effect(place.monitor, tree, subject))
+    def _effect(self, tree: s.Rule, context: _Context, subject: object) -> None:
+        if context.monitor:
+            self._effects.append(_Effect(context.monitor, tree, subject))
 
-    def _note_reads(self, tree: s.Syntax, known: _Known, place: _Place) -> None:
+    def _note_reads(self, tree: s.Syntax, known: _Environment, context: _Context) -> None:
         """Of the tree's own expressions, leaving aside the rules inside it."""
         parts = list(s.children(tree))
         if isinstance(tree, s.Write):
             # Adding to a cell shows nobody what it held.
             parts = [*s.children(tree.cell), s.increment_of(tree) or tree.value]
         elif isinstance(tree, s.Cell):
-            self._note_cell(tree, known, place)
+            self._note_cell(tree, known, context)
         for part in parts:
             if isinstance(tree, s.Step) and part is tree.body:
-                self._note_reads(part, known | {tree.variable: _Is.CHANGING}, place)
+                self._note_reads(part, known | {tree.variable: _Abstract.CHANGING}, context)
             elif isinstance(part, s.Expression):
-                self._note_reads(part, known, place)
+                self._note_reads(part, known, context)
 
-    def _note_cell(self, cell: s.Cell, known: _Known, place: _Place) -> None:
-        if place.monitor:
+    def _note_cell(self, cell: s.Cell, known: _Environment, context: _Context) -> None:
+        if context.monitor:
             self._read_in_events.add(cell.name)
         for position, part in enumerate((cell.owner, *cell.indexes)):
-            if self._walks_sessions and self._guess(part, known, place) is not _Is.CURRENT_SESSION:
+            if (
+                self._walks_sessions
+                and self._abstract_value(part, known, context) is not _Abstract.CURRENT_SESSION
+            ):
                 self._found.read_of_any_session.add((cell.name, position))
 
-    def conclude(self) -> Findings:
+    def conclude(self) -> PolicyAnalysis:
         found = self._found
         for name, writes in self._indexed.items():
             if len(writes) <= 1 and None not in writes and name not in self._not_from_zero:
@@ -265,9 +298,11 @@ class _Walker:
         self._conclude_loops()
         effects = [effect for effect in self._effects if effect.rule not in found.counting]
         do_more = {effect.monitor for effect in effects if not _only_counts(effect.rule)}
-        found.tallies = {effect.monitor for effect in effects} - do_more
-        found.lasting = [effect.rule for effect in effects if not self._is_passing(effect.subject)]
-        found.remembers = any(map(self._is_read_later, found.lasting))
+        found.counting_monitors = {effect.monitor for effect in effects} - do_more
+        found.persistent_rules = [
+            effect.rule for effect in effects if not self._is_transient(effect.subject)
+        ]
+        found.remembers = any(map(self._is_read_later, found.persistent_rules))
         return found
 
     def _conclude_loops(self) -> None:
@@ -282,14 +317,14 @@ class _Walker:
             if more <= unlike:
                 break
             unlike |= more
-        self._found.covering = self._covering & mixed
+        self._found.rerun_loops = self._rerun_loops & mixed
         for monitor, _, holders in self._registrations:
             if holders and monitor not in unlike:
-                self._found.alike[monitor] = holders
+                self._found.as_wildcard[monitor] = holders
 
-    def _is_passing(self, subject: object) -> bool:
-        if isinstance(subject, _Offer):
-            return subject.type in self._found.passing_types
+    def _is_transient(self, subject: object) -> bool:
+        if isinstance(subject, _AbstractLink):
+            return subject.type in self._found.transient_types
         return subject is _SCRATCH
 
     def _is_read_later(self, rule: s.Rule) -> bool:

@@ -76,12 +76,12 @@ class _TreeBuilder:
             raise LoadError(cause, self._at(token))
         return int(token)
 
-    def policy(self, at: Position, *parts: s.Syntax) -> s.Policy:
-        return s.Policy(
+    def policy(self, at: Position, *parts: s.Syntax) -> s.PolicyTree:
+        return s.PolicyTree(
             at,
             tuple(part for part in parts if isinstance(part, s.Param)),
             tuple(part for part in parts if isinstance(part, s.Script)),
-            tuple(part for part in parts if isinstance(part, s.Initialization | s.Trigger)),
+            tuple(part for part in parts if isinstance(part, s.Initialization | s.TriggerClause)),
         )
 
     def param(self, at: Position, name: Token, default: Expression) -> s.Param:
@@ -129,8 +129,8 @@ class _TreeBuilder:
     def on_month(self, at: Position, every: Token | None, month: int) -> s.OnMonth:
         return s.OnMonth(at, month, every is not None)
 
-    def block(self, at: Position, *rules: Rule) -> s.Block:
-        return s.Block(at, rules)
+    def block(self, at: Position, *rules: Rule) -> s.RuleBlock:
+        return s.RuleBlock(at, rules)
 
     def iterator(self, at: Position, name: Token, source: Expression) -> _Iterator:
         return _Iterator(at, self._plain(name), source)
@@ -211,7 +211,7 @@ class _TreeBuilder:
     snippet = block
     comparison = factors = terms
     initialization = s.Initialization
-    trigger = s.Trigger
+    trigger = s.TriggerClause
     branch = s.Branch
     monitor = s.Monitor
     write = s.Write

@@ -15,14 +15,14 @@ MAX_EXPANDED_SIZE = 100_000
 _WILDCARDS = {"load": "node", "click": "link"}
 
 
-def check(policy: s.Policy, declared: set[str]) -> dict[s.Monitor, str]:
+def check(policy: s.PolicyTree, declared: set[str]) -> dict[s.Monitor, str]:
     """Raises the first load error. Returns the wildcard monitors, with the name that each binds."""
     checker = _Checker(policy, declared)
     for param in policy.params:
-        checker.binding(param.name, param.at, _Scope(params=frozenset()))
-        checker.visit(param.default, _Scope(checker.params))
+        checker.binding(param.name, param.at, _NameScope(params=frozenset()))
+        checker.visit(param.default, _NameScope(checker.params))
     for script in policy.scripts:
-        scope = _Scope(checker.params - set(script.parameters))
+        scope = _NameScope(checker.params - set(script.parameters))
         for name in script.parameters:
             if name in scope.variables:
                 raise LoadError(f"the parameter `{name}` is listed twice", script.at)
@@ -30,13 +30,13 @@ def check(policy: s.Policy, declared: set[str]) -> dict[s.Monitor, str]:
             scope.variables.add(name)
         checker.visit(script.body, scope)
     for clause in policy.clauses:
-        checker.visit(clause, _Scope(checker.params))
+        checker.visit(clause, _NameScope(checker.params))
     _CallGraph(checker.scripts).measure(policy, 0)
     return checker.wildcards
 
 
 @dataclass
-class _Scope:
+class _NameScope:
     params: frozenset[str]
     variables: set[str] = field(default_factory=set)
     iterators: frozenset[str] = frozenset()
@@ -46,7 +46,7 @@ class _Scope:
 
 
 class _Checker:
-    def __init__(self, policy: s.Policy, declared: set[str]) -> None:
+    def __init__(self, policy: s.PolicyTree, declared: set[str]) -> None:
         self.params = frozenset(param.name for param in policy.params)
         self.scripts: dict[str, s.Script] = {}
         for script in policy.scripts:
@@ -57,13 +57,13 @@ class _Checker:
         self.cells = BUILT_IN_CELLS | declared
         self.wildcards: dict[s.Monitor, str] = {}
 
-    def binding(self, name: str, at: s.Position, scope: _Scope) -> None:
+    def binding(self, name: str, at: s.Position, scope: _NameScope) -> None:
         if name in CONSTANTS or name in scope.params:
             raise LoadError(f"`{name}` is a constant and cannot be given a value", at)
         if name in NATIVE_SETS:
             raise LoadError(f"`{name}` is a native set and cannot be given a value", at)
 
-    def visit(self, tree: s.Syntax, scope: _Scope) -> None:
+    def visit(self, tree: s.Syntax, scope: _NameScope) -> None:
         match tree:
             case s.Name():
                 self._name(tree, scope)
@@ -83,7 +83,7 @@ class _Checker:
                         raise LoadError(f"`{name}` is an iterator and cannot be assigned", tree.at)
                     scope.variables.add(name)
 
-    def _name(self, tree: s.Name, scope: _Scope) -> None:
+    def _name(self, tree: s.Name, scope: _NameScope) -> None:
         name = tree.name
         if name in scope or name in CONSTANTS or name in NATIVE_SETS:
             return
@@ -95,7 +95,7 @@ class _Checker:
             hint = "; a default can use only the parameters above it"
         raise LoadError(f"nothing gives `{name}` a value before this point{hint}", tree.at)
 
-    def _monitor(self, tree: s.Monitor, scope: _Scope) -> None:
+    def _monitor(self, tree: s.Monitor, scope: _NameScope) -> None:
         inner = replace(scope, variables=set(scope.variables))
         target = tree.target
         name = target.name if isinstance(target, s.Name) else ""

@@ -18,14 +18,14 @@ class Registration(NamedTuple):
 
 _TUPLES: dict[str, Any] = {
     "n": v.Node,
-    "p": v.Page,
-    "c": v.Chunk,
-    "a": v.Audience,
+    "p": v.PageRef,
+    "c": v.ChunkRef,
+    "a": v.AudienceRef,
     "w": v.Website,
     "s": v.Session,
     "l": v.PermanentLink,
     "sl": v.SessionLink,
-    "cn": v.Connection,
+    "cn": v.ConnectionRef,
     "m": Registration,
 }
 _TAGS = {kind: tag for tag, kind in _TUPLES.items()}

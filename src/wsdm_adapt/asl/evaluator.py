@@ -37,7 +37,7 @@ class Evaluator(Expressions):
     def rule(self, tree: s.Rule) -> Action:
         """The rule's own step is charged by whatever holds it."""
         match tree:
-            case s.Block():
+            case s.RuleBlock():
                 return self._block(tree)
             case s.Loop():
                 return self._loop(tree)
@@ -67,7 +67,7 @@ class Evaluator(Expressions):
 
         return members
 
-    def _block(self, tree: s.Block) -> Action:
+    def _block(self, tree: s.RuleBlock) -> Action:
         rules = [rule for rule in map(self.rule, tree.rules) if rule is not _nothing]
         steps = len(tree.rules)
 
@@ -83,13 +83,13 @@ class Evaluator(Expressions):
 
     def _loop(self, tree: s.Loop) -> Action:
         members, body, name = self.members(tree), self.rule(tree.body), tree.variable
-        is_covering = tree in self.program.findings.covering
+        is_rerun = tree in self.program.analysis.rerun_loops
 
         def loop(run: Run, variables: Variables) -> None:
             hidden = variables.get(name)
             try:
-                if is_covering:
-                    monitors.cover(run, self.program, tree, variables)
+                if is_rerun:
+                    monitors.register_for_later_nodes(run, self.program, tree, variables)
                 for member in members(run, variables):
                     run.spend(1)
                     if not run.stale or run.exists(member):
@@ -118,13 +118,13 @@ class Evaluator(Expressions):
         return branch
 
     def _monitor(self, tree: s.Monitor) -> Action:
-        findings = self.program.findings
-        is_wildcard = tree in self.program.wildcards or tree in findings.alike
+        analysis = self.program.analysis
+        is_wildcard = tree in self.program.wildcards or tree in analysis.as_wildcard
         target = self.expression(tree.target) if tree.target and not is_wildcard else None
         mentioned = s.names_in(tree.body)
         if tree.condition:
             mentioned |= s.names_in(tree.condition)
-        names = sorted(mentioned - findings.alike.get(tree, set()))
+        names = sorted(mentioned - analysis.as_wildcard.get(tree, set()))
         statement = self.program.name_of(tree)
 
         def monitor(run: Run, variables: Variables) -> None:

@@ -116,7 +116,7 @@ class Expressions:
         def view_counter(run: Run, variables: Variables) -> Value:
             _, owner, index = key = locate(run, variables)
             if type(owner) is Node and type(index) is Session:
-                return 0.0 if owner in run.phantoms else run.view_count(owner, index)
+                return 0.0 if owner in run.vetoed_additions else run.view_count(owner, index)
             return run.read(key)
 
         return view_counter

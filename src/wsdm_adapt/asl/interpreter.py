@@ -18,7 +18,7 @@ from wsdm_adapt.asl.values import Element, SessionLink, Variables
 MAX_NEW_CELLS = 250_000
 MORE_ROOM = "raise [policy] max_cells, or let old sessions go with [store] retention_days"
 # A failed firing costs later monitors no steps, but many failures must not make a request slow.
-_REFUNDS = 3
+_MAX_STEP_RESETS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Interpreter:
         self.programs = programs
         self.handlers: dict[str, Handler] = {}
         self.triggers: list[Trigger] = []
-        self.passing_types = {kind for each in programs for kind in each.findings.passing_types}
+        self.transient_types = {kind for each in programs for kind in each.analysis.transient_types}
         self._initializations: list[tuple[Action, s.Position]] = []
         self.max_cells = max_cells
         for program in programs:
@@ -90,14 +90,16 @@ class Interpreter:
             if isinstance(tree, s.Monitor):
                 body = s.Branch(tree.at, tree.condition, tree.body) if tree.condition else tree.body
                 wildcard = program.wildcards.get(tree)
-                binds = (wildcard,) if wildcard else tuple(program.findings.alike.get(tree, ()))
+                binds = (
+                    (wildcard,) if wildcard else tuple(program.analysis.as_wildcard.get(tree, ()))
+                )
                 self.handlers[name] = Handler(evaluator.body(body), binds, program, tree)
-            elif isinstance(tree, s.Loop) and tree in program.findings.covering:
+            elif isinstance(tree, s.Loop) and tree in program.analysis.rerun_loops:
                 action = evaluator.body(tree.body)
                 self.handlers[name] = Handler(action, (tree.variable,), program, tree)
             elif isinstance(tree, s.Initialization):
                 self._initializations.append((evaluator.body(tree.body), tree.at))
-            elif isinstance(tree, s.Trigger):
+            elif isinstance(tree, s.TriggerClause):
                 cause, action = tree.cause, evaluator.body(tree.body)
                 if isinstance(cause, s.Time):
                     self.triggers.append(Trigger(name, cause, None, action, tree.at))
@@ -113,7 +115,7 @@ class Interpreter:
 
     def attempt(self, run: Run, action: Action, variables: Variables, at: s.Position) -> bool:
         """Runs one firing. If it fails, all of it is undone and the run notes the error."""
-        mark = run.mark()
+        checkpoint = run.checkpoint()
         try:
             run.spend(1)
             action(run, variables)
@@ -121,11 +123,11 @@ class Interpreter:
             if written > MAX_NEW_CELLS or written + len(run.facts.values) > self.max_cells:
                 self._check_cap(run)
         except RunError as error:
-            run.roll_back(mark)
+            run.roll_back(checkpoint)
             run.errors.append(error.located(at))
-            if run.steps < 0 and run.refunds < _REFUNDS:
-                run.refunds += 1
-                run.refund()
+            if run.steps < 0 and run.step_resets < _MAX_STEP_RESETS:
+                run.step_resets += 1
+                run.reset_steps()
             return False
         return True
 
@@ -134,7 +136,7 @@ class Interpreter:
         growth = sum(
             (value is not None) - (key in stored)
             for key, value in run.writes.items()
-            if self._lasts(run, key)
+            if self._is_persistent(run, key)
         )
         if growth > MAX_NEW_CELLS:
             raise RunError(f"one run may store at most {MAX_NEW_CELLS:,} new cells")
@@ -150,7 +152,7 @@ class Interpreter:
     ) -> None:
         """Raises an event. Wildcards bind the first of its subjects."""
         if event == "load" and (monitors.LATER_NODE, None) in run.facts.groups:
-            self._cover(run, subjects[0])
+            self._initialize_later_node(run, subjects[0])
         for _, target, registration in monitors.matching(run, event, (None, *subjects)):
             # A monitor of a replaced policy can linger for a moment.
             handler = self.handlers.get(registration.statement)
@@ -167,9 +169,9 @@ class Interpreter:
             if not self.attempt(run, handler.action, variables, handler.tree.at) and run.steps < 0:
                 return
 
-    def _cover(self, run: Run, node: Element) -> None:
+    def _initialize_later_node(self, run: Run, node: Element) -> None:
         """Gives a node that came after the activation the monitors that it would have got."""
-        if run.get(monitors.covered(node)):
+        if run.get(monitors.initialized_key(node)):
             return
         for loop in monitors.matching(run, monitors.LATER_NODE, [None]):
             _, _, registration = loop
@@ -177,22 +179,24 @@ class Interpreter:
                 continue
             variables = monitors.copied_variables(registration) | {handler.binds[0]: node}
             # Of all that the loop's body does, only its monitors on this node are kept.
-            mark = run.mark()
+            checkpoint = run.checkpoint()
             self.attempt(run, handler.action, variables, handler.tree.at)
-            added = [k for k in run.writes if k[:2] == (MONITOR, node) and k not in mark.writes]
-            run.roll_back(mark)
+            added = [
+                k for k in run.writes if k[:2] == (MONITOR, node) and k not in checkpoint.writes
+            ]
+            run.roll_back(checkpoint)
             for place, key in enumerate(added, run.get(loop) + 1):
                 run.write(key, place)
-        run.write(monitors.covered(node), True)
+        run.write(monitors.initialized_key(node), True)
 
-    def is_passing(self, key: Key) -> bool:
+    def is_transient(self, key: Key) -> bool:
         """Whether the fact goes with a session link that the next `load` will clear."""
-        return any(type(part) is SessionLink and part.type in self.passing_types for part in key)
+        return any(type(part) is SessionLink and part.type in self.transient_types for part in key)
 
-    def _lasts(self, run: Run, key: Key) -> bool:
-        if self.is_passing(key) or run.is_scratch(key):
+    def _is_persistent(self, run: Run, key: Key) -> bool:
+        if self.is_transient(key) or run.is_scratch(key):
             return False
-        return not (run.phantoms and mentions(key, run.phantoms))
+        return not (run.vetoed_additions and mentions(key, run.vetoed_additions))
 
     def effects(self, run: Run) -> Effects:
         """What the run has done that outlasts it."""
@@ -200,6 +204,6 @@ class Interpreter:
         updates = {
             key: Update(value, run.increases.get(key))
             for key, value in run.writes.items()
-            if self._lasts(run, key) and (value is not None or key in run.facts.values)
+            if self._is_persistent(run, key) and (value is not None or key in run.facts.values)
         }
         return Effects(updates, run.edits, run.alerts)

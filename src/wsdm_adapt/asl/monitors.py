@@ -65,15 +65,17 @@ def register(
         run.has_registered = True
 
 
-def cover(run: Run, program: Program, loop: s.Loop, variables: Variables) -> None:
+def register_for_later_nodes(
+    run: Run, program: Program, loop: s.Loop, variables: Variables
+) -> None:
     """Keeps a loop for later nodes, and notes which nodes it has served."""
     names = sorted(s.names_in(loop.body) - {loop.variable})
     register(run, LATER_NODE, None, program.name_of(loop), names, variables)
     for node in NATIVE_SETS["Nodes"](run).members:
-        run.write(covered(node), True)
+        run.write(initialized_key(node), True)
 
 
-def covered(node: Value) -> Key:
+def initialized_key(node: Value) -> Key:
     """The fact that says that the loops over `Nodes` have been run for this node."""
     return MONITOR + LATER_NODE, node
 

@@ -23,7 +23,7 @@ def add_batch(
     batch = PendingLinks(source, run.next_order(), picks)
     others = run.links_of(session)
     joins_others = others and any(link.type is kind for link in others)
-    if kind in run.passing_types and session == run.session and not joins_others:
+    if kind in run.transient_types and session == run.session and not joins_others:
         run.pending_links = {**run.pending_links, kind: batch}
     else:
         run.spend(len(picks))

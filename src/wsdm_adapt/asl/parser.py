@@ -7,10 +7,9 @@ from typing import cast
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lexer import PatternStr
 
-from wsdm_adapt.asl import hints
-from wsdm_adapt.asl.builder import build, position_of
-from wsdm_adapt.asl.errors import LoadError
-from wsdm_adapt.asl.syntax import Block, Policy, Position, Syntax, children
+from wsdm_adapt.asl.builder import MONTHS_IN, SECONDS_IN, build, position_of
+from wsdm_adapt.asl.errors import LoadError, nearest
+from wsdm_adapt.asl.syntax import PolicyTree, Position, RuleBlock, Syntax, children
 
 MAX_SOURCE = 1_000_000
 MAX_TOKENS = 50_000
@@ -18,12 +17,44 @@ MAX_TOKENS = 50_000
 MAX_DEPTH = 100
 
 
-def parse_policy(source: str, file: str) -> Policy:
-    return cast(Policy, _parse(source, file, "policy"))
+END = "$END"
+_KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string", END: "the end"}
+# What a writer most likely left out, when one of these could come next.
+_CLOSERS = ("then", "do", ":", ")", "]", "}", "in", "be", ":=")
+_RULE_STARTS = (
+    "begin",
+    "forEach",
+    "foreach",
+    "if",
+    "monitor",
+    "addTrackingVariable",
+    "let",
+    "call",
+)
+_GRAMMAR_WORDS = (*_RULE_STARTS, "then", "do", "end", "when", "script", "param")
+_COMPARISONS = ("=", "==", "!=", "<", "<=", ">", ">=")
+# From other languages and from word processors.
+_COMMON_MISTAKES = {
+    "else": "there is no `else`; write a second `if`",
+    "while": "there is no `while`; loop over a set with `forEach`",
+    "for": "loops are written `forEach x in S: ...`",
+    "return": "scripts return nothing; keep a result in a tracking variable",
+    "&": "write `AND`",
+    "|": "write `OR`",
+    "!": "write `NOT`",
+    "\xa0": "this is a non-breaking space; use an ordinary one",
+    "“": "strings take straight quotes",
+    "'": "strings take double quotes",
+    '"': 'a string ends on its own line, and its only escapes are \\" and \\\\',
+}
 
 
-def parse_snippet(source: str, file: str) -> Block:
-    return cast(Block, _parse(source, file, "snippet"))
+def parse_policy(source: str, file: str) -> PolicyTree:
+    return cast(PolicyTree, _parse(source, file, "policy"))
+
+
+def parse_snippet(source: str, file: str) -> RuleBlock:
+    return cast(RuleBlock, _parse(source, file, "snippet"))
 
 
 def reserved_words() -> list[str]:
@@ -59,7 +90,7 @@ def _parse(source: str, file: str, start: str) -> Syntax:
         except UnexpectedToken:
             before = tokens[:count]
             acceptable = _acceptable(before, start)
-            cause = hints.unexpected_token(token, before, acceptable, reserved_words())
+            cause = unexpected_token(token, before, acceptable, reserved_words())
             raise LoadError(cause, position_of(token, file)) from None
         # An open construct holds at most seven places on the parser's stack.
         if len(parser.parser_state.state_stack) > 7 * MAX_DEPTH:
@@ -91,9 +122,9 @@ def _tokens(source: str, file: str) -> list[Token]:
             tokens.append(token)
     except UnexpectedCharacters as error:
         at = Position(file, error.line, error.column)
-        raise LoadError(hints.unexpected_character(error.char), at) from None
+        raise LoadError(unexpected_character(error.char), at) from None
     line, column = (tokens[-1].end_line, tokens[-1].end_column) if tokens else (1, 1)
-    return [*tokens, Token(hints.END, "", line=line, column=column)]
+    return [*tokens, Token(END, "", line=line, column=column)]
 
 
 def _acceptable(tokens: list[Token], start: str) -> set[str]:
@@ -103,3 +134,73 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
         parser.feed_token(token)
     kinds = parser.accepts()  # type: ignore[no-untyped-call]
     return {_spellings().get(kind, kind) for kind in kinds}
+
+
+def unexpected_character(character: str) -> str:
+    hint = f": {_COMMON_MISTAKES[character]}" if character in _COMMON_MISTAKES else ""
+    return f"unexpected character {character!r}{hint}"
+
+
+def unexpected_token(
+    found: Token, before: list[Token], acceptable: set[str], keywords: list[str]
+) -> str:
+    what = "end of the file" if found.type == END else f"`{found[:40]}`"
+    previous = before[-1] if before else Token(END, "")
+    for token in (found, previous):
+        if token.type == "NAME" and token in _COMMON_MISTAKES:
+            return f"unexpected `{token}`: {_COMMON_MISTAKES[token]}"
+    hint = (
+        _misspelling(found, previous, acceptable, keywords)
+        or _omission(found, previous, acceptable)
+        or f"; expected {_summary(acceptable)}"
+    )
+    return f"unexpected {what}{hint}"
+
+
+def _misspelling(found: Token, previous: Token, acceptable: set[str], keywords: list[str]) -> str:
+    if found == "=" and ":=" in acceptable:
+        return "; did you mean `:=`?"
+    if found == ":=" and "then" in acceptable:
+        return "; did you mean `=`?"
+    if found in _COMPARISONS and "OR" in acceptable:
+        return "; comparisons do not chain, so join them with `AND`"
+    if previous == "every" and f"{found}s" in SECONDS_IN | MONTHS_IN:
+        return f"; did you mean `every 1 {found}s`?"
+    if found.type == "NAME":
+        # Two names in a row, of which the first may begin a rule.
+        is_rule_start = previous.type == "NAME" and ":=" in acceptable
+        misspelt = nearest(previous, set(_RULE_STARTS) - {"foreach"}) if is_rule_start else ""
+        hint = nearest(found, acceptable.intersection(keywords))
+        return hint or (misspelt and f" after `{previous}`{misspelt}")
+    if found in keywords and found not in _GRAMMAR_WORDS and "NAME" in acceptable:
+        return "" if "OR" in acceptable else f"; `{found}` is a reserved word and cannot be a name"
+    return ""
+
+
+def _omission(found: Token, previous: Token, acceptable: set[str]) -> str:
+    if "end" in acceptable and found in ("", "when", "script", "param"):
+        return "; is an `end` missing before it?"
+    if acceptable == {"in"} and found in ("(", ":=", ".", "["):
+        return f"; is a `:` missing before `{previous}`?"
+    if found.type == "NAME" or found in _RULE_STARTS:
+        if "when" in acceptable:
+            return (
+                "; rules stand under a `when` or a `script`, "
+                "and several go between `begin` and `end` with a `;` after each"
+            )
+        if ";" in acceptable and "]" not in acceptable:
+            return "; is a `;` missing before it?"
+    closers = [closer for closer in _CLOSERS if closer in acceptable]
+    if closers and "NOT" not in acceptable:
+        return f"; is a `{closers[0]}` missing before it?"
+    return ""
+
+
+def _summary(acceptable: set[str]) -> str:
+    if "begin" in acceptable:
+        return "a rule"
+    if "STRING" in acceptable:
+        return "a value"
+    if "OR" in acceptable:
+        return "an operator or `;`"
+    return " or ".join(sorted(_KINDS.get(kind, f"`{kind}`") for kind in acceptable))

@@ -1,7 +1,7 @@
 """The state of one request, trigger or activation: a snapshot, plus what it has done so far.
 
 A run changes nothing that it shares. Its `writes` lie over the site's facts and its `edits` go to
-a fork of the model, so it reads its own work, and undoing a firing is going back to a `Mark`.
+a fork of the model, so it reads its own work, and undoing a firing is going back to a `Checkpoint`.
 Whoever started the run decides afterwards whether to keep its effects.
 """
 
@@ -17,7 +17,7 @@ from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import DECLARED, MONITOR, OFFER, Edit, Facts, Key, groups_of
 from wsdm_adapt.asl.values import (
     TYPE_NAMES,
-    Connection,
+    ConnectionRef,
     Element,
     Node,
     PermanentLink,
@@ -38,8 +38,8 @@ ITEMS_PER_STEP = 32
 # Leaves room to slot a later node's monitors in between.
 ORDER_GAP = 1000
 _STEPS_BETWEEN_PAUSES = 500
-_READS_REMEMBERED = 100_000
-_WITH_ENDS = PermanentLink, SessionLink, Connection
+_MAX_REPEATABLE_READS = 100_000
+_WITH_ENDS = PermanentLink, SessionLink, ConnectionRef
 
 
 # A target's index, its score and its reason.
@@ -75,12 +75,12 @@ class PendingLinks:
 
 
 @dataclass(slots=True)
-class Mark:
+class Checkpoint:
     """A run as it was before a firing."""
 
     writes: dict[Key, Any]
     increases: dict[Key, float]
-    gone: set[Element]
+    pending_deletions: set[Element]
     memo: dict[Hashable, Any]
     pending_links: Mapping[site.LinkType, PendingLinks]
     model: site.Model
@@ -96,7 +96,7 @@ class Run:
     views: Sequence[int] = ()
     block_size = 5
     # The types of session link that every `load` clears, and which are never stored.
-    passing_types: Collection[site.LinkType] = ()
+    transient_types: Collection[site.LinkType] = ()
 
     # Replaced, never changed, so that a mark need not copy it.
     pending_links: Mapping[site.LinkType, PendingLinks] = {}
@@ -107,10 +107,10 @@ class Run:
     # Whether any write concerns a monitor. Until then, an event looks only at the stored ones.
     has_registered = False
     # Elements that the policy believes it added, though the owner has undone that change.
-    phantoms: frozenset[Element] = frozenset()
+    vetoed_additions: frozenset[Element] = frozenset()
 
     # How often a firing has used up the steps, and they were given again.
-    refunds = 0
+    step_resets = 0
 
     # Whether `model` is a fork that no mark holds, and so may be changed in place.
     _owns_model = False
@@ -132,7 +132,7 @@ class Run:
         # For the cells that were only added to, how much.
         self.increases: dict[Key, float] = {}
         # Deleted elements whose facts have yet to be removed.
-        self.gone: set[Element] = set()
+        self.pending_deletions: set[Element] = set()
         self.edits: list[Edit] = []
         self.alerts: list[str] = []
         self.errors: list[RunError] = []
@@ -153,30 +153,30 @@ class Run:
         """Starts afresh on another request or ended session, keeping only what would last."""
         self.writes = {key: value for key, value in self.writes.items() if not self.is_scratch(key)}
         self.session, self.views = session, views
-        self.memo, self.pending_links, self.fills_block, self.refunds = {}, {}, False, 0
-        self.refund()
+        self.memo, self.pending_links, self.fills_block, self.step_resets = {}, {}, False, 0
+        self.reset_steps()
 
     # Steps
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            self._draw_on_reserve()
+            self._refill_steps()
 
     def pause_with(self, pause: Callable[[], None]) -> None:
         """Has a long run call `pause` every so often."""
         self._pause = pause
-        self.refund()
+        self.reset_steps()
 
     def pause(self) -> None:
         if self._pause:
             self._pause()
 
-    def refund(self) -> None:
+    def reset_steps(self) -> None:
         """Gives the whole limit again."""
         self.steps, self._reserve = (0, self.step_limit) if self._pause else (self.step_limit, 0)
 
-    def _draw_on_reserve(self) -> None:
+    def _refill_steps(self) -> None:
         drawn = min(self._reserve, _STEPS_BETWEEN_PAUSES - self.steps)
         self._reserve -= drawn
         self.steps += drawn
@@ -186,12 +186,12 @@ class Run:
 
     # Roll-back
 
-    def mark(self) -> Mark:
+    def checkpoint(self) -> Checkpoint:
         self._owns_model = False
-        return Mark(
+        return Checkpoint(
             self.writes.copy(),
             self.increases.copy(),
-            self.gone.copy(),
+            self.pending_deletions.copy(),
             self.memo.copy(),
             self.pending_links,
             self.model,
@@ -199,12 +199,16 @@ class Run:
             len(self.alerts),
         )
 
-    def roll_back(self, mark: Mark) -> None:
+    def roll_back(self, checkpoint: Checkpoint) -> None:
         """Undoes all since the mark, which is used up by this."""
-        self.writes, self.increases, self.gone = mark.writes, mark.increases, mark.gone
-        self.memo, self.pending_links = mark.memo, mark.pending_links
-        self.model, self._owns_model = mark.model, False
-        del self.edits[mark.edit_count :], self.alerts[mark.alert_count :]
+        self.writes, self.increases, self.pending_deletions = (
+            checkpoint.writes,
+            checkpoint.increases,
+            checkpoint.pending_deletions,
+        )
+        self.memo, self.pending_links = checkpoint.memo, checkpoint.pending_links
+        self.model, self._owns_model = checkpoint.model, False
+        del self.edits[checkpoint.edit_count :], self.alerts[checkpoint.alert_count :]
 
     # Facts
 
@@ -214,7 +218,9 @@ class Run:
             return self.writes[key]
         value = self.facts.values.get(key)
         # Other threads write meanwhile, and a run must get the same answer twice.
-        return self._read.setdefault(key, value) if len(self._read) < _READS_REMEMBERED else value
+        return (
+            self._read.setdefault(key, value) if len(self._read) < _MAX_REPEATABLE_READS else value
+        )
 
     def group(self, group: Hashable) -> dict[Key, Any]:
         """The facts that `groups_of` lists there."""
@@ -284,7 +290,7 @@ class Run:
         if not isinstance(value, _WITH_ENDS):
             return True
         source = self.model.node(value.source.id)
-        if isinstance(value, Connection):
+        if isinstance(value, ConnectionRef):
             chunk = self.model.chunk(value.target.id)
             return source is not None and chunk in self.model.chunks_of(source)
         target = self.model.node(value.target.id)
@@ -292,34 +298,34 @@ class Run:
             return False
         if isinstance(value, PermanentLink):
             return self.model.linked(value.type, source, target)
-        return value not in self.gone and self.get((OFFER, value)) is not None
+        return value not in self.pending_deletions and self.get((OFFER, value)) is not None
 
     def require(self, values: Sequence[Value]) -> None:
         for value in values:
-            if not (self.exists(value) or value in self.phantoms):
-                raise deleted(value)
+            if not (self.exists(value) or value in self.vetoed_additions):
+                raise deleted_error(value)
 
-    def forget(self, element: Element) -> None:
+    def mark_deleted(self, element: Element) -> None:
         """Notes a deletion. Its facts are removed later, in one search for all such elements."""
-        self.gone.add(element)
+        self.pending_deletions.add(element)
         self.stale = True
 
     def sweep(self) -> None:
         """Removes the facts that mention a deleted element."""
-        if not self.gone:
+        if not self.pending_deletions:
             return
-        gone, self.gone = self.gone, set()
+        pending_deletions, self.pending_deletions = self.pending_deletions, set()
         keys = list(self.writes)
         self.steps -= len(keys) // 4
-        if all(isinstance(element, PermanentLink | SessionLink) for element in gone):
+        if all(isinstance(element, PermanentLink | SessionLink) for element in pending_deletions):
             # A link's facts are listed under its source or session; a node's may be anywhere.
-            groups = {group for link in gone for group in groups_of((OFFER, link))}
+            groups = {group for link in pending_deletions for group in groups_of((OFFER, link))}
             for group in groups - {OFFER}:
                 keys += self.facts.keys_in(group)
         else:
             keys += self.facts.values
         for key in keys:
-            if mentions(key, gone):
+            if mentions(key, pending_deletions):
                 self.write(key, None)
 
     # The model and the history
@@ -339,7 +345,7 @@ class Run:
     def index_of(self, node: Node) -> int:
         index = self.model.node(node.id)
         if index is None:
-            raise deleted(node)
+            raise deleted_error(node)
         return index
 
     @property
@@ -369,7 +375,7 @@ def mentions(key: Key, elements: set[Element] | frozenset[Element]) -> bool:
     return False
 
 
-def deleted(value: Value) -> RunError:
+def deleted_error(value: Value) -> RunError:
     return RunError(f"{TYPE_NAMES[type(value)]} that has been deleted is used here: {show(value)}")
 
 

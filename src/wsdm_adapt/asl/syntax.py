@@ -101,7 +101,7 @@ Expression: TypeAlias = Literal | Name | SetOf | Apply | Cell | Step | Binary | 
 
 
 @_syntax
-class Block(Syntax):
+class RuleBlock(Syntax):
     rules: tuple[Rule, ...]
 
 
@@ -164,7 +164,7 @@ class Operation(Syntax):
     result: str | None
 
 
-Rule: TypeAlias = Block | Loop | Branch | Monitor | Declare | Assign | Write | Call | Operation
+Rule: TypeAlias = RuleBlock | Loop | Branch | Monitor | Declare | Assign | Write | Call | Operation
 
 
 @_syntax
@@ -202,7 +202,7 @@ class Initialization(Syntax):
 
 
 @_syntax
-class Trigger(Syntax):
+class TriggerClause(Syntax):
     cause: Time | Expression
     body: Rule
 
@@ -221,10 +221,10 @@ class Script(Syntax):
 
 
 @_syntax
-class Policy(Syntax):
+class PolicyTree(Syntax):
     params: tuple[Param, ...]
     scripts: tuple[Script, ...]
-    clauses: tuple[Initialization | Trigger, ...]
+    clauses: tuple[Initialization | TriggerClause, ...]
 
 
 def children(tree: Syntax) -> Iterator[Syntax]:

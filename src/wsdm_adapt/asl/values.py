@@ -22,17 +22,17 @@ class Node(NamedTuple):
 
 
 # `kind` keeps elements of different types unequal when they share an id.
-class Page(NamedTuple):
+class PageRef(NamedTuple):
     id: str
     kind: str = "page"
 
 
-class Chunk(NamedTuple):
+class ChunkRef(NamedTuple):
     id: str
     kind: str = "chunk"
 
 
-class Audience(NamedTuple):
+class AudienceRef(NamedTuple):
     id: str
     kind: str = "audience"
 
@@ -59,13 +59,21 @@ class SessionLink(NamedTuple):
     target: Node
 
 
-class Connection(NamedTuple):
+class ConnectionRef(NamedTuple):
     source: Node
-    target: Chunk
+    target: ChunkRef
 
 
 Element: TypeAlias = (
-    Node | Page | Chunk | Audience | Website | Session | PermanentLink | SessionLink | Connection
+    Node
+    | PageRef
+    | ChunkRef
+    | AudienceRef
+    | Website
+    | Session
+    | PermanentLink
+    | SessionLink
+    | ConnectionRef
 )
 Scalar: TypeAlias = float | bool | str
 Member: TypeAlias = Scalar | Element
@@ -179,14 +187,14 @@ TYPE_NAMES: dict[type, str] = {
     str: "a string",
     LinkType: "a link type",
     Node: "a node",
-    Page: "a page",
-    Chunk: "a chunk",
-    Audience: "an audience class",
+    PageRef: "a page",
+    ChunkRef: "a chunk",
+    AudienceRef: "an audience class",
     Website: "the website",
     Session: "a session",
     PermanentLink: "a link",
     SessionLink: "a session link",
-    Connection: "a connection",
+    ConnectionRef: "a connection",
     Set: "a set",
 }
 _MEMBERS_SHOWN = 50
@@ -214,7 +222,7 @@ def show(value: Value) -> str:
             return f"{value.key:016x}"
         case PermanentLink() | SessionLink():
             return f"{value.source.id} -{value.type}-> {value.target.id}"
-        case Connection():
+        case ConnectionRef():
             return f"{value.source.id} -> {value.target.id}"
         case Set():
             more = ", ..." if len(value) > _MEMBERS_SHOWN else ""

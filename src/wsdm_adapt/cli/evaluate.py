@@ -20,14 +20,14 @@ from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import report
-from wsdm_adapt.evaluate.advisors import configured, may_use_blend
 from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate
 from wsdm_adapt.evaluate.plain import as_plain
+from wsdm_adapt.evaluate.replay import may_use_blend, policy_config
 from wsdm_adapt.evaluate.split import Split, as_segment, hold_out_given, hold_out_newest
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import BASELINES
-from wsdm_adapt.recommend.training import Past, train
+from wsdm_adapt.recommend.training import TrainingData, train
 from wsdm_adapt.store import open_store, settings
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
 
@@ -71,11 +71,11 @@ def command(
     if html:
         _check_report_path(html)
     sitemap = load_model(config)
-    rivals = _rivals(config, sitemap, policies)
+    configs = _policy_configs(config, sitemap, policies)
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
-        source = ArchiveSource(config, analysed=any(map(uses_goal, rivals.values())))
+        source = ArchiveSource(config, analysed=any(map(uses_goal, configs.values())))
         corpus = source.corpus(db, sitemap)
     if test:
         split = _split_by_file(traffic, sitemap, test, csv)
@@ -86,11 +86,13 @@ def command(
         archive = Archive.of(sitemap, corpus, split.known)
     if split.withheld:
         # The stored weights may have been fitted to the very sessions that are now held out.
-        weights = _train(archive, split.known) if any(map(may_use_blend, rivals.values())) else None
-    goal_weights, labelling = prepare_goal(config, rivals, archive, split)
+        weights = (
+            _train(archive, split.known) if any(map(may_use_blend, configs.values())) else None
+        )
+    goal_weights, labelling = prepare_goal(config, configs, archive, split)
     with progress("Replaying", 1) as advance:
         evaluation = evaluate(
-            rivals,
+            configs,
             archive,
             weights,
             split.trails,
@@ -113,21 +115,21 @@ def command(
             print_labelling(labelling)
 
 
-def _rivals(config: Config, sitemap: Model, policies: Sequence[str]) -> dict[str, Config]:
+def _policy_configs(config: Config, sitemap: Model, policies: Sequence[str]) -> dict[str, Config]:
     """Each is loaded once here, so that a mistake shows before the long work, not after it."""
-    rivals = {name: configured(config, name) for name in policies if name not in BASELINES}
-    rivals = rivals or {" + ".join(config.policy.use): config}
+    configs = {name: policy_config(config, name) for name in policies if name not in BASELINES}
+    configs = configs or {" + ".join(config.policy.use): config}
     blank = Archive.blank(sitemap)
-    for rival in rivals.values():
+    for each in configs.values():
         try:
-            Engine.from_archive(rival, blank)
+            Engine.from_archive(each, blank)
         except AdaptError as error:
-            if rival is config:
+            if each is config:
                 raise
             # The name and the parameters came from the command line, not from that file.
             place = rf"^{re.escape(str(config.path))}: \[policy[^:]*: "
             raise AdaptError(re.sub(place, "", str(error))) from None
-    return rivals
+    return configs
 
 
 def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions) -> Split:
@@ -143,8 +145,8 @@ def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions)
 def _train(archive: Archive, known: Traffic) -> str | None:
     with progress("Training", 1) as advance:
         sessions = Segment.build(known.paths, archive.sitemap.size, indexed=False)
-        past = Past.of(sessions, known.steps, archive.model, archive.corpus)
-        return train(past, None, advance).weights
+        data = TrainingData.of(sessions, known.steps, archive.model, archive.corpus)
+        return train(data, None, advance).weights
 
 
 def _check_report_path(path: Path) -> None:

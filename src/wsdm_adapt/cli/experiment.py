@@ -11,7 +11,7 @@ from wsdm_adapt_demo.experiment import (
     SHORTEST_ROUTE,
     TASKS,
     Design,
-    Group,
+    SimulatedGroup,
     run_experiment,
 )
 from wsdm_adapt_demo.significance import Comparison, compare
@@ -40,11 +40,11 @@ def command(seed: int, visitors: int, links: int, as_json: bool) -> None:
     (_report_as_json if as_json else _report)(design, groups, comparisons)
 
 
-def _factor(group: Group, groups: list[Group]) -> float:
+def _factor(group: SimulatedGroup, groups: list[SimulatedGroup]) -> float:
     return groups[0].summary.mean / group.summary.mean
 
 
-def _report_as_json(design: Design, groups: list[Group], comparisons: Comparisons) -> None:
+def _report_as_json(design: Design, groups: list[SimulatedGroup], comparisons: Comparisons) -> None:
     print_json(
         {
             "simulated": True,
@@ -67,7 +67,7 @@ def _report_as_json(design: Design, groups: list[Group], comparisons: Comparison
     )
 
 
-def _report(design: Design, groups: list[Group], comparisons: Comparisons) -> None:
+def _report(design: Design, groups: list[SimulatedGroup], comparisons: Comparisons) -> None:
     click.echo(
         f"A simulation: {design.visitors} simulated visitors a group, blocks of up to"
         f" {design.links} links, seed {design.seed}."

@@ -10,9 +10,8 @@ import click
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.history.batch import SessionBatch
-from wsdm_adapt.ingest.header import COLUMNS
-from wsdm_adapt.ingest.sessions import as_cell
+from wsdm_adapt.history.log import SessionBatch
+from wsdm_adapt.ingest.sessions import COLUMNS, as_cell
 from wsdm_adapt.ingest.times import write_times
 from wsdm_adapt.model import Model, split_address
 from wsdm_adapt.store import exports, open_store, views

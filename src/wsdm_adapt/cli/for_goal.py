@@ -17,7 +17,7 @@ from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.goal.classifier import FEWEST_LABELLED_SESSIONS
 from wsdm_adapt.recommend.goal.training import FEWEST_EXAMPLES, Labelling, Training
-from wsdm_adapt.recommend.training import Verdict
+from wsdm_adapt.recommend.training import ValidationScores
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.text import Corpus
@@ -111,6 +111,6 @@ def print_training(training: Training | None) -> None:
     )
 
 
-def verdict_cells(verdict: Verdict) -> list[str]:
+def verdict_cells(verdict: ValidationScores) -> list[str]:
     outcome = "replaced" if verdict.is_better else "kept"
     return [f"{verdict.examples:,}", f"{verdict.old:.4f}", f"{verdict.new:.4f}", outcome]

@@ -18,18 +18,18 @@ from wsdm_adapt.cli.importing import (
 )
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.ingest.files import node_at
 from wsdm_adapt.ingest.logs import (
     Dropped,
     LogScan,
     SitemapDraft,
-    form_visits,
+    form_sessions,
+    human_views,
     likeliest_origin,
     log_parser,
-    peoples_views,
 )
-from wsdm_adapt.ingest.logs.fields import Parser
+from wsdm_adapt.ingest.logs.formats import Parser
 from wsdm_adapt.ingest.sitemap import write_urlset
-from wsdm_adapt.ingest.urls import node_at
 from wsdm_adapt.model import host_of, split_address
 from wsdm_adapt.store import open_store, overlap
 from wsdm_adapt.store.imports import Added
@@ -113,7 +113,7 @@ def _import(logs: _Logs, config: Config, as_json: bool) -> None:
         lambda host, url: node_at(model, f"//{host}{url}" if host in model.hosts else url)
     )
     hosts = {*model.hosts, *map(host_of, config.site.hosts)}
-    visits = form_visits(scan, peoples_views(scan, hosts), config.sessions.idle_seconds)
+    visits = form_sessions(scan, human_views(scan, hosts), config.sessions.idle_seconds)
     with open_store(config) as db:
         is_live = overlap.recorded_live(db, visits.time)
         batch = overlap.unstored_views(db, model, *(column[~is_live] for column in visits))
@@ -158,7 +158,7 @@ def _draft(logs: _Logs, path: Path, site: str | None, as_json: bool) -> None:
     draft = SitemapDraft()
     scan = logs.scan(draft.page_at)
     origin = origin or likeliest_origin(scan)
-    urls = draft.urls(scan, peoples_views(scan, [host_of(origin)]))
+    urls = draft.urls(scan, human_views(scan, [host_of(origin)]))
     if not urls:
         raise AdaptError(f"In {counted(scan.lines, 'line')}, no page was served to two visitors.")
     try:

@@ -12,8 +12,8 @@ from wsdm_adapt.cli.importing import (
     store_pages,
 )
 from wsdm_adapt.config import Config
+from wsdm_adapt.ingest.files import Tally
 from wsdm_adapt.ingest.pages import read_pages
-from wsdm_adapt.ingest.tally import Tally
 
 
 @click.command("pages")

@@ -13,10 +13,9 @@ import click
 
 from wsdm_adapt.cli.common import counted, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.history.batch import SessionBatch
-from wsdm_adapt.ingest.files import InputFile
+from wsdm_adapt.history.log import SessionBatch
+from wsdm_adapt.ingest.files import InputFile, Tally
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
-from wsdm_adapt.ingest.tally import Tally
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions

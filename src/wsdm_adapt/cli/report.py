@@ -6,9 +6,14 @@ import click
 
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, print_table
 from wsdm_adapt.config import Config
-from wsdm_adapt.evaluate.experiments import GOAL_RATE, MEASURES, ExperimentReport, read_report
+from wsdm_adapt.evaluate.experiments import (
+    GOAL_RATE,
+    MEASURES,
+    ExperimentReport,
+    Interval,
+    read_report,
+)
 from wsdm_adapt.evaluate.plain import as_plain
-from wsdm_adapt.evaluate.sequential import Interval
 from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
 from wsdm_adapt.store import counts, measures, open_store, views
 

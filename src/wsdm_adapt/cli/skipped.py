@@ -5,7 +5,7 @@ from collections import defaultdict
 from wsdm_adapt.cli.common import counted
 from wsdm_adapt.cli.importing import with_examples
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.tally import Tally
+from wsdm_adapt.ingest.files import Tally
 from wsdm_adapt.text.page import clean
 
 _REASONS_SHOWN = 10

@@ -11,7 +11,7 @@ from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.history import Segment
-from wsdm_adapt.recommend.training import FEWEST_SESSIONS, Training
+from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader
 
@@ -42,23 +42,23 @@ def command(config: Config, as_json: bool) -> None:
         print_training(for_goal)
 
 
-def _as_json(training: Training) -> dict[str, object]:
+def _as_json(training: TrainingResult) -> dict[str, object]:
     aims = {
         aim: {
-            "examples": verdict.examples,
-            "old_mrr": verdict.old,
-            "new_mrr": verdict.new,
-            "replaced": verdict.is_better,
+            "examples": scores.examples,
+            "old_mrr": scores.old,
+            "new_mrr": scores.new,
+            "replaced": scores.is_better,
         }
-        for aim, verdict in training.verdicts.items()
+        for aim, scores in training.validation.items()
     }
     return {"sessions": training.sessions, "held_out": training.held_out, "aims": aims}
 
 
-def _print(training: Training) -> None:
-    if not training.verdicts:
+def _print(training: TrainingResult) -> None:
+    if not training.validation:
         click.echo(
-            f"Training takes {FEWEST_SESSIONS} sessions of two or more pages, and the store has"
+            f"Training takes {MIN_SESSIONS} sessions of two or more pages, and the store has"
             f" {training.sessions}. The weights stay as they are."
             " Every session counts toward the links already."
         )
@@ -68,5 +68,5 @@ def _print(training: Training) -> None:
     )
     print_table(
         ["Aim", "Examples", "Old MRR", "New MRR", "Weights"],
-        ([aim, *verdict_cells(verdict)] for aim, verdict in training.verdicts.items()),
+        ([aim, *verdict_cells(scores)] for aim, scores in training.validation.items()),
     )

@@ -7,7 +7,7 @@ from werkzeug import Response
 
 from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.policy import advice_for
 from wsdm_adapt.model import LinkType, Model
 from wsdm_adapt.model.links import Distances
@@ -23,14 +23,14 @@ _ROWS_WHEN_OPENED = 500
 _MOST_CHILDREN_SHOWN = 50
 
 
-class Finding(NamedTuple):
+class FlaggedPages(NamedTuple):
     nodes: list[int]
     total: int
 
 
 def show(screen: Screen) -> Response:
     snapshot, model = screen.snapshot, screen.snapshot.model
-    traffic = Traffic(screen.db, snapshot)
+    traffic = TrafficStats(screen.db, snapshot)
     endings = traffic.endings()
     source, target = _links_on_pages(model)
     links_out = np.bincount(source, minlength=model.size)
@@ -52,16 +52,18 @@ def show(screen: Screen) -> Response:
     )
     opened = screen.request.args.get("more")
 
-    def finding(name: str, holds: Bools, weight: Ints | Floats) -> Finding:
+    def flag(name: str, holds: Bools, weight: Ints | Floats) -> FlaggedPages:
         nodes = np.flatnonzero(holds & is_page)
         worst = nodes[np.argsort(-weight[nodes], kind="stable")]
-        return Finding(worst[: _ROWS_WHEN_OPENED if name == opened else _ROWS].tolist(), len(nodes))
+        return FlaggedPages(
+            worst[: _ROWS_WHEN_OPENED if name == opened else _ROWS].tolist(), len(nodes)
+        )
 
     is_sought = endings.arrivals >= LEAST_SESSIONS
     values = {
-        "deep": finding("deep", is_deep & is_sought, endings.arrivals * (depth - 1)),
-        "dead": finding("dead", is_dead_end, endings.stops),
-        "unreached": finding("unreached", ~is_reached, -links_in),
+        "deep": flag("deep", is_deep & is_sought, endings.arrivals * (depth - 1)),
+        "dead": flag("dead", is_dead_end, endings.stops),
+        "unreached": flag("unreached", ~is_reached, -links_in),
         "opened": opened,
         "has_traffic": is_reached.any(),
         "endings": endings,

@@ -45,7 +45,7 @@ _HEADERS = {
 }
 # Few requests at a time, so that a flood here leaves the server's threads to the host. This is a
 # list because a semaphore that gevent has patched does not work between real threads.
-_free_places = [None] * 6
+_free_slots = [None] * 6
 
 
 def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
@@ -62,7 +62,7 @@ def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response
 def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
     try:
         with (
-            _taking_a_place(),
+            _request_slot(),
             open_store(engine.config, create=False, wait_seconds=_STORE_WAIT_SECONDS) as db,
         ):
             if not (password_hash := console_access.password_hash(db)):
@@ -80,15 +80,15 @@ def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> R
 
 
 @contextmanager
-def _taking_a_place() -> Iterator[None]:
+def _request_slot() -> Iterator[None]:
     try:
-        place = _free_places.pop()
+        slot = _free_slots.pop()
     except IndexError:
         raise ServiceUnavailable("Too many requests at once.", retry_after=1) from None
     try:
         yield
     finally:
-        _free_places.append(place)
+        _free_slots.append(slot)
 
 
 def _respond(screen: Screen) -> Response:

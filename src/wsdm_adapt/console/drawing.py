@@ -8,8 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.console.tree import Tree
-from wsdm_adapt.model import Model
+from wsdm_adapt.model import LinkType, Model
+from wsdm_adapt.model.links import Distances, RowIndex
+
+MAX_ROWS = 12
+_COLUMNS_OF_A_SITE = 5
+_COLUMNS_OF_A_BRANCH = 4
+
 
 CARD_WIDTH = 196
 CARD_HEIGHT = 48
@@ -23,6 +28,73 @@ _THICKEST = 9
 _MOST_CROSS_LINKS = 16
 
 _Pair = tuple[int, int]
+
+
+class Tree:
+    """Every living node hangs under one other, by its structural link if it has one."""
+
+    def __init__(self, model: Model, visits: Ints) -> None:
+        self.root = model.audiences[0].root
+        self.parent, depth = _parents(model, self.root)
+        # The root, and deleted nodes, are gathered in an extra row.
+        self._children = RowIndex(
+            np.where(self.parent < 0, model.size, self.parent), model.size + 1
+        )
+        below, branch_visits, parent = [0] * model.size, visits.tolist(), self.parent.tolist()
+        for node in np.argsort(-depth).tolist():
+            if (above := parent[node]) >= 0:
+                below[above] += below[node] + 1
+                branch_visits[above] += branch_visits[node]
+        self.below = below
+        self._branch_visits = np.array(branch_visits)
+
+    def children(self, node: int) -> Ints:
+        return self._children.of(node)
+
+    def ancestors(self, node: int) -> list[int]:
+        """From the root down to the node's parent."""
+        path = []
+        while (node := int(self.parent[node])) >= 0:
+            path.append(node)
+        return path[::-1]
+
+    def columns_around(self, node: int, skip: int) -> list[list[int]]:
+        """The whole site if it fits, or else the node's own branch, or a leaf among its siblings.
+
+        `skip` passes over that many of the busiest branches in the second column.
+        """
+        whole = self._columns(self.root, node, 0, _COLUMNS_OF_A_SITE)
+        if sum(map(len, whole)) > self.below[self.root]:
+            return whole
+        top = node if self.below[node] else int(self.parent[node])
+        return self._columns(top, node, skip, _COLUMNS_OF_A_BRANCH)
+
+    def _columns(self, top: int, wanted: int, skip: int, most: int) -> list[list[int]]:
+        columns = [[top]]
+        while len(columns) < most:
+            nodes = np.concatenate([self.children(node) for node in columns[-1]])
+            busiest = np.lexsort((-self._branch_visits[nodes], nodes != wanted))
+            if not len(chosen := np.sort(busiest[skip : skip + MAX_ROWS])):
+                break
+            columns.append(nodes[chosen].tolist())
+            skip = 0
+        return columns
+
+
+def _parents(model: Model, root: int) -> tuple[Ints, Ints]:
+    """By node, its parent or -1, and its depth."""
+    source, target = model.link_arrays(LinkType.STRUCTURAL)
+    any_source, any_target = model.link_arrays()
+    is_loose = np.bincount(target, minlength=model.size)[any_target] == 0
+    source = np.concatenate([source, any_source[is_loose]])
+    target = np.concatenate([target, any_target[is_loose]])
+    depth = Distances(model.size, source, target, model.size).starting_at(root)
+    parent = np.where(model.alive, root, -1)
+    downward = np.flatnonzero(depth[target] == depth[source] + 1)
+    reached, first = np.unique(target[downward], return_index=True)
+    parent[reached] = source[downward[first]]
+    parent[root] = -1
+    return parent, depth
 
 
 class Card(NamedTuple):
@@ -122,9 +194,9 @@ def _path(source: Card, target: Card, cards: Collection[Card]) -> str:
         # Apart, so that links both ways do not lie on each other.
         return f"M{side:g} {start + 8:g}C{bow:g} {start:g} {bow:g} {end:g} {side:g} {end - 8:g}"
     if source.x < target.x:
-        points = _way(source, target, cards, 0)
+        points = _waypoints(source, target, cards, 0)
     else:
-        points = _way(target, source, cards, 12)[::-1]
+        points = _waypoints(target, source, cards, 12)[::-1]
     bends = (
         f"C{(x + next_x) / 2:g} {y:g} {(x + next_x) / 2:g} {next_y:g} {next_x:g} {next_y:g}"
         for (x, y), (next_x, next_y) in pairwise(points)
@@ -132,7 +204,9 @@ def _path(source: Card, target: Card, cards: Collection[Card]) -> str:
     return "M{:g} {:g}".format(*points[0]) + "".join(bends)
 
 
-def _way(left: Card, right: Card, cards: Collection[Card], drop: int) -> list[tuple[float, float]]:
+def _waypoints(
+    left: Card, right: Card, cards: Collection[Card], drop: int
+) -> list[tuple[float, float]]:
     """From one card's side to the other's, through a gap in each column between them."""
     start, end = (card.y + CARD_HEIGHT / 2 + drop for card in (left, right))
     points = [(left.x + CARD_WIDTH, start)]

@@ -14,7 +14,7 @@ from wsdm_adapt.evaluate.experiments import (
 )
 
 
-class Comparison(NamedTuple):
+class MeasureChart(NamedTuple):
     name: str
     # By group.
     measures: dict[str, Measure]
@@ -34,9 +34,9 @@ def show(screen: Screen) -> Response:
     return screen.render("experiments", {"report": report, "comparisons": comparisons})
 
 
-def _compare(report: ExperimentReport, name: str) -> Comparison:
+def _compare(report: ExperimentReport, name: str) -> MeasureChart:
     measures = {
         group.name: group.measures[name] for group in report.groups if name in group.measures
     }
     ends = [abs(end) for each in measures.values() for end in each.difference or () if end]
-    return Comparison(name, measures, max(ends, default=1))
+    return MeasureChart(name, measures, max(ends, default=1))

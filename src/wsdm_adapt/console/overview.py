@@ -10,7 +10,7 @@ from werkzeug import Response
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.outcome_advice import outcome_advice
 from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
 from wsdm_adapt.store import counts, measures, switch
@@ -73,7 +73,7 @@ def show(screen: Screen) -> Response:
     span = screen.request.args.get("days", "")
     span = span if span in _SPANS else "30"
     period, tallies = _tallies_in(screen, span)
-    sessions, views = Traffic(screen.db, screen.snapshot).sessions_and_views(
+    sessions, views = TrafficStats(screen.db, screen.snapshot).sessions_and_views(
         period.first_day * _DAY, period.days_per_bar * _DAY, period.bars
     )
     views += period.totals(tallies, [measures.ANONYMOUS_VIEWS])

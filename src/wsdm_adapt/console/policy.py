@@ -18,7 +18,7 @@ from wsdm_adapt.errors import AdaptError, StoreError
 from wsdm_adapt.store import policy_state
 
 # A request stays well inside the 30 seconds after which gunicorn ends a worker.
-_ACTIVATION_SECONDS = 15
+ACTIVATION_SECONDS = 15
 _TRIAL_SECONDS = 3
 _VERSIONS_PER_PAGE = 8
 _MOST_EXAMPLES = 4
@@ -55,8 +55,8 @@ def act(screen: Screen) -> Response:
     except StoreError:
         raise
     except SupersededError as error:
-        told = {"problem": Problem.of(error), "follows": policy_state.active_number(screen.db)}
-        return _render(screen, number, draft, told, 409)
+        values = {"problem": Problem.of(error), "follows": policy_state.active_number(screen.db)}
+        return _render(screen, number, draft, values, 409)
     except AdaptError as error:
         return _render(screen, number, draft, {"problem": Problem.of(error)}, 422)
     return result if isinstance(result, Response) else _render(screen, number, draft, result)
@@ -103,7 +103,10 @@ def _review(screen: Screen, draft: Definition) -> dict[str, object]:
         programs = draft.compile(screen.engine.config).programs
     except PolicyError as error:
         return {"problem": Problem.of(error), "plan": None}
-    return {"problem": None, "plan": [finding for each in programs for finding in explain(each)]}
+    return {
+        "problem": None,
+        "plan": [explanation for each in programs for explanation in explain(each)],
+    }
 
 
 def _check(screen: Screen, draft: Definition) -> Response:
@@ -164,7 +167,7 @@ def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
 
 def _activate(screen: Screen, definition: Definition) -> Response:
     follows = screen.number("follows")
-    _workbench(screen).activate(definition, follows, _ACTIVATION_SECONDS)
+    _workbench(screen).activate(definition, follows, ACTIVATION_SECONDS)
     screen.engine.sync()
     return screen.redirect("policy", activated=follows + 1)
 
@@ -182,7 +185,7 @@ def _run_snippet(screen: Screen, draft: Definition) -> dict[str, object]:
     keep = form["action"] == "run-snippet"
     rules = form.get("snippet", "").replace("\r\n", "\n")
     return {
-        "ran": _workbench(screen).run_snippet(rules, _ACTIVATION_SECONDS, keep=keep),
+        "ran": _workbench(screen).run_snippet(rules, ACTIVATION_SECONDS, keep=keep),
         "kept": keep,
     }
 

@@ -24,7 +24,7 @@ from wsdm_adapt.worker.live import LiveEngine
 _UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k")]
 
 
-class Named(NamedTuple):
+class NodeLabel(NamedTuple):
     """A node as the screens show it."""
 
     id: str
@@ -46,11 +46,11 @@ class Screen:
         given = {key: value for key, value in query.items() if value}
         return f"{address}?{urlencode(given)}" if given else address
 
-    def named(self, node: int) -> Named:
+    def named(self, node: int) -> NodeLabel:
         model = self.snapshot.model
         page = model.page_of(node)
         node_id = model.node_ids[node]
-        return Named(node_id, model.titles[node] or node_id, page.url if page else "")
+        return NodeLabel(node_id, model.titles[node] or node_id, page.url if page else "")
 
     def trail(self, pages: Iterable[Page]) -> str:
         """As it is typed on the Why screen, with spaces between the URLs and none within them."""
@@ -72,18 +72,18 @@ class Screen:
         return redirect(self.url(path, **query), 303)
 
 
-def _amount(number: float, noun: str = "") -> str:
+def _format_count(number: float, noun: str = "") -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
 
 
-def _brief(number: float) -> str:
+def _format_compact(number: float) -> str:
     """Three figures at most: 12,345 is 12.3k."""
     rounded = float(f"{number:.3g}")
     size, suffix = next((unit for unit in _UNITS if rounded >= unit[0]), (1, ""))
     return f"{rounded / size:g}{suffix}"
 
 
-def _described(change: Change) -> Markup:
+def _describe_change(change: Change) -> Markup:
     """With its names in bold, since a title may read like part of the sentence."""
     bold = Markup("<b>{}</b>").format
     names = tuple(name if name in set(LinkType) else bold(name) for name in change.arguments)
@@ -99,7 +99,7 @@ def _duration(seconds: float) -> str:
     return f"{milliseconds:,.0f} ms" if milliseconds >= 10 else f"{milliseconds:.2g} ms"
 
 
-def _moment(stored_time: int) -> str:
+def _format_time(stored_time: int) -> str:
     time = datetime.fromtimestamp(stored_time / MICROSECONDS, UTC)
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
 
@@ -115,12 +115,12 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {
-        "amount": _amount,
-        "brief": _brief,
-        "described": _described,
+        "amount": _format_count,
+        "brief": _format_compact,
+        "described": _describe_change,
         "median": median,
         "percent": _percent,
         "duration": _duration,
-        "moment": _moment,
+        "moment": _format_time,
     }
     return environment

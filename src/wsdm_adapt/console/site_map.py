@@ -5,10 +5,9 @@ from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, draw
+from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, MAX_ROWS, Tree, draw
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.console.traffic import Traffic
-from wsdm_adapt.console.tree import MAX_ROWS, Tree
+from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import policy_journal
 
@@ -19,17 +18,17 @@ _MOST_NEIGHBOURS = 6
 
 def show(screen: Screen) -> Response:
     model, arguments = screen.snapshot.model, screen.request.args
-    traffic = Traffic(screen.db, screen.snapshot)
+    traffic = TrafficStats(screen.db, screen.snapshot)
     visits = traffic.visits
     tree = Tree(model, visits)
-    sought = arguments.get("find", "").strip()
-    found = _find(model, sought) if sought else []
+    search = arguments.get("find", "").strip()
+    found = _find(model, search) if search else []
     chosen = found[0] if len(found) == 1 else model.node(arguments.get("node", ""))
     node = tree.root if chosen is None else chosen
     skip = screen.number("skip")
     columns = tree.columns_around(node, skip)
     drawn = [each for column in columns for each in column]
-    moves = traffic.moves([_lead(model, each) for each in drawn], _lead(model, node))
+    moves = traffic.moves([_first_node(model, each) for each in drawn], _first_node(model, node))
     parents = tree.parent[drawn[1:]].tolist()
     values = {
         "model": model,
@@ -46,7 +45,7 @@ def show(screen: Screen) -> Response:
         "track_sizes": np.bincount(model.audience_index[model.alive], None, len(model.audiences)),
         "came_from": _busiest(moves.into),
         "went_to": _busiest(moves.out_of),
-        "sought": sought,
+        "sought": search,
         "found": sorted(found, key=lambda each: -visits[each])[:_MOST_FOUND],
         "found_count": len(found),
         **_changes(screen),
@@ -68,7 +67,7 @@ def undo_or_redo(screen: Screen) -> Response:
     return response
 
 
-def _lead(model: Model, node: int) -> int:
+def _first_node(model: Model, node: int) -> int:
     """The node under which the traffic of this one's page is counted."""
     page = model.page_of(node)
     return page.node if page and page.node >= 0 else node

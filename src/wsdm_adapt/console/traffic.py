@@ -11,10 +11,10 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.store import Database, counts
 
 # Sessions are taken this many at a time, which bounds the memory that a screen needs.
-_SESSIONS_PER_STRETCH = 50_000
+_SESSIONS_PER_CHUNK = 50_000
 
 
-class _Stretch(NamedTuple):
+class _SessionChunk(NamedTuple):
     """Whole sessions, one entry a page view."""
 
     page: Ints
@@ -41,7 +41,7 @@ class Endings(NamedTuple):
     clicks: Ints
 
 
-class Traffic:
+class TrafficStats:
     """A page that has several nodes is counted under the first of them."""
 
     def __init__(self, db: Database, snapshot: Snapshot) -> None:
@@ -53,7 +53,7 @@ class Traffic:
     def visits(self) -> Ints:
         """By node, the sessions that saw it, plus the views of visitors who have none."""
         _, target, count = self._steps
-        visits = self._add_up(target, count)
+        visits = self._sum_by_node(target, count)
         in_sessions = self._snapshot.history.popularity
         visits[: len(in_sessions)] += in_sessions
         return visits
@@ -61,10 +61,10 @@ class Traffic:
     def sessions_and_views(self, start: int, width: int, count: int) -> tuple[Ints, Ints]:
         """In each of `count` periods. `start` and `width` are in microseconds."""
         sessions, views = np.zeros((2, count + 2), np.int64)
-        for stretch in self._stretches():
-            period = np.clip((stretch.time - start) // width + 1, 0, count + 1)
+        for chunk in self._chunks():
+            period = np.clip((chunk.time - start) // width + 1, 0, count + 1)
             views += np.bincount(period, minlength=count + 2)
-            sessions += np.bincount(period[stretch.is_first], minlength=count + 2)
+            sessions += np.bincount(period[chunk.is_first], minlength=count + 2)
         return sessions[1:-1], views[1:-1]
 
     def moves(self, nodes: Sequence[int], chosen: int) -> Moves:
@@ -78,51 +78,51 @@ class Traffic:
         into, out_of = np.zeros((2, self._size), np.int64)
         for source, target, count in self._all_moves():
             between += np.bincount(place[source] * width + place[target], count, width * width)
-            into += self._add_up(source[target == chosen], count[target == chosen])
-            out_of += self._add_up(target[source == chosen], count[source == chosen])
+            into += self._sum_by_node(source[target == chosen], count[target == chosen])
+            out_of += self._sum_by_node(target[source == chosen], count[source == chosen])
         return Moves(between.reshape(width, width)[wanted].astype(np.int64), into, out_of)
 
     def endings(self) -> Endings:
         views, stops, arrivals, clicks = np.zeros((4, self._size), np.int64)
-        for stretch in self._stretches():
-            is_no_reload = stretch.is_first | (stretch.page != np.roll(stretch.page, 1))
-            page, is_first = stretch.page[is_no_reload], stretch.is_first[is_no_reload]
+        for chunk in self._chunks():
+            is_no_reload = chunk.is_first | (chunk.page != np.roll(chunk.page, 1))
+            page, is_first = chunk.page[is_no_reload], chunk.is_first[is_no_reload]
             is_last = np.roll(is_first, -1)
             goes_back = ~is_first & (np.roll(page, 1) == np.roll(page, -1))
             taken = np.flatnonzero(is_last) - np.flatnonzero(is_first)
-            views += self._add_up(page)
-            stops += self._add_up(page[is_last | goes_back])
-            arrivals += self._add_up(page[is_last & ~is_first])
-            clicks += self._add_up(page[is_last], taken)
+            views += self._sum_by_node(page)
+            stops += self._sum_by_node(page[is_last | goes_back])
+            arrivals += self._sum_by_node(page[is_last & ~is_first])
+            clicks += self._sum_by_node(page[is_last], taken)
         return Endings(views, stops, arrivals, clicks)
 
     @cached_property
     def _steps(self) -> tuple[Ints, Ints, Ints]:
         return counts.newest_steps(self._db, self._snapshot.archive.sitemap)
 
-    def _add_up(self, nodes: Ints, amounts: Ints | None = None) -> Ints:
+    def _sum_by_node(self, nodes: Ints, amounts: Ints | None = None) -> Ints:
         return np.bincount(nodes, amounts, self._size).astype(np.int64)
 
     def _all_moves(self) -> Iterator[tuple[Ints, Ints, Ints]]:
         """Sources, targets and counts."""
         source, target, count = self._steps
         yield source[source >= 0], target[source >= 0], count[source >= 0]
-        for page, _, is_first in self._stretches():
+        for page, _, is_first in self._chunks():
             source, target = page[:-1], page[1:]
             yield source, target, (~is_first[1:] & (source != target)).view(np.int8)
 
-    def _stretches(self) -> Iterator[_Stretch]:
+    def _chunks(self) -> Iterator[_SessionChunk]:
         history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
         # The history repeats a view for each node of its page.
         leads_page = None
         if len(sitemap.pages) != sitemap.size:
             leads_page = np.isin(np.arange(sitemap.size), [page.node for page in sitemap.pages])
         for segment in history.base, history.recent:
-            for row in range(0, segment.count, _SESSIONS_PER_STRETCH):
-                ptr = segment.view_ptr[row : row + _SESSIONS_PER_STRETCH + 1]
+            for row in range(0, segment.count, _SESSIONS_PER_CHUNK):
+                ptr = segment.view_ptr[row : row + _SESSIONS_PER_CHUNK + 1]
                 span = slice(ptr[0], ptr[-1])
                 is_first = np.zeros(ptr[-1] - ptr[0], np.bool_)
                 is_first[ptr[:-1] - ptr[0]] = True
                 node, time = segment.view_node[span], segment.view_time[span]
                 kept = slice(None) if leads_page is None else leads_page[node]
-                yield _Stretch(node[kept], time[kept], is_first[kept])
+                yield _SessionChunk(node[kept], time[kept], is_first[kept])

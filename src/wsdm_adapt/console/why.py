@@ -7,7 +7,7 @@ from typing import NamedTuple
 from werkzeug import Response
 
 from wsdm_adapt.console.screen import Screen
-from wsdm_adapt.console.traffic import Traffic
+from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -22,7 +22,7 @@ _SESSIONS_FOR_EXAMPLES = 200
 _LEAST_SIGNAL = 0.05
 
 
-class Offer(NamedTuple):
+class ExplainedLink(NamedTuple):
     link: Link
     page: Page
     node: int
@@ -61,8 +61,10 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
     offers = []
     for page, link in BlockMaker(config, screen.engine.policy).links(snapshot, visitor).items():
         node = model.nodes_on(page)[0]
-        offers.append(Offer(link, page, node, _signals(snapshot, visitor.views, node, link)))
-    traffic, last = Traffic(screen.db, snapshot), trail[-1].node
+        offers.append(
+            ExplainedLink(link, page, node, _signals(snapshot, visitor.views, node, link))
+        )
+    traffic, last = TrafficStats(screen.db, snapshot), trail[-1].node
     return {
         "offers": offers,
         "best_score": max([offer.link.score for offer in offers], default=0),

@@ -78,7 +78,8 @@ def _what_it_would_store(interpreter: Interpreter) -> str | None:
     if interpreter.triggers:
         return f"{interpreter.triggers[0].at} is a trigger, which needs a schedule. Take it out."
     for program in interpreter.programs:
-        if rules := [*filter(_changes_model, s.walk(program.tree)), *program.findings.lasting]:
+        persistent = program.analysis.persistent_rules
+        if rules := [*filter(_changes_model, s.walk(program.tree)), *persistent]:
             return f"{rules[0].at} {_lasting_effect(rules[0])}"
     return None
 

@@ -1,5 +1,5 @@
-"""Judging policies, on held-out sessions and in live experiments.
+"""Evaluates policies, on held-out sessions and in live experiments.
 
-An `evaluation` takes the trails that `split` holds out, has each of the `advisors` `replay` them,
-and gives `measures`, their `significance` and a `report`. Live `experiments` rest on `sequential`.
+Offline, `split` holds out trails, `replay` walks each recommender along them, `measures` scores the
+result and `report` presents it. `evaluation` runs those steps. `experiments` analyses live trials.
 """

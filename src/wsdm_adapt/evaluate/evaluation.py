@@ -7,33 +7,34 @@ from typing import NamedTuple
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.evaluate.advisors import baseline, through_engine
 from wsdm_adapt.evaluate.measures import (
     HEADLINES,
     MEASURES,
     Estimate,
-    Share,
+    PairedDifference,
+    Ratio,
+    difference,
+    friedman_p,
     hits_by_distance,
     measure,
-    shares_of,
+    ratios_of,
 )
-from wsdm_adapt.evaluate.replay import replay
-from wsdm_adapt.evaluate.significance import Difference, difference, friedman_p
+from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender, replay
 from wsdm_adapt.evaluate.words import WordEvaluation, evaluate_words
 from wsdm_adapt.recommend import BASELINES
 
 
-class Result(NamedTuple):
+class PolicyResult(NamedTuple):
     name: str
     is_baseline: bool
     measures: dict[str, Estimate | None]
     goal_by_distance: list[float | None]
 
 
-class Comparison(NamedTuple):
+class PolicyComparison(NamedTuple):
     policy: str
     other: str
-    differences: dict[str, Difference | None]
+    differences: dict[str, PairedDifference | None]
 
 
 class Evaluation(NamedTuple):
@@ -41,8 +42,8 @@ class Evaluation(NamedTuple):
     known_sessions: int
     test_sessions: int
     steps: int
-    results: list[Result]
-    comparisons: list[Comparison]
+    results: list[PolicyResult]
+    comparisons: list[PolicyComparison]
     friedman_p: dict[str, float]
     # For the policies that use one of goal's models; None if none does.
     words: WordEvaluation | None
@@ -66,14 +67,14 @@ def evaluate(
         name: Engine.from_archive(config, archive, weights, goal_weights.get(name))
         for name, config in policies.items()
     }
-    advisors = {name: through_engine(engine, links) for name, engine in engines.items()}
+    recommenders = {name: policy_recommender(engine, links) for name, engine in engines.items()}
     snapshot = next(iter(engines.values())).snapshot
-    advisors |= {name: baseline(snapshot, name, links) for name in BASELINES}
+    recommenders |= {name: baseline_recommender(snapshot, name, links) for name in BASELINES}
     runs = {
-        name: replay(advise, trails, lambda share: advance(share / len(advisors)))
-        for name, advise in advisors.items()
+        name: replay(recommend, trails, lambda share: advance(share / len(recommenders)))
+        for name, recommend in recommenders.items()
     }
-    shares = {name: shares_of(run) for name, run in runs.items()}
+    ratios = {name: ratios_of(run) for name, run in runs.items()}
     page_count = len(archive.sitemap.pages)
     return Evaluation(
         links=links,
@@ -81,19 +82,21 @@ def evaluate(
         test_sessions=len(trails),
         steps=sum(len(trail) - 1 for trail in trails),
         results=[
-            Result(name, name in BASELINES, measure(run, page_count), hits_by_distance(run))
+            PolicyResult(name, name in BASELINES, measure(run, page_count), hits_by_distance(run))
             for name, run in runs.items()
         ],
         comparisons=[
-            _compare(shares, name, other)
+            _compare(ratios, name, other)
             for name, other in combinations(runs, 2)
             if name in policies
         ],
-        friedman_p={key: friedman_p([own[key] for own in shares.values()]) for key in HEADLINES},
+        friedman_p={key: friedman_p([own[key] for own in ratios.values()]) for key in HEADLINES},
         words=evaluate_words(engines, runs, trails),
     )
 
 
-def _compare(shares: Mapping[str, Mapping[str, Share]], policy: str, other: str) -> Comparison:
-    differences = {key: difference(shares[policy][key], shares[other][key]) for key in HEADLINES}
-    return Comparison(policy, other, differences)
+def _compare(
+    ratios: Mapping[str, Mapping[str, Ratio]], policy: str, other: str
+) -> PolicyComparison:
+    differences = {key: difference(ratios[policy][key], ratios[other][key]) for key in HEADLINES}
+    return PolicyComparison(policy, other, differences)

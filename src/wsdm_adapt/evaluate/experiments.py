@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.experiment import labels
-from wsdm_adapt.evaluate import sequential
-from wsdm_adapt.evaluate.sequential import Interval, Sample
 from wsdm_adapt.store import Database, trials
 from wsdm_adapt.store.trials import GroupSums
+
+# The sample at which the intervals are narrowest for their size. It must not depend on the data.
+_TUNED_SIZE = 3000
+# Below this the normal approximation is too rough to say anything.
+MIN_SAMPLE_SIZE = 30
+_POWER = 0.8
+
 
 # The chance of ever calling a difference that is not there, over all measures, groups and looks.
 ALPHA = 0.05
 _SPLIT_ALPHA = 0.001
 # The change in the goal rate, as a share of it, that the sizes are worked out for.
-SOUGHT_CHANGE = 0.05
+MINIMUM_DETECTABLE_EFFECT = 0.05
 
 GOAL_RATE, CLICKS, SECONDS, BLOCK_CLICKS = MEASURES = (
     "goal rate",
@@ -23,6 +29,78 @@ GOAL_RATE, CLICKS, SECONDS, BLOCK_CLICKS = MEASURES = (
     "seconds to a goal",
     "block clicks per visitor",
 )
+
+
+class Sample(NamedTuple):
+    size: int
+    mean: float
+    variance: float
+
+    @classmethod
+    def of(cls, size: int, total: float, squares: float) -> "Sample":
+        mean = total / size if size else 0
+        return cls(size, mean, max(squares - total * mean, 0) / max(size - 1, 1))
+
+    @classmethod
+    def of_counts(cls, size: int, total: float, squares: float) -> "Sample":
+        """For events that may be rare: seeing none so far does not make the variance zero."""
+        smoothed = cls.of(size + 4, total + 2, squares + 2)
+        return cls(size, total / size if size else 0, smoothed.variance)
+
+
+class Interval(NamedTuple):
+    value: float
+    # None while the sample is too small.
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+
+
+def _critical_value(size: float, alpha: float) -> float:
+    """What takes the place of 1.96."""
+    tuning = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / _TUNED_SIZE
+    mixed = size * tuning
+    return math.sqrt((mixed + 1) / mixed * math.log((mixed + 1) / alpha**2))
+
+
+def mean_interval(sample: Sample, alpha: float) -> Interval:
+    return _interval(sample.mean, [sample], alpha)
+
+
+def difference_interval(sample: Sample, baseline: Sample, alpha: float) -> Interval:
+    return _interval(sample.mean - baseline.mean, [sample, baseline], alpha)
+
+
+def _interval(value: float, samples: list[Sample], alpha: float) -> Interval:
+    size = min(sample.size for sample in samples)
+    if size < MIN_SAMPLE_SIZE:
+        return Interval(value)
+    error = math.sqrt(sum(sample.variance / sample.size for sample in samples))
+    half_width = _critical_value(size, alpha) * error
+    return Interval(value, value - half_width, value + half_width)
+
+
+def size_for_one_look(rate: float, other_rate: float, alpha: float) -> int:
+    """A group's size at which a single planned test tells the rates apart four times in five."""
+    return _sample_size(rate, other_rate, NormalDist().inv_cdf(1 - alpha / 2))
+
+
+def size_for_any_look(rate: float, other_rate: float, alpha: float) -> int:
+    """The same for these intervals, which pay for the freedom to look."""
+    # The factor depends on the size, so the two are worked out in turns until they agree.
+    size = _TUNED_SIZE
+    for _ in range(20):
+        size = max(_sample_size(rate, other_rate, _critical_value(size, alpha)), MIN_SAMPLE_SIZE)
+    return size
+
+
+def _sample_size(rate: float, other_rate: float, threshold: float) -> int:
+    variance = rate * (1 - rate) + other_rate * (1 - other_rate)
+    margin = threshold + NormalDist().inv_cdf(_POWER)
+    return math.ceil(margin**2 * variance / (other_rate - rate) ** 2)
 
 
 class Measure(NamedTuple):
@@ -43,7 +121,7 @@ class GroupReport(NamedTuple):
     measures: dict[str, Measure]
 
 
-class Needed(NamedTuple):
+class RequiredSampleSize(NamedTuple):
     """Visitors in each group, to tell `rate` from `other_rate` four times in five."""
 
     rate: float
@@ -58,7 +136,7 @@ class ExperimentReport(NamedTuple):
     groups: list[GroupReport]
     split_is_off: bool
     # None until the baseline has a goal rate to reckon from.
-    needed: Needed | None
+    needed: RequiredSampleSize | None
 
 
 def read_report(db: Database, config: Config) -> ExperimentReport | None:
@@ -81,7 +159,9 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
         )
         for (name, group), each, own in zip(plan.items(), sums, samples, strict=True)
     ]
-    return ExperimentReport(groups, _is_split_off(groups), _needed(groups, alpha))
+    return ExperimentReport(
+        groups, _has_sample_ratio_mismatch(groups), _required_sample_size(groups, alpha)
+    )
 
 
 def _samples(sums: GroupSums, shows_block: bool) -> dict[str, Sample]:
@@ -107,38 +187,38 @@ def _measures(
 
 
 def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float) -> Measure:
-    estimate = sequential.mean(sample, ALPHA)
+    estimate = mean_interval(sample, ALPHA)
     if estimate.low is not None and estimate.high is not None:
         estimate = estimate._replace(low=max(estimate.low, 0), high=min(estimate.high, most))
     if baseline is None:
         return Measure(estimate, None, "")
-    difference = sequential.difference(sample, baseline, alpha)
+    difference = difference_interval(sample, baseline, alpha)
     direction = "higher" if difference.value > 0 else "lower"
     return Measure(
         estimate, difference, direction if difference.excludes_zero else "no clear difference"
     )
 
 
-def _is_split_off(groups: list[GroupReport]) -> bool:
+def _has_sample_ratio_mismatch(groups: list[GroupReport]) -> bool:
     total = sum(group.visitors for group in groups)
     if not total:
         return False
     for group in groups:
         share = group.planned_share
         gap = Sample(total, group.visitors / total - share, share * (1 - share))
-        if sequential.mean(gap, _SPLIT_ALPHA / len(groups)).excludes_zero:
+        if mean_interval(gap, _SPLIT_ALPHA / len(groups)).excludes_zero:
             return True
     return False
 
 
-def _needed(groups: list[GroupReport], alpha: float) -> Needed | None:
+def _required_sample_size(groups: list[GroupReport], alpha: float) -> RequiredSampleSize | None:
     baseline = groups[0]
     rate = baseline.measures[GOAL_RATE].estimate.value if baseline.visitors else 0
-    if baseline.visitors < sequential.FEWEST or rate == 0:
+    if baseline.visitors < MIN_SAMPLE_SIZE or rate == 0:
         return None
-    higher = rate * (1 + SOUGHT_CHANGE)
-    other_rate = higher if higher < 1 else rate * (1 - SOUGHT_CHANGE)
-    size = sequential.size_for_any_look(rate, other_rate, alpha)
+    higher = rate * (1 + MINIMUM_DETECTABLE_EFFECT)
+    other_rate = higher if higher < 1 else rate * (1 - MINIMUM_DETECTABLE_EFFECT)
+    size = size_for_any_look(rate, other_rate, alpha)
     more = max((size - group.visitors) / group.planned_share for group in groups)
-    once = sequential.size_for_one_look(rate, other_rate, ALPHA)
-    return Needed(rate, other_rate, once, size, max(math.ceil(more), 0))
+    once = size_for_one_look(rate, other_rate, ALPHA)
+    return RequiredSampleSize(rate, other_rate, once, size, max(math.ceil(more), 0))

@@ -1,15 +1,16 @@
 """The measures, each with an interval from resampling whole sessions."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.evaluate.replay import Replay
 
 _RESAMPLES = 1000
-FARTHEST = 6
+MAX_DISTANCE = 6
 
 # By the key in JSON: the name, in which {} is the number of links, and the meaning.
 MEASURES = {
@@ -34,6 +35,9 @@ MEASURES = {
 HEADLINES = ("next", "goal", "clicks_saved")
 
 
+_ALPHA = 0.05
+
+
 class Estimate(NamedTuple):
     """A value and its 95% interval."""
 
@@ -47,28 +51,30 @@ class Estimate(NamedTuple):
         return cls(float(value), float(low), float(high))
 
 
-class Share(NamedTuple):
+class Ratio(NamedTuple):
     """A measure as sum(part) / sum(whole), with one entry for each session."""
 
-    part: Floats
-    whole: Floats
+    numerator: Floats
+    denominator: Floats
 
     def estimate(self) -> Estimate | None:
         """None if no step counts toward it."""
-        if not self.whole.any():
+        if not self.denominator.any():
             return None
-        draws = _draws(len(self.part))
-        sums = [((times * self.part).sum(), (times * self.whole).sum()) for times in draws]
+        draws = _bootstrap_weights(len(self.numerator))
+        sums = [
+            ((times * self.numerator).sum(), (times * self.denominator).sum()) for times in draws
+        ]
         resampled = np.array([part / whole for part, whole in sums if whole])
-        return Estimate.of(self.part.sum() / self.whole.sum(), resampled)
+        return Estimate.of(self.numerator.sum() / self.denominator.sum(), resampled)
 
 
-def shares_of(run: Replay) -> dict[str, Share]:
+def ratios_of(run: Replay) -> dict[str, Ratio]:
     def by_session(values: Floats | Ints | Bools) -> Floats:
         return np.bincount(run.session, values).astype(np.float64)
 
-    def share(values: Floats | Bools, among: Bools) -> Share:
-        return Share(by_session(values * among), by_session(among))
+    def ratio(values: Floats | Bools, among: Bools) -> Ratio:
+        return Ratio(by_session(values * among), by_session(among))
 
     def reciprocal(ranks: Ints) -> Floats:
         return (ranks > 0) / np.maximum(ranks, 1)
@@ -78,30 +84,33 @@ def shares_of(run: Replay) -> dict[str, Share]:
     saved = np.zeros(run.session[-1] + 1)
     np.maximum.at(saved, run.session, (run.clicks_left - 1) * (far & goal_shown))
     return {
-        "next": share(run.next_rank > 0, run.moves_on),
-        "goal": share(goal_shown, far),
-        "clicks_saved": Share(saved, by_session(run.clicks_left > 0)),
-        "last_step": share(goal_shown, run.clicks_left == 1),
-        "next_mrr": share(reciprocal(run.next_rank), run.moves_on),
-        "goal_mrr": share(reciprocal(run.goal_rank), far),
-        "answered": share(run.links > 0, np.ones_like(far)),
+        "next": ratio(run.next_rank > 0, run.is_new_page),
+        "goal": ratio(goal_shown, far),
+        "clicks_saved": Ratio(saved, by_session(run.clicks_left > 0)),
+        "last_step": ratio(goal_shown, run.clicks_left == 1),
+        "next_mrr": ratio(reciprocal(run.next_rank), run.is_new_page),
+        "goal_mrr": ratio(reciprocal(run.goal_rank), far),
+        "answered": ratio(run.links > 0, np.ones_like(far)),
     }
 
 
 def measure(run: Replay, page_count: int) -> dict[str, Estimate | None]:
     """Every one of MEASURES."""
-    estimates = {key: share.estimate() for key, share in shares_of(run).items()}
-    return estimates | {"coverage": _coverage(run, page_count), "microseconds": _time(run)}
+    estimates = {key: ratio.estimate() for key, ratio in ratios_of(run).items()}
+    return estimates | {
+        "coverage": _coverage(run, page_count),
+        "microseconds": _median_latency(run),
+    }
 
 
 def hits_by_distance(run: Replay) -> list[float | None]:
     """How often the block held the goal from 1 click away, from 2, and up to FARTHEST or more."""
-    distance = np.minimum(run.clicks_left, FARTHEST)
-    groups = (run.goal_rank[distance == clicks] > 0 for clicks in range(1, FARTHEST + 1))
+    distance = np.minimum(run.clicks_left, MAX_DISTANCE)
+    groups = (run.goal_rank[distance == clicks] > 0 for clicks in range(1, MAX_DISTANCE + 1))
     return [float(hits.mean()) if len(hits) else None for hits in groups]
 
 
-def _draws(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
+def _bootstrap_weights(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
     """How many times each session is drawn, for each resample."""
     random = np.random.default_rng(0)
     for _ in range(count):
@@ -114,7 +123,7 @@ def _coverage(run: Replay, page_count: int) -> Estimate:
     counts = np.array(
         [
             np.count_nonzero(np.bincount(run.shown, times[shown_in]))
-            for times in _draws(run.session[-1] + 1, _RESAMPLES // 4)
+            for times in _bootstrap_weights(run.session[-1] + 1, _RESAMPLES // 4)
         ]
     )
     # A resample can only lose pages, so it gives the spread but not the centre.
@@ -123,7 +132,7 @@ def _coverage(run: Replay, page_count: int) -> Estimate:
     return Estimate.of(count / page_count, centred)
 
 
-def _time(run: Replay) -> Estimate:
+def _median_latency(run: Replay) -> Estimate:
     order = np.argsort(run.seconds)
     microseconds, session = run.seconds[order] * 1e6, run.session[order]
 
@@ -132,5 +141,36 @@ def _time(run: Replay) -> Estimate:
         return float(microseconds[passed.searchsorted(passed[-1] / 2)])
 
     sessions = run.session[-1] + 1
-    resampled = np.array([median(times) for times in _draws(sessions, _RESAMPLES // 4)])
+    resampled = np.array([median(times) for times in _bootstrap_weights(sessions, _RESAMPLES // 4)])
     return Estimate.of(median(np.ones(sessions)), resampled)
+
+
+class PairedDifference(NamedTuple):
+    """The first policy's measure less the second's, on the same sessions."""
+
+    estimate: Estimate
+    wilcoxon_p: float
+    verdict: Literal["better", "worse", "noise"]
+
+
+def difference(first: Ratio, second: Ratio) -> PairedDifference | None:
+    """It counts as real only if both the interval and the rank test say so.
+
+    With a few sessions, resampling alone finds a difference that they all happen to share.
+    """
+    gains = first.numerator - second.numerator
+    if (estimate := Ratio(gains, first.denominator).estimate()) is None:
+        return None
+    p = 1.0
+    if gains.any():
+        p = float(stats.wilcoxon(gains[gains != 0], method="approx", correction=True).pvalue)
+    if p >= _ALPHA or estimate.low <= 0 <= estimate.high:
+        return PairedDifference(estimate, p, "noise")
+    return PairedDifference(estimate, p, "better" if estimate.value > 0 else "worse")
+
+
+def friedman_p(ratios: Sequence[Ratio]) -> float:
+    """How likely ranks this uneven would be if three or more policies were all alike."""
+    if all((ratio.numerator == ratios[0].numerator).all() for ratio in ratios):
+        return 1.0
+    return float(stats.friedmanchisquare(*(ratio.numerator for ratio in ratios)).pvalue)

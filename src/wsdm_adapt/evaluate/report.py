@@ -1,15 +1,21 @@
 """An evaluation in words and tables, for the terminal and as one HTML file."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup
 
 from wsdm_adapt.evaluate.evaluation import Evaluation
-from wsdm_adapt.evaluate.measures import FARTHEST, HEADLINES, MEASURES, Estimate
-from wsdm_adapt.evaluate.plots import interval_plot, line_plot
-from wsdm_adapt.evaluate.significance import Difference
+from wsdm_adapt.evaluate.measures import (
+    HEADLINES,
+    MAX_DISTANCE,
+    MEASURES,
+    Estimate,
+    PairedDifference,
+)
 from wsdm_adapt.evaluate.words import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
 
 _NO_VALUE = "n/a"
@@ -18,6 +24,12 @@ _FORMATS = dict.fromkeys([*OF_WORDS, *OF_PAGE], ".4f") | {
     "tf_idf_rank": ".0f",
     "microseconds": ",.0f",
 }
+
+
+# Okabe and Ito's colours, which most colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888")
+_DASHES = ("none", "7 3", "2 3")
+_LONGEST_NAME = 24
 
 
 class Table(NamedTuple):
@@ -55,11 +67,11 @@ def _word_tables(words: WordEvaluation) -> list[Table]:
         for labels in (OF_WORDS, OF_PAGE)
     ]
     tests = [
-        [a, b, *(_verdict(each, "+.4f") for each in differences.values()), _spell_p(p)]
+        [a, b, *(_format_difference(each, "+.4f") for each in differences.values()), _format_p(p)]
         for a, b, differences, p in words.comparisons
     ]
     if words.friedman_p:
-        tests.append(["all (Friedman)", "", *map(_spell_p, words.friedman_p.values()), ""])
+        tests.append(["all (Friedman)", "", *map(_format_p, words.friedman_p.values()), ""])
     headers = ["Policy", "Against", *(OF_WORDS[key] for key in PAIRED), "overlap (Mann-Whitney)"]
     return [*tables, Table(headers, tests)] if tests else tables
 
@@ -73,33 +85,37 @@ def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:
 
 
 def _row(name: str, measures: Mapping[str, Estimate | None], keys: Iterable[str]) -> list[str]:
-    return [name, *(_spell(measures[key], _FORMATS.get(key, ".3f")) for key in keys)]
+    return [name, *(_format_estimate(measures[key], _FORMATS.get(key, ".3f")) for key in keys)]
 
 
 def comparison_table(evaluation: Evaluation) -> Table:
     return Table(
         ["Policy", "Against", *map(evaluation.label, HEADLINES)],
         [
-            [policy, other, *map(_verdict, differences.values())]
+            [policy, other, *map(_format_difference, differences.values())]
             for policy, other, differences in evaluation.comparisons
         ],
     )
 
 
-def _spell(estimate: Estimate | None, form: str) -> str:
+def _format_estimate(estimate: Estimate | None, form: str) -> str:
     if estimate is None:
         return _NO_VALUE
     return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]"
 
 
-def _spell_p(p: float | None) -> str:
+def _format_p(p: float | None) -> str:
     if p is None:
         return _NO_VALUE
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _verdict(difference: Difference | None, form: str = "+.3f") -> str:
-    return f"{difference.verdict} {_spell(difference.estimate, form)}" if difference else _NO_VALUE
+def _format_difference(difference: PairedDifference | None, form: str = "+.3f") -> str:
+    return (
+        f"{difference.verdict} {_format_estimate(difference.estimate, form)}"
+        if difference
+        else _NO_VALUE
+    )
 
 
 def html_report(evaluation: Evaluation) -> str:
@@ -111,7 +127,7 @@ def html_report(evaluation: Evaluation) -> str:
     by_distance = line_plot(
         "How often the block held the goal",
         "clicks from the goal",
-        [*map(str, range(1, FARTHEST)), f"{FARTHEST}+"],
+        [*map(str, range(1, MAX_DISTANCE)), f"{MAX_DISTANCE}+"],
         {each.name: each.goal_by_distance for each in results},
     )
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
@@ -121,7 +137,93 @@ def html_report(evaluation: Evaluation) -> str:
         plots=plots,
         by_distance=by_distance,
         comparisons=comparison_table(evaluation),
-        friedman={evaluation.label(key): _spell_p(p) for key, p in evaluation.friedman_p.items()},
+        friedman={evaluation.label(key): _format_p(p) for key, p in evaluation.friedman_p.items()},
         measures=measure_tables(evaluation),
         meanings={evaluation.label(key): meaning for key, (_, meaning) in MEASURES.items()},
     )
+
+
+def interval_plot(title: str, estimates: Mapping[str, Estimate | None]) -> Markup:
+    """A row for each name, with a dot at its value and a bar over its interval."""
+    left, right, top = 170, 400, 44
+    bottom = top + 24 * len(estimates) - 8
+    ticks = _ticks(max((each.high for each in estimates.values() if each), default=0))
+    scale = (right - left) / ticks[-1]
+    parts = []
+    for tick in ticks:
+        x = left + tick * scale
+        parts += [_grid(x, top - 14, x, bottom), _text(x, bottom + 16, f"{tick:g}", "middle")]
+    for row, (name, estimate) in enumerate(estimates.items()):
+        y = top + 24 * row
+        parts.append(_text(left - 12, y + 4, _shortened(name), "end"))
+        if estimate:
+            value, low, high = (left + each * scale for each in estimate)
+            parts += [_line([(low, y), (high, y)], row, "none"), _dot(value, y, row)]
+    return _svg(title, right + 20, bottom + 26, parts)
+
+
+def line_plot(
+    title: str, x_title: str, x_labels: Sequence[str], lines: Mapping[str, Sequence[float | None]]
+) -> Markup:
+    """Evenly spaced points, and a legend under them. None leaves a point out."""
+    left, right, top, bottom = 46, 396, 36, 226
+    ticks = _ticks(max((y for line in lines.values() for y in line if y), default=0))
+    scale = (bottom - top) / ticks[-1]
+    xs = [left + (right - left) * i / (len(x_labels) - 1) for i in range(len(x_labels))]
+    parts = [_text(x, bottom + 18, label, "middle") for x, label in zip(xs, x_labels, strict=True)]
+    parts.append(_text((left + right) / 2, bottom + 38, x_title, "middle"))
+    for tick in ticks:
+        y = bottom - tick * scale
+        parts += [_grid(left, y, right, y), _text(left - 8, y + 4, f"{tick:g}", "end")]
+    for row, (name, line) in enumerate(lines.items()):
+        points = [(x, bottom - y * scale) for x, y in zip(xs, line, strict=True) if y is not None]
+        dash = _DASHES[row % len(_DASHES)]
+        parts += [_line(points, row, dash), *(_dot(x, y, row) for x, y in points)]
+        x, y = 8 + 210 * (row % 2), bottom + 62 + 20 * (row // 2)
+        parts.append(_line([(x, y - 4), (x + 24, y - 4)], row, dash))
+        parts.append(_text(x + 30, y, _shortened(name), "start"))
+    return _svg(title, right + 24, bottom + 54 + 20 * math.ceil(len(lines) / 2), parts)
+
+
+def _ticks(highest: float) -> list[float]:
+    """Round numbers from 0 to at least `highest`."""
+    highest = highest or 1
+    unit = 10 ** math.floor(math.log10(highest / 5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= highest)
+    return [step * i for i in range(math.ceil(highest / step) + 1)]
+
+
+def _shortened(name: str) -> str:
+    """Keeps the end, where two settings of one policy differ."""
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+
+
+def _svg(title: str, width: int, height: int, parts: list[Markup]) -> Markup:
+    return Markup(
+        '<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{0}" width="{1}"'
+        ' height="{2}" viewBox="0 0 {1} {2}" font-family="system-ui, sans-serif" font-size="12"'
+        ' fill="currentColor"><text x="4" y="16" font-size="14" font-weight="600">{0}</text>'
+        "{3}</svg>"
+    ).format(title, width, height, Markup("\n").join(parts))
+
+
+def _text(x: float, y: float, text: str, anchor: str) -> Markup:
+    return Markup('<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>').format(
+        x, y, anchor, text
+    )
+
+
+def _grid(x1: float, y1: float, x2: float, y2: float) -> Markup:
+    path = '<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="currentColor" opacity=".15"/>'
+    return Markup(path).format(x1, y1, x2, y2)
+
+
+def _line(points: Sequence[tuple[float, float]], row: int, dash: str) -> Markup:
+    line = '<polyline points="{}" fill="none" stroke="{}" stroke-width="2" stroke-dasharray="{}"/>'
+    spelled = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return Markup(line).format(spelled, _COLOURS[row % len(_COLOURS)], dash)
+
+
+def _dot(x: float, y: float, row: int) -> Markup:
+    dot = '<circle cx="{:.1f}" cy="{:.1f}" r="3.5" fill="{}"/>'
+    return Markup(dot).format(x, y, _COLOURS[row % len(_COLOURS)])

@@ -9,11 +9,11 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.ingest.sessions import SessionRows
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.visits import Visits, page_nodes, steps_before
+from wsdm_adapt.recommend.visits import PageSequences, page_nodes, steps_before
 from wsdm_adapt.store.traffic import Traffic
 
-_FEWEST_SESSIONS = 5
-_MOST_BY_DEFAULT = 3000
+_MIN_SESSIONS = 5
+_MAX_DEFAULT_HOLD_OUT = 3000
 
 
 class Split(NamedTuple):
@@ -33,14 +33,14 @@ def as_segment(rows: SessionRows, model: Model) -> Segment:
 def hold_out_newest(traffic: Traffic, model: Model, count: int | None) -> Split:
     """The newest `count` sessions that have several pages; by default, a fifth of them."""
     sessions = Segment.build(traffic.views, model.sitemap_size, indexed=False)
-    visits = Visits.of(sessions, page_nodes(model))
-    moving = visits.moving()
-    if len(moving) < _FEWEST_SESSIONS:
+    visits = PageSequences.of(sessions, page_nodes(model))
+    moving = visits.multi_page_rows()
+    if len(moving) < _MIN_SESSIONS:
         raise AdaptError(
-            f"Evaluating takes {_FEWEST_SESSIONS} sessions of two or more pages, and the store has"
+            f"Evaluating takes {_MIN_SESSIONS} sessions of two or more pages, and the store has"
             f" {len(moving)}. Import some, or name a file of sessions with --test."
         )
-    count = count or min(len(moving) // 5, _MOST_BY_DEFAULT)
+    count = count or min(len(moving) // 5, _MAX_DEFAULT_HOLD_OUT)
     if count > len(moving):
         raise AdaptError(
             f"Cannot hold out {count:,} sessions:"
@@ -69,8 +69,8 @@ def hold_out_given(traffic: Traffic, model: Model, given: Segment) -> Split:
         stamps(views.time[near], views.node[near]), stamps(given.view_time, given.view_node)
     )
     same = np.setdiff1d(views.session[is_given], views.session[~is_given])
-    visits = Visits.of(given, page_of)
-    return Split(_without(traffic, same), visits.trails(visits.moving()), len(same))
+    visits = PageSequences.of(given, page_of)
+    return Split(_without(traffic, same), visits.trails(visits.multi_page_rows()), len(same))
 
 
 def _without(traffic: Traffic, keys: Ints) -> Traffic:

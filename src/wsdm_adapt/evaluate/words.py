@@ -10,9 +10,8 @@ from scipy import stats
 from wsdm_adapt.arrays import Floats, pointers
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.goal.enabled import names_goal
-from wsdm_adapt.evaluate.measures import Estimate, Share
+from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
 from wsdm_adapt.evaluate.replay import Replay
-from wsdm_adapt.evaluate.significance import Difference, difference, friedman_p
 from wsdm_adapt.recommend.goal import PREFIX
 from wsdm_adapt.recommend.goal.recommenders import Goal
 from wsdm_adapt.text.lexicon import COLUMNS, Lexicon
@@ -34,7 +33,7 @@ _NO_MATCH = -0.05
 class WordComparison(NamedTuple):
     policy: str
     other: str
-    differences: dict[str, Difference | None]
+    differences: dict[str, PairedDifference | None]
     # Two models need not have a page to suggest in the same sessions, so this test pairs none.
     overlap_mann_whitney_p: float | None
 
@@ -50,32 +49,32 @@ def evaluate_words(
     engines: Mapping[str, Engine], runs: Mapping[str, Replay], trails: Sequence[Sequence[int]]
 ) -> WordEvaluation | None:
     """Over the steps before the goal. `runs` are the replays of the same trails, by policy."""
-    shares = {}
+    ratios = {}
     for name, engine in engines.items():
         policy, snapshot = engine.config.policy, engine.snapshot
         model = snapshot.recommenders.get(f"{PREFIX}{policy.params.get('model', 'content')}")
         if isinstance(model, Goal) and snapshot.corpus.lexicon and names_goal(engine.config):
-            shares[name] = _shares(model, runs[name], trails, snapshot.corpus.lexicon)
-    if not shares:
+            ratios[name] = _ratios(model, runs[name], trails, snapshot.corpus.lexicon)
+    if not ratios:
         return None
     return WordEvaluation(
-        {name: {key: s.estimate() for key, s in own.items()} for name, own in shares.items()},
+        {name: {key: s.estimate() for key, s in own.items()} for name, own in ratios.items()},
         [
             WordComparison(
                 a,
                 b,
-                {key: difference(shares[a][key], shares[b][key]) for key in PAIRED},
-                _mann_whitney_p(shares[a]["overlap"], shares[b]["overlap"]),
+                {key: difference(ratios[a][key], ratios[b][key]) for key in PAIRED},
+                _mann_whitney_p(ratios[a]["overlap"], ratios[b]["overlap"]),
             )
-            for a, b in combinations(shares, 2)
+            for a, b in combinations(ratios, 2)
         ],
-        {key: friedman_p([s[key] for s in shares.values()]) for key in PAIRED if len(shares) > 2},
+        {key: friedman_p([s[key] for s in ratios.values()]) for key in PAIRED if len(ratios) > 2},
     )
 
 
-def _shares(
+def _ratios(
     model: Goal, run: Replay, trails: Sequence[Sequence[int]], lexicon: Lexicon
-) -> dict[str, Share]:
+) -> dict[str, Ratio]:
     keys = [*OF_WORDS, *OF_PAGE]
     values = np.full((len(run.session), len(keys)), np.nan)
     first_step, first_shown = pointers(np.bincount(run.session)), pointers(run.links)
@@ -88,7 +87,7 @@ def _shares(
             if run.links[step] and (page := run.shown[first_shown[step]]) < lexicon.size:
                 values[step, len(OF_WORDS) :] = goal.judge_page(page)
     return {
-        key: Share(
+        key: Ratio(
             np.bincount(run.session, np.nan_to_num(column)).astype(np.float64),
             np.bincount(run.session, ~np.isnan(column)).astype(np.float64),
         )
@@ -124,7 +123,10 @@ class _GoalPage:
         )
 
 
-def _mann_whitney_p(*shares: Share) -> float | None:
+def _mann_whitney_p(*ratios: Ratio) -> float | None:
     """Between the sessions' means."""
-    means = [each.part[each.whole > 0] / each.whole[each.whole > 0] for each in shares]
+    means = [
+        each.numerator[each.denominator > 0] / each.denominator[each.denominator > 0]
+        for each in ratios
+    ]
     return float(stats.mannwhitneyu(*means).pvalue) if all(map(len, means)) else None

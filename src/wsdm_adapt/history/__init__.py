@@ -5,10 +5,19 @@ large old segment and a small recent one. A `Cohort` is some of its sessions, an
 counts how many of some nodes each of them viewed.
 """
 
-from wsdm_adapt.history.cohort import BitCohort, Cohort, Everyone
+from wsdm_adapt.history.cohort import AllSessions, BitCohort, Cohort
 from wsdm_adapt.history.history import History
 from wsdm_adapt.history.log import Steps, ViewLog
 from wsdm_adapt.history.overlap import Overlap
 from wsdm_adapt.history.segment import Segment
 
-__all__ = ["BitCohort", "Cohort", "Everyone", "History", "Overlap", "Segment", "Steps", "ViewLog"]
+__all__ = [
+    "AllSessions",
+    "BitCohort",
+    "Cohort",
+    "History",
+    "Overlap",
+    "Segment",
+    "Steps",
+    "ViewLog",
+]

@@ -1,8 +1,8 @@
 """Some of a history's sessions, and what they viewed.
 
 The subclasses answer the same questions, each from what is cheapest for it. For example
-`Everyone(history, None).narrow(home).viewer_counts()` is a look-up in the table of co-visits, and
-lists no session.
+`AllSessions(history, None).narrow(home).viewer_counts()` is a look-up in the table of co-visits,
+and lists no session.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from wsdm_adapt.history.history import History
 from wsdm_adapt.history.segment import FEW_SESSIONS, Segment
 
 # A cohort this large is better held as bits, and its viewer counts are worth keeping.
-_MANY_SESSIONS = 1000
+MANY_SESSIONS = 1000
 
 
 class Pairs(NamedTuple):
@@ -158,7 +158,7 @@ class BitCohort(Cohort):
     def viewer_counts(self) -> Ints:
         """A large cohort tends to come again, as an audience class does, so its counts are kept."""
         history, base = self.history, self.history.base
-        if self.size < _MANY_SESSIONS:
+        if self.size < MANY_SESSIONS:
             return super().viewer_counts()
         # The base's part is cut at a whole word. The few rows after that are counted each time.
         words = base.count >> 6
@@ -167,7 +167,7 @@ class BitCohort(Cohort):
         return counts + Cohort(history, rows_in(new) + 64 * words).viewer_counts()
 
 
-class Everyone(BitCohort):
+class AllSessions(BitCohort):
     """All sessions but for the row `left_out`, if there is one."""
 
     has_counts = True
@@ -190,7 +190,7 @@ class Everyone(BitCohort):
         return Cohort(self.history, positions + skipped)
 
     def span(self, start: int, stop: int) -> Cohort:
-        if stop - start < _MANY_SESSIONS:
+        if stop - start < MANY_SESSIONS:
             return super().span(start, stop)
         chosen = np.zeros(self.size, np.bool_)
         chosen[start:stop] = True
@@ -254,7 +254,7 @@ class _Viewers(BitCohort):
 
     has_counts = True
 
-    def __init__(self, everyone: Everyone, node: int) -> None:
+    def __init__(self, everyone: AllSessions, node: int) -> None:
         self.history = everyone.history
         self.size = self.history.popularity.item(node) - (node in everyone.own_nodes)
         self._rows = self._bits = None

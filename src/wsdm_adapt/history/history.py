@@ -11,14 +11,13 @@ import numpy as np
 from wsdm_adapt.arrays import Floats, Ints, pointers, row_positions
 from wsdm_adapt.history.bitsets import Bits, bits_of, pack, unpack, word_count
 from wsdm_adapt.history.memo import Memo
-from wsdm_adapt.history.segment import PRIVATE_TABLE_BYTES, Segment
-from wsdm_adapt.history.viewers import PopularNodes
+from wsdm_adapt.history.segment import PRIVATE_TABLE_BYTES, PopularNodes, Segment
 
 # Reaching one row by its number takes as long as going over this many in order.
 _ROWS_PER_SCATTERED = 20
 
 
-class Lengths(NamedTuple):
+class SessionLengths(NamedTuple):
     """The session in a row viewed `values[codes[row]]` distinct nodes."""
 
     values: Ints
@@ -70,15 +69,15 @@ class History:
         return bits
 
     @cached_property
-    def lengths(self) -> Lengths:
+    def lengths(self) -> SessionLengths:
         lengths = self.totals(np.ones(self.view_levels[-1] + 1, np.int64))
         if lengths.itemsize == 1:
-            return Lengths(np.arange(int(lengths.max(initial=0)) + 1), lengths)
+            return SessionLengths(np.arange(int(lengths.max(initial=0)) + 1), lengths)
         # A few very long sessions must not make the list of values long.
         occurs = np.zeros(int(lengths.max()) + 1, np.bool_)
         occurs[lengths] = True
         codes = (occurs.cumsum() - 1).clip(0).astype(np.min_scalar_type(occurs.sum()))
-        return Lengths(occurs.nonzero()[0], codes[lengths])
+        return SessionLengths(occurs.nonzero()[0], codes[lengths])
 
     def length_bits(self, code: int) -> Bits:
         """The rows that have this code in `lengths`."""
@@ -164,31 +163,31 @@ class History:
 
         return self.memo.get(("covisits", node), add_up)
 
-    def totals(self, worth: Ints) -> Ints:
-        """By row, the sum of `worth[views]` over the nodes viewed. No worth is negative."""
+    def totals(self, weights: Ints) -> Ints:
+        """By row, the sum of `weights[views]` over the nodes viewed. No worth is negative."""
         levels = self.view_levels
 
         def add_up(segment: Segment, rows: Ints) -> Floats | Ints:
             at = row_positions(segment.seen_ptr, rows)
             owner = np.arange(len(rows)).repeat(segment.seen_ptr[rows + 1] - segment.seen_ptr[rows])
-            return np.bincount(owner, worth.take(segment.seen_views.take(at)), len(rows))
+            return np.bincount(owner, weights.take(segment.seen_views.take(at)), len(rows))
 
-        return self._by_row(("totals", levels.tobytes(), worth[levels].tobytes()), add_up)
+        return self._by_row(("totals", levels.tobytes(), weights[levels].tobytes()), add_up)
 
-    def last_marks(self, marks: Ints) -> Ints:
+    def last_labels(self, labels: Ints) -> Ints:
         """By row, the mark of the last node viewed whose mark is not 0; 0 if there is none."""
 
         def find(segment: Segment, rows: Ints) -> Ints:
             found = np.zeros(len(rows), np.int64)
-            viewed = marks.take(segment.view_node.take(row_positions(segment.view_ptr, rows)))
+            viewed = labels.take(segment.view_node.take(row_positions(segment.view_ptr, rows)))
             ends = (segment.view_ptr[rows + 1] - segment.view_ptr[rows]).cumsum()
-            if len(marked := viewed.nonzero()[0]):
-                through = marked.searchsorted(ends)
-                has_mark = np.diff(through, prepend=0) > 0
-                found[has_mark] = viewed[marked[through[has_mark] - 1]]
+            if len(labelled := viewed.nonzero()[0]):
+                through = labelled.searchsorted(ends)
+                has_label = np.diff(through, prepend=0) > 0
+                found[has_label] = viewed[labelled[through[has_label] - 1]]
             return found
 
-        return self._by_row(("marks", marks[: self.node_count].tobytes()), find)
+        return self._by_row(("marks", labels[: self.node_count].tobytes()), find)
 
     def _by_row(self, key: Hashable, compute: Callable[[Segment, Ints], Ints | Floats]) -> Ints:
         """A whole number for each row, in the narrowest type. The base's part is kept with it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,3 +44,12 @@ class Steps(NamedTuple):
     def empty(cls) -> Steps:
         none = np.empty(0, np.int32)
         return cls(none, none, none, none, np.empty(0, np.bool_))
+
+
+class SessionBatch(NamedTuple):
+    """The sessions' names, and three arrays with one entry for each view."""
+
+    names: Sequence[str]
+    session: Ints  # a position in `names`
+    time: Ints  # microseconds
+    node: Ints  # `page.node`

@@ -22,15 +22,15 @@ from wsdm_adapt.history.bitsets import (
     unpack,
     word_count,
 )
-from wsdm_adapt.history.cohort import BitCohort, Everyone
+from wsdm_adapt.history.cohort import AllSessions, BitCohort
 from wsdm_adapt.history.history import History
 
 # With fewer nodes, the top sessions share so few that most sessions are long enough to rival them.
 _MANY_NODES = 24
 # Looking at this many sessions takes no longer than looking at fewer.
-_FEWEST_LOOKED_AT = 256
+MIN_SESSIONS_SCANNED = 256
 # A guess that is a little too low costs less than one that is too high and must be made again.
-_CAUTION = 0.9
+_GUESS_FACTOR = 0.9
 
 
 class Overlap:
@@ -62,7 +62,7 @@ class Overlap:
 
     def top(self, count: int) -> Ints:
         """The rows that viewed the most of the nodes, most first, and among equals the latest."""
-        if len(self._nodes) >= _MANY_NODES and isinstance(self._cohort, Everyone):
+        if len(self._nodes) >= _MANY_NODES and isinstance(self._cohort, AllSessions):
             found = _top_among_longest(self._cohort, self._nodes, count)
             if found is not None:
                 return found
@@ -122,7 +122,7 @@ def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
     return counts
 
 
-def _top_among_longest(everyone: Everyone, nodes: Ints, count: int) -> Ints | None:
+def _top_among_longest(everyone: AllSessions, nodes: Ints, count: int) -> Ints | None:
     """None if a session that is too short to be in the indexes might belong to the top."""
     history = everyone.history
     nodes = nodes[nodes < history.node_count]
@@ -133,16 +133,16 @@ def _top_among_longest(everyone: Everyone, nodes: Ints, count: int) -> Ints | No
 
     # The first guess: of a long session's nodes, the same share is among these as of all views.
     share = int(history.popularity.take(nodes).sum()) / max(history.pair_count, 1)
-    guess = min(round(_CAUTION * share * length_at(wanted)), length_at(_FEWEST_LOOKED_AT))
+    guess = min(round(_GUESS_FACTOR * share * length_at(wanted)), length_at(MIN_SESSIONS_SCANNED))
     shortest_indexed = 1 + length_at(history.count)
     needed = max(guess, shortest_indexed)
     while len(nodes) and needed >= shortest_indexed:
         rows, overlaps = _overlaps_of_longest(history, nodes, needed)
         # No session that was passed over can rival these.
-        rivals = (overlaps >= needed).nonzero()[0]
-        if len(rivals) >= wanted:
-            rows = rows.take(rivals)
-            best = rows.take(np.lexsort((rows, overlaps.take(rivals)))[: -wanted - 1 : -1])
+        candidates = (overlaps >= needed).nonzero()[0]
+        if len(candidates) >= wanted:
+            rows = rows.take(candidates)
+            best = rows.take(np.lexsort((rows, overlaps.take(candidates)))[: -wanted - 1 : -1])
             top: Ints = best[best != everyone.left_out] if wanted > count else best
             return top[:count]
         needed = np.sort(overlaps, kind="stable").item(-wanted) if len(rows) >= wanted else 0

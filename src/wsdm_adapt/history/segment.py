@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import Any
+from operator import neg
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_positions
-from wsdm_adapt.history.bitsets import Bits
+from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_numbers, row_positions
+from wsdm_adapt.history.bitsets import Bits, bit_table, word_count
 from wsdm_adapt.history.log import ViewLog
 from wsdm_adapt.history.memo import Memo
-from wsdm_adapt.history.viewers import LongestSessions, PopularNodes, slots_for
+
+# The shorter half of the sessions is left out of `LongestSessions`, unless they are few.
+_MIN_INDEXED_SESSIONS = 2048
+
 
 # The co-visit table grows with the number of (session, node) pairs, never with pages squared.
 _COVISIT_CELLS_PER_PAIR = 16
@@ -28,6 +32,60 @@ PRIVATE_TABLE_BYTES = 4_000_000
 FEW_SESSIONS = 12
 # A pass over many sessions goes in pieces of about this many views, to bound its memory.
 VIEWS_PER_PIECE = 1 << 17
+
+
+def slots_for(nodes: Ints, node_count: int) -> Ints:
+    """By node, its place among `nodes`, or -1."""
+    slots = np.full(node_count, -1, np.int32)
+    slots[nodes] = np.arange(len(nodes))
+    return slots
+
+
+class PopularNodes(NamedTuple):
+    """All sessions, for as many of the most viewed nodes as fit."""
+
+    slots: Ints  # by node, its row in the table, or -1
+    table: Bits
+
+    @classmethod
+    def build(cls, ptr: Ints, nodes: Ints, node_count: int, max_bytes: int) -> Self:
+        words = word_count(len(ptr) - 1)
+        by_popularity = np.argsort(-np.bincount(nodes, minlength=node_count), kind="stable")
+        popular = by_popularity[: max_bytes // (8 * words)] if words else by_popularity
+        slots = slots_for(popular, node_count)
+        slot = slots.take(nodes)
+        is_kept = slot >= 0
+        return cls(slots, bit_table(slot[is_kept], row_numbers(ptr)[is_kept], len(popular), words))
+
+
+class LongestSessions(NamedTuple):
+    """All nodes, for the sessions that viewed the most of them, longest first."""
+
+    rows: Ints
+    # Their numbers of nodes, and then that of the longest session which is left out, or 0.
+    lengths: Ints
+    table: Bits  # by node; bit i stands for `rows[i]`
+
+    @classmethod
+    def build(cls, ptr: Ints, nodes: Ints, node_count: int, max_bytes: int) -> Self:
+        lengths = np.diff(ptr)
+        wanted = max(len(lengths) // 2, _MIN_INDEXED_SESSIONS)
+        count = min(wanted, 8 * max_bytes // max(node_count, 1), len(lengths))
+        longest_first = np.argsort(-lengths, kind="stable")
+        rows = longest_first[:count].astype(np.int32)
+        viewed = nodes.take(row_positions(ptr, rows))
+        places = np.arange(count).repeat(lengths[rows])
+        table = bit_table(viewed, places, node_count, word_count(count))
+        return cls(rows, np.append(lengths[longest_first], 0)[: count + 1].copy(), table)
+
+    def length_at(self, place: int) -> int:
+        """The length of the session at that place, from 0, or of the first that is left out."""
+        length: int = self.lengths.item(min(place, len(self.rows)))
+        return length
+
+    def count_from(self, length: int) -> int:
+        """How many of the sessions are at least that long."""
+        return bisect_right(self.lengths.data, -length, hi=len(self.rows), key=neg)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from wsdm_adapt.errors import AdaptError
 USER_AGENT = "wsdm-adapt (bot)"
 _MAX_REDIRECTS = 5
 _REDIRECTS = {301, 302, 303, 307, 308}
-_SILENT_SECONDS = 20
+_READ_TIMEOUT_SECONDS = 20
 _TOTAL_SECONDS = 120
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -69,7 +69,7 @@ def fetch(
     try:
         for _ in range(_MAX_REDIRECTS + 1):
             sent = {"User-Agent": USER_AGENT, **(headers or {})}
-            fetched = _ask(method, current, limit, sent, deadline)
+            fetched = _request(method, current, limit, sent, deadline)
             location = fetched.headers["Location"]
             if not (follow and location and fetched.status in _REDIRECTS):
                 return fetched
@@ -85,11 +85,11 @@ def fetch(
     raise FetchError(f"{url}: redirects more than {_MAX_REDIRECTS} times.")
 
 
-def _patience(deadline: float) -> float:
+def _read_timeout(deadline: float) -> float:
     """How many seconds the next wait for the server may take."""
     if (left := deadline - time.monotonic()) <= 0:
         raise TimeoutError
-    return min(left, _SILENT_SECONDS)
+    return min(left, _READ_TIMEOUT_SECONDS)
 
 
 class _TimedReader(io.RawIOBase):
@@ -104,7 +104,7 @@ class _TimedReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        self._connection.settimeout(_patience(self._deadline))
+        self._connection.settimeout(_read_timeout(self._deadline))
         return self._file.readinto(buffer)
 
     def close(self) -> None:
@@ -141,7 +141,9 @@ class _TimedHandler(urllib.request.AbstractHTTPHandler):
         return connection
 
 
-def _ask(method: str, url: str, limit: int, headers: dict[str, str], deadline: float) -> Fetched:
+def _request(
+    method: str, url: str, limit: int, headers: dict[str, str], deadline: float
+) -> Fetched:
     # Only these handlers: the default set also follows redirects and opens file: and ftp: URLs.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
@@ -150,7 +152,7 @@ def _ask(method: str, url: str, limit: int, headers: dict[str, str], deadline: f
     path, query = quote(parts.path, punctuation), quote(parts.query, punctuation)
     target = parts._replace(path=path, query=query).geturl()
     request = urllib.request.Request(target, None, headers, method=method)
-    with opener.open(request, timeout=_patience(deadline)) as response:
+    with opener.open(request, timeout=_read_timeout(deadline)) as response:
         return Fetched(url, response.status, response.headers, _read(url, response, limit))
 
 

@@ -3,7 +3,9 @@
 import gzip
 import io
 import re
+import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -14,6 +16,8 @@ import click
 from w3lib.encoding import read_bom
 
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.model import Model, Page, host_of
+from wsdm_adapt.text.page import clean
 
 STANDARD_INPUT = "-"
 MAX_LINE = 16_000_000
@@ -21,6 +25,9 @@ MAX_LINE = 16_000_000
 _BATCH = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
 _UNDECODED = re.compile(r"[\x00\udc80-\udcff]")
+
+
+_KINDS_KEPT = 1_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,9 @@ class InputFile:
             raise AdaptError(f"{self}: {error}") from None
 
     def _text_of(self, file: IO[bytes]) -> IO[str]:
-        stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(_Counted(file, self.advance))
+        stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(
+            _CountingReader(file, self.advance)
+        )
         if stream.peek(2).startswith(_GZIP_MAGIC):
             stream = gzip.GzipFile(fileobj=stream)
         marked_encoding, mark = read_bom(stream.peek(4))
@@ -81,7 +90,7 @@ class InputFile:
         return io.TextIOWrapper(stream, marked_encoding or self.encoding, "surrogateescape")
 
 
-class _Counted(io.RawIOBase):
+class _CountingReader(io.RawIOBase):
     """Counts what is read, which `tell` cannot do for a pipe."""
 
     def __init__(self, file: IO[bytes], advance: Callable[[int], None]) -> None:
@@ -96,3 +105,39 @@ class _Counted(io.RawIOBase):
         buffer[: len(data)] = data
         self._advance(len(data))
         return len(data)
+
+
+def normalize_unicode(model: Model, url: str, base: Page | None = None) -> str:
+    """macOS saves "é" as two characters. They become one, unless the sitemap has the two."""
+    if url.isascii() or model.match_url(url, base):
+        return url
+    return unicodedata.normalize("NFC", url)
+
+
+def page_at(model: Model, url: str) -> Page | None:
+    """Analytics exports often leave out the scheme, as in `example.com/news`."""
+    if not url.startswith("/") and host_of(url.partition("/")[0]) in model.hosts:
+        url = "//" + url
+    page = model.match_url(normalize_unicode(model, url))
+    return page if page and page.node >= 0 else None
+
+
+def node_at(model: Model, url: str) -> int:
+    """That page's first node, or -1."""
+    page = page_at(model, url)
+    return page.node if page else -1
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.count = 0
+        self._examples: Counter[str] = Counter()
+
+    def add(self, example: str, times: int = 1) -> None:
+        self.count += times
+        if len(self._examples) < _KINDS_KEPT or example in self._examples:
+            self._examples[example] += times
+
+    def examples(self) -> list[str]:
+        """The most frequent, made safe for a terminal."""
+        return [clean(example, 120) for example, _ in self._examples.most_common(3)]

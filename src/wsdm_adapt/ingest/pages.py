@@ -6,9 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from wsdm_adapt.ingest.files import InputFile
-from wsdm_adapt.ingest.tally import Tally
-from wsdm_adapt.ingest.urls import composed, page_at
+from wsdm_adapt.ingest.files import InputFile, Tally, normalize_unicode, page_at
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.text.page import (
     MAX_TITLE,
@@ -22,7 +20,7 @@ from wsdm_adapt.text.page import (
 _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 
-class _Object(BaseModel):
+class _JsonObject(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -33,7 +31,7 @@ class _Object(BaseModel):
         return {key.strip().lower(): item for key, item in value.items()}
 
 
-class _Link(_Object):
+class _JsonLink(_JsonObject):
     url: _Text
     text: _Text = ""
 
@@ -42,12 +40,12 @@ def _as_link(value: object) -> object:
     return {"url": value} if isinstance(value, str) else value
 
 
-class _Page(_Object):
+class _JsonPage(_JsonObject):
     url: str
     title: _Text = ""
     text: _Text = ""
     language: _Text = ""
-    links: list[Annotated[_Link, BeforeValidator(_as_link)]] | None = None
+    links: list[Annotated[_JsonLink, BeforeValidator(_as_link)]] | None = None
 
 
 def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tuple[Page, PageText]]:
@@ -62,11 +60,11 @@ def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tupl
                 unmatched.add(entry.url)
 
 
-def _parse(file: InputFile, number: int, line: str) -> _Page:
+def _parse(file: InputFile, number: int, line: str) -> _JsonPage:
     if line.startswith("["):
         raise file.error(number, "this is a JSON array. Write one page a line: jq -c '.[]' does.")
     try:
-        entry = _Page.model_validate(json.loads(line, strict=False))
+        entry = _JsonPage.model_validate(json.loads(line, strict=False))
     except json.JSONDecodeError as error:
         cause = f"{error.msg} at column {error.colno}. Each line must be one whole JSON object."
         raise file.error(number, cause) from None
@@ -84,8 +82,8 @@ def _parse(file: InputFile, number: int, line: str) -> _Page:
     return entry
 
 
-def _text_of(entry: _Page, page: Page, model: Model) -> PageText:
-    anchors = [(composed(model, link.url, page), link.text) for link in entry.links or []]
+def _text_of(entry: _JsonPage, page: Page, model: Model) -> PageText:
+    anchors = [(normalize_unicode(model, link.url, page), link.text) for link in entry.links or []]
     return PageText(
         title=clean(entry.title, MAX_TITLE),
         language=language_tag(entry.language),

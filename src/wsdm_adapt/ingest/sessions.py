@@ -18,10 +18,8 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.history.batch import SessionBatch
-from wsdm_adapt.ingest.files import InputFile
-from wsdm_adapt.ingest.header import COLUMNS, Header, find_header
-from wsdm_adapt.ingest.tally import Tally
+from wsdm_adapt.history.log import SessionBatch
+from wsdm_adapt.ingest.files import InputFile, Tally, node_at
 from wsdm_adapt.ingest.times import (
     MICROSECONDS,
     ROUNDED,
@@ -31,16 +29,26 @@ from wsdm_adapt.ingest.times import (
     read_time,
     shows_day_first,
 )
-from wsdm_adapt.ingest.urls import node_at
 from wsdm_adapt.model import Model
 from wsdm_adapt.text.page import clean
+
+# For each column, the headings that mean it, best first.
+_HEADINGS = {
+    "session": ("session", "sessionid", "visitid"),
+    "url": ("url", "pageurl", "pagelocation", "pagepath", "path", "page"),
+    "time": ("time", "timestamp", "datetime", "eventtimestamp", "date"),
+}
+COLUMNS = tuple(_HEADINGS)
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED = 50
+
 
 Row = list[str]
 
 _MAX_LINES = 50_000_000
 _ROWS_PER_BATCH = 256
 _MAX_NAME = 500
-_URLS_REMEMBERED = 1 << 19
+_URL_CACHE_SIZE = 1 << 19
 # Taken for names, these would make one session of many visits.
 _NO_NAME = {
     *("", "null", "\\n", "nan", "n/a", "(not set)", "undefined"),
@@ -53,6 +61,67 @@ _NOT_UNIX_TIMES = {
     (30_000, 60_000): "a spreadsheet's day numbers",
     (19_900_101, 20_991_231): "dates without dashes",
 }
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Where it has each of COLUMNS, in their order. Those that it lacks are left out."""
+        headings = _headings(self.cells)
+        positions = {}
+        for column, names in _HEADINGS.items():
+            if found := [name for name in names if name in headings]:
+                positions[column] = headings.index(found[0])
+        return positions
+
+    def fit(self, row: list[str]) -> list[str]:
+        """The row with a cell under every heading. Raises ValueError if it has values beyond."""
+        width = len(self.cells)
+        if "".join(row[width:]).strip():
+            raise ValueError(
+                f"there are {len(row)} cells under {width} headings."
+                f" Put quotes around a value that holds {self.delimiter!r}."
+            )
+        return row + [""] * (width - len(row))
+
+    def is_repeated_by(self, row: list[str]) -> bool:
+        return _headings(row) == _headings(self.cells)
+
+
+def find_header(file: InputFile, lines: Iterator[str]) -> Header:
+    """Takes the lines up to the header, and leaves the rest."""
+    nearest = Header(0, ",", [])
+    for number, line in enumerate(islice(lines, _LINES_SEARCHED), 1):
+        start = line[: csv.field_size_limit()]
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
+            header = Header(number, delimiter, cells)
+            if len(header.positions) == len(COLUMNS):
+                _refuse_duplicate_columns(file, header)
+                return header
+            if len(header.positions) > len(nearest.positions):
+                nearest = header
+    if not nearest.positions:
+        raise AdaptError(f"{file}: no header names the columns session, url and time.")
+    missing = next(column for column in COLUMNS if column not in nearest.positions)
+    given = clean(", ".join(nearest.cells), 200)
+    raise file.error(nearest.line, f"the header has no {missing!r} column, only {given}.")
+
+
+def _refuse_duplicate_columns(file: InputFile, header: Header) -> None:
+    headings = _headings(header.cells)
+    for position in header.positions.values():
+        if headings.count(headings[position]) > 1:
+            raise file.error(header.line, f"two columns are named {header.cells[position]!r}.")
+
+
+def _headings(row: list[str]) -> list[str]:
+    """Without case, punctuation or a note in brackets: "Date/Time (UTC)" is "datetime"."""
+    return [re.sub(r"\(.*|[\W_]", "", cell[:100].lower()) for cell in row]
 
 
 class SessionRows(NamedTuple):
@@ -118,7 +187,7 @@ class _Columns:
         self._pick = itemgetter(*header.positions.values())
         self._zone = zone
         self._day_first = day_first
-        self._node_of = lru_cache(_URLS_REMEMBERED)(partial(_node_in, model))
+        self._node_of = lru_cache(_URL_CACHE_SIZE)(partial(_node_in, model))
         self._numbers: dict[str, int] = {}  # of the sessions, by name
         self._session_of = cache(partial(_session_in, self._numbers))
         self._sessions, self._times, self._nodes = array("i"), array("q"), array("i")
@@ -160,17 +229,19 @@ class _Columns:
         except TimeError as error:
             # Files that were joined end to end repeat their header.
             if not self._header.is_repeated_by(row):
-                raise self._file.error(line, _about_time(self._time_in(row), error)) from None
+                raise self._file.error(
+                    line, _time_error_message(self._time_in(row), error)
+                ) from None
         except ValueError as error:
             raise self._file.error(line, str(error)) from None
 
     def finish(self) -> SessionRows:
         if self._waiting:
             line, row = self._waiting[0]
-            cause = _about_time(self._time_in(row), DateOrderNeeded())
+            cause = _time_error_message(self._time_in(row), DateOrderNeeded())
             raise self._file.error(line, f"{cause} Add --date-order dmy or mdy.")
         session, time, node = map(np.asarray, (self._sessions, self._times, self._nodes))
-        _refuse_lookalikes(self._file, time)
+        _refuse_non_unix_times(self._file, time)
         matched = node >= 0
         views = SessionBatch(list(self._numbers), session[matched], time[matched], node[matched])
         return SessionRows(views, self._unmatched)
@@ -205,11 +276,11 @@ def _node_in(model: Model, cell: str) -> int:
     return node_at(model, url)
 
 
-def _about_time(text: str, error: TimeError) -> str:
+def _time_error_message(text: str, error: TimeError) -> str:
     return f"the time {clean(text, 60)!r} {error}." if text else "the time is missing."
 
 
-def _refuse_lookalikes(file: InputFile, times: Ints) -> None:
+def _refuse_non_unix_times(file: InputFile, times: Ints) -> None:
     if not len(times):
         return
     earliest, latest = times.min() // MICROSECONDS, times.max() // MICROSECONDS

@@ -1,6 +1,16 @@
 """The Navigation Model: nodes, pages, chunks, links and audience classes, with no I/O."""
 
-from wsdm_adapt.model.build import Entry, Rules, model_from_entries, model_from_urls
+from wsdm_adapt.model.build import (
+    Entry,
+    Graph,
+    GraphNode,
+    GraphPage,
+    Rules,
+    first_duplicate,
+    model_from_entries,
+    model_from_graph,
+    model_from_urls,
+)
 from wsdm_adapt.model.elements import (
     ADDED_PAGES,
     TOP_AUDIENCE,
@@ -8,11 +18,10 @@ from wsdm_adapt.model.elements import (
     Change,
     Chunk,
     Connection,
-    Link,
     LinkType,
+    NodeLink,
     Page,
 )
-from wsdm_adapt.model.graph import Graph, GraphNode, GraphPage, first_duplicate, model_from_graph
 from wsdm_adapt.model.model import Model
 from wsdm_adapt.model.urls import host_of, split_address
 from wsdm_adapt.model.view import LinkView, NodeView, PageView, SiteView
@@ -28,10 +37,10 @@ __all__ = [
     "Graph",
     "GraphNode",
     "GraphPage",
-    "Link",
     "LinkType",
     "LinkView",
     "Model",
+    "NodeLink",
     "NodeView",
     "Page",
     "PageView",

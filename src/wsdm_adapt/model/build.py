@@ -1,19 +1,28 @@
 """Builds the model of a site that is described only by its URLs."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.globs import compile_globs
-from wsdm_adapt.model.elements import TOP_AUDIENCE, Audience, LinkType, Page
+from wsdm_adapt.model.elements import (
+    TOP_AUDIENCE,
+    Audience,
+    Chunk,
+    Connection,
+    LinkType,
+    NodeLink,
+    Page,
+)
 from wsdm_adapt.model.links import TYPE_CODES, LinkTable
 from wsdm_adapt.model.model import Model
 from wsdm_adapt.model.tables import NodeTable, PageTable
-from wsdm_adapt.model.titles import title_from_url
 from wsdm_adapt.model.urls import (
     Rewrites,
     UrlIndex,
@@ -23,6 +32,10 @@ from wsdm_adapt.model.urls import (
     split_address,
     stem_of,
 )
+
+_ENDING = re.compile(r"(?:/(?:index|default))?\.(?:s?html?|php|aspx?|jsp|cgi)\Z", re.IGNORECASE)
+_HOME = "Home"
+_MAX_LENGTH = 200
 
 
 class Entry(NamedTuple):
@@ -183,3 +196,96 @@ def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audienc
         root = int(members[depths[members].argmin()])
         audiences.append(Audience(names[group], root, parent=-1 if group == top else 0))
     return audiences, audience_index
+
+
+def title_from_url(page: Page) -> str:
+    path = stem_of(page.path).decode(errors="replace")
+    if "." in path:
+        path = _ENDING.sub("", path)
+    folder, _, name = path.rpartition("/")
+    if name.isdigit():
+        # "Item 15696" says more than the number alone.
+        name = folder.rpartition("/")[2] + " " + name
+    if "?" in page.url:
+        values = [value for _, value in parse_qsl(page.url.partition("?")[2])]
+        name = " ".join([name, *values])
+    # Where underscores part the words, as in a wiki, hyphens belong to them.
+    name = name.replace("_" if "_" in name else "-", " ").strip()
+    if not name.isprintable():
+        # Persian and other scripts need the two joiners; the rest can only mislead.
+        name = "".join(c for c in name if c.isprintable() or c in "\u200c\u200d")
+    name = name[:_MAX_LENGTH]
+    return name[0].upper() + name[1:] if name else _HOME
+
+
+class GraphNode(NamedTuple):
+    id: str
+    title: str
+    language: str
+    audience: int
+
+
+class GraphPage(NamedTuple):
+    id: str
+    origin: str
+    url: str
+    nodes: Sequence[int]
+
+
+class Graph(NamedTuple):
+    nodes: Sequence[GraphNode]
+    pages: Sequence[GraphPage]
+    links: Sequence[NodeLink]
+    link_texts: Sequence[str]
+    chunks: Sequence[Chunk]
+    connections: Sequence[Connection]
+    audiences: Sequence[Audience]
+
+
+def model_from_graph(graph: Graph, rules: Rules) -> Model:
+    pages, hosts = _make_pages(graph.pages)
+    urls = UrlIndex(hosts, rules.rewrite, rules.hosts)
+    languages = [node.language for node in graph.nodes]
+    by_pattern = rules.languages_of(pages, [""] * len(pages))
+    for page, draft, language in zip(pages, graph.pages, by_pattern, strict=True):
+        # A view is recorded by its page's first node, so a page without one has no views.
+        if draft.nodes:
+            urls.add(page)
+        for node in draft.nodes:
+            languages[node] = language or languages[node]
+    ids, titles = [node.id for node in graph.nodes], [node.title for node in graph.nodes]
+    audience_index = np.array([node.audience for node in graph.nodes], np.int32)
+    nodes_by_page = {
+        page: tuple(draft.nodes) for page, draft in zip(pages, graph.pages, strict=True)
+    }
+    return Model(
+        nodes=NodeTable(ids, titles, languages, audience_index),
+        pages=PageTable(pages, len(ids), nodes_by_page),
+        links=LinkTable.of(len(ids), graph.links, graph.link_texts),
+        urls=urls,
+        audiences=graph.audiences,
+        renamed=rules.current_ids(),
+        chunks=graph.chunks,
+        connections=graph.connections,
+        # Its pages may be rendered from the model, and would teach it a policy's links as its own.
+        learns_links=False,
+    )
+
+
+def first_duplicate(drafts: Sequence[GraphPage]) -> tuple[int, int] | None:
+    """The positions of two pages that no request could tell apart."""
+    pages, hosts = _make_pages(drafts)
+    urls = UrlIndex(hosts, {})
+    for page in pages:
+        if (earlier := urls.add(page)) is not page:
+            return earlier.index, page.index
+    return None
+
+
+def _make_pages(drafts: Sequence[GraphPage]) -> tuple[list[Page], frozenset[str]]:
+    hosts, default_origin = name_hosts(draft.origin for draft in drafts)
+    pages = [
+        Page(i, page_id, next(iter(nodes), -1), url, origin or default_origin, decode_path(url))
+        for i, (page_id, origin, url, nodes) in enumerate(drafts)
+    ]
+    return pages, hosts

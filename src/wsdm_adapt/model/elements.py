@@ -30,7 +30,7 @@ class Page:
         return self.url.startswith(ADDED_PAGES)
 
 
-class Link(NamedTuple):
+class NodeLink(NamedTuple):
     type: LinkType
     source: int
     target: int
@@ -58,3 +58,12 @@ class Change(NamedTuple):
 
     operation: str
     arguments: tuple[str, ...]
+
+
+def understands(language: str, other: str) -> bool:
+    """The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions.
+
+    An unknown language, "", goes with any.
+    """
+    shorter, longer = sorted((f"{language.lower()}-", f"{other.lower()}-"), key=len)
+    return shorter == "-" or longer.startswith(shorter)

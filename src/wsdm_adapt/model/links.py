@@ -1,18 +1,19 @@
 """The links that come from the sitemap and the pages, as arrays indexed both ways."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints, group_by, row_positions
-from wsdm_adapt.model.elements import Link, LinkType
+from wsdm_adapt.model.elements import LinkType, NodeLink
 
 LINK_TYPES = tuple(LinkType)
 TYPE_CODES = {link_type: code for code, link_type in enumerate(LINK_TYPES)}
 
 
-class Rows:
+class RowIndex:
     """For each node, the positions at which it occurs in a column."""
 
     def __init__(self, column: Ints, node_count: int) -> None:
@@ -50,11 +51,11 @@ class LinkTable:
         self._text_rows = np.full(len(kept), -1, np.int32)
         if text_rows is not None:
             self._text_rows[:] = text_rows[kept]
-        self.by_source = Rows(self.source, node_count)
-        self.by_target = Rows(self.target, node_count)
+        self.by_source = RowIndex(self.source, node_count)
+        self.by_target = RowIndex(self.target, node_count)
 
     @classmethod
-    def of(cls, node_count: int, links: Sequence[Link], texts: Sequence[str]) -> Self:
+    def of(cls, node_count: int, links: Sequence[NodeLink], texts: Sequence[str]) -> Self:
         rows = [(TYPE_CODES[link.type], link.source, link.target) for link in links]
         codes, source, target = np.array(rows, np.int32).reshape(-1, 3).T
         return cls(node_count, codes, source, target, (texts,), np.arange(len(links)))
@@ -74,9 +75,9 @@ class LinkTable:
             np.concatenate([self._text_rows, text_rows]),
         )
 
-    def links(self, rows: Ints | slice) -> Iterator[Link]:
+    def links(self, rows: Ints | slice) -> Iterator[NodeLink]:
         types = map(LINK_TYPES.__getitem__, self.codes[rows].tolist())
-        return map(Link, types, self.source[rows].tolist(), self.target[rows].tolist())
+        return map(NodeLink, types, self.source[rows].tolist(), self.target[rows].tolist())
 
     def rows_between(self, source: int, target: int) -> dict[LinkType, int]:
         """The row of each link from the one to the other."""
@@ -87,7 +88,7 @@ class LinkTable:
             rows = entering[self.source.take(entering) == source]
         return {LINK_TYPES[self.codes[row]]: row for row in rows.tolist()}
 
-    def row_of(self, link: Link) -> int | None:
+    def row_of(self, link: NodeLink) -> int | None:
         return self.rows_between(link.source, link.target).get(link.type)
 
     def text(self, row: int) -> str:
@@ -131,3 +132,99 @@ class Distances:
         distances[distances < 0] = self._unreachable
         distances.flags.writeable = False
         return distances
+
+
+class LiveLinks:
+    def __init__(self, table: LinkTable) -> None:
+        self.table = table
+        self._removed: dict[NodeLink, int] = {}  # The table's links, with their rows.
+        self._added: dict[NodeLink, None] = {}  # An ordered set.
+        # Tuples, so that a copy of these dictionaries shares nothing that changes.
+        self._added_from: dict[int, tuple[NodeLink, ...]] = {}
+        self._added_to: dict[int, tuple[NodeLink, ...]] = {}
+
+    def copy(self) -> "LiveLinks":
+        other = LiveLinks(self.table)
+        other._removed = self._removed.copy()
+        other._added = self._added.copy()
+        other._added_from = self._added_from.copy()
+        other._added_to = self._added_to.copy()
+        return other
+
+    def __len__(self) -> int:
+        return len(self.table) - len(self._removed) + len(self._added)
+
+    def __contains__(self, link: NodeLink) -> bool:
+        if link in self._added:
+            return True
+        return link not in self._removed and self.table.row_of(link) is not None
+
+    def __iter__(self) -> Iterator[NodeLink]:
+        yield from (link for link in self.table.links(slice(None)) if link not in self._removed)
+        yield from self._added
+
+    def leaving(self, node: int) -> list[NodeLink]:
+        return [*self._remaining(self.table.by_source.of(node)), *self._added_from.get(node, ())]
+
+    def entering(self, node: int) -> list[NodeLink]:
+        return [*self._remaining(self.table.by_target.of(node)), *self._added_to.get(node, ())]
+
+    def between(self, source: int, target: int) -> list[NodeLink]:
+        listed = (
+            NodeLink(kind, source, target) for kind in self.table.rows_between(source, target)
+        )
+        added = (link for link in self._added_from.get(source, ()) if link.target == target)
+        return [*(link for link in listed if link not in self._removed), *added]
+
+    def new_from(self, node: int) -> tuple[NodeLink, ...]:
+        """A link that was removed and added again has only moved, so it is not among these."""
+        links = self._added_from.get(node, ())
+        return links and tuple(link for link in links if link not in self._removed)
+
+    def deleted_from(self, node: int) -> list[NodeLink]:
+        if not self._removed:
+            return []
+        listed = self.table.links(self.table.by_source.of(node))
+        return [link for link in listed if link in self._removed and link not in self._added]
+
+    def text(self, link: NodeLink) -> str:
+        row = self.table.row_of(link)
+        return "" if row is None else self.table.text(row)
+
+    @cached_property
+    def arrays(self) -> tuple[Ints, Ints, Ints]:
+        """Type codes, sources and targets, in model order."""
+        columns: list[Ints] = [self.table.codes, self.table.source, self.table.target]
+        if self._removed or self._added:
+            rows = [(TYPE_CODES[link.type], link.source, link.target) for link in self._added]
+            gone = np.fromiter(self._removed.values(), np.int64)
+            columns = [
+                np.concatenate([np.delete(column, gone), more.astype(column.dtype)])
+                for column, more in zip(columns, np.array(rows).reshape(-1, 3).T, strict=True)
+            ]
+        return columns[0], columns[1], columns[2]
+
+    def add(self, link: NodeLink) -> bool:
+        if link in self:
+            return False
+        self._added[link] = None
+        self._added_from[link.source] = (*self._added_from.get(link.source, ()), link)
+        self._added_to[link.target] = (*self._added_to.get(link.target, ()), link)
+        vars(self).pop("arrays", None)
+        return True
+
+    def remove(self, link: NodeLink) -> bool:
+        if link in self._added:
+            del self._added[link]
+            for by_node, node in (self._added_from, link.source), (self._added_to, link.target):
+                by_node[node] = tuple(other for other in by_node[node] if other != link)
+        elif link in self._removed or (row := self.table.row_of(link)) is None:
+            return False
+        else:
+            self._removed[link] = row
+        vars(self).pop("arrays", None)
+        return True
+
+    def _remaining(self, rows: Ints) -> Iterator[NodeLink]:
+        links = self.table.links(rows)
+        return (link for link in links if link not in self._removed) if self._removed else links

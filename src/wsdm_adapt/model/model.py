@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
-from wsdm_adapt.model.elements import Audience, Change, Chunk, Connection, Link, LinkType, Page
-from wsdm_adapt.model.links import TYPE_CODES, Distances, LinkTable
-from wsdm_adapt.model.live_links import LiveLinks
+from wsdm_adapt.model.elements import Audience, Change, Chunk, Connection, LinkType, NodeLink, Page
+from wsdm_adapt.model.links import TYPE_CODES, Distances, LinkTable, LiveLinks
 from wsdm_adapt.model.tables import ConnectionTable, NodeTable, PageTable
 from wsdm_adapt.model.urls import UrlIndex, host_of, query_of, split_address
 
@@ -128,34 +127,34 @@ class Model:
 
     # Links, always in model order
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[NodeLink]:
         return iter(self._links)
 
     @property
     def link_count(self) -> int:
         return len(self._links)
 
-    def links_from(self, node: int, type: LinkType | None = None) -> list[Link]:
+    def links_from(self, node: int, type: LinkType | None = None) -> list[NodeLink]:
         return _of_type(self._links.leaving(node), type)
 
-    def links_to(self, node: int, type: LinkType | None = None) -> list[Link]:
+    def links_to(self, node: int, type: LinkType | None = None) -> list[NodeLink]:
         return _of_type(self._links.entering(node), type)
 
-    def links_between(self, source: int, target: int) -> list[Link]:
+    def links_between(self, source: int, target: int) -> list[NodeLink]:
         return self._links.between(source, target)
 
-    def added_links_from(self, node: int) -> tuple[Link, ...]:
+    def added_links_from(self, node: int) -> tuple[NodeLink, ...]:
         """The links that a policy made, which the host's own page therefore lacks."""
         return self._links.new_from(node)
 
-    def deleted_links_from(self, node: int) -> list[Link]:
+    def deleted_links_from(self, node: int) -> list[NodeLink]:
         """The links that the host's own page still has, though a policy has deleted them."""
         return self._links.deleted_from(node)
 
     def linked(self, type: LinkType, source: int, target: int) -> bool:
-        return Link(type, source, target) in self._links
+        return NodeLink(type, source, target) in self._links
 
-    def link_text(self, link: Link) -> str:
+    def link_text(self, link: NodeLink) -> str:
         """The link's own wording, or "" if it has none."""
         return self._links.text(link)
 
@@ -262,7 +261,7 @@ class Model:
                 source, target = self.node(source_id), self.node(target_id)
                 if source is None or target is None:
                     return False
-                link = Link(LinkType(type_name), source, target)
+                link = NodeLink(LinkType(type_name), source, target)
                 return self._links.add(link) if operation == "addLink" else self._links.remove(link)
             case "connectChunk" | "disconnectChunk" as operation, chunk_id, node_id:
                 node, chunk = self.node(node_id), self.chunk(chunk_id)
@@ -291,5 +290,5 @@ class Model:
         return True
 
 
-def _of_type(links: list[Link], type: LinkType | None) -> list[Link]:
+def _of_type(links: list[NodeLink], type: LinkType | None) -> list[NodeLink]:
     return links if type is None else [link for link in links if link.type == type]

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from wsdm_adapt.model.elements import Chunk, Link, LinkType, Page
-from wsdm_adapt.model.languages import understands
+from wsdm_adapt.model.elements import Chunk, LinkType, NodeLink, Page, understands
 from wsdm_adapt.model.model import Model
 
 
@@ -126,7 +125,7 @@ class NodeView:
             if (page := model.page_of(link.target)) and self._may_show(link)
         ]
 
-    def _may_show(self, link: Link) -> bool:
+    def _may_show(self, link: NodeLink) -> bool:
         theirs = self.site.model.languages[link.target]
         return link.target != self.index and understands(self.language, theirs)
 

@@ -10,7 +10,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints
 from wsdm_adapt.recommend import reasons
 from wsdm_adapt.recommend.recommender import Pick, best_places
-from wsdm_adapt.recommend.trail import Pages, newest_pages
+from wsdm_adapt.recommend.signals import PageLookup, newest_pages
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ _LIST_LENGTH = 500
 class Baseline(ABC):
     """Scores pages by the visitor's last page alone."""
 
-    wording: str
+    reason_template: str
 
     def __init__(self, tables: Bundle, titles: Sequence[str], corpus: Corpus) -> None:
-        self._pages = Pages(tables)
+        self._pages = PageLookup(tables)
         self._tables = tables
         self._titles = titles
         self._corpus = corpus
@@ -41,7 +41,7 @@ class Baseline(ABC):
             return []
         pages, scores = self._unseen_after(visited[-1], seen)
         places = best_places(pages, scores, limit, allowed)
-        reason = self.wording.format(self._titles[visited[-1]])
+        reason = self.reason_template.format(self._titles[visited[-1]])
         found = zip(pages[places].tolist(), scores[places].tolist(), strict=True)
         return [Pick(page, score, reason) for page, score in found]
 
@@ -61,7 +61,7 @@ class Baseline(ABC):
 class Popular(Baseline):
     """The most visited pages, whatever the trail."""
 
-    wording = reasons.POPULAR
+    reason_template = reasons.POPULAR
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
         return self._most_visited
@@ -75,7 +75,7 @@ class Popular(Baseline):
 class Transitions(Baseline):
     """The pages most often opened straight after the last one."""
 
-    wording = reasons.TOGETHER
+    reason_template = reasons.TOGETHER
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
         row = slice(*self._tables["next_ptr"][page : page + 2])
@@ -85,16 +85,16 @@ class Transitions(Baseline):
 class Related(Baseline):
     """The pages whose TF-IDF is most like the last one's."""
 
-    wording = reasons.RELATED
+    reason_template = reasons.RELATED
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
-        return self._remembered(page)
+        return self._cached_most_similar(page)
 
     @cached_property
-    def _remembered(self) -> Callable[[int], tuple[Ints, Floats]]:
-        return lru_cache(maxsize=4096)(self._most_alike)
+    def _cached_most_similar(self) -> Callable[[int], tuple[Ints, Floats]]:
+        return lru_cache(maxsize=4096)(self._most_similar)
 
-    def _most_alike(self, page: int) -> tuple[Ints, Floats]:
+    def _most_similar(self, page: int) -> tuple[Ints, Floats]:
         corpus = self._corpus
         row = slice(*corpus.term_ptr[page : page + 2])
         return _highest(corpus.term_weights[row] @ self._postings[corpus.term_ids[row]])

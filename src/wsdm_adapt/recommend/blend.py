@@ -2,20 +2,35 @@
 
 from collections.abc import Sequence
 
-from wsdm_adapt.arrays import Bools, Bundle
-from wsdm_adapt.recommend.attribution import attribute
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Bundle, Floats
+from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.reasons import explain
 from wsdm_adapt.recommend.recommender import NOTHING, LatestScores, Pick, Scored, best_places
-from wsdm_adapt.recommend.signals import Candidates, SignalReader
-from wsdm_adapt.recommend.trail import Pages, newest_pages
+from wsdm_adapt.recommend.signals import Candidates, PageLookup, SignalReader, newest_pages
+
+# By how a signal's name begins, after the part that says which page of the trail it is about.
+_KINDS = {
+    "Read next": ("next", "onward"),
+    "Read later in a visit": ("later", "ended"),
+    "Read together": ("together", "walk", "earlier"),
+    "Links": ("link", "backlink", "two_links"),
+    "Place in the sitemap": ("below", "nearby"),
+    "Popularity": ("popularity",),
+    "Visits often end there": ("ending",),
+}
+_SUBJECT = "Similar subject"
+_OTHER = "Other signals"
+_INTEGRATION_STEPS = 64
 
 
 class Blend:
     """A score is the page's chance among the trail's candidates, allowed or not."""
 
     def __init__(self, tables: Bundle, titles: Sequence[str], ranker: Ranker) -> None:
-        self._pages = Pages(tables)
+        self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)
         self._titles = titles
         self._ranker = ranker
@@ -24,10 +39,10 @@ class Blend:
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
         if (candidates := self._candidates(views)) is None:
             return []
-        chances = self._ranker.chances(candidates.signals)
-        places = best_places(candidates.pages, chances, limit, allowed)
+        probabilities = self._ranker.softmax(candidates.signals)
+        places = best_places(candidates.pages, probabilities, limit, allowed)
         reasons = explain(candidates, places, self._titles)
-        pages, scores = candidates.pages.take(places), chances.take(places)
+        pages, scores = candidates.pages.take(places), probabilities.take(places)
         return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
 
     def score(self, views: Sequence[int], node: int) -> float:
@@ -48,4 +63,29 @@ class Blend:
     def _score_all(self, views: Sequence[int]) -> Scored:
         if (candidates := self._candidates(views)) is None:
             return NOTHING
-        return Scored(candidates.pages, self._ranker.chances(candidates.signals))
+        return Scored(candidates.pages, self._ranker.softmax(candidates.signals))
+
+
+def _kind(signal: str) -> str:
+    name = signal.partition(".")[2]
+    if name == "words" or "_like_" in name:
+        return _SUBJECT
+    return next((kind for kind, starts in _KINDS.items() if name.startswith(starts)), _OTHER)
+
+
+def attribute(ranker: Ranker, candidates: Floats, place: int) -> dict[str, float]:
+    """Shares out the log-odds by which one candidate leads the average one.
+
+    These are integrated gradients: the ranker's slope, averaged along the line between the two.
+    """
+    baseline = candidates.mean(axis=0)
+    difference = candidates[place] - baseline
+    path = baseline + np.outer(
+        (np.arange(_INTEGRATION_STEPS) + 0.5) / _INTEGRATION_STEPS, difference
+    )
+    is_active = ranker.units(path) > 0
+    gradient = ranker.linear + ranker.hidden @ (ranker.output * is_active.mean(axis=0))
+    shares: dict[str, float] = {}
+    for kind, share in zip(map(_kind, SIGNALS), (gradient * difference).tolist(), strict=True):
+        shares[kind] = shares.get(kind, 0) + share
+    return shares

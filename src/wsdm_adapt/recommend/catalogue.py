@@ -9,7 +9,7 @@ from wsdm_adapt.recommend.baselines import Baseline, Popular, Related, Transitio
 from wsdm_adapt.recommend.blend import Blend
 from wsdm_adapt.recommend.ranker import load_rankers
 from wsdm_adapt.recommend.recommender import Recommender
-from wsdm_adapt.recommend.visits import Visits
+from wsdm_adapt.recommend.visits import PageSequences
 from wsdm_adapt.text import Corpus
 
 BASELINES: dict[str, type[Baseline]] = {
@@ -26,7 +26,7 @@ def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) 
     from wsdm_adapt.recommend.tables import assemble_tables
 
     structure = read_structure(model, corpus)
-    tables = assemble_tables(structure, Visits.of(sessions, structure.page_of), steps)
+    tables = assemble_tables(structure, PageSequences.of(sessions, structure.page_of), steps)
     if corpus.lexicon:
         from wsdm_adapt.recommend.goal.tables import content_tables
 

@@ -1,19 +1,35 @@
 """Fitting a ranker: a softmax over each step's candidates, by Adam."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wsdm_adapt.arrays import Floats
-from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.arrays import Bundle, Floats, Ints
+from wsdm_adapt.recommend.layout import PAIRS
+from wsdm_adapt.recommend.ranker import Ranker, Rankers
+from wsdm_adapt.recommend.recommender import Aim
+from wsdm_adapt.recommend.signals import Candidates, SignalReader
+from wsdm_adapt.recommend.visits import OFFERED_WEIGHT, PageSequences
 
-_BATCH = 64
+_BATCH_SIZE = 64
 _WARM_UP_BATCHES = 20
-_FEWEST_EXAMPLES_SEEN = 8000
+_MIN_EXAMPLES_SEEN = 8000
 # Keeps a signal that hardly varies on this site from being given a huge weight.
-_LEAST_SPREAD = 0.02
+_MIN_STD = 0.02
+
+
+STEPS_PER_SESSION = 20
+# One click before the goal, a link to it saves nothing if the page has one already. A block that
+# hid the goal there would look odd, so it still counts a little.
+_LINKED_LAST_STEP_WEIGHT = 0.05
+_UNLINKED_LAST_STEP_WEIGHT = 0.5
+# Nor is much gained by showing the goal again to a visitor who has had the link.
+_SHOWN_BEFORE_WEIGHT = 0.7
+_BLOCK_SIZE = 5
+_LINK = PAIRS.index("link")
+_CANDIDATES_PER_EXAMPLE = 32
 
 
 class Examples(NamedTuple):
@@ -37,54 +53,70 @@ class Examples(NamedTuple):
         return Examples._make(column[:count] for column in self)
 
 
-def adapt(start: Ranker, examples: Examples) -> Ranker:
+def fine_tune(start: Ranker, examples: Examples) -> Ranker:
     """The fewer the examples, the closer the result stays to `start`."""
     if not examples.size:
         return start
-    passes = max(8, _FEWEST_EXAMPLES_SEEN // examples.size)
-    return fit(examples, start, passes=passes, rate=0.008, pull=3e-4 + (250 / examples.size) ** 2)
+    epochs = max(8, _MIN_EXAMPLES_SEEN // examples.size)
+    return fit(
+        examples,
+        start,
+        epochs=epochs,
+        learning_rate=0.008,
+        weight_decay=3e-4 + (250 / examples.size) ** 2,
+    )
 
 
-def fit(examples: Examples, start: Ranker, *, passes: int, rate: float, pull: float) -> Ranker:
-    """`pull` draws the weights back to `start`, so that few examples change them little."""
+def fit(
+    examples: Examples, start: Ranker, *, epochs: int, learning_rate: float, weight_decay: float
+) -> Ranker:
+    """`weight_decay` draws the weights back to `start`, so that few examples change them little."""
     # Products this small are slower on several threads, and on a busy machine many times slower.
     with threadpool_limits(1):
-        return _descend(examples, start, passes, rate, pull)
+        return _adam(examples, start, epochs, learning_rate, weight_decay)
 
 
-def _descend(examples: Examples, start: Ranker, passes: int, rate: float, pull: float) -> Ranker:
+def _adam(
+    examples: Examples, start: Ranker, epochs: int, learning_rate: float, weight_decay: float
+) -> Ranker:
     stride = 1 + examples.size // 4000
     sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)
-    mean, spread = sample.mean(axis=0), sample.std(axis=0) + _LEAST_SPREAD
+    mean, std = sample.mean(axis=0), sample.std(axis=0) + _MIN_STD
     weights = examples.weights / examples.weights.mean()
 
     # The changes to `start`, for signals that are centred and scaled, where Adam works best.
-    changes, momenta, squares = (Ranker._make(map(np.zeros_like, start)) for _ in range(3))
+    changes, first_moments, second_moments = (
+        Ranker._make(map(np.zeros_like, start)) for _ in range(3)
+    )
 
     def changed() -> Ranker:
-        hidden = changes.hidden / spread[:, None]
-        unscaled = changes.linear / spread, hidden, changes.bias - mean @ hidden, changes.output
+        hidden = changes.hidden / std[:, None]
+        unscaled = changes.linear / std, hidden, changes.bias - mean @ hidden, changes.output
         return Ranker._make(map(np.add, start, unscaled))
 
     random = np.random.default_rng(0)
-    order = np.concatenate([random.permutation(examples.size) for _ in range(passes)])
-    batches = np.array_split(order, max(1, len(order) // _BATCH))
+    order = np.concatenate([random.permutation(examples.size) for _ in range(epochs)])
+    batches = np.array_split(order, max(1, len(order) // _BATCH_SIZE))
     for done, batch in enumerate(batches):
         signals = examples.signals[batch].astype(np.float32)
-        linear, hidden, bias, output = _slopes(
+        linear, hidden, bias, output = _gradients(
             changed(), signals, examples.offsets[batch], weights[batch]
         )
-        slopes = linear / spread, (hidden - np.outer(mean, bias)) / spread[:, None], bias, output
-        step = rate * min(1, (done + 1) / _WARM_UP_BATCHES) * (1 - done / len(batches))
-        for change, momentum, square, slope in zip(changes, momenta, squares, slopes, strict=True):
-            slope += pull * change
-            momentum += 0.1 * (slope - momentum)
-            square += 0.01 * (slope**2 - square)
-            change -= step * momentum / (np.sqrt(square / (1 - 0.99 ** (done + 1))) + 1e-6)
+        gradients = linear / std, (hidden - np.outer(mean, bias)) / std[:, None], bias, output
+        step = learning_rate * min(1, (done + 1) / _WARM_UP_BATCHES) * (1 - done / len(batches))
+        for change, first_moment, second_moment, gradient in zip(
+            changes, first_moments, second_moments, gradients, strict=True
+        ):
+            gradient += weight_decay * change
+            first_moment += 0.1 * (gradient - first_moment)
+            second_moment += 0.01 * (gradient**2 - second_moment)
+            change -= (
+                step * first_moment / (np.sqrt(second_moment / (1 - 0.99 ** (done + 1))) + 1e-6)
+            )
     return changed()
 
 
-def _slopes(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats) -> Ranker:
+def _gradients(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats) -> Ranker:
     """The gradient of the weighted mean cross-entropy."""
     flat = signals.reshape(-1, signals.shape[2])
     units = ranker.units(flat)
@@ -95,3 +127,118 @@ def _slopes(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats) -
     errors = (errors * weights[:, None] / len(weights)).ravel()
     unit_errors = (units > 0) * np.outer(errors, ranker.output)
     return Ranker(errors @ flat, flat.T @ unit_errors, unit_errors.sum(axis=0), errors @ units)
+
+
+class RankingQuery(NamedTuple):
+    aim: Aim
+    candidates: Candidates
+    # The right page's place among the candidates, or -1.
+    answer: int
+    weight: float
+    # Whether the last question for this aim had the same answer, with the trail a page shorter.
+    is_repeat: bool = False
+
+
+def ranking_queries(
+    tables: Bundle, visits: PageSequences, rows: Iterable[int]
+) -> Iterator[RankingQuery]:
+    """The tables must not have counted these sessions, or the ranker would see its answers."""
+    reader = SignalReader(tables)
+    for row in rows:
+        span = slice(*visits.ptr[row : row + 2])
+        pages, offered = visits.page[span].tolist(), visits.offered[span].tolist()
+        view_weights = [OFFERED_WEIGHT if was_offered else 1.0 for was_offered in offered]
+        goal_at = pages.index(pages[-1])
+        for seen in range(1, min(len(pages), STEPS_PER_SESSION + 1)):
+            is_new_page = pages.index(pages[seen]) == seen
+            if not is_new_page and seen > goal_at:
+                continue
+            candidates = reader.read(pages[:seen])
+            if is_new_page:
+                yield RankingQuery(
+                    "next", candidates, candidates.place_of(pages[seen]), view_weights[seen]
+                )
+            if seen <= goal_at:
+                answer, weight = candidates.place_of(pages[-1]), view_weights[goal_at]
+                if seen == goal_at:
+                    is_linked = answer >= 0 and candidates.pairs[0, answer, _LINK]
+                    weight *= _LINKED_LAST_STEP_WEIGHT if is_linked else _UNLINKED_LAST_STEP_WEIGHT
+                yield RankingQuery("goal", candidates, answer, weight, is_repeat=seen > 1)
+
+
+def sample_examples(
+    queries: Iterable[RankingQuery], samplers: Rankers, limit: int, min_weight: float = 1e-3
+) -> dict[Aim, Examples]:
+    """Up to `limit` examples an aim. `samplers` say which wrong candidates are worth keeping.
+
+    Candidates that a sampler rules out still have the sampling weight `min_weight`. Samplers from
+    other sites need a high one: a kind of mistake that is hardly ever sampled is never unlearned.
+    """
+    random = np.random.default_rng(0)
+    # Untouched rows cost no memory.
+    found = {
+        aim: Examples(
+            np.zeros((limit, _CANDIDATES_PER_EXAMPLE, len(sampler.linear)), np.float16),
+            np.full((limit, _CANDIDATES_PER_EXAMPLE), -np.inf, np.float32),
+            np.zeros(limit, np.float32),
+        )
+        for aim, sampler in samplers.items()
+    }
+    counts = dict.fromkeys(samplers, 0)
+    was_shown = dict.fromkeys(samplers, False)
+    for aim, candidates, answer, weight, is_repeat in queries:
+        row = counts[aim]
+        was_shown[aim] &= is_repeat
+        if answer < 0 or len(candidates.pages) < 2 or row == limit:
+            continue
+        probabilities = samplers[aim].softmax(candidates.signals)
+        kept, offsets = _sample(np.sqrt(probabilities) + min_weight, answer, random)
+        found[aim].signals[row, : len(kept)] = candidates.signals[kept]
+        found[aim].offsets[row, : len(kept)] = offsets
+        found[aim].weights[row] = weight * (_SHOWN_BEFORE_WEIGHT if was_shown[aim] else 1)
+        was_shown[aim] |= _rank_of(answer, probabilities) <= _BLOCK_SIZE
+        counts[aim] += 1
+        if min(counts.values()) == limit:
+            break
+    return {aim: found[aim].first(counts[aim]) for aim in samplers}
+
+
+def _sample(
+    sampling_weights: Floats, answer: int, random: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """The answer's place, then those of some wrong candidates; and their `Examples.offsets`.
+
+    This is priority sampling: appealing ones are kept more often, and the offsets undo that bias.
+    """
+    sampling_weights[answer] = np.inf
+    priority = sampling_weights / (1 - random.random(len(sampling_weights)))
+    order = np.argsort(-priority)
+    kept = order[:_CANDIDATES_PER_EXAMPLE]
+    threshold = (
+        priority[order[_CANDIDATES_PER_EXAMPLE]] if len(order) > _CANDIDATES_PER_EXAMPLE else 0
+    )
+    return kept, np.log(np.maximum(1, threshold / sampling_weights[kept]))
+
+
+def reciprocal_rank(query: RankingQuery, ranker: Ranker) -> float:
+    if query.answer < 0:
+        return 0.0
+    return 1 / _rank_of(query.answer, ranker.softmax(query.candidates.signals))
+
+
+def mean_reciprocal_ranks(
+    queries: Iterable[RankingQuery], rankers_by_aim: Mapping[Aim, Sequence[Ranker]]
+) -> dict[Aim, list[float]]:
+    """Each rival's, over the questions of its aim and by their weights."""
+    totals = {aim: np.zeros(len(rankers)) for aim, rankers in rankers_by_aim.items()}
+    weights = dict.fromkeys(rankers_by_aim, 0.0)
+    for query in queries:
+        found = [reciprocal_rank(query, ranker) for ranker in rankers_by_aim[query.aim]]
+        totals[query.aim] += query.weight * np.array(found)
+        weights[query.aim] += query.weight
+    return {aim: (totals[aim] / (weights[aim] or 1)).tolist() for aim in rankers_by_aim}
+
+
+def _rank_of(place: int, probabilities: Floats) -> int:
+    """From 1. Ties count against it."""
+    return int(np.count_nonzero(probabilities >= probabilities[place]))

@@ -20,7 +20,7 @@ def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0
     return Relation((weights[kept], pairs), shape=(size, size))
 
 
-def twin_relations(size: int, source: Ints, target: Ints, *weights: Floats) -> list[Relation]:
+def relations_over_pairs(size: int, source: Ints, target: Ints, *weights: Floats) -> list[Relation]:
     """A relation for each of `weights`, over the same pairs of different pages, sorted once."""
     pairs = source.astype(np.int64) * size + target
     order = np.argsort(pairs)
@@ -37,9 +37,12 @@ def with_values(matrix: Relation, values: Floats) -> Relation:
     return Relation((values, matrix.indices, matrix.indptr), matrix.shape, np.float32)
 
 
-def shares(matrix: Relation, doubt: float = 0.0) -> Relation:
-    """Each value over its row's sum. `doubt` joins the sum, so that a thin row counts for less."""
-    totals = matrix.sum(axis=1) + doubt
+def normalize_rows(matrix: Relation, smoothing: float = 0.0) -> Relation:
+    """Divide each value by its row's sum.
+
+    `smoothing` is added to that sum, so that a row with little data counts for less.
+    """
+    totals = matrix.sum(axis=1) + smoothing
     return with_values(matrix, matrix.data / totals.repeat(np.diff(matrix.indptr)))
 
 
@@ -51,22 +54,22 @@ def _rank_keys(matrix: Relation) -> Ints:
     return keys
 
 
-def strongest_first(matrix: Relation) -> Ints:
+def descending_order(matrix: Relation) -> Ints:
     """The order that sorts each row's values from the largest down."""
     return np.argsort(_rank_keys(matrix), kind="stable")
 
 
-def strongest(matrix: Relation, count: int) -> Relation:
+def top_k(matrix: Relation, count: int) -> Relation:
     """The `count` largest values of each row. Of equal ones, the earlier stay."""
     if np.diff(matrix.indptr).max(initial=0) <= count:
         return matrix
     # In slices, since the work takes several times the memory of the matrix.
     starts = range(0, matrix.shape[0], _ROWS_PER_SLICE)
-    slices = [_strongest(matrix[start : start + _ROWS_PER_SLICE], count) for start in starts]
+    slices = [_top_k(matrix[start : start + _ROWS_PER_SLICE], count) for start in starts]
     return sparse.vstack(slices, format="csr")
 
 
-def _strongest(matrix: Relation, count: int) -> Relation:
+def _top_k(matrix: Relation, count: int) -> Relation:
     if not matrix.nnz:
         return matrix
     lengths = np.diff(matrix.indptr)
@@ -84,18 +87,18 @@ def _strongest(matrix: Relation, count: int) -> Relation:
     return Relation((matrix.data[kept], matrix.indices[kept], ptr), shape=matrix.shape)
 
 
-def two_steps(first: Relation, second: Relation, count: int) -> Relation:
+def top_k_product(first: Relation, second: Relation, count: int) -> Relation:
     """The product's strongest values, in slices so that the whole product never exists."""
     slices = []
     for start in range(0, first.shape[0], _ROWS_PER_SLICE):
         product = first[start : start + _ROWS_PER_SLICE] @ second
         product.data[product.indices == row_numbers(product.indptr) + start] = 0
         product.eliminate_zeros()
-        slices.append(_strongest(product, count))
+        slices.append(_top_k(product, count))
     return sparse.vstack(slices, format="csr").sorted_indices()
 
 
-def flipped(matrix: Relation) -> Relation:
+def transposed(matrix: Relation) -> Relation:
     return matrix.T.tocsr()
 
 

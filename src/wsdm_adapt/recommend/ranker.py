@@ -10,10 +10,14 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.products import multiply
 from wsdm_adapt.recommend.recommender import AIMS, Aim
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("weights.json")
+
+
+# OpenBLAS shares a product of this many multiplications among threads. On a busy server, waiting
+# for those takes milliseconds, and the host's thread settings are not ours to change.
+_THREADING_THRESHOLD = 1 << 19
 
 
 class Ranker(NamedTuple):
@@ -31,7 +35,7 @@ class Ranker(NamedTuple):
         np.maximum(units, 0, out=units)
         return units
 
-    def chances(self, signals: Floats) -> Floats:
+    def softmax(self, signals: Floats) -> Floats:
         """Each candidate's chance of being the one, supposing that one of them is."""
         logits = signals @ self.linear + self.units(signals) @ self.output
         odds: Floats = np.exp(logits - logits.max(initial=-np.inf), dtype=np.float64)
@@ -85,3 +89,10 @@ def _parse(text: str) -> Rankers:
             return {}
         rankers[aim] = ranker
     return rankers
+
+
+def multiply(tall: Floats, small: Floats, out: Floats) -> Floats:
+    rows = (_THREADING_THRESHOLD - 1) // small.size
+    for start in range(0, len(tall), rows):
+        np.matmul(tall[start : start + rows], small, out=out[start : start + rows])
+    return out

@@ -7,8 +7,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.recommend.layout import COUNT_SCALE, PAIRS
-from wsdm_adapt.recommend.signals import Candidates
-from wsdm_adapt.recommend.trail import MOST_PAGES
+from wsdm_adapt.recommend.signals import MOST_PAGES, Candidates
 
 OFTEN_AFTER = "Often read after {}"
 TOGETHER = "Read together with {}"

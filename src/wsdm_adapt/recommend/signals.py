@@ -7,7 +7,10 @@ likeness of subjects, summed over the trail's pages by their weights in one role
 This runs on every page view. Its time goes with the number of candidates, which is bounded.
 """
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +18,96 @@ from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
-from wsdm_adapt.recommend.products import multiply
-from wsdm_adapt.recommend.trail import MOST_VIEWS, read_trail
+from wsdm_adapt.recommend.ranker import multiply
+
+MOST_PAGES = 8
+# A longer visit is read as if it had begun this many views ago.
+MOST_VIEWS = 32
+_DECAY = 0.8
+
 
 Bytes = NDArray[np.uint8]
 
 # How many candidates the last page and each earlier one may name. A long visit has fewer, since
 # the rest of its request takes longer.
-_HEADS = 320, 35
-_HEADS_OF_A_LONG_VISIT = 140, 16
+_CANDIDATE_LIMITS = 320, 35
+_LONG_VISIT_CANDIDATE_LIMITS = 140, 16
+
+
+class PageLookup:
+    """Turns nodes into pages, each of which is known by its first node."""
+
+    def __init__(self, tables: Bundle) -> None:
+        self._page_of = np.asarray(tables["page_of"])
+
+    def of(self, node: int) -> int:
+        """-1 for a node that is on no page, or that a policy added."""
+        page: int = self._page_of.item(min(node, len(self._page_of) - 1))
+        return page
+
+    def seen(self, views: Sequence[int]) -> Ints:
+        """`of` each view."""
+        return self._page_of.take(views, mode="clip")
+
+
+def newest_pages(seen: Ints) -> list[int]:
+    """The end of the visit, in order, with revisits and without reloads."""
+    backwards = groupby(page for page in seen.data[::-1] if page >= 0)
+    return [page for page, _ in islice(backwards, MOST_VIEWS)][::-1]
+
+
+class Trail(NamedTuple):
+    # The newest distinct pages, newest first, and the first page even if it is older.
+    pages: list[int]
+    # `layout.ROLES` by those pages: how much each page counts in each role. The last rows are left
+    # off if they are all zeros, as they mostly are, which spares the work on them.
+    roles: Floats
+    # The values of `layout.CONTEXT`.
+    context: tuple[float, ...]
+
+
+def read_trail(visited: Sequence[int]) -> Trail:
+    """`visited` is pages in order, without reloads, and not empty."""
+    visited = visited[-MOST_VIEWS:]
+    first, last = visited[0], visited[-1]
+    pages = list(dict.fromkeys(reversed(visited)))[:MOST_PAGES]
+    if first not in pages:
+        pages[-1] = first
+    path = _without_detours(visited)
+    previous = list(path)[-2] if len(path) > 1 else -1
+    roles = _roles(
+        previous=pages.index(previous) if previous in pages else None,
+        first=pages.index(first),
+        backed=tuple([page not in path for page in pages]),
+    )
+    length = math.log(min(len(visited), 20)) / 3
+    return Trail(pages, roles, (length, len(pages) == 1, visited.count(last) > 1))
+
+
+def _without_detours(visited: Sequence[int]) -> dict[int, None]:
+    path: dict[int, None] = {}
+    for page in visited:
+        while page in path:
+            path.popitem()
+        path[page] = None
+    return path
+
+
+@lru_cache(maxsize=1024)
+def _roles(previous: int | None, first: int, backed: tuple[bool, ...]) -> Floats:
+    """Pages are given by their places in `Trail.pages`, so that most trails share an answer."""
+    places = range(len(backed))
+    decayed = [_DECAY**age for age in range(len(backed) - 1)]
+    rows: list[Sequence[float]] = [
+        [place == 0 for place in places],
+        [place == previous for place in places],
+        [place == first and place > 0 for place in places],
+        [0, *(weight / math.sqrt(sum(decayed)) for weight in decayed)],
+        [is_backed / max(sum(backed), 1) for is_backed in backed],
+    ]
+    while not any(rows[-1]):
+        rows.pop()
+    return np.array(rows, np.float32)
 
 
 class Candidates(NamedTuple):
@@ -75,7 +159,7 @@ class SignalReader:
         facts_start = facts_end - len(self._layout.facts)
         _write_pairs(signals, roles, pairs)
         if self._page_subjects.size:
-            self._write_likenesses(signals[:, pairs_end:facts_start], roles, trail, pages)
+            self._write_similarities(signals[:, pairs_end:facts_start], roles, trail, pages)
         signals[:, facts_start:facts_end] = self._facts.take(pages, axis=0)
         signals[:, facts_end:] = np.array(of_visit, np.float32)
         return Candidates(pages, signals, trail, pairs)
@@ -84,7 +168,9 @@ class SignalReader:
         """The unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
-        of_last, of_earlier = _HEADS if len(seen) <= MOST_VIEWS else _HEADS_OF_A_LONG_VISIT
+        of_last, of_earlier = (
+            _CANDIDATE_LIMITS if len(seen) <= MOST_VIEWS else _LONG_VISIT_CANDIDATE_LIMITS
+        )
         heads = [last[:of_last], *[row[:of_earlier] for row in earlier]]
         named = np.concatenate(heads, dtype=np.intp)
 
@@ -102,7 +188,9 @@ class SignalReader:
             entries[place].put(column.take(rows[place]), self._row_values[span])
         return pages, entries[:, 1:, None].view(np.uint8)
 
-    def _write_likenesses(self, out: Floats, roles: Floats, trail: list[int], pages: Ints) -> None:
+    def _write_similarities(
+        self, out: Floats, roles: Floats, trail: list[int], pages: Ints
+    ) -> None:
         of_trail = self._page_subjects.take(self._subject_row.take(trail), axis=0)
         of_roles = roles.dot(of_trail.reshape(len(trail), -1)).reshape(-1, of_trail.shape[2])
         rows = self._subject_row.take(pages)

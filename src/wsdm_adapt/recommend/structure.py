@@ -8,11 +8,11 @@ from wsdm_adapt.arrays import Bools, Floats, Ints, group_by, row_numbers
 from wsdm_adapt.model import LinkType, Model
 from wsdm_adapt.recommend.matrices import (
     Relation,
-    flipped,
+    normalize_rows,
     relation,
-    shares,
-    strongest,
-    two_steps,
+    top_k,
+    top_k_product,
+    transposed,
     with_values,
 )
 from wsdm_adapt.recommend.visits import page_nodes
@@ -21,7 +21,7 @@ from wsdm_adapt.text import Corpus
 _NEIGHBOURS_EACH_WAY = 5
 _TERMS_PER_PAGE = 60
 _PAGES_PER_TERM = 100
-_ALIKE_PAGES = 100
+_SIMILAR_PAGES = 100
 # Each page is compared with its own slice and with the best-linked pages, never with all.
 _SLICE = 1024
 _BEST_LINKED = 8192
@@ -34,7 +34,7 @@ class Structure(NamedTuple):
     relations: dict[str, Relation]
     facts: dict[str, Floats]
     # Pages on the same subject. They become candidates, and vectors then say how alike they are.
-    alike: Relation
+    similar: Relation
     vectors: Floats
     link_vectors: Floats
     backlink_vectors: Floats
@@ -55,32 +55,32 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
     in_text = _links(model, page_of, [kind for kind in LinkType if kind != LinkType.STRUCTURAL])
     links = below.maximum(in_text)
     links = with_values(links, np.ones(links.nnz))
-    backlinks = flipped(links)
+    backlinks = transposed(links)
     links_in = backlinks.sum(axis=1)
-    step = shares(links)
-    short_step = strongest(with_values(step, step.data * _order_bonus(step, links_in)), 100)
-    back_step = strongest(shares(backlinks), 100)
-    words = strongest(corpus.tf_idf(), _TERMS_PER_PAGE)
+    step = normalize_rows(links)
+    short_step = top_k(with_values(step, step.data * _order_bonus(step, links_in)), 100)
+    back_step = top_k(normalize_rows(backlinks), 100)
+    words = top_k(corpus.tf_idf(), _TERMS_PER_PAGE)
     relations = {
         "link": with_values(in_text, np.ones(in_text.nnz)),
         "link_place": in_text,
         "below": below,
         "backlink": backlinks,
-        "two_links": two_steps(short_step, short_step, 400),
-        "linked_beside": two_steps(strongest(back_step, 60), short_step, 300),
-        "links_shared": two_steps(short_step, back_step, 300),
+        "two_links": top_k_product(short_step, short_step, 400),
+        "linked_beside": top_k_product(top_k(back_step, 60), short_step, 300),
+        "links_shared": top_k_product(short_step, back_step, 300),
         "nearby": _nearby(model, below),
-        "words": two_steps(words, strongest(flipped(words), _PAGES_PER_TERM), 60),
+        "words": top_k_product(words, top_k(transposed(words), _PAGES_PER_TERM), 60),
     }
     link_vectors = step @ corpus.vectors
     return Structure(
         page_of=page_of,
         relations=relations,
         facts={"links_in": links_in, "links_out": links.sum(axis=1)},
-        alike=_alike(corpus.vectors, link_vectors, links_in),
+        similar=_similar_pages(corpus.vectors, link_vectors, links_in),
         vectors=corpus.vectors,
         link_vectors=link_vectors,
-        backlink_vectors=shares(backlinks) @ corpus.vectors,
+        backlink_vectors=normalize_rows(backlinks) @ corpus.vectors,
         is_index=_indexes(in_text, links_in),
     )
 
@@ -131,15 +131,15 @@ def _nearby(model: Model, below: Relation) -> Relation:
     order = np.argsort(section, kind="stable")
     nodes, section = np.array(list(sections), np.int32)[order], section[order]
     # In a section of thousands, being listed side by side means little.
-    kinship = 1 / np.log2(1 + np.bincount(section))[section]
+    section_weight = 1 / np.log2(1 + np.bincount(section))[section]
     nearby = Relation((size, size), dtype=np.float32)
     for gap in range(1, _NEIGHBOURS_EACH_WAY + 1):
-        value = np.where(section[:-gap] == section[gap:], kinship[gap:], 0.02) / gap
+        value = np.where(section[:-gap] == section[gap:], section_weight[gap:], 0.02) / gap
         nearby += relation(size, nodes[:-gap], nodes[gap:], value)
     return nearby + 0.8 * nearby.T
 
 
-def _alike(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
+def _similar_pages(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
     size = len(vectors)
     written = np.flatnonzero(vectors.any(axis=1))
     best_linked = written[np.argsort(-links_in[written], kind="stable")[:_BEST_LINKED]]
@@ -147,11 +147,11 @@ def _alike(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
     for start in range(0, len(written), _SLICE):
         nodes = written[start : start + _SLICE]
         others = np.union1d(nodes, best_linked)
-        likeness = (vectors[nodes] + link_vectors[nodes] / 2) @ vectors[others].T
-        likeness *= 1 + np.log1p(links_in[others]) / 4
-        count = min(_ALIKE_PAGES, len(others))
-        best = np.argpartition(likeness, -count, axis=1)[:, -count:]
-        values = np.take_along_axis(likeness, best, axis=1).ravel()
+        similarity = (vectors[nodes] + link_vectors[nodes] / 2) @ vectors[others].T
+        similarity *= 1 + np.log1p(links_in[others]) / 4
+        count = min(_SIMILAR_PAGES, len(others))
+        best = np.argpartition(similarity, -count, axis=1)[:, -count:]
+        values = np.take_along_axis(similarity, best, axis=1).ravel()
         found.append((nodes.repeat(count), others[best].ravel(), values * (values > 0.1)))
     source, target, value = map(np.concatenate, zip(*found, strict=True))
     return relation(size, source, target, value)

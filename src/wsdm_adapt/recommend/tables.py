@@ -13,20 +13,20 @@ from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.layout import COUNT_SCALE, FACT_COUNTS, FACTS, PAIR_COUNTS, PAIRS
 from wsdm_adapt.recommend.matrices import (
     Relation,
-    flipped,
-    shares,
-    strongest,
-    strongest_first,
+    descending_order,
+    normalize_rows,
+    top_k,
+    transposed,
     unit_rows,
     with_values,
 )
 from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.recommend.usage import Usage, count_usage
-from wsdm_adapt.recommend.visits import Visits
+from wsdm_adapt.recommend.usage import UsageCounts, count_usage
+from wsdm_adapt.recommend.visits import PageSequences
 
 _ROW_LENGTH = 320
 # How many candidates each relation may name for a page.
-_NOMINATIONS = {
+_CANDIDATES_PER_RELATION = {
     "next": 50,
     "together": 40,
     "ended": 50,
@@ -42,27 +42,27 @@ _NOMINATIONS = {
     "words": 20,
 }
 # These name more: of the pages that they relate, those where many sessions end.
-_GOAL_NOMINATORS = ("ended", "onward", "two_links", "linked_beside")
-_GOAL_NOMINATIONS = 40
+_GOAL_RELATIONS = ("ended", "onward", "two_links", "linked_beside")
+_GOAL_CANDIDATES = 40
 _BASELINE_ROW_LENGTH = 100
 
 
-def assemble_tables(structure: Structure, visits: Visits, steps: Steps) -> Bundle:
+def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -> Bundle:
     usage = count_usage(visits, steps, structure.page_of)
     relations = structure.relations | usage.relations
     facts = structure.facts | usage.facts
-    transitions = strongest(relations["next"], _BASELINE_ROW_LENGTH)
+    transitions = top_k(relations["next"], _BASELINE_ROW_LENGTH)
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         # The extra entry stands for all nodes that policies add.
         "page_of": np.append(structure.page_of, -1),
-        **pair_rows(relations, PAIRS, _strength(structure, usage)),
+        **pair_rows(relations, PAIRS, _retrieval_scores(structure, usage)),
         **_subjects(structure, relations["next_share"], relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
         "next_ptr": transitions.indptr,
         "next_page": transitions.indices,
-        "next_share": shares(transitions).data,
+        "next_share": normalize_rows(transitions).data,
     }
 
 
@@ -70,26 +70,26 @@ def _logarithm(counts: Floats) -> Floats:
     return np.log1p(counts) / COUNT_SCALE
 
 
-def _strength(structure: Structure, usage: Usage) -> Relation:
+def _retrieval_scores(structure: Structure, usage: UsageCounts) -> Relation:
     """How strongly the relations, taken together, name each page as a candidate for another."""
-    appeal = usage.facts["endings_lately"] + usage.facts["endings"] / 10 + 0.3
+    goal_prior = usage.facts["endings_lately"] + usage.facts["endings"] / 10 + 0.3
 
-    def nominations(relations: dict[str, Relation]) -> Iterator[Relation]:
+    def candidate_scores(relations: dict[str, Relation]) -> Iterator[Relation]:
         for name, related in relations.items():
-            if name in _NOMINATIONS:
-                yield shares(strongest(related, _NOMINATIONS[name])).sqrt()
-            if name in _GOAL_NOMINATORS:
-                goals = with_values(related, np.sqrt(related.data * appeal[related.indices]))
-                yield shares(strongest(goals, _GOAL_NOMINATIONS)).sqrt()
+            if name in _CANDIDATES_PER_RELATION:
+                yield normalize_rows(top_k(related, _CANDIDATES_PER_RELATION[name])).sqrt()
+            if name in _GOAL_RELATIONS:
+                goals = with_values(related, np.sqrt(related.data * goal_prior[related.indices]))
+                yield normalize_rows(top_k(goals, _GOAL_CANDIDATES)).sqrt()
 
-    strength = sum(nominations(structure.relations), shares(structure.alike).sqrt())
+    strength = sum(candidate_scores(structure.relations), normalize_rows(structure.similar).sqrt())
     # Traffic can still bring an index in.
-    return sum(nominations(usage.relations), structure.without(structure.is_index, strength))
+    return sum(candidate_scores(usage.relations), structure.without(structure.is_index, strength))
 
 
 def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: Relation) -> Bundle:
     """`strength` says which pairs are listed, and in what order."""
-    strength = strongest(strength, _ROW_LENGTH).sorted_indices()
+    strength = top_k(strength, _ROW_LENGTH).sorted_indices()
     source, target = row_numbers(strength.indptr), strength.indices
     values = np.zeros((strength.nnz, len(names)), np.uint8)
     for column, name in enumerate(names if strength.nnz else ()):
@@ -97,7 +97,7 @@ def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: 
         found = relations[name][source, target]
         scaled = _logarithm(found) if name in PAIR_COUNTS else np.sqrt(found)
         values[:, column] = np.rint(np.minimum(scaled, 1) * 255)
-    order = strongest_first(strength)
+    order = descending_order(strength)
     return {
         "row_ptr": strength.indptr,
         "row_page": target.astype(np.int32)[order],
@@ -108,8 +108,10 @@ def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: 
 def _subjects(structure: Structure, next_share: Relation, ended: Relation) -> Bundle:
     """Vectors only for the pages that have any; the rest share row 0, which is all zeros."""
     text = structure.vectors
-    goals = shares(ended, 2) @ text
-    ways_in = unit_rows(structure.backlink_vectors) / 2 + shares(flipped(ended), 2) @ text
+    goals = normalize_rows(ended, 2) @ text
+    ways_in = (
+        unit_rows(structure.backlink_vectors) / 2 + normalize_rows(transposed(ended), 2) @ text
+    )
     # The first few dimensions hold the broad topics, and would drown out the finer ones.
     variance = text.var(axis=0)
     ways_in += 0.7 * unit_rows((text + ways_in) / (variance + variance.sum() / 2000 + 1e-9))

@@ -8,28 +8,34 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.examples import Question, collect, mean_reciprocal_ranks, questions
-from wsdm_adapt.recommend.fitting import Examples, adapt
+from wsdm_adapt.recommend.fitting import (
+    Examples,
+    RankingQuery,
+    fine_tune,
+    mean_reciprocal_ranks,
+    ranking_queries,
+    sample_examples,
+)
 from wsdm_adapt.recommend.ranker import Ranker, dump_rankers, load_rankers
 from wsdm_adapt.recommend.recommender import AIMS, Aim
 from wsdm_adapt.recommend.structure import Structure, read_structure
 from wsdm_adapt.recommend.tables import assemble_tables
-from wsdm_adapt.recommend.visits import Visits, steps_before
+from wsdm_adapt.recommend.visits import PageSequences, steps_before
 from wsdm_adapt.text import Corpus
 
-FEWEST_SESSIONS = 100
-_MOST_HELD_OUT = 1500
-_MOST_EXAMPLES = 40_000
+MIN_SESSIONS = 100
+_MAX_HELD_OUT = 1500
+_MAX_EXAMPLES = 40_000
 _ENOUGH_GOALS = 20_000
-_MOST_SESSIONS = 16_000
+_MAX_SESSIONS = 16_000
 # Each slice of sessions is judged on tables of the four fifths of history before it.
 _SLICE_SHARE = 0.2
-_MOST_SLICES = 6
+_MAX_SLICES = 6
 
 Progress = Callable[[float], None]
 
 
-class Verdict(NamedTuple):
+class ValidationScores(NamedTuple):
     """How the model in use and a new one scored on the held-out sessions. Higher is better."""
 
     examples: int
@@ -41,87 +47,91 @@ class Verdict(NamedTuple):
         return self.new > self.old
 
 
-class Training(NamedTuple):
+class TrainingResult(NamedTuple):
     sessions: int
     held_out: int
     # By mean reciprocal rank. Empty if too few sessions have more than one page.
-    verdicts: dict[Aim, Verdict]
+    validation: dict[Aim, ValidationScores]
     # None unless some aim got better.
     weights: str | None
 
 
-class Past(NamedTuple):
+class TrainingData(NamedTuple):
     """A site's history, from which tables can be built as they stood at any session."""
 
     structure: Structure
-    visits: Visits
+    visits: PageSequences
     steps: Steps
 
     @classmethod
-    def of(cls, sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> "Past":
+    def of(cls, sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> "TrainingData":
         structure = read_structure(model, corpus)
-        return cls(structure, Visits.of(sessions, structure.page_of), steps)
+        return cls(structure, PageSequences.of(sessions, structure.page_of), steps)
 
     def tables_before(self, row: int) -> Bundle:
         steps = steps_before(self.steps, int(self.visits.starts[row]))
         return assemble_tables(self.structure, self.visits.oldest(row), steps)
 
-    def questions(self, rows: list[int], advance: Progress) -> Iterator[Question]:
+    def ranking_queries(self, rows: list[int], advance: Progress) -> Iterator[RankingQuery]:
         """From the newest of these sessions back, a slice at a time."""
-        rows = rows[-_MOST_SESSIONS:]
+        rows = rows[-_MAX_SESSIONS:]
         total = len(rows)
-        for _ in range(_MOST_SLICES):
+        for _ in range(_MAX_SLICES):
             if not rows:
                 break
             start = int(np.searchsorted(rows, rows[-1] * (1 - _SLICE_SHARE)))
             tables = self.tables_before(rows[start])
             for row in rows[start:]:
-                yield from questions(tables, self.visits, [row])
+                yield from ranking_queries(tables, self.visits, [row])
                 advance(1 / total)
             rows = rows[:start]
 
 
-def train(past: Past, weights: str | None, advance: Progress = lambda share: None) -> Training:
+def train(
+    data: TrainingData, weights: str | None, advance: Progress = lambda share: None
+) -> TrainingResult:
     """`weights` are those in use. `advance` is told each share of the work as it is done.
 
     The newest sessions are held out. Weights are never fitted to them, not even afterwards,
     so the next training too can compare old and new on sessions that neither has seen.
     """
-    rows = past.visits.moving().tolist()
-    if len(rows) < FEWEST_SESSIONS:
-        return Training(len(rows), 0, {}, None)
-    held_out = min(len(rows) // 5, _MOST_HELD_OUT)
-    older, newer = rows[:-held_out], rows[-held_out:]
+    rows = data.visits.multi_page_rows().tolist()
+    if len(rows) < MIN_SESSIONS:
+        return TrainingResult(len(rows), 0, {}, None)
+    held_out = min(len(rows) // 5, _MAX_HELD_OUT)
+    training_rows, validation_rows = rows[:-held_out], rows[-held_out:]
 
-    asked = past.questions(older, lambda share: advance(0.7 * share))
-    examples = collect(asked, load_rankers(None), _MOST_EXAMPLES, floor=0.1)
-    contenders = _fit_contenders(examples)
+    queries = data.ranking_queries(training_rows, lambda share: advance(0.7 * share))
+    examples = sample_examples(queries, load_rankers(None), _MAX_EXAMPLES, min_weight=0.1)
+    challengers = _fit_challengers(examples)
     advance(0.2)
 
     in_use = dict(load_rankers(weights))
     scores = mean_reciprocal_ranks(
-        questions(past.tables_before(newer[0]), past.visits, newer),
-        {aim: [in_use[aim], *contenders[aim]] for aim in AIMS},
+        ranking_queries(data.tables_before(validation_rows[0]), data.visits, validation_rows),
+        {aim: [in_use[aim], *challengers[aim]] for aim in AIMS},
     )
     advance(0.1)
-    verdicts = {}
+    validation = {}
     for aim, (old, *new) in scores.items():
-        verdicts[aim] = Verdict(examples[aim].size, old, max(new))
-        if verdicts[aim].is_better:
-            in_use[aim] = contenders[aim][new.index(max(new))]
-    is_better = any(verdict.is_better for verdict in verdicts.values())
-    return Training(len(rows), held_out, verdicts, dump_rankers(in_use) if is_better else None)
+        validation[aim] = ValidationScores(examples[aim].size, old, max(new))
+        if validation[aim].is_better:
+            in_use[aim] = challengers[aim][new.index(max(new))]
+    is_better = any(each.is_better for each in validation.values())
+    return TrainingResult(
+        len(rows), held_out, validation, dump_rankers(in_use) if is_better else None
+    )
 
 
-def _fit_contenders(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
+def _fit_challengers(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
     """Where goals are few, that aim has a second contender, which learns from next pages too.
 
     A session has many next pages and only one goal. Where visitors browse and then just stop, as
     in a shop, that goal is a page like any other, and goals alone are too few to learn from.
     """
     bundled = load_rankers(None)
-    contenders = {aim: [adapt(bundled[aim], examples[aim])] for aim in AIMS}
+    challengers = {aim: [fine_tune(bundled[aim], examples[aim])] for aim in AIMS}
     if examples["goal"].size < _ENOUGH_GOALS:
         both = Examples.joined(examples[aim].first(_ENOUGH_GOALS) for aim in AIMS)
-        contenders["goal"].append(adapt(bundled["next"], both))
-    return contenders
+        challengers["goal"].append(fine_tune(bundled["next"], both))
+    return challengers

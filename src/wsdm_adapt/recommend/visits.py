@@ -12,7 +12,7 @@ from wsdm_adapt.model import Model
 LONGEST_SESSION = 100
 # What a click on a link of ours is worth, at most, beside one that the visitor chose unprompted.
 OFFERED_WEIGHT = 0.25
-_MOST_VIEWS = 8_000_000
+_MAX_VIEWS = 8_000_000
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
@@ -22,7 +22,7 @@ def page_nodes(model: Model) -> Ints:
     return np.array([page.node if page else -1 for page in pages], np.int32)
 
 
-class Visits(NamedTuple):
+class PageSequences(NamedTuple):
     """Sessions as ragged rows of pages, oldest first, without reloads. No row is empty."""
 
     ptr: Ints
@@ -32,12 +32,12 @@ class Visits(NamedTuple):
     starts: Ints
 
     @classmethod
-    def of(cls, sessions: Segment, page_of: Ints) -> "Visits":
+    def of(cls, sessions: Segment, page_of: Ints) -> "PageSequences":
         page = page_of[sessions.view_node]
         at = np.flatnonzero(page >= 0)
         row = row_numbers(sessions.view_ptr)[at]
         moved = (np.diff(page[at], prepend=-1) != 0) | (np.diff(row, prepend=-1) != 0)
-        at, row = at[moved][-_MOST_VIEWS:], row[moved][-_MOST_VIEWS:]
+        at, row = at[moved][-_MAX_VIEWS:], row[moved][-_MAX_VIEWS:]
         lengths = np.bincount(row, minlength=sessions.count)
         at = at[lengths.cumsum()[row] - np.arange(len(at)) <= LONGEST_SESSION]
         ptr = pointers(np.minimum(lengths[lengths > 0], LONGEST_SESSION))
@@ -53,20 +53,20 @@ class Visits(NamedTuple):
     def size(self) -> int:
         return len(self.starts)
 
-    def moving(self) -> Ints:
+    def multi_page_rows(self) -> Ints:
         """The rows that have more than one page."""
         return np.flatnonzero(np.diff(self.ptr) > 1)
 
     def trails(self, rows: Ints) -> list[list[int]]:
         return [self.page[self.ptr[row] : self.ptr[row + 1]].tolist() for row in rows]
 
-    def oldest(self, count: int) -> "Visits":
+    def oldest(self, count: int) -> "PageSequences":
         end = self.ptr[count]
         ptr, keys, starts = self.ptr[: count + 1], self.keys[:count], self.starts[:count]
-        return Visits(ptr, self.page[:end], self.offered[:end], keys, starts)
+        return PageSequences(ptr, self.page[:end], self.offered[:end], keys, starts)
 
 
-class Votes(NamedTuple):
+class WeightedMoves(NamedTuple):
     """Weighted moves from page to page. A source of -1 is an arrival from elsewhere."""
 
     source: Ints
@@ -76,7 +76,7 @@ class Votes(NamedTuple):
     age: Floats
 
 
-def session_votes(visits: Visits) -> tuple[Votes, Ints]:
+def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
     """One entry a view, and where its session next views the same page (past the end if never).
 
     Only a session's first view of a page has any weight.
@@ -85,14 +85,14 @@ def session_votes(visits: Visits) -> tuple[Votes, Ints]:
     key = row.astype(np.int64) << 32 | visits.page
     order = np.argsort(key, kind="stable")
     repeats = np.flatnonzero(np.diff(key[order]) == 0)
-    again = np.full(len(row), len(row), np.int32)
-    again[order[repeats]] = order[repeats + 1]
+    next_view = np.full(len(row), len(row), np.int32)
+    next_view[order[repeats]] = order[repeats + 1]
     weight = np.ones(len(row), np.float32)
     weight[order[repeats + 1]] = 0
     source = np.roll(visits.page, 1)
     source[visits.ptr[:-1]] = -1
     age = 1 - (row + 1).astype(np.float32) / max(visits.size, 1)
-    return _discounted(Votes(source, visits.page, weight, age), visits.offered), again
+    return _discounted(WeightedMoves(source, visits.page, weight, age), visits.offered), next_view
 
 
 def steps_before(steps: Steps, time: int) -> Steps:
@@ -101,7 +101,7 @@ def steps_before(steps: Steps, time: int) -> Steps:
     return Steps._make(column[earlier] for column in steps)
 
 
-def step_votes(steps: Steps, page_of: Ints) -> Votes:
+def anonymous_moves(steps: Steps, page_of: Ints) -> WeightedMoves:
     """A step cannot be held to one vote a visitor, so a day's count enters as its logarithm."""
     source = np.where(steps.source >= 0, page_of[steps.source], -1)
     target = page_of[steps.target]
@@ -109,18 +109,18 @@ def step_votes(steps: Steps, page_of: Ints) -> Votes:
     day = steps.day[kept]
     age = (day.max(initial=0) - day) / (np.ptp(day) + 1 if len(day) else 1)
     weight = np.log1p(steps.count[kept]).astype(np.float32)
-    return _discounted(Votes(source[kept], target[kept], weight, age), steps.offered[kept])
+    return _discounted(WeightedMoves(source[kept], target[kept], weight, age), steps.offered[kept])
 
 
-def _discounted(votes: Votes, offered: Bools) -> Votes:
+def _discounted(moves: WeightedMoves, offered: Bools) -> WeightedMoves:
     """Clicks on our own link add at most a quarter to the same move's unprompted votes.
 
     So a link that visitors take only because we show it gains nothing, however often they do.
     """
     if not offered.any():
-        return votes
-    move = np.unique(votes.source.astype(np.int64) << 32 | votes.target, return_inverse=True)[1]
-    unprompted = np.bincount(move, votes.weight * ~offered)
-    prompted = np.bincount(move, votes.weight * offered)
+        return moves
+    move = np.unique(moves.source.astype(np.int64) << 32 | moves.target, return_inverse=True)[1]
+    unprompted = np.bincount(move, moves.weight * ~offered)
+    prompted = np.bincount(move, moves.weight * offered)
     factor = OFFERED_WEIGHT * np.minimum(1, unprompted / np.maximum(prompted, 1e-9))
-    return votes._replace(weight=votes.weight * np.where(offered, factor[move], 1).astype("f4"))
+    return moves._replace(weight=moves.weight * np.where(offered, factor[move], 1).astype("f4"))

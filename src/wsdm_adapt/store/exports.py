@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.store.database import Database
 
 _SESSIONS_PER_BATCH = 5000

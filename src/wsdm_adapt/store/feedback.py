@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsdm_adapt.history.batch import SessionBatch
 from wsdm_adapt.history.feedback import (
     Event,
     Feedback,
@@ -19,6 +18,7 @@ from wsdm_adapt.history.feedback import (
     SiteSearch,
     WordChoice,
 )
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database

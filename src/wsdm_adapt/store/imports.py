@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints, pointers, row_numbers
-from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, settings, views
 from wsdm_adapt.store.database import Database

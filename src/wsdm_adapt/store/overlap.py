@@ -16,7 +16,7 @@ from itertools import count
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
-from wsdm_adapt.history.batch import SessionBatch
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import views
 from wsdm_adapt.store.database import Database

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.model.languages import understands
+from wsdm_adapt.model.elements import understands
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import Sighting
 from wsdm_adapt.text.page import language_tag

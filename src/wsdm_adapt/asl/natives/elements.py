@@ -11,13 +11,13 @@ from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.natives.table import NATIVE_SETS, function
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import (
-    Audience,
-    Chunk,
-    Connection,
+    AudienceRef,
+    ChunkRef,
+    ConnectionRef,
     LazySet,
     Node,
     NodeSet,
-    Page,
+    PageRef,
     PermanentLink,
     Session,
     SessionLink,
@@ -32,7 +32,7 @@ from wsdm_adapt.model import LinkType, Model
 _LINKS_SEARCHED_PER_STEP = 1000
 
 
-def link_value(model: Model, link: site.Link) -> PermanentLink:
+def link_value(model: Model, link: site.NodeLink) -> PermanentLink:
     return PermanentLink(
         link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target])
     )
@@ -60,13 +60,13 @@ def _all_links(run: Run) -> Set:
 
 def _all_pages(run: Run) -> Set:
     pages = run.model.pages
-    return LazySet(len(pages), lambda: (Page(page.id) for page in pages))
+    return LazySet(len(pages), lambda: (PageRef(page.id) for page in pages))
 
 
 def _all_connections(run: Run) -> Set:
     model = _frozen(run)
-    ends = ((Node(model.node_ids[n]), Chunk(model.chunks[c].id)) for n, c in model.connections)
-    return LazySet(len(model.connections), lambda: (Connection(*pair) for pair in ends))
+    ends = ((Node(model.node_ids[n]), ChunkRef(model.chunks[c].id)) for n, c in model.connections)
+    return LazySet(len(model.connections), lambda: (ConnectionRef(*pair) for pair in ends))
 
 
 def _all_sessions(run: Run) -> Set:
@@ -84,7 +84,7 @@ NATIVE_SETS.update(
     Chunks=lambda run: _chunks(run, range(len(run.model.chunks))),
     Pages=_all_pages,
     Connections=_all_connections,
-    AudienceClasses=lambda run: Set(tuple(Audience(each.id) for each in run.model.audiences)),
+    AudienceClasses=lambda run: Set(tuple(AudienceRef(each.id) for each in run.model.audiences)),
     Links=_all_links,
     Sessions=_all_sessions,
 )
@@ -96,20 +96,20 @@ def _nodes(run: Run, indexes: Iterable[int]) -> NodeSet:
 
 def _chunks(run: Run, indexes: Iterable[int]) -> Set:
     chunks, chosen = run.model.chunks, sorted(set(indexes))
-    return LazySet(len(chosen), lambda: (Chunk(chunks[index].id) for index in chosen))
+    return LazySet(len(chosen), lambda: (ChunkRef(chunks[index].id) for index in chosen))
 
 
 def _missing(kind: str, name: str) -> RunError:
     return RunError(f'there is no {kind} "{name[:200]}"')
 
 
-def audience_index(run: Run, audience: Audience) -> int:
+def audience_index(run: Run, audience: AudienceRef) -> int:
     if (index := run.model.audience(audience.id)) is None:
         raise _missing("audience class", audience.id)
     return index
 
 
-def _chunk_index(run: Run, chunk: Chunk) -> int:
+def _chunk_index(run: Run, chunk: ChunkRef) -> int:
     if (index := run.model.chunk(chunk.id)) is None:
         raise _missing("chunk", chunk.id)
     return index
@@ -128,26 +128,26 @@ def is_node(run: Run, name: str) -> bool:
 
 
 @function("page")
-def page_named(run: Run, name: str) -> Page:
+def page_named(run: Run, name: str) -> PageRef:
     if (page := run.model.page(name)) is None:
         raise _missing("page", name)
-    return Page(page.id)
+    return PageRef(page.id)
 
 
 @function("chunk")
-def chunk_named(run: Run, name: str) -> Chunk:
-    _chunk_index(run, Chunk(name))
-    return Chunk(name)
+def chunk_named(run: Run, name: str) -> ChunkRef:
+    _chunk_index(run, ChunkRef(name))
+    return ChunkRef(name)
 
 
 @function("audience")
-def audience_named(run: Run, name: str) -> Audience:
-    audience_index(run, Audience(name))
-    return Audience(name)
+def audience_named(run: Run, name: str) -> AudienceRef:
+    audience_index(run, AudienceRef(name))
+    return AudienceRef(name)
 
 
 @function("id")
-def id_of(run: Run, element: Node | Page | Chunk | Audience | Session | Website) -> str:
+def id_of(run: Run, element: Node | PageRef | ChunkRef | AudienceRef | Session | Website) -> str:
     return show(element)
 
 
@@ -171,34 +171,34 @@ def current_node(run: Run) -> Node:
 
 
 @function("audienceClass", "audienceTrack")
-def audience_class(run: Run, element: Node | Chunk | Session) -> Audience:
+def audience_class(run: Run, element: Node | ChunkRef | Session) -> AudienceRef:
     model = run.model
     if isinstance(element, Node):
-        return Audience(model.audience_of(run.index_of(element)).id)
-    if isinstance(element, Chunk):
+        return AudienceRef(model.audience_of(run.index_of(element)).id)
+    if isinstance(element, ChunkRef):
         if not (nodes := model.nodes_of(_chunk_index(run, element))):
             raise RunError(f'the chunk "{element.id}" is on no node, so it has no class')
-        return Audience(model.audience_of(min(nodes)).id)
+        return AudienceRef(model.audience_of(min(nodes)).id)
     assigned = run.get((ASSIGNED_CLASS, element))
     if assigned and model.audience(assigned) is not None:
-        return Audience(assigned)
+        return AudienceRef(assigned)
     # The top class is number 0, so `filter` passes over its nodes.
     classes = map(model.audience_index.item, reversed(run.views_of(element)))
-    return Audience(model.audiences[next(filter(None, classes), 0)].id)
+    return AudienceRef(model.audiences[next(filter(None, classes), 0)].id)
 
 
 @function("currentAudienceClass")
-def current_audience_class(run: Run) -> Audience:
+def current_audience_class(run: Run) -> AudienceRef:
     return audience_class(run, current_session(run))
 
 
 @function("root")
-def root(run: Run, audience: Audience) -> Node:
+def root(run: Run, audience: AudienceRef) -> Node:
     return Node(run.model.node_ids[run.model.audiences[audience_index(run, audience)].root])
 
 
 @function("inAudienceTrack?")
-def in_track(run: Run, element: Node | Chunk, audience: Audience) -> bool:
+def in_track(run: Run, element: Node | ChunkRef, audience: AudienceRef) -> bool:
     model, index = run.model, audience_index(run, audience)
     if isinstance(element, Node):
         return bool(model.audience_index[run.index_of(element)] == index)
@@ -206,13 +206,13 @@ def in_track(run: Run, element: Node | Chunk, audience: Audience) -> bool:
 
 
 @function("nodesInAudienceTrack")
-def nodes_in_track(run: Run, audience: Audience) -> NodeSet:
+def nodes_in_track(run: Run, audience: AudienceRef) -> NodeSet:
     chosen = run.model.alive & (run.model.audience_index == audience_index(run, audience))
     return NodeSet(run.model, chosen.nonzero()[0])
 
 
 @function("chunksInAudienceTrack")
-def chunks_in_track(run: Run, audience: Audience) -> Set:
+def chunks_in_track(run: Run, audience: AudienceRef) -> Set:
     model, index = run.model, audience_index(run, audience)
     run.spend(len(model.connections))
     return _chunks(run, (c for n, c in model.connections if model.audience_index[n] == index))
@@ -224,7 +224,7 @@ def chunks_from_node(run: Run, node: Node) -> Set:
 
 
 @function("nodesFromChunk")
-def nodes_from_chunk(run: Run, chunk: Chunk) -> Set:
+def nodes_from_chunk(run: Run, chunk: ChunkRef) -> Set:
     return _nodes(run, run.model.nodes_of(_chunk_index(run, chunk)))
 
 
@@ -267,12 +267,12 @@ def linked(run: Run, kind: LinkType, source: Node, target: Node) -> bool:
 
 
 @function("source")
-def source_of(run: Run, link: PermanentLink | SessionLink | Connection) -> Node:
+def source_of(run: Run, link: PermanentLink | SessionLink | ConnectionRef) -> Node:
     return link.source
 
 
 @function("target")
-def target_of(run: Run, link: PermanentLink | SessionLink | Connection) -> Node | Chunk:
+def target_of(run: Run, link: PermanentLink | SessionLink | ConnectionRef) -> Node | ChunkRef:
     return link.target
 
 

@@ -10,11 +10,11 @@ from wsdm_adapt.asl.natives.sets import MAX_TEXT, joined
 from wsdm_adapt.asl.natives.table import operation
 from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import (
-    Chunk,
-    Connection,
+    ChunkRef,
+    ConnectionRef,
     Element,
     Node,
-    Page,
+    PageRef,
     PermanentLink,
     Session,
     SessionLink,
@@ -40,11 +40,11 @@ def _change(run: Run, name: str, *arguments: str) -> bool:
 
 def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
     # If it was deleted a moment ago, it must come back without its old cells.
-    if run.gone:
+    if run.pending_deletions:
         run.sweep()
     if not _change(run, name, *arguments) and not run.exists(element):
         # The owner has undone this change. The policy goes on as if it had been made.
-        run.phantoms |= {element}
+        run.vetoed_additions |= {element}
         run.stale = True
 
 
@@ -66,36 +66,36 @@ def add_node(run: Run, name: str) -> Node:
 @operation("deleteNode", permanent=True)
 def delete_node(run: Run, node: Node) -> None:
     if _change(run, "deleteNode", node.id):
-        run.forget(node)
+        run.mark_deleted(node)
 
 
 @operation("addPage", permanent=True)
-def add_page(run: Run, name: str) -> Page:
+def add_page(run: Run, name: str) -> PageRef:
     if page := run.model.page(name):
-        return Page(page.id)
+        return PageRef(page.id)
     _change(run, "addPage", _new_id(name))
-    return Page(name)
+    return PageRef(name)
 
 
 @operation("addNodeToPage", permanent=True)
-def add_node_to_page(run: Run, node: Node, page: Page) -> None:
+def add_node_to_page(run: Run, node: Node, page: PageRef) -> None:
     _change(run, "addNodeToPage", node.id, page.id)
 
 
 @operation("deleteNodeFromPage", permanent=True)
-def delete_node_from_page(run: Run, node: Node, page: Page) -> None:
+def delete_node_from_page(run: Run, node: Node, page: PageRef) -> None:
     _change(run, "deleteNodeFromPage", node.id, page.id)
 
 
 @operation("connectChunk", "connect", permanent=True)
-def connect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
-    _add(run, Connection(node, chunk), "connectChunk", chunk.id, node.id)
+def connect_chunk(run: Run, chunk: ChunkRef, node: Node) -> None:
+    _add(run, ConnectionRef(node, chunk), "connectChunk", chunk.id, node.id)
 
 
 @operation("disconnectChunk", "disconnect", permanent=True)
-def disconnect_chunk(run: Run, chunk: Chunk, node: Node) -> None:
+def disconnect_chunk(run: Run, chunk: ChunkRef, node: Node) -> None:
     if _change(run, "disconnectChunk", chunk.id, node.id):
-        run.forget(Connection(node, chunk))
+        run.mark_deleted(ConnectionRef(node, chunk))
 
 
 @operation("addLink", permanent=True)
@@ -109,7 +109,7 @@ def add_link(run: Run, kind: LinkType, source: Node, target: Node) -> PermanentL
 @operation("deleteLink", permanent=True)
 def delete_link(run: Run, kind: LinkType, source: Node, target: Node) -> None:
     if _change(run, "deleteLink", kind, source.id, target.id):
-        run.forget(PermanentLink(kind, source, target))
+        run.mark_deleted(PermanentLink(kind, source, target))
 
 
 @operation("addSessionLink")
@@ -120,8 +120,8 @@ def add_session_link(
     offers.write_out(run, kind)
     if run.stale:
         run.sweep()
-        if source in run.phantoms or target in run.phantoms:
-            run.phantoms |= {link}
+        if source in run.vetoed_additions or target in run.vetoed_additions:
+            run.vetoed_additions |= {link}
             return link
     key = (OFFER, link)
     if run.get(key) is None:
@@ -151,7 +151,7 @@ def delete_session_link(
     link = SessionLink(kind, session, source, target)
     offers.write_out(run, kind)
     if run.get((OFFER, link)) is not None:
-        run.forget(link)
+        run.mark_deleted(link)
 
 
 @operation("clearSessionLinks")
@@ -160,7 +160,7 @@ def clear_session_links(run: Run, kind: LinkType, session: Session) -> None:
         offers.drop(run, kind)
     for link in run.links_of(session):
         if link.type is kind:
-            run.forget(link)
+            run.mark_deleted(link)
 
 
 @operation("alert")

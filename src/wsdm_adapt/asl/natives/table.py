@@ -73,23 +73,23 @@ PERMANENT_OPERATIONS: set[str] = set()
 NATIVE_SETS: dict[str, Callable[[Run], Set]] = {}
 
 
-def _entering(table: dict[str, Native], names: Sequence[str]) -> Callable[[_F], _F]:
-    def enter(body: _F) -> _F:
+def _registering(table: dict[str, Native], names: Sequence[str]) -> Callable[[_F], _F]:
+    def register(body: _F) -> _F:
         for name in names:
             table.setdefault(name, Native(name)).define(body)
         return body
 
-    return enter
+    return register
 
 
 def function(*names: str) -> Callable[[_F], _F]:
-    return _entering(FUNCTIONS, names)
+    return _registering(FUNCTIONS, names)
 
 
 def operation(*names: str, permanent: bool = False) -> Callable[[_F], _F]:
     if permanent:
         PERMANENT_OPERATIONS.update(names)
-    return _entering(OPERATIONS, names)
+    return _registering(OPERATIONS, names)
 
 
 def whole(number: float) -> int:

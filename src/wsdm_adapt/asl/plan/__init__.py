@@ -18,14 +18,14 @@ evaluator. `plans.py` takes a piece through three stages, all on the terms of `f
    members that pass their guard. The closures leave the larger algorithms to `kernels/`.
 
 There are two ways out. Any stage may raise `Unplannable`, and the piece's parts are then tried
-instead. A running plan may raise `GiveUp`, which it does only before it has changed anything.
+instead. A running plan may raise `PlanAborted`, which it does only before it has changed anything.
 
 `explanation.py` and `wording.py` describe all this for `wsdm-adapt explain`.
 `PLAN_SEEDS=5000 pytest tests/asl/plan/test_generated.py` compares that many random policies in both
 evaluators.
 """
 
-from wsdm_adapt.asl.plan.explanation import Finding, explain
+from wsdm_adapt.asl.plan.explanation import Explanation, explain
 from wsdm_adapt.asl.plan.planner import Planner
 
-__all__ = ["Finding", "Planner", "explain"]
+__all__ = ["Explanation", "Planner", "explain"]

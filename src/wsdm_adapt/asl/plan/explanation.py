@@ -4,12 +4,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from wsdm_adapt.asl import syntax as s
-from wsdm_adapt.asl.plan import plans, wording
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan import wording
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, Kind
-from wsdm_adapt.asl.plan.planner import is_worth_planning
-from wsdm_adapt.asl.plan.plans import Plan
-from wsdm_adapt.asl.plan.tracing.usage import Usage
+from wsdm_adapt.asl.plan.planner import (
+    Plan,
+    is_worth_planning,
+    plan_expression,
+    plan_rule,
+    plan_sifting,
+    tracing,
+)
+from wsdm_adapt.asl.plan.tracing.dataflow import Dataflow
 from wsdm_adapt.asl.program import Program
 
 PLANNED = "array plan"
@@ -22,7 +28,7 @@ _NATIVE_SETS = ("Nodes", "Sessions", "Links", "Pages", "Connections", "Chunks")
 _RESULTS = {"recommended": Kind.NODES, "score": Kind.NUMBER, "addNode": Kind.NODE}
 
 
-class Finding(NamedTuple):
+class Explanation(NamedTuple):
     at: s.Position
     piece: str
     how: str
@@ -32,22 +38,22 @@ class Finding(NamedTuple):
     is_slow: bool = False
 
 
-def explain(program: Program) -> list[Finding]:
-    walker = _Walker(program)
+def explain(program: Program) -> list[Explanation]:
+    walker = _Explainer(program)
     for clause in program.tree.clauses:
-        if isinstance(clause, s.Trigger) and isinstance(clause.cause, s.Expression):
+        if isinstance(clause, s.TriggerClause) and isinstance(clause.cause, s.Expression):
             walker.expression(clause.cause, {})
         walker.body(clause.body, {})
-    return sorted(dict.fromkeys(walker.findings), key=lambda finding: finding.at)
+    return sorted(dict.fromkeys(walker.explanations), key=lambda each: each.at)
 
 
-class _Walker:
+class _Explainer:
     """Follows the kinds of the variables through a policy, which the planner sees only in a run."""
 
     def __init__(self, program: Program) -> None:
-        self.findings: list[Finding] = []
+        self.explanations: list[Explanation] = []
         self._program = program
-        self._usage = Usage(program)
+        self._dataflow = Dataflow(program)
         self._walked: set[object] = set()
         # Variables of any script that were last given a set that grows with the site.
         self._large: set[str] = set()
@@ -55,14 +61,14 @@ class _Walker:
     def body(self, tree: s.Rule, kinds: _Kinds) -> None:
         if (key := (tree, *kinds.items())) not in self._walked:
             self._walked.add(key)
-            self._usage.note_body(tree)
+            self._dataflow.note_body(tree)
             self._rule(tree, kinds)
 
     def _rule(self, tree: s.Rule, kinds: _Kinds) -> None:
         refusal = None
-        if is_worth_planning(self._usage, tree):
+        if is_worth_planning(self._dataflow, tree):
             try:
-                plan = plans.plan_rule(self._usage, tree, self._inputs(tree, kinds))
+                plan = plan_rule(self._dataflow, tree, self._inputs(tree, kinds))
             except Unplannable as why:
                 refusal = why
             else:
@@ -109,14 +115,14 @@ class _Walker:
 
     def _loop(self, tree: s.Loop, kinds: _Kinds, refusal: Unplannable | None) -> None:
         try:
-            sieve = plans.plan_sifting(self._usage, tree, self._inputs(tree, kinds))
+            sieve = plan_sifting(self._dataflow, tree, self._inputs(tree, kinds))
         except Unplannable:
             sieve = None
         if refusal and sieve:
             self._report(tree, SIFTED, sieve, _reason(refusal, tree))
         elif refusal:
             self._refused(tree, refusal)
-        elif any(x in self._program.findings.alike for x in self._reached(tree)):
+        elif any(x in self._program.analysis.as_wildcard for x in self._reached(tree)):
             self._note(tree, ONE_MONITOR)
         else:
             self._note(tree, ONE_BY_ONE, "it registers monitors")
@@ -137,13 +143,13 @@ class _Walker:
         return found
 
     def expression(self, tree: s.Expression, kinds: _Kinds) -> None:
-        if not self._usage.footprint(tree).iterates:
+        if not self._dataflow.footprint(tree).iterates:
             return
-        if not is_worth_planning(self._usage, tree):
+        if not is_worth_planning(self._dataflow, tree):
             self._children(tree, kinds)
             return
         try:
-            plan = plans.plan_expression(self._usage, tree, self._inputs(tree, kinds))
+            plan = plan_expression(self._dataflow, tree, self._inputs(tree, kinds))
             self._report(tree, PLANNED, plan)
         except Unplannable as refusal:
             if isinstance(tree, s.Step):
@@ -157,11 +163,11 @@ class _Walker:
         return MEMBER_OF.get(self._kind(tree.source, kinds), Kind.OTHER)
 
     def _inputs(self, tree: s.Syntax, kinds: _Kinds) -> _Kinds:
-        return {name: kinds.get(name, Kind.NONE) for name in self._usage.needed(tree)}
+        return {name: kinds.get(name, Kind.NONE) for name in self._dataflow.needed(tree)}
 
     def _kind(self, tree: s.Expression, kinds: _Kinds) -> Kind:
         """As tracing finds it, or else a guess."""
-        with suppress(Unplannable), plans.tracing(self._usage, self._inputs(tree, kinds)) as start:
+        with suppress(Unplannable), tracing(self._dataflow, self._inputs(tree, kinds)) as start:
             tracer, scope = start
             return tracer.expression(tree, scope).kind
         match tree:
@@ -186,14 +192,16 @@ class _Walker:
         return isinstance(tree, s.Apply) and tree.function == "nodesInAudienceTrack"
 
     def _note(self, tree: s.Syntax, how: str, reason: str = "", *, is_slow: bool = False) -> None:
-        self.findings.append(Finding(tree.at, _piece(tree), how, reason=reason, is_slow=is_slow))
+        self.explanations.append(
+            Explanation(tree.at, _piece(tree), how, reason=reason, is_slow=is_slow)
+        )
 
     def _refused(self, tree: s.Loop | s.Step, refusal: Unplannable) -> None:
         self._note(tree, ONE_BY_ONE, _reason(refusal, tree), is_slow=self._is_large(tree.source))
 
     def _report(self, tree: s.Syntax, how: str, plan: Plan, reason: str = "") -> None:
         steps = wording.steps(plan)
-        self.findings.append(Finding(tree.at, _piece(tree), how, steps, plan.cost, reason))
+        self.explanations.append(Explanation(tree.at, _piece(tree), how, steps, plan.cost, reason))
         causes: dict[s.Syntax, str] = {}
         for origin, cause in wording.slow_spots(plan):
             causes.setdefault(origin or tree, cause)
@@ -217,4 +225,4 @@ def _piece(tree: s.Syntax) -> str:
             return f"call {tree.script}"
         case s.Apply():
             return f"{tree.function}(...)"
-    return {s.Block: "begin ... end", s.Branch: "if"}.get(type(tree), "expression")
+    return {s.RuleBlock: "begin ... end", s.Branch: "if"}.get(type(tree), "expression")

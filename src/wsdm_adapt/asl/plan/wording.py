@@ -17,7 +17,7 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     varies_by_session,
     walk,
 )
-from wsdm_adapt.asl.plan.plans import Plan
+from wsdm_adapt.asl.plan.planner import Plan
 from wsdm_adapt.asl.syntax import Loop, Step
 
 _VERBS = {

@@ -17,7 +17,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Page
-from wsdm_adapt.model.languages import understands
+from wsdm_adapt.model.elements import understands
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 _VIEWS_QUOTED = 16

@@ -9,7 +9,7 @@ from wsdm_adapt.arrays import Bools
 from wsdm_adapt.config import Config
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.model.languages import understands
+from wsdm_adapt.model.elements import understands
 from wsdm_adapt.model.urls import host_of
 
 # A crawler lists these in sitemaps, and a browser may fetch a link without a click.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.model.languages import understands
+from wsdm_adapt.model.elements import understands
 from wsdm_adapt.store import Database, other_sites, settings
 from wsdm_adapt.text.site_index import Found, SiteIndex
 

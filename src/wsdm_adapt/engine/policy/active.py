@@ -41,10 +41,10 @@ class ActivePolicy:
         self.version = version
         self.interpreter = interpreter
         self.facts = facts
-        findings = [program.findings for program in interpreter.programs]
-        self.leaves_traces = any(each.lasting for each in findings)
-        self.has_tallies = any(each.tallies for each in findings)
-        self._remembers = any(each.remembers for each in findings)
+        analyses = [program.analysis for program in interpreter.programs]
+        self.leaves_traces = any(each.persistent_rules for each in analyses)
+        self.has_tallies = any(each.counting_monitors for each in analyses)
+        self._remembers = any(each.remembers for each in analyses)
         statements = [handler.tree for handler in interpreter.handlers.values()]
         clicks = [
             tree for tree in statements if isinstance(tree, Monitor) and tree.event == "click"
@@ -59,7 +59,7 @@ class ActivePolicy:
 
     def start(self, snapshot: SiteData, model: Model, session: Session = THROWAWAY) -> Run:
         run = Run(snapshot, self.facts, self._step_limit, model)
-        run.session, run.passing_types = session, self.interpreter.passing_types
+        run.session, run.transient_types = session, self.interpreter.transient_types
         return run
 
     def visit(self, snapshot: SiteData, model: Model, visitor: Visitor) -> Run:
@@ -147,7 +147,7 @@ class ActivePolicy:
         links: list[PermanentLink | SessionLink] = [*_permanent_links(model, source, page)]
         if links and not self._watches_single_links:
             return links
-        if run.passing_types:
+        if run.transient_types:
             # Brings back the links that were shown on the source page.
             offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
             run.writes |= offered.facts
@@ -173,7 +173,7 @@ class ActivePolicy:
 
     def _offered_by(self, run: Run) -> _Offered:
         run.sweep()
-        facts = {key: v for key, v in run.writes.items() if self.interpreter.is_passing(key)}
+        facts = {key: v for key, v in run.writes.items() if self.interpreter.is_transient(key)}
         return _Offered(facts, run.pending_links)
 
 
@@ -191,12 +191,12 @@ def _nodes_on(model: Model, page: Page) -> list[Element]:
 
 
 def _is_tally(handler: Handler) -> bool:
-    return handler.tree in handler.program.findings.tallies
+    return handler.tree in handler.program.analysis.counting_monitors
 
 
 def _leaves_traces(handler: Handler) -> bool:
-    return bool(handler.program.findings.lasting)
+    return bool(handler.program.analysis.persistent_rules)
 
 
 def _remembers(handler: Handler) -> bool:
-    return handler.program.findings.remembers
+    return handler.program.analysis.remembers

@@ -39,7 +39,7 @@ class Clearing(Task):
         self.found_nothing = False
         self._history_start = traffic.history_start(db) or 0
         self._readable = {
-            place for each in interpreter.programs for place in each.findings.read_of_any_session
+            place for each in interpreter.programs for place in each.analysis.read_of_any_session
         }
         self._candidates: dict[Key, Session] = {}
 

@@ -2,16 +2,15 @@
 
 from wsdm_adapt.ingest.logs.draft import SitemapDraft, likeliest_origin
 from wsdm_adapt.ingest.logs.formats import log_parser
-from wsdm_adapt.ingest.logs.scan import Dropped, LogScan
-from wsdm_adapt.ingest.logs.visits import Visits, form_visits, peoples_views
+from wsdm_adapt.ingest.logs.scan import Dropped, LogScan, LogSessions, form_sessions, human_views
 
 __all__ = [
     "Dropped",
     "LogScan",
+    "LogSessions",
     "SitemapDraft",
-    "Visits",
-    "form_visits",
+    "form_sessions",
+    "human_views",
     "likeliest_origin",
     "log_parser",
-    "peoples_views",
 ]

@@ -12,7 +12,7 @@ from wsdm_adapt.model.urls import decode_path, stem_of
 # Other keys hold searches, tracking codes and tokens more often than they name a page.
 _PAGE_KEYS = {"id", "label", "p", "page_id", "title"}
 # What only one address saw may be private to it.
-_FEWEST_VISITORS = 2
+_MIN_VISITORS = 2
 
 
 class SitemapDraft:
@@ -48,7 +48,7 @@ class SitemapDraft:
         chosen = []
         for aliases in spellings.values():
             seen_by = {url: visitors[self._numbers[url]] for url in sorted(aliases)}
-            if len(set().union(*seen_by.values())) >= _FEWEST_VISITORS:
+            if len(set().union(*seen_by.values())) >= _MIN_VISITORS:
                 chosen.append(max(seen_by, key=lambda url: len(seen_by[url])))
         return sorted(chosen)
 

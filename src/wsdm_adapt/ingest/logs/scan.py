@@ -15,15 +15,15 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http import is_bot
-from wsdm_adapt.ingest.files import InputFile
-from wsdm_adapt.ingest.logs.fields import Client, Fields, Parser, client_of, method_and_target
-from wsdm_adapt.ingest.tally import Tally
-from wsdm_adapt.ingest.times import read_time
+from wsdm_adapt.ingest.files import InputFile, Tally
+from wsdm_adapt.ingest.logs.formats import Client, Fields, Parser, client_of, method_and_target
+from wsdm_adapt.ingest.times import MICROSECONDS, read_time
 from wsdm_adapt.model import host_of, split_address
+from wsdm_adapt.text.page import clean
 
 _MAX_VIEWS = 50_000_000
 _LONGEST_LINE = 65_536
-_CACHED = 1 << 17
+_CACHE_SIZE = 1 << 17
 
 _ASSET = re.compile(
     r"\.(?:a?png|avi|avif|bmp|bz2|css|csv|deb|dmg|docx?|eot|exe|gem|gif|t?gz|ico|iso|jar|jpe?g"
@@ -34,6 +34,16 @@ _ASSET = re.compile(
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])|([\udc80-\udcff])')
 _VIEWED = ("200", "304")
 _GONE = ("301", "308", "401", "403", "404", "410")
+
+
+# No person does either: it is a crawler that calls itself a browser.
+_MAX_SESSION_VIEWS = 500
+_MIN_VIEWS_FOR_RATE_CHECK = 30  # views, at more than one a second
+
+# Below these, one busy address may well be one person.
+_SHARED_ADDRESS_VIEWS = 50
+_SHARED_ADDRESS_AGENTS = 5
+_PROXY_AGENTS = 20
 
 
 class Dropped(StrEnum):
@@ -87,8 +97,8 @@ class LogScan:
         self._parse = parse
         self._page_at = page_at
         self._ignored = set(ignored_addresses)
-        self._locate = lru_cache(_CACHED)(self._locate_uncached)
-        self._is_bot = lru_cache(_CACHED)(lambda agent: agent == "-" or is_bot(agent))
+        self._locate = lru_cache(_CACHE_SIZE)(self._locate_uncached)
+        self._is_bot = lru_cache(_CACHE_SIZE)(lambda agent: agent == "-" or is_bot(agent))
         self._read_time = lru_cache(4096)(lambda text: read_time(text.strip("[]"), zone))
 
     def read(self, file: InputFile) -> None:
@@ -101,7 +111,7 @@ class LogScan:
                     continue
                 lines += 1
                 fields = self._parse(line) if len(line) <= _LONGEST_LINE else None
-                reason = self._take(fields) if fields else Dropped.UNREADABLE
+                reason = self._add_request(fields) if fields else Dropped.UNREADABLE
                 if reason:
                     self.dropped[reason] += 1
                 if reason is Dropped.UNREADABLE:
@@ -122,7 +132,7 @@ class LogScan:
         client, time, page = map(np.asarray, (self.client, self.time, self.page))
         return client[chosen], time[chosen], page[chosen]
 
-    def _take(self, fields: Fields) -> Dropped | None:
+    def _add_request(self, fields: Fields) -> Dropped | None:
         """Keeps the request if it is a person's page view. Else, the reason why not."""
         method, target = method_and_target(fields)
         # Some JSON loggers write every number as a float.
@@ -172,3 +182,80 @@ class LogScan:
 def _percent_encoded(escape: re.Match[str]) -> str:
     """A byte that the server escaped, or that is not UTF-8, as a URL spells it."""
     return f"%{escape[1]}" if escape[1] else quote(escape[2] or escape[3], errors="surrogateescape")
+
+
+class LogSessions(NamedTuple):
+    """One entry for each view. Sessions are numbered from 0, and sorted with their views."""
+
+    session: Ints
+    time: Ints
+    page: Ints
+
+
+def human_views(scan: LogScan, hosts: Collection[str]) -> Bools:
+    """Which of the scan's views were of these hosts, and not by a reader of robots.txt.
+
+    The others are counted in `scan.dropped`.
+    """
+    is_ours = np.array([not host or host in hosts for host in scan.hosts])[scan.host]
+    named = [host for host in scan.hosts if host]
+    if not hosts or (len(named) == 1 and not is_ours.any()):
+        is_ours[:] = True  # The one host in the log is this site under another name.
+    is_robot = np.array([client in scan.robots for client in scan.clients], bool)[scan.client]
+    _refuse_proxies(scan, is_ours)
+    scan.dropped[Dropped.OTHER_HOST] += int((~is_ours).sum())
+    scan.dropped[Dropped.BOT] += int((is_ours & is_robot).sum())
+    kept: Bools = is_ours & ~is_robot
+    return kept
+
+
+def form_sessions(scan: LogScan, kept: Bools, idle_seconds: float) -> LogSessions:
+    """A session is the views of one address and user agent, up to an idle spell."""
+    client, time, page = scan.views(kept)
+    # The same line comes twice when a log is given both plain and gzipped.
+    alike = np.lexsort((page, time, client))
+    is_first = _changes(client[alike]) | _changes(time[alike]) | _changes(page[alike])
+    distinct = np.sort(alike[is_first])
+    scan.dropped[Dropped.REPEATED] += len(time) - len(distinct)
+
+    order = distinct[np.lexsort((time[distinct], client[distinct]))]
+    client, time, page = client[order], time[order], page[order]
+    starts = _changes(client) | (np.diff(time, prepend=0) > idle_seconds * MICROSECONDS)
+    session = starts.cumsum() - 1
+    length = np.bincount(session)
+    first = np.flatnonzero(starts)
+    seconds = (time[first + length - 1] - time[first]) / MICROSECONDS
+    is_robot = (length > _MAX_SESSION_VIEWS) | (
+        (length >= _MIN_VIEWS_FOR_RATE_CHECK) & (length > seconds + 1)
+    )
+    human = ~is_robot[session]
+    scan.dropped[Dropped.BOT] += int((~human).sum())
+    return LogSessions(starts[human].cumsum() - 1, time[human], page[human])
+
+
+def _changes(values: Ints) -> Bools:
+    changes: Bools = np.diff(values, prepend=-1) != 0
+    return changes
+
+
+def _refuse_proxies(scan: LogScan, counted: Bools) -> None:
+    views_by_client = np.bincount(np.asarray(scan.client)[counted], minlength=len(scan.clients))
+    views: Counter[str] = Counter()
+    agents: Counter[str] = Counter()
+    for (address, _), count in zip(scan.clients, views_by_client.tolist(), strict=True):
+        views[address] += count
+        agents[address] += count > 0
+    suspects = {address for address, count in agents.items() if count >= _PROXY_AGENTS}
+    for address, count in views.most_common(1):
+        if count >= _SHARED_ADDRESS_VIEWS or agents[address] >= _SHARED_ADDRESS_AGENTS:
+            suspects.add(address)
+    share = sum(views[address] for address in suspects) / max(views.total(), 1)
+    if share > 0.5:
+        busiest = clean(max(suspects, key=views.__getitem__), 60)
+        source = f"one address, {busiest}" if len(suspects) == 1 else f"addresses like {busiest}"
+        raise AdaptError(
+            f"{share:.0%} of the page views come from {source}, so visitors cannot be told apart."
+            " If that is a proxy, name the field with the visitor's address, as in"
+            " --forwarded-for X-Forwarded-For. If it is a robot, add"
+            f" --ignore-address {busiest}"
+        )

@@ -22,7 +22,7 @@ class GoneError(SitemapError):
     """The server says that there is no such sitemap."""
 
 
-class Places:
+class DocumentOpener:
     """Opens the documents of one reading, and remembers what would make it out of date."""
 
     def __init__(self, fetch_from_app: Callable[[str], bytes] | None) -> None:

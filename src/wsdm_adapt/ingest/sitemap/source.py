@@ -8,7 +8,7 @@ from pathlib import Path
 from wsdm_adapt.config import Config
 from wsdm_adapt.ingest.sitemap.document import SitemapError
 from wsdm_adapt.ingest.sitemap.graph import read_graph
-from wsdm_adapt.ingest.sitemap.places import APP, Place, Places
+from wsdm_adapt.ingest.sitemap.places import APP, DocumentOpener, Place
 from wsdm_adapt.ingest.sitemap.standard import StandardReader, list_children
 from wsdm_adapt.model import Model, Rules, model_from_entries, model_from_graph
 
@@ -37,7 +37,7 @@ class SitemapSource:
         )
         self._fetch_from_app = fetch_from_app
         self._clock = clock
-        self._last_reading: Places | None = None
+        self._last_reading: DocumentOpener | None = None
         self._next_fetch = 0.0
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._version: int | None = None
@@ -47,7 +47,7 @@ class SitemapSource:
         """Whether reading needs only the disk. A server that is starting cannot answer itself."""
         if not isinstance(self._place, Path):
             return False
-        places = Places(None)
+        places = DocumentOpener(None)
         try:
             with places.open(self._place) as document:
                 is_index = document.kind == "sitemapindex"
@@ -61,7 +61,7 @@ class SitemapSource:
         started = self._clock()
         if not self._is_due(started):
             return None
-        self._last_reading = Places(self._fetch_from_app)
+        self._last_reading = DocumentOpener(self._fetch_from_app)
         from_app = str(self._place).startswith(APP)
         pause = _SECONDS_BETWEEN_APP_READS if from_app else _SECONDS_BETWEEN_URL_READS
         try:
@@ -83,7 +83,7 @@ class SitemapSource:
         last = self._last_reading
         return not last or last.files_changed() or (last.has_fetched and now >= self._next_fetch)
 
-    def _read(self, places: Places) -> Model | None:
+    def _read(self, places: DocumentOpener) -> Model | None:
         with places.open(self._place) as document:
             if document.kind == "graph":
                 if self._rules.audiences:

@@ -7,7 +7,7 @@ from pathlib import Path
 from sys import intern
 
 from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
-from wsdm_adapt.ingest.sitemap.places import GoneError, Place, Places
+from wsdm_adapt.ingest.sitemap.places import DocumentOpener, GoneError, Place
 from wsdm_adapt.model import Entry
 from wsdm_adapt.text.page import MAX_TITLE, clean, language_tag
 
@@ -22,7 +22,7 @@ log = logging.getLogger("wsdm_adapt")
 class StandardReader:
     """Gathers the URLs of one sitemap, and of all those that it indexes."""
 
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: DocumentOpener) -> None:
         self._places = places
         self._entries: list[Entry] = []
         self._languages: dict[str, str] = {}  # By href, from any entry's alternates.
@@ -36,7 +36,7 @@ class StandardReader:
         self._opened.add(place)
         self._read(place, document, depth=1)
         if not self._entries:
-            raise document.error(" ".join(["it lists no usable URL.", *self._complaints()]))
+            raise document.error(" ".join(["it lists no usable URL.", *self._skip_messages()]))
         if not self._languages:
             return self._entries
         return [
@@ -47,10 +47,10 @@ class StandardReader:
         ]
 
     def warn_of_skipped(self) -> None:
-        for complaint in self._complaints():
-            log.warning("%s", complaint)
+        for message in self._skip_messages():
+            log.warning("%s", message)
 
-    def _complaints(self) -> list[str]:
+    def _skip_messages(self) -> list[str]:
         return [
             f"Skipped {count:,} {what}; the first is {self._first_skipped[what]}."
             for what, count in self._skipped.items()
@@ -136,7 +136,9 @@ class StandardReader:
             raise document.error(f"more than {2 * MAX_URLS:,} alternate URLs.")
 
 
-def list_children(places: Places, place: Place, index: Document) -> list[tuple[str, Place | None]]:
+def list_children(
+    places: DocumentOpener, place: Place, index: Document
+) -> list[tuple[str, Place | None]]:
     """Each `<loc>` of an index, with the place to read it from if there is a safe one."""
     locs = []
     for element in index.entries():

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from lxml import etree
 
 from wsdm_adapt.ingest.sitemap.document import Element
-from wsdm_adapt.model import Link, LinkType, Model, Page
+from wsdm_adapt.model import LinkType, Model, NodeLink, Page
 
 _NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 # XML parsers refuse more than 256 levels, and each node takes two.
@@ -83,7 +83,7 @@ class _GraphWriter:
         nodes = self._model.nodes_on(page)
         return None if [*nodes] == sorted(nodes) else str(nodes.index(node) + 1)
 
-    def _write_link(self, parent: Element, link: Link, audience: str, depth: int) -> None:
+    def _write_link(self, parent: Element, link: NodeLink, audience: str, depth: int) -> None:
         is_structural = link.type == LinkType.STRUCTURAL
         nests = is_structural and self._unwritten[-1:] == [link.target] and depth < _MAX_NESTING
         element = _add(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from wsdm_adapt.history.feedback import Preference, Rating
-from wsdm_adapt.recommend.examples import STEPS_PER_SESSION, Question
+from wsdm_adapt.recommend.fitting import STEPS_PER_SESSION, RankingQuery
 from wsdm_adapt.recommend.goal.searches import Trail, Visit, pages_in
 from wsdm_adapt.recommend.signals import SignalReader
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
@@ -14,7 +14,7 @@ from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
 _LAST_STEP_WEIGHT = 0.1
 
 
-def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator[Question]:
+def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator[RankingQuery]:
     """The tables count no session, so any session may be asked about."""
     for visit in visits:
         for trail, goal in visit.searches():
@@ -24,7 +24,7 @@ def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator
             for seen in range(1, len(pages) + 1)[-STEPS_PER_SESSION:]:
                 candidates = reader.read(pages[:seen])
                 weight = 1 if seen < len(pages) else _LAST_STEP_WEIGHT
-                yield Question("goal", candidates, candidates.place_of(goal), worth * weight)
+                yield RankingQuery("goal", candidates, candidates.place_of(goal), worth * weight)
         for trail, choice in _preferences(visit):
             yield from _between_two(pages_in(trail), choice, reader)
 
@@ -42,11 +42,15 @@ def _preferences(visit: Visit) -> Iterator[tuple[Trail, Preference]]:
             last = remark
 
 
-def _between_two(pages: list[int], choice: Preference, reader: SignalReader) -> Iterator[Question]:
+def _between_two(
+    pages: list[int], choice: Preference, reader: SignalReader
+) -> Iterator[RankingQuery]:
     """Asked of the trail as it was before the visitor opened either page."""
     before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]
     if before:
         candidates = reader.read(before)
         better, worse = map(candidates.place_of, choice)
         if better != worse and min(better, worse) >= 0:
-            yield Question("goal", candidates.only(np.array([better, worse])), answer=0, weight=1)
+            yield RankingQuery(
+                "goal", candidates.only(np.array([better, worse])), answer=0, weight=1
+            )

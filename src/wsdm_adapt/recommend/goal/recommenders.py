@@ -24,8 +24,7 @@ from wsdm_adapt.recommend.recommender import (
     Scored,
     best_places,
 )
-from wsdm_adapt.recommend.signals import SignalReader
-from wsdm_adapt.recommend.trail import Pages, newest_pages
+from wsdm_adapt.recommend.signals import PageLookup, SignalReader, newest_pages
 from wsdm_adapt.text.lexicon import SIGNATURE_WORDS, Lexicon
 
 MODELS = ("content", *LEARNED, *UNTRAINED)
@@ -46,7 +45,7 @@ class Goal(ABC):
         self, tables: Bundle, lexicon: Lexicon, roles: PageRoles, models: Mapping[str, Any]
     ) -> None:
         self.has_audience_models = len(models) > 1
-        self._pages = Pages(tables)
+        self._pages = PageLookup(tables)
         self._lexicon = lexicon
         self._spell = lru_cache(_SPELLINGS_KEPT)(lexicon.spellings.__getitem__)
         self._roles = roles
@@ -147,7 +146,7 @@ class ContentModel(Goal):
         about = [term for term in newest[:, :WORDS_A_PAGE].ravel().tolist() if term >= 0]
         if not about:
             return NOTHING, []
-        return Scored(candidates.pages, self._model.chances(candidates.signals)), about
+        return Scored(candidates.pages, self._model.softmax(candidates.signals)), about
 
     def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
         """The trail's best keyword, and the best other one that the page has, or else the next."""

@@ -5,7 +5,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.recommend.goal.weights import CONTENT, WORDS_A_PAGE
 from wsdm_adapt.recommend.layout import COUNT_SCALE
-from wsdm_adapt.recommend.matrices import Relation, shares, strongest, two_steps, unit_rows
+from wsdm_adapt.recommend.matrices import Relation, normalize_rows, top_k, top_k_product, unit_rows
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.tables import pair_rows
 from wsdm_adapt.text.lexicon import Lexicon
@@ -27,15 +27,15 @@ _NOMINATIONS = {
 
 def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
     relations = structure.relations | {"search": _found_by_keywords(lexicon)}
-    strength = shares(structure.alike).sqrt()
+    strength = normalize_rows(structure.similar).sqrt()
     for name, (count, worth) in _NOMINATIONS.items():
-        strength += worth * shares(strongest(relations[name], count)).sqrt()
+        strength += worth * normalize_rows(top_k(relations[name], count)).sqrt()
     is_list = lexicon.linked_words > _LINKS_IN_A_LIST * lexicon.length
     strength = structure.without(structure.is_index | is_list, strength)
     facts = structure.facts | {"words": lexicon.length}
     text = structure.vectors
     return {
-        **pair_rows(relations, CONTENT.pairs, strongest(strength, _CANDIDATES_A_PAGE)),
+        **pair_rows(relations, CONTENT.pairs, top_k(strength, _CANDIDATES_A_PAGE)),
         "facts": np.log1p(np.column_stack([facts[name] for name in CONTENT.facts])) / COUNT_SCALE,
         "subject_row": np.arange(len(text), dtype=np.int32),
         "page_subjects": np.stack([text, unit_rows(structure.link_vectors)], axis=1),
@@ -54,4 +54,4 @@ def _found_by_keywords(lexicon: Lexicon) -> Relation:
     terms, weights = lexicon.keywords[nodes, places], lexicon.keyword_weights[nodes, places]
     highest = np.bincount(nodes, weights * index.score[index.ptr[terms]], lexicon.size)
     queries = Relation((weights / highest[nodes], (nodes, terms)), shape=shape)
-    return two_steps(queries, strongest(postings, _POSTINGS_A_WORD), 2 * _POSTINGS_A_WORD)
+    return top_k_product(queries, top_k(postings, _POSTINGS_A_WORD), 2 * _POSTINGS_A_WORD)

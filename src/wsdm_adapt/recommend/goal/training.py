@@ -10,8 +10,7 @@ from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment
 from wsdm_adapt.history.feedback import Feedback
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.examples import collect, mean_reciprocal_ranks
-from wsdm_adapt.recommend.fitting import adapt
+from wsdm_adapt.recommend.fitting import fine_tune, mean_reciprocal_ranks, sample_examples
 from wsdm_adapt.recommend.goal import classifier
 from wsdm_adapt.recommend.goal.content_fitting import content_questions
 from wsdm_adapt.recommend.goal.searches import PageRoles, Visit, pages_in
@@ -27,7 +26,7 @@ from wsdm_adapt.recommend.goal.word_fitting import average_precision, fit_word_m
 from wsdm_adapt.recommend.goal.word_models import WordModel
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
-from wsdm_adapt.recommend.training import Progress, Verdict
+from wsdm_adapt.recommend.training import Progress, ValidationScores
 from wsdm_adapt.recommend.visits import LONGEST_SESSION, page_nodes
 from wsdm_adapt.text.lexicon import Lexicon
 
@@ -53,7 +52,7 @@ class Labelling(NamedTuple):
 class Training(NamedTuple):
     labelling: Labelling
     # By model and audience class: mean reciprocal rank for pages, average precision for words.
-    verdicts: dict[tuple[str, str], Verdict]
+    verdicts: dict[tuple[str, str], ValidationScores]
     # None unless some model got better.
     weights: str | None
 
@@ -144,7 +143,7 @@ class _Split(NamedTuple):
 
 class _Challenge(NamedTuple):
     model: Learned
-    verdict: Verdict
+    verdict: ValidationScores
 
 
 def _split(labelling: Labelling, group: str) -> _Split:
@@ -165,16 +164,16 @@ def _challenge_word_model(
         return None
     new = fit_word_model(taught)
     scores = (average_precision(model, held_out) for model in (old, new))
-    return _Challenge(new, Verdict(len(taught), *scores))
+    return _Challenge(new, ValidationScores(len(taught), *scores))
 
 
 def _challenge_content_model(old: Ranker, split: _Split, reader: SignalReader) -> _Challenge | None:
     start = load_weights(None)["content"][EVERYONE]
     assert isinstance(start, Ranker)
     asked = content_questions(split.to_learn_from, reader)
-    examples = collect(asked, {"goal": start}, _MOST_EXAMPLES)["goal"]
+    examples = sample_examples(asked, {"goal": start}, _MOST_EXAMPLES)["goal"]
     if examples.size < FEWEST_EXAMPLES or len(split.held_out) < _FEWEST_HELD_OUT:
         return None
-    new = adapt(start, examples)
+    new = fine_tune(start, examples)
     scores = mean_reciprocal_ranks(content_questions(split.held_out, reader), {"goal": [old, new]})
-    return _Challenge(new, Verdict(examples.size, *scores["goal"]))
+    return _Challenge(new, ValidationScores(examples.size, *scores["goal"]))

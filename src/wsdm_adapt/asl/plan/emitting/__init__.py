@@ -6,7 +6,7 @@ what a plan does.
 """
 
 # Importing a module enters its closures in the emitter's table.
-from wsdm_adapt.asl.plan.emitting import folds, history, reductions, sets, values  # noqa: F401
+from wsdm_adapt.asl.plan.emitting import history, reductions, sets, values  # noqa: F401
 from wsdm_adapt.asl.plan.emitting.bulk import batches
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter
 

@@ -24,10 +24,9 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     is_session_axis,
     walk,
 )
-from wsdm_adapt.asl.plan.kernels.boxing import boxed
 from wsdm_adapt.asl.plan.kernels.cells import SessionWrite, write_for_nodes, write_for_sessions
 from wsdm_adapt.asl.plan.kernels.coded import on_table
-from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.frame import Frame, PlanAborted, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.run import ITEMS_PER_STEP
@@ -118,7 +117,7 @@ class ColumnBatch(Batch):
 
 def _require_scalars(values: Any) -> Any:
     if values.dtype == np.object_ and not {*map(type, values.flat)} <= {float, bool, str}:
-        raise GiveUp
+        raise PlanAborted
     return values
 
 
@@ -172,7 +171,7 @@ class LinkBatch(Batch):
             if not len(positions):
                 return None
             session = run.session
-            if not session or link_type not in run.passing_types:
+            if not session or link_type not in run.transient_types:
                 return one_by_one(frame)
             run.spend(len(positions) // ITEMS_PER_STEP)
             columns = (
@@ -204,7 +203,7 @@ class LinkBatch(Batch):
                 if row not in texts:
                     text = reason(frame.run, dict(zip(used, row, strict=True)))
                     if type(text) is not str:
-                        raise GiveUp
+                        raise PlanAborted
                     texts[row] = text
             return [texts[row] for row in rows]
 

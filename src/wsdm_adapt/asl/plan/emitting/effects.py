@@ -12,10 +12,9 @@ from wsdm_adapt.asl.evaluator import Action, Evaluator
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import Term, walk
-from wsdm_adapt.asl.plan.kernels.boxing import boxed
-from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, PlanAborted, boxed
 from wsdm_adapt.asl.plan.lowering import Lowering
 from wsdm_adapt.asl.plan.tracing.scope import Effect
 from wsdm_adapt.asl.values import Variables
@@ -51,7 +50,7 @@ class Batch:
         self.inputs: dict[Term, str] = {}
         # The inputs that take a call for each member, and so are listed only for those that pass.
         self._listed: set[Term] = set()
-        self._rule = s.Block(effects[0].at, tuple(map(self._generated, effects)))
+        self._rule = s.RuleBlock(effects[0].at, tuple(map(self._generated, effects)))
 
     @property
     def terms(self) -> list[Term]:
@@ -125,7 +124,7 @@ class Batch:
             if not len(positions):
                 return None
             if len(positions) > run.step_limit:
-                raise GiveUp
+                raise PlanAborted
             values = {name: column(frame, positions) for name, column in columns.items()}
 
             def commit(variables: Variables) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wsdm_adapt.asl.plan.formulas.effort import (
+from wsdm_adapt.asl.plan.formulas.budget import (
     ORDER_OF_TRAILS,
     PAIRS_OF_SESSIONS,
     SET_FOR_EACH_MEMBER,
@@ -26,7 +26,14 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     walk,
 )
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, MAX_HELD, Code, Frame, GiveUp, single_cell
+from wsdm_adapt.asl.plan.kernels.frame import (
+    DTYPES,
+    MAX_HELD,
+    Code,
+    Frame,
+    PlanAborted,
+    single_cell,
+)
 
 Builder: TypeAlias = Callable[["Emitter", Term], Code]
 
@@ -66,18 +73,20 @@ class Emitter:
 
     def _build(self, term: Term) -> Code:
         if term.op not in _BUILDERS:
-            raise Unplannable(_why_not(term))
+            raise Unplannable(_unplannable_reason(term))
         if term.kind in SETS and term.axes and term.op != "native":
             raise Unplannable(SET_FOR_EACH_MEMBER)
         if sum(axis.kind is Kind.SESSION for axis in term.axes) > 1:
             raise Unplannable(PAIRS_OF_SESSIONS)
         compute = _BUILDERS[term.op](self, term)
         if _is_the_same_in_every_run(term):
-            return _once(compute)
+            return _cached_forever(compute)
         if term not in self.slots or term.op in ("constant", "hole"):
             return compute
         is_large = len(term.axes) > 1 or varies_by_session(term)
-        return _kept(_counted(compute) if is_large else compute, self.slots[term])
+        return _cached_per_run(
+            _with_memory_limit(compute) if is_large else compute, self.slots[term]
+        )
 
     def aligned(self, term: Term, axes: tuple[Term, ...]) -> Code:
         """For use beside arrays with these dimensions. A closed number stays a Python number."""
@@ -110,7 +119,7 @@ class Emitter:
         """Like `array`, but never `Coded`, and with a value for every member of the axis."""
         axes = axes or (axis,)
         code, members, place = self.array(term, axes), self(axis.args[0]), axes.index(axis)
-        return lambda frame: stretched(frame.expand(code(frame)), place, members(frame).size)
+        return lambda frame: broadcast_along(frame.expand(code(frame)), place, members(frame).size)
 
 
 def _is_the_same_in_every_run(term: Term) -> bool:
@@ -120,7 +129,7 @@ def _is_the_same_in_every_run(term: Term) -> bool:
     return all(x.op in _ARITHMETIC or (x.op == "levels" and x.data) for x in walk(term))
 
 
-def _kept(compute: Code, slot: int) -> Code:
+def _cached_per_run(compute: Code, slot: int) -> Code:
     def kept(frame: Frame) -> Any:
         value = frame.slots[slot]
         if value is None:
@@ -130,19 +139,19 @@ def _kept(compute: Code, slot: int) -> Code:
     return kept
 
 
-def _counted(compute: Code) -> Code:
+def _with_memory_limit(compute: Code) -> Code:
     def counted(frame: Frame) -> Any:
         value = compute(frame)
         if type(value) is np.ndarray:
             frame.cells_held += value.nbytes // 8
             if frame.cells_held > MAX_HELD:
-                raise GiveUp
+                raise PlanAborted
         return value
 
     return counted
 
 
-def _once(compute: Code) -> Code:
+def _cached_forever(compute: Code) -> Code:
     known: list[Any] = []
 
     def once(frame: Frame) -> Any:
@@ -153,7 +162,7 @@ def _once(compute: Code) -> Code:
     return once
 
 
-def stretched(array: Array, place: int, size: int) -> Array:
+def broadcast_along(array: Array, place: int, size: int) -> Array:
     if array.shape[place] == size:
         return array
     return np.broadcast_to(array, (*array.shape[:place], size, *array.shape[place + 1 :]))
@@ -164,7 +173,7 @@ def result_of(term: Term, array: Any) -> Any:
     return array if term.axes else np.asarray(array).item()
 
 
-def _why_not(term: Term) -> str:
+def _unplannable_reason(term: Term) -> str:
     if term.op == "unknown":
         return str(term.data)
     if term.op == "result":

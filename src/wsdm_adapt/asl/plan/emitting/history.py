@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.asl.natives.elements import audience_class, audience_index
-from wsdm_adapt.asl.natives.usage import trail
+from wsdm_adapt.asl.natives.sets import trail
 from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits
 from wsdm_adapt.asl.plan.emitting.values import one_by_one
-from wsdm_adapt.asl.plan.formulas.effort import PAIRS_OF_SESSIONS, Unplannable
+from wsdm_adapt.asl.plan.formulas.budget import PAIRS_OF_SESSIONS, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     ME,
     Kind,
@@ -18,9 +18,16 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     varies_by_session,
 )
 from wsdm_adapt.asl.plan.kernels import across, cells, counting
-from wsdm_adapt.asl.plan.kernels.boxing import boxed, everyone, unboxed
 from wsdm_adapt.asl.plan.kernels.coded import Classes, Coded, on_table
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.frame import (
+    DTYPES,
+    Code,
+    Frame,
+    PlanAborted,
+    boxed,
+    everyone,
+    unboxed,
+)
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.history import Cohort
 
@@ -121,7 +128,7 @@ def _views_of_chosen(emit: Emitter, term: Term) -> Code:
     def table(frame: Frame) -> Any:
         every, wanted = np.arange(frame.run.model.size), nodes(frame)
         distinct, places = np.unique(chosen := rows(frame), return_inverse=True)
-        frame.afford(np.broadcast(chosen, wanted).size)
+        frame.reserve_cells(np.broadcast(chosen, wanted).size)
         counts = counting.views_table(frame, Cohort(frame.run.history, distinct), every)
         found = counts[places.reshape(chosen.shape), wanted]
         return found > 0 if term.op == "viewed" else found
@@ -211,7 +218,7 @@ def cell_pattern(emit: Emitter, name: str, parts: tuple[Term, ...], varying: Ter
 
 def _key(run: Run, name: str, elements: list[Any]) -> tuple[Any, ...]:
     if not all(isinstance(element, tuple) for element in elements):
-        raise GiveUp
+        raise PlanAborted
     if run.stale:
         run.require(elements)
     return name, *elements
@@ -240,7 +247,7 @@ def _read_column(emit: Emitter, term: Term, axis: Term) -> Code:
         if term.kind is Kind.OTHER:
             return values.astype(object)
         if values.dtype == object and any(type(value) is not float for value in values.flat):
-            raise GiveUp
+            raise PlanAborted
         return values.astype(np.float64, copy=False)
 
     return lambda frame: on_table(read_all(frame.run, keys(frame), members(frame)), typed)

@@ -1,16 +1,35 @@
 """Closures for terms that consume an axis: sums, extremes, medians and running totals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wsdm_adapt.arrays import Ints
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.effort import PAIRS_OF_SESSIONS, Unplannable
-from wsdm_adapt.asl.plan.formulas.terms import ONE, TRUE, Term, dimensions, is_session_axis
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, broadcast_along, emits, result_of
+from wsdm_adapt.asl.plan.formulas.budget import PAIRS_OF_SESSIONS, Unplannable
+from wsdm_adapt.asl.plan.formulas.terms import (
+    ONE,
+    TRUE,
+    UNSET,
+    Fold,
+    Term,
+    dimensions,
+    is_session_axis,
+    walk,
+)
 from wsdm_adapt.asl.plan.kernels.across import IDENTITIES, UFUNCS, repeated
-from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
-from wsdm_adapt.asl.plan.kernels.frame import Code, Frame
+from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.frame import (
+    DTYPES,
+    Code,
+    Frame,
+    PlanAborted,
+    members_of,
+    single_cell,
+)
+
+_UNASSIGNED = object()
 
 
 def _dimensions_inside(axis: Term, term: Term) -> tuple[Term, ...]:
@@ -35,14 +54,14 @@ def _reduce(emit: Emitter, term: Term) -> Code:
         if guard is not TRUE and is_session_axis(axes[0]):
             table = frame.lift(np.where, guards(frame), table, identity)
         elif guard is not TRUE:
-            frame.afford(np.broadcast(chosen := guards(frame), table).size)
+            frame.reserve_cells(np.broadcast(chosen := guards(frame), table).size)
             table = np.where(chosen, table, identity)
         if type(table) is not Coded:
-            return result_of(term, ufunc.reduce(stretched(table, place, count), place))
+            return result_of(term, ufunc.reduce(broadcast_along(table, place, count), place))
         if axis is axes[0]:
             sizes = table.classes.sizes.reshape(-1, *[1] * len(term.axes))
             return result_of(term, repeated(term.op, table.table, sizes))
-        return Coded(table.classes, ufunc.reduce(stretched(table.table, place, count), place))
+        return Coded(table.classes, ufunc.reduce(broadcast_along(table.table, place, count), place))
 
     return reduce
 
@@ -55,7 +74,7 @@ def _guarded(emit: Emitter, term: Term) -> Code:
 
     def guarded(frame: Frame) -> Any:
         arrays = np.broadcast_arrays(*[code(frame) for code in codes])
-        frame.afford(arrays[0].size)
+        frame.reserve_cells(arrays[0].size)
         return [np.moveaxis(array, place, -1) for array in arrays]
 
     return guarded
@@ -115,9 +134,73 @@ def _prefix(emit: Emitter, term: Term) -> Code:
 
     def prefix(frame: Frame) -> Array:
         steps = np.moveaxis(values(frame), place, 0)
-        frame.afford(steps.size)
+        frame.reserve_cells(steps.size)
         totals = np.zeros(steps.shape)
         np.cumsum(steps[:-1], axis=0, out=totals[1:])
         return np.moveaxis(totals, 0, place)
 
     return prefix
+
+
+@emits("hole")
+def _hole(emit: Emitter, term: Term) -> Code:
+    slot = emit.slots[term]
+    return lambda frame: frame.slots[slot]
+
+
+@emits("fold")
+def _fold(emit: Emitter, term: Term) -> Code:
+    fold = Fold.of(term)
+    for hole, initial in zip(fold.holes, fold.initials, strict=True):
+        if hole.axes and initial is UNSET:
+            raise Unplannable("a variable that carries over between rounds starts with no value")
+    members, goes_on = emit(fold.members), emit(fold.goes_on)
+    initials = [*map(partial(_shaped_like, emit), fold.holes, fold.initials)]
+    updates = [*map(partial(_shaped_like, emit), fold.holes, fold.updates)]
+    member_slot, hole_slots = emit.slots[fold.member], [emit.slots[hole] for hole in fold.holes]
+    own = {fold.member, *fold.holes}
+    changing = [each for each in walk(fold.goes_on, *fold.updates) if each.holes & own]
+    stale_slots = [emit.slots[x] for x in changing if x in emit.slots and x.op != "hole"]
+    cost = 1 + sum(bool(each.axes) for each in changing)
+
+    def run_rounds(frame: Frame) -> list[Any]:
+        slots, values = frame.slots, [initial(frame) for initial in initials]
+        for member in members_of(members(frame)).tolist():
+            frame.run.spend(cost)
+            slots[member_slot], cells_held = member, frame.cells_held
+            for slot in stale_slots:
+                slots[slot] = None
+            for slot, value in zip(hole_slots, values, strict=True):
+                slots[slot] = value
+            if not goes_on(frame):
+                break
+            values = [update(frame) for update in updates]
+            frame.cells_held = cells_held
+        return values
+
+    return run_rounds
+
+
+def _shaped_like(emit: Emitter, hole: Term, value: Term) -> Code:
+    if value is UNSET:
+        return lambda frame: _UNASSIGNED
+    return emit.array(value, dimensions(hole.axes))
+
+
+@emits("item")
+def _item(emit: Emitter, term: Term) -> Code:
+    fold, place = emit(term.args[0]), term.data
+    hole = Fold.of(term.args[0]).holes[place]
+    index = tuple(slice(None) if axis in hole.axes else None for axis in dimensions(term.axes))
+
+    def item(frame: Frame) -> Any:
+        value = fold(frame)[place]
+        if value is _UNASSIGNED:
+            raise PlanAborted
+        if not index:
+            return value
+        if not hole.axes:
+            value = np.asarray(value) if term.kind in DTYPES else single_cell(value)
+        return on_table(value, lambda table: table[index])
+
+    return item

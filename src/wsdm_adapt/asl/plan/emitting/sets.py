@@ -7,14 +7,20 @@ import numpy as np
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.natives.table import whole
-from wsdm_adapt.asl.plan.emitting.emitter import Emitter, emits, result_of, stretched
-from wsdm_adapt.asl.plan.formulas.effort import SET_FOR_EACH_MEMBER, Unplannable
+from wsdm_adapt.asl.plan.emitting.emitter import Emitter, broadcast_along, emits, result_of
+from wsdm_adapt.asl.plan.formulas.budget import SET_FOR_EACH_MEMBER, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import MEMBER_OF, TRUE, Kind, Term, is_session_axis
-from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, by_mark
-from wsdm_adapt.asl.plan.kernels.boxing import as_set, members_of, unboxed
-from wsdm_adapt.asl.plan.kernels.coded import Array, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.coded import Array, BitClasses, Coded, by_mark, on_table
 from wsdm_adapt.asl.plan.kernels.counting import NO_AND_YES
-from wsdm_adapt.asl.plan.kernels.frame import DTYPES, Code, Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.frame import (
+    DTYPES,
+    Code,
+    Frame,
+    PlanAborted,
+    as_set,
+    members_of,
+    unboxed,
+)
 from wsdm_adapt.asl.plan.kernels.ranking import Ranked, lowest
 from wsdm_adapt.asl.values import Session, Set
 
@@ -62,7 +68,7 @@ def _concat(emit: Emitter, term: Term) -> Code:
 
     def concat(frame: Frame) -> Any:
         members = members_of(left(frame)), members_of(right(frame))
-        frame.afford(members[0].size + members[1].size)
+        frame.reserve_cells(members[0].size + members[1].size)
         return as_set(frame.run, term.kind, np.concatenate(members))
 
     return concat
@@ -99,7 +105,7 @@ def _collect(emit: Emitter, term: Term) -> Code:
             cohort, answer = members(frame), answers(frame)
             is_in_bits = type(answer) is Coded and isinstance(answer.classes, BitClasses)
             found = answer.classes.cohort_of(answer.table) if is_in_bits else None
-            return found or cohort.where(stretched(frame.expand(answer), 0, cohort.size))
+            return found or cohort.where(broadcast_along(frame.expand(answer), 0, cohort.size))
 
         return sessions
     if value is axis:
@@ -127,11 +133,11 @@ def _sort(emit: Emitter, term: Term) -> Code:
             return source
         values: Any = keys(frame)
         if type(values) is not Coded:
-            values = stretched(values, 0, source.size)
+            values = broadcast_along(values, 0, source.size)
         if term.kind is Kind.SESSIONS:
             return Ranked(source, values)
         if term.kind is Kind.OTHERS and all(type(member) is Session for member in source.flat):
-            raise GiveUp  # Sessions break ties in their own way.
+            raise PlanAborted  # Sessions break ties in their own way.
         return source.take(values.argsort(kind="stable"))
 
     return sort
@@ -178,7 +184,7 @@ def _project(emit: Emitter, term: Term) -> Code:
         every, places = members(frame), np.asarray(frame.expand(position(frame))) - 1
         indexes = places.clip(0, every.size - 1).astype(np.int64)
         if (indexes != places).any() or (places.size and not every.size):
-            raise GiveUp
+            raise PlanAborted
         if not term.axes:
             return members_of(_at(every, indexes[None])).item()
         # A lazily sorted set is listed only as far as the positions reach.

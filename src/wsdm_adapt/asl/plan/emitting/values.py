@@ -21,10 +21,9 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     dimensions,
     varies_by_session,
 )
-from wsdm_adapt.asl.plan.kernels.boxing import boxed, unboxed
-from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, GiveUp
+from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, PlanAborted, boxed, unboxed
 from wsdm_adapt.asl.run import Run, finite
-from wsdm_adapt.asl.values import Audience
+from wsdm_adapt.asl.values import AudienceRef
 
 
 def _divide(dividend: Any, divisor: Any) -> Any:
@@ -69,7 +68,7 @@ def _cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands:
 
     def table(frame: Frame) -> Any:
         values = [code(frame) for code in codes]
-        frame.afford(np.broadcast(*values).size)
+        frame.reserve_cells(np.broadcast(*values).size)
         return operate(*values)
 
     return table
@@ -112,7 +111,7 @@ def _me(emit: Emitter, term: Term) -> Code:
 @emits("unset")
 def _unset(emit: Emitter, term: Term) -> Code:
     def give_up(frame: Frame) -> None:
-        raise GiveUp
+        raise PlanAborted
 
     return give_up
 
@@ -178,7 +177,7 @@ def _select(emit: Emitter, term: Term) -> Code:
 
     def if_assigned(frame: Frame) -> Any:
         if (frame.expand(chosen(frame)) == (then is UNSET)).any():
-            raise GiveUp
+            raise PlanAborted
         return value(frame)
 
     return if_assigned
@@ -230,8 +229,8 @@ def _set_algebra(emit: Emitter, term: Term) -> Code:
 @emits("class number")
 def _class_number(emit: Emitter, term: Term) -> Code:
     def call(run: Run, audience: Any) -> float:
-        if type(audience) is not Audience:
-            raise GiveUp
+        if type(audience) is not AudienceRef:
+            raise PlanAborted
         return float(audience_index(run, audience))
 
     return one_by_one(emit, term, call, term.args)

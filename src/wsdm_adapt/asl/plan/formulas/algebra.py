@@ -10,7 +10,7 @@ from functools import partial, reduce
 from typing import Any
 
 from wsdm_adapt.asl.operators import ON_NUMBERS
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     BINDERS,
     FALSE,

@@ -10,7 +10,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
-from wsdm_adapt.asl.plan.formulas.effort import SET_FOR_EACH_MEMBER, Unplannable
+from wsdm_adapt.asl.plan.formulas.budget import SET_FOR_EACH_MEMBER, Unplannable
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,

@@ -48,7 +48,7 @@ from itertools import chain, count
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable, spend
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable, spend
 from wsdm_adapt.asl.syntax import Loop, Step
 
 # Later stages recurse over terms, and must stay well inside Python's own limit.

@@ -13,9 +13,9 @@ from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.plan.kernels.coded import Array, Coded
 from wsdm_adapt.asl.plan.kernels.counting import SESSIONS_PER_STEP, level_classes, level_lookup
 from wsdm_adapt.asl.plan.kernels.distances import FEW_NODES, by_overlaps, in_whole_numbers
-from wsdm_adapt.asl.plan.kernels.frame import Frame, GiveUp
-from wsdm_adapt.history import Cohort, Everyone
-from wsdm_adapt.history.viewers import slots_for
+from wsdm_adapt.asl.plan.kernels.frame import Frame, PlanAborted
+from wsdm_adapt.history import AllSessions, Cohort
+from wsdm_adapt.history.segment import slots_for
 
 UFUNCS: dict[str, np.ufunc] = {
     "sum": np.add,
@@ -62,7 +62,7 @@ def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula:
             return totals
     if count > FEW_NODES:
         if table.ndim > 3:
-            raise GiveUp
+            raise PlanAborted
         tabulated = _Formula(_codes(formula, cohort), _compact(table))
         return _over_pairs(frame, op, cohort, viewed, tabulated, by_node=False)
     frame.run.spend(count)
@@ -72,7 +72,7 @@ def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula:
         if is_shared:
             value: Any = Coded(classes, own[0])
         else:
-            frame.afford(cohort.size * own[0, 0].size if len(own) else 0)
+            frame.reserve_cells(cohort.size * own[0, 0].size if len(own) else 0)
             value = own[_codes(formula, cohort), classes.codes]
         result = frame.lift(UFUNCS[op], result, value)
     return result
@@ -106,7 +106,7 @@ def across_sessions(
     shape = list(table.shape[1 + len(viewed) :])
     for each in viewed:
         shape[each.dimension] = len(each.nodes)
-    frame.afford(int(np.prod(shape)))
+    frame.reserve_cells(int(np.prod(shape)))
     result = np.full(shape, IDENTITIES[op])
     if not (result.size and cohort.size):
         return result
@@ -128,7 +128,7 @@ def across_sessions(
             classes = level_classes(cohort, node, each.is_binary)
             codes = codes.astype(np.int64) * classes.count + classes.codes
         own = _compact(table[index])
-        frame.afford(own.size)
+        frame.reserve_cells(own.size)
         tabulated = _Formula(codes, own.reshape(-1, *own.shape[-2:]))
         if len(tabulated.table) == 1 and not widest.is_binary:
             results[index] = _by_levels(frame, op, cohort, widest.nodes, tabulated.table[0])
@@ -145,8 +145,8 @@ def _compact(table: Array) -> Array:
 def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats) -> Floats:
     """For a formula of the view count alone, from how many sessions are at each level."""
     history = cohort.history
-    frame.afford(len(table) * history.node_count)
-    frame.run.spend(0 if isinstance(cohort, Everyone) else cohort.size // SESSIONS_PER_STEP)
+    frame.reserve_cells(len(table) * history.node_count)
+    frame.run.spend(0 if isinstance(cohort, AllSessions) else cohort.size // SESSIONS_PER_STEP)
     counts = np.zeros((len(table), len(nodes)))
     is_known = nodes < history.node_count
     counts[1:] = cohort.level_counts().take(nodes, axis=1, mode="clip") * is_known
@@ -171,13 +171,13 @@ def _over_pairs(
     The pairs that the pass does not meet are at level 0. Their part is worked out afterwards.
     """
     (codes, table), count = formula, len(viewed.nodes)
-    frame.afford(table.size)
+    frame.reserve_cells(table.size)
     unviewed = table[:, 0]
     size, members = (count, cohort.size) if by_node else (cohort.size, count)
     result = np.full(size, IDENTITIES[op])
     # For a sum, what the pairs that were met would add at level 0, and how many would add anything.
     # For other operations, just how many were met.
-    met_worth, met_count = np.zeros(size), np.zeros(size)
+    met_sum, met_count = np.zeros(size), np.zeros(size)
     for position, place, level in _viewed_pairs(frame, cohort, viewed, formula):
         group, code = place if by_node else position, codes.take(position)
         column = place if table.shape[2] > 1 else 0
@@ -185,7 +185,7 @@ def _over_pairs(
         if op != "sum":
             np.add.at(met_count, group, 1.0)
         elif unviewed.any():
-            np.add.at(met_worth, group, unviewed[code, column])
+            np.add.at(met_sum, group, unviewed[code, column])
             np.add.at(met_count, group, (unviewed[code, column] != 0).astype(np.float64))
 
     def over_all_pairs(values: Array) -> Any:
@@ -197,14 +197,16 @@ def _over_pairs(
         if unviewed.any():
             # Where nothing is left, the difference must be 0 and not a rounding error.
             is_any_left = over_all_pairs(unviewed != 0) > met_count
-            result += np.where(is_any_left, over_all_pairs(unviewed) - met_worth, 0)
+            result += np.where(is_any_left, over_all_pairs(unviewed) - met_sum, 0)
         return result
     # Nothing can be taken out of a product or an extreme, so the rest must all be worth the same.
     alike = unviewed[:1] if by_node else unviewed[:, :1]
     if (unviewed != alike).any():
-        raise GiveUp
-    worth, left = alike[0] if by_node else alike[:, 0].take(codes), members - met_count
-    rest = worth**left if op == "product" else np.where(left > 0, worth, IDENTITIES[op])
+        raise PlanAborted
+    contribution, left = alike[0] if by_node else alike[:, 0].take(codes), members - met_count
+    rest = (
+        contribution**left if op == "product" else np.where(left > 0, contribution, IDENTITIES[op])
+    )
     combined: Floats = UFUNCS[op](result, rest)
     return combined
 

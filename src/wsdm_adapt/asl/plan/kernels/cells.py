@@ -13,13 +13,19 @@ import numpy as np
 from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.facts import DECLARED, Key
-from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses, Within
-from wsdm_adapt.asl.plan.kernels.boxing import everyone
-from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded, dense, on_table
-from wsdm_adapt.asl.plan.kernels.frame import Frame
+from wsdm_adapt.asl.plan.kernels.coded import (
+    Array,
+    BitClasses,
+    Classes,
+    Coded,
+    SubsetClasses,
+    dense,
+    on_table,
+)
+from wsdm_adapt.asl.plan.kernels.frame import Frame, everyone
 from wsdm_adapt.asl.run import COLUMN, ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import Node, Scalar, Session
-from wsdm_adapt.history import BitCohort, Cohort, Everyone
+from wsdm_adapt.history import AllSessions, BitCohort, Cohort
 from wsdm_adapt.model import Model
 
 
@@ -41,7 +47,7 @@ class Pattern(NamedTuple):
 class _SessionColumn:
     """Scratch cells for a cohort, over what the cells of all sessions held before."""
 
-    def __init__(self, sessions: Everyone, cohort: Cohort, values: Any, before: Any) -> None:
+    def __init__(self, sessions: AllSessions, cohort: Cohort, values: Any, before: Any) -> None:
         self.sessions, self.cohort, self.values, self._before = sessions, cohort, values, before
 
     @cached_property
@@ -89,7 +95,7 @@ def _keep(run: Run, pattern: Pattern, column: _SessionColumn | _NodeColumn) -> N
     run.memo[COLUMN, pattern.key[0]] = Columns(_columns(run, pattern) | {pattern: column})
 
 
-def _position(sessions: Everyone, element: Any) -> int | None:
+def _position(sessions: AllSessions, element: Any) -> int | None:
     row = sessions.history.row_of(element.key) if type(element) is Session else None
     return None if row is None or row == sessions.left_out else int(sessions.positions_of(row))
 
@@ -190,12 +196,12 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
     return _for_some(sessions, cohort, values)
 
 
-def _for_some(sessions: Everyone, cohort: Cohort, values: Coded | Array) -> Coded | Array:
+def _for_some(sessions: AllSessions, cohort: Cohort, values: Coded | Array) -> Coded | Array:
     """From values for all sessions, those of the cohort."""
     if not isinstance(values, Coded):
         return values.take(sessions.positions_of(cohort.rows))
     if isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
-        return Coded(Within(values.classes, sessions, cohort), values.table)
+        return Coded(SubsetClasses(values.classes, sessions, cohort), values.table)
     codes = values.classes.codes.take(sessions.positions_of(cohort.rows))
     return Coded(Classes(codes, values.classes.count), values.table)
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS
-from wsdm_adapt.asl.plan.kernels.bitwise import by_mark
-from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded
+from wsdm_adapt.asl.plan.kernels.coded import Array, Classes, Coded, by_mark
 from wsdm_adapt.asl.plan.kernels.frame import Frame
 from wsdm_adapt.asl.run import Run
 from wsdm_adapt.history import Cohort, History
@@ -71,7 +70,7 @@ def views_of_node(cohort: Cohort, node: int, is_binary: bool) -> Coded:
 
 def views_table(frame: Frame, cohort: Cohort, nodes: Ints) -> Floats:
     """The last resort: a count for each session and each of the nodes."""
-    frame.afford(cohort.size * nodes.size)
+    frame.reserve_cells(cohort.size * nodes.size)
     frame.run.spend(min(cohort.size, nodes.size))
     table = np.zeros((cohort.size, nodes.size))
     if cohort.size < nodes.size:
@@ -92,7 +91,7 @@ def viewer_counts(run: Run, cohort: Cohort) -> Ints:
 def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
     """How many of the sessions viewed all of the nodes, for each cell of their common shape."""
     shape = np.broadcast(*nodes)
-    frame.afford(shape.size)
+    frame.reserve_cells(shape.size)
     counts = np.zeros(shape.shape)
     # Each choice of the other nodes narrows the cohort, which then answers for all of the widest.
     *others, widest = sorted(nodes, key=attrgetter("size"))
@@ -117,7 +116,7 @@ def _slices(size: int) -> list[slice]:
 def session_tracks(run: Run) -> Ints:
     """By row, the place of the session's audience class."""
     model, history = run.model, run.history
-    tracks = history.last_marks(model.audience_index)
+    tracks = history.last_labels(model.audience_index)
     tracks = tracks.astype(np.min_scalar_type(len(model.audiences)))
     for key, name in run.group(ASSIGNED_CLASS).items():
         row, track = history.row_of(key[1].key), model.audience(name)

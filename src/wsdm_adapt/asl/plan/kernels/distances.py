@@ -17,11 +17,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.kernels.bitwise import Lengths, Overlaps
-from wsdm_adapt.asl.plan.kernels.coded import MAX_CLASSES, Classes, Coded, on_table
+from wsdm_adapt.asl.plan.kernels.coded import (
+    MAX_CLASSES,
+    Classes,
+    Coded,
+    LengthClasses,
+    OverlapClasses,
+    on_table,
+)
 from wsdm_adapt.asl.plan.kernels.counting import level_lookup
 from wsdm_adapt.asl.plan.kernels.frame import Frame
-from wsdm_adapt.history import BitCohort, Cohort, Everyone, Overlap
+from wsdm_adapt.history import AllSessions, BitCohort, Cohort, Overlap
 
 # Up to this many nodes are taken one at a time, rather than in a pass over the whole history.
 FEW_NODES = 256
@@ -33,14 +39,14 @@ _MAX_GROUPS = 3
 _LARGEST_WHOLE = 1e6
 
 
-class _Split(NamedTuple):
+class _ColumnGroups(NamedTuple):
     usual: list[float]  # The column that most nodes have.
     usual_count: int
     # The other nodes, by their column. Those outside the sum are listed under a column of zeros.
     others: dict[tuple[float, ...], list[int]]
 
 
-def _split(frame: Frame, nodes: Ints, table: Floats) -> _Split | None:
+def _group_columns(frame: Frame, nodes: Ints, table: Floats) -> _ColumnGroups | None:
     """The table has a column for each node, or just one for all."""
     others: dict[tuple[float, ...], list[int]] = {}
     usual, usual_count = [0.0] * len(table), 0
@@ -61,7 +67,7 @@ def _split(frame: Frame, nodes: Ints, table: Floats) -> _Split | None:
     for node, column in zip(nodes.tolist(), columns, strict=True):
         others.setdefault(tuple(column), []).append(node)
     frame.run.spend(len(nodes))
-    return _Split(usual, usual_count, others)
+    return _ColumnGroups(usual, usual_count, others)
 
 
 def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any:
@@ -69,9 +75,9 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     most = max(FEW_NODES, min(_MAX_ALIKE, frame.run.model.size - FEW_NODES))
     if table.shape[1] == 1 and len(nodes) <= most:
         frame.run.spend(len(nodes))
-        worth = _worth(len(nodes), table.item(0), table.item(1))
-        return Coded(_overlaps(frame, cohort, nodes), worth)
-    split = _split(frame, nodes, table)
+        contribution = _sum_by_overlap(len(nodes), table.item(0), table.item(1))
+        return Coded(_overlaps(frame, cohort, nodes), contribution)
+    split = _group_columns(frame, nodes, table)
     if split is None or len(split.others) > _MAX_GROUPS:
         return None
     if_not, if_viewed = split.usual
@@ -79,8 +85,8 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
     overlaps = []
     for (without, with_it), group in split.others.items():
         classes = _overlaps(frame, cohort, np.array(group))
-        overlaps.append(Coded(classes, _worth(len(group), 0.0, 1.0)))
-        parts.append(Coded(classes, _worth(len(group), without, with_it)))
+        overlaps.append(Coded(classes, _sum_by_overlap(len(group), 0.0, 1.0)))
+        parts.append(Coded(classes, _sum_by_overlap(len(group), without, with_it)))
     if if_not != if_viewed:
         # How many of the usual nodes each session viewed.
         viewed = reduce(partial(frame.lift, np.subtract), overlaps, _lengths(frame, cohort))
@@ -91,7 +97,7 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
 
 
 @lru_cache(maxsize=256)
-def _worth(size: int, if_not: float, if_viewed: float) -> Floats:
+def _sum_by_overlap(size: int, if_not: float, if_viewed: float) -> Floats:
     """What that many nodes add up to, by how many of them were viewed."""
     count = np.arange(size + 1.0)
     return count * if_viewed + count[::-1] * if_not
@@ -99,9 +105,9 @@ def _worth(size: int, if_not: float, if_viewed: float) -> Floats:
 
 def _lengths(frame: Frame, cohort: Cohort) -> Coded:
     values, codes = cohort.history.lengths
-    if (key := (Lengths, cohort)) not in frame.shared:
+    if (key := (LengthClasses, cohort)) not in frame.shared:
         if isinstance(cohort, BitCohort):
-            frame.shared[key] = Lengths(cohort)
+            frame.shared[key] = LengthClasses(cohort)
         else:
             frame.shared[key] = Classes(cohort.by_position(codes), len(values))
     return Coded(frame.shared[key], values)
@@ -113,9 +119,9 @@ def _overlaps(frame: Frame, cohort: Cohort, nodes: Ints) -> Classes:
     classes: Classes | None = frame.shared.get(key)
     if classes is None:
         if isinstance(cohort, BitCohort):
-            classes = Overlaps(cohort, nodes)
+            classes = OverlapClasses(cohort, nodes)
         else:
-            counts = Overlap(Everyone(cohort.history, None), nodes).counts()
+            counts = Overlap(AllSessions(cohort.history, None), nodes).counts()
             classes = Classes(cohort.by_position(counts), len(nodes) + 1)
         frame.shared[key] = classes
     return classes
@@ -125,7 +131,7 @@ def in_whole_numbers(
     frame: Frame, cohort: Cohort, nodes: Ints, is_binary: bool, table: Floats
 ) -> Any:
     """For a table of whole numbers, which can be added and taken away again with no rounding."""
-    history, split = cohort.history, _split(frame, nodes, table)
+    history, split = cohort.history, _group_columns(frame, nodes, table)
     if split is None:
         return None
     exact = np.array([split.usual, *split.others])

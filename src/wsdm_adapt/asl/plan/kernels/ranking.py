@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.asl.plan.kernels.bitwise import BitClasses
-from wsdm_adapt.asl.plan.kernels.coded import Coded, dense, on_table
+from wsdm_adapt.asl.plan.kernels.coded import BitClasses, Coded, dense, on_table
 from wsdm_adapt.history import Cohort
 
 # The first cut is made in a sample of at least this many members.
@@ -23,12 +22,12 @@ def lowest(keys: Floats | Coded, size: int, count: int, *, later_wins: bool) -> 
     width = min(size, max(SAMPLE, 4 * count, size // 50))
     start = size - width if later_wins else 0
     sample = _at(keys, slice(start, start + width))
-    bar = np.partition(sample, count - 1)[count - 1]
-    ties = (sample == bar).nonzero()[0]
+    threshold = np.partition(sample, count - 1)[count - 1]
+    ties = (sample == threshold).nonzero()[0]
     ties = (ties[-count:] if later_wins else ties[:count]) + start
-    below = dense(on_table(keys, lambda table: table < bar)).nonzero()[0]
-    rivals: Ints = np.concatenate((below, ties))
-    return rivals.take(_sorted(_at(keys, rivals), later_wins)[:count])
+    below = dense(on_table(keys, lambda table: table < threshold)).nonzero()[0]
+    candidates: Ints = np.concatenate((below, ties))
+    return candidates.take(_sorted(_at(keys, candidates), later_wins)[:count])
 
 
 def _at(keys: Floats | Coded, positions: Ints | slice) -> Floats:

@@ -2,5 +2,5 @@
 
 `tracer` and `expressions` walk the syntax, keeping what is known in a `scope`. A loop's body is
 traced once; `recurrences` and `loops` then work out what all of its rounds come to. `sifting` is
-the second best, for a loop that has no plan, and `usage` holds facts about the syntax itself.
+the second best, for a loop that has no plan, and `dataflow` holds facts about the syntax itself.
 """

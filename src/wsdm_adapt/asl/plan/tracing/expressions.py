@@ -9,7 +9,7 @@ from wsdm_adapt.asl.natives import FUNCTIONS, NATIVE_SETS, Native
 from wsdm_adapt.asl.natives.sets import STATISTICS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable, planning
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable, planning
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ME,
@@ -27,9 +27,9 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     make,
     unknown,
 )
+from wsdm_adapt.asl.plan.tracing.dataflow import Dataflow
 from wsdm_adapt.asl.plan.tracing.recurrences import assignment
-from wsdm_adapt.asl.plan.tracing.scope import Address, Scope
-from wsdm_adapt.asl.plan.tracing.usage import Usage
+from wsdm_adapt.asl.plan.tracing.scope import CellAddress, Scope
 from wsdm_adapt.asl.values import CONSTANTS, Node, NodeSet, Session, SessionSet, Set
 
 # Whatever can fail inside these has been given a check of its own.
@@ -62,8 +62,8 @@ _RECOMMENDERS = ("recommended", "score", "reason")
 
 
 class ExpressionTracer:
-    def __init__(self, usage: Usage) -> None:
-        self.usage = usage
+    def __init__(self, dataflow: Dataflow) -> None:
+        self.dataflow = dataflow
         # Terms that a plan computes even if nothing uses them, because they might be errors.
         self.checks: list[Term] = []
         # Set while sifting a loop that adds or deletes permanent links.
@@ -141,15 +141,15 @@ class ExpressionTracer:
                 fails = a.exists(axis, fails)
             self.checks.append(make("check", Kind.NONE, fails, UNSET))
 
-    def address(self, tree: s.Cell, scope: Scope) -> Address:
+    def address(self, tree: s.Cell, scope: Scope) -> CellAddress:
         parts = tuple(self.expression(part, scope) for part in (tree.owner, *tree.indexes))
         if any(part.kind not in (Kind.NODE, Kind.SESSION, Kind.ME, Kind.OTHER) for part in parts):
             raise Unplannable("a cell's owner or index is not an element")
-        kind = Kind.OTHER if tree.name in self.usage.not_numbers else Kind.NUMBER
-        return Address(tree.name, parts, kind)
+        kind = Kind.OTHER if tree.name in self.dataflow.not_numbers else Kind.NUMBER
+        return CellAddress(tree.name, parts, kind)
 
-    def _cell(self, address: Address, scope: Scope) -> Term:
-        if address.name in self.usage.program.counters and len(address.parts) == 2:
+    def _cell(self, address: CellAddress, scope: Scope) -> Term:
+        if address.name in self.dataflow.program.counters and len(address.parts) == 2:
             node, session = address.parts
             if node.kind in (Kind.NODE, Kind.OTHER) and session.kind is not Kind.NODE:
                 return make("views", Kind.NUMBER, a.demand(node, Kind.NODE), _session(session))

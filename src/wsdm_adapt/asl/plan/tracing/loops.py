@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from functools import cache
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable
 from wsdm_adapt.asl.plan.formulas.cases import prune
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable
 from wsdm_adapt.asl.plan.formulas.sets import Part
 from wsdm_adapt.asl.plan.formulas.terms import TRUE, Kind, Term, new_hole, unknown
 from wsdm_adapt.asl.plan.tracing.recurrences import Recurrence, Solver, increase
-from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Scope
+from wsdm_adapt.asl.plan.tracing.scope import CellAddress, Effect, PendingWrite, Scope
 
 
 def close(
@@ -18,7 +18,7 @@ def close(
     """Adds the loop's cells and effects to `outer`, and gives each hole's value after the loop."""
     axis, this_round = part.axis, inner.round
     assert axis and this_round
-    _require_apart(inner)
+    _require_no_aliasing(inner)
 
     # A cell that is the same in every round is carried like a variable. The others are written.
     carried = {address: cell for address, cell in inner.cells.items() if axis not in address.axes}
@@ -73,19 +73,21 @@ def close(
     return solver.final
 
 
-def _require_apart(scope: Scope) -> None:
+def _require_no_aliasing(scope: Scope) -> None:
     """The writes of one round are done apart from each other, so none may undo another."""
     writes = [(x.address, x.action) for x in scope.effects if x.address and x.address.parts]
     for place, (address, _) in enumerate(writes):
-        rivals = [action for x, action in writes[:place] + writes[place + 1 :] if x.may_be(address)]
-        if any(map(address.may_be, scope.cells)) or set(rivals) - {"add"}:
-            raise _tangled(address)
+        aliases = [
+            action for x, action in writes[:place] + writes[place + 1 :] if x.may_be(address)
+        ]
+        if any(map(address.may_be, scope.cells)) or set(aliases) - {"add"}:
+            raise _aliasing_error(address)
 
 
-def _before_round(address: Address, axis: Term, outer: Scope, inner: Scope) -> Term:
+def _before_round(address: CellAddress, axis: Term, outer: Scope, inner: Scope) -> Term:
     """A cell that only this round writes still holds what it did before the loop."""
-    rivals = [other for other in (*inner.cells, *inner.changed) if address.may_be(other)]
-    if not rivals or (rivals == [address] and address in inner.cells and axis in address.parts):
+    aliases = [other for other in (*inner.cells, *inner.changed) if address.may_be(other)]
+    if not aliases or (aliases == [address] and address in inner.cells and axis in address.parts):
         return outer.cell(address)
     return unknown(address.kind, f"one round may read a `{address.name}` that another writes")
 
@@ -108,15 +110,15 @@ def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
         raise Unplannable("it has effects in an inner loop", effect.at)
     if address and address.parts:
         if any(map(address.may_be, outer.cells)):
-            raise _tangled(address)
+            raise _aliasing_error(address)
         outer.changed += (address,)
     outer.effects.append(effect)
 
 
-def assign(scope: Scope, address: Address, cell: Pending) -> None:
+def assign(scope: Scope, address: CellAddress, cell: PendingWrite) -> None:
     """Notes a write to a cell, on top of any earlier one."""
     if any(other != address and other.may_be(address) for other in scope.cells):
-        raise _tangled(address)
+        raise _aliasing_error(address)
     if earlier := scope.cells.get(address):
         written = a.either(cell.written, earlier.written)
         # What is added to a value that has just been set is no count that workers must merge.
@@ -125,7 +127,7 @@ def assign(scope: Scope, address: Address, cell: Pending) -> None:
     scope.cells[address] = cell
 
 
-def as_effect(address: Address, cell: Pending, before: Term | None) -> Effect:
+def as_effect(address: CellAddress, cell: PendingWrite, before: Term | None) -> Effect:
     """The one write that does what all assignments to the cell did. It held `before` till then."""
     hole = new_hole(address.kind, address.name)
     value = prune(a.substitute(cell.value, before, hole) if before else cell.value, cell.written)
@@ -143,5 +145,5 @@ def as_effect(address: Address, cell: Pending, before: Term | None) -> Effect:
     return Effect("write", (*address.parts, value), cell.at, cell.written, address=address)
 
 
-def _tangled(address: Address) -> Unplannable:
+def _aliasing_error(address: CellAddress) -> Unplannable:
     return Unplannable(f"it writes `{address.name}` in two places that may be the same cell")

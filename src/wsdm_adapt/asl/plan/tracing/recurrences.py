@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import ORDER_OF_TRAILS
+from wsdm_adapt.asl.plan.formulas.budget import ORDER_OF_TRAILS
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     ONE,
@@ -206,14 +206,14 @@ class Solver:
         if hole.kind is not Kind.NUMBER:
             return None
         if value.op in ("lesser", "greater") and hole in value.args:
-            rival = other_argument(value, hole)
+            other = other_argument(value, hole)
             op = "min" if value.op == "lesser" else "max"
-            if hole not in guard.holes | rival.holes:
-                return a.arithmetic(value.op, initial, a.reduction(op, self._axis, guard, rival))
+            if hole not in guard.holes | other.holes:
+                return a.arithmetic(value.op, initial, a.reduction(op, self._axis, guard, other))
         if hole in value.holes:
             return None
         rest = [each for each in a.conjuncts(guard) if hole not in each.holes]
-        for op, winner, beats in _contests(value):
+        for op, winner, beats in _comparisons(value):
             if set(a.conjuncts(guard)) - set(rest) == {beats(hole)}:
                 best = a.reduction(op, self._axis, a.every(rest), value)
                 wins = a.every([*rest, a.equal(value, best), beats(initial)])
@@ -241,14 +241,16 @@ class Solver:
         # A member at which no hole changes can be left out beforehand.
         guards = [a.conjuncts(assignment(self._given[hole].update, hole)[0]) for hole in holes]
         shared = [x for x in guards[0] if all(x in others for others in guards)]
-        sieve = a.every(x for x in shared if x.axes == {self._axis} and not x.holes & self._holes)
-        members = sets.assemble([sets.Part(self._axis, sieve, self._axis)])
+        prefilter = a.every(
+            x for x in shared if x.axes == {self._axis} and not x.holes & self._holes
+        )
+        members = sets.assemble([sets.Part(self._axis, prefilter, self._axis)])
         # A condition that only the holes can change stays false once it is. Inside another loop,
         # though, it may be false for some of that loop's members only.
         is_inner = any(x.axes - {self._axis} or x.holes - self._holes for x in initials + updates)
         goes_on = a.every(x for x in shared if not (x.axes or is_inner))
         member = new_hole(self._axis.kind, "member", origin=self._axis.data.origin)
-        known = dict.fromkeys(a.conjuncts(a.both(sieve, goes_on)), TRUE)
+        known = dict.fromkeys(a.conjuncts(a.both(prefilter, goes_on)), TRUE)
         in_round = a.substitution(known | {self._axis: member})
         steps = tuple(map(in_round, updates))
         fold = Fold(members, member, goes_on, tuple(holes), initials, steps).term()
@@ -257,7 +259,7 @@ class Solver:
             self.final[hole] = self._if_ordered(make("item", kind, fold, data=place))
 
 
-def _contests(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
+def _comparisons(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
     """Each way to compare a value with the best so far, and which of equals wins by it."""
     yield "min", "first", lambda best: a.less(value, best)
     yield "max", "first", lambda best: a.less(best, value)

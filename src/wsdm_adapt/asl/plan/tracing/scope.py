@@ -21,14 +21,14 @@ from wsdm_adapt.asl.plan.formulas.terms import (
 from wsdm_adapt.asl.syntax import Position
 
 
-class Address(NamedTuple):
+class CellAddress(NamedTuple):
     """A cell, or one for each member along the axes of its parts."""
 
     name: str
     parts: tuple[Term, ...]  # The owner, then the indexes.
     kind: Kind  # Of its value.
 
-    def may_be(self, other: Address) -> bool:
+    def may_be(self, other: CellAddress) -> bool:
         """False only if the two can never be the same cell."""
         if self.name != other.name:
             return False
@@ -49,7 +49,7 @@ class Address(NamedTuple):
         return make("read", self.kind, *self.parts, data=self.name)
 
 
-class Pending(NamedTuple):
+class PendingWrite(NamedTuple):
     """A cell that has been assigned. Like a variable it holds a term; it is written only once."""
 
     value: Term
@@ -67,7 +67,7 @@ class Effect(NamedTuple):
     at: Position
     guard: Term = TRUE
     axis: Term | None = None  # It happens for each member of this, or else once.
-    address: Address | None = None
+    address: CellAddress | None = None
     result: Term | None = None  # What stands for its `as` variable.
 
     def mapped(self, change: Callable[[Term], Term]) -> Effect:
@@ -89,17 +89,17 @@ class Round:
 
     outer: Scope
     written: frozenset[str]
-    holes: dict[Address, Term] = field(default_factory=dict)
+    holes: dict[CellAddress, Term] = field(default_factory=dict)
 
 
 @dataclass
 class Scope:
     variables: dict[str, Term]
     path: Term = TRUE  # Holds whenever this point is reached.
-    cells: dict[Address, Pending] = field(default_factory=dict)
+    cells: dict[CellAddress, PendingWrite] = field(default_factory=dict)
     effects: list[Effect] = field(default_factory=list)
     # Cells that effects have changed, so that their stored values are out of date.
-    changed: tuple[Address, ...] = ()
+    changed: tuple[CellAddress, ...] = ()
     changed_links: bool = False
     round: Round | None = None
 
@@ -137,7 +137,7 @@ class Scope:
         never_set = {x: UNSET for x in leaves if x.kind is Kind.NONE}
         return a.substitution(never_set)(value) if never_set else value
 
-    def cell(self, address: Address) -> Term:
+    def cell(self, address: CellAddress) -> Term:
         if address in self.cells:
             return self.cells[address].value
         is_link = self.changed_links and any(map(_may_be_anything, address.parts))

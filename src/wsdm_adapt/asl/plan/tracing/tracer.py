@@ -4,7 +4,7 @@ from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import OPERATIONS
 from wsdm_adapt.asl.plan.formulas import algebra as a
 from wsdm_adapt.asl.plan.formulas import sets
-from wsdm_adapt.asl.plan.formulas.effort import Unplannable, planning
+from wsdm_adapt.asl.plan.formulas.budget import Unplannable, planning
 from wsdm_adapt.asl.plan.formulas.terms import (
     FALSE,
     TRUE,
@@ -15,17 +15,22 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     make,
     new_hole,
     new_label,
+    unknown,
     walk,
 )
 from wsdm_adapt.asl.plan.tracing import loops
+from wsdm_adapt.asl.plan.tracing.dataflow import Names
 from wsdm_adapt.asl.plan.tracing.expressions import ExpressionTracer, check_types
 from wsdm_adapt.asl.plan.tracing.recurrences import Recurrence
-from wsdm_adapt.asl.plan.tracing.scope import Address, Effect, Pending, Round, Scope
+from wsdm_adapt.asl.plan.tracing.scope import CellAddress, Effect, PendingWrite, Round, Scope
 
 # These change nothing that a plan reads, so they can all be done at its end.
 PLANNED_OPERATIONS = frozenset(
     {"addSessionLink", "deleteSessionLink", "clearSessionLinks", "alert", "reject"}
 )
+
+
+_LINK_CHANGES = {"addLink", "deleteLink"}
 
 
 class Tracer(ExpressionTracer):
@@ -35,7 +40,7 @@ class Tracer(ExpressionTracer):
 
     def _rule(self, tree: s.Rule, scope: Scope) -> None:
         match tree:
-            case s.Block():
+            case s.RuleBlock():
                 for rule in tree.rules:
                     self.rule(rule, scope)
             case s.Branch():
@@ -46,7 +51,7 @@ class Tracer(ExpressionTracer):
                     self.check(value, scope)
             case s.Call():
                 caller, scope.variables = scope.variables, self.arguments(tree, scope)
-                self.rule(self.usage.program.scripts[tree.script].body, scope)
+                self.rule(self.dataflow.program.scripts[tree.script].body, scope)
                 scope.variables = caller
             case s.Loop():
                 self._loop(tree, scope)
@@ -60,7 +65,7 @@ class Tracer(ExpressionTracer):
                 raise Unplannable("it registers a monitor")
 
     def arguments(self, tree: s.Call, scope: Scope) -> dict[str, Term]:
-        names = self.usage.program.scripts[tree.script].parameters
+        names = self.dataflow.program.scripts[tree.script].parameters
         return {k: self.expression(v, scope) for k, v in zip(names, tree.arguments, strict=True)}
 
     def _branch(self, condition: Term, body: s.Rule, scope: Scope) -> None:
@@ -81,7 +86,7 @@ class Tracer(ExpressionTracer):
 
     def _rounds(self, tree: s.Loop, part: sets.Part, scope: Scope) -> None:
         """Traces one round, with a hole for each variable that it assigns, and closes the loop."""
-        names = sorted(self.usage.assigned(tree.body))
+        names = sorted(self.dataflow.assigned(tree.body))
         initial = {name: scope.variable(name) for name in names}
         # A variable's kind may widen in the loop, as when `{}` gains a node. Then trace it again.
         for _ in range(3):
@@ -90,7 +95,7 @@ class Tracer(ExpressionTracer):
                 scope.variables | holes | {tree.variable: part.value},
                 scope.path,
                 changed_links=scope.changed_links or self._changes_links(tree),
-                round=Round(scope, self.usage.footprint(tree.body).cells),
+                round=Round(scope, self.dataflow.footprint(tree.body).cells),
             )
             self._branch(part.guard, tree.body, inner)
             updates = {name: inner.variables[name] for name in names}
@@ -108,7 +113,7 @@ class Tracer(ExpressionTracer):
                 self.check(value, scope)
 
     def _changes_links(self, tree: s.Rule) -> bool:
-        return bool(self.usage.footprint(tree).operations - {"alert", "reject"})
+        return bool(self.dataflow.footprint(tree).operations - {"alert", "reject"})
 
     def _cell_value(self, tree: s.Expression, scope: Scope) -> Term:
         value = self.expression(tree, scope)
@@ -117,7 +122,7 @@ class Tracer(ExpressionTracer):
         return value
 
     def _write(self, tree: s.Write, scope: Scope) -> None:
-        if tree in self.usage.program.counting:
+        if tree in self.dataflow.program.counting:
             return
         address, increment = self.address(tree.cell, scope), s.increment_of(tree)
         if increment:
@@ -126,13 +131,13 @@ class Tracer(ExpressionTracer):
         else:
             value = self._cell_value(tree.value, scope)
         ways = frozenset({"add" if increment else "write"})
-        loops.assign(scope, address, Pending(value, TRUE, ways, tree.at))
+        loops.assign(scope, address, PendingWrite(value, TRUE, ways, tree.at))
 
     def _declare(self, tree: s.Declare, scope: Scope) -> None:
         owner = self.address(s.Cell(tree.at, tree.owner, (), tree.name), scope).parts[0]
         initial = self._cell_value(tree.initial, scope) if tree.initial else ZERO
-        every_cell = Address(tree.name, (), Kind.OTHER)
-        if tree.name in self.usage.not_from_zero:
+        every_cell = CellAddress(tree.name, (), Kind.OTHER)
+        if tree.name in self.dataflow.not_from_zero:
             if any(map(every_cell.may_be, scope.cells)):
                 raise Unplannable(f"it declares `{tree.name}` after writing it")
             scope.changed += (every_cell,)
@@ -164,3 +169,79 @@ def _can_overflow(term: Term) -> bool:
 def _widened(initial: Term, update: Term) -> Term:
     kind = a.common_kind(initial.kind, update.kind)
     return initial if kind is None else a.widen(initial, kind)
+
+
+def sift(tracer: Tracer, loop: s.Loop, scope: Scope) -> Term:
+    """The members to walk."""
+    dataflow = tracer.dataflow
+    footprint = dataflow.footprint(loop.body)
+    if footprint.operations - PLANNED_OPERATIONS - _LINK_CHANGES:
+        raise Unplannable("it changes the nodes or pages that it looks at")
+    members = tracer.expression(loop.source, scope)
+    tracer.links_change = bool(footprint.operations & _LINK_CHANGES)
+    scope.changed = tuple(CellAddress(name, (), Kind.OTHER) for name in footprint.cells)
+    scope.changed_links = bool(footprint.operations)
+    lasting = dataflow.live_after(loop) | dataflow.needed(loop.body)
+    pieces = _Sifter(tracer).rounds(loop, members, scope, lasting)
+    if all(part.guard is TRUE for part in pieces):
+        raise Unplannable("every round may have an effect")
+    return a.widen(sets.assemble(pieces), members.kind)
+
+
+class _Sifter:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._dataflow = tracer.dataflow
+
+    def rounds(self, loop: s.Loop, members: Term, scope: Scope, lasting: Names) -> list[sets.Part]:
+        self._forget(loop.body, scope)
+        pieces = []
+        for part in sets.parts(members, loop):
+            inner = scope.inside(part.guard).bind(loop.variable, part.value)
+            pieces.append(part.given(self._may_act(loop.body, inner, lasting)))
+        return pieces
+
+    def _forget(self, tree: s.Rule, scope: Scope) -> None:
+        """Makes the variables that the rule assigns unknown."""
+        for name in self._dataflow.assigned(tree):
+            scope.variables[name] = unknown(scope.variable(name).kind, f"`{name}` changes")
+
+    def _may_act(self, tree: s.Rule, scope: Scope, lasting: Names) -> Term:
+        """A condition without which the rule has no effect, and assigns nothing in `lasting`."""
+        try:
+            if (
+                self._dataflow.footprint(tree).is_pure
+                and not self._dataflow.assigned(tree) & lasting
+            ):
+                self._tracer.rule(tree, scope)
+                return FALSE
+            return self._inside(tree, scope, lasting)
+        except Unplannable:
+            self._forget(tree, scope)
+            return TRUE
+
+    def _inside(self, tree: s.Rule, scope: Scope, lasting: Names) -> Term:
+        match tree:
+            case s.RuleBlock():
+                return a.some(self._may_act(rule, scope, lasting) for rule in tree.rules)
+            case s.Call():
+                script = self._dataflow.program.scripts[tree.script]
+                inner = scope.inside(TRUE)
+                inner.variables = self._tracer.arguments(tree, scope)
+                return self._may_act(script.body, inner, frozenset())
+            case s.Branch():
+                condition = self._necessary(tree.condition, scope)
+                acts_inside = self._may_act(tree.body, scope.inside(condition), lasting)
+                self._forget(tree, scope)
+                return a.both(condition, acts_inside)
+            case s.Loop():
+                members = self._tracer.expression(tree.source, scope)
+                pieces = self.rounds(tree, members, scope, lasting)
+                found = [a.exists(x.axis, x.guard) if x.axis else x.guard for x in pieces]
+                return TRUE if members.holes else a.some(found)
+        self._forget(tree, scope)
+        return TRUE
+
+    def _necessary(self, tree: s.Expression, scope: Scope) -> Term:
+        """The parts of a condition that the loop's own effects cannot change."""
+        return a.every(x for x in a.conjuncts(self._tracer.condition(tree, scope)) if not x.holes)

@@ -28,7 +28,7 @@ class Unplannable(Exception):
         self.at = at
 
 
-class Effort:
+class PlanningBudget:
     """What is left for one policy."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import NATIVE_SETS
-from wsdm_adapt.asl.plan.formulas.effort import Effort
+from wsdm_adapt.asl.plan.formulas.budget import PlanningBudget
 from wsdm_adapt.asl.program import Program
 from wsdm_adapt.asl.values import CONSTANTS
 
@@ -35,12 +35,12 @@ class Footprint(NamedTuple):
         )
 
 
-class Usage:
+class Dataflow:
     """One for each policy, shared by all of its plans."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.effort = Effort()
+        self.budget = PlanningBudget()
         self._live_after: dict[s.Syntax, Names] = {}
         self.needed = cache(self._needed)
         self.assigned = cache(self._assigned)
@@ -65,7 +65,7 @@ class Usage:
         # A loop over `Nodes` that is kept for later nodes shares its rules with a second body.
         live = self._live_after[tree] = live | self._live_after.get(tree, _NONE)
         match tree:
-            case s.Block():
+            case s.RuleBlock():
                 for rule in reversed(tree.rules):
                     self.note_body(rule, live)
                     live = live - _always_assigned(rule) | self.needed(rule)
@@ -88,7 +88,7 @@ class Usage:
                 return self.needed(tree.source) | self.needed(tree.body) - {tree.variable}
             case s.Monitor():
                 return frozenset(s.names_in(tree))
-            case s.Block():
+            case s.RuleBlock():
                 needed = _NONE
                 for rule in reversed(tree.rules):
                     needed = needed - _always_assigned(rule) | self.needed(rule)
@@ -98,7 +98,7 @@ class Usage:
     def _assigned(self, tree: s.Syntax) -> Names:
         if name := s.assigned_by(tree):
             return frozenset({name})
-        if isinstance(tree, s.Block | s.Branch | s.Loop):
+        if isinstance(tree, s.RuleBlock | s.Branch | s.Loop):
             return _NONE.union(*map(self.assigned, s.children(tree)))
         return _NONE
 
@@ -121,7 +121,7 @@ class Usage:
 
 
 def _always_assigned(tree: s.Rule) -> Names:
-    if isinstance(tree, s.Block):
+    if isinstance(tree, s.RuleBlock):
         return _NONE.union(*map(_always_assigned, tree.rules))
     name = s.assigned_by(tree)
     return frozenset({name}) if name else _NONE
