@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import threading
 import tomllib
 from contextlib import ExitStack
@@ -236,3 +238,16 @@ def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):
     output = run("check", "--url", serve(shop()), exit_code=1).stdout
     assert "3 of 3 pages had no block" in output
     assert "may not be wrapped" in output
+
+
+def test_every_command_that_init_prints_for_a_running_site_works(tmp_path, serve, worker):
+    (tmp_path / "set up").mkdir()
+    apps = [shop()]
+    site = serve(lambda *call: apps[-1](*call))
+    output = run("init", site, "--consent", "none", "-c", "set up/site.toml").stdout
+    assert 'WSGIMiddleware(app, "set up/site.toml")' in output
+    apps.append(worker("set up/site.toml", shop()))
+    commands = [shlex.split(line) for line in re.findall(r"wsdm-adapt (.+)", output)]
+    assert [words[0] for words in commands] == ["check", "password", "import"]
+    for words in commands:
+        run(*words, input="a long enough password\n")

@@ -61,7 +61,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def progress(label: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """Shows progress on standard error. Call the result with the amount just done."""
+    """Show progress on standard error. Call the result with the amount just done."""
     return _bar(label, total) if sys.stderr.isatty() else nullcontext(_plain_lines(label, total))
 
 
@@ -76,7 +76,7 @@ def _bar(label: str, total: float | None) -> Iterator[Advance]:
 
 
 def _plain_lines(label: str, total: float | None) -> Advance:
-    """For a log file: a line after 2 seconds, after 4, after 8 and so on."""
+    """Return a reporter for a log file, which writes a line after 2 seconds, 4, 8 and so on."""
     started, next_line, done = time.monotonic(), _SECONDS_TO_FIRST_LINE, 0.0
 
     def advance(amount: float) -> None:

@@ -3,12 +3,9 @@
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-
-from wsdm_adapt.ingest.fetch import origin_of
 
 _WSGI = "from wsdm_adapt import WSGIMiddleware\n{app} = WSGIMiddleware({app}, {config})"
 _ASGI = "from wsdm_adapt_asgi import ASGIMiddleware\n{app} = ASGIMiddleware({app}, {config})"
@@ -33,29 +30,33 @@ _NOT_THE_APP = {"node_modules", "site-packages", "test", "tests"}
 _FILES_READ = 2000
 
 
-def wrapping_advice(config: Path, site: str) -> str:
-    """`site` is the running site's address, or its folder."""
-    is_folder, argument = not origin_of(site), shlex.quote(site)
+def wrapping_advice(config: Path, *, is_folder: bool) -> str:
+    """Return the lines to add to each app in this project, under a heading that says where.
+
+    With no app to be found, a running site gets every kind of line, and a folder gets none.
+    """
     here = Path.cwd()
-    name = json.dumps(os.path.relpath(config, here))
+    name = json.dumps(path_from(here, config), ensure_ascii=False)
     advice = []
     for file in islice(_python_files(here), _FILES_READ):
         if found := _APP.search(file.read_text("utf-8", "replace")):
             framework, where, lines = _MAKERS[found[2]]
             heading = f"For {framework}, add this {where} {file.relative_to(here)}:"
-            advice.append(_indented(heading, lines.format(app=found[1], config=name)))
-    if not advice and is_folder:
-        return f"To serve the folder with its blocks, run:\n\n    wsdm-adapt serve {argument}"
-    if not advice:
+            advice.append(indented(heading, lines.format(app=found[1], config=name)))
+    if not (advice or is_folder):
         advice = [
-            _indented(f"For {kind}, add:", lines.format(app="app", config=name))
+            indented(f"For {kind}, add:", lines.format(app="app", config=name))
             for kind, lines in [("Flask", _FLASK), ("any WSGI app", _WSGI), ("any ASGI app", _ASGI)]
         ]
-    address = "ITS-ADDRESS" if is_folder else argument
-    return "\n".join([*advice, f"Then restart the site, and run: wsdm-adapt check --url {address}"])
+    return "\n".join(advice)
 
 
-def _indented(heading: str, lines: str) -> str:
+def path_from(folder: Path, file: Path) -> str:
+    """Return the relative path to a file. It is between real folders, as ".." would be."""
+    return os.path.relpath(file.parent.resolve() / file.name, folder.resolve())
+
+
+def indented(heading: str, lines: str) -> str:
     return f"{heading}\n\n" + "".join(f"    {line}\n" for line in lines.splitlines())
 
 

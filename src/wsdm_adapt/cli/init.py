@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -10,7 +11,7 @@ import click
 
 from wsdm_adapt.cli import index
 from wsdm_adapt.cli.common import config_path_option, counted, progress
-from wsdm_adapt.cli.frameworks import wrapping_advice
+from wsdm_adapt.cli.frameworks import indented, path_from, wrapping_advice
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError
@@ -37,8 +38,8 @@ _TEMPLATE = """\
 sitemap = {sitemap}
 
 [store]
-# Keep adapt.db* out of version control, and out of any folder that the site serves.
-url = "adapt.db"
+# Keep {store}* out of version control, and out of anything that you publish.
+url = "{store}"
 
 [policy]
 # A bundled policy (blend, goal, knn, bayes) or an .asl file of your own.
@@ -57,13 +58,6 @@ exclude = []
 # Set false if no CDN or caching proxy is in front. Pages marked `public` then get personal links.
 shared = true
 {consent}"""
-
-_NEXT_STEPS = """\
-After that:
-
-    wsdm-adapt import log FILE   # start with the history in your access logs
-    wsdm-adapt evaluate          # see how well the links would have served those visitors
-    wsdm-adapt password          # turn on the console, at /_adapt/console"""
 
 _CONSENT = """
 [consent]
@@ -104,27 +98,56 @@ def command(
         raise AdaptError(
             f"{site} is neither a folder nor an address such as http://localhost:8000."
         )
+    if not path.parent.is_dir():
+        raise AdaptError(f"{path} cannot be written: there is no folder {path.parent}.")
     sitemap = _find_sitemap(site, path)
     consent_section = _ask_about_consent(consent)
     if sitemap is None:
         sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages)
-    _write_new(path, _TEMPLATE.format(sitemap=_toml(sitemap), consent=consent_section).encode())
-    click.echo(f"Wrote {path.name}.")
+    # Within the site's own folder, only a hidden name keeps the store from being served.
+    is_in_site = not origin_of(site) and path.resolve().is_relative_to(Path(site).resolve())
+    store = ".adapt.db" if is_in_site else "adapt.db"
+    text = _TEMPLATE.format(sitemap=_toml(sitemap), store=store, consent=consent_section)
+    _write_new(path, text.encode())
+    click.echo(f"Wrote {path_from(Path.cwd(), path)}.")
     try:
         context.invoke(index.command, source=site, config=load_config(path), as_json=False)
     except AdaptError as error:
         click.echo(f"{error}\nTitles will be learned as pages are viewed.")
-    click.echo(f"\n{wrapping_advice(path, site)}\n\n{_NEXT_STEPS}")
+    click.echo("\n" + "\n".join(_next_steps(site, path)), nl=False)
+
+
+def _next_steps(site: str, config_path: Path) -> list[str]:
+    """Return what to do next. Each command in it runs as it stands, from this directory."""
+    config = path_from(Path.cwd(), config_path)
+    options = [] if config == "adapt.toml" else ["-c", config]
+
+    def step(heading: str, *words: str) -> str:
+        return indented(heading, shlex.join(["wsdm-adapt", *words, *options]))
+
+    is_folder = not origin_of(site)
+    steps = [advice] if (advice := wrapping_advice(config_path, is_folder=is_folder)) else []
+    if is_folder:
+        folder = f"./{site}" if site.startswith("-") else site
+        if os.access(folder, os.W_OK):
+            steps.append(step("To write blocks into the files, for any host:", "build", folder))
+        steps.append(step("To serve the folder, with personal blocks:", "serve", folder))
+    else:
+        steps.append(step("Then restart the site, and run:", "check", "--url", site))
+    return [
+        *steps,
+        step("To turn on the console, at /_adapt/console:", "password"),
+        indented("To see how to start from your access logs:", "wsdm-adapt import log --help"),
+    ]
 
 
 def _find_sitemap(site: str, config_path: Path) -> str | None:
-    """The value for [site] sitemap, if the site has one."""
+    """Return the value for [site] sitemap, or None if the site has no sitemap."""
     if origin_of(site):
         places = list(sitemap_candidates(site))
     else:
         places = [
-            os.path.relpath(file, config_path.parent)
-            for file in sorted(Path(site).glob("sitemap*.xml*"))
+            path_from(config_path.parent, file) for file in sorted(Path(site).glob("sitemap*.xml*"))
         ]
     for place in [*places, "sitemap.xml"]:
         trial = Config.model_validate({"site": {"sitemap": place}}, context={"path": config_path})

@@ -18,6 +18,7 @@ _TOPICS = {
         "init": "Write adapt.toml for a site, and read its pages.",
         "check": "Validate everything, and say why a page has no block.",
         "password": "Turn the console on.",
+        "build": "Write blocks into the files of a static site.",
         "serve": "Serve a static site with its blocks.",
     },
     "Data": {

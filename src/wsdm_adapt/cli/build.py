@@ -1,0 +1,195 @@
+"""`wsdm-adapt build`: writes each page's page-level block into a static site's files."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.cli.built_folder import (
+    BuiltFolder,
+    is_html,
+    replace_file,
+    update_compressed_copies,
+    walk,
+)
+from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
+from wsdm_adapt.cli.importing import page_records, store_pages
+from wsdm_adapt.cli.skipped import Skipped
+from wsdm_adapt.config import Config, import_functions
+from wsdm_adapt.engine.block.maker import BlockMaker
+from wsdm_adapt.engine.block.markup import renderer
+from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.reader import Reader
+from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.outcomes import SKIPPED, Served, Skip
+from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.http.splicing import Splitter
+from wsdm_adapt.ingest.crawl import Source, read_site
+from wsdm_adapt.middleware.gateway import place_of
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import open_store, switch
+from wsdm_adapt.text import PageText
+from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
+
+_EXAMPLES = 5
+
+
+@click.command("build")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@config_option
+@json_option
+def command(folder: Path, config: Config, as_json: bool) -> None:
+    """Write blocks into the HTML files of FOLDER, a static site.
+
+    Each page gets the block that is the same for everyone, so the site needs no Python server.
+    Running it again replaces the blocks, and no other byte is changed.
+    """
+    # A bad template should fail before the pages are read, and not after.
+    renderer(config)
+    build = FolderBuild(config, folder)
+    try:
+        build.run()
+    except OSError as error:
+        raise AdaptError(f"{error.filename or folder}: {error.strerror}.") from None
+    blocks, changed = build.counts["blocks"], build.counts["changed"]
+    stale = [str(copy) for copy in build.stale_copies]
+    if as_json:
+        report = {"blocks": blocks, "changed": changed, "stale_copies": stale}
+        print_json(report | build.skipped.as_json())
+        return
+    click.echo(f"Blocks are in {counted(blocks, 'page')}. Changed {counted(changed, 'file')}.")
+    for line in build.skipped.lines():
+        click.echo(line)
+    if stale:
+        click.echo(
+            f"Left {counted(len(stale), 'compressed file')} that could not be brought up to date,"
+            f" such as {', '.join(stale[:_EXAMPLES])}. Compress the pages again."
+        )
+    if config.path.resolve().is_relative_to(folder.resolve()):
+        click.echo(f"The folder holds {config.path.name}. Do not publish that, or the store.")
+
+
+def split_at_place(config: Config, html: bytes) -> tuple[int | None, Findings]:
+    """Return the offset at which the middleware would put the block, and what else it would see."""
+    splitter = Splitter(place_of(config))
+    before, after = splitter.feed(html, True)
+    return None if after is None else len(before), splitter.findings
+
+
+class FolderBuild:
+    """One run over a folder. Every block is made before the first file is changed."""
+
+    def __init__(self, config: Config, root: Path) -> None:
+        self.counts: Counter[str] = Counter()
+        self.skipped = Skipped()
+        self.stale_copies: list[Path] = []
+        self._config = config
+        self._root = root.resolve()
+
+    def run(self) -> None:
+        model = load_model(self._config)
+        folder = BuiltFolder(self._root, model)
+        files = dict(self._find_files(model, folder))
+        self._index(model, folder, [page for page, file in files.items() if is_html(file)])
+        insertions = self._make_blocks(model, files)
+        self.counts["blocks"] = len(insertions)
+        # Any other file may have been a page of an earlier sitemap, and still have its block.
+        others = [
+            file
+            for file in walk(self._root)
+            if file.suffix.lower() in ("", ".html", ".htm")
+            and file.is_file()
+            and not file.is_symlink()
+        ]
+        for file in dict.fromkeys([*insertions, *others]):
+            self._write(file, insertions.get(file))
+
+    def _find_files(self, model: Model, folder: BuiltFolder) -> Iterator[tuple[Page, Path]]:
+        is_private = self._config.privacy.is_private and import_functions(self._config).is_private
+        for page in model.pages:
+            if page.node < 0 or (file := folder.file_of(page)) is None:
+                self.skipped.add(page.url, "no such file")
+            elif is_private and is_private(page.path.decode(errors="replace"), {}):
+                self.skipped.add(page.url, "[privacy] is_private")
+            else:
+                yield page, file
+
+    def _index(self, model: Model, folder: BuiltFolder, pages: list[Page]) -> None:
+        """Store the pages' titles, words and links, as `index` does."""
+
+        def readable() -> Iterator[tuple[Page, PageText]]:
+            with progress("Reading", len(pages)) as advance:
+                for page, result in read_site(Source(model, folder.get), pages):
+                    advance(1)
+                    if not isinstance(result, AdaptError):
+                        yield page, result
+
+        if not (records := page_records(model, readable())):
+            raise self.skipped.as_error(f"Is {self._root} the folder of the sitemap's pages?")
+        store_pages(self._config, model, records)
+
+    def _make_blocks(self, model: Model, files: dict[Page, Path]) -> dict[Path, tuple[int, bytes]]:
+        """Return, by real path, the offset and the HTML of each block that is to be written."""
+        config = self._config
+        with open_store(config) as db:
+            if switch.is_off(db):
+                for listed in files:
+                    self.skipped.add(listed.url, SKIPPED[Skip.SWITCHED_OFF])
+                return {}
+        reader = Reader(config, time.time)
+        snapshot, maker = reader.read(), BlockMaker(config, reader.policy)
+        scans = {
+            page: split_at_place(config, without_built_blocks(file.read_bytes()))
+            for page, file in files.items()
+            if is_html(file)
+        }
+        public = (page for page in files if not (page in scans and scans[page][1].noindex))
+        withdrawn = snapshot.withdrawn | _nodes_off(snapshot.model, public)
+        offerable = Offerable(config, snapshot.model, withdrawn)
+        snapshot = replace(snapshot, withdrawn=withdrawn, offerable=offerable)
+
+        insertions: dict[Path, tuple[int, bytes]] = {}
+        # A file that several pages share through symlinks gets the block of the one that it is.
+        for listed in sorted(scans, key=lambda page: files[page] != files[page].resolve()):
+            file, (offset, findings) = files[listed].resolve(), scans[listed]
+            page = snapshot.model.page(listed.id)
+            if not file.is_relative_to(self._root):
+                self.skipped.add(listed.url, "a symlink leads out of the folder")
+            elif offset is None:
+                self.skipped.add(listed.url, SKIPPED[findings.refusal or Skip.NO_PLACE])
+            elif page and file not in insertions:
+                visitor = Visitor.after(snapshot.model, [page], config.block.links)
+                block = maker.block(snapshot, visitor)
+                if findings.has_base:
+                    block = maker.with_origin(block, page.origin)
+                if block.html:
+                    html = mark_as_built(block.html, is_default=not config.block.template)
+                    insertions[file] = offset, html
+                else:
+                    why = Served.WITHHELD if config.block.shadow else Served.NOTHING_TO_RECOMMEND
+                    self.skipped.add(page.url, SKIPPED[why])
+        return insertions
+
+    def _write(self, file: Path, insertion: tuple[int, bytes] | None) -> None:
+        old = file.read_bytes()
+        new = without_built_blocks(old)
+        if insertion:
+            offset, block = insertion
+            new = new[:offset] + block + new[offset:]
+        if new != old:
+            replace_file(file, new)
+            self.counts["changed"] += 1
+        if insertion or new != old:
+            self.stale_copies += update_compressed_copies(file, new)
+
+
+def _nodes_off(model: Model, pages: Iterable[Page]) -> frozenset[int]:
+    """Return the nodes of all other pages, among them those that only the middleware can serve."""
+    ids = {page.id for page in pages}
+    found = enumerate(map(model.page_of, range(model.size)))
+    return frozenset(node for node, page in found if page and page.id not in ids)
