@@ -1,6 +1,6 @@
 """A finished block, and its links."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,22 +15,39 @@ class Link(NamedTuple):
     emphasis: bool = False
 
 
+# Takes a language and an English text, and returns the text in that language.
+Translate = Callable[[str, str], str]
+
+
+def translated(
+    links: Iterable[Link], language: str, translate: Translate | None
+) -> tuple[Link, ...]:
+    """Return the links with their reasons in this language."""
+    if translate is None:
+        return tuple(links)
+    return tuple(link._replace(reason=translate(language, link.reason)) for link in links)
+
+
 @dataclass(slots=True)
 class Block:
     # Empty when there is nothing to recommend.
     html: bytes = b""
-    links: tuple[Link, ...] = ()
+    untranslated_links: Sequence[Link] = ()
     # The pages of the first links. Any further links lead to other sites.
     pages: tuple[Page, ...] = ()
     # The language of the heading and the reasons, or "" if the page's is not known.
     language: str = ""
-
-    # The rest is kept so that the block can be made again in the language of the response.
-    untranslated_links: tuple[Link, ...] = ()
+    # None if there are no phrases for that language.
+    translate: Translate | None = None
     # The titles by which a reason may name the page being read.
     own_titles: Sequence[str] = ()
     # The nodes whose titles the reasons may quote.
     views: Sequence[int] = ()
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """The links, translated only now, because most page views need no more than the HTML."""
+        return translated(self.untranslated_links, self.language, self.translate)
 
 
 NO_BLOCK = Block()

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link
+from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link, translated
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
-from wsdm_adapt.engine.block.shown_reasons import ReasonFilter
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.goal.interests import stems_of_interest
@@ -34,14 +33,14 @@ class BlockMaker:
         self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
         self._has_template = config.block.template is not None
         self._translator = Translator(config)
-        self._reasons = ReasonFilter(config)
         self._render = renderer(config)
 
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """Return the block's links to this site's pages, even where the block is withheld."""
         language = language_of(snapshot.model, visitor.page)
         chosen = self._choose(snapshot, visitor, None, language) or {}
-        return dict(zip(chosen, self._translated(tuple(chosen.values()), language), strict=True))
+        links = translated(chosen.values(), language, self._translator.for_language(language))
+        return dict(zip(chosen, links, strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
         model = snapshot.model
@@ -61,7 +60,7 @@ class BlockMaker:
 
     def translate(self, block: Block, language: str) -> Block:
         """Return the block with the same links, worded for a page in this language."""
-        if block is WITHHELD or not (self._translator.knows(language) or self._has_template):
+        if block is WITHHELD or not (self._translator.for_language(language) or self._has_template):
             return block
         links = block.untranslated_links
         return self._make(links, block.pages, language, block.own_titles, block.views)
@@ -91,7 +90,7 @@ class BlockMaker:
 
     def with_origin(self, block: Block, origin: str) -> Block:
         """Return the block with absolute URLs, for a page whose <base> names another host."""
-        if not block.links:
+        if not block.html:
             return block
         links = tuple(
             link._replace(url=origin + link.url) if link.url[0] == "/" else link
@@ -101,26 +100,17 @@ class BlockMaker:
 
     def _make(
         self,
-        untranslated: tuple[Link, ...],
+        untranslated: Sequence[Link],
         pages: tuple[Page, ...],
         language: str,
         own_titles: Sequence[str],
         views: Sequence[int],
     ) -> Block:
-        links = self._translated(untranslated, language)
-        shown = self._reasons.shown(untranslated, own_titles)
-        heading = self._translator.heading(language)
-        html = self._render(heading, links, shown, language) if links else b""
-        return Block(html, links, pages, language, untranslated, own_titles, views)
-
-    def _translated(self, links: tuple[Link, ...], language: str) -> tuple[Link, ...]:
-        if not self._translator.knows(language):
-            return links
-        translate = self._translator.translate
-        return tuple(
-            Link(link.url, link.title, link.score, translate(language, link.reason), link.emphasis)
-            for link in links
-        )
+        translate = self._translator.for_language(language)
+        block = Block(b"", untranslated, pages, language, translate, own_titles, views)
+        if untranslated:
+            block.html = self._render(self._translator.heading(language), block)
+        return block
 
     def _choose(
         self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str

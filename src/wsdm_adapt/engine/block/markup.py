@@ -1,36 +1,42 @@
 """The block's HTML: our own, or the owner's template. Always ASCII, to fit any page's charset."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from html import escape
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.block import Block, Link
+from wsdm_adapt.engine.block.shown_reasons import ReasonFilter
 from wsdm_adapt.engine.block.translation import is_right_to_left
 from wsdm_adapt.errors import ConfigError
 
-# Takes the heading, the links, whether each one's reason is worth showing, and the language.
-Renderer = Callable[[str, Sequence[Link], Sequence[bool], str], bytes]
+# Takes the heading, and a block that lacks only its HTML.
+Renderer = Callable[[str, Block], bytes]
 
 
 def renderer(config: Config) -> Renderer:
     """Return the function that makes a block's HTML. Raises ConfigError for a bad template."""
-    template = config.block.template
-    return _owners_template(config, template) if template else _default_html
+    if config.block.template:
+        return _owners_template(config, config.block.template)
+    return partial(_default_html, ReasonFilter(config))
 
 
 def as_ascii(html: str) -> bytes:
     return html.encode("ascii", "xmlcharrefreplace")
 
 
-def _default_html(
-    heading: str, links: Sequence[Link], shown: Sequence[bool], language: str
-) -> bytes:
+def _default_html(reasons: ReasonFilter, heading: str, block: Block) -> bytes:
     """Join cached pieces. A template would take a third of the time that a request may add."""
+    language, translate = block.language, block.translate
     pieces, isolates = [_opening(heading)], is_right_to_left(language)
-    for link, is_shown in zip(links, shown, strict=True):
-        pieces.append(_anchor(link.url, link.title, link.emphasis, isolates))
-        pieces.append(_reason(link.reason) if is_shown and link.reason else b"</li>\n")
+    given: set[str] = set()
+    for url, title, _, reason, emphasis in block.untranslated_links:
+        pieces.append(_anchor(url, title, emphasis, isolates))
+        if reason and reasons.is_worth_showing(reason, block.own_titles, given):
+            pieces.append(_reason(translate(language, reason) if translate else reason))
+            given.add(reason)
+        else:
+            pieces.append(b"</li>\n")
     pieces.append(b"</ul>\n</nav>")
     return b"".join(pieces)
 
@@ -61,14 +67,15 @@ def _reason(reason: str) -> bytes:
 def _owners_template(config: Config, name: str) -> Renderer:
     import jinja2
 
-    def render(heading: str, links: Sequence[Link], shown: Sequence[bool], language: str) -> bytes:
-        return as_ascii(template.render(heading=heading, links=list(links), language=language))
+    def render(heading: str, block: Block) -> bytes:
+        links, language = list(block.links), block.language
+        return as_ascii(template.render(heading=heading, links=links, language=language))
 
     path = config.resolve(name)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     try:
         template = environment.from_string(path.read_text(encoding="utf-8-sig"))
-        render("", [Link("/", "Title", 1, "Reason")], [True], "")
+        render("", Block(untranslated_links=[Link("/", "Title", 1, "Reason")]))
     except OSError as error:
         raise ConfigError(f"{config.path}: [block] template: {path}: {error.strerror}.") from None
     except jinja2.TemplateSyntaxError as error:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.editorial import PINNED
 from wsdm_adapt.engine.block.translation import Phrase
 from wsdm_adapt.engine.policy.sources import bundled_names
@@ -38,14 +37,10 @@ class ReasonFilter:
         self._phrases = list(map(Phrase, BUNDLED_REASONS if has_bundled_policy else [PINNED]))
         self._title_named_by = lru_cache(maxsize=16_384)(self._find_title)
 
-    def shown(self, links: Sequence[Link], own_titles: Sequence[str]) -> list[bool]:
-        """Return, for each untranslated link, whether to show its reason."""
-        shown, given = [], set()
-        for link in links:
-            title = self._title_named_by(link.reason)
-            shown.append(title is None or not (title in own_titles or link.reason in given))
-            given.add(link.reason)
-        return shown
+    def is_worth_showing(self, reason: str, own_titles: Sequence[str], given: set[str]) -> bool:
+        """Return whether to show an untranslated reason, after those `given` above it."""
+        title = self._title_named_by(reason)
+        return title is None or not (title in own_titles or reason in given)
 
     def _find_title(self, reason: str) -> str | None:
         """Return the title that a bundled reason names, or "". Return None for any other reason."""

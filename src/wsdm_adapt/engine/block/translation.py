@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import Translate
 from wsdm_adapt.errors import ConfigError
 
 _BLANK = re.compile(r"\{\w*\}")
@@ -49,13 +50,14 @@ class Translator:
         self._has_own_heading = "heading" in config.block.model_fields_set
         self._owners = _owners_translations(config)
         self._bundled = _bundled_translations(for_controls)
-        self.knows = lru_cache(maxsize=256)(self._knows)
+        self.for_language = lru_cache(maxsize=256)(self._for_language)
         self.heading = lru_cache(maxsize=256)(self._heading_in)
         self.translate = lru_cache(maxsize=16_384)(self._translate)
 
-    def _knows(self, language: str) -> bool:
-        """Return whether there are any phrases for this language."""
-        return any(tag in self._owners or tag in self._bundled for tag in _fallbacks(language))
+    def _for_language(self, language: str) -> Translate | None:
+        """Return `translate`, or None if there are no phrases for this language."""
+        is_known = any(tag in self._owners or tag in self._bundled for tag in _fallbacks(language))
+        return self.translate if is_known else None
 
     def _heading_in(self, language: str) -> str:
         """Return the heading. One that the owner wrote is translated by the owner alone."""

@@ -1,6 +1,6 @@
 """The URLs that the controls post to. None of them waits for the store or the network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from werkzeug.exceptions import (
 )
 from werkzeug.utils import redirect
 
+from wsdm_adapt.engine.block.block import Translate
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator, is_right_to_left
 from wsdm_adapt.engine.goal.interests import stems_of_interest
@@ -61,8 +62,6 @@ _HEADERS = {
 _NOT_UNDERSTOOD = "That form was not understood. Reload the page and try again."
 _THANKS = "Thank you"
 _GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
-
-Translate = Callable[[str, str], str]
 
 
 def controls_endpoint(gateway: "Gateway") -> Endpoint:
