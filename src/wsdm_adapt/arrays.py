@@ -15,24 +15,24 @@ Bundle = dict[str, NDArray[Any]]
 
 
 def pointers(lengths: Ints) -> Ints:
-    """The `ptr` of rows that have these lengths."""
+    """Return the `ptr` of rows that have these lengths."""
     ptr = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=ptr[1:])
     return ptr
 
 
 def group_by(rows: Ints, row_count: int) -> tuple[Ints, Ints]:
-    """The `ptr`, and the stable order, that gather values under their row numbers."""
+    """Return the `ptr`, and the stable order, that gather values under their row numbers."""
     return pointers(np.bincount(rows, minlength=row_count)), np.argsort(rows, kind="stable")
 
 
 def row_numbers(ptr: Ints) -> Ints:
-    """The row of each value."""
+    """Return the row of each value."""
     return np.repeat(np.arange(len(ptr) - 1, dtype=np.int32), np.diff(ptr))
 
 
 def row_positions(ptr: Ints, rows: Ints) -> Ints:
-    """The positions of these rows' values, one row after another."""
+    """Return the positions of these rows' values, one row after another."""
     starts = ptr[rows]
     lengths = ptr[rows + 1] - starts
     ends = lengths.cumsum()
@@ -41,23 +41,28 @@ def row_positions(ptr: Ints, rows: Ints) -> Ints:
 
 
 def nest(prefix: str, bundle: Bundle) -> Bundle:
+    """Return the bundle with `prefix` and a dot before each name."""
     return {f"{prefix}.{name}": array for name, array in bundle.items()}
 
 
 def unnest(prefix: str, bundle: Bundle) -> Bundle:
+    """Return the entries that `nest` put under this prefix, by their own names."""
     start = prefix + "."
     return {name[len(start) :]: array for name, array in bundle.items() if name.startswith(start)}
 
 
 def pack_strings(name: str, strings: Iterable[str]) -> Bundle:
-    """Strings as bundle entries; `PackedStrings(bundle, name)` reads them."""
+    """Return the strings as bundle entries, which `PackedStrings(bundle, name)` reads."""
     encoded = [string.encode() for string in strings]
     lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
     return nest(name, {"ptr": pointers(lengths), "utf8": np.frombuffer(b"".join(encoded), "u1")})
 
 
 class PackedStrings(Sequence[str]):
-    """Decodes one string at a time, so that the bytes stay in memory that workers share."""
+    """A list of strings that is backed by a bundle's arrays.
+
+    It decodes one string at a time, so that the bytes stay in memory that workers share.
+    """
 
     def __init__(self, bundle: Bundle, name: str) -> None:
         self._ptr = bundle[f"{name}.ptr"].data

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 
 def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
-    """A test for whether a whole URL fits one of the patterns.
+    """Return a test for whether a whole URL fits one of the patterns.
 
     `*` stands for any characters, slashes included. All else is literal, because `?` and `[`
     are common in URLs. Either side may be percent-encoded.
@@ -20,7 +20,7 @@ def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Call
 
 
 def compile_page_globs(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """The same for the owner's names of pages, where `/done` and `/done/` are one page."""
+    """Return the same test for the owner's page names, where `/done` and `/done/` are one page."""
     spellings = []
     for pattern in patterns:
         bare = pattern.removesuffix("/")

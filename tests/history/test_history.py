@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wsdm_adapt.history import AllSessions, History, Overlap, Segment, ViewLog, memo, segment
+from wsdm_adapt.history import AllSessions, History, Overlap, Segment, ViewLog, cache, segment
 from wsdm_adapt.history.bitsets import count_memberships, last_rows
 
 NODES = 40
@@ -30,7 +30,7 @@ def segment_of(trails, first_key=0, *, indexed=False, nodes=NODES):
 @pytest.fixture(params=[(0, 0), (0, 9), (70, 0), (25, 20), (700, 90)], ids=str)
 def traffic(request, monkeypatch):
     monkeypatch.setattr(segment, "VIEWS_PER_PIECE", 50)
-    monkeypatch.setattr(memo, "_MAX_BYTES", 1000)
+    monkeypatch.setattr(cache, "MAX_CACHED_BYTES", 1000)
     old, new = request.param
     rng = random.Random(old)
     weights = [1 / (rank + 1) ** 2 for rank in range(NODES)]

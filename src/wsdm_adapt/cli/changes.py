@@ -100,6 +100,7 @@ def _time_of(entry: JournalEntry) -> str:
 
 
 def _set_vetoed(config: Config, numbers: Sequence[int], policy: str | None, vetoed: bool) -> None:
+    """Undo or redo the changes with these numbers, and all that this policy made."""
     if not (numbers or policy):
         raise click.UsageError("Give the numbers from `changes list`, or --policy.")
     with open_store(config, create=False) as db:

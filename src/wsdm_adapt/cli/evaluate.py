@@ -116,7 +116,10 @@ def command(
 
 
 def _policy_configs(config: Config, sitemap: Model, policies: Sequence[str]) -> dict[str, Config]:
-    """Each is loaded once here, so that a mistake shows before the long work, not after it."""
+    """Return a configuration for each policy to evaluate.
+
+    Each is loaded once here, so that a mistake shows before the long work, not after it.
+    """
     configs = {name: policy_config(config, name) for name in policies if name not in BASELINES}
     configs = configs or {" + ".join(config.policy.use): config}
     blank = Archive.blank(sitemap)
@@ -143,6 +146,7 @@ def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions)
 
 
 def _train(archive: Archive, known: Traffic) -> str | None:
+    """Return blend's weights, trained on the known traffic alone, if they beat the bundled ones."""
     with progress("Training", 1) as advance:
         sessions = Segment.build(known.paths, archive.sitemap.size, indexed=False)
         data = TrainingData.of(sessions, known.steps, archive.model, archive.corpus)

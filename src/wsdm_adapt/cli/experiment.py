@@ -41,6 +41,7 @@ def command(seed: int, visitors: int, links: int, as_json: bool) -> None:
 
 
 def _factor(group: SimulatedGroup, groups: list[SimulatedGroup]) -> float:
+    """Return how many times fewer clicks the group needs than the first."""
     return groups[0].summary.mean / group.summary.mean
 
 

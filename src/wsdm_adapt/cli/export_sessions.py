@@ -40,7 +40,7 @@ def command(config: Config) -> None:
 
 
 def _url(model: Model, name: PageName) -> str:
-    """The page's address today, or the one that it had if it has left the sitemap."""
+    """Return the page's address today, or the one that it had if it has left the sitemap."""
     node = model.node(name.id)
     page = None if node is None else model.page_of(node)
     url = page.origin + page.url if page else name.url
@@ -59,7 +59,7 @@ def _rows(batch: SessionBatch, urls: Mapping[int, str]) -> Iterable[Sequence[str
 
 
 def _as_csv(rows: Iterable[Sequence[str]]) -> str:
-    """In one piece, since standard output may be flushed at every write."""
+    """Return the rows as one piece of CSV, since standard output may be flushed at every write."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -12,6 +12,8 @@ _REASONS_SHOWN = 10
 
 
 class Skipped:
+    """Counts the pages that could not be read, by reason, for a command's report."""
+
     def __init__(self) -> None:
         self._by_reason: defaultdict[str, Tally] = defaultdict(Tally)
 
@@ -34,7 +36,7 @@ class Skipped:
         }
 
     def as_error(self, *notes: str) -> AdaptError:
-        """For when every page was skipped."""
+        """Return the error to raise when every page was skipped."""
         return AdaptError("\n".join(["No page could be read.", *self.lines(), *notes]))
 
     def _commonest(self) -> list[tuple[str, Tally]]:

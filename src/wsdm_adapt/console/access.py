@@ -30,6 +30,7 @@ _STRANGERS = "strangers"
 
 
 def set_password(db: Database, password: str) -> None:
+    """Check the password's length, and store its hash."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise AdaptError(
             f"The password must have from {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,}"
@@ -39,7 +40,7 @@ def set_password(db: Database, password: str) -> None:
 
 
 class Access:
-    """Whether one request is signed in. `set_cookies` passes any change on to the browser."""
+    """The sign-in state of one request. `set_cookies` passes any change on to the browser."""
 
     def __init__(self, request: Request, db: Database, password_hash: str, now: float) -> None:
         self._request = request
@@ -56,6 +57,7 @@ class Access:
         return self._digest("form")
 
     def is_from_our_form(self) -> bool:
+        """Return whether the request is same-origin and carries the CSRF token."""
         # A sibling domain can plant a cookie, but cannot make the browser say this.
         if self._request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
             return False
@@ -63,7 +65,10 @@ class Access:
         return hmac.compare_digest(sent.encode(), self.csrf_token.encode())
 
     def sign_in(self, password: str) -> bool:
-        """The attempt is counted first, so that attempts made side by side gain nothing."""
+        """Sign in if the password is right, and return whether it was.
+
+        The attempt is counted first, so that attempts made side by side gain nothing.
+        """
         db, counter = self._db, self._attempt_counter()
         if wait := console_access.take_attempt(db, counter, self._now, ATTEMPTS, ATTEMPT_SECONDS):
             advice = f"Too many wrong passwords. Try again in {math.ceil(wait / 60)} min."
@@ -91,7 +96,10 @@ class Access:
             )
 
     def _attempt_counter(self) -> str:
-        """A browser that has signed in before is counted apart, so no stranger can lock it out."""
+        """Return the name under which this browser's attempts are counted.
+
+        A browser that has signed in before is counted apart, so no stranger can lock it out.
+        """
         try:
             return self._browsers.unsign(self._request.cookies.get(_BROWSER, "")).decode()
         except BadSignature:
@@ -103,4 +111,5 @@ class Access:
         return token
 
     def _digest(self, purpose: str) -> str:
+        """Return a value for one purpose that is derived from the browser's token."""
         return hmac.new(self._token.encode(), purpose.encode(), "sha256").hexdigest()

@@ -24,6 +24,8 @@ _MOST_CHILDREN_SHOWN = 50
 
 
 class FlaggedPages(NamedTuple):
+    """The worst pages of one kind, and how many of that kind there are in all."""
+
     nodes: list[int]
     total: int
 
@@ -79,6 +81,7 @@ def show(screen: Screen) -> Response:
 
 
 def _links_on_pages(model: Model) -> tuple[Ints, Ints]:
+    """Return the sources and targets of the links that the site's pages can be taken to show."""
     parent, child = model.link_arrays(LinkType.STRUCTURAL)
     is_crowded = np.bincount(parent, minlength=model.size) > _MOST_CHILDREN_SHOWN
     is_crowded &= np.bincount(model.link_arrays(LinkType.SEMANTIC)[0], minlength=model.size) > 0
@@ -91,7 +94,10 @@ def _links_on_pages(model: Model) -> tuple[Ints, Ints]:
 
 
 def _from_policies(screen: Screen) -> list[str]:
-    """A site that renders from the model has followed this advice by itself."""
+    """Return advice from the changes that policies made.
+
+    A site that renders from the model has followed this advice by itself.
+    """
     if screen.engine.config.site.renders_pages:
         return []
     with screen.db.reading():

@@ -49,6 +49,7 @@ _free_slots = [None] * 6
 
 
 def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
+    """Return the response to any request under the console's URL, with its security headers."""
     # The whole body has a limit already, and Werkzeug's own is below a long policy.
     request.max_form_memory_size = None
     try:
@@ -60,6 +61,7 @@ def answer(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response
 
 
 def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> Response:
+    """Open the store and respond, or raise NotFound if no password is set."""
     try:
         with (
             _request_slot(),
@@ -81,6 +83,7 @@ def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> R
 
 @contextmanager
 def _request_slot() -> Iterator[None]:
+    """Hold one of the few slots for console requests, or raise ServiceUnavailable."""
     try:
         slot = _free_slots.pop()
     except IndexError:
@@ -92,6 +95,7 @@ def _request_slot() -> Iterator[None]:
 
 
 def _respond(screen: Screen) -> Response:
+    """Return the screen's response, or an error page for an HTTP error."""
     try:
         return _route(screen)
     except HTTPException as error:
@@ -103,6 +107,7 @@ def _respond(screen: Screen) -> Response:
 
 
 def _route(screen: Screen) -> Response:
+    """Check the method, the CSRF token and the sign-in, and then call the handler."""
     request, path = screen.request, screen.request.path
     method = "GET" if request.method == "HEAD" else request.method
     if method == "GET" and path in _ASSETS:

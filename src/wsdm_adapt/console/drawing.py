@@ -1,4 +1,4 @@
-"""Lays out columns of nodes, and the links between them, for an SVG drawing."""
+"""Arranges the Navigation Model as a tree, and lays out a part of it for an SVG drawing."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -31,7 +31,10 @@ _Pair = tuple[int, int]
 
 
 class Tree:
-    """Every living node hangs under one other, by its structural link if it has one."""
+    """The model as a tree.
+
+    Every living node hangs under one other, by its structural link if it has one.
+    """
 
     def __init__(self, model: Model, visits: Ints) -> None:
         self.root = model.audiences[0].root
@@ -52,14 +55,17 @@ class Tree:
         return self._children.of(node)
 
     def ancestors(self, node: int) -> list[int]:
-        """From the root down to the node's parent."""
+        """Return the nodes from the root down to the node's parent."""
         path = []
         while (node := int(self.parent[node])) >= 0:
             path.append(node)
         return path[::-1]
 
     def columns_around(self, node: int, skip: int) -> list[list[int]]:
-        """The whole site if it fits, or else the node's own branch, or a leaf among its siblings.
+        """Return the columns of nodes to draw.
+
+        They are the whole site if it fits, or else the node's own branch, or a leaf among its
+        siblings.
 
         `skip` passes over that many of the busiest branches in the second column.
         """
@@ -70,6 +76,7 @@ class Tree:
         return self._columns(top, node, skip, _COLUMNS_OF_A_BRANCH)
 
     def _columns(self, top: int, wanted: int, skip: int, most: int) -> list[list[int]]:
+        """Return up to `most` levels from `top`, each with `wanted` and the busiest branches."""
         columns = [[top]]
         while len(columns) < most:
             nodes = np.concatenate([self.children(node) for node in columns[-1]])
@@ -82,7 +89,7 @@ class Tree:
 
 
 def _parents(model: Model, root: int) -> tuple[Ints, Ints]:
-    """By node, its parent or -1, and its depth."""
+    """Return, by node, its parent or -1, and its depth."""
     source, target = model.link_arrays(LinkType.STRUCTURAL)
     any_source, any_target = model.link_arrays()
     is_loose = np.bincount(target, minlength=model.size)[any_target] == 0
@@ -98,12 +105,16 @@ def _parents(model: Model, root: int) -> tuple[Ints, Ints]:
 
 
 class Card(NamedTuple):
+    """A node's box in the drawing, by its top left corner."""
+
     node: int
     x: float
     y: float
 
 
 class Curve(NamedTuple):
+    """A link in the drawing, with its SVG path."""
+
     source: int
     target: int
     # "branch", "unlinked", "cross", "added" or "deleted".
@@ -114,6 +125,8 @@ class Curve(NamedTuple):
 
 
 class Drawing(NamedTuple):
+    """All that the map's template draws."""
+
     width: float
     height: float
     cards: list[Card]
@@ -168,7 +181,10 @@ def _depth_first(tree: Tree, nodes: list[int], top: int) -> Iterator[int]:
 def _links(
     model: Model, tree: Tree, nodes: list[int], traffic: dict[_Pair, int]
 ) -> Iterator[tuple[_Pair, str]]:
-    """A pair may come twice. It is then drawn as the later kind."""
+    """Yield the pairs of nodes to join, each with its kind.
+
+    A pair may come twice. It is then drawn as the later kind.
+    """
     source, target = model.link_arrays()
     among = np.isin(source, nodes) & np.isin(target, nodes) & (source != target)
     linked = set(zip(source[among].tolist(), target[among].tolist(), strict=True))
@@ -187,6 +203,7 @@ def _links(
 
 
 def _path(source: Card, target: Card, cards: Collection[Card]) -> str:
+    """Return the SVG path of a link between two cards."""
     start, end = source.y + CARD_HEIGHT / 2, target.y + CARD_HEIGHT / 2
     if source.x == target.x:
         side = source.x + CARD_WIDTH
@@ -207,7 +224,7 @@ def _path(source: Card, target: Card, cards: Collection[Card]) -> str:
 def _waypoints(
     left: Card, right: Card, cards: Collection[Card], drop: int
 ) -> list[tuple[float, float]]:
-    """From one card's side to the other's, through a gap in each column between them."""
+    """Return points from one card's side to the other's, through a gap in each column between."""
     start, end = (card.y + CARD_HEIGHT / 2 + drop for card in (left, right))
     points = [(left.x + CARD_WIDTH, start)]
     for x in sorted({card.x for card in cards if left.x < card.x < right.x}):

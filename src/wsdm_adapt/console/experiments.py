@@ -15,6 +15,8 @@ from wsdm_adapt.evaluate.experiments import (
 
 
 class MeasureChart(NamedTuple):
+    """One measure of all groups, with the scale on which its differences are drawn."""
+
     name: str
     # By group.
     measures: dict[str, Measure]
@@ -22,9 +24,11 @@ class MeasureChart(NamedTuple):
     reach: float
 
     def show(self, value: float, sign: str = "") -> str:
+        """Format a value of this measure."""
         return format(value, sign + (".1%" if self.name == GOAL_RATE else ",.2f"))
 
     def place(self, difference: float) -> str:
+        """Return the horizontal position of a difference, as a percentage."""
         return f"{50 + 48 * difference / self.reach:.1f}%"
 
 

@@ -25,6 +25,8 @@ _MOST_EXAMPLES = 4
 
 
 class Problem(NamedTuple):
+    """An error to show in the editor, with its position if it has one."""
+
     cause: str
     file: str = ""
     line: int = 0
@@ -43,6 +45,7 @@ def show(screen: Screen) -> Response:
 
 
 def act(screen: Screen) -> Response:
+    """Handle the editor's form, and show the draft again with the result or the error."""
     action = screen.request.form.get("action", "")
     if action != "check" and action not in _ACTIONS:
         raise BadRequest("The editor has no such action.")
@@ -69,7 +72,10 @@ def resume(screen: Screen) -> Response:
 
 
 def _stored(screen: Screen, number: int) -> Definition:
-    """Version 0 is the files, before the store has given them a number."""
+    """Return a stored version of the policy.
+
+    Version 0 is the files, before the store has given them a number.
+    """
     if not number:
         return _files(screen)[0] or Definition((Source("policy.asl", ""),), {})
     found = policy_state.versions_up_to(screen.db, number, 1)
@@ -79,7 +85,7 @@ def _stored(screen: Screen, number: int) -> Definition:
 
 
 def _files(screen: Screen) -> tuple[Definition | None, str]:
-    """What the configuration names, or why that cannot be read."""
+    """Return what the configuration names, or why that cannot be read."""
     try:
         return Definition.read(screen.engine.config), ""
     except PolicyError as error:
@@ -87,6 +93,7 @@ def _files(screen: Screen) -> tuple[Definition | None, str]:
 
 
 def _draft(screen: Screen, opened: Definition) -> Definition:
+    """Return the opened version with the form's texts in place of its own."""
     texts = screen.request.form.getlist("text")
     if len(texts) != len(opened.sources):
         raise BadRequest("The form does not hold one text for each of this version's files.")
@@ -99,6 +106,7 @@ def _draft(screen: Screen, opened: Definition) -> Definition:
 
 
 def _review(screen: Screen, draft: Definition) -> dict[str, object]:
+    """Compile the draft, and return its error or its plan as values for a template."""
     try:
         programs = draft.compile(screen.engine.config).programs
     except PolicyError as error:
@@ -110,7 +118,7 @@ def _review(screen: Screen, draft: Definition) -> dict[str, object]:
 
 
 def _check(screen: Screen, draft: Definition) -> Response:
-    """For the editor's script, as the owner types."""
+    """Return the draft's error and plan as JSON, for the editor's script as the owner types."""
     review = _review(screen, draft)
     problem = review["problem"]
     reply = {
@@ -153,6 +161,7 @@ def _workbench(screen: Screen) -> Workbench:
 
 
 def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
+    """Run the draft and the version in force on recorded sessions, and return the differences."""
     current = _stored(screen, policy_state.active_number(screen.db))
     trial = dry_run(_workbench(screen), current, draft, _TRIAL_SECONDS)
     # One for each page, since a policy tends to change a page's block in one way.

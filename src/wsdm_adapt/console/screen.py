@@ -35,6 +35,8 @@ class NodeLabel(NamedTuple):
 
 @dataclass(frozen=True)
 class Screen:
+    """One console request with all that a handler needs, and helpers for its response."""
+
     request: Request
     engine: LiveEngine
     snapshot: Snapshot
@@ -42,6 +44,7 @@ class Screen:
     access: Access
 
     def url(self, path: str = "", **query: object) -> str:
+        """Return the URL of a console page. Empty values are left out of the query."""
         address = quote(self.request.script_root + (path and f"/{path}"))
         given = {key: value for key, value in query.items() if value}
         return f"{address}?{urlencode(given)}" if given else address
@@ -53,13 +56,13 @@ class Screen:
         return NodeLabel(node_id, model.titles[node] or node_id, page.url if page else "")
 
     def trail(self, pages: Iterable[Page]) -> str:
-        """As it is typed on the Why screen, with spaces between the URLs and none within them."""
+        """Return the pages as typed on the Why screen: spaces between URLs, none within."""
         has_hosts = len(self.snapshot.model.hosts) > 1
         urls = (page.origin + page.url if has_hosts else page.url for page in pages)
         return " ".join(url.replace(" ", "%20") for url in urls)
 
     def number(self, name: str) -> int:
-        """A count in the query or the form. Anything else is 0."""
+        """Return a count in the query or the form. Anything else is 0."""
         value = self.request.values.get(name, 0, int)
         return value if 0 <= value < 2**31 else 0
 
@@ -77,14 +80,14 @@ def _format_count(number: float, noun: str = "") -> str:
 
 
 def _format_compact(number: float) -> str:
-    """Three figures at most: 12,345 is 12.3k."""
+    """Format a number with three figures at most: 12,345 is 12.3k."""
     rounded = float(f"{number:.3g}")
     size, suffix = next((unit for unit in _UNITS if rounded >= unit[0]), (1, ""))
     return f"{rounded / size:g}{suffix}"
 
 
 def _describe_change(change: Change) -> Markup:
-    """With its names in bold, since a title may read like part of the sentence."""
+    """Describe a change with its names in bold, since a title may read like part of a sentence."""
     bold = Markup("<b>{}</b>").format
     names = tuple(name if name in set(LinkType) else bold(name) for name in change.arguments)
     return Markup(describe(change._replace(arguments=names)))

@@ -68,12 +68,13 @@ def undo_or_redo(screen: Screen) -> Response:
 
 
 def _first_node(model: Model, node: int) -> int:
-    """The node under which the traffic of this one's page is counted."""
+    """Return the node under which the traffic of this one's page is counted."""
     page = model.page_of(node)
     return page.node if page and page.node >= 0 else node
 
 
 def _find(model: Model, words: str) -> list[int]:
+    """Return the nodes of the page at a URL, or else those whose title or id has the words."""
     if words.startswith(("/", "http")) and (page := model.match_url(words)):
         return list(model.nodes_on(page))
     wanted = words.casefold()
@@ -82,11 +83,13 @@ def _find(model: Model, words: str) -> list[int]:
 
 
 def _busiest(counts: Ints) -> list[tuple[int, int]]:
+    """Return the few nodes with the highest counts above 0, each with its count."""
     nodes = np.argsort(-counts, kind="stable")[:_MOST_NEIGHBOURS].tolist()
     return [(node, int(counts[node])) for node in nodes if counts[node]]
 
 
 def _changes(screen: Screen) -> dict[str, object]:
+    """Return one page of the journal of changes, as values for the template."""
     db, older = screen.db, screen.number("older")
     with db.reading():
         listed = policy_journal.newest_entries(db, older, _CHANGES_PER_PAGE)

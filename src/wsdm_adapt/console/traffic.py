@@ -23,6 +23,8 @@ class _SessionChunk(NamedTuple):
 
 
 class Moves(NamedTuple):
+    """Counts of the moves among some nodes, and into and out of one chosen node."""
+
     # [i, j] counts the moves from the i-th node that was asked about to the j-th.
     between: Ints
     # By node, the moves into the chosen node and out of it.
@@ -31,7 +33,7 @@ class Moves(NamedTuple):
 
 
 class Endings(NamedTuple):
-    """By node."""
+    """Counts, by node, of how often visits stop there."""
 
     views: Ints
     # Views after which the visitor left, or went back to the page before.
@@ -42,7 +44,10 @@ class Endings(NamedTuple):
 
 
 class TrafficStats:
-    """A page that has several nodes is counted under the first of them."""
+    """Computes the console's totals.
+
+    A page that has several nodes is counted under the first of them.
+    """
 
     def __init__(self, db: Database, snapshot: Snapshot) -> None:
         self._db = db
@@ -51,7 +56,7 @@ class TrafficStats:
 
     @cached_property
     def visits(self) -> Ints:
-        """By node, the sessions that saw it, plus the views of visitors who have none."""
+        """Return, by node, the sessions that saw it, plus the views of visitors who have none."""
         _, target, count = self._steps
         visits = self._sum_by_node(target, count)
         in_sessions = self._snapshot.history.popularity
@@ -59,7 +64,10 @@ class TrafficStats:
         return visits
 
     def sessions_and_views(self, start: int, width: int, count: int) -> tuple[Ints, Ints]:
-        """In each of `count` periods. `start` and `width` are in microseconds."""
+        """Return the sessions and the views in each of `count` periods.
+
+        `start` and `width` are in microseconds.
+        """
         sessions, views = np.zeros((2, count + 2), np.int64)
         for chunk in self._chunks():
             period = np.clip((chunk.time - start) // width + 1, 0, count + 1)
@@ -104,7 +112,7 @@ class TrafficStats:
         return np.bincount(nodes, amounts, self._size).astype(np.int64)
 
     def _all_moves(self) -> Iterator[tuple[Ints, Ints, Ints]]:
-        """Sources, targets and counts."""
+        """Yield the sources, targets and counts of all moves, a chunk at a time."""
         source, target, count = self._steps
         yield source[source >= 0], target[source >= 0], count[source >= 0]
         for page, _, is_first in self._chunks():
@@ -112,6 +120,7 @@ class TrafficStats:
             yield source, target, (~is_first[1:] & (source != target)).view(np.int8)
 
     def _chunks(self) -> Iterator[_SessionChunk]:
+        """Yield the history's page views, a bounded number of sessions at a time."""
         history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
         # The history repeats a view for each node of its page.
         leads_page = None

@@ -23,6 +23,8 @@ _LEAST_SIGNAL = 0.05
 
 
 class ExplainedLink(NamedTuple):
+    """An offered link, with the evidence behind its score."""
+
     link: Link
     page: Page
     node: int
@@ -49,12 +51,16 @@ def show(screen: Screen) -> Response:
 
 
 def _recorded_page(model: Model, url: str) -> Page | None:
-    """A page with no node in the sitemap, such as one that a policy added, is in no trail."""
+    """Return the page at a URL, if a trail can hold it.
+
+    A page with no node in the sitemap, such as one that a policy added, is in no trail.
+    """
     page = model.match_url(url)
     return page if page and page.node >= 0 else None
 
 
 def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
+    """Return the trail's links and the evidence for them, as values for the template."""
     snapshot, model = screen.snapshot, screen.snapshot.model
     config = screen.engine.config
     visitor = Visitor.after(model, trail, config.block.links)
@@ -80,7 +86,10 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
 def _signals(
     snapshot: Snapshot, views: Sequence[int], node: int, link: Link
 ) -> list[tuple[str, float]]:
-    """A policy does not say which recommender gave a score, so this finds the blend that would."""
+    """Return the main kinds of evidence behind a link's score, strongest first.
+
+    A policy does not say which recommender gave a score, so this finds the blend that would.
+    """
     if link.score <= 0:
         return []
     boost = snapshot.editorial.boost(node)
@@ -93,7 +102,7 @@ def _signals(
 
 
 def _examples(snapshot: Snapshot) -> list[tuple[Page, ...]]:
-    """The beginnings of a few recent sessions, or else the home page."""
+    """Return the beginnings of a few recent sessions, or else the home page."""
     model, history = snapshot.model, snapshot.history
     rows = range(history.count)[: -_SESSIONS_FOR_EXAMPLES - 1 : -1]
     trails = [_pages(model, history.views_of(row).tolist())[:_EXAMPLE_LENGTH] for row in rows]

@@ -25,6 +25,8 @@ from wsdm_adapt.recommend import BASELINES
 
 
 class PolicyResult(NamedTuple):
+    """The measures of one policy or baseline."""
+
     name: str
     is_baseline: bool
     measures: dict[str, Estimate | None]
@@ -32,12 +34,16 @@ class PolicyResult(NamedTuple):
 
 
 class PolicyComparison(NamedTuple):
+    """The differences between a policy and another policy or a baseline, by measure."""
+
     policy: str
     other: str
     differences: dict[str, PairedDifference | None]
 
 
 class Evaluation(NamedTuple):
+    """All that an offline evaluation found. Its fields are the keys of the JSON output."""
+
     links: int
     known_sessions: int
     test_sessions: int
@@ -49,6 +55,7 @@ class Evaluation(NamedTuple):
     words: WordEvaluation | None
 
     def label(self, key: str) -> str:
+        """Return the name of a measure, such as "next@5"."""
         return MEASURES[key][0].format(self.links)
 
 
@@ -62,7 +69,10 @@ def evaluate(
     goal_weights: Mapping[str, str | None] = {},
     advance: Callable[[float], None] = lambda share: None,
 ) -> Evaluation:
-    """The archive and the weights must know nothing of the trails. Goal's are by policy."""
+    """Replay the trails through each policy and baseline, and compare them.
+
+    The archive and the weights must know nothing of the trails. `goal_weights` are by policy.
+    """
     engines = {
         name: Engine.from_archive(config, archive, weights, goal_weights.get(name))
         for name, config in policies.items()

@@ -1,4 +1,9 @@
-"""What a live experiment shows so far. The first group in the file is the baseline."""
+"""Analyses a live experiment. The first group in the configuration is the baseline.
+
+The intervals hold at every look at once, so an owner may look daily and stop when they like. They
+are the asymptotic confidence sequences of Waudby-Smith and others: a standard error times a
+critical value that grows slowly with the sample.
+"""
 
 import math
 from collections.abc import Sequence
@@ -32,23 +37,31 @@ GOAL_RATE, CLICKS, SECONDS, BLOCK_CLICKS = MEASURES = (
 
 
 class Sample(NamedTuple):
+    """The size, mean and variance of one group's values."""
+
     size: int
     mean: float
     variance: float
 
     @classmethod
     def of(cls, size: int, total: float, squares: float) -> "Sample":
+        """Return the sample with this size, sum and sum of squares."""
         mean = total / size if size else 0
         return cls(size, mean, max(squares - total * mean, 0) / max(size - 1, 1))
 
     @classmethod
     def of_counts(cls, size: int, total: float, squares: float) -> "Sample":
-        """For events that may be rare: seeing none so far does not make the variance zero."""
+        """Return the sample for events that may be rare.
+
+        Its variance is smoothed, so that seeing none so far does not make it zero.
+        """
         smoothed = cls.of(size + 4, total + 2, squares + 2)
         return cls(size, total / size if size else 0, smoothed.variance)
 
 
 class Interval(NamedTuple):
+    """An estimate with its confidence interval."""
+
     value: float
     # None while the sample is too small.
     low: float | None = None
@@ -60,7 +73,7 @@ class Interval(NamedTuple):
 
 
 def _critical_value(size: float, alpha: float) -> float:
-    """What takes the place of 1.96."""
+    """Return how many standard errors an interval spans each way: what replaces 1.96."""
     tuning = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / _TUNED_SIZE
     mixed = size * tuning
     return math.sqrt((mixed + 1) / mixed * math.log((mixed + 1) / alpha**2))
@@ -84,12 +97,12 @@ def _interval(value: float, samples: list[Sample], alpha: float) -> Interval:
 
 
 def size_for_one_look(rate: float, other_rate: float, alpha: float) -> int:
-    """A group's size at which a single planned test tells the rates apart four times in five."""
+    """Return the group size at which one planned test tells the rates apart with 80% power."""
     return _sample_size(rate, other_rate, NormalDist().inv_cdf(1 - alpha / 2))
 
 
 def size_for_any_look(rate: float, other_rate: float, alpha: float) -> int:
-    """The same for these intervals, which pay for the freedom to look."""
+    """Return the same size for these intervals, which pay for the freedom to look."""
     # The factor depends on the size, so the two are worked out in turns until they agree.
     size = _TUNED_SIZE
     for _ in range(20):
@@ -104,6 +117,8 @@ def _sample_size(rate: float, other_rate: float, threshold: float) -> int:
 
 
 class Measure(NamedTuple):
+    """One group's estimate of one measure, and how it compares with the baseline's."""
+
     estimate: Interval
     # From the baseline; None for the baseline itself, and where there is nothing to compare.
     difference: Interval | None
@@ -112,6 +127,8 @@ class Measure(NamedTuple):
 
 
 class GroupReport(NamedTuple):
+    """One group's size and measures."""
+
     name: str
     planned_share: float
     visitors: int
@@ -122,7 +139,7 @@ class GroupReport(NamedTuple):
 
 
 class RequiredSampleSize(NamedTuple):
-    """Visitors in each group, to tell `rate` from `other_rate` four times in five."""
+    """The visitors that each group needs, to tell `rate` from `other_rate` with 80% power."""
 
     rate: float
     other_rate: float
@@ -133,6 +150,8 @@ class RequiredSampleSize(NamedTuple):
 
 
 class ExperimentReport(NamedTuple):
+    """What an experiment shows so far. Its fields are the keys of the JSON output."""
+
     groups: list[GroupReport]
     split_is_off: bool
     # None until the baseline has a goal rate to reckon from.
@@ -140,10 +159,12 @@ class ExperimentReport(NamedTuple):
 
 
 def read_report(db: Database, config: Config) -> ExperimentReport | None:
+    """Return the report from the store's sums, or None if no experiment is configured."""
     return analyse(config, trials.read_sums(db, labels(config))) if config.experiment else None
 
 
 def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
+    """Return the report for the groups' sums, with a Bonferroni correction of `ALPHA`."""
     plan = config.experiment
     whole = sum(group.share for group in plan.values())
     alpha = ALPHA / (len(MEASURES) * (len(plan) - 1))
@@ -165,6 +186,7 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
 
 
 def _samples(sums: GroupSums, shows_block: bool) -> dict[str, Sample]:
+    """Return a group's sample for each measure that has any data."""
     reached, milliseconds = sums.clicks_to_goal.size, sums.milliseconds_to_goal
     samples = {
         GOAL_RATE: Sample.of_counts(sums.visitors, reached, reached),
@@ -187,6 +209,7 @@ def _measures(
 
 
 def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float) -> Measure:
+    """Estimate a measure, which lies between 0 and `most`, and compare it with the baseline."""
     estimate = mean_interval(sample, ALPHA)
     if estimate.low is not None and estimate.high is not None:
         estimate = estimate._replace(low=max(estimate.low, 0), high=min(estimate.high, most))
@@ -200,6 +223,7 @@ def _measure(sample: Sample, baseline: Sample | None, alpha: float, most: float)
 
 
 def _has_sample_ratio_mismatch(groups: list[GroupReport]) -> bool:
+    """Return whether a group's share of the visitors is significantly off its planned one."""
     total = sum(group.visitors for group in groups)
     if not total:
         return False

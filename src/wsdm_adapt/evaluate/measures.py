@@ -1,4 +1,4 @@
-"""The measures, each with an interval from resampling whole sessions."""
+"""The measures, with intervals from a bootstrap over whole sessions, and tests between them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -47,18 +47,19 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, value: float, resampled: Floats) -> "Estimate":
+        """Return the value with the percentile interval of its bootstrap resamples."""
         low, high = np.nanpercentile(resampled, [2.5, 97.5])
         return cls(float(value), float(low), float(high))
 
 
 class Ratio(NamedTuple):
-    """A measure as sum(part) / sum(whole), with one entry for each session."""
+    """A measure as sum(numerator) / sum(denominator), with one entry for each session."""
 
     numerator: Floats
     denominator: Floats
 
     def estimate(self) -> Estimate | None:
-        """None if no step counts toward it."""
+        """Return the ratio with its bootstrap interval, or None if no step counts toward it."""
         if not self.denominator.any():
             return None
         draws = _bootstrap_weights(len(self.numerator))
@@ -70,6 +71,8 @@ class Ratio(NamedTuple):
 
 
 def ratios_of(run: Replay) -> dict[str, Ratio]:
+    """Return the measures that are ratios, by their keys in `MEASURES`."""
+
     def by_session(values: Floats | Ints | Bools) -> Floats:
         return np.bincount(run.session, values).astype(np.float64)
 
@@ -95,7 +98,7 @@ def ratios_of(run: Replay) -> dict[str, Ratio]:
 
 
 def measure(run: Replay, page_count: int) -> dict[str, Estimate | None]:
-    """Every one of MEASURES."""
+    """Return an estimate for each of `MEASURES`."""
     estimates = {key: ratio.estimate() for key, ratio in ratios_of(run).items()}
     return estimates | {
         "coverage": _coverage(run, page_count),
@@ -104,14 +107,14 @@ def measure(run: Replay, page_count: int) -> dict[str, Estimate | None]:
 
 
 def hits_by_distance(run: Replay) -> list[float | None]:
-    """How often the block held the goal from 1 click away, from 2, and up to FARTHEST or more."""
+    """Return the goal's hit rate from 1 click away, from 2, and up to `MAX_DISTANCE` or more."""
     distance = np.minimum(run.clicks_left, MAX_DISTANCE)
     groups = (run.goal_rank[distance == clicks] > 0 for clicks in range(1, MAX_DISTANCE + 1))
     return [float(hits.mean()) if len(hits) else None for hits in groups]
 
 
 def _bootstrap_weights(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
-    """How many times each session is drawn, for each resample."""
+    """Yield, for each resample, how many times each session is drawn."""
     random = np.random.default_rng(0)
     for _ in range(count):
         drawn = random.integers(sessions, size=sessions)
@@ -119,6 +122,7 @@ def _bootstrap_weights(sessions: int, count: int = _RESAMPLES) -> Iterator[Float
 
 
 def _coverage(run: Replay, page_count: int) -> Estimate:
+    """Estimate the share of the site's pages that some block held."""
     shown_in = run.session.repeat(run.links)
     counts = np.array(
         [
@@ -133,6 +137,7 @@ def _coverage(run: Replay, page_count: int) -> Estimate:
 
 
 def _median_latency(run: Replay) -> Estimate:
+    """Estimate the median time of a call, in microseconds."""
     order = np.argsort(run.seconds)
     microseconds, session = run.seconds[order] * 1e6, run.session[order]
 
@@ -154,7 +159,9 @@ class PairedDifference(NamedTuple):
 
 
 def difference(first: Ratio, second: Ratio) -> PairedDifference | None:
-    """It counts as real only if both the interval and the rank test say so.
+    """Compare two policies on one measure, or return None if no step counts toward it.
+
+    A difference counts as real only if both the interval and the Wilcoxon test say so.
 
     With a few sessions, resampling alone finds a difference that they all happen to share.
     """
@@ -170,7 +177,7 @@ def difference(first: Ratio, second: Ratio) -> PairedDifference | None:
 
 
 def friedman_p(ratios: Sequence[Ratio]) -> float:
-    """How likely ranks this uneven would be if three or more policies were all alike."""
+    """Return how likely ranks this uneven would be if three or more policies were all alike."""
     if all((ratio.numerator == ratios[0].numerator).all() for ratio in ratios):
         return 1.0
     return float(stats.friedmanchisquare(*(ratio.numerator for ratio in ratios)).pvalue)

@@ -4,7 +4,7 @@ from typing import Any
 
 
 def as_plain(value: Any) -> Any:
-    """With a dictionary for every named tuple, which JSON would write as a list."""
+    """Return the value with a dictionary for each named tuple, which JSON would make a list."""
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):

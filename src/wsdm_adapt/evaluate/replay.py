@@ -1,4 +1,4 @@
-"""Walking a policy along held-out trails, and noting what it showed at each step."""
+"""Walks policies and baselines along held-out trails, and notes what each showed at each step."""
 
 import time
 import tomllib
@@ -20,7 +20,7 @@ Recommend = Callable[[Sequence[int]], list[int]]
 
 
 class Replay(NamedTuple):
-    """One entry a step: the visitor has seen part of a trail, and more is to come."""
+    """What a recommender showed, with an entry for each step that has more of its trail to come."""
 
     session: Ints
     # How many clicks remain until the goal is first reached; 0 or less after that.
@@ -40,6 +40,7 @@ class Replay(NamedTuple):
 def replay(
     recommend: Recommend, trails: Sequence[Sequence[int]], advance: Callable[[float], None]
 ) -> Replay:
+    """Ask for a block after each page of each trail but the last, and time each call."""
     steps: list[tuple[int, ...]] = []
     seconds: list[float] = []
     shown: list[int] = []
@@ -69,11 +70,12 @@ def replay(
 
 
 def _rank(page: int, block: list[int]) -> int:
+    """Return the page's place in the block, from 1, or 0 if it is not there."""
     return block.index(page) + 1 if page in block else 0
 
 
 def policy_config(config: Config, written: str) -> Config:
-    """The configuration for a policy written as NAME or NAME:KEY=VALUE,KEY=VALUE.
+    """Return the configuration for a policy written as NAME or NAME:KEY=VALUE,KEY=VALUE.
 
     The site's own policy starts from its [policy.params]; any other starts from its defaults.
     """
@@ -94,13 +96,13 @@ def policy_config(config: Config, written: str) -> Config:
 
 
 def may_use_blend(config: Config) -> bool:
-    """Whether the text or the parameters of its policy name that recommender."""
+    """Return whether the text or the parameters of its policy name that recommender."""
     texts = [read_source(config, name).text for name in config.policy.use]
     return any("blend" in str(text) for text in [*texts, *config.policy.params.values()])
 
 
 def _constant(text: str) -> bool | float | str:
-    """As it would be read in [policy.params], where a bare word is a string too."""
+    """Return the value as [policy.params] would read it, but a bare word is a string too."""
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
@@ -111,7 +113,7 @@ def _constant(text: str) -> bool | float | str:
 
 
 def policy_recommender(engine: Engine, limit: int) -> Recommend:
-    """A policy as a program would ask it, with the site's editorial rules."""
+    """Return a function that asks the policy as a program would, with the editorial rules."""
     model = engine.snapshot.model
     address = {page.node: page.origin + page.url for page in model.pages}
     node_at = {(page.origin, page.url): page.node for page in model.pages}
@@ -126,6 +128,7 @@ def policy_recommender(engine: Engine, limit: int) -> Recommend:
 
 
 def baseline_recommender(snapshot: Snapshot, name: str, limit: int) -> Recommend:
+    """Return a function that asks the named baseline for pages that may be offered."""
     recommender = snapshot.recommenders[name]
 
     def recommend(trail: Sequence[int]) -> list[int]:

@@ -1,4 +1,7 @@
-"""An evaluation in words and tables, for the terminal and as one HTML file."""
+"""Presents an evaluation as tables for the terminal, and as one HTML file.
+
+The file's plots are small SVG images, which need no script and follow the page's text colour.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,11 +36,14 @@ _LONGEST_NAME = 24
 
 
 class Table(NamedTuple):
+    """The headings and cells of a table, as text."""
+
     headers: list[str]
     rows: list[list[str]]
 
 
 def summary(evaluation: Evaluation) -> str:
+    """Return the lines that introduce the tables."""
     lines = [
         f"Held-out sessions: {evaluation.test_sessions:,}. Steps: {evaluation.steps:,}."
         f" Sessions known to the policies: {evaluation.known_sessions:,}.",
@@ -52,7 +58,7 @@ def summary(evaluation: Evaluation) -> str:
 
 
 def measure_tables(evaluation: Evaluation) -> list[Table]:
-    """Three measures a table, which fits a terminal."""
+    """Return the measures as tables of three each, which fit a terminal."""
     keys = list(MEASURES)
     tables = [_measure_table(evaluation, keys[i : i + 3]) for i in range(0, len(keys), 3)]
     return tables + (_word_tables(evaluation.words) if evaluation.words else [])
@@ -89,6 +95,7 @@ def _row(name: str, measures: Mapping[str, Estimate | None], keys: Iterable[str]
 
 
 def comparison_table(evaluation: Evaluation) -> Table:
+    """Return a row for each pair that was compared, with a verdict on each headline measure."""
     return Table(
         ["Policy", "Against", *map(evaluation.label, HEADLINES)],
         [
@@ -144,7 +151,7 @@ def html_report(evaluation: Evaluation) -> str:
 
 
 def interval_plot(title: str, estimates: Mapping[str, Estimate | None]) -> Markup:
-    """A row for each name, with a dot at its value and a bar over its interval."""
+    """Plot a row for each name, with a dot at its value and a bar over its interval."""
     left, right, top = 170, 400, 44
     bottom = top + 24 * len(estimates) - 8
     ticks = _ticks(max((each.high for each in estimates.values() if each), default=0))
@@ -165,7 +172,7 @@ def interval_plot(title: str, estimates: Mapping[str, Estimate | None]) -> Marku
 def line_plot(
     title: str, x_title: str, x_labels: Sequence[str], lines: Mapping[str, Sequence[float | None]]
 ) -> Markup:
-    """Evenly spaced points, and a legend under them. None leaves a point out."""
+    """Plot lines through evenly spaced points, over a legend. None leaves a point out."""
     left, right, top, bottom = 46, 396, 36, 226
     ticks = _ticks(max((y for line in lines.values() for y in line if y), default=0))
     scale = (bottom - top) / ticks[-1]
@@ -186,7 +193,7 @@ def line_plot(
 
 
 def _ticks(highest: float) -> list[float]:
-    """Round numbers from 0 to at least `highest`."""
+    """Return round numbers from 0 to at least `highest`."""
     highest = highest or 1
     unit = 10 ** math.floor(math.log10(highest / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= highest)
@@ -194,7 +201,7 @@ def _ticks(highest: float) -> list[float]:
 
 
 def _shortened(name: str) -> str:
-    """Keeps the end, where two settings of one policy differ."""
+    """Shorten a long name to its end, where two settings of one policy differ."""
     return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
 
 

@@ -1,4 +1,4 @@
-"""Parting the traffic into what a policy may know and the trails that it is judged on."""
+"""Splits the traffic into what a policy may know and the trails that it is tested on."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ _MAX_DEFAULT_HOLD_OUT = 3000
 
 
 class Split(NamedTuple):
+    """The traffic that policies may know, and the held-out trails."""
+
     known: Traffic
     # Each page is given by its first node.
     trails: list[list[int]]
@@ -31,7 +33,7 @@ def as_segment(rows: SessionRows, model: Model) -> Segment:
 
 
 def hold_out_newest(traffic: Traffic, model: Model, count: int | None) -> Split:
-    """The newest `count` sessions that have several pages; by default, a fifth of them."""
+    """Hold out the newest `count` sessions that have several pages; by default, a fifth of them."""
     sessions = Segment.build(traffic.views, model.sitemap_size, indexed=False)
     visits = PageSequences.of(sessions, page_nodes(model))
     moving = visits.multi_page_rows()
@@ -54,13 +56,16 @@ def hold_out_newest(traffic: Traffic, model: Model, count: int | None) -> Split:
 
 
 def hold_out_given(traffic: Traffic, model: Model, given: Segment) -> Split:
-    """Stored sessions whose every view is among the given ones are the same, and are withheld."""
+    """Hold out the given sessions, and withhold their copies in the store.
+
+    A stored session is a copy if its every view is among the given ones.
+    """
     views, page_of = traffic.views, page_nodes(model)
     times = np.unique(given.view_time)
     near = np.flatnonzero(np.isin(views.time, times))
 
     def stamps(time: Ints, node: Ints) -> Ints:
-        """One number for each pair of a time and a page."""
+        """Return one number for each pair of a time and a page."""
         stamp: Ints = times.searchsorted(time) << 32 | page_of[node]
         return stamp
 
@@ -74,6 +79,8 @@ def hold_out_given(traffic: Traffic, model: Model, given: Segment) -> Split:
 
 
 def _without(traffic: Traffic, keys: Ints) -> Traffic:
+    """Return the traffic without the sessions that have these keys."""
+
     def rest(log: ViewLog) -> ViewLog:
         return log.select(~np.isin(log.session, keys))
 

@@ -15,11 +15,12 @@ _MOST_IN_FOUR_BITS = 15
 
 
 def word_count(rows: int) -> int:
+    """Return how many 64-bit words hold a bit for each of that many rows."""
     return (rows + 63) >> 6
 
 
 def bits_of(rows: Ints, words: int) -> Bits:
-    """The set of these distinct rows."""
+    """Return the set of these distinct rows."""
     bits = np.zeros(words, np.uint64)
     rows = rows.astype(np.intp, copy=False)
     # Distinct bits add up to their union, and only addition has a fast `at`.
@@ -28,12 +29,13 @@ def bits_of(rows: Ints, words: int) -> Bits:
 
 
 def bit_table(sets: Ints, rows: Ints, set_count: int, words: int) -> Bits:
-    """Many sets at once: `rows[i]` is a member of the set numbered `sets[i]`."""
+    """Return many sets at once, in which `rows[i]` is a member of the set numbered `sets[i]`."""
     places = sets.astype(np.intp) * (64 * words) + rows
     return bits_of(places, set_count * words).reshape(set_count, words)
 
 
 def pack(is_member: Bools) -> Bits:
+    """Return the set of the rows for which `is_member` is true."""
     bits = np.zeros(word_count(len(is_member)), np.uint64)
     packed = np.packbits(is_member, bitorder="little")
     bits.view(np.uint8)[: len(packed)] = packed
@@ -41,12 +43,14 @@ def pack(is_member: Bools) -> Bits:
 
 
 def unpack(bits: Bits, count: int) -> NDArray[np.uint8]:
-    """A 0 or 1 for each of the first `count` rows."""
+    """Return a 0 or 1 for each of the first `count` rows."""
     return np.unpackbits(bits.view(np.uint8), count=count, bitorder="little")
 
 
 def count_memberships(left: Bits, right: Bits) -> Ints:
-    """By row, how many sets hold it. Each set is a line of the two tables laid side by side.
+    """Return, by row, how many sets hold it.
+
+    Each set is a line of the two tables laid side by side.
 
     A word with only every fourth bit kept is 16 counters, and 15 such words can be added before
     one overflows. That is quicker than unpacking the sets to bytes.
@@ -79,7 +83,7 @@ def size_of(bits: Bits) -> int:
 
 
 def rows_in(bits: Bits) -> Ints:
-    """The members, ascending. Empty words, which most are, cost next to nothing."""
+    """Return the members, ascending. Empty words, which most are, cost next to nothing."""
     words = bits.astype(np.bool_).nonzero()[0]
     if 2 * len(words) > len(bits):
         return unpack(bits, 64 * len(bits)).view(np.bool_).nonzero()[0]
@@ -89,7 +93,7 @@ def rows_in(bits: Bits) -> Ints:
 
 
 def last_rows(bits: Bits, count: int) -> list[int]:
-    """The highest members, at most `count` of them, highest first."""
+    """Return the highest members, at most `count` of them, highest first."""
     rows = []
     for place in reversed(bits.astype(np.bool_).nonzero()[0][-count:].tolist()):
         word = bits.item(place)

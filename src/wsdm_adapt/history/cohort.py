@@ -33,7 +33,7 @@ MANY_SESSIONS = 1000
 
 
 class Pairs(NamedTuple):
-    """One entry for each node that each session viewed."""
+    """Columns with one entry for each node that each session viewed."""
 
     position: Ints
     node: Ints
@@ -58,7 +58,7 @@ class Cohort:
         return self._rows
 
     def _list_rows(self) -> Ints:
-        """For a subclass that starts without them."""
+        """Return the rows, for a subclass that starts without them."""
         raise NotImplementedError
 
     @property
@@ -70,26 +70,28 @@ class Cohort:
         return bool((self.rows[1:] > self.rows[:-1]).all())
 
     def at(self, positions: Ints) -> Cohort:
+        """Return the sessions at these positions."""
         return Cohort(self.history, self.rows.take(positions))
 
     def span(self, start: int, stop: int) -> Cohort:
-        """Those at the positions from `start` to just before `stop`, which is at most the size."""
+        """Return the sessions from position `start` to just before `stop`, at most the size."""
         return self.at(np.arange(start, stop))
 
     def where(self, chosen: Bools) -> Cohort:
+        """Return the sessions at the positions for which `chosen` is true."""
         return self.at(chosen.nonzero()[0])
 
     def by_position(self, by_row: NDArray[Any]) -> NDArray[Any]:
-        """From a value for each of the history's rows, one for each of these sessions."""
+        """Take a value for each of the history's rows, and return those of these sessions."""
         return by_row.take(self.rows)
 
     def narrow(self, node: int) -> Cohort:
-        """Those that viewed the node."""
+        """Return those of the sessions that viewed the node."""
         viewed = unpack(self.history.viewer_bits(node), self.history.count)
         return self.where(self.by_position(viewed.view(np.bool_)))
 
     def viewer_counts(self) -> Ints:
-        """By node, how many of these sessions viewed it."""
+        """Return, by node, how many of these sessions viewed it."""
         history = self.history
         if 0 < self.size <= FEW_SESSIONS:
             nodes = np.concatenate([*map(history.seen_by, self.rows.tolist())])
@@ -100,7 +102,7 @@ class Cohort:
         return counts
 
     def level_counts(self) -> Ints:
-        """By each `view_levels` but 0, and by node: how many sessions viewed it so often."""
+        """Return, by each of `view_levels` but 0 and by node, how many viewed it that often."""
         levels, nodes = self.history.view_levels, self.history.node_count
         counts = np.zeros((len(levels) - 1) * nodes, np.int32)
         first_cell = (levels.searchsorted(np.arange(levels[-1] + 1)) - 1) * nodes
@@ -109,7 +111,7 @@ class Cohort:
         return counts.reshape(len(levels) - 1, nodes)
 
     def pairs(self) -> Iterator[Pairs]:
-        """All that these sessions viewed, a bounded piece at a time."""
+        """Yield all that these sessions viewed, a bounded piece at a time."""
         for segment, positions, rows in self._by_segment():
             ptr = segment.seen_ptr
             for run in segment.pieces(rows):
@@ -118,7 +120,7 @@ class Cohort:
                 yield Pairs(owners, segment.seen_node.take(at), segment.seen_views.take(at))
 
     def _by_segment(self) -> Iterator[tuple[Segment, Ints, Ints]]:
-        """Each segment, with the positions of its sessions here and their rows there."""
+        """Yield each segment, with the positions of its sessions here and their rows there."""
         base = self.history.base
         is_old = self.rows < base.count
         for segment, chosen, first in (base, is_old, 0), (self.history.recent, ~is_old, base.count):
@@ -144,7 +146,7 @@ class BitCohort(Cohort):
         return self._bits
 
     def _find_bits(self) -> Bits:
-        """For a subclass that starts without them."""
+        """Return the bits, for a subclass that starts without them."""
         raise NotImplementedError
 
     def _list_rows(self) -> Ints:
@@ -156,14 +158,19 @@ class BitCohort(Cohort):
         return BitCohort(self.history, self.bits & self.history.viewer_bits(node))
 
     def viewer_counts(self) -> Ints:
-        """A large cohort tends to come again, as an audience class does, so its counts are kept."""
+        """Return, by node, how many of these sessions viewed it.
+
+        A large cohort tends to come again, as an audience class does, so its counts are cached.
+        """
         history, base = self.history, self.history.base
         if self.size < MANY_SESSIONS:
             return super().viewer_counts()
         # The base's part is cut at a whole word. The few rows after that are counted each time.
         words = base.count >> 6
         old, new = self.bits[:words], self.bits[words:]
-        counts = base.memo.get(blake2b(old.data).digest(), lambda: base.count_viewers(rows_in(old)))
+        counts = base.cache.get(
+            blake2b(old.data).digest(), lambda: base.count_viewers(rows_in(old))
+        )
         return counts + Cohort(history, rows_in(new) + 64 * words).viewer_counts()
 
 
@@ -215,6 +222,7 @@ class AllSessions(BitCohort):
         return self._of_others(self.history.popularity)
 
     def covisits(self, node: int) -> Ints:
+        """Return, by node, how many of these sessions viewed both it and this one."""
         counts = self.history.covisits(node)
         return self._of_others(counts) if node in self.own_nodes else counts
 
@@ -226,23 +234,24 @@ class AllSessions(BitCohort):
             return Cohort(history, np.arange(start, stop)).level_counts()
 
         def of_all() -> Ints:
-            old = base.memo.get(key, lambda: of_rows(0, base.count))
+            old = base.cache.get(key, lambda: of_rows(0, base.count))
             return old + of_rows(base.count, history.count)
 
-        counts = history.memo.get(key, of_all)
+        counts = history.cache.get(key, of_all)
         if self.left_out is None:
             return counts
         return counts - of_rows(self.left_out, self.left_out + 1)
 
     @property
     def own_nodes(self) -> list[int]:
-        """Those that the session left out has viewed."""
+        """Return the nodes that the session left out has viewed."""
         if self._own_nodes is None:
             row = self.left_out
             self._own_nodes = [] if row is None else self.history.seen_by(row).tolist()
         return self._own_nodes
 
     def _of_others(self, counts: Ints) -> Ints:
+        """Return the counts by node without the share of the session that is left out."""
         if self.left_out is not None:
             counts = counts.copy()
             np.subtract.at(counts, self.history.seen_by(self.left_out), counts.dtype.type(1))
@@ -250,7 +259,7 @@ class AllSessions(BitCohort):
 
 
 class _Viewers(BitCohort):
-    """All who viewed one node. Its popularity and its co-visits describe them."""
+    """The sessions that viewed one node, which its popularity and its co-visits describe."""
 
     has_counts = True
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints, pointers, row_positions
 from wsdm_adapt.history.bitsets import Bits, bits_of, pack, unpack, word_count
-from wsdm_adapt.history.memo import Memo
+from wsdm_adapt.history.cache import ArrayCache
 from wsdm_adapt.history.segment import PRIVATE_TABLE_BYTES, PopularNodes, Segment
 
 # Reaching one row by its number takes as long as going over this many in order.
@@ -18,14 +18,16 @@ _ROWS_PER_SCATTERED = 20
 
 
 class SessionLengths(NamedTuple):
-    """The session in a row viewed `values[codes[row]]` distinct nodes."""
+    """Each session's number of distinct nodes, which is `values[codes[row]]`."""
 
     values: Ints
     codes: Ints
 
 
 class History:
-    """Two segments with no session in common, over the same nodes. The base's rows come first.
+    """All known sessions, as two segments over the same nodes with no session in common.
+
+    The base's rows come first.
 
     A node past `node_count`, which only a policy can have added, has no viewers.
     """
@@ -37,7 +39,7 @@ class History:
         self.node_count = base.node_count
         # Of a session and a node that it viewed.
         self.pair_count = len(base.seen_node) + len(recent.seen_node)
-        self.memo = Memo()
+        self.cache = ArrayCache()
         # A node's bits are two runs of whole words. The second, the tail, holds the base's last
         # few rows and the recent ones.
         self._tail_start = start = base.count // 64 * 64
@@ -54,16 +56,17 @@ class History:
 
     @cached_property
     def popularity(self) -> Ints:
-        """By node, how many sessions viewed it."""
+        """Return, by node, how many sessions viewed it."""
         return self.base.popularity + self.recent.popularity
 
     @cached_property
     def view_levels(self) -> Ints:
-        """The distinct numbers of views that a session has of a node, ascending from 0."""
+        """Return the distinct numbers of views that a session has of a node, ascending from 0."""
         return np.union1d(self.base.view_levels, self.recent.view_levels)
 
     @cached_property
     def all_bits(self) -> Bits:
+        """Return the set of all rows."""
         bits = np.full(word_count(self.count), ~np.uint64(0))
         bits[-1:] >>= np.uint64(-self.count % 64)
         return bits
@@ -80,8 +83,8 @@ class History:
         return SessionLengths(occurs.nonzero()[0], codes[lengths])
 
     def length_bits(self, code: int) -> Bits:
-        """The rows that have this code in `lengths`."""
-        return self.memo.get(("length", code), lambda: pack(self.lengths.codes == code))
+        """Return the rows that have this code in `lengths`."""
+        return self.cache.get(("length", code), lambda: pack(self.lengths.codes == code))
 
     def row_of(self, key: int) -> int | None:
         row = self.recent.row_of(key)
@@ -96,24 +99,24 @@ class History:
         return int(segment.starts[row])
 
     def views_of(self, row: int) -> Ints:
-        """The session's nodes in the order viewed, revisits included."""
+        """Return the session's nodes in the order viewed, revisits included."""
         segment, row = self._locate(row)
         return segment.views_of(row)
 
     def seen_by(self, row: int) -> Ints:
-        """The session's distinct nodes, ascending."""
+        """Return the session's distinct nodes, ascending."""
         old = self.base.count
         return self.base.seen_by(row) if row < old else self.recent.seen_by(row - old)
 
     def sessions_of(self, node: int) -> Ints:
-        """The rows that viewed the node, ascending."""
+        """Return the rows that viewed the node, ascending."""
         if node >= self.node_count:
             return np.empty(0, np.int32)
         recent = self.recent.sessions_of(node) + self.base.count
         return np.concatenate((self.base.sessions_of(node), recent))
 
     def viewers(self, node: int) -> tuple[Ints, Ints]:
-        """The rows that viewed the node, ascending, and how often each did."""
+        """Return the rows that viewed the node, ascending, and how often each did."""
         rows = self.sessions_of(node)
         if not len(rows):
             return rows, rows
@@ -124,7 +127,7 @@ class History:
         return rows, np.concatenate(views)
 
     def viewer_bits(self, node: int) -> Bits:
-        """The rows that viewed the node."""
+        """Return the rows that viewed the node, as a bitset."""
         if node >= self.node_count:
             return np.zeros(word_count(self.count), np.uint64)
         head, tail = self.base.popular, self._tail
@@ -135,12 +138,16 @@ class History:
         return np.concatenate((head.table[head_slot], tail_bits))
 
     def _find_tail_bits(self, node: int) -> Bits:
+        """Return the tail of the node's bitset, for a node that the tail's table lacks."""
         old, start = self.base.sessions_of(node)[-64:], self._tail_start
         rows = np.concatenate((old[old >= start], self.recent.sessions_of(node) + self.base.count))
         return bits_of(rows - start, word_count(self.count - start))
 
     def add_to_viewers(self, totals: Ints, node: int, by_views: Ints) -> None:
-        """Adds `by_views[views]` for each row that viewed the node. Unsigned totals wrap around."""
+        """Add `by_views[views]` to the total of each row that viewed the node.
+
+        Unsigned totals wrap around.
+        """
         rows, views = self.viewers(node)
         amounts = by_views.astype(totals.dtype)
         if len(rows) * _ROWS_PER_SCATTERED > self.count:
@@ -151,7 +158,7 @@ class History:
         np.add.at(totals, rows, amounts.take(views))
 
     def covisits(self, node: int) -> Ints:
-        """By node, how many sessions viewed both it and this one."""
+        """Return, by node, how many sessions viewed both it and this one."""
         if node >= self.node_count:
             return np.zeros(self.node_count, np.int32)
         rows = self.recent.sessions_of(node)
@@ -161,10 +168,13 @@ class History:
         def add_up() -> Ints:
             return (self.base.covisits(node) + self.recent.count_viewers(rows)).astype(np.int32)
 
-        return self.memo.get(("covisits", node), add_up)
+        return self.cache.get(("covisits", node), add_up)
 
     def totals(self, weights: Ints) -> Ints:
-        """By row, the sum of `weights[views]` over the nodes viewed. No worth is negative."""
+        """Return, by row, the sum of `weights[views]` over the nodes viewed.
+
+        No weight may be negative.
+        """
         levels = self.view_levels
 
         def add_up(segment: Segment, rows: Ints) -> Floats | Ints:
@@ -175,7 +185,7 @@ class History:
         return self._by_row(("totals", levels.tobytes(), weights[levels].tobytes()), add_up)
 
     def last_labels(self, labels: Ints) -> Ints:
-        """By row, the mark of the last node viewed whose mark is not 0; 0 if there is none."""
+        """Return, by row, the label of the last node viewed whose label is not 0, or else 0."""
 
         def find(segment: Segment, rows: Ints) -> Ints:
             found = np.zeros(len(rows), np.int64)
@@ -190,7 +200,10 @@ class History:
         return self._by_row(("marks", labels[: self.node_count].tobytes()), find)
 
     def _by_row(self, key: Hashable, compute: Callable[[Segment, Ints], Ints | Floats]) -> Ints:
-        """A whole number for each row, in the narrowest type. The base's part is kept with it."""
+        """Return a cached whole number for each row, in the narrowest type.
+
+        The base's part is cached with the base.
+        """
 
         def of_segment(segment: Segment) -> Ints:
             rows = np.arange(segment.count)
@@ -198,12 +211,13 @@ class History:
             return values.astype(np.min_scalar_type(int(values.max(initial=0))))
 
         def of_both() -> Ints:
-            old = self.base.memo.get(key, partial(of_segment, self.base))
+            old = self.base.cache.get(key, partial(of_segment, self.base))
             return np.concatenate((old, of_segment(self.recent)))
 
-        return self.memo.get(key, of_both)
+        return self.cache.get(key, of_both)
 
     def _locate(self, row: int) -> tuple[Segment, int]:
+        """Return the segment that holds the row, and the row's number there."""
         if row < self.base.count:
             return self.base, row
         return self.recent, row - self.base.count

@@ -1,4 +1,4 @@
-"""The two kinds of raw traffic: views that belong to a session, and anonymous steps."""
+"""Raw traffic as columns: views that belong to a session, and anonymous steps."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from wsdm_adapt.arrays import Bools, Ints
 
 
 class ViewLog(NamedTuple):
-    """One entry per view, in any order. Views with equal times keep their order."""
+    """Page views as columns, in any order. Views with equal times keep their order."""
 
     session: Ints  # int64 keys
     time: Ints  # int64 microseconds
@@ -47,7 +47,10 @@ class Steps(NamedTuple):
 
 
 class SessionBatch(NamedTuple):
-    """The sessions' names, and three arrays with one entry for each view."""
+    """Sessions on their way between a file and the store.
+
+    It has the sessions' names, and three arrays with one entry for each view.
+    """
 
     names: Sequence[str]
     session: Ints  # a position in `names`

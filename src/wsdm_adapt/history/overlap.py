@@ -34,6 +34,8 @@ _GUESS_FACTOR = 0.9
 
 
 class Overlap:
+    """Counts how many of some nodes each session of a cohort viewed."""
+
     def __init__(self, cohort: BitCohort, nodes: Ints) -> None:
         self._cohort = cohort
         self._nodes = nodes
@@ -41,17 +43,18 @@ class Overlap:
 
     @property
     def digits(self) -> list[Bits]:
-        """Lowest first."""
+        """Return the binary digits of the counts, lowest first, each as a set of sessions."""
         if self._digits is None:
             self._digits = _add_up(map(self._cohort.history.viewer_bits, self._nodes.tolist()))
         return self._digits
 
     def counts(self) -> Ints:
-        """By position in the cohort."""
+        """Return the counts by position in the cohort."""
         counts = _as_numbers(self.digits, self._cohort.history.count, len(self._nodes))
         return self._cohort.by_position(counts)
 
     def having(self, count: int) -> Bits:
+        """Return the sessions that viewed exactly that many of the nodes."""
         bits, unwanted = self._cohort.bits, None
         for place, digit in enumerate(self.digits):
             if count >> place & 1:
@@ -61,7 +64,7 @@ class Overlap:
         return bits if unwanted is None else bits & ~unwanted
 
     def top(self, count: int) -> Ints:
-        """The rows that viewed the most of the nodes, most first, and among equals the latest."""
+        """Return the rows that viewed the most of the nodes: most first, then latest first."""
         if len(self._nodes) >= _MANY_NODES and isinstance(self._cohort, AllSessions):
             found = _top_among_longest(self._cohort, self._nodes, count)
             if found is not None:
@@ -69,7 +72,7 @@ class Overlap:
         return self._top_by_digits(count)
 
     def _top_by_digits(self, count: int) -> Ints:
-        """Splits the sessions by each digit from the highest, taking the side with a 1 first."""
+        """Find the top rows by splitting on each digit from the highest, the 1s first."""
         digits = self.digits
         rows: list[int] = []
         waiting = [(self._cohort.bits, len(digits))]
@@ -86,7 +89,9 @@ class Overlap:
 
 
 def _add_up(column: Iterator[Bits]) -> list[Bits]:
-    """Written addition: a column of ones gives a digit, and its carries are the next column.
+    """Return the binary digits of each session's count over the sets, lowest first.
+
+    This is written addition: a column of ones gives a digit, and its carries are the next column.
 
     The carries are passed on as they arise, so only a few sets are in memory at a time. The
     column's own arrays are written over.
@@ -114,7 +119,7 @@ def _add_up(column: Iterator[Bits]) -> list[Bits]:
 
 
 def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
-    """By row, the number that the digits spell."""
+    """Return, by row, the number that the digits spell."""
     counts = np.zeros(rows, np.min_scalar_type(largest + 1))
     for digit in reversed(digits):
         counts += counts
@@ -123,7 +128,10 @@ def _as_numbers(digits: list[Bits], rows: int, largest: int) -> Ints:
 
 
 def _top_among_longest(everyone: AllSessions, nodes: Ints, count: int) -> Ints | None:
-    """None if a session that is too short to be in the indexes might belong to the top."""
+    """Return the top rows from the indexes of the longest sessions.
+
+    The result is None if a session that is too short to be in them might belong to the top.
+    """
     history = everyone.history
     nodes = nodes[nodes < history.node_count]
     wanted = count + (everyone.left_out is not None)
@@ -150,7 +158,7 @@ def _top_among_longest(everyone: AllSessions, nodes: Ints, count: int) -> Ints |
 
 
 def _overlaps_of_longest(history: History, nodes: Ints, length: int) -> tuple[Ints, Ints]:
-    """The rows of all sessions of at least that length and a few more, and their overlaps."""
+    """Return the rows of all sessions of at least that length and a few more, with overlaps."""
     old, new = history.base.longest, history.recent.longest
     old_words, new_words = word_count(old.count_from(length)), word_count(new.count_from(length))
     overlaps = count_memberships(old.table[nodes, :old_words], new.table[nodes, :new_words])

@@ -1,4 +1,8 @@
-"""A fixed set of sessions, stored by session and by node."""
+"""A fixed set of sessions, stored by session and by node, and its two indexes of bits.
+
+Each index leads from a node to the sessions that viewed it. It is built from ragged rows of
+distinct nodes, one row a session, and fits a budget of bytes.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +19,8 @@ from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_numbers, row_positions
 from wsdm_adapt.history.bitsets import Bits, bit_table, word_count
+from wsdm_adapt.history.cache import ArrayCache
 from wsdm_adapt.history.log import ViewLog
-from wsdm_adapt.history.memo import Memo
 
 # The shorter half of the sessions is left out of `LongestSessions`, unless they are few.
 _MIN_INDEXED_SESSIONS = 2048
@@ -35,14 +39,14 @@ VIEWS_PER_PIECE = 1 << 17
 
 
 def slots_for(nodes: Ints, node_count: int) -> Ints:
-    """By node, its place among `nodes`, or -1."""
+    """Return, by node, its place among `nodes`, or -1."""
     slots = np.full(node_count, -1, np.int32)
     slots[nodes] = np.arange(len(nodes))
     return slots
 
 
 class PopularNodes(NamedTuple):
-    """All sessions, for as many of the most viewed nodes as fit."""
+    """An index of all sessions, for as many of the most viewed nodes as fit."""
 
     slots: Ints  # by node, its row in the table, or -1
     table: Bits
@@ -59,7 +63,7 @@ class PopularNodes(NamedTuple):
 
 
 class LongestSessions(NamedTuple):
-    """All nodes, for the sessions that viewed the most of them, longest first."""
+    """An index of all nodes, for the sessions that viewed the most of them, longest first."""
 
     rows: Ints
     # Their numbers of nodes, and then that of the longest session which is left out, or 0.
@@ -79,18 +83,21 @@ class LongestSessions(NamedTuple):
         return cls(rows, np.append(lengths[longest_first], 0)[: count + 1].copy(), table)
 
     def length_at(self, place: int) -> int:
-        """The length of the session at that place, from 0, or of the first that is left out."""
+        """Return the length of the session at that place, from 0, or of the first left out."""
         length: int = self.lengths.item(min(place, len(self.rows)))
         return length
 
     def count_from(self, length: int) -> int:
-        """How many of the sessions are at least that long."""
+        """Return how many of the sessions are at least that long."""
         return bisect_right(self.lengths.data, -length, hi=len(self.rows), key=neg)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Segment:
-    """Sessions are rows, oldest start first. Each `*_ptr` cuts the arrays under it into rows."""
+    """An immutable set of sessions.
+
+    Sessions are rows, oldest start first. Each `*_ptr` cuts the arrays under it into rows.
+    """
 
     keys: Ints
     starts: Ints
@@ -128,7 +135,10 @@ class Segment:
 
     @classmethod
     def build(cls, log: ViewLog, node_count: int, *, indexed: bool) -> Segment:
-        """Arranges a log. `indexed` adds tables that make answers faster but never different."""
+        """Arrange a log by session and by node.
+
+        `indexed` adds tables that make answers faster but never different.
+        """
         sorted_keys, first_entry, key_of_view = np.unique(
             log.session, return_index=True, return_inverse=True
         )
@@ -201,7 +211,7 @@ class Segment:
 
     @cached_property
     def popularity(self) -> Ints:
-        """By node, how many sessions viewed it."""
+        """Return, by node, how many sessions viewed it."""
         return np.diff(self.viewer_ptr)
 
     @cached_property
@@ -217,13 +227,13 @@ class Segment:
         return int(np.diff(self.view_ptr).max(initial=0))
 
     @cached_property
-    def memo(self) -> Memo:
-        """For what is worth keeping as long as this segment is in use."""
-        return Memo()
+    def cache(self) -> ArrayCache:
+        """Return the cache for what is worth keeping as long as this segment is in use."""
+        return ArrayCache()
 
     @cached_property
     def _seen_ptr(self) -> memoryview:
-        """Gives plain integers, and so makes a slice in half the time."""
+        """Return `seen_ptr` as plain integers, which make a slice in half the time."""
         return self.seen_ptr.data
 
     def row_of(self, key: int) -> int | None:
@@ -233,7 +243,7 @@ class Segment:
         return int(self.sorted_key_row[at]) if at < self.count and keys[at] == key else None
 
     def log(self, rows: Ints) -> ViewLog:
-        """The views of these sessions, from which another segment can be built."""
+        """Return the views of these sessions, from which another segment can be built."""
         at = row_positions(self.view_ptr, rows)
         session = self.keys[rows].repeat(self.view_ptr[rows + 1] - self.view_ptr[rows])
         return ViewLog(session, self.view_time[at], self.view_node[at], self.view_offered[at])
@@ -242,9 +252,11 @@ class Segment:
         return self.view_node[self.view_ptr[row] : self.view_ptr[row + 1]]
 
     def seen_by(self, row: int) -> Ints:
+        """Return the session's distinct nodes, ascending."""
         return self.seen_node[self._seen_ptr[row] : self._seen_ptr[row + 1]]
 
     def sessions_of(self, node: int) -> Ints:
+        """Return the rows that viewed the node, ascending."""
         return self.viewer_row[self.viewer_ptr.item(node) : self.viewer_ptr.item(node + 1)]
 
     def pieces(self, rows: Ints) -> list[slice]:
@@ -256,7 +268,7 @@ class Segment:
         return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(rows)])]
 
     def count_viewers(self, rows: Ints) -> Ints:
-        """By node, how many of these sessions viewed it."""
+        """Return, by node, how many of these sessions viewed it."""
         rows = rows.astype(np.intp, copy=False)
         return reduce(np.add, (self._count_viewers(rows[piece]) for piece in self.pieces(rows)))
 
@@ -268,7 +280,7 @@ class Segment:
         return np.bincount(nodes, minlength=self.node_count)
 
     def covisits(self, node: int) -> Ints:
-        """By node, how many sessions viewed both it and this one."""
+        """Return, by node, how many sessions viewed both it and this one."""
         slot = self.covisit_slot.item(node)
         if slot < 0:
             return self.count_viewers(self.sessions_of(node))
@@ -276,6 +288,7 @@ class Segment:
         return counts
 
     def _with_covisits(self) -> Segment:
+        """Return a copy with a table of co-visits for the nodes that take longest to count."""
         lengths = np.diff(self.seen_ptr)
         work = np.bincount(self.seen_node, lengths.repeat(lengths), self.node_count)
         cells = min(_COVISIT_CELLS_PER_PAIR * len(self.seen_node), _MAX_COVISIT_CELLS)
@@ -290,7 +303,7 @@ class Segment:
 def _count_pairs(
     major: Ints, major_count: int, minor: Ints, minor_count: int
 ) -> tuple[Ints, Ints, Ints]:
-    """Ragged rows by `major`: the distinct `minor` values of each, and how often they occur."""
+    """Return ragged rows by `major`: the distinct `minor` values of each, and their counts."""
     width = max(minor_count, 1)
     pairs, counts = np.unique(major.astype(np.int64) * width + minor, return_counts=True)
     rows, columns = np.divmod(pairs, width)

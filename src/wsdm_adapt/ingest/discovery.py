@@ -12,7 +12,9 @@ _USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "wp-sitemap.xml", "sitemap.x
 
 
 def sitemap_candidates(site: str) -> Iterator[str]:
-    """Those that robots.txt names, then the usual places. Raises if the site does not answer.
+    """Return the URLs to try: those that robots.txt names, then the usual ones.
+
+    Raises FetchError if the site does not answer.
 
     All are on the site itself: a development server's robots.txt names the production host.
     """

@@ -24,10 +24,12 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class FetchError(AdaptError):
-    """No usable answer came. An answer with an error status is not this."""
+    """Raised when no usable response came. A response with an error status is not this."""
 
 
 class Fetched(NamedTuple):
+    """An HTTP response with its whole body."""
+
     url: str  # After redirects.
     status: int
     headers: Message
@@ -35,7 +37,7 @@ class Fetched(NamedTuple):
 
 
 def origin_of(url: str) -> tuple[str, str, int] | None:
-    """Scheme, host and port; None for anything but an http(s) URL."""
+    """Return the scheme, host and port; None for anything but an http(s) URL."""
     try:
         parts = urlsplit(url)
         if parts.scheme in _DEFAULT_PORTS and parts.hostname:
@@ -46,7 +48,10 @@ def origin_of(url: str) -> tuple[str, str, int] | None:
 
 
 def stays_on_origin(start: str, url: str) -> bool:
-    """The usual step up from HTTP to HTTPS counts as staying."""
+    """Return whether `url` has the origin of `start`.
+
+    The usual step up from HTTP to HTTPS counts as staying.
+    """
     old, new = origin_of(start), origin_of(url)
     if old is None or new is None:
         return False
@@ -62,7 +67,7 @@ def fetch(
     seconds: float = _TOTAL_SECONDS,
     method: str = "GET",
 ) -> Fetched:
-    """Gets at most `limit` bytes within `seconds`. Without `follow`, a redirect is the answer."""
+    """Get at most `limit` bytes within `seconds`. Without `follow`, a redirect is returned."""
     if origin_of(url) is None:
         raise FetchError(f"{url}: not an http(s) URL.")
     current, deadline = url, time.monotonic() + seconds
@@ -86,14 +91,17 @@ def fetch(
 
 
 def _read_timeout(deadline: float) -> float:
-    """How many seconds the next wait for the server may take."""
+    """Return how many seconds the next wait for the server may take."""
     if (left := deadline - time.monotonic()) <= 0:
         raise TimeoutError
     return min(left, _READ_TIMEOUT_SECONDS)
 
 
 class _TimedReader(io.RawIOBase):
-    """A socket's timeout is for one read, so a server that drips bytes would never meet it."""
+    """Reads from a socket until a deadline.
+
+    A socket's timeout is for one read, so a server that drips bytes would never meet it.
+    """
 
     def __init__(self, connection: socket.socket, deadline: float) -> None:
         self._connection = connection
@@ -113,6 +121,8 @@ class _TimedReader(io.RawIOBase):
 
 
 class _TimedResponse(HTTPResponse):
+    """A response whose headers and body must arrive before a deadline."""
+
     def __init__(self, sock: socket.socket, *args: Any, deadline: float, **options: Any) -> None:
         super().__init__(sock, *args, **options)
         untimed, self.fp = self.fp, io.BufferedReader(_TimedReader(sock, deadline))
@@ -144,6 +154,7 @@ class _TimedHandler(urllib.request.AbstractHTTPHandler):
 def _request(
     method: str, url: str, limit: int, headers: dict[str, str], deadline: float
 ) -> Fetched:
+    """Send one request and read its response, following no redirect."""
     # Only these handlers: the default set also follows redirects and opens file: and ftp: URLs.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
@@ -157,6 +168,7 @@ def _request(
 
 
 def _read(url: str, response: HTTPResponse, limit: int) -> bytes:
+    """Return the body, or raise FetchError if it is too large or cut short."""
     body = bytearray()
     while piece := response.read1(1 << 16):
         body += piece

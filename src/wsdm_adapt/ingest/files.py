@@ -1,4 +1,7 @@
-"""Reading a file or standard input, gzipped or not, as batches of lines."""
+"""What all imports share: reading a file as lines, matching its URLs, and counting what is left.
+
+The file may be standard input, and may be gzipped.
+"""
 
 import gzip
 import io
@@ -32,6 +35,8 @@ _KINDS_KEPT = 1_000
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file to import, or standard input."""
+
     path: str
     encoding: str = "utf-8"
     advance: Callable[[int], None] = lambda size: None  # told of bytes as they are read
@@ -40,15 +45,16 @@ class InputFile:
         return "standard input" if self.path == STANDARD_INPUT else self.path
 
     def size(self) -> int | None:
-        """None for a pipe."""
+        """Return the size in bytes, or None for a pipe."""
         path = Path(self.path)
         return path.stat().st_size if self.path != STANDARD_INPUT and path.is_file() else None
 
     def error(self, line: int, cause: str) -> AdaptError:
+        """Return an error that names the file, the line and the cause."""
         return AdaptError(f"{self}, line {line}: {cause}")
 
     def lines(self) -> Iterator[str]:
-        """Every line with its end. Bytes that are not text in the encoding are an error."""
+        """Yield every line with its end. Bytes that are not text in the encoding are an error."""
         return chain.from_iterable(map(io.StringIO, self._checked_batches()))
 
     def _checked_batches(self) -> Iterator[str]:
@@ -64,7 +70,7 @@ class InputFile:
             yield batch
 
     def batches(self) -> Iterator[str]:
-        """Runs of whole lines, in which undecodable bytes are lone surrogates."""
+        """Yield runs of whole lines, in which undecodable bytes are lone surrogates."""
         try:
             with click.open_file(self.path, "rb") as file, self._text_of(file) as text:
                 while batch := text.read(_BATCH):
@@ -80,6 +86,7 @@ class InputFile:
             raise AdaptError(f"{self}: {error}") from None
 
     def _text_of(self, file: IO[bytes]) -> IO[str]:
+        """Return the file as text, unzipped, in the encoding of any byte order mark."""
         stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(
             _CountingReader(file, self.advance)
         )
@@ -108,14 +115,20 @@ class _CountingReader(io.RawIOBase):
 
 
 def normalize_unicode(model: Model, url: str, base: Page | None = None) -> str:
-    """macOS saves "é" as two characters. They become one, unless the sitemap has the two."""
+    """Return the URL with its accents composed, unless the sitemap has it as it is.
+
+    This is for macOS, which saves "é" as two characters.
+    """
     if url.isascii() or model.match_url(url, base):
         return url
     return unicodedata.normalize("NFC", url)
 
 
 def page_at(model: Model, url: str) -> Page | None:
-    """Analytics exports often leave out the scheme, as in `example.com/news`."""
+    """Return the sitemap's page that a row of an imported file names.
+
+    Analytics exports often leave out the scheme, as in `example.com/news`.
+    """
     if not url.startswith("/") and host_of(url.partition("/")[0]) in model.hosts:
         url = "//" + url
     page = model.match_url(normalize_unicode(model, url))
@@ -123,12 +136,14 @@ def page_at(model: Model, url: str) -> Page | None:
 
 
 def node_at(model: Model, url: str) -> int:
-    """That page's first node, or -1."""
+    """Return the first node of the page that `page_at` finds, or -1."""
     page = page_at(model, url)
     return page.node if page else -1
 
 
 class Tally:
+    """Counts what an import leaves out, and keeps a few examples for its report."""
+
     def __init__(self) -> None:
         self.count = 0
         self._examples: Counter[str] = Counter()
@@ -139,5 +154,5 @@ class Tally:
             self._examples[example] += times
 
     def examples(self) -> list[str]:
-        """The most frequent, made safe for a terminal."""
+        """Return the most frequent examples, made safe for a terminal."""
         return [clean(example, 120) for example, _ in self._examples.most_common(3)]

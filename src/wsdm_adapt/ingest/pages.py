@@ -21,6 +21,8 @@ _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else va
 
 
 class _JsonObject(BaseModel):
+    """A JSON object whose keys may be in any case."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -49,6 +51,7 @@ class _JsonPage(_JsonObject):
 
 
 def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tuple[Page, PageText]]:
+    """Yield each page of the file with its text. URLs of no page are added to `unmatched`."""
     for number, line in enumerate(file.lines(), 1):
         # Files that were joined end to end have a byte order mark at each joint.
         line = line.strip().removeprefix("\ufeff")
@@ -61,6 +64,7 @@ def read_pages(file: InputFile, model: Model, unmatched: Tally) -> Iterator[tupl
 
 
 def _parse(file: InputFile, number: int, line: str) -> _JsonPage:
+    """Return the page on one line, or raise an error that says what is wrong with it."""
     if line.startswith("["):
         raise file.error(number, "this is a JSON array. Write one page a line: jq -c '.[]' does.")
     try:

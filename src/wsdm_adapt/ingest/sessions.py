@@ -64,13 +64,15 @@ _NOT_UNIX_TIMES = {
 
 
 class Header(NamedTuple):
+    """The header row of a CSV file, with its line number and its delimiter."""
+
     line: int
     delimiter: str
     cells: list[str]
 
     @property
     def positions(self) -> dict[str, int]:
-        """Where it has each of COLUMNS, in their order. Those that it lacks are left out."""
+        """Return the position of each of `COLUMNS` that it has, in the order of `COLUMNS`."""
         headings = _headings(self.cells)
         positions = {}
         for column, names in _HEADINGS.items():
@@ -79,7 +81,10 @@ class Header(NamedTuple):
         return positions
 
     def fit(self, row: list[str]) -> list[str]:
-        """The row with a cell under every heading. Raises ValueError if it has values beyond."""
+        """Return the row with a cell under every heading.
+
+        Raises ValueError if it has values beyond them.
+        """
         width = len(self.cells)
         if "".join(row[width:]).strip():
             raise ValueError(
@@ -93,7 +98,10 @@ class Header(NamedTuple):
 
 
 def find_header(file: InputFile, lines: Iterator[str]) -> Header:
-    """Takes the lines up to the header, and leaves the rest."""
+    """Find the header, below any title and with any delimiter.
+
+    It consumes the lines up to the header, and leaves the rest.
+    """
     nearest = Header(0, ",", [])
     for number, line in enumerate(islice(lines, _LINES_SEARCHED), 1):
         start = line[: csv.field_size_limit()]
@@ -120,25 +128,33 @@ def _refuse_duplicate_columns(file: InputFile, header: Header) -> None:
 
 
 def _headings(row: list[str]) -> list[str]:
-    """Without case, punctuation or a note in brackets: "Date/Time (UTC)" is "datetime"."""
+    """Return the cells without case, punctuation or a note in brackets.
+
+    So "Date/Time (UTC)" is "datetime".
+    """
     return [re.sub(r"\(.*|[\W_]", "", cell[:100].lower()) for cell in row]
 
 
 class SessionRows(NamedTuple):
+    """The views in a CSV file, and a count of the rows that name no page."""
+
     # The rows that name a page, in the file's order.
     views: SessionBatch
     unmatched: Tally
 
 
 def as_cell(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula. Reading undoes it."""
+    """Return text that a spreadsheet will not take for a formula. Reading undoes it."""
     return "'" + text if _FORMULA.match(text) else text
 
 
 def read_sessions(
     file: InputFile, model: Model, zone: tzinfo = UTC, day_first: bool | None = None
 ) -> SessionRows:
-    """`zone` and `day_first` settle what the times themselves leave open."""
+    """Read all views from a CSV file.
+
+    `zone` and `day_first` settle what the times themselves leave open.
+    """
     lines = file.lines()
     header = find_header(file, lines)
     columns = _Columns(file, header, model, zone, day_first)
@@ -155,7 +171,7 @@ def read_sessions(
 def _batches(
     file: InputFile, header: Header, lines: Iterator[str]
 ) -> Iterator[tuple[int, list[Row]]]:
-    """Some rows at a time, with the line on which they start."""
+    """Yield some rows at a time, with the line on which they start."""
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while reader.line_num <= _MAX_LINES:
         first_line = header.line + reader.line_num + 1
@@ -172,7 +188,7 @@ def _batches(
 
 
 def _lines_in(row: Row) -> int:
-    """A quoted cell may span several."""
+    """Return how many lines the row takes, as a quoted cell may span several."""
     return 1 + "".join(row).count("\n")
 
 
@@ -196,7 +212,7 @@ class _Columns:
         self._waiting: list[tuple[int, Row]] = []
 
     def add(self, rows: list[Row]) -> None:
-        """Adds them all, or raises ValueError and adds none."""
+        """Add all of the rows, or raise ValueError and add none."""
         if set(map(len, rows)) != {len(self._header.cells)}:
             rows = [self._header.fit(row) for row in rows if row]
         if not rows:
@@ -214,7 +230,7 @@ class _Columns:
                     self._unmatched.add(url.strip())
 
     def add_one(self, line: int, row: Row) -> None:
-        """Adds it, passes over it, keeps it waiting, or says what is wrong with it."""
+        """Add the row, skip it, keep it until the date order is known, or raise its error."""
         if _is_blank_or_comment(row):
             return
         try:
@@ -236,6 +252,7 @@ class _Columns:
             raise self._file.error(line, str(error)) from None
 
     def finish(self) -> SessionRows:
+        """Return the views, or raise an error if the date order never became clear."""
         if self._waiting:
             line, row = self._waiting[0]
             cause = _time_error_message(self._time_in(row), DateOrderNeeded())
@@ -257,7 +274,7 @@ def _is_blank_or_comment(row: Row) -> bool:
 
 
 def _session_in(numbers: dict[str, int], cell: str) -> int:
-    """The number of the session that the cell names. A new name gets the next."""
+    """Return the number of the session that the cell names. A new name gets the next."""
     name = cell.strip()
     if len(name) > _MAX_NAME:
         raise ValueError(f"a session's name has over {_MAX_NAME} characters.")
@@ -281,6 +298,7 @@ def _time_error_message(text: str, error: TimeError) -> str:
 
 
 def _refuse_non_unix_times(file: InputFile, times: Ints) -> None:
+    """Raise an error if all times look like day numbers or dates that were read as Unix times."""
     if not len(times):
         return
     earliest, latest = times.min() // MICROSECONDS, times.max() // MICROSECONDS

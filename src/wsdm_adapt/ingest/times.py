@@ -39,16 +39,18 @@ _ZONE_NAME_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d) \([\w ]+
 
 
 class TimeError(ValueError):
-    """Its message completes "the time ..."."""
+    """Raised for a time that cannot be read. Its message completes "the time ..."."""
 
 
 class DateOrderNeeded(TimeError):
+    """Raised for a date such as 01/02/2025 while the order of day and month is unknown."""
+
     def __init__(self) -> None:
         super().__init__("may have the day or the month first")
 
 
 def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> int:
-    """`zone` is for times that name none."""
+    """Return a time as microseconds since 1970. `zone` is for times that name none."""
     if text[4:5] == "-":
         try:
             moment = datetime.fromisoformat(text)
@@ -70,19 +72,19 @@ def read_time(text: str, zone: tzinfo = UTC, day_first: bool | None = None) -> i
 
 
 def write_times(microseconds: Ints) -> list[str]:
-    """ISO 8601 in UTC, with a fraction of a second only where there is one."""
+    """Return the times in ISO 8601 and UTC, with a fraction of a second only where there is one."""
     texts = np.datetime_as_string(microseconds.astype("datetime64[us]"), timezone="UTC")
     return [text.replace(".000000", "") for text in texts.tolist()]
 
 
 def is_rounded(text: str) -> bool:
-    """Whether this is a long number that has lost its last digits, as 1.71189E+09 has."""
+    """Return whether this is a long number that has lost its last digits, as 1.71189E+09 has."""
     number = _EXPONENT_FORM.fullmatch(text)
     return number is not None and len(number[1]) < int(number[2])
 
 
 def shows_day_first(text: str) -> bool | None:
-    """What a date that needs an order says about it, if anything."""
+    """Return whether this date must have its day first, or None if it does not show."""
     date = _DAY_AND_MONTH.fullmatch(text)
     if date is None:
         return None
@@ -93,7 +95,7 @@ def shows_day_first(text: str) -> bool | None:
 
 
 def _respelled(text: str, day_first: bool | None) -> str:
-    """The same time, a step nearer to a plain number or to ISO 8601."""
+    """Return the same time, a step nearer to a plain number or to ISO 8601."""
     if len(text) > _LONGEST_TIME:
         raise TimeError("is too long")
     if logged := _LOG_TIME.fullmatch(text):
@@ -119,7 +121,7 @@ def _respelled(text: str, day_first: bool | None) -> str:
 
 
 def _from_unix(millionths: int) -> int:
-    """From millionths of the file's unit, which may be 1, 1e-3, 1e-6 or 1e-9 seconds.
+    """Return microseconds, from millionths of a unit that is 1, 1e-3, 1e-6 or 1e-9 seconds.
 
     Times since 1973 cannot be confused: in too large a unit they lie beyond the year 5000.
     """
@@ -133,7 +135,10 @@ def _as_microseconds(decimals: str) -> int:
 
 
 def _spelled_out(text: str) -> datetime:
-    """dateutil is slow, so it is asked only for the whole hour, which many rows share."""
+    """Parse a time in free form.
+
+    Since dateutil is slow, it is asked only for the whole hour, which many rows share.
+    """
     clock = _CLOCK.search(text)
     if clock is None:
         return _parsed(text)
@@ -163,6 +168,7 @@ def _parsed(text: str) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """Return the time zone for dateutil, refusing a name that comes without an offset."""
     if name and offset is None:
         raise ValueError("abbreviations such as CST name several zones")
     return None if offset is None else tz.tzoffset(None, offset)

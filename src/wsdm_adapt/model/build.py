@@ -1,4 +1,4 @@
-"""Builds the model of a site that is described only by its URLs."""
+"""Builds a model, from a list of URLs or from a graph of nodes, pages and links."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,6 +39,8 @@ _MAX_LENGTH = 200
 
 
 class Entry(NamedTuple):
+    """One URL of a sitemap, with any title and language that the sitemap gives it."""
+
     origin: str
     url: str
     title: str = ""
@@ -56,7 +58,7 @@ class Rules:
     hosts: Sequence[str] = ()
 
     def current_ids(self) -> dict[str, str]:
-        """`renamed`, with each chain of moves followed to its end."""
+        """Return `renamed`, with each chain of moves followed to its end."""
         current = {}
         for old, new in self.renamed.items():
             passed = {old}
@@ -67,13 +69,14 @@ class Rules:
         return current
 
     def languages_of(self, pages: Sequence[Page], declared: Sequence[str]) -> list[str]:
+        """Return each page's language: that of the first matching pattern, or else as declared."""
         names = [name.lower().replace("_", "-") for name in self.languages]
         groups = _first_fit(self.languages, pages).tolist()
         return [names[g] if g >= 0 else own for g, own in zip(groups, declared, strict=True)]
 
 
 def model_from_urls(urls: Iterable[str], rules: Rules | None = None) -> Model:
-    """The model of a sitemap that lists these paths or absolute URLs."""
+    """Return the model of a sitemap that lists these paths or absolute URLs."""
     entries = []
     for url in urls:
         address = split_address(url)
@@ -84,6 +87,7 @@ def model_from_urls(urls: Iterable[str], rules: Rules | None = None) -> Model:
 
 
 def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
+    """Return the model of a sitemap's entries: a node and a page for each distinct URL."""
     served = set(map(host_of, rules.hosts))
     # A sitemap that calls the site by none of these names is still the site's, and stays whole.
     if served and any(host_of(entry.origin) in served for entry in entries):
@@ -116,7 +120,7 @@ def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
 
 
 def name_hosts(origins: Iterable[str]) -> tuple[frozenset[str], str]:
-    """The hosts that a sitemap covers, and the origin of its relative URLs."""
+    """Return the hosts that a sitemap covers, and the origin of its relative URLs."""
     named = [origin for origin in dict.fromkeys(origins) if origin]
     return frozenset(map(host_of, named)), next(iter(named), "")
 
@@ -124,7 +128,10 @@ def name_hosts(origins: Iterable[str]) -> tuple[frozenset[str], str]:
 def _without_rewritten(
     entries: Sequence[Entry], hosts: frozenset[str], rules: Rules
 ) -> list[Entry]:
-    """Drops the listed members of a family. A page that the family is mapped to stays."""
+    """Return the entries without those that `rewrite` maps to another listed page.
+
+    A page that others are mapped to stays.
+    """
     listed = UrlIndex(hosts, {})
     pages = [listed.add(Page(0, "", 0, e.url, e.origin, decode_path(e.url))) for e in entries]
     rewrites = Rewrites(rules.rewrite)
@@ -139,7 +146,10 @@ def _without_rewritten(
 
 
 def _structural_links(pages: Sequence[Page], urls: UrlIndex) -> LinkTable:
-    """To each page from the nearest listed folder above it; to `/a?x=1` from `/a`."""
+    """Return a link to each page from the nearest listed folder above it.
+
+    `/a?x=1` is linked from `/a`.
+    """
     nearest: dict[tuple[str, bytes], int] = {}
 
     def at_or_above(origin: str, folder: bytes) -> int:
@@ -165,7 +175,7 @@ def _structural_links(pages: Sequence[Page], urls: UrlIndex) -> LinkTable:
 
 
 def _first_fit(groups: Mapping[str, Sequence[str]], pages: Sequence[Page]) -> Ints:
-    """For each page, the number of the first group with a pattern that fits, or -1."""
+    """Return, for each page, the number of the first group with a pattern that fits, or -1."""
     chosen = np.full(len(pages), -1, np.int32)
     for number, patterns in enumerate(groups.values()):
         # "/students/*" is meant to take in the page "/students" too.
@@ -177,7 +187,10 @@ def _first_fit(groups: Mapping[str, Sequence[str]], pages: Sequence[Page]) -> In
 
 
 def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audience], Ints]:
-    """The classes, the top one first, and each page's class. A root is the shallowest page."""
+    """Return the audience classes, the top one first, and each page's class.
+
+    A class's root is its shallowest page.
+    """
     names = [*rules.audiences]
     if TOP_AUDIENCE not in names:
         names.append(TOP_AUDIENCE)
@@ -199,6 +212,7 @@ def _assign_audiences(pages: Sequence[Page], rules: Rules) -> tuple[list[Audienc
 
 
 def title_from_url(page: Page) -> str:
+    """Return a title made from the URL, for a page that has not been read yet."""
     path = stem_of(page.path).decode(errors="replace")
     if "." in path:
         path = _ENDING.sub("", path)
@@ -219,6 +233,8 @@ def title_from_url(page: Page) -> str:
 
 
 class GraphNode(NamedTuple):
+    """A node as a graph declares it. `audience` is the index of its class."""
+
     id: str
     title: str
     language: str
@@ -226,6 +242,8 @@ class GraphNode(NamedTuple):
 
 
 class GraphPage(NamedTuple):
+    """A page as a graph declares it, with the indexes of its nodes."""
+
     id: str
     origin: str
     url: str
@@ -233,6 +251,8 @@ class GraphPage(NamedTuple):
 
 
 class Graph(NamedTuple):
+    """Everything that a WSDM graph declares, with its labels resolved to indexes."""
+
     nodes: Sequence[GraphNode]
     pages: Sequence[GraphPage]
     links: Sequence[NodeLink]
@@ -243,6 +263,7 @@ class Graph(NamedTuple):
 
 
 def model_from_graph(graph: Graph, rules: Rules) -> Model:
+    """Return the model of a site whose designer has spelled out its nodes, pages and links."""
     pages, hosts = _make_pages(graph.pages)
     urls = UrlIndex(hosts, rules.rewrite, rules.hosts)
     languages = [node.language for node in graph.nodes]
@@ -273,7 +294,7 @@ def model_from_graph(graph: Graph, rules: Rules) -> Model:
 
 
 def first_duplicate(drafts: Sequence[GraphPage]) -> tuple[int, int] | None:
-    """The positions of two pages that no request could tell apart."""
+    """Return the positions of two pages that no request could tell apart."""
     pages, hosts = _make_pages(drafts)
     urls = UrlIndex(hosts, {})
     for page in pages:
@@ -283,6 +304,7 @@ def first_duplicate(drafts: Sequence[GraphPage]) -> tuple[int, int] | None:
 
 
 def _make_pages(drafts: Sequence[GraphPage]) -> tuple[list[Page], frozenset[str]]:
+    """Return the graph's pages in the model's form, and the hosts that they name."""
     hosts, default_origin = name_hosts(draft.origin for draft in drafts)
     pages = [
         Page(i, page_id, next(iter(nodes), -1), url, origin or default_origin, decode_path(url))

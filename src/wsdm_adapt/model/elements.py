@@ -9,6 +9,8 @@ TOP_AUDIENCE = "Visitor"
 
 
 class LinkType(StrEnum):
+    """WSDM's four types of link, by their names in ASL."""
+
     STRUCTURAL = "structural"
     SEMANTIC = "semantic"
     PROCESS_LOGIC = "processLogic"
@@ -17,6 +19,8 @@ class LinkType(StrEnum):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Page:
+    """One URL of the site, which shows some nodes. Pages are equal only by identity."""
+
     index: int
     id: str
     node: int  # Its first node in the sitemap; -1 if it has none there.
@@ -26,28 +30,36 @@ class Page:
 
     @property
     def is_added(self) -> bool:
-        """Whether a policy made it, so that the host has no such page of its own."""
+        """Return whether a policy made it, so that the host has no such page of its own."""
         return self.url.startswith(ADDED_PAGES)
 
 
 class NodeLink(NamedTuple):
+    """A permanent link from one node to another."""
+
     type: LinkType
     source: int
     target: int
 
 
 class Chunk(NamedTuple):
+    """A piece of content that nodes can be connected to."""
+
     id: str
     url: str = ""
     stylesheet: str = ""
 
 
 class Connection(NamedTuple):
+    """The connection of a chunk to a node that shows it."""
+
     node: int
     chunk: int
 
 
 class Audience(NamedTuple):
+    """An audience class, with the node at the root of its track."""
+
     id: str
     root: int
     parent: int  # -1 for the top class, whose own index is 0.
@@ -61,7 +73,9 @@ class Change(NamedTuple):
 
 
 def understands(language: str, other: str) -> bool:
-    """The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions.
+    """Return whether a page in one of these languages may link to a page in the other.
+
+    The tag "en" goes with "en-GB", but "en-GB" and "en-US" are a site's two editions.
 
     An unknown language, "", goes with any.
     """

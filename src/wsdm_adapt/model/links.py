@@ -1,7 +1,7 @@
-"""The links that come from the sitemap and the pages, as arrays indexed both ways."""
+"""The permanent links: the sitemap's and the pages' as arrays, and policies' changes to them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -11,23 +11,28 @@ from wsdm_adapt.model.elements import LinkType, NodeLink
 
 LINK_TYPES = tuple(LinkType)
 TYPE_CODES = {link_type: code for code, link_type in enumerate(LINK_TYPES)}
+_DISTANCE_CACHE_BYTES = 16 << 20
 
 
 class RowIndex:
-    """For each node, the positions at which it occurs in a column."""
+    """An index from each node to the positions at which it occurs in a column."""
 
     def __init__(self, column: Ints, node_count: int) -> None:
         self.ptr, order = group_by(column, node_count)
         self.order = order.astype(np.int32)
 
     def of(self, node: int) -> Ints:
+        """Return the node's positions, which are none for a node that was added later."""
         if node + 1 >= len(self.ptr):
             return self.order[:0]
         return self.order[self.ptr[node] : self.ptr[node + 1]]
 
 
 class LinkTable:
-    """Immutable. Of links that repeat a type, source and target, the first is kept."""
+    """An immutable table of links, indexed by source and by target.
+
+    Of links that repeat a type, source and target, the first is kept.
+    """
 
     def __init__(
         self,
@@ -38,7 +43,10 @@ class LinkTable:
         texts: tuple[Sequence[str], ...] = (),
         text_rows: Ints | None = None,
     ) -> None:
-        """`text_rows` index the sequences in `texts`, taken end to end; -1 is no text."""
+        """Build the table from its columns.
+
+        `text_rows` index the sequences in `texts`, taken end to end; -1 is no text.
+        """
         # One number for each distinct link.
         keys = (source.astype(np.int64) * node_count + target) * len(LINK_TYPES) + codes
         kept = np.sort(np.unique(keys, return_index=True)[1])
@@ -64,6 +72,7 @@ class LinkTable:
         return len(self.codes)
 
     def with_semantic(self, source: Ints, target: Ints, texts: Sequence[str]) -> "LinkTable":
+        """Return a new table with these semantic links added."""
         codes = np.full(len(source), TYPE_CODES[LinkType.SEMANTIC], np.int8)
         text_rows = sum(map(len, self._texts)) + np.arange(len(source))
         return LinkTable(
@@ -80,7 +89,7 @@ class LinkTable:
         return map(NodeLink, types, self.source[rows].tolist(), self.target[rows].tolist())
 
     def rows_between(self, source: int, target: int) -> dict[LinkType, int]:
-        """The row of each link from the one to the other."""
+        """Return the row of each link from the one to the other."""
         leaving, entering = self.by_source.of(source), self.by_target.of(target)
         if len(leaving) < len(entering):
             rows = leaving[self.target.take(leaving) == target]
@@ -92,6 +101,7 @@ class LinkTable:
         return self.rows_between(link.source, link.target).get(link.type)
 
     def text(self, row: int) -> str:
+        """Return the anchor text of the link in this row, or ""."""
         position = int(self._text_rows[row])
         for texts in self._texts:
             if 0 <= position < len(texts):
@@ -101,40 +111,33 @@ class LinkTable:
 
 
 class Distances:
-    """Breadth-first search over one set of links, remembering recent answers."""
-
-    _REMEMBERED_BYTES = 16 << 20
+    """Finds the fewest links from one node to all others, and caches recent answers."""
 
     def __init__(self, node_count: int, source: Ints, target: Ints, unreachable: int) -> None:
-        self._ptr, order = group_by(source, node_count)
-        self._targets = target[order]
-        self._unreachable = unreachable
-        self._known: dict[int, Ints] = {}
+        ptr, order = group_by(source, node_count)
+        search = partial(_breadth_first, ptr, target[order], unreachable)
+        # An answer has four bytes for each node.
+        self.starting_at = lru_cache(1 + _DISTANCE_CACHE_BYTES // max(4 * node_count, 1))(search)
 
-    def starting_at(self, node: int) -> Ints:
-        distances = self._known.get(node)
-        if distances is None:
-            distances = self._search(node)
-            if len(self._known) * distances.nbytes > self._REMEMBERED_BYTES:
-                self._known = {}
-            self._known[node] = distances
-        return distances
 
-    def _search(self, node: int) -> Ints:
-        distances = np.full(len(self._ptr) - 1, -1, np.int32)
-        frontier: Ints = np.array([node])
-        steps = 0
-        while len(frontier):
-            distances[frontier] = steps
-            reached = self._targets[row_positions(self._ptr, frontier)]
-            frontier = np.unique(reached[distances[reached] < 0])
-            steps += 1
-        distances[distances < 0] = self._unreachable
-        distances.flags.writeable = False
-        return distances
+def _breadth_first(ptr: Ints, targets: Ints, unreachable: int, node: int) -> Ints:
+    """Return the fewest links from the node to each other, as a read-only array."""
+    distances = np.full(len(ptr) - 1, -1, np.int32)
+    frontier: Ints = np.array([node])
+    steps = 0
+    while len(frontier):
+        distances[frontier] = steps
+        reached = targets[row_positions(ptr, frontier)]
+        frontier = np.unique(reached[distances[reached] < 0])
+        steps += 1
+    distances[distances < 0] = unreachable
+    distances.flags.writeable = False
+    return distances
 
 
 class LiveLinks:
+    """The permanent links as they stand: an immutable table, less removals, plus additions."""
+
     def __init__(self, table: LinkTable) -> None:
         self.table = table
         self._removed: dict[NodeLink, int] = {}  # The table's links, with their rows.
@@ -177,11 +180,15 @@ class LiveLinks:
         return [*(link for link in listed if link not in self._removed), *added]
 
     def new_from(self, node: int) -> tuple[NodeLink, ...]:
-        """A link that was removed and added again has only moved, so it is not among these."""
+        """Return the links that were added from this node.
+
+        One that was removed and added again has only moved, so it is not among them.
+        """
         links = self._added_from.get(node, ())
         return links and tuple(link for link in links if link not in self._removed)
 
     def deleted_from(self, node: int) -> list[NodeLink]:
+        """Return the table's links from this node that were removed and not added again."""
         if not self._removed:
             return []
         listed = self.table.links(self.table.by_source.of(node))
@@ -193,7 +200,7 @@ class LiveLinks:
 
     @cached_property
     def arrays(self) -> tuple[Ints, Ints, Ints]:
-        """Type codes, sources and targets, in model order."""
+        """Return the type codes, sources and targets, in model order."""
         columns: list[Ints] = [self.table.codes, self.table.source, self.table.target]
         if self._removed or self._added:
             rows = [(TYPE_CODES[link.type], link.source, link.target) for link in self._added]
@@ -205,6 +212,7 @@ class LiveLinks:
         return columns[0], columns[1], columns[2]
 
     def add(self, link: NodeLink) -> bool:
+        """Add the link, and return whether it is new."""
         if link in self:
             return False
         self._added[link] = None
@@ -214,6 +222,7 @@ class LiveLinks:
         return True
 
     def remove(self, link: NodeLink) -> bool:
+        """Remove the link, and return whether it was there."""
         if link in self._added:
             del self._added[link]
             for by_node, node in (self._added_from, link.source), (self._added_to, link.target):
@@ -226,5 +235,6 @@ class LiveLinks:
         return True
 
     def _remaining(self, rows: Ints) -> Iterator[NodeLink]:
+        """Return the table's links in these rows that have not been removed."""
         links = self.table.links(rows)
         return (link for link in links if link not in self._removed) if self._removed else links

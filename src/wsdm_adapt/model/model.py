@@ -15,7 +15,9 @@ from wsdm_adapt.model.urls import UrlIndex, host_of, query_of, split_address
 
 
 class Model:
-    """A node is its index. The sitemap's nodes come first, and a deleted node keeps its index.
+    """A site's nodes, pages, chunks, links and audience classes.
+
+    A node is its index. The sitemap's nodes come first, and a deleted node keeps its index.
 
     Threads share a model freely, because only a fork that nobody else holds is ever changed.
     """
@@ -71,7 +73,7 @@ class Model:
         self.node_by_tag: Mapping[int, int] = nodes.by_tag
 
     def _digest(self) -> str:
-        """Of the sitemap alone: content and changes leave it as it is."""
+        """Return a hash of the sitemap alone, which content and changes leave as it is."""
         digest = hashlib.sha256(repr(sorted(self._renamed.items())).encode())
         for texts in self.node_ids, self.titles, self.languages, [p.url for p in self.pages]:
             digest.update("\0".join(texts).encode())
@@ -83,7 +85,7 @@ class Model:
     # Elements
 
     def node(self, node_id: str) -> int | None:
-        """The living node with this id, or the one that has taken its place."""
+        """Return the living node with this id, or the one that has taken its place."""
         node = self._nodes.by_id.get(node_id)
         if node is None:
             node = self._nodes.by_id.get(self._renamed.get(node_id, node_id))
@@ -99,19 +101,22 @@ class Model:
         return self._pages.pages
 
     def page(self, page_id: str) -> Page | None:
+        """Return the page with this id, or the one that it was renamed to."""
         return self._pages.named(page_id) or self._pages.named(self._renamed.get(page_id, page_id))
 
     def nodes_along(self, pages: Iterable[Page]) -> list[int]:
-        """The nodes that a visitor to these pages views, in order."""
+        """Return the nodes that a visitor to these pages views, in order."""
         return self._pages.nodes_along(pages)
 
     def audience(self, audience_id: str) -> int | None:
+        """Return the index of the audience class with this id."""
         return next((i for i, each in enumerate(self.audiences) if each.id == audience_id), None)
 
     def audience_of(self, node: int) -> Audience:
         return self.audiences[int(self.audience_index[node])]
 
     def chunk(self, chunk_id: str) -> int | None:
+        """Return the index of the chunk with this id."""
         return self._chunk_by_id.get(chunk_id)
 
     @property
@@ -119,10 +124,11 @@ class Model:
         return self._connections.ordered.keys()
 
     def chunks_of(self, node: int) -> Sequence[int]:
-        """In the order in which they were connected, which is their order on the page."""
+        """Return the node's chunks in the order of connection, which is their order on the page."""
         return self._connections.chunks_by_node.get(node, ())
 
     def nodes_of(self, chunk: int) -> Sequence[int]:
+        """Return the nodes that the chunk is connected to."""
         return self._connections.nodes_by_chunk.get(chunk, ())
 
     # Links, always in model order
@@ -144,22 +150,22 @@ class Model:
         return self._links.between(source, target)
 
     def added_links_from(self, node: int) -> tuple[NodeLink, ...]:
-        """The links that a policy made, which the host's own page therefore lacks."""
+        """Return the links that a policy made, which the host's own page therefore lacks."""
         return self._links.new_from(node)
 
     def deleted_links_from(self, node: int) -> list[NodeLink]:
-        """The links that the host's own page still has, though a policy has deleted them."""
+        """Return the links that the host's own page still has, though a policy has deleted them."""
         return self._links.deleted_from(node)
 
     def linked(self, type: LinkType, source: int, target: int) -> bool:
         return NodeLink(type, source, target) in self._links
 
     def link_text(self, link: NodeLink) -> str:
-        """The link's own wording, or "" if it has none."""
+        """Return the link's own wording, or "" if it has none."""
         return self._links.text(link)
 
     def link_arrays(self, type: LinkType | None = None) -> tuple[Ints, Ints]:
-        """Sources and targets."""
+        """Return the sources and targets of all links, or of those of one type."""
         codes, source, target = self._links.arrays
         if type is None:
             return source, target
@@ -167,7 +173,7 @@ class Model:
         return source[chosen], target[chosen]
 
     def distances_from(self, node: int) -> Ints:
-        """The fewest links to each node; the number of living nodes where there is no way."""
+        """Return the fewest links to each node, or the number of living nodes if it has no path."""
         if self._distances is None:
             self._distances = Distances(self.size, *self.link_arrays(), int(self.alive.sum()))
         return self._distances.starting_at(node)
@@ -175,16 +181,19 @@ class Model:
     # URLs
 
     def is_exact(self, page: Page, path: bytes, query: bytes) -> bool:
-        """Whether this is the very URL in the sitemap, with no alias and no extra query."""
+        """Return whether this is the very URL in the sitemap, with no alias and no extra query."""
         return path == page.path and query == (query_of(page.url) if "?" in page.url else b"")
 
     def pages_at(self, urls: Iterable[str]) -> list[Page]:
-        """Passes over URLs that have none. Most are spelled as in the sitemap, and need no call."""
+        """Return the pages at these URLs, skipping URLs that have none.
+
+        Most are spelled as in the sitemap, and need no call to `match_url`.
+        """
         as_listed = self._urls.as_listed.get
         return [page for url in urls if (page := as_listed(url) or self.match_url(url))]
 
     def match_url(self, url: str, base: Page | None = None) -> Page | None:
-        """The page at a URL, or the one that it was renamed to.
+        """Return the page at a URL, or the one that it was renamed to.
 
         With `base`, the URL is a link on that page: it may be relative, and may lead off the
         site. Without, it is taken to be the site's own, under whichever name the site was run.
@@ -199,7 +208,7 @@ class Model:
         return page
 
     def match_referer(self, referer: str, host: str) -> Page | None:
-        """The page that a request to `host` came from, if that is on this site."""
+        """Return the page that a request to `host` came from, if that is on this site."""
         address = split_address(referer)
         if address is None or not address[0]:
             return None
@@ -217,9 +226,10 @@ class Model:
         link_target: Ints,
         link_text: Sequence[str],
     ) -> Self:
-        """The sitemap's model with what its pages revealed; "" is a title or language unknown.
+        """Return the sitemap's model with the titles, languages and links that its pages revealed.
 
-        A learned title replaces the sitemap's. A declared language outranks a learned one.
+        An unknown title or language is "". A learned title replaces the sitemap's. A declared
+        language outranks a learned one.
         """
         other = self.fork()
         nodes = self._nodes.copy()
@@ -232,12 +242,15 @@ class Model:
         return other
 
     def fork(self) -> Self:
-        """A copy to `apply` changes to. It shares everything until the first change."""
+        """Return a copy to `apply` changes to. It shares everything until the first change."""
         self._is_shared = True
         return copy.copy(self)
 
     def apply(self, change: Change) -> bool:
-        """Changes this fork. False if an element is gone, or if all stays as it was."""
+        """Change this fork, and return whether anything changed.
+
+        Nothing does if the change names an element that is gone.
+        """
         if self._is_shared:
             self._set_pages(self._pages.copy())
             self._links = self._links.copy()
@@ -279,6 +292,7 @@ class Model:
         raise ValueError(f"not a permanent operation: {change}")
 
     def _delete_node(self, node: int | None) -> bool:
+        """Delete a node with its links and connections, unless it is the root of its class."""
         if node is None or self.audience_of(node).root == node:
             return False
         for link in self.links_from(node) + self.links_to(node):

@@ -15,6 +15,8 @@ from wsdm_adapt.model.urls import decode_path
 
 
 class NodeTable:
+    """The nodes' ids, titles, languages and classes, in parallel columns."""
+
     def __init__(
         self, ids: list[str], titles: list[str], languages: list[str], audience: Ints
     ) -> None:
@@ -32,13 +34,14 @@ class NodeTable:
             self._register(node_id)
 
     def copy(self) -> Self:
-        """Shares the large containers until a node is added, which is rare."""
+        """Return a copy, which shares the large containers until a node is added, as is rare."""
         self._is_shared = True
         other = copy.copy(self)
         other.alive, other.audience = self.alive.copy(), self.audience.copy()
         return other
 
     def add(self, node_id: str) -> bool:
+        """Add a node or revive a deleted one, and return whether anything changed."""
         node = self.by_id.get(node_id)
         if node is not None:
             # A deleted node comes back at its old index, where its history still is.
@@ -59,6 +62,7 @@ class NodeTable:
         return True
 
     def _register(self, node_id: str) -> None:
+        """Give the next index, and a tag that no other node has, to this id."""
         node = self.by_id[node_id] = len(self.tags)
         tag = crc32(node_id.encode())
         while self.by_tag.setdefault(tag, node) != node:
@@ -67,10 +71,15 @@ class NodeTable:
 
 
 class PageTable:
+    """The pages, and which nodes are on each."""
+
     def __init__(
         self, pages: list[Page], node_count: int, nodes: dict[Page, tuple[int, ...]]
     ) -> None:
-        """`nodes` may leave out the pages that hold just their first node."""
+        """Index the pages by node.
+
+        `nodes` may leave out the pages that hold just their first node.
+        """
         self.pages = pages
         self._nodes = nodes
         self._by_node: list[Page | None] = [None] * node_count
@@ -89,6 +98,7 @@ class PageTable:
         return other
 
     def named(self, page_id: str) -> Page | None:
+        """Return the page with this id."""
         if not self._listed:
             listed = self.pages[: len(self.pages) - len(self._added)]
             self._listed.update({page.id: page for page in listed})
@@ -106,11 +116,13 @@ class PageTable:
         return nodes
 
     def nodes_along(self, pages: Iterable[Page]) -> list[int]:
+        """Return the nodes of these pages, in order."""
         if not self._nodes:
             return [page.node for page in pages]
         return [node for page in pages for node in self.nodes_on(page)]
 
     def add(self, page_id: str) -> bool:
+        """Add an empty page under `ADDED_PAGES`, and return whether it is new."""
         if self.named(page_id):
             return False
         url = ADDED_PAGES + quote(page_id, safe="")
@@ -119,7 +131,7 @@ class PageTable:
         return True
 
     def move(self, node: int, page: Page | None) -> bool:
-        """Puts the node last on the page, or on no page."""
+        """Put the node last on the page, or on no page, and return whether it moved."""
         old = self.page_of(node)
         if old is page:
             return False
@@ -132,6 +144,8 @@ class PageTable:
 
 
 class ConnectionTable:
+    """The connections between nodes and chunks, in the order in which they were made."""
+
     def __init__(self, connections: Iterable[Connection]) -> None:
         self.ordered = dict.fromkeys(connections)
 
@@ -147,6 +161,7 @@ class ConnectionTable:
         return _grouped((chunk, node) for node, chunk in self.ordered)
 
     def set(self, connection: Connection, *, present: bool) -> bool:
+        """Add or remove a connection, and return whether anything changed."""
         if (connection in self.ordered) == present:
             return False
         if present:

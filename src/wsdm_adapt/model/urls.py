@@ -21,7 +21,7 @@ Query = tuple[tuple[str, str], ...]
 
 
 def split_address(address: str) -> tuple[str, str] | None:
-    """The origin (or "") and the path with its query; None if no link may be made of it."""
+    """Return the origin (or "") and the path with its query; None if no link may be made of it."""
     found = _ADDRESS.fullmatch(address) if len(address) <= MAX_URL_LENGTH else None
     if found is None or not (found[1] or found[2]):
         return None
@@ -30,18 +30,22 @@ def split_address(address: str) -> tuple[str, str] | None:
 
 
 def decode_path(url: str) -> bytes:
+    """Return the URL's path, percent-decoded and without the query."""
     path = url.partition("?")[0].encode(errors="replace")
     return unquote_to_bytes(path) if b"%" in path else path
 
 
 def stem_of(path: bytes) -> bytes:
-    """What `/x/index.html`, `/x/` and `/x` have in common."""
+    """Return what `/x/index.html`, `/x/` and `/x` have in common."""
     return path.removesuffix(b"/index.html").removesuffix(b"/")
 
 
 @lru_cache(maxsize=1024)
 def host_of(origin: str) -> str:
-    """The site that an origin or a Host header names. Proxies change scheme and port at will."""
+    """Return the site that an origin or a Host header names.
+
+    Scheme and port are dropped, because proxies change them at will.
+    """
     host = re.sub(r":\d*\Z", "", origin.rpartition("//")[2].lower())
     if not host.isascii():
         labels = host.split(".")
@@ -56,13 +60,17 @@ def query_of(url: str) -> bytes:
 
 
 def _parse_query(query: bytes) -> Query:
+    """Return the query's keys and values, sorted."""
     # Latin-1 keeps every byte, so that values compare alike whatever their real encoding.
     pairs = parse_qsl(query.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
     return tuple(sorted(pairs))
 
 
 class Rewrites:
-    """The owner's families of URLs. A `*` in a target repeats what its pattern's `*` matched."""
+    """The owner's rules that map a family of URLs to one page.
+
+    A `*` in a target repeats what its pattern's `*` matched.
+    """
 
     def __init__(self, targets: Mapping[str, str]) -> None:
         self._any = compile_globs(targets)
@@ -72,6 +80,7 @@ class Rewrites:
         ]
 
     def targets(self, url: str) -> Iterator[str]:
+        """Yield the target of each rule that matches, first without the query and then with it."""
         for spelling in (url.partition("?")[0], url) if "?" in url else (url,):
             if not self._any(spelling):
                 continue
@@ -83,7 +92,9 @@ class Rewrites:
 
 
 class UrlIndex:
-    """Filled by `add` while a model is built, and only read after that.
+    """Finds the page at a URL.
+
+    `add` fills it while a model is built, and it is only read after that.
 
     Pages are filed by the stem of their path. Those that share one are told apart by their host,
     if the sitemap has several; then by the query keys that it uses anywhere, so that `utm_source`
@@ -93,7 +104,10 @@ class UrlIndex:
     def __init__(
         self, hosts: frozenset[str], rewrite: Mapping[str, str], served: Iterable[str] = ()
     ) -> None:
-        """`hosts` are the sitemap's. `served`, if there are any, are the only ones adapted."""
+        """Start an empty index.
+
+        `hosts` are the sitemap's. `served`, if there are any, are the only ones adapted.
+        """
         self.hosts = hosts
         self.served = frozenset(map(host_of, served))
         self._by_host = len(hosts) > 1
@@ -105,7 +119,7 @@ class UrlIndex:
         self.as_listed: dict[str, Page] = {}
 
     def add(self, page: Page) -> Page:
-        """Returns the page that has this URL: an earlier one if it is a duplicate."""
+        """Index the page, and return the page that has its URL: an earlier one for a duplicate."""
         holder = self._file_under_stem(page)
         if holder is page and not self._by_host:
             self.as_listed[page.url] = page
@@ -129,6 +143,7 @@ class UrlIndex:
         return page
 
     def match(self, host: str, path: bytes, query: bytes) -> Page | None:
+        """Return the page for a request's host, percent-decoded path and raw query."""
         if self._rewrites is not None:
             return self._match_rewritten(self._rewrites, host, path, query)
         # Every request pays for these lines, so `stem_of` is spelled out.
@@ -138,11 +153,12 @@ class UrlIndex:
         return self.listed(host, path, query)
 
     def match_served(self, host: str, path: bytes, query: bytes) -> Page | None:
+        """Return what `match` does, but only for one of the served hosts."""
         page = self.match(host, path, query)
         return page if page and host_of(host) in self.served else None
 
     def listed(self, host: str, path: bytes, query: bytes = b"") -> Page | None:
-        """The page at this URL or an alias of it, leaving rewrites aside."""
+        """Return the page at this URL or an alias of it, leaving rewrites aside."""
         family = self._by_stem.get(stem_of(path))
         if family is None:
             return None
@@ -166,6 +182,7 @@ class UrlIndex:
         return page
 
     def match_url(self, url: str, base: Page | None = None) -> Page | None:
+        """Return the page at a URL, which is a link on the page `base` if that is given."""
         address = _resolve(url.strip(), base)
         if address is None:
             return None
@@ -182,6 +199,7 @@ class UrlIndex:
 
 
 def _resolve(url: str, base: Page | None) -> tuple[str, str] | None:
+    """Return the origin and the path of a link on the page `base`."""
     if url.startswith("//"):
         return split_address("https:" + url)
     if base is None:

@@ -9,6 +9,8 @@ from wsdm_adapt.model.model import Model
 
 @dataclass(frozen=True)
 class SiteView:
+    """The whole site, as a host's templates see it."""
+
     model: Model
     # For a node, the targets of its links whose `emphasis` cell is above 0.
     emphasised: Callable[[int], Collection[int]] = field(default=lambda node: (), compare=False)
@@ -23,7 +25,7 @@ class SiteView:
 
     @property
     def tracks(self) -> dict[str, "NodeView"]:
-        """The root of each audience class, by the name of the class."""
+        """Return the root of each audience class, by the name of the class."""
         return {each.id: NodeView(self, each.root) for each in self.model.audiences}
 
     def node(self, node_id: str) -> "NodeView | None":
@@ -41,6 +43,8 @@ class SiteView:
 
 @dataclass(frozen=True)
 class PageView:
+    """A page and its nodes, as a host's templates see them."""
+
     site: SiteView = field(repr=False)
     page: Page
 
@@ -67,6 +71,8 @@ class PageView:
 
 @dataclass(frozen=True)
 class NodeView:
+    """A node with its chunks and links, as a host's templates see it."""
+
     site: SiteView = field(repr=False)
     index: int
 
@@ -102,13 +108,13 @@ class NodeView:
 
     @property
     def parent(self) -> "NodeView | None":
-        """The source of the first structural link to this node."""
+        """Return the source of the first structural link to this node."""
         links = self.site.model.links_to(self.index, LinkType.STRUCTURAL)
         return NodeView(self.site, links[0].source) if links else None
 
     @property
     def links(self) -> list["LinkView"]:
-        """The permanent links that a page can show, in order."""
+        """Return the permanent links that a page can show, in order."""
         model = self.site.model
         emphasised = self.site.emphasised(self.index)
         added = model.added_links_from(self.index)
@@ -126,12 +132,15 @@ class NodeView:
         ]
 
     def _may_show(self, link: NodeLink) -> bool:
+        """Return whether the link leads to another node, in a language that goes with ours."""
         theirs = self.site.model.languages[link.target]
         return link.target != self.index and understands(self.language, theirs)
 
 
 @dataclass(frozen=True)
 class LinkView:
+    """A link as a host's templates see it. `is_added` says that a policy made it."""
+
     type: LinkType
     target: NodeView
     url: str

@@ -1,12 +1,13 @@
 """The built-in recommenders: `blend`, the `baselines`, and `goal` in a package of its own.
 
-Off the request path, `structure` (sitemap, links, text) and `usage` (the votes in `visits`) relate
+Off the request path, `structure` (sitemap, links, text) and `usage` (the moves in `visits`) relate
 pages to each other, and `tables` packs that into a short row for each page, as `layout` says.
 
-For a request, `blend` reads the `trail`, takes its candidates and their `signals` from the tables,
-has the `ranker` score them, and gives `reasons` for the best.
+For a request, `blend` has `signals` retrieve the trail's candidates and compute their features,
+which we call signals. The `ranker` scores them, and `reasons` explains the best.
 
-To learn a site's own ranker, `training` replays sessions into `examples` for `fitting`.
+To learn a site's own ranker, `training` holds out the newest sessions and hands the others to
+`fitting`.
 """
 
 from wsdm_adapt.recommend.catalogue import BASELINES, NAMES, build_tables, built_in

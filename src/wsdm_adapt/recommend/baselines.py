@@ -21,7 +21,7 @@ _LIST_LENGTH = 500
 
 
 class Baseline(ABC):
-    """Scores pages by the visitor's last page alone."""
+    """A recommender that scores pages by the visitor's last page alone."""
 
     reason_template: str
 
@@ -33,7 +33,7 @@ class Baseline(ABC):
 
     @abstractmethod
     def _after(self, page: int) -> tuple[Ints, Floats]:
-        """Pages and their scores, which are above 0."""
+        """Return the pages to suggest after this one, and their scores, which are above 0."""
 
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
         seen = self._pages.seen(views)
@@ -59,7 +59,7 @@ class Baseline(ABC):
 
 
 class Popular(Baseline):
-    """The most visited pages, whatever the trail."""
+    """Recommends the most visited pages, whatever the trail."""
 
     reason_template = reasons.POPULAR
 
@@ -73,7 +73,7 @@ class Popular(Baseline):
 
 
 class Transitions(Baseline):
-    """The pages most often opened straight after the last one."""
+    """Recommends the pages most often opened straight after the last one."""
 
     reason_template = reasons.TOGETHER
 
@@ -83,7 +83,7 @@ class Transitions(Baseline):
 
 
 class Related(Baseline):
-    """The pages whose TF-IDF is most like the last one's."""
+    """Recommends the pages whose TF-IDF vectors are most similar to the last one's."""
 
     reason_template = reasons.RELATED
 
@@ -101,10 +101,12 @@ class Related(Baseline):
 
     @cached_property
     def _postings(self) -> "csr_array":
+        """Return the inverted index: a row of pages and weights for each term."""
         return self._corpus.tf_idf().T.tocsr()
 
 
 def _highest(scores: Floats) -> tuple[Ints, Floats]:
+    """Return the pages with the highest positive scores, in page order, and those scores."""
     pages = np.flatnonzero(scores > 0)
     if len(pages) > _LIST_LENGTH:
         pages = np.sort(pages[np.argpartition(-scores[pages], _LIST_LENGTH)[:_LIST_LENGTH]])

@@ -1,4 +1,4 @@
-"""The default recommender: one learned ranking over usage, links and text."""
+"""The default recommender, a learned ranking over usage, links and text, and its attributions."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,10 @@ _INTEGRATION_STEPS = 64
 
 
 class Blend:
-    """A score is the page's chance among the trail's candidates, allowed or not."""
+    """Recommends by a learned ranker over the trail's candidates.
+
+    A score is the page's probability among all of those candidates, allowed or not.
+    """
 
     def __init__(self, tables: Bundle, titles: Sequence[str], ranker: Ranker) -> None:
         self._pages = PageLookup(tables)
@@ -49,7 +52,7 @@ class Blend:
         return self._latest.by_page(views, self._score_all).get(self._pages.of(node), 0.0)
 
     def signals(self, views: Sequence[int], node: int) -> dict[str, float]:
-        """What each kind of evidence adds to the log-odds of a node whose score is above 0."""
+        """Return what each kind of evidence adds to the log-odds of a node that scores above 0."""
         candidates = self._candidates(views)
         assert candidates
         place = candidates.place_of(self._pages.of(node))
@@ -67,6 +70,7 @@ class Blend:
 
 
 def _kind(signal: str) -> str:
+    """Return the kind of evidence that a signal belongs to, as the console names it."""
     name = signal.partition(".")[2]
     if name == "words" or "_like_" in name:
         return _SUBJECT
@@ -74,9 +78,9 @@ def _kind(signal: str) -> str:
 
 
 def attribute(ranker: Ranker, candidates: Floats, place: int) -> dict[str, float]:
-    """Shares out the log-odds by which one candidate leads the average one.
+    """Return each kind of evidence's part in the log-odds by which a candidate leads the mean.
 
-    These are integrated gradients: the ranker's slope, averaged along the line between the two.
+    These are integrated gradients: the ranker's gradient, averaged along the line between the two.
     """
     baseline = candidates.mean(axis=0)
     difference = candidates[place] - baseline

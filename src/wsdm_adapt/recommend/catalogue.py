@@ -21,6 +21,7 @@ NAMES = ("blend", "blend-next", *BASELINES)
 
 
 def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> Bundle:
+    """Compute all the tables that the built-in recommenders read during a request."""
     # These import scipy, which a worker that maps finished tables never needs.
     from wsdm_adapt.recommend.structure import read_structure
     from wsdm_adapt.recommend.tables import assemble_tables
@@ -37,7 +38,10 @@ def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) 
 def built_in(
     tables: Bundle, model: Model, corpus: Corpus, weights: str | None
 ) -> Mapping[str, Recommender]:
-    """`weights` are a site's own, as training wrote them; None means the bundled ones."""
+    """Return the built-in recommenders by name.
+
+    `weights` are a site's own, as training wrote them; None means the bundled ones.
+    """
     rankers = load_rankers(weights)
     return {
         "blend": Blend(tables, model.titles, rankers["goal"]),

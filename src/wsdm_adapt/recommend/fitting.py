@@ -1,4 +1,7 @@
-"""Fitting a ranker: a softmax over each step's candidates, by Adam."""
+"""Learning to rank: replays sessions into labelled queries, samples them, and fits a ranker.
+
+The loss is the cross-entropy of a softmax over each step's candidates, and Adam minimises it.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -33,7 +36,10 @@ _CANDIDATES_PER_EXAMPLE = 32
 
 
 class Examples(NamedTuple):
-    """One row a step. Its first candidate is the right one, and the rest a sample of the wrong."""
+    """Training examples, one row a step.
+
+    A row's first candidate is the right one, and the rest are a sample of the wrong ones.
+    """
 
     # Steps by candidates by SIGNALS, as float16.
     signals: Floats
@@ -54,7 +60,7 @@ class Examples(NamedTuple):
 
 
 def fine_tune(start: Ranker, examples: Examples) -> Ranker:
-    """The fewer the examples, the closer the result stays to `start`."""
+    """Return `start` fitted to the examples. The fewer they are, the closer it stays to `start`."""
     if not examples.size:
         return start
     epochs = max(8, _MIN_EXAMPLES_SEEN // examples.size)
@@ -70,7 +76,11 @@ def fine_tune(start: Ranker, examples: Examples) -> Ranker:
 def fit(
     examples: Examples, start: Ranker, *, epochs: int, learning_rate: float, weight_decay: float
 ) -> Ranker:
-    """`weight_decay` draws the weights back to `start`, so that few examples change them little."""
+    """Return a ranker fitted to the examples.
+
+    `weight_decay` shrinks the weights toward `start`, not zero, so that few examples change them
+    little.
+    """
     # Products this small are slower on several threads, and on a busy machine many times slower.
     with threadpool_limits(1):
         return _adam(examples, start, epochs, learning_rate, weight_decay)
@@ -79,6 +89,7 @@ def fit(
 def _adam(
     examples: Examples, start: Ranker, epochs: int, learning_rate: float, weight_decay: float
 ) -> Ranker:
+    """Minimise the loss by Adam, with a learning rate that warms up and then decays linearly."""
     stride = 1 + examples.size // 4000
     sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)
     mean, std = sample.mean(axis=0), sample.std(axis=0) + _MIN_STD
@@ -117,7 +128,7 @@ def _adam(
 
 
 def _gradients(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats) -> Ranker:
-    """The gradient of the weighted mean cross-entropy."""
+    """Return the gradients of the weighted mean cross-entropy, in the shape of a ranker."""
     flat = signals.reshape(-1, signals.shape[2])
     units = ranker.units(flat)
     logits = (flat @ ranker.linear + units @ ranker.output).reshape(offsets.shape) + offsets
@@ -130,19 +141,24 @@ def _gradients(ranker: Ranker, signals: Floats, offsets: Floats, weights: Floats
 
 
 class RankingQuery(NamedTuple):
+    """One step of a session: its candidates, and the one that the visitor turned out to want."""
+
     aim: Aim
     candidates: Candidates
     # The right page's place among the candidates, or -1.
     answer: int
     weight: float
-    # Whether the last question for this aim had the same answer, with the trail a page shorter.
+    # Whether the last query for this aim had the same answer, with the trail a page shorter.
     is_repeat: bool = False
 
 
 def ranking_queries(
     tables: Bundle, visits: PageSequences, rows: Iterable[int]
 ) -> Iterator[RankingQuery]:
-    """The tables must not have counted these sessions, or the ranker would see its answers."""
+    """Yield a query for each aim at each step of these sessions.
+
+    The tables must not have counted these sessions, or the ranker would see its answers.
+    """
     reader = SignalReader(tables)
     for row in rows:
         span = slice(*visits.ptr[row : row + 2])
@@ -169,7 +185,9 @@ def ranking_queries(
 def sample_examples(
     queries: Iterable[RankingQuery], samplers: Rankers, limit: int, min_weight: float = 1e-3
 ) -> dict[Aim, Examples]:
-    """Up to `limit` examples an aim. `samplers` say which wrong candidates are worth keeping.
+    """Return up to `limit` examples for each aim, with hard negatives.
+
+    `samplers` are the rankers that say which wrong candidates are worth keeping.
 
     Candidates that a sampler rules out still have the sampling weight `min_weight`. Samplers from
     other sites need a high one: a kind of mistake that is hardly ever sampled is never unlearned.
@@ -206,9 +224,9 @@ def sample_examples(
 def _sample(
     sampling_weights: Floats, answer: int, random: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """The answer's place, then those of some wrong candidates; and their `Examples.offsets`.
+    """Return the places of the answer and of some wrong candidates, and their offsets.
 
-    This is priority sampling: appealing ones are kept more often, and the offsets undo that bias.
+    This is priority sampling: heavier ones are kept more often, and the offsets undo that bias.
     """
     sampling_weights[answer] = np.inf
     priority = sampling_weights / (1 - random.random(len(sampling_weights)))
@@ -221,6 +239,7 @@ def _sample(
 
 
 def reciprocal_rank(query: RankingQuery, ranker: Ranker) -> float:
+    """Return 1 over the answer's rank, or 0 if the answer is not a candidate."""
     if query.answer < 0:
         return 0.0
     return 1 / _rank_of(query.answer, ranker.softmax(query.candidates.signals))
@@ -229,7 +248,7 @@ def reciprocal_rank(query: RankingQuery, ranker: Ranker) -> float:
 def mean_reciprocal_ranks(
     queries: Iterable[RankingQuery], rankers_by_aim: Mapping[Aim, Sequence[Ranker]]
 ) -> dict[Aim, list[float]]:
-    """Each rival's, over the questions of its aim and by their weights."""
+    """Return each ranker's weighted mean reciprocal rank over the queries of its aim."""
     totals = {aim: np.zeros(len(rankers)) for aim, rankers in rankers_by_aim.items()}
     weights = dict.fromkeys(rankers_by_aim, 0.0)
     for query in queries:
@@ -240,5 +259,5 @@ def mean_reciprocal_ranks(
 
 
 def _rank_of(place: int, probabilities: Floats) -> int:
-    """From 1. Ties count against it."""
+    """Return the candidate's rank, from 1. Ties count against it."""
     return int(np.count_nonzero(probabilities >= probabilities[place]))

@@ -28,11 +28,11 @@ PAIR_SHARES = (
     "linked_beside",  # pages that link to p link to c too
     "links_shared",  # p and c link to the same pages
     "nearby",  # c is listed near p in the sitemap
-    "words",  # TF-IDF likeness
+    "words",  # TF-IDF similarity
 )
 PAIRS = PAIR_COUNTS + PAIR_SHARES
 
-# LSA likeness between something about p and something about c.
+# LSA similarity between something about p and something about c.
 SUBJECTS_OF_PAGE = (
     "text",  # p's own text
     "links",  # the pages that p links to
@@ -79,6 +79,7 @@ class Layout(NamedTuple):
 
     @property
     def signals(self) -> tuple[str, ...]:
+        """Return the names of all signals, in the order of their columns."""
         return (
             *(f"{role}.{pair}" for role in ROLES for pair in self.pairs),
             *(

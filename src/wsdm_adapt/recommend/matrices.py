@@ -13,7 +13,10 @@ _ROWS_PER_SLICE = 2048
 
 
 def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0) -> Relation:
-    """Sums the weights of equal pairs. No page is related to itself."""
+    """Return the relation with these weights, summed over equal pairs.
+
+    No page is related to itself.
+    """
     weights = np.broadcast_to(np.asarray(weight, np.float32), source.shape)
     kept = (source != target) & (weights > 0)
     pairs = source[kept].astype(np.int32), target[kept].astype(np.int32)
@@ -21,7 +24,10 @@ def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0
 
 
 def relations_over_pairs(size: int, source: Ints, target: Ints, *weights: Floats) -> list[Relation]:
-    """A relation for each of `weights`, over the same pairs of different pages, sorted once."""
+    """Return a relation for each of `weights`, over the same pairs of different pages.
+
+    The pairs are sorted only once.
+    """
     pairs = source.astype(np.int64) * size + target
     order = np.argsort(pairs)
     pairs = pairs[order]
@@ -34,6 +40,7 @@ def relations_over_pairs(size: int, source: Ints, target: Ints, *weights: Floats
 
 
 def with_values(matrix: Relation, values: Floats) -> Relation:
+    """Return a relation over the same pairs with other values."""
     return Relation((values, matrix.indices, matrix.indptr), matrix.shape, np.float32)
 
 
@@ -47,7 +54,10 @@ def normalize_rows(matrix: Relation, smoothing: float = 0.0) -> Relation:
 
 
 def _rank_keys(matrix: Relation) -> Ints:
-    """Integers that sort by row, then from the largest value down. All values must be positive."""
+    """Return integers that sort by row, then from the largest value down.
+
+    All values must be positive.
+    """
     rows = row_numbers(matrix.indptr).astype(np.int64)
     # Positive floats order as their bits do, and one integer key sorts far faster than two keys.
     keys: Ints = (rows << 32) - matrix.data.astype(np.float32, copy=False).view(np.int32)
@@ -55,12 +65,12 @@ def _rank_keys(matrix: Relation) -> Ints:
 
 
 def descending_order(matrix: Relation) -> Ints:
-    """The order that sorts each row's values from the largest down."""
+    """Return the order that sorts each row's values from the largest down."""
     return np.argsort(_rank_keys(matrix), kind="stable")
 
 
 def top_k(matrix: Relation, count: int) -> Relation:
-    """The `count` largest values of each row. Of equal ones, the earlier stay."""
+    """Keep the `count` largest values of each row. Of equal ones, the earlier stay."""
     if np.diff(matrix.indptr).max(initial=0) <= count:
         return matrix
     # In slices, since the work takes several times the memory of the matrix.
@@ -88,7 +98,10 @@ def _top_k(matrix: Relation, count: int) -> Relation:
 
 
 def top_k_product(first: Relation, second: Relation, count: int) -> Relation:
-    """The product's strongest values, in slices so that the whole product never exists."""
+    """Return the `count` largest values in each row of the product, without its diagonal.
+
+    It is computed in slices, so that the whole product never exists.
+    """
     slices = []
     for start in range(0, first.shape[0], _ROWS_PER_SLICE):
         product = first[start : start + _ROWS_PER_SLICE] @ second
@@ -103,6 +116,7 @@ def transposed(matrix: Relation) -> Relation:
 
 
 def unit_rows(vectors: Floats) -> Floats:
+    """Return the vectors scaled to length 1. Zero vectors stay zero."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-6))
     return scaled

@@ -1,4 +1,4 @@
-"""Turning signals into scores, and the weights as readable text."""
+"""The model that turns signals into scores, and its weights as readable text."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ _THREADING_THRESHOLD = 1 << 19
 
 
 class Ranker(NamedTuple):
-    """A linear score plus one small layer of rectified units."""
+    """A scoring model: a linear term plus one small hidden layer of rectified linear units."""
 
     linear: Floats
     # SIGNALS by units.
@@ -30,27 +30,28 @@ class Ranker(NamedTuple):
     output: Floats
 
     def units(self, signals: Floats) -> Floats:
+        """Return the hidden layer's activations for each candidate."""
         units = multiply(signals, self.hidden, np.empty((len(signals), len(self.bias)), np.float32))
         units += self.bias
         np.maximum(units, 0, out=units)
         return units
 
     def softmax(self, signals: Floats) -> Floats:
-        """Each candidate's chance of being the one, supposing that one of them is."""
+        """Return each candidate's probability of being the one, given that one of them is."""
         logits = signals @ self.linear + self.units(signals) @ self.output
         odds: Floats = np.exp(logits - logits.max(initial=-np.inf), dtype=np.float64)
         odds /= odds.sum()
         return odds
 
     def as_rows(self, signals: Sequence[str]) -> dict[str, list[float]]:
-        """For each signal, its linear weight and then its weight in each unit."""
+        """Return, for each signal, its linear weight and then its weight in each unit."""
         rows = dict(zip(signals, np.column_stack([self.linear, self.hidden]), strict=True))
         rows |= {"bias": self.bias, "output": self.output}
         return {name: [float(f"{value:.4g}") for value in row] for name, row in rows.items()}
 
     @classmethod
     def from_rows(cls, rows: Mapping[str, list[float]], signals: Sequence[str]) -> Self | None:
-        """None if they were written for other signals."""
+        """Return the ranker that `as_rows` wrote, or None if that was for other signals."""
         if list(rows) != [*signals, "bias", "output"]:
             return None
         matrix = np.array([rows[name] for name in signals], np.float32)
@@ -62,7 +63,7 @@ Rankers = Mapping[Aim, Ranker]
 
 
 def dump_rankers(rankers: Rankers) -> str:
-    """JSON with a line for each signal."""
+    """Return the rankers as JSON, with a line for each signal."""
 
     def entry(aim: Aim) -> str:
         rows = rankers[aim].as_rows(SIGNALS)
@@ -73,7 +74,10 @@ def dump_rankers(rankers: Rankers) -> str:
 
 
 def load_rankers(text: str | None) -> Rankers:
-    """The bundled weights stand in for none, and for those of a release with other signals."""
+    """Return the rankers that `dump_rankers` wrote.
+
+    The bundled weights stand in for none, and for those of a release with other signals.
+    """
     return (_parse(text) if text else None) or _bundled()
 
 
@@ -83,6 +87,7 @@ def _bundled() -> Rankers:
 
 
 def _parse(text: str) -> Rankers:
+    """Return the rankers in the JSON, or none at all if any was written for other signals."""
     rankers: dict[Aim, Ranker] = {}
     for aim, rows in json.loads(text).items():
         if (ranker := Ranker.from_rows(rows, SIGNALS)) is None:
@@ -92,6 +97,7 @@ def _parse(text: str) -> Rankers:
 
 
 def multiply(tall: Floats, small: Floats, out: Floats) -> Floats:
+    """Write the matrix product into `out`, in slices small enough to stay on this thread."""
     rows = (_THREADING_THRESHOLD - 1) // small.size
     for start in range(0, len(tall), rows):
         np.matmul(tall[start : start + rows], small, out=out[start : start + rows])

@@ -13,22 +13,29 @@ AIMS: tuple[Aim, ...] = ("goal", "next")
 
 
 class Pick(NamedTuple):
+    """A recommended page, by its first node, with its score and the reason to show."""
+
     node: int
     score: float
     reason: str
 
 
 class Recommender(Protocol):
-    """`views` are a visitor's nodes in order, revisits included. A page is its first node."""
+    """Ranks pages for a visitor.
+
+    `views` are a visitor's nodes in order, revisits included. A page is its first node.
+    """
 
     def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
-        """At most `limit` allowed pages that are not among the views, best first."""
+        """Return at most `limit` allowed pages that are not among the views, best first."""
 
     def score(self, views: Sequence[int], node: int) -> float:
-        """The score that `rank` gives the node's page; 0 if it would never offer it."""
+        """Return the score that `rank` gives the node's page; 0 if it would never offer it."""
 
 
 class Scored(NamedTuple):
+    """Pages and their scores, in parallel arrays."""
+
     pages: Ints
     scores: Floats
 
@@ -37,7 +44,7 @@ NOTHING = Scored(np.zeros(0, np.intp), np.zeros(0, np.float32))
 
 
 class LatestScores:
-    """Keeps the latest trail's scores, since a policy may ask for those of all nodes in turn."""
+    """Caches the latest trail's scores, since a policy may ask for those of all nodes in turn."""
 
     def __init__(self) -> None:
         self._kept: tuple[tuple[int, ...] | None, dict[int, float]] = None, {}
@@ -45,6 +52,7 @@ class LatestScores:
     def by_page(
         self, views: Sequence[int], score_all: Callable[[Sequence[int]], Scored]
     ) -> dict[int, float]:
+        """Return the trail's scores by page, calling `score_all` only for a new trail."""
         scored_views, by_page = self._kept
         if scored_views != tuple(views):
             pages, scores = score_all(views)
@@ -54,7 +62,7 @@ class LatestScores:
 
 
 def best_places(nodes: Ints, scores: Floats, limit: int, allowed: Bools) -> Ints:
-    """Where the best allowed nodes are in `nodes`. Equal scores keep their order."""
+    """Return where the best allowed nodes are in `nodes`. Equal scores keep their order."""
     places = allowed.take(nodes).nonzero()[0]
     negated = -scores.take(places)
     if limit < len(places):

@@ -2,7 +2,10 @@
 
 Each page has a row in the tables that lists related pages, strongest first, with a byte for each
 relation. The candidates are the heads of the trail's rows. A signal is one relation, or one
-likeness of subjects, summed over the trail's pages by their weights in one role.
+similarity of subjects, summed over the trail's pages by their weights in one role.
+
+Take the views A B C B D. The visitor backed out of C, so the path to the last page is A B D.
+D then has the role "last", B "previous", A "first" and C "backed". All but D are also the "trail".
 
 This runs on every page view. Its time goes with the number of candidates, which is bounded.
 """
@@ -41,22 +44,24 @@ class PageLookup:
         self._page_of = np.asarray(tables["page_of"])
 
     def of(self, node: int) -> int:
-        """-1 for a node that is on no page, or that a policy added."""
+        """Return the node's page, or -1 if it is on none or a policy added it."""
         page: int = self._page_of.item(min(node, len(self._page_of) - 1))
         return page
 
     def seen(self, views: Sequence[int]) -> Ints:
-        """`of` each view."""
+        """Return the page of each view, as `of` gives it."""
         return self._page_of.take(views, mode="clip")
 
 
 def newest_pages(seen: Ints) -> list[int]:
-    """The end of the visit, in order, with revisits and without reloads."""
+    """Return the last pages of the visit, in order, with revisits and without reloads."""
     backwards = groupby(page for page in seen.data[::-1] if page >= 0)
     return [page for page, _ in islice(backwards, MOST_VIEWS)][::-1]
 
 
 class Trail(NamedTuple):
+    """The pages of a visit that count, and the role that each plays in it."""
+
     # The newest distinct pages, newest first, and the first page even if it is older.
     pages: list[int]
     # `layout.ROLES` by those pages: how much each page counts in each role. The last rows are left
@@ -67,7 +72,7 @@ class Trail(NamedTuple):
 
 
 def read_trail(visited: Sequence[int]) -> Trail:
-    """`visited` is pages in order, without reloads, and not empty."""
+    """Return the trail of a visit. `visited` is pages in order, without reloads, and not empty."""
     visited = visited[-MOST_VIEWS:]
     first, last = visited[0], visited[-1]
     pages = list(dict.fromkeys(reversed(visited)))[:MOST_PAGES]
@@ -85,6 +90,7 @@ def read_trail(visited: Sequence[int]) -> Trail:
 
 
 def _without_detours(visited: Sequence[int]) -> dict[int, None]:
+    """Return the path from the first page to the last, without the pages backed out of."""
     path: dict[int, None] = {}
     for page in visited:
         while page in path:
@@ -95,7 +101,10 @@ def _without_detours(visited: Sequence[int]) -> dict[int, None]:
 
 @lru_cache(maxsize=1024)
 def _roles(previous: int | None, first: int, backed: tuple[bool, ...]) -> Floats:
-    """Pages are given by their places in `Trail.pages`, so that most trails share an answer."""
+    """Return the weight of each page in each role.
+
+    Pages are given by their places in `Trail.pages`, so that most trails share an answer.
+    """
     places = range(len(backed))
     decayed = [_DECAY**age for age in range(len(backed) - 1)]
     rows: list[Sequence[float]] = [
@@ -111,6 +120,8 @@ def _roles(previous: int | None, first: int, backed: tuple[bool, ...]) -> Floats
 
 
 class Candidates(NamedTuple):
+    """The pages that a trail may be offered, with the signals that the ranker scores."""
+
     pages: Ints
     # Candidates by the layout's signals.
     signals: Floats
@@ -119,17 +130,20 @@ class Candidates(NamedTuple):
     pairs: Bytes
 
     def place_of(self, page: int) -> int:
-        """-1 if the page is no candidate."""
+        """Return the page's place among the candidates, or -1."""
         places = np.flatnonzero(self.pages == page)
         return int(places[0]) if len(places) else -1
 
     def only(self, places: Ints) -> "Candidates":
+        """Return the candidates at these places."""
         return Candidates(
             self.pages[places], self.signals[places], self.trail, self.pairs[:, places]
         )
 
 
 class SignalReader:
+    """Retrieves a trail's candidates from the tables, and computes their signals."""
+
     def __init__(self, tables: Bundle, layout: Layout = BLEND) -> None:
         self._layout = layout
         self._width = len(layout.signals)
@@ -146,7 +160,9 @@ class SignalReader:
         self._candidate_subjects = list(np.asarray(tables["candidate_subjects"]))
 
     def read(self, visited: Sequence[int], seen: Ints | None = None) -> Candidates:
-        """`visited` is pages in order, without reloads, and not empty.
+        """Return the candidates of a visit.
+
+        `visited` is pages in order, without reloads, and not empty.
 
         If that is only a part of the visit, `seen` is the whole, as `Pages.seen` gives it.
         """
@@ -165,7 +181,7 @@ class SignalReader:
         return Candidates(pages, signals, trail, pairs)
 
     def _gather(self, trail: list[int], seen: Sequence[int] | Ints) -> tuple[Ints, Bytes]:
-        """The unseen pages that the trail's rows name, and each row's bytes for them."""
+        """Return the unseen pages that the trail's rows name, and each row's bytes for them."""
         spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
         last, *earlier = rows = [self._row_page[span] for span in spans]
         of_last, of_earlier = (
@@ -191,6 +207,7 @@ class SignalReader:
     def _write_similarities(
         self, out: Floats, roles: Floats, trail: list[int], pages: Ints
     ) -> None:
+        """Write the similarity between each role's subjects and each candidate's into `out`."""
         of_trail = self._page_subjects.take(self._subject_row.take(trail), axis=0)
         of_roles = roles.dot(of_trail.reshape(len(trail), -1)).reshape(-1, of_trail.shape[2])
         rows = self._subject_row.take(pages)
@@ -200,6 +217,7 @@ class SignalReader:
 
 
 def _write_pairs(signals: Floats, roles: Floats, pairs: Bytes) -> None:
+    """Write each relation's weighted sum for each role into the first columns of `signals`."""
     pages, candidates, relations = pairs.shape
     by_role = (roles / 255).dot(pairs.astype(np.float32).reshape(pages, -1))
     by_candidate = by_role.reshape(len(roles), candidates, relations).swapaxes(0, 1)

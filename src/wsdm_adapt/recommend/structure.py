@@ -30,6 +30,8 @@ _LINKS_OUT_FOR_EACH_IN = 10
 
 
 class Structure(NamedTuple):
+    """The relations between pages, and the facts about them, that need no traffic."""
+
     page_of: Ints
     relations: dict[str, Relation]
     facts: dict[str, Floats]
@@ -42,7 +44,10 @@ class Structure(NamedTuple):
     is_index: Bools
 
     def without(self, unwanted: Bools, strength: Relation) -> Relation:
-        """Drops the pairs that end at an unwanted page, but for links and children."""
+        """Return `strength` without the pairs that end at an unwanted page.
+
+        Links and children stay.
+        """
         leads_there = self.relations["link"].maximum(self.relations["below"])
         kept = strength.multiply(~unwanted).tocsr().maximum(strength * leads_there.sign())
         kept.eliminate_zeros()
@@ -50,6 +55,7 @@ class Structure(NamedTuple):
 
 
 def read_structure(model: Model, corpus: Corpus) -> Structure:
+    """Compute the relations and facts that `layout` names, from the links and the text."""
     page_of = page_nodes(model)
     below = _links(model, page_of, [LinkType.STRUCTURAL])
     in_text = _links(model, page_of, [kind for kind in LinkType if kind != LinkType.STRUCTURAL])
@@ -86,6 +92,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
 
 
 def _indexes(in_text: Relation, links_in: Floats) -> Bools:
+    """Return, by page, whether it is an index: it links to many pages, and few link to it."""
     links_out = np.diff(in_text.indptr)
     # Half of a small site, 50 pages of a middling one, a tenth of a large one, or 500.
     size = len(links_out)
@@ -95,7 +102,10 @@ def _indexes(in_text: Relation, links_in: Floats) -> Bools:
 
 
 def _links(model: Model, page_of: Ints, kinds: list[LinkType]) -> Relation:
-    """A page's first link has the value 1, and later ones less."""
+    """Return the links of these types between pages.
+
+    A page's first link has the value 1, and later ones less.
+    """
     source, target = page_of[np.concatenate([model.link_arrays(kind) for kind in kinds], axis=1)]
     firsts = np.sort(np.unique(source.astype(np.int64) << 32 | target, return_index=True)[1])
     firsts = firsts[(source[firsts] >= 0) & (target[firsts] >= 0)]
@@ -106,13 +116,16 @@ def _links(model: Model, page_of: Ints, kinds: list[LinkType]) -> Relation:
 
 
 def _order_bonus(links: Relation, links_in: Floats) -> Floats:
-    """Breaks ties among a page's links in favour of the better-linked targets."""
+    """Return factors that break ties among a page's links in favour of better-linked targets."""
     bonus: Floats = 1 + 1e-3 * np.log1p(links_in)[links.indices]
     return bonus
 
 
 def _nearby(model: Model, below: Relation) -> Relation:
-    """Neighbours in the sitemap, once it is sorted into sections. Even a flat one has these."""
+    """Relate each page to its neighbours in the sitemap, once that is sorted into sections.
+
+    Even a flat sitemap has these.
+    """
     size = model.sitemap_size
     parent = np.full(size, -1)
     parent[below.indices] = row_numbers(below.indptr)
@@ -140,6 +153,7 @@ def _nearby(model: Model, below: Relation) -> Relation:
 
 
 def _similar_pages(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
+    """Relate each page to those with the most similar LSA vectors, favouring well-linked ones."""
     size = len(vectors)
     written = np.flatnonzero(vectors.any(axis=1))
     best_linked = written[np.argsort(-links_in[written], kind="stable")[:_BEST_LINKED]]

@@ -25,7 +25,7 @@ from wsdm_adapt.recommend.usage import UsageCounts, count_usage
 from wsdm_adapt.recommend.visits import PageSequences
 
 _ROW_LENGTH = 320
-# How many candidates each relation may name for a page.
+# How many candidates each relation may contribute for a page.
 _CANDIDATES_PER_RELATION = {
     "next": 50,
     "together": 40,
@@ -41,13 +41,14 @@ _CANDIDATES_PER_RELATION = {
     "nearby": 10,
     "words": 20,
 }
-# These name more: of the pages that they relate, those where many sessions end.
+# These contribute more: of the pages that they relate, those where many sessions end.
 _GOAL_RELATIONS = ("ended", "onward", "two_links", "linked_beside")
 _GOAL_CANDIDATES = 40
 _BASELINE_ROW_LENGTH = 100
 
 
 def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -> Bundle:
+    """Count the traffic, and pack it with the structure into the tables of a request."""
     usage = count_usage(visits, steps, structure.page_of)
     relations = structure.relations | usage.relations
     facts = structure.facts | usage.facts
@@ -71,7 +72,7 @@ def _logarithm(counts: Floats) -> Floats:
 
 
 def _retrieval_scores(structure: Structure, usage: UsageCounts) -> Relation:
-    """How strongly the relations, taken together, name each page as a candidate for another."""
+    """Return how strongly all relations together suggest each page as a candidate for another."""
     goal_prior = usage.facts["endings_lately"] + usage.facts["endings"] / 10 + 0.3
 
     def candidate_scores(relations: dict[str, Relation]) -> Iterator[Relation]:
@@ -88,7 +89,10 @@ def _retrieval_scores(structure: Structure, usage: UsageCounts) -> Relation:
 
 
 def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: Relation) -> Bundle:
-    """`strength` says which pairs are listed, and in what order."""
+    """Return each page's row of candidates, with a byte for each named relation.
+
+    `strength` says which pairs are listed, and in what order.
+    """
     strength = top_k(strength, _ROW_LENGTH).sorted_indices()
     source, target = row_numbers(strength.indptr), strength.indices
     values = np.zeros((strength.nnz, len(names)), np.uint8)
@@ -106,7 +110,10 @@ def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: 
 
 
 def _subjects(structure: Structure, next_share: Relation, ended: Relation) -> Bundle:
-    """Vectors only for the pages that have any; the rest share row 0, which is all zeros."""
+    """Return the tables of subject vectors.
+
+    Only pages that have any get a row. The rest share row 0, which is all zeros.
+    """
     text = structure.vectors
     goals = normalize_rows(ended, 2) @ text
     ways_in = (

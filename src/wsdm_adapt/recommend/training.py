@@ -48,6 +48,8 @@ class ValidationScores(NamedTuple):
 
 
 class TrainingResult(NamedTuple):
+    """What one training used, how its rankers scored, and any weights worth keeping."""
+
     sessions: int
     held_out: int
     # By mean reciprocal rank. Empty if too few sessions have more than one page.
@@ -69,11 +71,12 @@ class TrainingData(NamedTuple):
         return cls(structure, PageSequences.of(sessions, structure.page_of), steps)
 
     def tables_before(self, row: int) -> Bundle:
+        """Return the tables as they stood when the session in this row began."""
         steps = steps_before(self.steps, int(self.visits.starts[row]))
         return assemble_tables(self.structure, self.visits.oldest(row), steps)
 
     def ranking_queries(self, rows: list[int], advance: Progress) -> Iterator[RankingQuery]:
-        """From the newest of these sessions back, a slice at a time."""
+        """Yield the queries of these sessions, from the newest back, a slice at a time."""
         rows = rows[-_MAX_SESSIONS:]
         total = len(rows)
         for _ in range(_MAX_SLICES):
@@ -90,7 +93,9 @@ class TrainingData(NamedTuple):
 def train(
     data: TrainingData, weights: str | None, advance: Progress = lambda share: None
 ) -> TrainingResult:
-    """`weights` are those in use. `advance` is told each share of the work as it is done.
+    """Fit new rankers, and keep each that beats the one in use on held-out sessions.
+
+    `weights` are those in use. `advance` is told each share of the work as it is done.
 
     The newest sessions are held out. Weights are never fitted to them, not even afterwards,
     so the next training too can compare old and new on sessions that neither has seen.
@@ -124,7 +129,9 @@ def train(
 
 
 def _fit_challengers(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
-    """Where goals are few, that aim has a second contender, which learns from next pages too.
+    """Return the new rankers to try for each aim.
+
+    Where goals are few, that aim has a second challenger, which learns from next pages too.
 
     A session has many next pages and only one goal. Where visitors browse and then just stop, as
     in a shop, that goal is a page like any other, and goals alone are too few to learn from.

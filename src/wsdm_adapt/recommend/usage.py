@@ -33,6 +33,7 @@ class UsageCounts(NamedTuple):
 
 
 def count_usage(visits: PageSequences, steps: Steps, page_of: Ints) -> UsageCounts:
+    """Compute the relations and facts that come from sessions and anonymous steps."""
     size = len(page_of)
     views, next_view = session_moves(visits)
     anonymous = anonymous_moves(steps, page_of)
@@ -69,23 +70,25 @@ def count_usage(visits: PageSequences, steps: Steps, page_of: Ints) -> UsageCoun
 
 
 def _by_page(size: int, pages: Ints, weights: Floats) -> Floats:
+    """Return the sum of the weights for each page."""
     return np.bincount(pages, weights, size).astype(np.float32)
 
 
 def _recent_counts(size: int, moves: WeightedMoves) -> Floats:
+    """Return the weight of the moves into each page, with older ones counting for less."""
     return _by_page(size, moves.target, moves.weight * _recency_weight(moves.age))
 
 
 def _count_endings(
     visits: PageSequences, views: WeightedMoves, next_view: Ints, size: int
 ) -> tuple[Relation, dict[str, Floats]]:
-    """Where the sessions that saw a page ended, and how many end on each page."""
+    """Return where the sessions that saw a page ended, and how many end on each page."""
     row = row_numbers(visits.ptr)
     last = visits.ptr[1:] - 1
     end = visits.page[last]
-    # A session may end on a revisit: its vote for that page is then with the first view.
-    end_votes = views.weight * (visits.page == end[row])
-    end_weight = np.bincount(row, end_votes, visits.size).astype(np.float64)
+    # A session may end on a revisit: its weight for that page is then with the first view.
+    end_weights = views.weight * (visits.page == end[row])
+    end_weight = np.bincount(row, end_weights, visits.size).astype(np.float64)
     ended = relation(size, visits.page, end[row], end_weight[row] * (next_view == len(row)))
     return ended, {
         "endings": _by_page(size, end, end_weight),
@@ -94,7 +97,7 @@ def _count_endings(
 
 
 def _cosine_similarity(together: Relation, popularity: Floats) -> Relation:
-    """Views together, over the geometric mean of the two pages' popularity."""
+    """Return the co-visits, over the geometric mean of the two pages' popularity."""
     both = (popularity + 1).repeat(np.diff(together.indptr))
     both *= (popularity + 1)[together.indices]
     return with_values(together, together.data / np.sqrt(both))
@@ -111,7 +114,10 @@ def _count_pairs(
     anonymous: WeightedMoves,
     size: int,
 ) -> tuple[Relation, Relation, Relation, Relation]:
-    """Next, later, together and together lately. A session votes once for each ordered pair."""
+    """Return the relations `next`, `later`, `together` and `together_lately`.
+
+    A session counts once for each ordered pair.
+    """
     source, target, weight, age = WeightedMoves._make(
         part[anonymous.source >= 0] for part in anonymous
     )
@@ -135,8 +141,10 @@ def _count_pairs(
 def _pairs_by_gap(
     visits: PageSequences, views: WeightedMoves, next_view: Ints, size: int
 ) -> Iterator[tuple[int, Relation, Relation, Relation]]:
-    """The pages that were viewed so many clicks apart: by their votes alone, with short sessions
-    favoured, and with new ones favoured."""
+    """Yield each gap in clicks, with three relations between the pages viewed that far apart.
+
+    The first has the plain weights, the second favours short sessions, and the third new ones.
+    """
     lengths = np.diff(visits.ptr)
     # A long session says less about any two of its pages.
     length_weight = (lengths.astype(np.float32) ** -0.5).repeat(lengths)

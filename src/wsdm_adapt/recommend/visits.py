@@ -1,4 +1,4 @@
-"""Sessions and anonymous steps as votes, with the limits that keep them honest."""
+"""Sessions and anonymous steps as weighted moves, limited so that no visitor counts for much."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _MICROSECONDS_A_DAY = 86_400_000_000
 
 
 def page_nodes(model: Model) -> Ints:
-    """By node, the first node of its page, which stands for the page; -1 if it is on none."""
+    """Return, by node, the first node of its page, which stands for the page, or else -1."""
     pages = map(model.page_of, range(model.sitemap_size))
     return np.array([page.node if page else -1 for page in pages], np.int32)
 
@@ -33,6 +33,7 @@ class PageSequences(NamedTuple):
 
     @classmethod
     def of(cls, sessions: Segment, page_of: Ints) -> "PageSequences":
+        """Return a segment's sessions as pages, cut to the limits on their length and number."""
         page = page_of[sessions.view_node]
         at = np.flatnonzero(page >= 0)
         row = row_numbers(sessions.view_ptr)[at]
@@ -54,13 +55,15 @@ class PageSequences(NamedTuple):
         return len(self.starts)
 
     def multi_page_rows(self) -> Ints:
-        """The rows that have more than one page."""
+        """Return the rows that have more than one page."""
         return np.flatnonzero(np.diff(self.ptr) > 1)
 
     def trails(self, rows: Ints) -> list[list[int]]:
+        """Return the pages of each of these rows."""
         return [self.page[self.ptr[row] : self.ptr[row + 1]].tolist() for row in rows]
 
     def oldest(self, count: int) -> "PageSequences":
+        """Return the first `count` sessions."""
         end = self.ptr[count]
         ptr, keys, starts = self.ptr[: count + 1], self.keys[:count], self.starts[:count]
         return PageSequences(ptr, self.page[:end], self.offered[:end], keys, starts)
@@ -77,7 +80,9 @@ class WeightedMoves(NamedTuple):
 
 
 def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
-    """One entry a view, and where its session next views the same page (past the end if never).
+    """Return a move for each view, and where its session next views the same page.
+
+    That position is past the end if it never does.
 
     Only a session's first view of a page has any weight.
     """
@@ -96,13 +101,16 @@ def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
 
 
 def steps_before(steps: Steps, time: int) -> Steps:
-    """The steps of the days that had ended by this stored time."""
+    """Return the steps of the days that had ended by this stored time."""
     earlier = steps.day < time // _MICROSECONDS_A_DAY
     return Steps._make(column[earlier] for column in steps)
 
 
 def anonymous_moves(steps: Steps, page_of: Ints) -> WeightedMoves:
-    """A step cannot be held to one vote a visitor, so a day's count enters as its logarithm."""
+    """Return the anonymous steps as moves between pages.
+
+    A step cannot be limited to one for each visitor, so a day's count enters as its logarithm.
+    """
     source = np.where(steps.source >= 0, page_of[steps.source], -1)
     target = page_of[steps.target]
     kept = (target >= 0) & (source != target)
@@ -113,7 +121,7 @@ def anonymous_moves(steps: Steps, page_of: Ints) -> WeightedMoves:
 
 
 def _discounted(moves: WeightedMoves, offered: Bools) -> WeightedMoves:
-    """Clicks on our own link add at most a quarter to the same move's unprompted votes.
+    """Limit clicks on our own link to a quarter of the same move's unprompted weight.
 
     So a link that visitors take only because we show it gains nothing, however often they do.
     """

@@ -16,11 +16,13 @@ _MIN_VISITORS = 2
 
 
 class SitemapDraft:
+    """Numbers the URLs in a log, and chooses those that belong in a sitemap."""
+
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
     def page_at(self, host: str, url: str) -> int:
-        """Numbers every URL that may be a page, for a `LogScan`."""
+        """Return a number for a URL that may be a page, or else -1, as a `LogScan` asks."""
         if is_asset(url):
             return -1
         path, _, query = url.partition("?")
@@ -29,7 +31,7 @@ class SitemapDraft:
         return self._numbers.setdefault(url, len(self._numbers))
 
     def urls(self, scan: LogScan, kept: Bools) -> list[str]:
-        """The pages that are still there, which enough addresses saw without logging in."""
+        """Return the pages that are still there, which enough addresses saw without logging in."""
         public = kept.copy()
         public[np.asarray(scan.logged_in)] = False
         client, time, page = scan.views(public)
@@ -54,7 +56,7 @@ class SitemapDraft:
 
 
 def likeliest_origin(scan: LogScan) -> str:
-    """The site's own name: its busiest virtual host, or where its images were asked for from."""
+    """Guess the site's origin: its busiest virtual host, or the referer of its images."""
     if busiest := list(scan.hosts)[np.bincount(scan.host, minlength=1).argmax()]:
         return f"https://{busiest}"
     origins = (split_address(referer) for referer, _ in scan.asset_referers.most_common())

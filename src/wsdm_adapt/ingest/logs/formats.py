@@ -1,4 +1,7 @@
-"""Parsers for the lines of access logs. Every pattern here takes time linear in the line."""
+"""Parsers for the lines of access logs, which give each field under the role that it plays.
+
+Every pattern here takes time linear in the line.
+"""
 
 import json
 import re
@@ -88,7 +91,10 @@ def _normalized(name: str) -> str:
 
 
 class Roles:
-    """Tells what each named field is for. `forwarded_for` names a proxy's header."""
+    """Maps the names that servers give their fields to roles.
+
+    `forwarded_for` names a proxy's header.
+    """
 
     def __init__(self, forwarded_for: str | None) -> None:
         roles = dict(_ROLES)
@@ -98,7 +104,7 @@ class Roles:
         self._role_and_rank = lru_cache(maxsize=4096)(lambda name: roles.get(_normalized(name)))
 
     def choose(self, named: Iterable[tuple[str, T]]) -> dict[str, T]:
-        """By role, the value whose name ranks first."""
+        """Return, by role, the value whose name ranks first."""
         chosen: dict[str, T] = {}
         ranks: dict[str, int] = {}
         for name, value in named:
@@ -110,7 +116,7 @@ class Roles:
 
 
 def missing_field(roles: Collection[str]) -> str | None:
-    """In words, the first thing that a page view needs and that these roles do not give."""
+    """Describe the first thing that a page view needs and that these roles do not give."""
     if "time" not in roles:
         return "the time (%t or $time_local)"
     if "client" not in roles and "forwarded" not in roles:
@@ -121,6 +127,7 @@ def missing_field(roles: Collection[str]) -> str | None:
 
 
 def method_and_target(fields: Fields) -> tuple[str, str]:
+    """Return the request's method, and its path with the query."""
     request = fields.get("request") or ""
     if request and not request.startswith("/"):
         method, _, rest = request.partition(" ")
@@ -133,6 +140,7 @@ def method_and_target(fields: Fields) -> tuple[str, str]:
 
 
 def client_of(fields: Fields) -> Client:
+    """Return the visitor's address, without a port, and their user agent."""
     forwarded = fields.get("forwarded")
     addresses = forwarded if forwarded and forwarded != "-" else fields.get("client", "")
     # Each proxy appends the address that it saw, so the visitor's comes first.
@@ -143,7 +151,10 @@ def client_of(fields: Fields) -> Client:
 
 
 def log_parser(log_format: str | None, forwarded_for: str | None) -> Parser:
-    """Without a format string, each line may be Common, Combined or JSON."""
+    """Return a parser for one line.
+
+    Without a format string, each line may be Common, Combined or JSON.
+    """
     if log_format and log_format.lower() not in _STANDARD_NAMES:
         return CustomFormat(log_format, forwarded_for).parse
     roles = Roles(forwarded_for)
@@ -176,6 +187,7 @@ def _parse_json(line: str, roles: Roles) -> Fields | None:
 
 
 def _leaves(entry: dict[str, Any], depth: int) -> Iterator[tuple[str, object]]:
+    """Yield the names and plain values of a JSON object, and of those nested in it."""
     for name, value in entry.items():
         if isinstance(value, dict):
             if depth > 1:
@@ -187,12 +199,20 @@ def _leaves(entry: dict[str, Any], depth: int) -> Iterator[tuple[str, object]]:
 
 
 class _Piece(NamedTuple):
+    """One field, or one run of literal text, of a format string."""
+
     pattern: str
     name: str = ""  # as nginx calls the field
     strftime: str = ""  # for Apache's %{...}t, of which a format may have several
 
 
 class CustomFormat:
+    """Parses lines by an Apache `LogFormat` or nginx `log_format` string.
+
+    The string is cut into pieces, and each piece becomes one group of a regular expression: `%h
+    [%u]` has the four pieces address, " [", user and "]".
+    """
+
     def __init__(self, text: str, forwarded_for: str | None) -> None:
         pieces = list(_pieces(text.replace('\\"', '"').replace("\\t", "\t").removesuffix("\\n")))
         self._match = re.compile("".join(f"({piece.pattern})" for piece in pieces)).match
@@ -243,7 +263,10 @@ def _pieces(text: str) -> Iterator[_Piece]:
 
 
 def _variable(name: str, next_character: str) -> _Piece:
-    """`next_character` is the format's next character, which usually shows where the field ends."""
+    """Return the piece for a field.
+
+    The format's next character usually shows where the field ends.
+    """
     if next_character == '"':
         pattern = QUOTED
     # A host may have a port, unless another field follows at once.
@@ -257,6 +280,7 @@ def _variable(name: str, next_character: str) -> _Piece:
 
 
 def _apache_time(argument: str, next_character: str) -> list[_Piece]:
+    """Return the pieces for Apache's `%t` or `%{argument}t`."""
     argument = re.sub(r"^(begin|end):?", "", argument)
     if not argument:
         return [_Piece(r"\["), _variable("time_local", "]"), _Piece(r"\]")]

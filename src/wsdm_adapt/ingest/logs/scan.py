@@ -1,4 +1,7 @@
-"""Picking people's page views out of access logs. Addresses go no further than memory."""
+"""Picks people's page views out of access logs, and forms sessions from them.
+
+Addresses go no further than memory.
+"""
 
 import re
 from array import array
@@ -47,6 +50,8 @@ _PROXY_AGENTS = 20
 
 
 class Dropped(StrEnum):
+    """The reasons for which a line of a log is not imported."""
+
     UNREADABLE = "unreadable"
     NOT_A_VIEW = "not_a_view"
     ASSET = "asset"
@@ -64,6 +69,8 @@ def is_asset(url: str) -> bool:
 
 
 class _Target(NamedTuple):
+    """What a request asked for. `page` is -1 if it is not a page."""
+
     host: str
     url: str
     page: int
@@ -102,6 +109,7 @@ class LogScan:
         self._read_time = lru_cache(4096)(lambda text: read_time(text.strip("[]"), zone))
 
     def read(self, file: InputFile) -> None:
+        """Add the file's page views. Raises an error if most of its lines cannot be read."""
         number = lines = unreadable = first_unreadable = 0
         for batch in file.batches():
             for line in batch.removesuffix("\n").split("\n"):
@@ -128,12 +136,12 @@ class LogScan:
             )
 
     def views(self, chosen: Bools) -> tuple[Ints, Ints, Ints]:
-        """Their clients, times and pages."""
+        """Return the clients, times and pages of the chosen views."""
         client, time, page = map(np.asarray, (self.client, self.time, self.page))
         return client[chosen], time[chosen], page[chosen]
 
     def _add_request(self, fields: Fields) -> Dropped | None:
-        """Keeps the request if it is a person's page view. Else, the reason why not."""
+        """Keep the request if it is a person's page view, or else return the reason why not."""
         method, target = method_and_target(fields)
         # Some JSON loggers write every number as a float.
         status = fields.get("status", "200").removesuffix(".0")
@@ -180,12 +188,12 @@ class LogScan:
 
 
 def _percent_encoded(escape: re.Match[str]) -> str:
-    """A byte that the server escaped, or that is not UTF-8, as a URL spells it."""
+    """Return a byte that the server escaped, or that is not UTF-8, as a URL spells it."""
     return f"%{escape[1]}" if escape[1] else quote(escape[2] or escape[3], errors="surrogateescape")
 
 
 class LogSessions(NamedTuple):
-    """One entry for each view. Sessions are numbered from 0, and sorted with their views."""
+    """Views as columns. Sessions are numbered from 0, and sorted with their views."""
 
     session: Ints
     time: Ints
@@ -193,7 +201,7 @@ class LogSessions(NamedTuple):
 
 
 def human_views(scan: LogScan, hosts: Collection[str]) -> Bools:
-    """Which of the scan's views were of these hosts, and not by a reader of robots.txt.
+    """Return which of the scan's views were of these hosts, and not by a reader of robots.txt.
 
     The others are counted in `scan.dropped`.
     """
@@ -210,7 +218,10 @@ def human_views(scan: LogScan, hosts: Collection[str]) -> Bools:
 
 
 def form_sessions(scan: LogScan, kept: Bools, idle_seconds: float) -> LogSessions:
-    """A session is the views of one address and user agent, up to an idle spell."""
+    """Group the kept views into sessions, dropping repeated lines and crawlers.
+
+    A session is the views of one address and user agent, up to an idle spell.
+    """
     client, time, page = scan.views(kept)
     # The same line comes twice when a log is given both plain and gzipped.
     alike = np.lexsort((page, time, client))
@@ -234,11 +245,13 @@ def form_sessions(scan: LogScan, kept: Bools, idle_seconds: float) -> LogSession
 
 
 def _changes(values: Ints) -> Bools:
+    """Return, for each value, whether it differs from the one before."""
     changes: Bools = np.diff(values, prepend=-1) != 0
     return changes
 
 
 def _refuse_proxies(scan: LogScan, counted: Bools) -> None:
+    """Raise an error if most views come from addresses that many visitors seem to share."""
     views_by_client = np.bincount(np.asarray(scan.client)[counted], minlength=len(scan.clients))
     views: Counter[str] = Counter()
     agents: Counter[str] = Counter()

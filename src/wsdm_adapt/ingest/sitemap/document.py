@@ -26,10 +26,12 @@ Event = Literal["start", "end"]
 
 
 class SitemapError(AdaptError):
-    """The sitemap cannot be used."""
+    """Raised when the sitemap cannot be used."""
 
 
 class Location(NamedTuple):
+    """A URL from a sitemap, split into its origin and its path with the query."""
+
     origin: str  # "" for a relative URL
     url: str
 
@@ -38,8 +40,13 @@ class Location(NamedTuple):
 
 
 class Document:
+    """One XML file of a sitemap, which is read once, as a stream."""
+
     def __init__(self, name: str, file: BufferedIOBase, base: str = "/") -> None:
-        """`name` is for messages, and `base` is the URL that relative ones start from."""
+        """Read as far as the root element.
+
+        `name` is for messages, and `base` is the URL that relative ones start from.
+        """
         self.name = name
         self._base = base
         self.size = 0
@@ -58,15 +65,16 @@ class Document:
         return SitemapError(f"{self.place(line)}: {cause}")
 
     def place(self, line: int | None) -> str:
+        """Return the file's name and the line, for a message."""
         return f"{self.name}, line {line + self._skipped_lines}" if line else self.name
 
     def locate(self, loc: str) -> Location | None:
-        """What an entry names; None if it is no page of a site."""
+        """Return what an entry names; None if it is no page of a site."""
         address = split_address(loc) or split_address(self._completed(loc))
         return Location(*address) if address else None
 
     def _completed(self, loc: str) -> str:
-        """The URL that "example.com/a" or "a.html" stands for, or "" for anything else."""
+        """Return the URL that "example.com/a" or "a.html" stands for, or "" for anything else."""
         # MkDocs writes "None" when it does not know the site's URL.
         if loc in ("", "None") or loc.startswith(("/", "\\", "#")):
             return ""
@@ -76,7 +84,7 @@ class Document:
         return "" if has_scheme or not loc.isprintable() else urljoin(self._base, loc)
 
     def entries(self) -> Iterator[Element]:
-        """The children of the root, each whole, and gone once the next piece is read."""
+        """Yield the children of the root, each whole, and gone once the next piece is read."""
         parser = _parser(("start",), self._root_tag)
         root = None
         size_at_last_entry = 0
@@ -92,7 +100,7 @@ class Document:
         yield from () if root is None else root
 
     def events(self) -> Iterator[tuple[str, Element]]:
-        """The start and the end of each element, which is dropped after its end."""
+        """Yield the start and the end of each element, which is dropped after its end."""
         parser = _parser(("start", "end"))
         for _ in self._feed(parser):
             for event, element in parser.read_events():
@@ -103,6 +111,7 @@ class Document:
                         del parent[0]
 
     def _read(self) -> bytes:
+        """Return the next piece of the file, within the limit on its size."""
         try:
             piece = self._file.read(_PIECE_BYTES)
         except (OSError, EOFError, zlib.error) as error:
@@ -114,6 +123,7 @@ class Document:
         return piece
 
     def _find_root(self) -> str:
+        """Return the root element's tag, or raise an error that says what the file is instead."""
         if not self._head:
             raise self.error("it is empty.")
         if re.match(rb"<!doctype html|<html", self._head, re.IGNORECASE):
@@ -132,6 +142,7 @@ class Document:
         raise self.error(f"not an XML sitemap. It starts with {start!r}.")
 
     def _feed(self, parser: "etree.XMLPullParser[Any]") -> Iterator[None]:
+        """Feed the file to the parser, yielding after each piece so that its events can be read."""
         piece = self._head
         try:
             while piece:
@@ -150,6 +161,7 @@ class Document:
         return self._malformed(re.sub(r", line \d+, column \d+$", "", error.msg), error.lineno)
 
     def _malformed(self, cause: str, line: int | None) -> SitemapError:
+        """Return the error for XML that is not well-formed, with a hint for common mistakes."""
         hint = ""
         if re.search("EntityRef|not defined", cause) and "Entity" in cause:
             hint = ' Write "&" as "&amp;".'
@@ -161,6 +173,7 @@ class Document:
 
 
 def _parser(events: tuple[Event, ...], tag: str | None = None) -> "etree.XMLPullParser[Any]":
+    """Return an XML parser that resolves no entity and uses no network."""
     return etree.XMLPullParser(
         events,
         tag=tag,
@@ -173,5 +186,5 @@ def _parser(events: tuple[Event, ...], tag: str | None = None) -> "etree.XMLPull
 
 @lru_cache(maxsize=256)
 def local_name(tag: str) -> str:
-    """In lower case and without its namespace."""
+    """Return the tag in lower case and without its namespace."""
     return tag.rpartition("}")[2].lower()

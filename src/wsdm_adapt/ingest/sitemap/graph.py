@@ -45,6 +45,8 @@ log = logging.getLogger("wsdm_adapt")
 
 
 class LabelRef(NamedTuple):
+    """A label, with the line on which it was written."""
+
     name: str
     line: int | None
 
@@ -58,6 +60,8 @@ class _PageDraft:
 
 
 class _GraphBuilder:
+    """Collects what a graph declares, and turns its labels into indexes once all are known."""
+
     def __init__(self, document: Document) -> None:
         self._error = document.error
         self._nodes: list[GraphNode] = []
@@ -78,7 +82,10 @@ class _GraphBuilder:
         return next(iter(self._audiences), "")
 
     def add_audience(self, label: LabelRef, root: str, parent: str) -> None:
-        """A class that is named again is only joined: its first mention gave its root."""
+        """Add an audience class.
+
+        One that is named again stays as it is: its first mention gave its root.
+        """
         if label.name in self._audiences:
             return
         if parent and parent not in self._audiences:
@@ -112,6 +119,7 @@ class _GraphBuilder:
     def place_node(
         self, node: int, page: LabelRef | None, location: Location | None, default_url: str
     ) -> None:
+        """Put the node on the named page, or on a page of its own."""
         if page is None:
             self._pages[node] = _PageDraft(self._node_labels[node], default_url, location, [node])
         else:
@@ -123,7 +131,10 @@ class _GraphBuilder:
         self._link_texts.append(text)
 
     def add_chunk(self, label: LabelRef, url: str, stylesheet: str, node: int) -> None:
-        """A chunk may be connected to many nodes, and described at any of them."""
+        """Add a chunk, and connect it to the node unless that is -1.
+
+        A chunk may be connected to many nodes, and described at any of them.
+        """
         old = self._chunks.get(label.name, Chunk(label.name))
         chunk = Chunk(label.name, old.url or url, old.stylesheet or stylesheet)
         if url not in ("", chunk.url) or stylesheet not in ("", chunk.stylesheet):
@@ -133,6 +144,7 @@ class _GraphBuilder:
             self._connections.append((node, label.name))
 
     def resolve(self) -> Graph:
+        """Return the graph, or raise an error for a label that names nothing."""
         if not self._pages:
             raise self._error("the graph has no <node> with a page.")
         chunk_numbers = {label: number for number, label in enumerate(self._chunks)}
@@ -196,6 +208,8 @@ def read_graph(document: Document, url_template: str) -> Graph:
 
 
 class _GraphReader:
+    """Checks each element of a graph against the grammar, and hands it to the builder."""
+
     def __init__(self, document: Document, url_template: str) -> None:
         self._document = document
         self._url_template = url_template
@@ -286,6 +300,7 @@ class _GraphReader:
         link.has_target = True
 
     def _attributes(self, name: str, element: Element) -> dict[str, str]:
+        """Return the element's known attributes in their usual spelling, and warn of others."""
         known = _SPELLINGS[name]
         attributes = {}
         for key, value in element.items():

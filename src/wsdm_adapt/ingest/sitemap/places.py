@@ -19,7 +19,7 @@ Stamp = tuple[int, int, int, int] | None  # Changes whenever a file does. None i
 
 
 class GoneError(SitemapError):
-    """The server says that there is no such sitemap."""
+    """Raised when the server says that there is no such sitemap."""
 
 
 class DocumentOpener:
@@ -50,7 +50,7 @@ class DocumentOpener:
             yield Document(str(place), file)
 
     def children(self, index: Place, locations: Sequence[Location | None]) -> list[Place | None]:
-        """Where to read the sitemaps that an index names. None for those off its origin."""
+        """Return where to read the sitemaps that an index names; None for those off its origin."""
         if isinstance(index, Path):
             return self._children_of_file(index, locations)
         server = APP if index.startswith(APP) else urljoin(index, "/").removesuffix("/")
@@ -65,7 +65,7 @@ class DocumentOpener:
     def _children_of_file(
         self, index: Path, locations: Sequence[Location | None]
     ) -> list[Place | None]:
-        """Each child's file if it is beside the index, or else its URL."""
+        """Return each child's file if it is beside the index, or else its URL."""
         files = [self._beside(index, each.url) if each else None for each in locations]
         # A file has no origin but that of its children, those on disk being the surest.
         on_disk = [each for each, file in zip(locations, files, strict=True) if file]
@@ -77,7 +77,10 @@ class DocumentOpener:
         return [file or url for file, url in zip(files, urls, strict=True)]
 
     def _beside(self, index: Path, url: str) -> Path | None:
-        """The child's file. Its folders are tried too: Hugo calls every one `sitemap.xml`."""
+        """Return the child's file.
+
+        Its folders are tried too, as Hugo calls every one `sitemap.xml`.
+        """
         path, mark, query = url.partition("?")
         parts = (unquote(path) + mark + query).split("/")[1:]
         if ".." in parts or not parts[-1]:
@@ -91,7 +94,7 @@ class DocumentOpener:
         return None
 
     def _get(self, place: str) -> tuple[str, bytes]:
-        """The URL after any redirects, and the body."""
+        """Return the URL after any redirects, and the body."""
         if place.startswith(APP):
             path = "/" + place.removeprefix(APP).lstrip("/")
             return path, self._get_from_app(place, path)
@@ -119,6 +122,7 @@ class DocumentOpener:
 
 
 def _stamp(path: Path) -> Stamp:
+    """Return a value that changes whenever the file does, or None if there is no file."""
     try:
         status = path.stat()
     except (OSError, ValueError):

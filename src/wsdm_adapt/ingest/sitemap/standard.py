@@ -33,6 +33,7 @@ class StandardReader:
         self._elements = 0
 
     def read(self, place: Place, document: Document) -> list[Entry]:
+        """Return the entries, each with its language if any alternate gives one."""
         self._opened.add(place)
         self._read(place, document, depth=1)
         if not self._entries:
@@ -123,6 +124,7 @@ class StandardReader:
             self._entries.append(Entry(intern(location.origin), location.url, title, language))
 
     def _add_alternate(self, document: Document, link: Element) -> None:
+        """Note the language that an `<xhtml:link hreflang>` gives to a URL."""
         language = language_tag(link.get("hreflang", ""))
         location = document.locate(link.get("href", "").strip()) if language else None
         if location is None:
@@ -139,7 +141,7 @@ class StandardReader:
 def list_children(
     places: DocumentOpener, place: Place, index: Document
 ) -> list[tuple[str, Place | None]]:
-    """Each `<loc>` of an index, with the place to read it from if there is a safe one."""
+    """Return each `<loc>` of an index, with the place to read it from if there is a safe one."""
     locs = []
     for element in index.entries():
         given = (child for child in element if _role(str(element.tag), str(child.tag)) == "loc")
@@ -152,6 +154,7 @@ def list_children(
 
 @lru_cache(maxsize=256)
 def _role(parent_tag: str, tag: str) -> str:
+    """Return the tag's local name, or "" for a `loc` that is not the entry's own."""
     # An image or a video has a `loc` too, in a namespace of its own.
     is_foreign = tag.rpartition("}")[0] not in ("", parent_tag.rpartition("}")[0])
     name = local_name(tag)

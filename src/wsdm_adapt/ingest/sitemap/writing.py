@@ -32,12 +32,16 @@ def write_graph(model: Model) -> bytes:
 
 
 def _add(parent: Element, tag: str, /, **attributes: str | None) -> Element:
+    """Add a child element, without attributes that are None or characters that XML forbids."""
     given = {key: _NOT_XML.sub("", value) for key, value in attributes.items() if value is not None}
     return etree.SubElement(parent, tag, given)
 
 
 class _GraphWriter:
-    """Nests a node in its structural link wherever that keeps the nodes in model order."""
+    """Writes a model as a graph.
+
+    It nests a node in its structural link wherever that keeps the nodes in model order.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -80,6 +84,7 @@ class _GraphWriter:
             self._write_chunk(_add(element, "connection"), chunk)
 
     def _position(self, node: int, page: Page) -> str | None:
+        """Return the node's `position` attribute, or None if its page is in model order anyway."""
         nodes = self._model.nodes_on(page)
         return None if [*nodes] == sorted(nodes) else str(nodes.index(node) + 1)
 
