@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt 
 # Tests start many processes, each of which would compile the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint system-packages bench clean
+.PHONY: demo test lint system-packages bench gallery clean
 
 demo: .venv/installed
 	$(BIN)/wsdm-adapt demo $(if $(PORT),--port $(PORT))
@@ -25,8 +25,11 @@ system-packages:
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(DATA)
 
+gallery: .venv/installed-dev system-packages
+	$(BIN)/python -m gallery $(SITES) $(if $(PRODUCT),--product $(PRODUCT))
+
 clean:
-	rm -rf .venv dist
+	rm -rf .venv .gallery dist
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

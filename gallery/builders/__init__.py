@@ -1,0 +1,1 @@
+"""Functions that each build a site into an empty folder."""
