@@ -98,6 +98,10 @@ class BlockMaker:
         )
         return self._make(links, block.pages, block.language, block.own_titles, block.views)
 
+    def render(self, block: Block) -> bytes:
+        """Return the HTML for a block's links, under the heading in its language."""
+        return self._render(self._translator.heading(block.language), block)
+
     def _make(
         self,
         untranslated: Sequence[Link],
@@ -109,7 +113,7 @@ class BlockMaker:
         translate = self._translator.for_language(language)
         block = Block(b"", untranslated, pages, language, translate, own_titles, views)
         if untranslated:
-            block.html = self._render(self._translator.heading(language), block)
+            block.html = self.render(block)
         return block
 
     def _choose(
