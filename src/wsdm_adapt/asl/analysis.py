@@ -1,4 +1,4 @@
-"""What a policy is sure to do, found by walking it with a guess at each variable's value.
+"""Works out what a policy is sure to do, by walking it with an abstract value for each variable.
 
     when load do begin
       me := currentSession();                 # `me` is the current session,
@@ -20,6 +20,8 @@ from wsdm_adapt.model import LinkType
 
 
 class _Abstract(Enum):
+    """What is known of a value before the policy runs."""
+
     UNKNOWN = auto()
     CHANGING = auto()  # May differ from one round of the loop over `Nodes` to the next.
     NODES = auto()
@@ -31,7 +33,7 @@ class _Abstract(Enum):
 
 
 class _AbstractLink(NamedTuple):
-    """A session link, with the guess at its type."""
+    """A session link, with the abstract value of its type."""
 
     type: object
 
@@ -44,6 +46,8 @@ _SESSIONS = (_Abstract.CURRENT_SESSION, _Abstract.SESSION)
 
 @dataclass
 class PolicyAnalysis:
+    """What is known of a policy before it runs, which lets a request skip work."""
+
     # View counters, and the writes that keep them. The history answers for those.
     counters: set[str] = field(default_factory=set)
     counting: set[s.Write] = field(default_factory=set)
@@ -67,6 +71,8 @@ class PolicyAnalysis:
 
 @dataclass(frozen=True)
 class _Context:
+    """Where in the policy the walk stands."""
+
     event: str = ""  # Of the innermost monitor.
     # Whether this runs exactly once: in the activation, or else in each event.
     certain: bool = False
@@ -88,7 +94,7 @@ class _Effect(NamedTuple):
 
     monitor: s.Monitor
     rule: s.Rule
-    # The guess at what it is done to.
+    # The abstract value of what it is done to.
     subject: object
 
 
@@ -100,6 +106,8 @@ def analyse(policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> PolicyAnal
 
 
 class _Analyser:
+    """Walks a policy's rules, and gathers what `conclude` turns into a `PolicyAnalysis`."""
+
     def __init__(self, policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> None:
         self._scripts = {script.name: script for script in policy.scripts}
         self._wildcards = wildcards
@@ -157,6 +165,7 @@ class _Analyser:
     def _abstract_value(
         self, tree: s.Expression | None, known: _Environment, context: _Context
     ) -> _AbstractValue:
+        """Return what is known of the expression's value at this point."""
         match tree:
             case s.Name(name="Sessions"):
                 return _Abstract.SESSIONS
@@ -225,7 +234,7 @@ class _Analyser:
             _Abstract.LOADED_NODE: _Abstract.UNKNOWN,
             _Abstract.EACH_NODE: _Abstract.LOADED_NODE if on_each else _Abstract.UNKNOWN,
         }
-        inside = {name: later.get(guess, guess) for name, guess in copied.items()}
+        inside = {name: later.get(value, value) for name, value in copied.items()}
         if tree.event == "load" and tree in self._wildcards:
             inside[self._wildcards[tree]] = _Abstract.LOADED_NODE
         on_all = not context.loop and (tree.target is None or tree in self._wildcards)
@@ -266,7 +275,7 @@ class _Analyser:
             self._effects.append(_Effect(context.monitor, tree, subject))
 
     def _note_reads(self, tree: s.Syntax, known: _Environment, context: _Context) -> None:
-        """Of the tree's own expressions, leaving aside the rules inside it."""
+        """Note the cells that the tree's own expressions read, leaving aside its inner rules."""
         parts = list(s.children(tree))
         if isinstance(tree, s.Write):
             # Adding to a cell shows nobody what it held.
@@ -306,7 +315,10 @@ class _Analyser:
         return found
 
     def _conclude_loops(self) -> None:
-        """A loop's monitors become wildcards all together or not at all, to keep their order."""
+        """Decide which monitors become wildcards, and which loops are rerun for later nodes.
+
+        A loop's monitors become wildcards all together or not at all, to keep their order.
+        """
         ways: dict[s.Monitor, set[frozenset[str] | None]] = {}
         for monitor, _, holders in self._registrations:
             ways.setdefault(monitor, set()).add(holders)
@@ -323,17 +335,20 @@ class _Analyser:
                 self._found.as_wildcard[monitor] = holders
 
     def _is_transient(self, subject: object) -> bool:
+        """Return whether an effect on this subject is gone by the next request."""
         if isinstance(subject, _AbstractLink):
             return subject.type in self._found.transient_types
         return subject is _SCRATCH
 
     def _is_read_later(self, rule: s.Rule) -> bool:
+        """Return whether the rule can change what a later request is shown."""
         if isinstance(rule, s.Write):
             return rule.cell.name in {"score", "reason", "emphasis", *self._read_in_events}
         return not (isinstance(rule, s.Operation) and rule.name == "alert")
 
 
 def _only_counts(rule: s.Rule) -> bool:
+    """Return whether the rule only declares a cell, or adds to one that has no index."""
     if isinstance(rule, s.Write):
         return not rule.cell.indexes and s.increment_of(rule) is not None
     return isinstance(rule, s.Declare)

@@ -41,9 +41,12 @@ class _Step(NamedTuple):
 
 
 def build(parsed: Tree[Token], file: str) -> s.Syntax:
+    """Return the syntax tree for a parse tree from this file."""
     builder = _TreeBuilder(file)
 
     class Dispatcher(Transformer_NonRecursive[Token, s.Syntax]):
+        """Calls the builder's method for each rule, without recursion."""
+
         def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
             # A rule that matched no token has no position.
             at = Position(file, 1, 1) if meta.empty else Position(file, meta.line, meta.column)
@@ -57,7 +60,10 @@ def position_of(token: Token, file: str) -> Position:
 
 
 class _TreeBuilder:
-    """Has one method per grammar rule, which gets the rule's position and its children."""
+    """Builds syntax nodes, with a method for each grammar rule.
+
+    Each gets the rule's position and its children.
+    """
 
     def __init__(self, file: str) -> None:
         self._file = file
@@ -66,11 +72,13 @@ class _TreeBuilder:
         return position_of(token, self._file)
 
     def _plain(self, token: Token) -> str:
+        """Return the token as a name that is not a function's, and so may not end in `?`."""
         if token.endswith("?"):
             raise LoadError(f"`{token}`: only a function's name may end in `?`", self._at(token))
         return str(token)
 
     def _whole(self, token: Token) -> int:
+        """Return the token as a positive whole number."""
         if len(token) > 12 or not token.isdigit() or int(token) == 0:
             cause = f"a time takes positive whole numbers of up to 12 digits, not {token[:20]}"
             raise LoadError(cause, self._at(token))
@@ -169,6 +177,7 @@ class _TreeBuilder:
         return left
 
     def over_sessions(self, at: Position, cell: s.Cell) -> s.Step:
+        """Spell out `ALL` as a MAP over `Sessions`."""
         if cell.indexes:
             raise LoadError("`ALL` supplies the session, so its cell takes no index", at)
         indexed = s.Cell(cell.at, cell.owner, (s.Name(at, EACH_SESSION),), cell.name)
@@ -220,7 +229,10 @@ class _TreeBuilder:
 
 
 def _balanced(operator: str, operands: Listed) -> Expression:
-    """AND and OR are associative, so a long list of conditions need not be a deep tree."""
+    """Join the operands in a balanced tree.
+
+    AND and OR are associative, so a long list of conditions need not be a deep tree.
+    """
     if len(operands) == 1:
         return operands[0]
     half = (len(operands) + 1) // 2

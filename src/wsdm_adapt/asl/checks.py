@@ -16,7 +16,7 @@ _WILDCARDS = {"load": "node", "click": "link"}
 
 
 def check(policy: s.PolicyTree, declared: set[str]) -> dict[s.Monitor, str]:
-    """Raises the first load error. Returns the wildcard monitors, with the name that each binds."""
+    """Raise the first load error, or return the wildcard monitors with the name that each binds."""
     checker = _Checker(policy, declared)
     for param in policy.params:
         checker.binding(param.name, param.at, _NameScope(params=frozenset()))
@@ -37,6 +37,8 @@ def check(policy: s.PolicyTree, declared: set[str]) -> dict[s.Monitor, str]:
 
 @dataclass
 class _NameScope:
+    """The names that have a value at one point of a policy."""
+
     params: frozenset[str]
     variables: set[str] = field(default_factory=set)
     iterators: frozenset[str] = frozenset()
@@ -46,6 +48,8 @@ class _NameScope:
 
 
 class _Checker:
+    """Checks that every name is defined, and that every call has the right number of arguments."""
+
     def __init__(self, policy: s.PolicyTree, declared: set[str]) -> None:
         self.params = frozenset(param.name for param in policy.params)
         self.scripts: dict[str, s.Script] = {}
@@ -58,6 +62,7 @@ class _Checker:
         self.wildcards: dict[s.Monitor, str] = {}
 
     def binding(self, name: str, at: s.Position, scope: _NameScope) -> None:
+        """Raise an error if the name cannot be given a value."""
         if name in CONSTANTS or name in scope.params:
             raise LoadError(f"`{name}` is a constant and cannot be given a value", at)
         if name in NATIVE_SETS:
@@ -109,7 +114,7 @@ class _Checker:
         self.visit(tree.body, inner)
 
     def _spelling(self, tree: s.Syntax) -> None:
-        """Checks the names that live outside the namespace of variables."""
+        """Check the names that live outside the namespace of variables."""
         match tree:
             case s.Cell(name=name) if name not in self.cells:
                 hint = nearest(name, self.cells)
@@ -159,7 +164,7 @@ class _CallGraph:
         self._open: list[str] = []
 
     def measure(self, tree: s.Syntax, depth: int) -> tuple[int, int]:
-        """The tree's height and size."""
+        """Return the tree's height and size."""
         if depth > MAX_DEPTH:
             raise too_deep(tree.at)
         if tree not in self._measured:

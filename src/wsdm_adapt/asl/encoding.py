@@ -9,7 +9,7 @@ from wsdm_adapt.model import LinkType
 
 
 class Registration(NamedTuple):
-    """What a monitor is, apart from its target."""
+    """A registered monitor without its target: its event, statement and copied variables."""
 
     event: str
     statement: str
@@ -35,12 +35,15 @@ _dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def encode(value: object) -> str:
-    """Equal values give equal text. Takes values, registrations and plain tuples of them."""
+    """Return a value, a registration or a plain tuple of them as JSON.
+
+    Equal values give equal text.
+    """
     return _dumps(_flatten(value))
 
 
 def decode(text: str) -> Any:
-    """The tuple or set that was encoded."""
+    """Return the tuple or set that was encoded."""
     return _restore(json.loads(text))
 
 

@@ -8,6 +8,8 @@ from wsdm_adapt.errors import AdaptError
 
 
 class PolicyError(AdaptError):
+    """An error in a policy, with its position if that is known."""
+
     def __init__(self, cause: str, at: Position | None = None) -> None:
         super().__init__(cause)
         self.cause = cause
@@ -18,19 +20,23 @@ class PolicyError(AdaptError):
 
 
 class LoadError(PolicyError):
-    """The policy is rejected before any of it runs."""
+    """Raised for a policy that is rejected before any of it runs."""
 
 
 class RunError(PolicyError):
-    """A firing cannot go on. Natives raise it with no position; the evaluator adds one."""
+    """Raised when a firing cannot go on.
+
+    Natives raise it with no position; the evaluator adds one.
+    """
 
     def located(self, at: Position) -> "RunError":
+        """Give the error this position unless it has one, and return it."""
         self.at = self.at or at
         return self
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A closing hint for an error message, or nothing if no known name is close."""
+    """Return a closing hint for an error message, or nothing if no known name is close."""
     by_lower_case = {name.lower(): name for name in sorted(known)}
     close = get_close_matches(word.lower()[:80], by_lower_case, n=1, cutoff=0.7)
     return f"; did you mean `{by_lower_case[close[0]]}`?" if close else ""

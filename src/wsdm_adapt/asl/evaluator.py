@@ -21,21 +21,24 @@ Action: TypeAlias = Callable[[Run, Variables], object]
 
 
 class Evaluator(Expressions):
+    """Compiles a policy's rules to closures that run them one by one."""
+
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._scripts: dict[str, Action] = {}
 
     def body(self, tree: s.Rule) -> Action:
-        """The whole body of a monitor, a trigger or an `initialization`."""
+        """Compile the whole body of a monitor, a trigger or an `initialization`."""
         return self.rule(tree)
 
     def script(self, name: str) -> Action:
+        """Compile the body of the named script, once."""
         if name not in self._scripts:
             self._scripts[name] = self.rule(self.program.scripts[name].body)
         return self._scripts[name]
 
     def rule(self, tree: s.Rule) -> Action:
-        """The rule's own step is charged by whatever holds it."""
+        """Compile a rule. The rule's own step is charged by whatever holds it."""
         match tree:
             case s.RuleBlock():
                 return self._block(tree)
@@ -57,7 +60,7 @@ class Evaluator(Expressions):
                 return self._operation(tree)
 
     def members(self, tree: s.Loop) -> Callable[[Run, Variables], Iterable[Value]]:
-        """What a loop walks."""
+        """Compile the set that a loop walks."""
         source = typed(self.expression(tree.source), Set, "what `forEach` walks", tree.source.at)
 
         def members(run: Run, variables: Variables) -> Iterable[Value]:

@@ -28,6 +28,8 @@ Code: TypeAlias = Callable[[Run, Variables], Value]
 
 
 def typed(code: Code, kind: type[_T], what: str, at: s.Position) -> Callable[[Run, Variables], _T]:
+    """Wrap the code so that it raises an error unless its value has this type."""
+
     def checked(run: Run, variables: Variables) -> _T:
         value = code(run, variables)
         if isinstance(value, kind):
@@ -38,6 +40,8 @@ def typed(code: Code, kind: type[_T], what: str, at: s.Position) -> Callable[[Ru
 
 
 class Expressions:
+    """Compiles a policy's expressions to closures."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
 
@@ -73,6 +77,7 @@ class Expressions:
         return typed(self.expression(tree), bool, "a condition", tree.at)
 
     def native(self, native: Native, tree: s.Apply | s.Operation) -> Code:
+        """Compile a call of a built-in function or operation."""
         arguments = [self.expression(argument) for argument in tree.arguments]
         # Without arguments there is nothing to check.
         call = native.run if arguments else native.forms[0]
@@ -89,6 +94,7 @@ class Expressions:
         return apply
 
     def key(self, tree: s.Cell) -> Callable[[Run, Variables], Key]:
+        """Compile a cell to a closure that returns the key of its fact."""
         name = tree.name
         parts = [self.expression(part) for part in (tree.owner, *tree.indexes)]
 

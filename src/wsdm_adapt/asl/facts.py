@@ -11,7 +11,7 @@ One mapping means one way to roll back, to store, and to follow other workers.
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from wsdm_adapt.asl.values import PermanentLink, Scalar, Session, SessionLink
+from wsdm_adapt.asl.values import WITH_ENDS, Element, PermanentLink, Scalar, Session, SessionLink
 from wsdm_adapt.model import Change
 
 # No tracking name can start with these signs.
@@ -27,6 +27,8 @@ Key: TypeAlias = tuple[Any, ...]
 
 
 class Update(NamedTuple):
+    """A change to one fact: a new value, or an amount to add."""
+
     value: Scalar | None  # None removes the fact.
     # If set, a fact that exists grows by this instead, so that concurrent counts add up.
     increase: float | None = None
@@ -37,7 +39,7 @@ class Update(NamedTuple):
         return old + self.increase
 
     def after(self, earlier: "Update") -> "Update":
-        """The one update that does what `earlier` and then this one do."""
+        """Return the one update that does what `earlier` and then this one do."""
         if self.increase is None:
             return self
         both = None if earlier.increase is None else earlier.increase + self.increase
@@ -52,7 +54,7 @@ class Edit(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """What is left of a run when it is over."""
+    """The updates, edits and alerts that outlast a run."""
 
     updates: dict[Key, Update]
     edits: list[Edit]
@@ -60,7 +62,10 @@ class Effects(NamedTuple):
 
 
 class Facts:
-    """Threads share this without a lock: each access is one step of a dict, or works on a copy."""
+    """The site's facts, with an index by group.
+
+    Threads share this without a lock: each access is one step of a dict, or works on a copy.
+    """
 
     def __init__(self) -> None:
         self.values: dict[Key, Any] = {}
@@ -69,6 +74,7 @@ class Facts:
         self.vetoed: frozenset[Change] = frozenset()
 
     def put(self, key: Key, value: Scalar | None) -> None:
+        """Set a fact, or remove it if the value is None."""
         if value is None:
             self.values.pop(key, None)
             for group in groups_of(key):
@@ -92,7 +98,7 @@ class Facts:
         return type(stored) is not type(update.value) or stored != update.value
 
     def without_monitors(self) -> "Facts":
-        """A copy to activate another version on."""
+        """Return a copy without the monitors, to activate another version on."""
         other = Facts()
         other.vetoed = self.vetoed
         for key, value in self.values.copy().items():
@@ -105,13 +111,13 @@ class Facts:
 
 
 def is_about_monitors(key: Key) -> bool:
-    """Such facts end with their version of the policy."""
+    """Return whether the fact concerns a monitor, and so ends with its version of the policy."""
     name: str = key[0]
     return name.startswith(MONITOR)
 
 
 def groups_of(key: Key) -> Iterator[Hashable]:
-    """The lists in which a fact can be found, so that no request has to search them all.
+    """Yield the groups in which a fact is indexed, so that no request has to search all facts.
 
     name                 the cells of that name; under OFFER, all session links
     (name, session)      those cells that a session owns or indexes
@@ -135,3 +141,13 @@ def groups_of(key: Key) -> Iterator[Hashable]:
             yield part.session
         elif type(part) is Session and key[0] != MONITOR:
             yield key[0], part
+
+
+def mentions(key: Key, elements: set[Element] | frozenset[Element]) -> bool:
+    """Return whether the fact is about one of the elements, or a link or connection of theirs."""
+    for part in key[1:]:
+        if part in elements:
+            return True
+        if isinstance(part, WITH_ENDS) and (part.source in elements or part.target in elements):
+            return True
+    return False

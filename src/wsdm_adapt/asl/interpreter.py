@@ -8,11 +8,11 @@ from wsdm_adapt.asl import monitors
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.evaluator import Action, Evaluator
-from wsdm_adapt.asl.facts import MONITOR, Effects, Key, Update
+from wsdm_adapt.asl.facts import MONITOR, Effects, Key, Update, mentions
 from wsdm_adapt.asl.natives.sets import STATISTICS
 from wsdm_adapt.asl.operators import ON_SETS
 from wsdm_adapt.asl.program import Program
-from wsdm_adapt.asl.run import Run, mentions
+from wsdm_adapt.asl.run import Run
 from wsdm_adapt.asl.values import Element, SessionLink, Variables
 
 MAX_NEW_CELLS = 250_000
@@ -32,6 +32,8 @@ class Handler:
 
 
 class Trigger(NamedTuple):
+    """A compiled trigger, which has either a time or a condition."""
+
     name: str
     time: s.Time | None
     condition: Callable[[Run, Variables], bool] | None
@@ -39,7 +41,7 @@ class Trigger(NamedTuple):
     at: s.Position
 
     def rehearse(self, run: Run, variables: Variables) -> None:
-        """Acts now whatever the time, though only if its condition holds."""
+        """Run the action now whatever the time, though only if its condition holds."""
         if self.condition is None or self.condition(run, variables):
             self.action(run, variables)
 
@@ -69,6 +71,8 @@ def _may_need_plan(tree: s.Syntax) -> bool:
 
 
 class Interpreter:
+    """Holds the compiled policies, and runs their initializations and monitors on a `Run`."""
+
     def __init__(
         self,
         programs: Sequence[Program],
@@ -108,13 +112,16 @@ class Interpreter:
                     self.triggers.append(Trigger(name, None, condition, action, tree.at))
 
     def activate(self, run: Run) -> None:
-        """Takes the clauses from top to bottom. The first error is raised, and rejects them all."""
+        """Run the initializations in order. The first error is raised, and rejects them all."""
         for action, at in self._initializations:
             if not self.attempt(run, action, {}, at):
                 raise run.errors.pop()
 
     def attempt(self, run: Run, action: Action, variables: Variables, at: s.Position) -> bool:
-        """Runs one firing. If it fails, all of it is undone and the run notes the error."""
+        """Run one firing, and return whether it succeeded.
+
+        If it fails, all of it is undone and the run notes the error.
+        """
         checkpoint = run.checkpoint()
         try:
             run.spend(1)
@@ -132,6 +139,7 @@ class Interpreter:
         return True
 
     def _check_cap(self, run: Run) -> None:
+        """Raise an error if the run would store more cells than it or the site may."""
         stored = run.facts.values
         growth = sum(
             (value is not None) - (key in stored)
@@ -150,7 +158,7 @@ class Interpreter:
         subjects: Sequence[Element],
         only: Callable[[Handler], bool] | None = None,
     ) -> None:
-        """Raises an event. Wildcards bind the first of its subjects."""
+        """Run the monitors that match an event. Wildcards bind the first of its subjects."""
         if event == "load" and (monitors.LATER_NODE, None) in run.facts.groups:
             self._initialize_later_node(run, subjects[0])
         for _, target, registration in monitors.matching(run, event, (None, *subjects)):
@@ -170,7 +178,7 @@ class Interpreter:
                 return
 
     def _initialize_later_node(self, run: Run, node: Element) -> None:
-        """Gives a node that came after the activation the monitors that it would have got."""
+        """Give a node that came after the activation the monitors that it would have got."""
         if run.get(monitors.initialized_key(node)):
             return
         for loop in monitors.matching(run, monitors.LATER_NODE, [None]):
@@ -190,16 +198,17 @@ class Interpreter:
         run.write(monitors.initialized_key(node), True)
 
     def is_transient(self, key: Key) -> bool:
-        """Whether the fact goes with a session link that the next `load` will clear."""
+        """Return whether the fact goes with a session link that the next `load` will clear."""
         return any(type(part) is SessionLink and part.type in self.transient_types for part in key)
 
     def _is_persistent(self, run: Run, key: Key) -> bool:
+        """Return whether the fact is to be stored when the run ends."""
         if self.is_transient(key) or run.is_scratch(key):
             return False
         return not (run.vetoed_additions and mentions(key, run.vetoed_additions))
 
     def effects(self, run: Run) -> Effects:
-        """What the run has done that outlasts it."""
+        """Return what the run has done that outlasts it."""
         run.sweep()
         updates = {
             key: Update(value, run.increases.get(key))

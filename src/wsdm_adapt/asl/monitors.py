@@ -43,7 +43,10 @@ def register(
     names: Iterable[str],
     variables: Variables,
 ) -> None:
-    """`names` are the variables that the statement mentions, of which it keeps a copy."""
+    """Register a monitor in the run, unless an equal one exists.
+
+    `names` are the variables that the statement mentions, of which it keeps a copy.
+    """
     if isinstance(target, Website):
         target = None
         if event == "load":
@@ -68,7 +71,7 @@ def register(
 def register_for_later_nodes(
     run: Run, program: Program, loop: s.Loop, variables: Variables
 ) -> None:
-    """Keeps a loop for later nodes, and notes which nodes it has served."""
+    """Keep a loop for later nodes, and note which nodes it has served."""
     names = sorted(s.names_in(loop.body) - {loop.variable})
     register(run, LATER_NODE, None, program.name_of(loop), names, variables)
     for node in NATIVE_SETS["Nodes"](run).members:
@@ -76,12 +79,15 @@ def register_for_later_nodes(
 
 
 def initialized_key(node: Value) -> Key:
-    """The fact that says that the loops over `Nodes` have been run for this node."""
+    """Return the key of the fact that the loops over `Nodes` have been run for this node."""
     return MONITOR + LATER_NODE, node
 
 
 def matching(run: Run, event: str, targets: Sequence[Element | None]) -> list[Key]:
-    """The monitors on any of the targets, in firing order. The target None is the wildcard."""
+    """Return the monitors on any of the targets, in firing order.
+
+    The target None is the wildcard.
+    """
     keys: list[Key] = []
     for target in targets:
         if group := run.facts.groups.get((event, target)):
@@ -99,7 +105,7 @@ def matching(run: Run, event: str, targets: Sequence[Element | None]) -> list[Ke
 
 
 def sessions_copied(facts: Facts) -> set[Session]:
-    """The sessions that some monitor holds in a variable."""
+    """Return the sessions that some monitor holds in a variable."""
     keys = [key for event in (*_TARGETS, LATER_NODE) for key in facts.keys_in((MONITOR, event))]
     sessions: set[Session] = set()
     for registration in {key[2] for key in keys}:

@@ -16,7 +16,10 @@ from wsdm_adapt.model import LinkType
 def add_batch(
     run: Run, kind: LinkType, session: Session, source: Node, picks: Sequence[Pick]
 ) -> None:
-    """`picks` are distinct, best first."""
+    """Add a session link to each pick, as a pending batch if it can be.
+
+    `picks` are distinct, best first.
+    """
     if kind in run.pending_links:
         write_out(run, kind)
     run.sweep()
@@ -31,11 +34,13 @@ def add_batch(
 
 
 def drop(run: Run, kind: LinkType) -> None:
+    """Forget the pending links of this type."""
     if kind in run.pending_links:
         run.pending_links = {k: batch for k, batch in run.pending_links.items() if k is not kind}
 
 
 def write_out(run: Run, kind: LinkType) -> None:
+    """Turn the pending links of this type into facts."""
     if batch := run.pending_links.get(kind):
         assert run.session
         drop(run, kind)

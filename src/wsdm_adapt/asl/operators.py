@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from wsdm_adapt.asl.errors import RunError
-from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run, finite
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import (
     TYPE_NAMES,
     Member,
@@ -14,6 +14,7 @@ from wsdm_adapt.asl.values import (
     SessionSet,
     Set,
     Value,
+    finite,
     type_of,
 )
 
@@ -37,6 +38,7 @@ ON_NUMBERS: dict[str, Callable[[float, float], float | bool]] = {
 
 
 def binary(run: Run, sign: str, left: Value, right: Value) -> Value:
+    """Apply a binary operator, or raise an error if it does not take these types."""
     if type(left) is float and type(right) is float and sign in ON_NUMBERS:
         return finite(ON_NUMBERS[sign](left, right))
     if sign in ("=", "!="):
@@ -60,13 +62,17 @@ def _equal(run: Run, left: Value, right: Value) -> bool:
 
 
 def _distinct(run: Run, members: Set) -> dict[Hashable, Member]:
-    """A set that has been indexed before is cheap, so that `S := S + n` in a loop is too."""
+    """Return the set's distinct members, and charge steps for finding them.
+
+    A set that has been indexed before is cheap, so that `S := S + n` in a loop is too.
+    """
     is_indexed = "distinct" in vars(members)
     run.spend(len(members) // ITEMS_PER_STEP if is_indexed else len(members))
     return members.distinct
 
 
 def _indexed(distinct: dict[Hashable, Member]) -> Set:
+    """Return the set of these members, with its index already in place."""
     result = Set(tuple(distinct.values()))
     result.distinct = distinct
     return result
@@ -85,6 +91,7 @@ def _intersection(run: Run, left: Set, right: Set) -> Set:
 
 
 def _select(run: Run, left: Set, right: Set, *, shared: bool) -> Set:
+    """Return the members of `left` that are in `right`, or those that are not."""
     if isinstance(left, SessionSet) and isinstance(right, SessionSet):
         run.spend(1)
         return SessionSet(left.history, left.rows[right.holds[left.rows] == shared])
@@ -105,6 +112,7 @@ ON_SETS = {
 
 
 def sort(run: Run, members: Sequence[Member], keys: Sequence[float]) -> Set:
+    """Return the members by ascending key. Among sessions with equal keys, the newest is first."""
     ties = [0] * len(members)
     sessions = [member for member in members if isinstance(member, Session)]
     if len(sessions) == len(members):

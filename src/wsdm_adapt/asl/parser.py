@@ -54,6 +54,7 @@ def parse_policy(source: str, file: str) -> PolicyTree:
 
 
 def parse_snippet(source: str, file: str) -> RuleBlock:
+    """Parse rules that stand outside any `when`."""
     return cast(RuleBlock, _parse(source, file, "snippet"))
 
 
@@ -74,7 +75,7 @@ def _lark() -> Lark:
 
 @cache
 def _spellings() -> dict[str, str]:
-    """Each fixed token's text, by its name in the parser's tables."""
+    """Return each fixed token's text, by its name in the parser's tables."""
     return {t.name: t.pattern.value for t in _lark().terminals if isinstance(t.pattern, PatternStr)}
 
 
@@ -101,6 +102,7 @@ def _parse(source: str, file: str, start: str) -> Syntax:
 
 
 def check_depth(tree: Syntax) -> None:
+    """Raise an error if the tree is more than `MAX_DEPTH` levels deep."""
     level = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for parent in level for child in children(parent)]
@@ -128,7 +130,10 @@ def _tokens(source: str, file: str) -> list[Token]:
 
 
 def _acceptable(tokens: list[Token], start: str) -> set[str]:
-    """What may follow the tokens. They are fed afresh, as a failed parser has moved on."""
+    """Return the tokens that may follow these.
+
+    They are fed afresh, as a failed parser has moved on.
+    """
     parser = _lark().parse_interactive(start=start)
     for token in tokens:
         parser.feed_token(token)
@@ -137,6 +142,7 @@ def _acceptable(tokens: list[Token], start: str) -> set[str]:
 
 
 def unexpected_character(character: str) -> str:
+    """Return the message for a character that starts no token."""
     hint = f": {_COMMON_MISTAKES[character]}" if character in _COMMON_MISTAKES else ""
     return f"unexpected character {character!r}{hint}"
 
@@ -144,6 +150,12 @@ def unexpected_character(character: str) -> str:
 def unexpected_token(
     found: Token, before: list[Token], acceptable: set[str], keywords: list[str]
 ) -> str:
+    """Return the message for a syntax error: what was found, and what was most likely meant.
+
+    `acceptable` is what the parser could have taken instead: the spellings of fixed tokens, and the
+    kinds NAME, NUMBER and STRING. It tells where in a rule the parser stands. If `OR` is among
+    them, for one, an expression has just ended.
+    """
     what = "end of the file" if found.type == END else f"`{found[:40]}`"
     previous = before[-1] if before else Token(END, "")
     for token in (found, previous):
@@ -158,6 +170,7 @@ def unexpected_token(
 
 
 def _misspelling(found: Token, previous: Token, acceptable: set[str], keywords: list[str]) -> str:
+    """Return a hint if a word or sign seems to stand for another, or else ""."""
     if found == "=" and ":=" in acceptable:
         return "; did you mean `:=`?"
     if found == ":=" and "then" in acceptable:
@@ -178,6 +191,7 @@ def _misspelling(found: Token, previous: Token, acceptable: set[str], keywords: 
 
 
 def _omission(found: Token, previous: Token, acceptable: set[str]) -> str:
+    """Return a hint if a word or sign seems to be missing, or else ""."""
     if "end" in acceptable and found in ("", "when", "script", "param"):
         return "; is an `end` missing before it?"
     if acceptable == {"in"} and found in ("(", ":=", ".", "["):
@@ -197,6 +211,7 @@ def _omission(found: Token, previous: Token, acceptable: set[str]) -> str:
 
 
 def _summary(acceptable: set[str]) -> str:
+    """Describe the acceptable tokens in a few words."""
     if "begin" in acceptable:
         return "a rule"
     if "STRING" in acceptable:

@@ -1,4 +1,4 @@
-"""A policy that has passed every load-time check."""
+"""Loads a policy: parses it, fills in its parameters, checks it and analyses it."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,13 +18,18 @@ _MAX_DEFAULT_SIZE = 2000
 
 
 class Program:
+    """A policy that has passed every load-time check."""
+
     def __init__(self, source: str, file: str, params: Mapping[str, Scalar] | None = None) -> None:
-        """Of `params`, only those that the policy declares are used."""
+        """Load the source, or raise LoadError.
+
+        Of `params`, only those that the policy declares are used.
+        """
         self._load(source, fill_in_params(parse_policy(source, file), params or {}), ())
 
     @classmethod
     def snippet(cls, source: str, policies: Sequence["Program"]) -> "Program":
-        """Rules to run once. They may use the policies' tracking variables."""
+        """Load rules to run once. They may use the policies' tracking variables."""
         rules = parse_snippet(source, "snippet")
         for tree in s.walk(rules):
             if isinstance(tree, s.Monitor):
@@ -48,11 +53,16 @@ class Program:
         self._digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:10]
 
     def name_of(self, statement: s.Syntax) -> str:
-        """What the store calls a monitor or trigger. No other source gives the same name."""
+        """Return what the store calls a monitor or trigger. No other source gives the same name."""
         return f"{self._digest}:{statement.at.line}:{statement.at.column}"
 
 
 def fill_in_params(policy: s.PolicyTree, overrides: Mapping[str, Scalar]) -> s.PolicyTree:
+    """Put each `param`'s value in the places that read it, so that later stages need not know it.
+
+    What then depends on nothing else is worked out at once: with `param aim be "goal"`, the rule
+    `if aim = "next" then R` becomes `if false then R`, which costs a request nothing.
+    """
     values: dict[str, s.Expression] = {}
     params = []
     for param in policy.params:
@@ -74,6 +84,7 @@ def fill_in_params(policy: s.PolicyTree, overrides: Mapping[str, Scalar]) -> s.P
 
 
 def _override(param: s.Param, default: s.Expression, value: Scalar) -> s.Expression:
+    """Return a configured value as an expression, if it has the type of the default."""
     value = value if isinstance(value, bool | str) else float(value)
     plain = default.operand if isinstance(default, s.Negate) else default
     if isinstance(plain, s.Literal) and type(plain.value) is not type(value):
@@ -97,6 +108,7 @@ def _substitute(tree: Any, values: Mapping[str, s.Expression]) -> Any:
 
 
 def _folded(tree: s.Syntax) -> s.Syntax:
+    """Return a literal for a comparison or `text` of literals, or else the tree as it is."""
     match tree:
         case s.Binary(operator="=" | "!=", left=s.Literal() as left, right=s.Literal() as right):
             is_equal = identity(left.value) == identity(right.value)

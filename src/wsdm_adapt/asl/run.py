@@ -5,7 +5,6 @@ a fork of the model, so it reads its own work, and undoing a firing is going bac
 Whoever started the run decides afterwards whether to keep its effects.
 """
 
-import math
 import time
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,10 @@ from typing import Any, Protocol, TypeAlias
 from wsdm_adapt import model as site
 from wsdm_adapt.arrays import Bools
 from wsdm_adapt.asl.errors import RunError
-from wsdm_adapt.asl.facts import DECLARED, MONITOR, OFFER, Edit, Facts, Key, groups_of
+from wsdm_adapt.asl.facts import DECLARED, MONITOR, OFFER, Edit, Facts, Key, groups_of, mentions
 from wsdm_adapt.asl.values import (
     TYPE_NAMES,
+    WITH_ENDS,
     ConnectionRef,
     Element,
     Node,
@@ -25,7 +25,8 @@ from wsdm_adapt.asl.values import (
     Session,
     SessionLink,
     Value,
-    show,
+    deleted_error,
+    finite,
 )
 from wsdm_adapt.history.history import History
 from wsdm_adapt.text.corpus import Corpus
@@ -39,7 +40,6 @@ ITEMS_PER_STEP = 32
 ORDER_GAP = 1000
 _STEPS_BETWEEN_PAUSES = 500
 _MAX_REPEATABLE_READS = 100_000
-_WITH_ENDS = PermanentLink, SessionLink, ConnectionRef
 
 
 # A target's index, its score and its reason.
@@ -89,6 +89,8 @@ class Checkpoint:
 
 
 class Run:
+    """One request's, trigger's or activation's view of the site, with its own writes on top."""
+
     # The event being handled. `views` are the current session's nodes by index, in order.
     session: Session | None = None
     node: Node | None = None
@@ -98,7 +100,7 @@ class Run:
     # The types of session link that every `load` clears, and which are never stored.
     transient_types: Collection[site.LinkType] = ()
 
-    # Replaced, never changed, so that a mark need not copy it.
+    # Replaced, never changed, so that a checkpoint need not copy it.
     pending_links: Mapping[site.LinkType, PendingLinks] = {}
     # Whether the policy has asked for `blockSize()`, and so fills whatever room there is.
     fills_block = False
@@ -112,7 +114,7 @@ class Run:
     # How often a firing has used up the steps, and they were given again.
     step_resets = 0
 
-    # Whether `model` is a fork that no mark holds, and so may be changed in place.
+    # Whether `model` is a fork that no checkpoint holds, and so may be changed in place.
     _owns_model = False
     _order = 0
     # A run that pauses gets its steps a few at a time, and pauses whenever it draws more.
@@ -122,7 +124,7 @@ class Run:
     def __init__(
         self, snapshot: SiteData, facts: Facts, step_limit: int, model: site.Model | None = None
     ) -> None:
-        """`model` is for changes that the snapshot does not show yet."""
+        """Start a run. `model` is for changes that the snapshot does not show yet."""
         self.snapshot = snapshot
         self.model = model or snapshot.model
         self.history = snapshot.history
@@ -146,11 +148,11 @@ class Run:
 
     @property
     def offerable(self) -> Bools:
-        """By node of the snapshot, whether a block on this page may link to it."""
+        """Return, by node of the snapshot, whether a block on this page may link to it."""
         return self.snapshot.offerable(self.page) if self.page else self.snapshot.model.alive
 
     def enter(self, session: Session | None, views: Sequence[int]) -> None:
-        """Starts afresh on another request or ended session, keeping only what would last."""
+        """Start afresh on another request or ended session, keeping only what would last."""
         self.writes = {key: value for key, value in self.writes.items() if not self.is_scratch(key)}
         self.session, self.views = session, views
         self.memo, self.pending_links, self.fills_block, self.step_resets = {}, {}, False, 0
@@ -159,12 +161,13 @@ class Run:
     # Steps
 
     def spend(self, steps: int) -> None:
+        """Charge steps, and raise an error once the limit is used up."""
         self.steps -= steps
         if self.steps < 0:
             self._refill_steps()
 
     def pause_with(self, pause: Callable[[], None]) -> None:
-        """Has a long run call `pause` every so often."""
+        """Have a long run call `pause` every so often."""
         self._pause = pause
         self.reset_steps()
 
@@ -173,7 +176,7 @@ class Run:
             self._pause()
 
     def reset_steps(self) -> None:
-        """Gives the whole limit again."""
+        """Give the run its whole step limit again."""
         self.steps, self._reserve = (0, self.step_limit) if self._pause else (self.step_limit, 0)
 
     def _refill_steps(self) -> None:
@@ -200,7 +203,7 @@ class Run:
         )
 
     def roll_back(self, checkpoint: Checkpoint) -> None:
-        """Undoes all since the mark, which is used up by this."""
+        """Undo all since the checkpoint, which cannot be used again."""
         self.writes, self.increases, self.pending_deletions = (
             checkpoint.writes,
             checkpoint.increases,
@@ -213,7 +216,7 @@ class Run:
     # Facts
 
     def get(self, key: Key) -> Any:
-        """The fact's value, or None."""
+        """Return the fact's value, or None."""
         if key in self.writes:
             return self.writes[key]
         value = self.facts.values.get(key)
@@ -223,14 +226,14 @@ class Run:
         )
 
     def group(self, group: Hashable) -> dict[Key, Any]:
-        """The facts that `groups_of` lists there."""
+        """Return the facts in one of the groups that `groups_of` names."""
         keys = self.facts.keys_in(group)
         keys += [key for key in self.writes if group in groups_of(key)]
         self.spend(len(self.writes) // ITEMS_PER_STEP)
         return {key: value for key in keys if (value := self.get(key)) is not None}
 
     def links_of(self, session: Session) -> dict[SessionLink, int]:
-        """The session's links, each with its place in the order of adding."""
+        """Return the session's links, each with its place in the order of adding."""
         if not self.writes and session not in self.facts.groups:
             return {}
         links = {key[1]: self.get(key) for key in self.facts.keys_in(session) if key[0] == OFFER}
@@ -241,7 +244,7 @@ class Run:
         return {link: place for link, place in links.items() if place is not None}
 
     def read(self, key: Key) -> Scalar:
-        """A cell's value: what was written, else what its owner declared, else 0."""
+        """Return a cell's value: what was written, else what its owner declared, else 0."""
         column = self.memo.get((COLUMN, key[0]))
         value: Scalar | None = column(key) if column and key not in self.writes else None
         if value is None:
@@ -258,7 +261,7 @@ class Run:
             raise RunError(f"one run may write at most {MAX_WRITES:,} cells")
 
     def add(self, key: Key, increase: float) -> None:
-        """Also keeps the sum of the increases, unless this run has set the cell outright."""
+        """Add to a cell, and keep the sum of the increases unless this run has set it outright."""
         old = self.read(key)
         if type(old) is not float:
             raise RunError(f"cannot add to `{key[0]}`, which holds {TYPE_NAMES[type(old)]}")
@@ -270,7 +273,7 @@ class Run:
             self.increases[key] = total + increase
 
     def is_scratch(self, key: Key) -> bool:
-        """Whether the fact is a cell that lasts only as long as this request."""
+        """Return whether the fact is a cell that lasts only as long as this request."""
         if key[0] == MONITOR:
             return False
         # Outside a request, only a cell that joins two sessions is.
@@ -278,16 +281,20 @@ class Run:
         return type(own) is Session and any(type(x) is Session and x != own for x in key[1:])
 
     def next_order(self) -> int:
-        """Places that grow with real time, and so follow those that other workers gave."""
+        """Return the next place in the order of adding.
+
+        Places grow with real time, and so follow those that other workers gave.
+        """
         self._order = (self._order or time.time_ns() * ORDER_GAP) + ORDER_GAP
         return self._order
 
     # Deleted elements
 
     def exists(self, value: Value) -> bool:
+        """Return whether the value is anything but an element that has been deleted."""
         if type(value) is Node:
             return self.model.node(value.id) is not None
-        if not isinstance(value, _WITH_ENDS):
+        if not isinstance(value, WITH_ENDS):
             return True
         source = self.model.node(value.source.id)
         if isinstance(value, ConnectionRef):
@@ -301,17 +308,18 @@ class Run:
         return value not in self.pending_deletions and self.get((OFFER, value)) is not None
 
     def require(self, values: Sequence[Value]) -> None:
+        """Raise an error if any of the values is a deleted element."""
         for value in values:
             if not (self.exists(value) or value in self.vetoed_additions):
                 raise deleted_error(value)
 
     def mark_deleted(self, element: Element) -> None:
-        """Notes a deletion. Its facts are removed later, in one search for all such elements."""
+        """Note a deletion. Its facts are removed later, in one search for all such elements."""
         self.pending_deletions.add(element)
         self.stale = True
 
     def sweep(self) -> None:
-        """Removes the facts that mention a deleted element."""
+        """Remove the facts that mention a deleted element."""
         if not self.pending_deletions:
             return
         pending_deletions, self.pending_deletions = self.pending_deletions, set()
@@ -331,7 +339,10 @@ class Run:
     # The model and the history
 
     def change(self, change: site.Change) -> bool:
-        """Makes a permanent change, unless it changes nothing or the owner has vetoed it."""
+        """Make a permanent change, and return whether it was made.
+
+        It is not if it changes nothing or the owner has vetoed it.
+        """
         if change in self.facts.vetoed:
             return False
         model = self.model if self._owns_model else self.model.fork()
@@ -350,7 +361,7 @@ class Run:
 
     @property
     def current_row(self) -> int | None:
-        """Where the history holds the current session, if it does yet."""
+        """Return where the history holds the current session, if it does yet."""
         session = self.session
         return None if session is None or session.key < 0 else self.history.row_of(session.key)
 
@@ -363,23 +374,3 @@ class Run:
 
     def view_count(self, node: Node, session: Session) -> float:
         return float(self.views_of(session).count(self.index_of(node)))
-
-
-def mentions(key: Key, elements: set[Element] | frozenset[Element]) -> bool:
-    """Whether the fact is about one of the elements, or about a link or connection of theirs."""
-    for part in key[1:]:
-        if part in elements:
-            return True
-        if isinstance(part, _WITH_ENDS) and (part.source in elements or part.target in elements):
-            return True
-    return False
-
-
-def deleted_error(value: Value) -> RunError:
-    return RunError(f"{TYPE_NAMES[type(value)]} that has been deleted is used here: {show(value)}")
-
-
-def finite(number: float) -> float:
-    if not math.isfinite(number):
-        raise RunError("the result is too large to be a number")
-    return number

@@ -12,7 +12,10 @@ _LONGEST_MONTH_SECONDS = 31 * 86_400
 def next_occurrence(
     cause: s.Time, activated: datetime, last_run: datetime | None
 ) -> datetime | None:
-    """None if there is no other. Occurrences that were missed before `last_run` are dropped."""
+    """Return when the trigger is next due, or None if it never is again.
+
+    Occurrences that were missed before `last_run` are dropped.
+    """
     if last_run and (isinstance(cause, s.OnDate) or not cause.repeats):
         return None
     now = last_run or activated

@@ -11,6 +11,8 @@ _T = TypeVar("_T")
 
 
 class Position(NamedTuple):
+    """A place in a policy's source. Lines and columns count from 1."""
+
     file: str
     line: int
     column: int
@@ -26,11 +28,15 @@ def _syntax(cls: type[_T]) -> type[_T]:
 
 @_syntax
 class Syntax:
+    """The base class of the tree's nodes."""
+
     at: Position
 
 
 @_syntax
 class Literal(Syntax):
+    """A number, a boolean or a string."""
+
     value: float | bool | str
 
 
@@ -43,17 +49,23 @@ class Name(Syntax):
 
 @_syntax
 class SetOf(Syntax):
+    """A set that is written out, as `{a, b}`."""
+
     members: tuple[Expression, ...]
 
 
 @_syntax
 class Apply(Syntax):
+    """A call of a built-in function."""
+
     function: str
     arguments: tuple[Expression, ...]
 
 
 @_syntax
 class Cell(Syntax):
+    """A tracking variable's cell, as `owner[indexes].name`."""
+
     owner: Expression
     indexes: tuple[Expression, ...]
     name: str
@@ -89,11 +101,15 @@ class Logic(Syntax):
 
 @_syntax
 class Not(Syntax):
+    """`NOT` and its operand."""
+
     operand: Expression
 
 
 @_syntax
 class Negate(Syntax):
+    """A minus sign and its operand."""
+
     operand: Expression
 
 
@@ -102,6 +118,8 @@ Expression: TypeAlias = Literal | Name | SetOf | Apply | Cell | Step | Binary | 
 
 @_syntax
 class RuleBlock(Syntax):
+    """The rules between `begin` and `end`."""
+
     rules: tuple[Rule, ...]
 
 
@@ -116,12 +134,16 @@ class Loop(Syntax):
 
 @_syntax
 class Branch(Syntax):
+    """`if condition then body`."""
+
     condition: Expression
     body: Rule
 
 
 @_syntax
 class Monitor(Syntax):
+    """A `monitor` statement, which registers its body for an event."""
+
     event: str
     target: Expression | None
     condition: Expression | None
@@ -147,18 +169,24 @@ class Assign(Syntax):
 
 @_syntax
 class Write(Syntax):
+    """An assignment to a cell."""
+
     cell: Cell
     value: Expression
 
 
 @_syntax
 class Call(Syntax):
+    """A `call` of a script."""
+
     script: str
     arguments: tuple[Expression, ...]
 
 
 @_syntax
 class Operation(Syntax):
+    """A call of a built-in operation. `result` is the variable after `as`."""
+
     name: str
     arguments: tuple[Expression, ...]
     result: str | None
@@ -169,11 +197,15 @@ Rule: TypeAlias = RuleBlock | Loop | Branch | Monitor | Declare | Assign | Write
 
 @_syntax
 class OnDate(Syntax):
+    """A trigger's time: the start of one day."""
+
     day: date
 
 
 @_syntax
 class After(Syntax):
+    """A trigger's time: a period after activation, once or repeatedly."""
+
     months: int
     seconds: int
     repeats: bool
@@ -181,12 +213,16 @@ class After(Syntax):
 
 @_syntax
 class OnWeekday(Syntax):
+    """A trigger's time: the start of a weekday, once or every week."""
+
     weekday: int  # Monday is 0
     repeats: bool
 
 
 @_syntax
 class OnMonth(Syntax):
+    """A trigger's time: the start of a month, once or every year."""
+
     month: int  # January is 1
     repeats: bool
 
@@ -203,18 +239,24 @@ class Initialization(Syntax):
 
 @_syntax
 class TriggerClause(Syntax):
+    """A `when` clause that runs at a time or on a condition."""
+
     cause: Time | Expression
     body: Rule
 
 
 @_syntax
 class Param(Syntax):
+    """A `param` declaration with its default."""
+
     name: str
     default: Expression
 
 
 @_syntax
 class Script(Syntax):
+    """A `script` definition."""
+
     name: str
     parameters: tuple[str, ...]
     body: Rule
@@ -222,6 +264,8 @@ class Script(Syntax):
 
 @_syntax
 class PolicyTree(Syntax):
+    """A whole policy."""
+
     params: tuple[Param, ...]
     scripts: tuple[Script, ...]
     clauses: tuple[Initialization | TriggerClause, ...]
@@ -244,7 +288,7 @@ def walk(tree: Syntax) -> Iterator[Syntax]:
 
 
 def same(first: object, second: object) -> bool:
-    """Whether two trees are spelled alike, wherever they stand."""
+    """Return whether two trees are spelled alike, wherever they stand."""
     if type(first) is not type(second):
         return False
     if isinstance(first, Syntax):
@@ -256,7 +300,7 @@ def same(first: object, second: object) -> bool:
 
 
 def assigned_by(tree: Syntax) -> str | None:
-    """The variable that this one rule sets."""
+    """Return the variable that this one rule sets."""
     if isinstance(tree, Assign):
         return tree.name
     return tree.result if isinstance(tree, Operation) else None
@@ -267,7 +311,7 @@ def names_in(tree: Syntax) -> set[str]:
 
 
 def increment_of(write: Write) -> Expression | None:
-    """The `e` of a write in the form `x.v := x.v + e`, which workers merge as a sum."""
+    """Return the `e` of a write in the form `x.v := x.v + e`, which workers merge as a sum."""
     value = write.value
     if not isinstance(value, Binary) or value.operator not in ("+", "-"):
         return None

@@ -2,9 +2,10 @@
 
 An element is a tuple that names its subject by string id, never by index, so that cells and
 monitors mean the same in every version of the model. No other value is a tuple. The package
-`model` has classes of the same names for the subjects themselves, and those go by index.
+`model` has the classes for the subjects themselves, and those go by index.
 """
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -18,41 +19,57 @@ from wsdm_adapt.model import LinkType, Model
 
 
 class Node(NamedTuple):
+    """A node, by its id."""
+
     id: str
 
 
 # `kind` keeps elements of different types unequal when they share an id.
 class PageRef(NamedTuple):
+    """A page, by its id."""
+
     id: str
     kind: str = "page"
 
 
 class ChunkRef(NamedTuple):
+    """A chunk, by its id."""
+
     id: str
     kind: str = "chunk"
 
 
 class AudienceRef(NamedTuple):
+    """An audience class, by its id."""
+
     id: str
     kind: str = "audience"
 
 
 class Website(NamedTuple):
+    """The site as a whole, which can own cells."""
+
     id: str = "website"
     kind: str = "website"
 
 
 class Session(NamedTuple):
+    """A session, by its key in the store."""
+
     key: int
 
 
 class PermanentLink(NamedTuple):
+    """A link that is the same for all visitors."""
+
     type: LinkType
     source: Node
     target: Node
 
 
 class SessionLink(NamedTuple):
+    """A link that only one session is offered."""
+
     type: LinkType
     session: Session
     source: Node
@@ -60,6 +77,8 @@ class SessionLink(NamedTuple):
 
 
 class ConnectionRef(NamedTuple):
+    """The connection of a chunk to a node."""
+
     source: Node
     target: ChunkRef
 
@@ -78,19 +97,23 @@ Element: TypeAlias = (
 Scalar: TypeAlias = float | bool | str
 Member: TypeAlias = Scalar | Element
 
+# The elements that have a source and a target.
+WITH_ENDS = PermanentLink, SessionLink, ConnectionRef
+
 WEBSITE = Website()
 # The session of a visitor who has none. Real keys are never negative.
 THROWAWAY = Session(-1)
 
 
 class Set:
-    """Immutable and ordered. The constructor trusts that no element is repeated."""
+    """An immutable, ordered set. The constructor trusts that no element is repeated."""
 
     def __init__(self, members: tuple[Member, ...]) -> None:
         self.members = members
 
     @staticmethod
     def of(values: Iterable["Value"]) -> "Set":
+        """Return the set of these values, without repeated elements. Scalars may repeat."""
         members: list[Member] = []
         elements = set()
         for value in values:
@@ -111,10 +134,11 @@ class Set:
 
     @cached_property
     def distinct(self) -> dict[Hashable, Member]:
-        """The members without repeats, by `identity`."""
+        """Return the members without repeats, by `identity`."""
         return {identity(member): member for member in self.members}
 
     def part(self, start: int, stop: int) -> "Set":
+        """Return the members from position `start` to just before `stop`."""
         return Set(self.members[start:stop])
 
 
@@ -134,6 +158,8 @@ class LazySet(Set):
 
 
 class NodeSet(Set):
+    """A set of nodes, held as their indexes in a model."""
+
     def __init__(self, model: Model, indexes: Ints) -> None:
         self.model = model
         self.indexes = indexes
@@ -151,6 +177,8 @@ class NodeSet(Set):
 
 
 class SessionSet(Set):
+    """A set of sessions, held as their rows in the history."""
+
     def __init__(self, history: History, rows: Ints) -> None:
         self.history = history
         self.rows = rows
@@ -164,7 +192,7 @@ class SessionSet(Set):
 
     @cached_property
     def holds(self) -> Bools:
-        """By row, whether that session is a member."""
+        """Return, by row, whether that session is a member."""
         holds = np.zeros(self.history.count, np.bool_)
         holds[self.rows] = True
         return holds
@@ -205,12 +233,15 @@ def type_of(value: Value) -> type:
 
 
 def identity(member: Member) -> Hashable:
-    """A key that keeps apart what only Python finds equal: true and 1, a link type and its name."""
+    """Return a key that keeps apart what only Python finds equal.
+
+    Such pairs are true and 1, and a link type and its name.
+    """
     return (None, member) if isinstance(member, bool | LinkType) else member
 
 
 def show(value: Value) -> str:
-    """The value as `text` and `alert` spell it."""
+    """Return the value as `text` and `alert` spell it."""
     match value:
         case bool():
             return "true" if value else "false"
@@ -232,3 +263,14 @@ def show(value: Value) -> str:
 
 def wrong_type(what: str, wanted: str, value: Value) -> RunError:
     return RunError(f"{what} must be {wanted}, not {TYPE_NAMES[type_of(value)]}")
+
+
+def deleted_error(value: Value) -> RunError:
+    return RunError(f"{TYPE_NAMES[type(value)]} that has been deleted is used here: {show(value)}")
+
+
+def finite(number: float) -> float:
+    """Return the number, or raise an error if it has overflowed."""
+    if not math.isfinite(number):
+        raise RunError("the result is too large to be a number")
+    return number

@@ -66,7 +66,7 @@ def act(screen: Screen) -> Response:
 
 
 def resume(screen: Screen) -> Response:
-    """Gives back a draft that was sent after its login had ended."""
+    """Give back a draft that was sent after its login had ended."""
     number = screen.number("version")
     return _render(screen, number, _draft(screen, _stored(screen, number)), {})
 

@@ -260,7 +260,7 @@ class Segment:
         return self.viewer_row[self.viewer_ptr.item(node) : self.viewer_ptr.item(node + 1)]
 
     def pieces(self, rows: Ints) -> list[slice]:
-        """Cuts `rows` into one or more runs, each with a bounded number of views."""
+        """Cut `rows` into one or more runs, each with a bounded number of views."""
         if len(rows) * self._most_views <= VIEWS_PER_PIECE:
             return [slice(None)]
         ends = (self.view_ptr[rows + 1] - self.view_ptr[rows]).cumsum()

@@ -33,18 +33,19 @@ _LINKS_SEARCHED_PER_STEP = 1000
 
 
 def link_value(model: Model, link: site.NodeLink) -> PermanentLink:
+    """Return a link of the model as an ASL value."""
     return PermanentLink(
         link.type, Node(model.node_ids[link.source]), Node(model.node_ids[link.target])
     )
 
 
 def _frozen(run: Run) -> Model:
-    """The model as it is now, for a lazy set that is read after the run has changed it."""
+    """Return the model as it is now, for a lazy set that is read after the run has changed it."""
     return run.model.fork() if run.edits else run.model
 
 
 def _all_nodes(run: Run) -> Set:
-    """The same set until the run changes the model."""
+    """Return `Nodes`, which is the same object until the run changes the model."""
     nodes: NodeSet
     edits, nodes = run.memo.get(_all_nodes, (None, None))
     if edits != len(run.edits):
@@ -70,7 +71,7 @@ def _all_connections(run: Run) -> Set:
 
 
 def _all_sessions(run: Run) -> Set:
-    """All but the current one."""
+    """Return `Sessions`, which has all but the current one."""
     if _all_sessions not in run.memo:
         rows, current = np.arange(run.history.count), run.current_row
         others = rows if current is None else np.delete(rows, current)
@@ -172,6 +173,11 @@ def current_node(run: Run) -> Node:
 
 @function("audienceClass", "audienceTrack")
 def audience_class(run: Run, element: Node | ChunkRef | Session) -> AudienceRef:
+    """Return the class of a node, of a chunk's first node, or of a session.
+
+    A session has the class that the host gave it, or else that of its last node outside the top
+    class.
+    """
     model = run.model
     if isinstance(element, Node):
         return AudienceRef(model.audience_of(run.index_of(element)).id)
@@ -241,6 +247,8 @@ def _linked_from(run: Run, kind: LinkType | None, node: Node) -> Set:
 
 
 def _define_neighbours(name: str, find: Callable[[Run, LinkType | None, Node], Set]) -> None:
+    """Define a native that takes a node, with or without a link type before it."""
+
     @function(name)
     def of_any_type(run: Run, node: Node) -> Set:
         return find(run, None, node)
@@ -283,6 +291,7 @@ def type_of_link(run: Run, link: PermanentLink | SessionLink) -> LinkType:
 
 @function("distance")
 def distance(run: Run, source: Node, target: Node) -> float:
+    """Return the fewest links from one node to the other."""
     if (distance, source) not in run.memo:
         # One search answers for every target.
         run.memo[distance, source] = True
@@ -297,5 +306,6 @@ def _glob(pattern: str) -> Callable[[str], bool]:
 
 @function("matches?")
 def matches(run: Run, node: Node, pattern: str) -> bool:
+    """Return whether the path of the node's page fits the pattern."""
     page = run.model.page_of(run.index_of(node))
     return page is not None and _glob(pattern)(page.url.partition("?")[0])

@@ -31,6 +31,7 @@ _CONTROL_CODE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 def _change(run: Run, name: str, *arguments: str) -> bool:
+    """Charge for a permanent change, make it, and return whether it was made."""
     if len(run.edits) >= MAX_EDITS:
         raise RunError(f"one run may make at most {MAX_EDITS:,} permanent changes")
     # A change copies the model's tables, the more so when it adds to them.
@@ -39,6 +40,7 @@ def _change(run: Run, name: str, *arguments: str) -> bool:
 
 
 def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
+    """Make the change that adds an element, or act as if it were made if the owner vetoed it."""
     # If it was deleted a moment ago, it must come back without its old cells.
     if run.pending_deletions:
         run.sweep()
@@ -49,6 +51,7 @@ def _add(run: Run, element: Element, name: str, *arguments: str) -> None:
 
 
 def _new_id(name: str) -> str:
+    """Return the name, or raise an error if it cannot be an id."""
     # A page's id becomes part of a URL, and any id part of the exported XML.
     if not name.strip(". ") or len(name) > MAX_ID or _CONTROL_CODE.search(name):
         raise RunError(f"an id takes 1 to {MAX_ID} characters: no control codes, not only dots")
@@ -173,5 +176,5 @@ def alert(run: Run, *values: Value) -> None:
 
 @operation("reject")
 def reject(run: Run, *values: Value) -> None:
-    """An error of the policy's own, such as for a parameter that makes no sense."""
+    """Raise an error of the policy's own, such as for a parameter that makes no sense."""
     raise RunError(joined(run, " ", values)[:MAX_TEXT])

@@ -17,6 +17,7 @@ _GOAL_PREFIX = "goal-"
 
 
 def _recommender(run: Run, name: str) -> Any:
+    """Return the named recommender, bound to the current session if it is one of goal's."""
     session = current_session(run)
     run.spend(_STEPS_PER_RANKING)
     known = run.snapshot.recommenders
@@ -35,7 +36,10 @@ def _recommender(run: Run, name: str) -> Any:
 
 
 def _known_views(run: Run) -> Sequence[int]:
-    """Recommenders know only the sitemap's nodes, not those that policies add."""
+    """Return the current session's views of the sitemap's nodes.
+
+    Recommenders do not know the nodes that policies add.
+    """
     size = run.model.sitemap_size
     if run.model.size == size:
         return run.views
@@ -43,7 +47,7 @@ def _known_views(run: Run) -> Sequence[int]:
 
 
 class Ranking(Set):
-    """Nodes that still know their scores and reasons."""
+    """A set of recommended nodes that still know their scores and reasons."""
 
     def __init__(self, ids: Sequence[str], picks: Sequence[Pick]) -> None:
         self.picks = picks
@@ -62,6 +66,7 @@ class Ranking(Set):
 
 @function("recommended")
 def recommended(run: Run, name: str, count: float) -> Ranking:
+    """Return the named recommender's best nodes for the current session."""
     recommender, views, model = _recommender(run, name), _known_views(run), run.model
     limit, allowed = min(whole(count), model.size), run.offerable
     if model is not run.snapshot.model:
@@ -77,6 +82,7 @@ def recommended(run: Run, name: str, count: float) -> Ranking:
 
 
 def _picked(run: Run, name: str, node: Node) -> Pick | None:
+    """Return the node's pick, if `recommended` has chosen it in this request."""
     index, picks = run.index_of(node), run.memo.get((recommended, name), ())
     run.spend(len(picks) // ITEMS_PER_STEP)
     return next((pick for pick in picks if pick[0] == index), None)
@@ -93,7 +99,7 @@ def score(run: Run, name: str, node: Node) -> float:
 
 @function("reason")
 def reason(run: Run, name: str, node: Node) -> str:
-    """Why `recommended` chose the node in this request; empty if it did not."""
+    """Return why `recommended` chose the node in this request, or "" if it did not."""
     pick = _picked(run, name, node)
     return pick[2] if pick else ""
 
@@ -113,6 +119,9 @@ def similarity(run: Run, first: Node, second: Node) -> float:
 
 @function("blockSize")
 def block_size(run: Run) -> float:
-    """With some to spare where the owner's boosts and the site's duplicates will take a few."""
+    """Return how many links the block wants.
+
+    That includes some to spare where the owner's boosts and the site's duplicates will take a few.
+    """
     run.fills_block = True
     return float(run.snapshot.editorial.wanted(run.block_size))

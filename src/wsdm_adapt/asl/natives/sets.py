@@ -1,4 +1,4 @@
-"""Natives for sets, statistics and text."""
+"""Natives for sets, statistics and text, and for sets of recorded sessions."""
 
 import statistics
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.asl.errors import RunError
 from wsdm_adapt.asl.natives.table import function, whole
-from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run, finite
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Run
 from wsdm_adapt.asl.values import (
     Member,
     Node,
@@ -18,6 +18,7 @@ from wsdm_adapt.asl.values import (
     SessionSet,
     Set,
     Value,
+    finite,
     show,
     wrong_type,
 )
@@ -37,12 +38,14 @@ def length(run: Run, members: Set) -> float:
 
 @function("subset")
 def subset(run: Run, members: Set, first: float, last: float) -> Set:
+    """Return the members from position `first` to `last`, counted from 1."""
     size = len(members)
     return _part(run, members, min(max(whole(first) - 1, 0), size), min(max(whole(last), 0), size))
 
 
 @function("project")
 def project(run: Run, members: Set, position: float) -> Member:
+    """Return the member at a position, counted from 1."""
     if not 1 <= (place := whole(position)) <= len(members):
         raise RunError(f"there is no position {show(position)} in a set of {len(members)}")
     return _part(run, members, place - 1, place).members[0]
@@ -50,6 +53,7 @@ def project(run: Run, members: Set, position: float) -> Member:
 
 @function("projection")
 def projection(run: Run, members: Set) -> Member:
+    """Return the first member."""
     return project(run, members, 1.0)
 
 
@@ -75,7 +79,10 @@ def add_element_at_index(run: Run, members: Set, new: Member, position: float) -
 
 
 def joined(run: Run, separator: str, values: Sequence[Value]) -> str:
-    """Stops soon after it has passed the length that a string may have."""
+    """Return the values as text, with the separator between them.
+
+    It stops soon after it has passed the length that a string may have.
+    """
     text = show(values[0])
     for value in values[1:]:
         if len(text) <= MAX_TEXT:
@@ -128,12 +135,14 @@ for _name in STATISTICS:
 
 @function("trail")
 def trail(run: Run, session: Session) -> NodeSet:
+    """Return the session's distinct living nodes, in the order of their latest views."""
     latest_first = dict.fromkeys(reversed(run.views_of(session)))
     nodes = np.fromiter(reversed(latest_first), np.int64, len(latest_first))
     return NodeSet(run.model, nodes[run.model.alive[nodes]])
 
 
 def _recorded(run: Run, sessions: Set) -> SessionSet:
+    """Return those of the sessions that the history holds."""
     if isinstance(sessions, SessionSet):
         return sessions
     run.spend(len(sessions))
@@ -148,11 +157,13 @@ def _recorded(run: Run, sessions: Set) -> SessionSet:
 
 @function("latest")
 def latest(run: Run, members: Set, count: float) -> Set:
+    """Return the last `count` members."""
     return subset(run, members, float(len(members) - whole(count) + 1), float(len(members)))
 
 
 @function("readers")
 def readers(run: Run, sessions: Set, node: Node) -> SessionSet:
+    """Return those of the sessions that viewed the node."""
     viewers = run.history.sessions_of(run.index_of(node))
     run.spend(1 + len(viewers) // _NUMBERS_PER_STEP)
     return SessionSet(run.history, viewers[_recorded(run, sessions).holds[viewers]])
@@ -160,6 +171,7 @@ def readers(run: Run, sessions: Set, node: Node) -> SessionSet:
 
 @function("mostRead")
 def most_read(run: Run, sessions: Set, count: float) -> NodeSet:
+    """Return the `count` nodes that the most of these sessions viewed, most first."""
     counts = Cohort(run.history, _recorded(run, sessions).rows).viewer_counts()
     run.spend(1 + (len(counts) + int(counts.sum())) // _NUMBERS_PER_STEP)
     read = np.flatnonzero((counts > 0) & run.model.alive[: len(counts)])
@@ -169,6 +181,7 @@ def most_read(run: Run, sessions: Set, count: float) -> NodeSet:
 
 @function("moves")
 def moves(run: Run, sessions: Set, source: Node, target: Node) -> float:
+    """Return how often these sessions went straight from one node to the other."""
     # A policy asks about many pairs of nodes in one set, so the last set's moves are kept.
     known, pairs = run.memo.get(moves, (None, None))
     if known is not sessions:
@@ -180,7 +193,7 @@ def moves(run: Run, sessions: Set, source: Node, target: Node) -> float:
 
 
 def _moves_in(sessions: SessionSet) -> Ints:
-    """Each pair of consecutive views as one number, `source << 32 | target`, sorted."""
+    """Return each pair of consecutive views as one number, `source << 32 | target`, sorted."""
     pairs = []
     for segment, rows in _by_segment(sessions):
         log = segment.log(rows)

@@ -15,6 +15,8 @@ _VARIADIC = -1
 
 
 class Native:
+    """A built-in function or operation, with a form for each number of arguments."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         # By the number of arguments.
@@ -26,6 +28,7 @@ class Native:
         self._types: dict[int, list[tuple[type, ...]]] = {}
 
     def define(self, body: Callable[..., Any]) -> None:
+        """Add a form, whose annotations after `run` give the types of its arguments."""
         signature = inspect.signature(body)
         parameters = list(signature.parameters.values())[1:]
         self.gives_value = signature.return_annotation is not None
@@ -38,17 +41,19 @@ class Native:
         ]
 
     def form(self, count: int) -> Callable[..., Any] | None:
+        """Return the form that takes this many arguments, if there is one."""
         return self.forms.get(count) or (self.forms.get(_VARIADIC) if count else None)
 
     @property
     def counts(self) -> str:
-        """How many arguments it takes, in words."""
+        """Return how many arguments it takes, in words."""
         if _VARIADIC in self.forms:
             return "at least 1 argument"
         noun = "argument" if list(self.forms) == [1] else "arguments"
         return f"{' or '.join(map(str, sorted(self.forms)))} {noun}"
 
     def run(self, run: Run, *values: Value) -> Any:
+        """Check the arguments' types, and call the form that takes them."""
         if run.stale or tuple(map(type, values)) not in self._accepted:
             self._check(run, values)
         return (self.forms.get(len(values)) or self.forms[_VARIADIC])(run, *values)
@@ -83,16 +88,19 @@ def _registering(table: dict[str, Native], names: Sequence[str]) -> Callable[[_F
 
 
 def function(*names: str) -> Callable[[_F], _F]:
+    """Return a decorator that defines an ASL function under each of these names."""
     return _registering(FUNCTIONS, names)
 
 
 def operation(*names: str, permanent: bool = False) -> Callable[[_F], _F]:
+    """Return a decorator that defines an ASL operation under each of these names."""
     if permanent:
         PERMANENT_OPERATIONS.update(names)
     return _registering(OPERATIONS, names)
 
 
 def whole(number: float) -> int:
+    """Return the number as an integer, or raise an error if it has a fraction."""
     if not number.is_integer():
         raise RunError(f"a position or count must be a whole number, not {number}")
     return int(number)

@@ -1,7 +1,7 @@
 """The compiler from ASL to array plans. A plan must do just what the evaluator would.
 
 `planner.py` tries a plan for each *piece* of a policy, largest first, and leaves the rest to the
-evaluator. `plans.py` takes a piece through three stages, all on the terms of `formulas/`. Take
+evaluator. A piece goes through three stages, all on the terms of `formulas/`. Take
 
     forEach u in Nodes: begin
       let c;

@@ -29,6 +29,8 @@ _RESULTS = {"recommended": Kind.NODES, "score": Kind.NUMBER, "addNode": Kind.NOD
 
 
 class Explanation(NamedTuple):
+    """How one piece of a policy will run, and why."""
+
     at: s.Position
     piece: str
     how: str
@@ -39,6 +41,7 @@ class Explanation(NamedTuple):
 
 
 def explain(program: Program) -> list[Explanation]:
+    """Return how each loop and pipeline of the policy will run, in source order."""
     walker = _Explainer(program)
     for clause in program.tree.clauses:
         if isinstance(clause, s.TriggerClause) and isinstance(clause.cause, s.Expression):
@@ -102,6 +105,7 @@ class _Explainer:
                 self.expression(child, kinds)
 
     def _bind(self, name: str, value: s.Expression, kinds: _Kinds) -> Kind:
+        """Explain a value that is given to a variable, and return its kind."""
         self.expression(value, kinds)
         self._large = self._large | {name} if self._is_large(value) else self._large - {name}
         return self._kind(value, kinds)
@@ -134,7 +138,7 @@ class _Explainer:
         kinds[tree.variable] = hidden
 
     def _reached(self, tree: s.Syntax) -> list[s.Syntax]:
-        """All that is in the tree, or in a script that it calls."""
+        """Return all that is in the tree, or in a script that it calls."""
         found, scripts = list(s.walk(tree)), set()
         for each in found:
             if isinstance(each, s.Call) and each.script not in scripts:
@@ -166,7 +170,7 @@ class _Explainer:
         return {name: kinds.get(name, Kind.NONE) for name in self._dataflow.needed(tree)}
 
     def _kind(self, tree: s.Expression, kinds: _Kinds) -> Kind:
-        """As tracing finds it, or else a guess."""
+        """Return the expression's kind as tracing finds it, or else a guess."""
         with suppress(Unplannable), tracing(self._dataflow, self._inputs(tree, kinds)) as start:
             tracer, scope = start
             return tracer.expression(tree, scope).kind
@@ -182,6 +186,7 @@ class _Explainer:
         return _RESULTS.get(tree.function, Kind.OTHER) if isinstance(tree, s.Apply) else Kind.OTHER
 
     def _is_large(self, tree: s.Expression) -> bool:
+        """Return whether the expression is a set that grows with the site or its history."""
         match tree:
             case s.Name():
                 return tree.name in _NATIVE_SETS or tree.name in self._large
@@ -200,6 +205,7 @@ class _Explainer:
         self._note(tree, ONE_BY_ONE, _reason(refusal, tree), is_slow=self._is_large(tree.source))
 
     def _report(self, tree: s.Syntax, how: str, plan: Plan, reason: str = "") -> None:
+        """Record a piece's plan, and each part of it that will be slow."""
         steps = wording.steps(plan)
         self.explanations.append(Explanation(tree.at, _piece(tree), how, steps, plan.cost, reason))
         causes: dict[s.Syntax, str] = {}
@@ -216,6 +222,7 @@ def _reason(refusal: Unplannable, tree: s.Syntax) -> str:
 
 
 def _piece(tree: s.Syntax) -> str:
+    """Return the short name by which a piece is listed."""
     match tree:
         case s.Loop():
             return f"forEach {tree.variable}"

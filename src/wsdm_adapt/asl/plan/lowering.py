@@ -46,7 +46,7 @@ class Lowering:
 
 
 def _rewrite(term: Term) -> Term | None:
-    """One step, from the outside in. None if the term's own operation stays."""
+    """Return the term after one rewrite from the outside in, or None if its operation stays."""
     match term:
         case Term("union" | "difference") if term.kind in sets.ELEMENT_SETS:
             return sets.spelled_out(term)
@@ -79,7 +79,7 @@ def _pick(by_node: Term, node: Term, kind: Kind = Kind.NUMBER) -> Term:
 
 
 def _native(term: Term) -> Term | None:
-    """A call for each of many nodes becomes one call that answers for all of them."""
+    """Rewrite a call for each of many nodes as one call that answers for all of them."""
     match term.data, term.args:
         case "offerable?", (Term(kind=Kind.NODE) as node,):
             return _pick(make("offerable", Kind.OTHERS), node, Kind.BOOLEAN)
@@ -100,7 +100,10 @@ def _are_nodes(*terms: Term) -> bool:
 
 
 def _compare_extreme(sign: str, left: Term, right: Term) -> Term | None:
-    """`min(views) > 0` asks whether any member falls short, which is a count."""
+    """Rewrite a comparison with an extreme as a count.
+
+    For example, `min(views) > 0` asks whether any member falls short.
+    """
     is_left = right.op == "constant"
     extreme, bound = (left, right) if is_left else (right, left)
     if bound.op != "constant" or not _is_extreme_of_views(extreme):
@@ -138,18 +141,19 @@ def _filtered(axis: Term, conditions: list[Term]) -> Term:
 
 
 def _restricted(axis: Term, domain: Term, given: list[Term], *terms: Term) -> list[Term]:
-    """An axis over `domain`, where the conditions `given` hold, and the terms along that axis."""
+    """Return an axis over `domain`, where the conditions `given` hold, and the terms along it."""
     narrower = new_axis(domain, axis.data.origin, like=axis)
     known = dict((x.args[0], FALSE) if x.op == "not" else (x, TRUE) for x in given)
     return [narrower, *map(a.substitution(known | {axis: narrower}), terms)]
 
 
 def _split(conditions: list[Term], test: Callable[[Term], bool]) -> tuple[list[Term], list[Term]]:
-    """Those that pass the test, and the others."""
+    """Return the conditions that pass the test, and the others."""
     return [x for x in conditions if test(x)], [x for x in conditions if not test(x)]
 
 
 def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
+    """Rewrite a filter or a map so that it covers fewer members."""
     conditions, kind = a.conjuncts(guard), sets.one(value).kind
     fixed, varying = _split(conditions, lambda x: axis not in x.axes)
     if fixed:
@@ -171,7 +175,7 @@ def _collect(axis: Term, guard: Term, value: Term) -> Term | None:
 
 
 def _cheapest_first(axis: Term, conditions: list[Term], value: Term) -> Term | None:
-    """Filters by bitsets before arrays, and by arrays before a Python call for each member."""
+    """Filter by bitsets before arrays, and by arrays before a Python call for each member."""
     viewed = [x for x in conditions if x.op == "viewed" and x.args[1] is axis]
     viewed = [x for x in viewed if not x.args[0].axes]
     costly, cheap = _split(conditions, lambda x: x.is_costly)
@@ -188,7 +192,7 @@ def _cheapest_first(axis: Term, conditions: list[Term], value: Term) -> Term | N
 
 
 def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
-    """A counter that is compared with a limit takes the head of the members that it counts."""
+    """Rewrite a counter that is compared with a limit as the head of the members that it counts."""
     tests, rest = _split(conditions, lambda x: a.depends_on_position(axis, x))
     match tests:
         case [Term("<", (count, limit))]:
@@ -212,6 +216,7 @@ def _first_few(axis: Term, conditions: list[Term], value: Term) -> Term | None:
 
 
 def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
+    """Move conditions and constant factors out of a reduction, so that it covers less."""
     fixed, varying = _split(a.conjuncts(guard), lambda x: axis not in x.axes)
     if fixed:
         rest = a.reduction(op, axis, a.every(varying), value)
@@ -227,6 +232,7 @@ def _reduction(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
 
 
 def _reduction_of_views(op: str, axis: Term, guard: Term, value: Term) -> Term | None:
+    """Rewrite a reduction that reads view counts so that it needs no table of all pairs."""
     formula = a.select(guard, value, a.IDENTITY[op])
     # What an inner binder consumes is that binder's business.
     free = [x for x in walk(formula) if x.axes <= formula.axes]
@@ -244,7 +250,7 @@ def _reduction_of_views(op: str, axis: Term, guard: Term, value: Term) -> Term |
 
 
 def _factored(axis: Term, guard: Term, value: Term) -> Term | None:
-    """Takes what is the same for all members out of a sum."""
+    """Take what is the same for all members out of a sum."""
 
     def total(term: Term) -> Term:
         return a.reduction("sum", axis, guard, term)
@@ -259,7 +265,7 @@ def _factored(axis: Term, guard: Term, value: Term) -> Term | None:
 
 
 def _by_cases(axis: Term, guard: Term, value: Term, views: list[Term]) -> Term | None:
-    """A sum over sessions as counts of co-visits: one for each way to have viewed the nodes."""
+    """Rewrite a sum over sessions as counts of co-visits, one for each way to view the nodes."""
     are_plain = all(x.op == "viewed" and axis not in x.args[0].axes for x in views)
     if len(views) > _MAX_CASE_NODES or not are_plain:
         return None
@@ -282,7 +288,10 @@ def _by_cases(axis: Term, guard: Term, value: Term, views: list[Term]) -> Term |
 
 
 def _count(sessions: Term, viewed: list[Term], unviewed: list[Term]) -> Term:
-    """How many viewed all of the first nodes and none of the others, by inclusion and exclusion."""
+    """Count the sessions that viewed all of the first nodes and none of the others.
+
+    It does so by inclusion and exclusion.
+    """
     count = ZERO
     for size in range(len(unviewed) + 1):
         for extra in combinations(unviewed, size):
@@ -298,13 +307,14 @@ def _count(sessions: Term, viewed: list[Term], unviewed: list[Term]) -> Term:
 
 
 def _level(views: list[Term]) -> tuple[Term, dict[Term, Term]]:
-    """An axis over the possible view counts, and the terms along it that stand in for these."""
+    """Return an axis over the possible view counts, and the terms along it that replace these."""
     is_binary = all(x.op == "viewed" for x in views)
     level = new_axis(make("levels", Kind.NUMBERS, data=is_binary), None)
     return level, {x: level if x.op == "views" else a.less(ZERO, level) for x in views}
 
 
 def _across_nodes(op: str, axis: Term, formula: Term, views: list[Term]) -> Term | None:
+    """Rewrite a reduction over nodes for the `across nodes` kernel, if it reads one session."""
     sessions = {x.args[1] for x in views}
     if len(sessions) != 1:
         return None
@@ -314,6 +324,7 @@ def _across_nodes(op: str, axis: Term, formula: Term, views: list[Term]) -> Term
 
 
 def _across_sessions(op: str, axis: Term, formula: Term, views: list[Term]) -> Term | None:
+    """Rewrite a reduction over sessions for the `across sessions` kernel, if its nodes are axes."""
     nodes = list(dict.fromkeys(x.args[0] for x in views))
     if any(node.op != "axis" for node in nodes):
         return None
@@ -328,7 +339,7 @@ def _across_sessions(op: str, axis: Term, formula: Term, views: list[Term]) -> T
 
 
 def _with_axes(term: Term) -> Term | None:
-    """Gives each of a fold's holes the axes along which its value comes to vary."""
+    """Give each of a fold's holes the axes along which its value comes to vary."""
     fold = Fold.of(term)
     wider = {
         hole: new_hole(hole.kind, hole.data.name, *(hole.axes | initial.axes | update.axes))

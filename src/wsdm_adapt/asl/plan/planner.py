@@ -1,4 +1,7 @@
-"""The evaluator that tries an array plan for each piece of a policy, from the outside in."""
+"""The evaluator that tries an array plan for each piece of a policy, from the outside in.
+
+A piece and the kinds of its variables go through tracing, lowering and emitting to give a plan.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -54,6 +57,8 @@ class Output(NamedTuple):
 
 
 class Plan:
+    """A piece of a policy, lowered and compiled to array code."""
+
     def __init__(self, tracer: Tracer, scope: Scope, outputs: Mapping[str, Term]) -> None:
         lower = Lowering()
         writes = [as_effect(address, cell, address.stored) for address, cell in scope.cells.items()]
@@ -84,7 +89,10 @@ class Plan:
         self.cost = 1 + emit.array_operations
 
     def execute(self, run: Run, variables: Variables, results: Variables) -> bool:
-        """False if it had to give up. That includes errors, which the evaluator reports best."""
+        """Run the plan, and return whether it finished.
+
+        It aborts on errors too, which the evaluator reports best.
+        """
         try:
             run.spend(self.cost)
             commits, values = self._compute(Frame(run, variables, self._slot_count))
@@ -101,7 +109,7 @@ class Plan:
 
     @np.errstate(over="raise", invalid="raise", under="ignore")
     def _compute(self, frame: Frame) -> tuple[list[Commit | None], Variables]:
-        """All that can be done without changing anything."""
+        """Do all that can be done without changing anything."""
         for check in self._checks:
             check(frame)
         commits = [prepare(frame) for prepare in self._prepares]
@@ -114,6 +122,7 @@ class Plan:
 
 @contextmanager
 def tracing(dataflow: Dataflow, kinds: Mapping[str, Kind]) -> Iterator[tuple[Tracer, Scope]]:
+    """Give a tracer and a scope with these variables, within the budget for one plan."""
     with dataflow.budget.for_one_plan():
         inputs = {
             name: _ONLY_VALUE.get(kind) or make("input", kind, data=name)
@@ -136,6 +145,7 @@ def plan_expression(dataflow: Dataflow, tree: s.Expression, kinds: Mapping[str, 
 
 
 def plan_sifting(dataflow: Dataflow, tree: s.Loop, kinds: Mapping[str, Kind]) -> Plan:
+    """Return a plan for the members of a loop for which its body may have an effect."""
     with tracing(dataflow, kinds) as (tracer, scope):
         return Plan(tracer, scope, {VALUE: sift(tracer, tree, scope)})
 
@@ -159,7 +169,7 @@ class Piece(Generic[_Tree]):
         self.is_promising = True
 
     def execute(self, run: Run, variables: Variables, results: Variables) -> bool:
-        """False if the evaluator must do it instead."""
+        """Run the plan for these variables, or return False if the evaluator must do it."""
         kinds = tuple([kind_of(run, variables.get(name)) for name in self._names])
         plan = self._plans.get(kinds)
         if plan is None and kinds not in self._plans and len(self._plans) < _MAX_PLANS:
@@ -169,6 +179,7 @@ class Piece(Generic[_Tree]):
         )
 
     def _made_for(self, kinds: tuple[Kind, ...]) -> Plan | None:
+        """Return a plan for variables of these kinds, or None if there is none worth running."""
         try:
             plan = self._plan(
                 self._dataflow, self._tree, dict(zip(self._names, kinds, strict=True))
@@ -181,7 +192,10 @@ class Piece(Generic[_Tree]):
 
 
 class Planner(Evaluator):
-    """Where there is no plan, or a plan gives up, the evaluator does one level and tries again."""
+    """An evaluator that runs array plans where it can.
+
+    Where there is no plan, or a plan aborts, the plain evaluator does one level and tries again.
+    """
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
@@ -203,7 +217,7 @@ class Planner(Evaluator):
         return lambda run, variables: execute(run, variables, variables) or fallback(run, variables)
 
     def members(self, tree: s.Loop) -> Callable[[Run, Variables], Iterable[Value]]:
-        """A loop that has no plan still need not walk the members for which it does nothing."""
+        """Compile the set that a loop walks, without the members for which it does nothing."""
         fallback, piece = super().members(tree), Piece(self.dataflow, tree, plan_sifting)
         if tree in self.program.analysis.rerun_loops:
             return fallback

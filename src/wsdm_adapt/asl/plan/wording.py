@@ -32,7 +32,10 @@ _NOUNS = {Kind.NODES: "nodes", Kind.SESSIONS: "sessions", Kind.NUMBERS: "numbers
 
 
 def steps(plan: Plan) -> tuple[str, ...]:
-    """Each after those that it needs. Neighbours that read alike are given once."""
+    """Describe the plan's steps, each after those that it needs.
+
+    Neighbours that read alike are given once.
+    """
     seen: set[Term] = set()
 
     def needed_by(term: Term) -> Iterator[str]:
@@ -48,6 +51,7 @@ def steps(plan: Plan) -> tuple[str, ...]:
 
 
 def _step(term: Term) -> str:
+    """Describe one term, or return "" if it is not worth a line."""
     each = f", for each {_names(term)}" if term.axes else ""
     match term:
         case Term("collect", (axis, _, value)):
@@ -97,7 +101,10 @@ def _effect(batch: Batch) -> str:
 
 
 def is_spelled(loop: Loop | Step) -> bool:
-    """False for the step that `ALL` stands for, whose variable has a name that no policy can."""
+    """Return whether the policy's author named the variable.
+
+    For the step that `ALL` stands for, it has a name that no policy can.
+    """
     return " " not in loop.variable
 
 
@@ -119,6 +126,7 @@ def _members(axis: Term) -> str:
 
 
 def slow_spots(plan: Plan) -> Iterator[tuple[Origin, str]]:
+    """Yield each loop of the plan that will be slow on a large site, with the cause."""
     for term in walk(*plan.roots):
         large = [axis for axis in dimensions(term.axes) if is_large(axis.args[0])]
         # Most values for all sessions are held by class, in a table with few rows.
@@ -136,7 +144,7 @@ def slow_spots(plan: Plan) -> Iterator[tuple[Origin, str]]:
 
 
 def is_large(members: Term) -> bool:
-    """Whether the set grows with the site or with its history, as far as its formula shows."""
+    """Return whether the set grows with the site or its history, as far as its formula shows."""
     match members:
         case Term("Nodes" | "Sessions"):
             return True

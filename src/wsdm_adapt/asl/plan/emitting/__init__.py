@@ -1,8 +1,8 @@
 """The last stage: from terms and effects to closures.
 
-`emitter` decides what is computed once and lines up dimensions. `values`, `sets`, `reductions`,
-`folds` and `history` each give the closures for some operations. `effects` and `bulk` carry out
-what a plan does.
+`emitter` decides what is computed once and lines up dimensions. `values`, `sets`, `reductions` and
+`history` each give the closures for some operations. `effects` and `bulk` carry out what a plan
+does.
 """
 
 # Importing a module enters its closures in the emitter's table.

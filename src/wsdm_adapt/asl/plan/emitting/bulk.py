@@ -1,7 +1,8 @@
 """Effects that need no rule for each member: scratch cells for all sessions, and session links."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -36,7 +37,7 @@ _REASONS_KEPT = 200
 
 
 def batches(effects: list[Effect], lower: Lowering, mentions: Counter[str]) -> Iterator[Batch]:
-    """Joins neighbouring effects that run along one axis, or that happen once under one guard."""
+    """Join neighbouring effects that run along one axis, or that happen once under one guard."""
     for _, group in groupby(effects, lambda effect: effect.axis or (effect.guard,)):
         together = list(group)
         axis = together[0].axis
@@ -53,7 +54,7 @@ def _mentions_result(*terms: Term) -> bool:
 
 
 def _fills_column(effect: Effect) -> bool:
-    """Whether `ColumnBatch` can do it."""
+    """Return whether `ColumnBatch` can carry out the effect."""
     *parts, value = effect.args
     axis, fixed = effect.axis, [part for part in parts if part is not effect.axis]
     if effect.action not in ("write", "add") or not axis or len(fixed) != len(parts) - 1:
@@ -122,7 +123,7 @@ def _require_scalars(values: Any) -> Any:
 
 
 def _only_offers(effects: list[Effect], mentions: Counter[str]) -> bool:
-    """Whether `LinkBatch` can do them."""
+    """Return whether `LinkBatch` can carry out the effects."""
     offer, *writes = effects
     if offer.action != "addSessionLink" or _mentions_result(offer.guard):
         return False
@@ -137,7 +138,7 @@ def _only_offers(effects: list[Effect], mentions: Counter[str]) -> bool:
 
 
 def _describes(write: Effect, offer: Effect) -> bool:
-    """Whether it sets the score or the reason of the link that the offer adds."""
+    """Return whether the write sets the score or the reason of the link that the offer adds."""
     address, value = write.address, write.args[-1]
     if write.action != "write" or not address or address.parts != (offer.result,):
         return False
@@ -186,25 +187,26 @@ class LinkBatch(Batch):
         return prepare
 
     def _emit_reasons(self, emit: Emitter, evaluator: Evaluator) -> Column:
-        """Links that would get the same words have them put together once."""
+        """Return a closure for the links' reasons, which puts equal ones together only once."""
         reason, names = evaluator.expression(self._reason), s.names_in(self._reason)
         used = {name: term for term, name in self.inputs.items() if name in names}
         inputs = [self.column(emit, term) for term in used.values()]
         # Words that are made of numbers alone are the same in every request.
         calls = {x.function for x in s.walk(self._reason) if isinstance(x, s.Apply)}
-        is_lasting = calls == {"text"} and all(x.kind is Kind.NUMBER for x in used.values())
-        lasting: dict[tuple[Any, ...], str] = {}
+        is_cacheable = calls == {"text"} and all(x.kind is Kind.NUMBER for x in used.values())
+        # A text needs the run, which is no part of its key, so the cache holds a list to put it in.
+        cached: Callable[[tuple[Any, ...]], list[str]] = lru_cache(_REASONS_KEPT)(lambda row: [])
 
         def reasons(frame: Frame, positions: Any) -> list[Any]:
             columns = [column(frame, positions) for column in inputs]
             rows = list(zip(*columns, strict=True)) if columns else [()] * len(positions)
-            texts = lasting if is_lasting and len(lasting) < _REASONS_KEPT else {}
-            for row in rows:
-                if row not in texts:
+            texts = {row: cached(row) if is_cacheable else [] for row in rows}
+            for row, known in texts.items():
+                if not known:
                     text = reason(frame.run, dict(zip(used, row, strict=True)))
                     if type(text) is not str:
                         raise PlanAborted
-                    texts[row] = text
-            return [texts[row] for row in rows]
+                    known.append(text)
+            return [texts[row][0] for row in rows]
 
         return reasons

@@ -1,4 +1,4 @@
-"""Carries out a plan's effects, in two phases so that a plan that gives up has changed nothing.
+"""Carries out a plan's effects, in two phases so that a plan that aborts has changed nothing.
 
 Arrays say for which members an effect happens, and with which values. The effect itself is a small
 generated rule that the evaluator runs for each of those members.
@@ -54,10 +54,11 @@ class Batch:
 
     @property
     def terms(self) -> list[Term]:
-        """All that `emit` will ask the emitter for."""
+        """Return all terms that `emit` will ask the emitter for."""
         return [self.guard, *self.inputs, *filter(None, [self.axis])]
 
     def _generated(self, effect: Effect) -> s.Rule:
+        """Return the rule that carries out the effect for one member."""
         at = effect.at
         args = tuple(self.expression(arg, at) for arg in effect.args)
         rule: s.Rule
@@ -76,7 +77,7 @@ class Batch:
         return rule
 
     def expression(self, term: Term, at: s.Position) -> s.Expression:
-        """How a generated rule spells the term. This may add to `inputs`."""
+        """Return how a generated rule spells the term. This may add to `inputs`."""
         if term.op == "constant":
             return s.Literal(at, term.data)
         if term.op == "result":
@@ -96,12 +97,12 @@ class Batch:
         return s.Name(at, self.inputs.setdefault(lowered, f"value {len(self.inputs)}"))
 
     def positions(self, emit: Emitter, axis: Term) -> Code:
-        """Of the members that have an effect."""
+        """Return a closure for the positions of the members that have an effect."""
         members, passes = emit(axis.args[0]), emit.full(self.guard, axis)
         return lambda frame: passes(frame).nonzero()[0] if members(frame).size else []
 
     def column(self, emit: Emitter, term: Term) -> Column:
-        """One of `inputs`, for the members at some `positions`."""
+        """Return a closure for one of `inputs`, for the members at some `positions`."""
         if term.axes and self.axis:
             values = emit.full(term, self.axis)
             return lambda frame, positions: [
@@ -113,6 +114,7 @@ class Batch:
         return lambda frame, positions: [boxed(frame.run, term.kind, value(frame))] * len(positions)
 
     def emit(self, emit: Emitter, evaluator: Evaluator) -> Prepare:
+        """Return the closure that computes what the effects need, and gives their commit."""
         rule = evaluator.rule(self._rule)
         if self.axis is None:
             return self._emit_single(emit, rule)
@@ -156,7 +158,10 @@ class Batch:
 
 
 def _is_late(term: Term) -> bool:
-    """Whether it is a call that is left to the generated rule, which few members reach."""
+    """Return whether the term is a call that is left to the generated rule.
+
+    Few members reach that rule.
+    """
     if term.op == "not":
         return _is_late(term.args[0])
     if term.op != "native" or term.data in ("offerable?", "distance", "linked?"):

@@ -42,7 +42,7 @@ _ARITHMETIC = ("constant", "axis", "select", "not", "and", "<", "=", "+", "-", "
 
 
 def emits(*ops: str) -> Callable[[Builder], Builder]:
-    """Marks the function that builds the closure for a term with one of these operations."""
+    """Mark the function that builds the closure for a term with one of these operations."""
 
     def enter(builder: Builder) -> Builder:
         _BUILDERS.update(dict.fromkeys(ops, builder))
@@ -52,6 +52,8 @@ def emits(*ops: str) -> Callable[[Builder], Builder]:
 
 
 class Emitter:
+    """Compiles the terms of one plan to closures, each term once."""
+
     def __init__(self, roots: Iterable[Term]) -> None:
         roots = list(roots)
         terms = list(walk(*roots))
@@ -89,7 +91,10 @@ class Emitter:
         )
 
     def aligned(self, term: Term, axes: tuple[Term, ...]) -> Code:
-        """For use beside arrays with these dimensions. A closed number stays a Python number."""
+        """Compile a term for use beside arrays with these dimensions.
+
+        A closed number stays a Python number.
+        """
         code, own = self(term), dimensions(term.axes)
         if not own:
             is_object = axes and term.kind not in DTYPES
@@ -109,21 +114,21 @@ class Emitter:
         return aligned
 
     def array(self, term: Term, axes: tuple[Term, ...]) -> Code:
-        """Like `aligned`, but a closed value becomes an array too."""
+        """Compile a term as `aligned` does, but a closed value becomes an array too."""
         code, shape = self.aligned(term, axes), (1,) * len(axes)
         if term.axes or not axes:
             return code
         return lambda frame: np.asarray(code(frame)).reshape(shape)
 
     def full(self, term: Term, axis: Term, axes: tuple[Term, ...] = ()) -> Code:
-        """Like `array`, but never `Coded`, and with a value for every member of the axis."""
+        """Compile a term as `array` does, but never `Coded`, and with a value for every member."""
         axes = axes or (axis,)
         code, members, place = self.array(term, axes), self(axis.args[0]), axes.index(axis)
         return lambda frame: broadcast_along(frame.expand(code(frame)), place, members(frame).size)
 
 
 def _is_the_same_in_every_run(term: Term) -> bool:
-    """As a table is that holds arithmetic on nothing but "viewed" and "not viewed"."""
+    """Return whether the term is arithmetic on nothing but "viewed" and "not viewed"."""
     if not term.axes or not all(map(is_level, term.axes)):
         return False
     return all(x.op in _ARITHMETIC or (x.op == "levels" and x.data) for x in walk(term))
@@ -169,7 +174,7 @@ def broadcast_along(array: Array, place: int, size: int) -> Array:
 
 
 def result_of(term: Term, array: Any) -> Any:
-    """The array, or for a closed term the Python value in its one cell."""
+    """Return the array, or for a closed term the Python value in its one cell."""
     return array if term.axes else np.asarray(array).item()
 
 

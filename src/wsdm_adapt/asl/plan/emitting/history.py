@@ -121,7 +121,7 @@ def _views(emit: Emitter, term: Term) -> Code:
 
 
 def _views_of_chosen(emit: Emitter, term: Term) -> Code:
-    """Of sessions that a formula gives, as `project(Nearest, i)` does."""
+    """Compile the views of sessions that a formula gives, as `project(Nearest, i)` does."""
     axes = dimensions(term.axes)
     nodes, rows = (emit.array(arg, axes) for arg in term.args)
 
@@ -205,7 +205,7 @@ def _track(emit: Emitter, term: Term) -> Code:
 
 
 def cell_pattern(emit: Emitter, name: str, parts: tuple[Term, ...], varying: Term) -> Code:
-    """The cells that differ only in the part `varying`."""
+    """Return a closure for the pattern of the cells that differ only in the part `varying`."""
     fixed = [(part.kind, emit(part)) for part in parts if part is not varying]
     place = 1 + parts.index(varying)
 
@@ -239,7 +239,7 @@ def _read(emit: Emitter, term: Term) -> Code:
 
 
 def _read_column(emit: Emitter, term: Term, axis: Term) -> Code:
-    """One cell for each of some nodes or sessions."""
+    """Compile the reading of one cell for each of some nodes or sessions."""
     keys, members = cell_pattern(emit, term.data, term.args, axis), emit(axis.args[0])
     read_all = cells.node_cells if axis.kind is Kind.NODE else cells.session_cells
 

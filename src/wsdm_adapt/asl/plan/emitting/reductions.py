@@ -1,4 +1,7 @@
-"""Closures for terms that consume an axis: sums, extremes, medians and running totals."""
+"""Closures for terms that consume an axis: sums, extremes, medians, running totals and folds.
+
+A fold is a loop with no closed form. It goes round by round, each round on whole arrays.
+"""
 
 from functools import partial
 from typing import Any
@@ -33,7 +36,7 @@ _UNASSIGNED = object()
 
 
 def _dimensions_inside(axis: Term, term: Term) -> tuple[Term, ...]:
-    """The dimensions of what a binder consumes."""
+    """Return the dimensions of what a binder consumes."""
     if is_session_axis(axis) and any(is_session_axis(x) and x is not axis for x in term.axes):
         raise Unplannable(PAIRS_OF_SESSIONS)
     return dimensions(term.axes | {axis})
@@ -67,7 +70,7 @@ def _reduce(emit: Emitter, term: Term) -> Code:
 
 
 def _guarded(emit: Emitter, term: Term) -> Code:
-    """A binder's guard and value as plain arrays of one shape, with its axis last."""
+    """Compile a binder's guard and value to plain arrays of one shape, with its axis last."""
     axis, guard, value = term.args
     axes = _dimensions_inside(axis, term)
     codes, place = [emit.full(each, axis, axes) for each in (guard, value)], axes.index(axis)
@@ -182,6 +185,7 @@ def _fold(emit: Emitter, term: Term) -> Code:
 
 
 def _shaped_like(emit: Emitter, hole: Term, value: Term) -> Code:
+    """Compile a value to an array with the dimensions of the hole that it fills."""
     if value is UNSET:
         return lambda frame: _UNASSIGNED
     return emit.array(value, dimensions(hole.axes))

@@ -22,8 +22,8 @@ from wsdm_adapt.asl.plan.formulas.terms import (
     varies_by_session,
 )
 from wsdm_adapt.asl.plan.kernels.frame import Code, Frame, PlanAborted, boxed, unboxed
-from wsdm_adapt.asl.run import Run, finite
-from wsdm_adapt.asl.values import AudienceRef
+from wsdm_adapt.asl.run import Run
+from wsdm_adapt.asl.values import AudienceRef, finite
 
 
 def _divide(dividend: Any, divisor: Any) -> Any:
@@ -54,6 +54,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 
 
 def _cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands: Term) -> Code:
+    """Compile an array operation on operands whose dimensions are lined up."""
     axes = dimensions(term.axes)
     codes = [emit.aligned(operand, axes) for operand in operands]
     if varies_by_session(term):
@@ -77,7 +78,7 @@ def _cellwise(emit: Emitter, term: Term, operate: Callable[..., Any], *operands:
 def one_by_one(
     emit: Emitter, term: Term, call: Callable[..., Any], operands: tuple[Term, ...]
 ) -> Code:
-    """Calls `call(run, *values)` for each cell. Values and result are as a plan holds them."""
+    """Compile `call(run, *values)` for each cell. Values and result are as a plan holds them."""
     axes = dimensions(term.axes)
     codes = [emit.aligned(operand, axes) for operand in operands]
     if not axes:
@@ -145,14 +146,17 @@ def _operator(emit: Emitter, term: Term) -> Code:
 
 
 def _short_circuit(emit: Emitter, term: Term) -> Code:
-    """An `and` whose left side is the same for all cells."""
+    """Compile an `and` whose left side is the same for all cells."""
     left, right = map(emit, term.args)
     nowhere = np.zeros((1,) * len(term.axes), np.bool_) if term.axes else False
     return lambda frame: right(frame) if left(frame) else nowhere
 
 
 def _unless_nowhere(emit: Emitter, term: Term) -> Code:
-    """Often no node passes a threshold, and the conditions after it need not be looked at."""
+    """Compile an `and` that skips its right side if no cell passes the left.
+
+    Often no node passes a threshold.
+    """
     left, right = map(emit, term.args)
 
     def both(frame: Frame) -> Any:
@@ -216,7 +220,10 @@ def _native(emit: Emitter, term: Term) -> Code:
 
 @emits("union", "difference", "intersection")
 def _set_algebra(emit: Emitter, term: Term) -> Code:
-    """Of numbers and mixed values. Sets of nodes and of sessions have been lowered."""
+    """Compile set algebra on numbers and mixed values.
+
+    Sets of nodes and of sessions have been lowered.
+    """
     sign, kind = {"intersection": "INTERSECT"}.get(term.op, term.op.upper()), term.kind
 
     def call(run: Run, left: Any, right: Any) -> Any:

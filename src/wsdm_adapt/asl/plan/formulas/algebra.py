@@ -34,7 +34,7 @@ COMBINE = {"sum": "+", "product": "*", "min": "lesser", "max": "greater"}
 
 
 def arithmetic(sign: str, left: Term, right: Term) -> Term:
-    """`+`, `-`, `*`, `/`, `lesser` or `greater`."""
+    """Return the term for `+`, `-`, `*`, `/`, `lesser` or `greater`."""
     if left.op == right.op == "constant":
         result = ON_CONSTANTS[sign](left.data, right.data)
         if math.isfinite(result):
@@ -55,7 +55,7 @@ add = partial(arithmetic, "+")
 
 
 def _positive(term: Term) -> Term | None:
-    """The condition that the term is above 0, if it is made of view counts alone; else None."""
+    """Return the condition that the term is above 0, if it is made of view counts alone."""
     if term.op == "views":
         return make("viewed", Kind.BOOLEAN, *term.args)
     if term.op in ("+", "*", "lesser", "greater") and term.depth < 20:
@@ -78,7 +78,7 @@ def less(left: Term, right: Term) -> Term:
 
 
 def equal(left: Term, right: Term) -> Term:
-    """Of two terms of one kind."""
+    """Return the condition that two terms of one kind are equal."""
     if left is right:
         return TRUE
     if left.op == right.op == "constant":
@@ -92,7 +92,10 @@ def equal(left: Term, right: Term) -> Term:
 
 
 def _compare(sign: str, compare: Callable[[Term, Term], Term], left: Term, right: Term) -> Term:
-    """A flag that is held as a number turns back into the condition that set it."""
+    """Return a comparison.
+
+    A flag that is held as a number turns back into the condition that set it.
+    """
     if right.op == "constant" and _is_flag(left):
         return select(left.args[0], *(compare(side, right) for side in left.args[1:]))
     if left.op == "constant" and _is_flag(right):
@@ -131,7 +134,7 @@ def some(conditions: Iterable[Term]) -> Term:
 
 
 def conjuncts(condition: Term) -> list[Term]:
-    """The conditions that it joins with `and`."""
+    """Return the conditions that this one joins with `and`."""
     found: dict[Term, None] = {}
     pending, seen = [condition], {TRUE}
     while pending:
@@ -145,6 +148,7 @@ def conjuncts(condition: Term) -> list[Term]:
 
 
 def select(condition: Term, then: Term, otherwise: Term) -> Term:
+    """Return the term that is `then` where the condition holds, and `otherwise` elsewhere."""
     if condition.op == "constant" or then is otherwise:
         return otherwise if condition is FALSE else then
     if then.op == "select" and then.args[2] is otherwise:
@@ -163,7 +167,7 @@ def select(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def common_kind(first: Kind, second: Kind) -> Kind | None:
-    """The kind that can hold both. There is none for a set and a single value."""
+    """Return the kind that can hold both. There is none for a set and a single value."""
     for one, other in (first, second), (second, first):
         if one in (other, Kind.NONE) or (one is Kind.EMPTY and other in SETS):
             return other
@@ -171,7 +175,7 @@ def common_kind(first: Kind, second: Kind) -> Kind | None:
 
 
 def widen(term: Term, kind: Kind) -> Term:
-    """The same value as a term of the `common_kind` that was found for it."""
+    """Return the same value as a term of the `common_kind` that was found for it."""
     if term.kind in (kind, Kind.NONE):
         return term
     if term.kind is Kind.EMPTY:
@@ -180,13 +184,14 @@ def widen(term: Term, kind: Kind) -> Term:
 
 
 def box(term: Term) -> Term:
+    """Return the term for the same value in the evaluator's form."""
     if term.kind is Kind.OTHER:
         return term
     return term.args[0] if term.op == "unbox" else make("box", Kind.OTHER, term)
 
 
 def demand(term: Term, kind: Kind) -> Term:
-    """The term as that kind. If only the run can tell, the plan checks then."""
+    """Return the term as that kind. If only the run can tell, the plan checks then."""
     if term.kind is kind:
         return term
     if term.op == "box":
@@ -197,7 +202,10 @@ def demand(term: Term, kind: Kind) -> Term:
 
 
 def reduction(op: str, axis: Term, guard: Term, value: Term) -> Term:
-    """With no member to cover, `first` and `last` give a value that must not be used."""
+    """Return the reduction of `value` over the members for which the guard holds.
+
+    With no member to cover, `first` and `last` give a value that must not be used.
+    """
     identity = IDENTITY.get(op)
     # A member that gives the identity may as well fail the guard.
     while value.op == "select" and identity in value.args[1:]:
@@ -219,7 +227,7 @@ def reduction(op: str, axis: Term, guard: Term, value: Term) -> Term:
 
 
 def _single_member(axis: Term, guard: Term, value: Term) -> Term | None:
-    """The node that the guard says the member must be, as in `forEach m in S: if m = n`."""
+    """Return the node that the guard says the member must be, as in `forEach m in S: if m = n`."""
     if axis.kind is not Kind.NODE:
         return None
     for condition in conjuncts(guard):
@@ -231,21 +239,23 @@ def _single_member(axis: Term, guard: Term, value: Term) -> Term | None:
 
 
 def _needs_axis(axis: Term, *terms: Term) -> bool:
-    """Whether the terms can be computed only for all of the axis's members at once."""
+    """Return whether the terms can be computed only for all of the axis's members at once."""
     is_table = any(x.op in ("together", "across sessions") and axis in x.axes for x in walk(*terms))
     return is_table or depends_on_position(axis, *terms)
 
 
 def depends_on_position(axis: Term, *terms: Term) -> bool:
-    """Whether a term depends on the members before its own, so that none may be left out."""
+    """Return whether a term depends on the members before its own, so that none may be left out."""
     return any(term.op == "prefix" and term.args[0] is axis for term in walk(*terms))
 
 
 def exists(axis: Term, guard: Term) -> Term:
+    """Return the condition that the guard holds for some member."""
     return less(ZERO, reduction("sum", axis, guard, ONE))
 
 
 def prefix(axis: Term, value: Term) -> Term:
+    """Return, for each member, the sum of the value over the members before it."""
     return ZERO if value is ZERO else make("prefix", Kind.NUMBER, axis, value)
 
 
@@ -262,7 +272,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
 
 
 def rebuild(term: Term, args: Iterable[Term]) -> Term:
-    """The same operation on other arguments, simplified again."""
+    """Return the same operation on other arguments, simplified again."""
     args = tuple(args)
     if args == term.args:
         return term
@@ -272,6 +282,7 @@ def rebuild(term: Term, args: Iterable[Term]) -> Term:
 
 
 def substitution(replacements: Mapping[Term, Term]) -> Callable[[Term], Term]:
+    """Return a function that makes these replacements in a term, and simplifies it again."""
     done = dict(replacements)
     axes = frozenset().union(*(old.axes for old in replacements))
 

@@ -20,7 +20,7 @@ ORDER_OF_TRAILS = "it depends on the order of a trail that differs for each memb
 
 
 class Unplannable(Exception):
-    """No plan is known for this. The reason is written for the policy's author."""
+    """Raised when no plan is known for a piece. The reason is written for the policy's author."""
 
     def __init__(self, reason: str, at: Position | None = None) -> None:
         super().__init__(reason)
@@ -29,13 +29,14 @@ class Unplannable(Exception):
 
 
 class PlanningBudget:
-    """What is left for one policy."""
+    """The work that one policy's plans may still take."""
 
     def __init__(self) -> None:
         self._left = _PER_POLICY
 
     @contextmanager
     def for_one_plan(self) -> Iterator[None]:
+        """Grant the block one plan's share of the budget, and charge what it uses."""
         granted = min(_PER_PLAN, self._left)
         token = _left.set(granted)
         try:
@@ -49,7 +50,7 @@ class PlanningBudget:
 
 @contextmanager
 def planning(at: Position) -> Iterator[None]:
-    """Charges for one rule or expression, and gives its place to a refusal that has none."""
+    """Charge for one rule or expression, and give its place to a refusal that has none."""
     spend()
     try:
         yield
@@ -59,6 +60,7 @@ def planning(at: Position) -> Iterator[None]:
 
 
 def spend() -> None:
+    """Charge one unit of work, or raise Unplannable if none is left."""
     left = _left.get()
     if left == 0:
         raise Unplannable("it is too long to plan")

@@ -17,7 +17,7 @@ _MAX_BRANCHES = 64
 
 
 def prune(value: Term, given: Term) -> Term:
-    """A term that equals the value wherever `given` holds."""
+    """Return a simpler term that equals the value wherever `given` holds."""
     budget = _MAX_BRANCHES
 
     def visit(term: Term, path: Term) -> Term:
@@ -37,7 +37,7 @@ def prune(value: Term, given: Term) -> Term:
 
 
 def _is_possible(condition: Term) -> bool:
-    """False only if the condition can never hold.
+    """Return False only if the condition can never hold.
 
     This fills in a truth table. An integer is one of its columns, with a bit for each row, and an
     *atom* is a part of the condition that is not looked into.
@@ -73,5 +73,5 @@ def _is_possible(condition: Term) -> bool:
 
 @cache
 def _column(place: int) -> int:
-    """The rows whose number has that bit set."""
+    """Return the rows whose number has that bit set."""
     return int(("1" * (1 << place) + "0" * (1 << place)) * (_CASES >> place + 1), 2)

@@ -44,6 +44,7 @@ class Part(NamedTuple):
     is_ordered: bool = True
 
     def given(self, condition: Term) -> "Part":
+        """Return the part with only the members for which the condition holds too."""
         return self._replace(guard=a.both(self.guard, condition))
 
     def reduce(self, op: str, value: Term) -> Term:
@@ -53,7 +54,10 @@ class Part(NamedTuple):
 
 
 def parts(members: Term, origin: Origin = None, *, unbuilt: bool = False) -> list[Part]:
-    """The set as consecutive parts. With `unbuilt`, a closed map or list is not built either."""
+    """Return the set as consecutive parts.
+
+    With `unbuilt`, a closed map or list is not built either.
+    """
     if members.kind not in SETS:
         raise Unplannable(f"it uses {members.kind.value} where a set is needed")
     if members.op == "empty" or members.kind is Kind.EMPTY:
@@ -69,6 +73,7 @@ def parts(members: Term, origin: Origin = None, *, unbuilt: bool = False) -> lis
 
 
 def _open_parts(members: Term, origin: Origin, inner: Callable[[Term], list[Part]]) -> list[Part]:
+    """Return the parts of a set that is not to be built, by the operation that makes it."""
     match members:
         case Term("one", (guard, value)):
             return [Part(None, guard, value)]
@@ -96,7 +101,7 @@ def viewed(node: Term, session: Term) -> Term:
 
 
 def assemble(pieces: Iterable[Part]) -> Term:
-    """The set of these parts, whose elements the caller knows to be distinct."""
+    """Return the set of these parts, whose elements the caller knows to be distinct."""
     return reduce(concat, map(_part_as_set, pieces), EMPTY)
 
 
@@ -116,6 +121,7 @@ def _part_as_set(part: Part) -> Term:
 
 
 def one(value: Term) -> Term:
+    """Return the set with just this member."""
     return _part_as_set(Part(None, TRUE, value))
 
 
@@ -135,19 +141,20 @@ def concat(left: Term, right: Term) -> Term:
 
 
 def without_repeats(members: Term) -> Term:
-    """Keeps the first of each element. Numbers, booleans and strings may repeat."""
+    """Keep the first of each element. Numbers, booleans and strings may repeat."""
     if members.kind in (Kind.NUMBERS, Kind.EMPTY) or members.op in ("one", "empty"):
         return members
     return make("distinct", members.kind, members)
 
 
 def keep(members: Term, test: Callable[[Term], Term]) -> Term:
+    """Return the set of the members that pass the test."""
     kept = assemble(part.given(test(part.value)) for part in parts(members))
     return a.widen(kept, members.kind)
 
 
 def combine(op: str, left: Term, right: Term) -> Term:
-    """`union`, `difference` or `intersection`."""
+    """Return the `union`, `difference` or `intersection` of two sets."""
     if op == "difference" and left.kind is Kind.SESSIONS and right is one(ME):
         return left  # `Sessions` never has the current one.
     left, right = _as_elements(left, right), _as_elements(right, left)
@@ -163,14 +170,14 @@ def combine(op: str, left: Term, right: Term) -> Term:
 
 
 def _as_elements(members: Term, other: Term) -> Term:
-    """A set of unknown values, such as the targets of links, as the elements that it meets."""
+    """Cast a set of unknown values, such as the targets of links, to the other's kind."""
     if members.kind is Kind.OTHERS and other.kind in ELEMENT_SETS and not members.axes:
         return make("unbox", other.kind, a.box(members))
     return members
 
 
 def spelled_out(members: Term) -> Term:
-    """A union or difference of elements, in terms of membership."""
+    """Return a union or difference of elements, in terms of membership."""
     left, right = members.args
     if members.op == "union":
         return concat(left, keep(right, lambda x: a.negate(contains(left, x))))
@@ -213,11 +220,13 @@ def length(members: Term) -> Term:
 
 
 def _reduced(pieces: list[Part], op: str, measure: Callable[[Term], Term]) -> Term:
+    """Return the reduction of a measure over all members of the parts."""
     results = [part.reduce(op, measure(part.value)) for part in pieces]
     return reduce(partial(a.arithmetic, a.COMBINE[op]), results) if results else a.IDENTITY[op]
 
 
 def statistic(name: str, numbers: Term) -> Term:
+    """Return the term for one of ASL's statistics over a set of numbers."""
     pieces = parts(numbers, unbuilt=True)
     pieces = [part._replace(value=a.demand(part.value, Kind.NUMBER)) for part in pieces]
     if not pieces:
@@ -246,7 +255,7 @@ def statistic(name: str, numbers: Term) -> Term:
 
 
 def _median(name: str, pieces: list[Part]) -> Term:
-    """Or the `mad`. Neither can be put together from that of each part."""
+    """Return the `median` or the `mad`. Neither can be put together from that of each part."""
     if len(pieces) > 1 or pieces[0].axis is None:
         pieces = parts(assemble(pieces))
     axis, guard, value, _ = pieces[0]
@@ -256,6 +265,7 @@ def _median(name: str, pieces: list[Part]) -> Term:
 
 
 def _if_any(size: Term, value: Term) -> Term:
+    """Return the value, or 0 if the size is 0."""
     return a.select(a.less(ZERO, size), value, ZERO)
 
 

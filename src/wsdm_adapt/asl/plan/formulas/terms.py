@@ -61,6 +61,8 @@ BINDERS = REDUCTIONS | {"collect", "sort", "median", "across sessions", "across 
 
 
 class Kind(Enum):
+    """The type of a term's value, as far as a plan needs to know it."""
+
     NUMBER = "a number"
     BOOLEAN = "a boolean"
     NODE = "a node"
@@ -89,7 +91,10 @@ SETS = frozenset({*MEMBER_OF, Kind.EMPTY})
 
 
 class Term:
-    """Made only by `make`, so terms that are alike are the same object and are computed once."""
+    """An operation on other terms.
+
+    Only `make` creates one, so terms that are alike are the same object and are computed once.
+    """
 
     __slots__ = ("__weakref__", "args", "axes", "data", "depth", "holes", "is_costly", "kind", "op")
     __match_args__ = ("op", "args")
@@ -125,6 +130,7 @@ _serials = count()
 
 
 def make(op: str, kind: Kind, *args: Term, data: Hashable = None) -> Term:
+    """Return the one term with this operation, kind, arguments and data."""
     spend()
     key = (op, kind, args, type(data), data)
     return _known.get(key) or _known.setdefault(key, Term(op, kind, args, data))
@@ -155,7 +161,10 @@ class Axis(NamedTuple):
 
 
 def new_axis(domain: Term, origin: Origin, like: Term | None = None) -> Term:
-    """`like` is an axis that this one replaces, and whose place among the dimensions it takes."""
+    """Return a new axis over a set.
+
+    `like` is an axis that this one replaces, and whose place among the dimensions it takes.
+    """
     serial = next(_serials)
     rank = like.data.rank if like else serial
     return make("axis", MEMBER_OF[domain.kind], domain, data=Axis(rank, serial, origin))
@@ -174,6 +183,7 @@ def new_label(name: str, origin: Origin = None) -> Label:
 
 
 def new_hole(kind: Kind, name: str, *varies_with: Term, origin: Origin = None) -> Term:
+    """Return a new placeholder for a value that one round of a loop leaves to the next."""
     return make("hole", kind, *varies_with, data=new_label(name, origin))
 
 
@@ -198,7 +208,7 @@ class Fold(NamedTuple):
 
 
 def unknown(kind: Kind, reason: str) -> Term:
-    """A value that no plan can compute, which matters only if something needs it."""
+    """Return a value that no plan can compute, which matters only if something needs it."""
     return make("unknown", kind, data=reason)
 
 
@@ -208,6 +218,7 @@ def other_argument(term: Term, one: Term) -> Term:
 
 
 def is_level(term: Term) -> bool:
+    """Return whether the term is an axis over the possible view counts."""
     return term.op == "axis" and term.args[0].op == "levels"
 
 
@@ -220,14 +231,17 @@ def varies_by_session(term: Term) -> bool:
 
 
 def dimensions(axes: frozenset[Term]) -> tuple[Term, ...]:
-    """Sessions come first. Outer loops come last, as they are the long ones that gain by it."""
+    """Return the axes in the order of an array's dimensions.
+
+    Sessions come first. Outer loops come last, as they are the long ones that gain by it.
+    """
     return tuple(
         sorted(axes, key=lambda a: (a.kind is not Kind.SESSION, -a.data.rank, a.data.serial))
     )
 
 
 def walk(*roots: Term) -> Iterator[Term]:
-    """Each distinct term once, parents before their arguments."""
+    """Yield each distinct term once, parents before their arguments."""
     seen: set[Term] = set()
     pending = list(reversed(roots))
     while pending:

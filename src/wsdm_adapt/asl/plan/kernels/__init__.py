@@ -1,7 +1,7 @@
 """The array code that plans run.
 
-frame, boxing        one execution, and the values that enter and leave it
-coded, bitwise       a value for every session, held by class of session
+frame                one execution, and the values that enter and leave it
+coded                a value for every session, held by class of session
 counting             counts of viewers and co-visits
 across, distances    sums of a formula over all sessions or all nodes
 ranking              the top k

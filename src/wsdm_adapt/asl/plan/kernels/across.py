@@ -35,7 +35,7 @@ class Viewed(NamedTuple):
 
 
 class _Formula(NamedTuple):
-    """Its value for a session and a node is `table[codes[session], level, node]`.
+    """A tabulated formula, whose value is `table[codes[session], level, node]`.
 
     The table may have just one place for all nodes.
     """
@@ -45,7 +45,10 @@ class _Formula(NamedTuple):
 
 
 def across_nodes(frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula: Any) -> Any:
-    """For each session, over the nodes. `formula` is by session, level, node and any other axes."""
+    """Reduce the formula over the nodes, for each session.
+
+    The formula is by session, level, node and any other axes.
+    """
     table = _table(formula)
     # Whether the formula is the same for all sessions, but for their views.
     is_shared = type(formula) is not Coded and len(table) == 1
@@ -87,7 +90,7 @@ def _levels(cohort: Cohort, viewed: Viewed) -> int:
 
 
 def _codes(formula: Any, cohort: Cohort) -> Ints:
-    """By session, its place along the formula's first dimension."""
+    """Return, by session, its place along the formula's first dimension."""
     if isinstance(formula, Coded):
         return formula.classes.codes
     return np.zeros(cohort.size, np.uint8) if len(formula) == 1 else np.arange(cohort.size)
@@ -96,7 +99,9 @@ def _codes(formula: Any, cohort: Cohort) -> Ints:
 def across_sessions(
     frame: Frame, op: str, cohort: Cohort, viewed: Sequence[Viewed], formula: Any
 ) -> Floats:
-    """`formula` is by session, by a level for each of `viewed`, and by the axes of the result.
+    """Reduce the formula over the sessions, for each cell of the result.
+
+    `formula` is by session, by a level for each of `viewed`, and by the axes of the result.
 
     The longest of `viewed` takes one pass over the history for each choice along the other axes.
     The levels of the chosen nodes then become part of each session's code.
@@ -138,12 +143,12 @@ def across_sessions(
 
 
 def _compact(table: Array) -> Array:
-    """With a single place for all nodes, if the table is only broadcast along them."""
+    """Return the table with a single place for all nodes, if it is only broadcast along them."""
     return table[..., :1] if table.strides[-1] == 0 else table
 
 
 def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats) -> Floats:
-    """For a formula of the view count alone, from how many sessions are at each level."""
+    """Reduce a formula of the view count alone, from how many sessions are at each level."""
     history = cohort.history
     frame.reserve_cells(len(table) * history.node_count)
     frame.run.spend(0 if isinstance(cohort, AllSessions) else cohort.size // SESSIONS_PER_STEP)
@@ -156,7 +161,7 @@ def _by_levels(frame: Frame, op: str, cohort: Cohort, nodes: Ints, table: Floats
 
 
 def repeated(op: str, values: Array, times: Array) -> Any:
-    """Reduces the first dimension, as if each value occurred that many times."""
+    """Reduce the first dimension, as if each value occurred that many times."""
     values = np.where(times > 0, values, IDENTITIES[op])
     if op in ("sum", "product"):
         values = values * times if op == "sum" else values**times
@@ -166,7 +171,7 @@ def repeated(op: str, values: Array, times: Array) -> Any:
 def _over_pairs(
     frame: Frame, op: str, cohort: Cohort, viewed: Viewed, formula: _Formula, *, by_node: bool
 ) -> Floats:
-    """One pass over the history, which gives a result for each node or else for each session.
+    """Reduce the formula in one pass over the history, for each node or else for each session.
 
     The pairs that the pass does not meet are at level 0. Their part is worked out afterwards.
     """
@@ -214,7 +219,7 @@ def _over_pairs(
 def _viewed_pairs(
     frame: Frame, cohort: Cohort, viewed: Viewed, formula: _Formula
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """In pieces: the session's position, the node's place among those `viewed`, and the level."""
+    """Yield, in pieces, each pair's session position, place among the `viewed` nodes and level."""
     # A session for which no view makes a difference is passed over.
     views_matter = (formula.table != formula.table[:, :1]).any(axis=(1, 2))
     positions = views_matter.take(formula.codes).nonzero()[0]

@@ -36,10 +36,11 @@ class Pattern(NamedTuple):
     place: int
 
     def filled(self, element: Node | Session) -> Key:
+        """Return the key with this element in the open place."""
         return (*self.key[: self.place], element, *self.key[self.place :])
 
     def element_of(self, key: Key) -> Any:
-        """None if the key does not match."""
+        """Return the element that the key has in the open place, or None if it does not match."""
         fits = len(key) > self.place and key[: self.place] + key[self.place + 1 :] == self.key
         return key[self.place] if fits else None
 
@@ -106,7 +107,7 @@ def _array(values: list[Scalar]) -> Array:
 
 
 def _overlaid(values: Array, size: int, positions: Any, new: Array) -> Array:
-    """A copy of that size with some values replaced. `values` may have one for all."""
+    """Return a copy of that size with some values replaced. `values` may have one for all."""
     result = np.empty(size, np.result_type(values, new))
     result[:] = values
     result[positions] = new
@@ -114,12 +115,13 @@ def _overlaid(values: Array, size: int, positions: Any, new: Array) -> Array:
 
 
 def _default(run: Run, pattern: Pattern) -> Array:
+    """Return what the pattern's unwritten cells hold, as an array of one value."""
     declared = None if pattern.place == 1 else run.get((DECLARED + pattern.key[0], pattern.key[1]))
     return _array([0.0 if declared is None else declared])
 
 
 def _written(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
-    """By element, the cells that differ from the default."""
+    """Return, by element, the cells that differ from the default."""
     name, found = pattern.key[0], {}
     if pattern.place == 1:
         found = {key[1]: value for key, value in run.group(DECLARED + name).items()}
@@ -131,26 +133,27 @@ def _written(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
 
 
 def _group(pattern: Pattern) -> Hashable:
-    """The shortest list of facts that has all of these cells."""
+    """Return the shortest list of facts that has all of these cells."""
     name, *others = pattern.key
     return next(((name, part) for part in others if type(part) is Session), name)
 
 
 def _written_singly(run: Run, pattern: Pattern, kind: type) -> dict[Any, Scalar]:
-    """By element, the cells that this run has written outside of a column."""
+    """Return, by element, the cells that this run has written outside of a column."""
     name = pattern.key[0]
     found = {pattern.element_of(key): x for key, x in run.writes.items() if key[0] == name}
     return {element: x for element, x in found.items() if type(element) is kind and x is not None}
 
 
 def _is_quicker_singly(run: Run, pattern: Pattern, count: int) -> bool:
-    """Whether to look up that many cells, rather than search all that might be among them."""
+    """Return whether to look up that many cells, rather than search all that might be them."""
     searched = len(run.facts.groups.get(_group(pattern), ())) + len(run.writes)
     run.spend(min(count, searched) // ITEMS_PER_STEP)
     return searched > count
 
 
 def node_cells(run: Run, pattern: Pattern, nodes: Ints) -> Array:
+    """Return the values of the pattern's cells for these nodes."""
     columns, model = _columns(run, pattern), run.model
     column = columns.get(pattern)
     is_current = column and column.model is model and not run.edits
@@ -166,7 +169,7 @@ def node_cells(run: Run, pattern: Pattern, nodes: Ints) -> Array:
 
 
 def write_for_nodes(run: Run, pattern: Pattern, nodes: Ints, values: Floats) -> None:
-    """Writes cells of the current session. Only those that change are stored, as few usually do."""
+    """Write cells of the current session. Only those that change are stored, as few usually do."""
     run.spend(1)
     ids, old = run.model.node_ids, node_cells(run, pattern, np.arange(run.model.size))
     new = _overlaid(old, len(old), nodes, values)
@@ -179,6 +182,7 @@ def write_for_nodes(run: Run, pattern: Pattern, nodes: Ints, values: Floats) -> 
 
 
 def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
+    """Return the values of the pattern's cells for these sessions, which may be `Coded`."""
     sessions, column = everyone(run), _columns(run, pattern).get(pattern)
     if _is_quicker_singly(run, pattern, cohort.size):
         keys = map(run.history.key_of, cohort.rows.tolist())
@@ -197,7 +201,7 @@ def session_cells(run: Run, pattern: Pattern, cohort: Cohort) -> Any:
 
 
 def _for_some(sessions: AllSessions, cohort: Cohort, values: Coded | Array) -> Coded | Array:
-    """From values for all sessions, those of the cohort."""
+    """Take values for all sessions, and return those of the cohort."""
     if not isinstance(values, Coded):
         return values.take(sessions.positions_of(cohort.rows))
     if isinstance(values.classes, BitClasses) and isinstance(cohort, BitCohort):
@@ -207,7 +211,10 @@ def _for_some(sessions: AllSessions, cohort: Cohort, values: Coded | Array) -> C
 
 
 class SessionWrite(NamedTuple):
-    """To the scratch cell of each session for which the guard holds. The arrays may be `Coded`."""
+    """A write to the scratch cell of each session that passes the guard.
+
+    The arrays may be `Coded`.
+    """
 
     pattern: Pattern
     cohort: Cohort
@@ -217,6 +224,7 @@ class SessionWrite(NamedTuple):
 
 
 def write_for_sessions(frame: Frame, write: SessionWrite) -> None:
+    """Carry out the write, as one column in the run's memo."""
     run, sessions, pattern, cohort = frame.run, everyone(frame.run), write.pattern, write.cohort
     values = on_table(write.values, _storable)
     if write.adds or write.guard is not None:

@@ -48,7 +48,7 @@ class Classes:
         return np.array([np.count_nonzero(self.codes == code) for code in range(self.count)])
 
     def join(self, other: Classes) -> Classes | None:
-        """The division that tells apart all that either does, unless it is too fine to help."""
+        """Return the division that tells apart all that either does, unless that is too fine."""
         if other is self or other in self.coarser:
             return self
         if self in other.coarser:
@@ -62,19 +62,20 @@ class Classes:
         return joined
 
     def pair(self, other: Classes) -> Classes:
+        """Return the division with a class for each pair of one of ours and one of the other's."""
         narrowest = np.min_scalar_type(count := self.count * other.count)
         codes = self.codes.astype(narrowest) * narrowest.type(other.count)
         codes += other.codes.astype(narrowest, copy=False)
         return Classes(codes, count)
 
     def table_of(self, value: Coded) -> Array:
-        """By these classes, a value that is coded by them or by coarser ones."""
+        """Return the table, by these classes, of a value that is coded by them or coarser ones."""
         if value.classes is self:
             return value.table
         return value.table.take(self.coarser[value.classes], axis=0)
 
     def where(self, chosen: Bools) -> Bools:
-        """By session, whether its class is chosen."""
+        """Return, by session, whether its class is chosen."""
         # The chosen codes are usually a run or two, each of which is one comparison.
         padded = np.zeros(self.count + 2, np.bool_)
         padded[1:-1] = chosen
@@ -95,13 +96,14 @@ class Classes:
 
 
 class Coded(NamedTuple):
-    """Stands for `table[classes.codes]`."""
+    """A value for each session, which stands for `table[classes.codes]`."""
 
     classes: Classes
     table: Array
 
 
 def dense(value: Any) -> Any:
+    """Return the value as a plain array, if it is `Coded`."""
     if type(value) is not Coded:
         return value
     if value.table.dtype == np.bool_ and value.table.ndim == 1:
@@ -110,7 +112,7 @@ def dense(value: Any) -> Any:
 
 
 def common_classes(values: tuple[Any, ...]) -> Classes | None:
-    """The classes within which none of the values varies, if there are such."""
+    """Return the classes within which none of the values varies, if there are such."""
     classes = None
     for value in values:
         if type(value) is Coded:
@@ -123,12 +125,16 @@ def common_classes(values: tuple[Any, ...]) -> Classes | None:
 
 
 def on_table(value: Any, operate: Callable[[Array], Array]) -> Any:
-    """Applies what leaves the first dimension as it is."""
+    """Apply a function that leaves the first dimension as it is, keeping a `Coded` value so."""
     return Coded(value.classes, operate(value.table)) if type(value) is Coded else operate(value)
 
 
 class BitClasses(Classes, ABC):
-    """Works out the bits of a class, or the codes of all sessions, only when asked."""
+    """Classes that are held as bitsets, and work out a class's bits or all codes only when asked.
+
+    Finding the nearest sessions, or those that pass a test, looks at only a few classes. So most
+    plans never need a code for each session.
+    """
 
     def __init__(self, cohort: BitCohort, count: int) -> None:
         self.cohort, self.count, self.coarser = cohort, count, {}
@@ -145,7 +151,7 @@ class BitClasses(Classes, ABC):
         return self._codes()
 
     def members(self, code: int) -> Bits | None:
-        """None if the class is empty."""
+        """Return the sessions of a class, or None if it is empty."""
         if code not in self._members:
             bits = self._find(code)
             self._members[code] = None if bits is None or is_empty(bits) else bits
@@ -166,7 +172,7 @@ class BitClasses(Classes, ABC):
         return _Pairs(self, other) if isinstance(other, BitClasses) else super().pair(other)
 
     def cohort_of(self, chosen: Bools) -> Cohort | None:
-        """The sessions of the chosen classes, unless those are too many."""
+        """Return the sessions of the chosen classes, unless those are too many."""
         if len(codes := chosen.nonzero()[0].tolist()) > _MAX_VISITED:
             return None
         bits = self._union(codes)
@@ -175,11 +181,11 @@ class BitClasses(Classes, ABC):
         return BitCohort(self.cohort.history, bits)
 
     def is_too_slow(self, more: int) -> bool:
-        """Whether finding that many more classes is slower than going over the codes."""
+        """Return whether finding that many more classes is slower than going over the codes."""
         return False
 
     def lowest(self, keys: Array, count: int) -> Ints | None:
-        """The rows with the lowest keys, and among equals the latest, if they are soon found."""
+        """Return the rows with the lowest keys, latest first among equals, if that is quick."""
         rows: list[int] = []
         for _, group in groupby(keys.argsort().tolist(), keys.item):
             equals = list(group)
@@ -193,7 +199,7 @@ class BitClasses(Classes, ABC):
 
 
 class OverlapClasses(BitClasses):
-    """By how many of some nodes a session viewed."""
+    """Classes of sessions by how many of some nodes they viewed."""
 
     def __init__(self, cohort: BitCohort, nodes: Ints) -> None:
         super().__init__(cohort, len(nodes) + 1)
@@ -213,7 +219,7 @@ class OverlapClasses(BitClasses):
 
 
 class LengthClasses(BitClasses):
-    """By how many nodes a session viewed in all."""
+    """Classes of sessions by how many nodes they viewed in all."""
 
     def __init__(self, cohort: BitCohort) -> None:
         super().__init__(cohort, len(cohort.history.lengths.values))
@@ -226,6 +232,8 @@ class LengthClasses(BitClasses):
 
 
 class _Marked(BitClasses):
+    """Two classes of sessions: those outside a set, and those in it."""
+
     def __init__(self, cohort: BitCohort, marked: Bits) -> None:
         super().__init__(cohort, 2)
         self._marked = marked
@@ -238,14 +246,14 @@ class _Marked(BitClasses):
 
 
 def by_mark(cohort: Cohort, marked: Bits) -> Classes:
-    """Class 1 is the sessions in the set, and class 0 the others."""
+    """Return two classes: 1 for the sessions in the set, and 0 for the others."""
     if isinstance(cohort, BitCohort):
         return _Marked(cohort, marked)
     return Classes(cohort.by_position(unpack(marked, cohort.history.count)), 2)
 
 
 class SubsetClasses(BitClasses):
-    """Classes of all sessions, for only some of them."""
+    """The classes of all sessions, restricted to some of them."""
 
     def __init__(self, whole: BitClasses, everyone: AllSessions, cohort: BitCohort) -> None:
         super().__init__(cohort, whole.count)
@@ -263,7 +271,7 @@ class SubsetClasses(BitClasses):
 
 
 class _Pairs(BitClasses):
-    """By a session's class in each of two divisions."""
+    """Classes of sessions by their class in each of two divisions."""
 
     def __init__(self, first: BitClasses, second: BitClasses) -> None:
         super().__init__(first.cohort, first.count * second.count)

@@ -23,36 +23,37 @@ every_node = lru_cache(maxsize=2)(np.arange)
 
 
 def picked(by_node: Array, nodes: Ints) -> Array:
-    """The values of these nodes, which very often are all nodes in order."""
+    """Return the values of these nodes, which very often are all nodes in order."""
     every = every_node(len(by_node))
     is_view = nodes.base is every and nodes.size == every.size and nodes.item(0) == 0
     return by_node.reshape(nodes.shape) if nodes is every or is_view else by_node.take(nodes)
 
 
 def padded(run: Run, counts: Array) -> Array:
-    """Covers the nodes that a policy has added too."""
+    """Return the counts with zeros for the nodes that a policy has added."""
     missing = run.model.size - len(counts)
     return np.pad(counts, (0, missing)) if missing > 0 else counts
 
 
 def view_counts(run: Run, row: int | None) -> Ints:
-    """By node, how often that session viewed it. The row None is the current session."""
+    """Return, by node, how often that session viewed it. The row None is the current session."""
     views = np.fromiter(run.views, np.intp) if row is None else run.history.views_of(row)
     return np.bincount(views, minlength=run.model.size)
 
 
 def levels(history: History, is_binary: bool) -> Floats:
-    """The view counts that a formula must be tabulated for."""
+    """Return the view counts that a formula must be tabulated for."""
     return _NONE_AND_SOME if is_binary else history.view_levels.astype(np.float64)
 
 
 def level_lookup(history: History, is_binary: bool) -> Ints:
-    """By view count, its place among the `levels`."""
+    """Return, by view count, its place among the `levels`."""
     counts = np.arange(history.view_levels[-1] + 1)
     return np.minimum(counts, 1) if is_binary else history.view_levels.searchsorted(counts)
 
 
 def level_classes(cohort: Cohort, node: int, is_binary: bool) -> Classes:
+    """Return the classes of the sessions by their level of views of the node."""
     if is_binary:
         return by_mark(cohort, cohort.history.viewer_bits(node))
     history = cohort.history
@@ -64,12 +65,13 @@ def level_classes(cohort: Cohort, node: int, is_binary: bool) -> Classes:
 
 
 def views_of_node(cohort: Cohort, node: int, is_binary: bool) -> Coded:
+    """Return each session's views of the node, or whether it has any."""
     table = NO_AND_YES if is_binary else levels(cohort.history, is_binary)
     return Coded(level_classes(cohort, node, is_binary), table)
 
 
 def views_table(frame: Frame, cohort: Cohort, nodes: Ints) -> Floats:
-    """The last resort: a count for each session and each of the nodes."""
+    """Return a count for each session and each of the nodes. This is the last resort."""
     frame.reserve_cells(cohort.size * nodes.size)
     frame.run.spend(min(cohort.size, nodes.size))
     table = np.zeros((cohort.size, nodes.size))
@@ -89,7 +91,7 @@ def viewer_counts(run: Run, cohort: Cohort) -> Ints:
 
 
 def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
-    """How many of the sessions viewed all of the nodes, for each cell of their common shape."""
+    """Return how many of the sessions viewed all of the nodes, for each cell of their shape."""
     shape = np.broadcast(*nodes)
     frame.reserve_cells(shape.size)
     counts = np.zeros(shape.shape)
@@ -109,12 +111,15 @@ def together(frame: Frame, cohort: Cohort, *nodes: Ints) -> Floats:
 
 
 def _slices(size: int) -> list[slice]:
-    """One for each place along a dimension. A dimension of length 1 stands for all places."""
+    """Return a slice for each place along a dimension.
+
+    A dimension of length 1 stands for all places.
+    """
     return [slice(None)] if size == 1 else [slice(place, place + 1) for place in range(size)]
 
 
 def session_tracks(run: Run) -> Ints:
-    """By row, the place of the session's audience class."""
+    """Return, by row, the place of the session's audience class."""
     model, history = run.model, run.history
     tracks = history.last_labels(model.audience_index)
     tracks = tracks.astype(np.min_scalar_type(len(model.audiences)))

@@ -40,6 +40,8 @@ _LARGEST_WHOLE = 1e6
 
 
 class _ColumnGroups(NamedTuple):
+    """The nodes of a table, grouped by their columns."""
+
     usual: list[float]  # The column that most nodes have.
     usual_count: int
     # The other nodes, by their column. Those outside the sum are listed under a column of zeros.
@@ -47,7 +49,10 @@ class _ColumnGroups(NamedTuple):
 
 
 def _group_columns(frame: Frame, nodes: Ints, table: Floats) -> _ColumnGroups | None:
-    """The table has a column for each node, or just one for all."""
+    """Group the nodes by their columns, or return None if too many differ from the usual one.
+
+    The table has a column for each node, or just one for all.
+    """
     others: dict[tuple[float, ...], list[int]] = {}
     usual, usual_count = [0.0] * len(table), 0
     if len(nodes) > FEW_NODES:
@@ -71,7 +76,7 @@ def _group_columns(frame: Frame, nodes: Ints, table: Floats) -> _ColumnGroups | 
 
 
 def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any:
-    """For a table that only tells viewed from not viewed."""
+    """Return each session's sum, for a table that only tells viewed from not viewed."""
     most = max(FEW_NODES, min(_MAX_ALIKE, frame.run.model.size - FEW_NODES))
     if table.shape[1] == 1 and len(nodes) <= most:
         frame.run.spend(len(nodes))
@@ -98,7 +103,7 @@ def by_overlaps(frame: Frame, cohort: Cohort, nodes: Ints, table: Floats) -> Any
 
 @lru_cache(maxsize=256)
 def _sum_by_overlap(size: int, if_not: float, if_viewed: float) -> Floats:
-    """What that many nodes add up to, by how many of them were viewed."""
+    """Return what that many nodes add up to, by how many of them were viewed."""
     count = np.arange(size + 1.0)
     return count * if_viewed + count[::-1] * if_not
 
@@ -114,7 +119,10 @@ def _lengths(frame: Frame, cohort: Cohort) -> Coded:
 
 
 def _overlaps(frame: Frame, cohort: Cohort, nodes: Ints) -> Classes:
-    """Formulas over the same nodes share their classes, and so combine in their tables alone."""
+    """Return the classes of the sessions by how many of the nodes they viewed.
+
+    Formulas over the same nodes share their classes, and so combine in their tables alone.
+    """
     key = Overlap, cohort, np.sort(nodes).tobytes()
     classes: Classes | None = frame.shared.get(key)
     if classes is None:
@@ -130,7 +138,10 @@ def _overlaps(frame: Frame, cohort: Cohort, nodes: Ints) -> Classes:
 def in_whole_numbers(
     frame: Frame, cohort: Cohort, nodes: Ints, is_binary: bool, table: Floats
 ) -> Any:
-    """For a table of whole numbers, which can be added and taken away again with no rounding."""
+    """Return each session's sum, for a table of whole numbers.
+
+    Those can be added and taken away again with no rounding.
+    """
     history, split = cohort.history, _group_columns(frame, nodes, table)
     if split is None:
         return None

@@ -1,4 +1,8 @@
-"""One execution of a plan: what it has computed so far, and the limits on its time and memory."""
+"""One execution of a plan: its limits on time and memory, and the values that enter and leave.
+
+The evaluator's form of a value is called *boxed*. In a plan a node is its index and a session its
+row. A set is an array, or else a `Cohort`.
+"""
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -32,10 +36,12 @@ DTYPES = {
 
 
 class PlanAborted(Exception):
-    """The plan cannot finish, and has changed nothing. The evaluator takes over."""
+    """Raised when a plan cannot finish. It has changed nothing, and the evaluator takes over."""
 
 
 class Frame:
+    """What one execution of a plan has computed so far, and how much memory it holds."""
+
     __slots__ = ("cells_held", "run", "shared", "slots", "variables")
 
     def __init__(self, run: Run, variables: Variables, slots: int) -> None:
@@ -48,7 +54,7 @@ class Frame:
         self.shared: dict[Hashable, Any] = {}
 
     def reserve_cells(self, cells: int) -> None:
-        """Called before a table is made."""
+        """Charge for a table that is about to be made, or abort if it would be too large."""
         if cells > CELLS_PER_STEP:
             # One value for each session is always allowed, as the history itself takes more.
             if cells > MAX_TABLE and cells > self.run.history.count:
@@ -56,14 +62,14 @@ class Frame:
             self.run.spend(cells // CELLS_PER_STEP)
 
     def expand(self, value: Any) -> Any:
-        """The value as a plain array, if it is `Coded`."""
+        """Return the value as a plain array, if it is `Coded`."""
         if type(value) is not Coded:
             return value
         self.reserve_cells(len(value.classes.codes) * value.table[:1].size)
         return dense(value)
 
     def lift(self, operate: Callable[..., Any], *values: Any) -> Any:
-        """An operation cell by cell, on values by session. It keeps them `Coded` if it can."""
+        """Apply an operation cell by cell to values by session, keeping them `Coded` if it can."""
         if classes := common_classes(values):
             tables = [classes.table_of(x) if type(x) is Coded else x for x in values]
             if max([getattr(table, "ndim", 0) for table in tables]) > 1:
@@ -74,7 +80,7 @@ class Frame:
         return operate(*arrays)
 
     def each(self, call: Callable[..., Any], kind: Kind, *arrays: Array) -> Array:
-        """A Python call for each cell."""
+        """Make a Python call for each cell, and return the results as an array."""
         cells = np.broadcast(*arrays)
         if cells.size > min(_MAX_CALLS, self.run.step_limit * CALLS_PER_STEP):
             raise PlanAborted
@@ -88,14 +94,14 @@ Code: TypeAlias = Callable[[Frame], Any]
 
 
 def single_cell(value: Any) -> Array:
-    """Any one value as an array. `np.array` would take it apart if it is a tuple."""
+    """Return any one value as an array. `np.array` would take it apart if it is a tuple."""
     cell = np.empty((), object)
     cell[()] = value
     return cell
 
 
 def everyone(run: Run) -> AllSessions:
-    """`Sessions`. It is one object for a whole request, so that it can be recognised."""
+    """Return `Sessions`. It is one object for a whole request, so that it can be recognised."""
     cohort: AllSessions | None = run.memo.get(AllSessions)
     if cohort is None:
         cohort = run.memo[AllSessions] = AllSessions(run.history, run.current_row)
@@ -103,7 +109,7 @@ def everyone(run: Run) -> AllSessions:
 
 
 class CohortSet(SessionSet):
-    """Keeps what a plan knows about a set of sessions for the next plan."""
+    """A set of sessions that keeps what one plan knows about it for the next."""
 
     def __init__(self, cohort: Cohort) -> None:
         self.history = cohort.history
@@ -136,6 +142,7 @@ _KINDS: dict[type, Kind] = {
 
 
 def kind_of(run: Run, value: Value | None) -> Kind:
+    """Return the kind of one of the evaluator's values."""
     if kind := _KINDS.get(type(value)):
         return kind
     if isinstance(value, Session):
@@ -152,7 +159,7 @@ def kind_of(run: Run, value: Value | None) -> Kind:
 
 
 def boxed(run: Run, kind: Kind, value: Any) -> Any:
-    """The evaluator's form of a plan's value."""
+    """Return the evaluator's form of a plan's value."""
     if kind is Kind.NODE:
         return Node(run.model.node_ids[value])
     if kind is Kind.ME:
@@ -170,7 +177,7 @@ def boxed(run: Run, kind: Kind, value: Any) -> Any:
 
 
 def unboxed(run: Run, kind: Kind, value: Any) -> Any:
-    """A plan's form of the evaluator's value, which must be of that kind."""
+    """Return a plan's form of the evaluator's value, which must be of that kind."""
     if kind is Kind.OTHER:
         return value
     if kind is Kind.NODE and type(value) is Node:
@@ -201,10 +208,11 @@ def _unboxed_set(run: Run, kind: Kind, value: Set) -> Any:
 
 
 def as_set(run: Run, kind: Kind, members: Array) -> Any:
-    """A plan's form of the set with these members. `members_of` undoes it."""
+    """Return a plan's form of the set with these members. `members_of` undoes it."""
     return Cohort(run.history, members) if kind is Kind.SESSIONS else members
 
 
 def members_of(members: Any) -> Array:
+    """Return a plan's set as an array of its members."""
     array: Array = members if type(members) is np.ndarray else members.rows
     return array

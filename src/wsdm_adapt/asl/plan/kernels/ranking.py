@@ -15,7 +15,7 @@ SHORT = 200
 
 
 def lowest(keys: Floats | Coded, size: int, count: int, *, later_wins: bool) -> Ints:
-    """The positions of the `count` lowest keys, lowest first."""
+    """Return the positions of the `count` lowest keys, lowest first."""
     if size <= max(SHORT, 4 * count) or not count:
         return _sorted(keys, later_wins)[:count]
     # The sample is taken where ties are won, so that elsewhere only a lower key can matter.
@@ -60,7 +60,10 @@ class Ranked(Cohort):
         return self._source.at(_sorted(self._keys, later_wins=True)).rows
 
     def at(self, positions: Ints) -> Cohort:
-        """Sorts only from the nearer end up to the positions, which must ascend."""
+        """Return the sessions at these positions, which must ascend.
+
+        It sorts only from the nearer end up to them.
+        """
         if not len(positions):
             return Cohort(self.history, positions)
         if self._rows is not None:

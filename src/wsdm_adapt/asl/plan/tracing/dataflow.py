@@ -36,7 +36,7 @@ class Footprint(NamedTuple):
 
 
 class Dataflow:
-    """One for each policy, shared by all of its plans."""
+    """What the pieces of one policy read and write. All of its plans share this."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -61,7 +61,7 @@ class Dataflow:
                     self.not_from_zero.add(tree.name)
 
     def note_body(self, tree: s.Rule, live: Names = _NONE) -> None:
-        """Works out `live_after` for all of a body that has variables of its own."""
+        """Work out `live_after` for all of a body that has variables of its own."""
         # A loop over `Nodes` that is kept for later nodes shares its rules with a second body.
         live = self._live_after[tree] = live | self._live_after.get(tree, _NONE)
         match tree:
@@ -75,11 +75,11 @@ class Dataflow:
                 self.note_body(tree.body, live | self.needed(tree.body))
 
     def live_after(self, tree: s.Rule) -> Names:
-        """The variables that the rule assigns and that something later may read."""
+        """Return the variables that the rule assigns and that something later may read."""
         return self.assigned(tree) & self._live_after.get(tree, self.assigned(tree))
 
     def _needed(self, tree: s.Syntax) -> Names:
-        """The variables that it may read before it assigns them."""
+        """Return the variables that the tree may read before it assigns them."""
         match tree:
             case s.Name():
                 is_variable = tree.name not in CONSTANTS and tree.name not in NATIVE_SETS
@@ -128,7 +128,10 @@ def _always_assigned(tree: s.Rule) -> Names:
 
 
 def _looks_like_number(tree: s.Expression) -> bool:
-    """A guess. A plan that relies on it gives up if it reads a cell that holds something else."""
+    """Guess whether the expression is a number.
+
+    A plan that relies on that aborts if it reads a cell that holds something else.
+    """
     match tree:
         case s.Literal():
             return type(tree.value) is float

@@ -62,6 +62,8 @@ _RECOMMENDERS = ("recommended", "score", "reason")
 
 
 class ExpressionTracer:
+    """Turns expressions into terms, and collects the checks that they need."""
+
     def __init__(self, dataflow: Dataflow) -> None:
         self.dataflow = dataflow
         # Terms that a plan computes even if nothing uses them, because they might be errors.
@@ -70,7 +72,7 @@ class ExpressionTracer:
         self.links_change = False
 
     def check(self, term: Term, scope: Scope) -> Term:
-        """Has the plan compute a closed term wherever the evaluator would. Gives the term back."""
+        """Have the plan compute a closed term wherever the evaluator would, and return the term."""
         if not (term.axes or term.holes or term.op in _INFALLIBLE):
             known = [each for each in a.conjuncts(scope.path) if not (each.axes or each.holes)]
             self.checks.append(make("check", Kind.NONE, a.every(known), term))
@@ -134,7 +136,7 @@ class ExpressionTracer:
         return value
 
     def _check_assigned(self, value: Term, scope: Scope) -> None:
-        """Has the plan give up if this point can be reached with the variable still unset."""
+        """Have the plan abort if this point can be reached with the variable still unset."""
         fails = a.both(scope.path, a.negate(assignment(value, UNSET)[0]))
         if not fails.holes and fails is not FALSE:
             for axis in dimensions(fails.axes):
@@ -217,13 +219,14 @@ class ExpressionTracer:
         return term if name in ("text", "title") else self.check(term, scope)
 
     def _unless_changing(self, name: str, term: Term) -> Term:
+        """Return the term, or an unknown value if it reads links that the loop changes."""
         if self.links_change and name in _READ_LINKS:
             return unknown(term.kind, "it reads links while it changes them")
         return term
 
 
 def check_types(native: Native, arguments: list[Term]) -> None:
-    """Leaves a call that is sure to fail to the evaluator, which reports it."""
+    """Raise Unplannable for a call that is sure to fail, so that the evaluator reports it."""
     body = native.form(len(arguments))
     assert body
     parameters = list(inspect.signature(body).parameters.values())[1:]
@@ -254,7 +257,7 @@ def _session(term: Term) -> Term:
 
 
 def _as_set(members: Term, new: Term) -> Term:
-    """A set of just `new`, of the same kind as `members` if that can be."""
+    """Return a set of just `new`, of the same kind as `members` if that can be."""
     if new.kind is Kind.OTHER and members.kind in MEMBER_OF:
         new = a.demand(new, MEMBER_OF[members.kind])
     return sets.one(a.box(new) if members.kind is Kind.OTHERS and new.kind not in SETS else new)
@@ -300,7 +303,7 @@ def _is_class_of_element(term: Term) -> bool:
 
 
 def _track(element: Term) -> Term:
-    """The place of a node's or session's class among the audience classes."""
+    """Return the place of a node's or session's class among the audience classes."""
     return make("track", Kind.NUMBER, element)
 
 

@@ -15,7 +15,7 @@ from wsdm_adapt.asl.plan.tracing.scope import CellAddress, Effect, PendingWrite,
 def close(
     part: Part, outer: Scope, inner: Scope, variables: Mapping[Term, Recurrence]
 ) -> dict[Term, Term]:
-    """Adds the loop's cells and effects to `outer`, and gives each hole's value after the loop."""
+    """Add the loop's cells and effects to `outer`, and return each hole's value after the loop."""
     axis, this_round = part.axis, inner.round
     assert axis and this_round
     _require_no_aliasing(inner)
@@ -38,7 +38,7 @@ def close(
 
     @cache
     def fill_reads(term: Term) -> Term:
-        """Replaces the holes of cells that are not carried with what those cells held."""
+        """Replace the holes of cells that are not carried with what those cells held."""
         if not term.holes:
             return term
         term = a.rebuild(term, map(fill_reads, term.args))
@@ -74,7 +74,10 @@ def close(
 
 
 def _require_no_aliasing(scope: Scope) -> None:
-    """The writes of one round are done apart from each other, so none may undo another."""
+    """Raise Unplannable if two writes of one round may hit the same cell.
+
+    They are done apart from each other, so none may undo another.
+    """
     writes = [(x.address, x.action) for x in scope.effects if x.address and x.address.parts]
     for place, (address, _) in enumerate(writes):
         aliases = [
@@ -85,7 +88,10 @@ def _require_no_aliasing(scope: Scope) -> None:
 
 
 def _before_round(address: CellAddress, axis: Term, outer: Scope, inner: Scope) -> Term:
-    """A cell that only this round writes still holds what it did before the loop."""
+    """Return what a cell holds as a round starts.
+
+    A cell that only this round writes still holds what it did before the loop.
+    """
     aliases = [other for other in (*inner.cells, *inner.changed) if address.may_be(other)]
     if not aliases or (aliases == [address] and address in inner.cells and axis in address.parts):
         return outer.cell(address)
@@ -93,7 +99,7 @@ def _before_round(address: CellAddress, axis: Term, outer: Scope, inner: Scope) 
 
 
 def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
-    """Makes one round's effect the whole loop's. An effect can run along only one axis."""
+    """Make one round's effect the whole loop's. An effect can run along only one axis."""
     axis, address = part.axis, effect.address
     assert axis
     depends = any(axis in term.axes for term in effect.args)
@@ -116,7 +122,7 @@ def _add_effect(outer: Scope, effect: Effect, part: Part) -> None:
 
 
 def assign(scope: Scope, address: CellAddress, cell: PendingWrite) -> None:
-    """Notes a write to a cell, on top of any earlier one."""
+    """Note a write to a cell, on top of any earlier one."""
     if any(other != address and other.may_be(address) for other in scope.cells):
         raise _aliasing_error(address)
     if earlier := scope.cells.get(address):
@@ -128,7 +134,10 @@ def assign(scope: Scope, address: CellAddress, cell: PendingWrite) -> None:
 
 
 def as_effect(address: CellAddress, cell: PendingWrite, before: Term | None) -> Effect:
-    """The one write that does what all assignments to the cell did. It held `before` till then."""
+    """Return the one write that does what all assignments to the cell did.
+
+    The cell held `before` till then.
+    """
     hole = new_hole(address.kind, address.name)
     value = prune(a.substitute(cell.value, before, hole) if before else cell.value, cell.written)
     if cell.ways == {"add"}:

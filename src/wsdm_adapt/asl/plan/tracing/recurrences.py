@@ -37,6 +37,8 @@ from wsdm_adapt.asl.plan.formulas.terms import (
 
 
 class Recurrence(NamedTuple):
+    """A hole's value before the loop, and its value after one round."""
+
     initial: Term
     update: Term
 
@@ -56,6 +58,7 @@ class Solver:
         self.during: dict[Term, Term] = {}
 
     def solve(self) -> None:
+        """Fill in `final`, by closed forms as far as they go and by folds for the rest."""
         self._count_growing_sets()
         left = None
         while left != len(self._unsolved):
@@ -71,6 +74,7 @@ class Solver:
                 self._fold([hole])
 
     def _try(self, hole: Term) -> None:
+        """Solve the hole, if one of the rules fits and it waits for no other."""
         initial, update = self._unsolved[hole]
         update = a.substitution(self.during)(update)
         if update is hole:
@@ -94,7 +98,7 @@ class Solver:
         return value if self._is_ordered else unknown(value.kind, ORDER_OF_TRAILS)
 
     def _count_growing_sets(self) -> None:
-        """The length of a set that gains the loop's own members is just a counter."""
+        """Replace the length of each set that gains the loop's own members by a counter."""
         for hole, (initial, update) in self._given.items():
             match update:
                 case Term("select", (guard, Term("union", (old, added)), same)) if (
@@ -111,7 +115,10 @@ class Solver:
             self._unsolved[hole] = Recurrence(initial, counted_up(update))
 
     def _without_limit(self, hole: Term, initial: Term, update: Term) -> Term:
-        """`if c AND i < k then i := i + 1` passes the test as often as an unlimited count would."""
+        """Rewrite the test of a limited counter in terms of an unlimited one.
+
+        In `if c AND i < k then i := i + 1`, the test passes as often either way.
+        """
         match update:
             case Term("select", (guard, Term("+", (old, step)), same)) if (
                 old is same is hole and step.op == "constant" and step.data > 0 and self._is_ordered
@@ -132,7 +139,7 @@ class Solver:
         return False
 
     def _flag(self, hole: Term, initial: Term, update: Term) -> Term | None:
-        """A value that can only ever be switched to one other."""
+        """Solve a value that can only ever be switched to one other."""
         if hole.kind is Kind.BOOLEAN:
             if_true, if_false = (a.substitute(update, hole, value) for value in (TRUE, FALSE))
             if if_true is not TRUE and if_false is not FALSE:
@@ -148,7 +155,7 @@ class Solver:
         return a.select(a.exists(self._axis, guard), value, initial)
 
     def _total(self, hole: Term, initial: Term, update: Term) -> Term | None:
-        """A sum or a product."""
+        """Solve a sum or a product."""
         if hole.kind is not Kind.NUMBER:
             return None
         if step := increase(update, hole):
@@ -159,7 +166,7 @@ class Solver:
         return None
 
     def _gathered(self, hole: Term, initial: Term, update: Term) -> Term | None:
-        """A set that gains or loses one member in a round."""
+        """Solve a set that gains or loses one member in a round."""
         guard, value = assignment(update, hole)
         is_plain = value.op in ("union", "difference", "concat", "prepend")
         if not is_plain or value.args[0] is not hole or value.args[1].op != "one":
@@ -187,13 +194,14 @@ class Solver:
         return a.select(a.exists(self._axis, guard), result, initial)
 
     def _latest(self, hole: Term, initial: Term, update: Term) -> Term | None:
-        """A value that is overwritten without being read."""
+        """Solve a value that is overwritten without being read."""
         guard, value = assignment(update, hole)
         if hole in guard.holes | value.holes:
             return None
         return self._chosen("last", guard, value, initial)
 
     def _chosen(self, op: str, guard: Term, value: Term, otherwise: Term) -> Term:
+        """Return the value of the first or last member that passes the guard, if any does."""
         if value.kind in SETS:
             chosen = unknown(value.kind, "it keeps a set from one round of a loop")
         else:
@@ -201,7 +209,7 @@ class Solver:
         return a.select(a.exists(self._axis, guard), chosen, otherwise)
 
     def _extreme(self, hole: Term, initial: Term, update: Term) -> Term | None:
-        """The lowest or highest value so far, and whatever is noted along with each new one."""
+        """Solve the lowest or highest value so far, and whatever is noted with each new one."""
         guard, value = assignment(update, hole)
         if hole.kind is not Kind.NUMBER:
             return None
@@ -222,7 +230,7 @@ class Solver:
         return None
 
     def _solve_companions(self, extreme: Term, guard: Term, winner: str, wins: Term) -> None:
-        """Holes that are set under the same guard as an extreme keep the winning member's value."""
+        """Solve the holes that are set with an extreme, as the winning member's values."""
         for hole, (initial, update) in list(self._unsolved.items()):
             when, value = assignment(a.substitution(self.during)(update), hole)
             is_companion = set(a.conjuncts(when)) == set(a.conjuncts(guard))
@@ -231,6 +239,7 @@ class Solver:
                 del self._unsolved[hole]
 
     def _fold(self, wanted: list[Term]) -> None:
+        """Solve the holes by stepping through the loop, with all that they depend on."""
         if not wanted:
             return
         holes = list(wanted)
@@ -260,7 +269,7 @@ class Solver:
 
 
 def _comparisons(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]]]:
-    """Each way to compare a value with the best so far, and which of equals wins by it."""
+    """Yield each way to compare a value with the best so far, and which of equals wins by it."""
     yield "min", "first", lambda best: a.less(value, best)
     yield "max", "first", lambda best: a.less(best, value)
     yield "min", "last", lambda best: a.negate(a.less(best, value))
@@ -268,7 +277,7 @@ def _comparisons(value: Term) -> Iterator[tuple[str, str, Callable[[Term], Term]
 
 
 def assignment(update: Term, hole: Term) -> tuple[Term, Term]:
-    """The update as `if guard then hole := value`: that guard and that value."""
+    """Return the guard and the value for which the update is `if guard then hole := value`."""
 
     @cache
     def split(term: Term) -> tuple[Term, Term]:
@@ -286,12 +295,12 @@ def assignment(update: Term, hole: Term) -> tuple[Term, Term]:
 
 
 def increase(update: Term, hole: Term) -> Term | None:
-    """What the update adds to the hole, if that is all it does."""
+    """Return what the update adds to the hole, if that is all it does."""
     return _change(update, hole, "+", "-", ZERO)
 
 
 def _change(update: Term, hole: Term, sign: str, inverse: str, neutral: Term) -> Term | None:
-    """The `e` for which the update is `hole sign e`, if there is one."""
+    """Return the `e` for which the update is `hole sign e`, if there is one."""
 
     @cache
     def change(term: Term) -> Term | None:

@@ -29,7 +29,7 @@ class CellAddress(NamedTuple):
     kind: Kind  # Of its value.
 
     def may_be(self, other: CellAddress) -> bool:
-        """False only if the two can never be the same cell."""
+        """Return whether the two may be the same cell. It is False only if they never can."""
         if self.name != other.name:
             return False
         if not (self.parts and other.parts):
@@ -45,7 +45,7 @@ class CellAddress(NamedTuple):
 
     @property
     def stored(self) -> Term:
-        """What the cell held when the plan began."""
+        """Return what the cell held when the plan began."""
         return make("read", self.kind, *self.parts, data=self.name)
 
 
@@ -71,6 +71,7 @@ class Effect(NamedTuple):
     result: Term | None = None  # What stands for its `as` variable.
 
     def mapped(self, change: Callable[[Term], Term]) -> Effect:
+        """Return the effect with `change` applied to each of its terms."""
         args, address = tuple(map(change, self.args)), self.address
         return self._replace(
             args=args,
@@ -80,6 +81,7 @@ class Effect(NamedTuple):
         )
 
     def given(self, condition: Term) -> Effect:
+        """Return the effect as it happens only where the condition holds."""
         return self._replace(guard=a.both(condition, self.guard))
 
 
@@ -94,6 +96,8 @@ class Round:
 
 @dataclass
 class Scope:
+    """The variables, written cells and effects at one point of a trace."""
+
     variables: dict[str, Term]
     path: Term = TRUE  # Holds whenever this point is reached.
     cells: dict[CellAddress, PendingWrite] = field(default_factory=dict)
@@ -104,17 +108,17 @@ class Scope:
     round: Round | None = None
 
     def inside(self, condition: Term) -> Scope:
-        """For tracing a branch, whose work `merge` then takes over."""
+        """Return a scope for tracing a branch, whose work `merge` then takes over."""
         variables, cells = dict(self.variables), dict(self.cells)
         path = a.both(self.path, condition)
         return replace(self, variables=variables, path=path, cells=cells, effects=[])
 
     def bind(self, name: str, value: Term) -> Scope:
-        """For evaluating an expression, which changes nothing."""
+        """Return a scope with one more variable, for an expression, which changes nothing."""
         return replace(self, variables=self.variables | {name: value})
 
     def merge(self, condition: Term, inner: Scope) -> None:
-        """Takes over what `inner` did, where the condition holds."""
+        """Take over what `inner` did, where the condition holds."""
         for name, value in inner.variables.items():
             self.variables[name] = a.select(condition, value, self.variables.get(name, UNSET))
         for address, new in inner.cells.items():
@@ -130,7 +134,7 @@ class Scope:
         return self.current(self.variables.get(name, UNSET))
 
     def current(self, value: Term) -> Term:
-        """The value without the branches that cannot have led here."""
+        """Return the value without the branches that cannot have led here."""
         leaves = _leaves(value)
         if value.op == "select" and any(x.op in ("hole", "unset", "unknown") for x in leaves):
             value = prune(value, self.path)
@@ -138,6 +142,7 @@ class Scope:
         return a.substitution(never_set)(value) if never_set else value
 
     def cell(self, address: CellAddress) -> Term:
+        """Return the term for what the cell holds at this point."""
         if address in self.cells:
             return self.cells[address].value
         is_link = self.changed_links and any(map(_may_be_anything, address.parts))
@@ -157,7 +162,7 @@ def _may_be_anything(part: Term) -> bool:
 
 
 def _leaves(value: Term) -> set[Term]:
-    """The values between which nested `select`s choose."""
+    """Return the values between which nested `select`s choose."""
     seen, pending = set(), [value]
     while pending:
         if (term := pending.pop()) not in seen:

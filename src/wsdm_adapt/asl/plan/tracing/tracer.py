@@ -1,4 +1,8 @@
-"""Runs rules on terms instead of values, which leaves formulas and a list of effects."""
+"""Runs rules on terms instead of values, which leaves formulas and a list of effects.
+
+For a loop that has no plan, `sift` finds the members for which a round may do anything at all. The
+evaluator then runs the loop over those alone.
+"""
 
 from wsdm_adapt.asl import syntax as s
 from wsdm_adapt.asl.natives import OPERATIONS
@@ -34,6 +38,8 @@ _LINK_CHANGES = {"addLink", "deleteLink"}
 
 
 class Tracer(ExpressionTracer):
+    """Traces rules, leaving their variables, cells and effects in a scope."""
+
     def rule(self, tree: s.Rule, scope: Scope) -> None:
         with planning(tree.at):
             self._rule(tree, scope)
@@ -85,7 +91,7 @@ class Tracer(ExpressionTracer):
         scope.variables[tree.variable] = hidden
 
     def _rounds(self, tree: s.Loop, part: sets.Part, scope: Scope) -> None:
-        """Traces one round, with a hole for each variable that it assigns, and closes the loop."""
+        """Trace one round, with a hole for each variable that it assigns, and close the loop."""
         names = sorted(self.dataflow.assigned(tree.body))
         initial = {name: scope.variable(name) for name in names}
         # A variable's kind may widen in the loop, as when `{}` gains a node. Then trace it again.
@@ -167,12 +173,13 @@ def _can_overflow(term: Term) -> bool:
 
 
 def _widened(initial: Term, update: Term) -> Term:
+    """Return the initial value as a kind that can hold the update too."""
     kind = a.common_kind(initial.kind, update.kind)
     return initial if kind is None else a.widen(initial, kind)
 
 
 def sift(tracer: Tracer, loop: s.Loop, scope: Scope) -> Term:
-    """The members to walk."""
+    """Return the members of the loop's set for which its body may have an effect."""
     dataflow = tracer.dataflow
     footprint = dataflow.footprint(loop.body)
     if footprint.operations - PLANNED_OPERATIONS - _LINK_CHANGES:
@@ -189,11 +196,14 @@ def sift(tracer: Tracer, loop: s.Loop, scope: Scope) -> Term:
 
 
 class _Sifter:
+    """Finds a condition without which a round of a loop does nothing."""
+
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
         self._dataflow = tracer.dataflow
 
     def rounds(self, loop: s.Loop, members: Term, scope: Scope, lasting: Names) -> list[sets.Part]:
+        """Return the loop's set as parts, each guarded by the condition that its round may act."""
         self._forget(loop.body, scope)
         pieces = []
         for part in sets.parts(members, loop):
@@ -202,12 +212,12 @@ class _Sifter:
         return pieces
 
     def _forget(self, tree: s.Rule, scope: Scope) -> None:
-        """Makes the variables that the rule assigns unknown."""
+        """Make the variables that the rule assigns unknown."""
         for name in self._dataflow.assigned(tree):
             scope.variables[name] = unknown(scope.variable(name).kind, f"`{name}` changes")
 
     def _may_act(self, tree: s.Rule, scope: Scope, lasting: Names) -> Term:
-        """A condition without which the rule has no effect, and assigns nothing in `lasting`."""
+        """Return a condition without which the rule has no effect and assigns none of `lasting`."""
         try:
             if (
                 self._dataflow.footprint(tree).is_pure
@@ -243,5 +253,5 @@ class _Sifter:
         return TRUE
 
     def _necessary(self, tree: s.Expression, scope: Scope) -> Term:
-        """The parts of a condition that the loop's own effects cannot change."""
+        """Return the parts of a condition that the loop's own effects cannot change."""
         return a.every(x for x in a.conjuncts(self._tracer.condition(tree, scope)) if not x.holes)
