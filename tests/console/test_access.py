@@ -180,7 +180,7 @@ def test_a_failing_screen_tells_the_log_and_not_the_browser(
 ):
     site = make_site()
     owner = owner_of(site)
-    monkeypatch.setattr(overview, "Traffic", None)
+    monkeypatch.setattr(overview, "TrafficStats", None)
     assert owner.open().status == 500
     assert "NoneType" in caplog.text and "NoneType" not in owner.text
     assert site.browser("/").get("/a").block
@@ -199,7 +199,7 @@ def test_a_crowd_is_turned_away_and_the_console_recovers(make_site, owner_of, mo
         browser.cookies = owner.browser.cookies
         return browser.get(CONSOLE).status
 
-    monkeypatch.setattr(overview, "Traffic", slow_traffic)
+    monkeypatch.setattr(overview, "TrafficStats", slow_traffic)
     with ThreadPoolExecutor(7) as pool:
         visits = [pool.submit(visit) for _ in range(7)]
         try:

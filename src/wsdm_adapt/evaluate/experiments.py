@@ -103,7 +103,7 @@ def size_for_one_look(rate: float, other_rate: float, alpha: float) -> int:
 
 def size_for_any_look(rate: float, other_rate: float, alpha: float) -> int:
     """Return the same size for these intervals, which pay for the freedom to look."""
-    # The factor depends on the size, so the two are worked out in turns until they agree.
+    # The critical value depends on the size, so the two are worked out in turns until they agree.
     size = _TUNED_SIZE
     for _ in range(20):
         size = max(_sample_size(rate, other_rate, _critical_value(size, alpha)), MIN_SAMPLE_SIZE)
