@@ -50,8 +50,11 @@ def test_a_child_process_rebuilds_a_large_site(server):
         server.browser().browse(first, then)
 
     def block_has_learned():
-        reply = server.browser().get(first)
-        return reply.links[:1] == [then] and b"Often read after" in reply.block
+        browser = server.browser()
+        reply = browser.get(first)
+        # A reason is shown only on a later page, and a prefetch of one adds no history.
+        later = browser.click(URLS[-2], {"sec-purpose": "prefetch"})
+        return reply.links[:1] == [then] and b"Often read after" in later.block
 
     eventually(block_has_learned, PATIENCE_SECONDS)
     assert list(server.folder.glob("adapt.db.cache/*.arrays"))
