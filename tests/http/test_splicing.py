@@ -4,16 +4,17 @@ from hypothesis import strategies as st
 
 from tests.support.documents import assert_block_ends_the_expected_element, cut_up, documents
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.splicing import Splitter
+from wsdm_adapt.places import MAIN as MAIN_STEP
+from wsdm_adapt.places import Place, Step, places_for
 
 BLOCK = b'<nav class="wsdm-adapt"></nav>'
-MAIN, MARKER, SIDE = Place(), Place(marker=True), Place(element_id=b"Side")
+MAIN, MARKER, SIDE = Place(), Place((), "marker", is_required=True), places_for("#Side", "end")[0]
 START = b"<!doctype html>"
 
 
 def splice(chunks, place=MAIN, block=b"@"):
-    splitter, sent = Splitter(place), []
+    splitter, sent = Splitter([place]), []
     for number, chunk in enumerate(chunks, 1):
         before, after = splitter.feed(chunk, number == len(chunks))
         sent += [before] if after is None else [before, block, after]
@@ -98,6 +99,54 @@ def test_a_page_without_a_place_is_unchanged_and_says_why(place, page, reason):
     assert check_every_split(page, place).refusal is reason
 
 
+def selected(selector, position="end"):
+    return places_for(selector, position)[0]
+
+
+COLUMN = Step("div", (("class", "col-8"),))
+IN_COLUMN = Place((MAIN_STEP, COLUMN))
+BEFORE_PAGER = Place((COLUMN._replace(encloses=True), Step("nav")), "before")
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"),
+    [
+        (IN_COLUMN, b"<div class=col-8></div><main><div class='a col-8'><div></div>@</div></main>"),
+        (IN_COLUMN, b"<main><div class=col-80>col-8</div><p class=col-8></p>@</main>"),
+        (IN_COLUMN, b"<main><div class=col-8><div>never closed</div>@</main></div>"),
+        (IN_COLUMN, b"<p>another template</p>@</body>"),
+        (Place((Step("section", skip=1),)), b"<section><SECTION>@</section></section>"),
+        (BEFORE_PAGER, b"<nav></nav><div class=col-8><div></div>@<nav></nav></div>"),
+        (BEFORE_PAGER, b"<div class=col-8><div></div>@</div><nav></nav>"),
+        (selected("div.a.b"), b"<div class=a></div><p class='a b'></p><div class='b a'>@</div>"),
+        (selected("[data-x]"), b"<p title=data-x></p><p data-x>@</p>"),
+        (selected(".a .b"), b"<p class=a></p><i class=b></i><p class=a><i class=b>@</i></p>"),
+        (selected("body h1", "after"), b"<body><h1>Title</h1>@<p></p>"),
+        (selected("img.cover", "after"), b"<img class=cover>@<p></p></body>"),
+        (selected(".a", "before"), b"<!-- <p class=a> -->@<p class=a></p>"),
+    ],
+)
+def test_a_place_is_followed_step_by_step(place, expected):
+    check_every_split(START + expected, place)
+
+
+_DIV_SHRAPNEL = [
+    *(b"<div>", b"</div>", b'<div class="a">', b"<DIV>", b"</div >", b"<div\n>", b"<divider>"),
+    *(b'<a b="', b"<a b='", b"<a ", b'">', b"'>", b">", b'"', b"'", b"=", b" ", b"<"),
+    *(b"<!--", b"-->", b"<script>", b"</script>", b"<template>", b"</template>"),
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(_DIV_SHRAPNEL), max_size=16))
+def test_many_divs_are_counted_as_if_they_were_read_one_by_one(pieces):
+    filler = b'<div class="card"><div>words</div></div>' * 60
+    page = START + b"<div class=col-8><div>" + filler + b"".join(pieces) + filler + b"</div>" * 9
+    # Chunks this short are not sifted by arrays.
+    short_chunks = [page[at : at + 1000] for at in range(0, len(page), 1000)]
+    assert splice([page], Place((COLUMN,))) == splice(short_chunks, Place((COLUMN,)))
+
+
 def test_the_head_is_read_on_the_way():
     head = b'<html LANG="fr-CA"><base href="//cdn.test/"><meta content="NOINDEX" name="Robots">'
     findings = check_every_split(head + b"@</html>", MAIN)
@@ -111,7 +160,7 @@ def test_the_head_is_read_on_the_way():
 
 
 def test_only_an_unfinished_tag_is_held_back():
-    splitter = Splitter(MAIN)
+    splitter = Splitter([MAIN])
     assert splitter.feed(START + b"<p>caf\xc3", False) == (START + b"<p>caf\xc3", None)
     assert splitter.feed(b"\xa9<script>a < b", False) == (b"\xa9<script>a < b", None)
     assert splitter.feed(b"</script></bo", False) == (b"</script>", None)

@@ -25,6 +25,7 @@ def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpu
             read=lambda node: pages.read(db, ids[node]),
             node_at=_LinkTargets(model),
             analysed=analysed,
+            urls={page.node: page.url for page in model.pages if page.node >= 0},
         )
     nodes = {node_id: node for node, node_id in ids.items()}
     titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]

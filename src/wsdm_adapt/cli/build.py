@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -23,6 +24,7 @@ from wsdm_adapt.config import Config, import_functions
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.reader import Reader
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.errors import AdaptError
@@ -30,8 +32,8 @@ from wsdm_adapt.http.outcomes import SKIPPED, Served, Skip
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.splicing import Splitter
 from wsdm_adapt.ingest.crawl import Source, read_site
-from wsdm_adapt.middleware.gateway import place_of
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.places import Place
 from wsdm_adapt.store import open_store, switch
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
@@ -74,9 +76,9 @@ def command(folder: Path, config: Config, as_json: bool) -> None:
         click.echo(f"The folder holds {config.path.name}. Do not publish that, or the store.")
 
 
-def split_at_place(config: Config, html: bytes) -> tuple[int | None, Findings]:
+def split_at_place(places: Sequence[Place], html: bytes) -> tuple[int | None, Findings]:
     """Return the offset at which the middleware would put the block, and what else it would see."""
-    splitter = Splitter(place_of(config))
+    splitter = Splitter(places)
     before, after = splitter.feed(html, True)
     return None if after is None else len(before), splitter.findings
 
@@ -124,7 +126,8 @@ class FolderBuild:
 
         def readable() -> Iterator[tuple[Page, PageText]]:
             with progress("Reading", len(pages)) as advance:
-                for page, result in read_site(Source(model, folder.get), pages):
+                source = Source(model, folder.get)
+                for page, result in read_site(source, pages, self._config.block.selector):
                     advance(1)
                     if not isinstance(result, AdaptError):
                         yield page, result
@@ -143,8 +146,9 @@ class FolderBuild:
                 return {}
         reader = Reader(config, time.time)
         snapshot, maker = reader.read(), BlockMaker(config, reader.policy)
+        places_on = partial(Placement(config).candidates, snapshot.corpus)
         scans = {
-            page: split_at_place(config, without_built_blocks(file.read_bytes()))
+            page: split_at_place(places_on(page), without_built_blocks(file.read_bytes()))
             for page, file in files.items()
             if is_html(file)
         }

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -29,12 +30,16 @@ from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
+from wsdm_adapt.places import MARKER, names_needed
 from wsdm_adapt.store import cache_folder, open_store, switch
+from wsdm_adapt.store import pages as stored_pages
 
 _EXAMPLES = 5
 _URLS_FOR_A_HINT = 5000
 _LOCK_WAIT_SECONDS = 10
 _SITEMAP_WAIT_SECONDS = 5
+# A place that is on a page whenever its name is.
+_ONE_NAME = re.compile(rf"[#.]?[\w-]+|{MARKER}")
 
 Level = Literal["ok", "warning", "error"]
 
@@ -167,6 +172,9 @@ def _check_parts(findings: Findings, config: Config, url: str | None, most: int)
     if url:
         with findings.about("site"):
             _browse(findings, engine, Examiner(engine, url, is_off=is_off), most)
+    elif config.block.place:
+        with findings.about("place"):
+            _check_place(findings, config)
 
 
 def _check_store(findings: Findings, config: Config) -> bool:
@@ -215,6 +223,36 @@ def _check_titles(findings: Findings, engine: Engine) -> None:
         findings.add("warning", message, untitled)
     else:
         findings.add("ok", "Every page has its own title.")
+
+
+def _check_place(findings: Findings, config: Config) -> None:
+    """Look for the owner's place in the pages that have been read."""
+    place, selector = config.block.place or "", config.block.selector
+    needs = names_needed(selector) if selector else [{MARKER}]
+    read = may_fit = 0
+    with open_store(config, create=False) as db:
+        for outline in filter(None, stored_pages.outlines(db)):
+            read += 1
+            has_names = any(names.issubset(outline.names) for names in needs)
+            if selector and outline.selector == selector:
+                fits = bool(outline.selected)
+            else:
+                fits = has_names and _ONE_NAME.fullmatch(place) is not None
+                may_fit += has_names
+            if fits:
+                findings.add("ok", f"[block] place = {place!r} is on the site's pages.")
+                return
+    if may_fit or not read:
+        advice = "Run `wsdm-adapt index` and check again, or give --url."
+        findings.add("warning", f"[block] place = {place!r} has not been tried on a page. {advice}")
+        return
+    is_word = selector not in ("", place) and not place.startswith("#")
+    hint = f" A bare word is an id; for a tag, write 'body {place}'." if is_word else ""
+    raise AdaptError(
+        f"{config.path}: [block] place = {place!r} is on none of the {counted(read, 'page')} that"
+        f" have been read, so none would get a block.{hint} If the pages have changed since, run"
+        " `wsdm-adapt index` again."
+    )
 
 
 def _browse(findings: Findings, engine: Engine, examiner: Examiner, most: int) -> None:

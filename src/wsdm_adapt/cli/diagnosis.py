@@ -13,6 +13,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.markup import as_ascii
+from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.http.body import PageBody
@@ -20,7 +21,6 @@ from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.http.outcomes import SKIPPED, Skip
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES, ResponseHead
 from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch
-from wsdm_adapt.middleware.gateway import place_of
 from wsdm_adapt.model import Page
 
 _BROWSER = {
@@ -69,7 +69,8 @@ class Examiner:
         head = ResponseHead(answer.status, answer.headers.items())
         if refusal := head.refusal():
             return Diagnosis(BlockKind.NONE, _why_skipped(refusal, head))
-        body = PageBody(place_of(self._config), head.coding, head.length)
+        places = Placement(self._config).candidates(self._engine.snapshot.corpus, page)
+        body = PageBody(places, head.coding, head.length)
         body.hold(answer.body, True)
         has_cookie = _sets_cookie(answer)
         if not has_cookie and (script := _OUR_SCRIPT.search(body.text())):

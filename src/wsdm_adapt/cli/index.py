@@ -76,7 +76,7 @@ def _read(site: Source, config: Config, skipped: Skipped) -> Iterator[tuple[Page
         else:
             skipped.add(page.url, "excluded, or an action")
     with progress("Reading", len(pages)) as advance:
-        for page, result in read_site(site, pages):
+        for page, result in read_site(site, pages, config.block.selector):
             advance(1)
             if isinstance(result, AdaptError):
                 skipped.add(page.url, str(result))

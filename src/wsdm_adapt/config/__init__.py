@@ -2,6 +2,6 @@
 
 from wsdm_adapt.config.functions import import_functions
 from wsdm_adapt.config.loading import ConfigSource, load_config
-from wsdm_adapt.config.sections import MARKER, Config
+from wsdm_adapt.config.sections import Config
 
-__all__ = ["MARKER", "Config", "ConfigSource", "import_functions", "load_config"]
+__all__ = ["Config", "ConfigSource", "import_functions", "load_config"]

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-MARKER = "<!-- wsdm-adapt -->"
+from wsdm_adapt.places import MARKER, Position, as_selector, is_selector
 
 
 def _as_list(value: object) -> object:
@@ -38,9 +38,12 @@ def _regular_expression(pattern: str) -> str:
 
 
 def _place(place: str) -> str:
-    if place != MARKER and not re.fullmatch(r"#?[^\s<>\"'#]+", place):
-        raise ValueError(f'must be an element\'s id, such as "sidebar", or "{MARKER}"')
-    return place.removeprefix("#")
+    if place != MARKER and not is_selector(as_selector(place)):
+        raise ValueError(
+            'must be an element\'s id, such as "sidebar", a CSS selector, such as "div.post",'
+            f' or "{MARKER}"'
+        )
+    return place
 
 
 def _url_template(template: str) -> str:
@@ -135,14 +138,26 @@ class Policy(Section):
 
 class Block(Section):
     links: Annotated[int, Field(ge=1, le=100)] = 5
-    # None: the end of the main content. Otherwise MARKER, or an id without its "#".
+    # None: the end of the page's own content. Otherwise MARKER, an id or a CSS selector.
     place: Annotated[str, AfterValidator(_place)] | None = None
+    position: Position = "end"
     heading: Text = "Suggested pages"
     template: Text | None = None
     translations: dict[str, dict[str, Text]] = {}
     skip: Patterns = []
     prefetch: bool = False
     shadow: bool = False
+
+    @property
+    def selector(self) -> str:
+        """The CSS selector that `place` stands for. Empty if it stands for none."""
+        return as_selector(self.place) if self.place and self.place != MARKER else ""
+
+    @model_validator(mode="after")
+    def _position_has_an_element(self) -> Self:
+        if self.position != "end" and not self.selector:
+            raise ValueError("position needs an element: set place to an id or a CSS selector")
+        return self
 
 
 class Editorial(Section):

@@ -6,25 +6,27 @@ Invariants:
 - Any other body is held only until it is known to be an HTML document.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wsdm_adapt.http.codings import Coding, CorruptBodyError, Decoder, Encoder
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
 from wsdm_adapt.http.scanner import NO_FINDINGS, Findings
 from wsdm_adapt.http.splicing import Piece, Splitter
+from wsdm_adapt.places import Place
 
 
 class PageBody:
-    def __init__(self, place: Place, coding: Coding | None, length: int | None) -> None:
+    """Decodes one response's body, splices the block in, and encodes it again."""
+
+    def __init__(self, places: Sequence[Place], coding: Coding | None, length: int | None) -> None:
         self.findings = NO_FINDINGS
         self.refusal: Skip | None = None
         self.is_complete = False
         # Whether it is a document, and has come through well enough to be read.
         self.is_readable = False
         self._length = length
-        self._splitter = Splitter(place)
+        self._splitter = Splitter(places)
         self._decoder = Decoder(coding) if coding else None
         self._encoder: Encoder | None = None
         self._make_block: Callable[[Findings], bytes] | None = None
@@ -36,15 +38,15 @@ class PageBody:
         self._block_at: int | None = None
 
     def original(self) -> bytes:
-        """What was held before `release`, as it came."""
+        """Return what was held before `release`, as it came."""
         return b"".join(self._received)
 
     def text(self) -> bytes:
-        """The whole decoded document as the host wrote it. Empty if it is too large to keep."""
+        """Return the decoded document as the host wrote it, or nothing if it is too large."""
         return b"".join(self._text)
 
     def hold(self, chunk: bytes, last: bool) -> bool:
-        """Takes a chunk. True once it is time to `release`."""
+        """Take a chunk, and return whether it is time to `release`."""
         self._received.append(chunk)
         self._received_size = size = self._received_size + len(chunk)
         if size > MAX_PAGE_BYTES:
@@ -67,7 +69,7 @@ class PageBody:
         return self.is_readable or self.refusal is not None
 
     def release(self, make_block: Callable[[Findings], bytes] | None) -> bytes:
-        """The first bytes to send. Without `make_block`, these and all later ones are as fed."""
+        """Return the first bytes to send. Without `make_block`, all bytes leave as they came."""
         self._make_block = make_block
         if make_block and self._decoder:
             self._encoder = Encoder(self._decoder.coding, self.original())
@@ -75,7 +77,7 @@ class PageBody:
         return ready if make_block else self.original()
 
     def forward(self, chunk: bytes, last: bool) -> bytes:
-        """The bytes to send for a chunk that comes after `release`."""
+        """Return the bytes to send for a chunk that comes after `release`."""
         sent = []
         if self._decoder:
             for piece in self._decoder.decode(chunk, last):
@@ -86,7 +88,7 @@ class PageBody:
         return b"".join(sent) if self._make_block else chunk
 
     def salvage(self) -> bytes | None:
-        """What to send before the host's further bytes as they are. None if those cannot follow."""
+        """Return what must precede the host's further bytes, or None if they cannot follow."""
         if self._encoder:
             return None
         return bytes(self._splitter.held) if self._make_block else b""

@@ -92,7 +92,8 @@ class Exchange:
                 self._describe_get()
                 return True
             else:
-                self._body = PageBody(self._gateway.place, head.coding, head.length)
+                places = self._gateway.placement.candidates(self._snapshot.corpus, self._page)
+                self._body = PageBody(places, head.coding, head.length)
                 self._seconds += perf_counter() - started
                 return True
         except Exception as error:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from wsdm_adapt.config import MARKER, Config, ConfigSource, import_functions
+from wsdm_adapt.config import ConfigSource, import_functions
+from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
 from wsdm_adapt.http.bots import is_bot
@@ -11,7 +12,6 @@ from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.places import Place
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
@@ -26,11 +26,6 @@ _SUSPICIOUS_MISSES = 100
 _HOST_NAMES_KEPT = 100
 
 
-def place_of(config: Config) -> Place:
-    place = config.block.place
-    return Place(marker=True) if place == MARKER else Place(False, (place or "").encode())
-
-
 class Gateway:
     def __init__(
         self,
@@ -41,7 +36,7 @@ class Gateway:
         self.engine = LiveEngine(config, fetch_from_app, clock)
         self.config = self.engine.config
         consent, privacy = self.config.consent, self.config.privacy
-        self.place = place_of(self.config)
+        self.placement = Placement(self.config)
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
         self.referers = Referers()

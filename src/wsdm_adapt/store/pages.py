@@ -7,12 +7,14 @@ edition: a row of its own that holds only a title.
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from wsdm_adapt.places import Step
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.text import PageLink, PageText, Passage
+from wsdm_adapt.text.page import Box, Kind, Outline
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -31,7 +33,7 @@ class PageRecord(NamedTuple):
 
     @classmethod
     def of(cls, node_id: str, page: PageText) -> "PageRecord":
-        parts = {"passages": page.passages, "links": page.links, "summary": page.summary}
+        parts = {name: getattr(page, name) for name in ("passages", "links", "summary", "outline")}
         text = json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode()
         return cls(node_id, page.title, page.language, len(text), zlib.compress(text, 1))
 
@@ -80,7 +82,27 @@ def read(db: Database, node_id: str) -> PageText:
     parts = json.loads(zlib.decompress(content))
     passages = (Passage(text, tuple(map(tuple, marked))) for text, marked in parts["passages"])
     links = map(PageLink._make, parts["links"])
-    return PageText(title, language, tuple(passages), tuple(links), parts["summary"])
+    outline = _outline(*parts["outline"]) if parts.get("outline") else None
+    return PageText(title, language, tuple(passages), tuple(links), parts["summary"], outline)
+
+
+def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:
+    link_spans, names, selector, selected = rest
+    return Outline(
+        tuple(Box(up, Step.from_list(step), Kind(kind), *more) for up, step, kind, *more in boxes),
+        has_main,
+        is_column,
+        tuple(map(tuple, link_spans)),
+        tuple(names),
+        selector,
+        tuple(map(Step.from_list, selected)),
+    )
+
+
+def outlines(db: Database) -> Iterator[Outline | None]:
+    """Yield each page's outline. One that was imported, or read for its title alone, has none."""
+    for node_id in headings(db)[0]:
+        yield read(db, node_id).outline
 
 
 def headings(db: Database) -> tuple[dict[str, PageText], list[tuple[str, PageText]]]:

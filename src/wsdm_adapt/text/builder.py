@@ -8,10 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
+from wsdm_adapt.places import Place
 from wsdm_adapt.text.analysis import Analyser
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
+from wsdm_adapt.text.layout import Layouts
 from wsdm_adapt.text.page import PageText
+from wsdm_adapt.text.place_table import pack_places
 from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
 from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 
@@ -29,12 +32,13 @@ def corpus_from_pages(
     node_at: Callable[[str, int], int | None],
     *,
     analysed: bool = False,
+    urls: Mapping[int, str] | None = None,
 ) -> Corpus:
     """The corpus of a site with `size` nodes.
 
     `languages` has the language, or "", of each node that `read` can give a page for.
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
-    An `analysed` corpus has a lexicon too.
+    An `analysed` corpus has a lexicon too. `urls`, by node, tell which pages may share a template.
     """
     nodes = sorted(languages)
     if not nodes:
@@ -46,9 +50,16 @@ def corpus_from_pages(
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
     analyser = Analyser(size) if analysed else None
+    places: dict[int, Place] = {}
+    selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
     for node in nodes:
-        boilerplate, term_numbers = readers[_primary(languages[node])]
-        page = boilerplate.remove_from(read(node))
+        layouts, boilerplate, term_numbers = readers[_primary(languages[node])]
+        place, page = layouts.content_of(read(node))
+        if place:
+            places[node] = place
+        if (outline := page.outline) and outline.selected:
+            selected[outline.selector][node] = Place(outline.selected, is_required=True)
+        page = boilerplate.remove_from(page)
         titles[node] = page.title
         title_rows.append(_count_terms(page.title, term_numbers))
         text_rows.append(_count_terms(_text_of(page), term_numbers))
@@ -61,8 +72,13 @@ def corpus_from_pages(
         if analyser:
             analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
+    tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
+    place_arrays = pack_strings("selectors", selected)
+    for name, found in (tables | {"places": places}).items():
+        place_arrays |= nest(name, pack_places(found, urls or {}, size))
     return Corpus(
         {
+            **place_arrays,
             **pack_strings("titles", titles),
             **pack_strings("languages", (languages.get(node, "") for node in range(size))),
             "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),
@@ -81,21 +97,19 @@ def _primary(language: str) -> str:
 
 def _language_readers(
     languages: Mapping[int, str], read: Callable[[int], PageText], vocabulary: dict[str, int]
-) -> dict[str, tuple[Boilerplate, TermNumbers]]:
+) -> dict[str, tuple[Layouts, Boilerplate, TermNumbers]]:
     """Each language has its own menus and footer, and its own stemmer."""
     groups = defaultdict(list)
     for node in sorted(languages):
         groups[_primary(languages[node])].append(node)
-    whole_site = cache(lambda: Boilerplate(_sample(sorted(languages), read)))
+    whole_site = cache(lambda: _sample(sorted(languages), read))
     readers = {}
     for language, nodes in groups.items():
         sample = _sample(nodes, read)
         enough = len(nodes) >= _FEWEST_PAGES_OF_A_LANGUAGE
         spoken = language or likeliest_language(_text_of(page)[:2000] for page in sample)
-        readers[language] = (
-            Boilerplate(sample) if enough else whole_site(),
-            TermNumbers(spoken, vocabulary),
-        )
+        sample = sample if enough else whole_site()
+        readers[language] = Layouts(sample), Boilerplate(sample), TermNumbers(spoken, vocabulary)
     return readers
 
 

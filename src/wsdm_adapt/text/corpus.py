@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pack_strings, unnest
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.lexicon import Lexicon
+from wsdm_adapt.text.place_table import PlaceTable, pack_places
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,8 +36,17 @@ class Corpus:
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
+        self.places = PlaceTable(unnest("places", bundle))
+        self._selected = {
+            selector: PlaceTable(unnest(f"selected.{number}", bundle))
+            for number, selector in enumerate(PackedStrings(bundle, "selectors"))
+        }
         analysis = unnest("lexicon", bundle)
         self.lexicon = Lexicon(analysis, self.terms) if analysis else None
+
+    def selected_places(self, selector: str) -> PlaceTable | None:
+        """Return where an owner's selector led, if it fitted any page that was read with it."""
+        return self._selected.get(selector)
 
     def to_bundle(self) -> Bundle:
         return self._bundle
@@ -51,6 +61,8 @@ class Corpus:
                 "link_target": np.zeros(0, np.int32),
                 **pack_strings("link_text", []),
                 **pack_strings("terms", []),
+                **pack_strings("selectors", []),
+                **nest("places", pack_places({}, {}, size)),
                 "term_ptr": np.zeros(size + 1, np.int32),
                 "term_ids": np.zeros(0, np.int32),
                 "term_weights": np.zeros(0, np.float32),

@@ -5,10 +5,14 @@ from collections import Counter, defaultdict
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from wsdm_adapt.places import MARKER, MARKER_PATTERN
+from wsdm_adapt.text import outline
 from wsdm_adapt.text.page import (
     MAX_LINKS,
     MAX_TEXT,
     MAX_TITLE,
+    Outline,
+    PageLink,
     PageText,
     Passage,
     clean,
@@ -35,14 +39,36 @@ _NOT_CONTENT_ROLES = {"banner", "contentinfo", "dialog", "navigation", "search"}
 _AROUND_CONTENT = {"aside", "footer", "header"}
 
 _MAIN = "/descendant::*[self::main or @role='main'][not(@hidden or ancestor::template)][1]"
+_OUR_BLOCKS = (
+    "//@class[contains(., 'wsdm-adapt')]"
+    "[contains(concat(' ', ., ' '), ' wsdm-adapt ') or . = 'wsdm-adapt-slot']/.."
+)
 _TITLE = "string(//title[not(ancestor::svg or ancestor::template)])"
 _SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
 
 
-def read_html(body: bytes, charset: str | None, url: str) -> PageText:
-    """Read the page at `url`. What is not HTML at all gives an empty page."""
-    root = parse_html(body, charset)
-    return PageText() if root is None else read_tree(root, url)
+def read_html(body: bytes, charset: str | None, url: str, selector: str = "") -> PageText:
+    """Read the page at `url`, with its outline. What is not HTML at all gives an empty page.
+
+    `selector` is the owner's, for the block's place.
+    """
+    if (root := parse_html(body, charset)) is None:
+        return PageText()
+    page, content = _read(root, url)
+    marker = (MARKER,) if MARKER_PATTERN.search(body) else ()
+    has_main = content.top.getparent() is not None
+    top = content.top if has_main else next(root.iter("body"), root)
+    return page._replace(
+        outline=Outline(
+            boxes=outline.read_boxes(top, content.spans | {top: (0, len(page.passages))}),
+            has_main=has_main,
+            main_is_column=outline.is_column(top),
+            link_spans=content.link_spans(page.links, base_url(root, url)),
+            names=marker + outline.names_in(root),
+            selector=selector,
+            selected=outline.steps_to_selected(root, selector) if selector else (),
+        )
+    )
 
 
 def parse_html(body: bytes, charset: str | None) -> etree._Element | None:
@@ -61,15 +87,25 @@ def base_url(root: etree._Element, url: str) -> str:
 
 
 def read_tree(root: etree._Element, url: str) -> PageText:
+    """Read the page at `url` from its tree, without an outline."""
+    return _read(root, url)[0]
+
+
+def _read(root: etree._Element, url: str) -> tuple[PageText, "_Content"]:
+    # Our own block is there when `index` reads a site that is already wrapped.
+    for block in root.xpath(_OUR_BLOCKS):
+        block.clear(keep_tail=True)
+        block.tag = "template"
     content = _Content(next(iter(root.xpath(_MAIN)), root))
     base = base_url(root, url)
-    return PageText(
+    page = PageText(
         title=clean(root.xpath(_TITLE), MAX_TITLE),
         language=language_tag(root.get("lang") or root.get("xml:lang") or ""),
         passages=tuple(content.passages),
-        links=page_links([(href, "".join(text)) for href, text in content.anchors], base),
+        links=page_links([(href, "".join(text)) for href, text, _ in content.anchors], base),
         summary=clean(" ".join(root.xpath(_SUMMARY)), _MAX_SUMMARY),
     )
+    return page, content
 
 
 class _Content:
@@ -81,7 +117,11 @@ class _Content:
 
     def __init__(self, main: etree._Element) -> None:
         self.passages: list[Passage] = []
-        self.anchors: list[tuple[str, list[str]]] = []
+        self.top = main
+        # Each with its href, its text and the number of its passage.
+        self.anchors: list[tuple[str, list[str], int]] = []
+        # Of the elements that could hold the block, and of the menus and footers beside them.
+        self.spans: dict[etree._Element, outline.Span] = {}
         self._anchor_text: list[str] | None = None  # while inside one
         self._is_whole_page = main.getparent() is None
         self._room = MAX_TEXT
@@ -94,15 +134,33 @@ class _Content:
             if event == "end":
                 if element is not skipped:
                     self._cross_edge(element, depth_change=-1)
+                    self._note_span(element)
                 if element is not main:
                     self._add(element.tail)
             elif element is not main and self._is_not_content(element):
                 skipped = element
                 walk.skip_subtree()
                 self._add(" ")
+                if element.get("hidden") is None and outline.is_wrapper(str(element.tag)):
+                    self._end_passage()
+                    self._note_span(element)
             else:
                 self._enter(element)
         self._end_passage()
+
+    def link_spans(self, links: tuple[PageLink, ...], base: str) -> tuple[outline.Span, ...]:
+        """Return, for each of these links, the first and the last passage that has it."""
+        spans: dict[str, outline.Span] = {}
+        for href, _, passage in self.anchors:
+            url = resolve(href, base)
+            spans[url] = spans.get(url, (passage,))[0], passage
+        return tuple(spans[link.url] for link in links)
+
+    def _note_span(self, element: etree._Element) -> None:
+        """Note how many passages there are, at an element's start and again at its end."""
+        if outline.is_wrapper(str(element.tag)):
+            count = len(self.passages)
+            self.spans[element] = self.spans.get(element, (count,))[0], count
 
     def _is_not_content(self, element: etree._Element) -> bool:
         if element.tag in _AROUND_CONTENT and self._is_whole_page:
@@ -111,16 +169,15 @@ class _Content:
             element.tag in _NOT_CONTENT
             or element.get("role") in _NOT_CONTENT_ROLES
             or element.get("hidden") not in (None, "until-found")
-            # Our own block, when `index` reads a site that is already wrapped.
-            or "wsdm-adapt" in element.get("class", "").split()
         )
 
     def _enter(self, element: etree._Element) -> None:
         self._cross_edge(element, depth_change=1)
+        self._note_span(element)
         href = element.get("href", "#") if element.tag == "a" else "#"
         if not href.startswith("#") and len(self.anchors) < _MAX_ANCHORS:
             self._anchor_text = []
-            self.anchors.append((href, self._anchor_text))
+            self.anchors.append((href, self._anchor_text, len(self.passages)))
         elif element.tag == "img" and self._anchor_text is not None:
             self._anchor_text.append(f" {element.get('alt', '')} ")
         self._add(element.text)

@@ -1,8 +1,12 @@
 """What is kept of one page, whether it came as HTML or from an import."""
 
 import re
+from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urljoin
+
+from wsdm_adapt.places import Step
 
 MAX_TITLE = 200
 MAX_TEXT = 200_000
@@ -26,8 +30,77 @@ class Passage(NamedTuple):
 
 
 class PageLink(NamedTuple):
+    """A link in a page's text."""
+
     url: str
     text: str
+
+
+class Kind(StrEnum):
+    """What an element seems to be for. The values are stored."""
+
+    PLAIN = ""
+    # A part of a text: a chapter, a note or a sample of code.
+    TEXT = "text"
+    # Its children lie side by side.
+    ROW = "row"
+    # A row that sets a picture beside its text, as the top of a product's page does.
+    PICTURE_ROW = "picture row"
+    COLUMN = "column"
+    CARD = "card"
+    # A band in colours of its own, on which the site's links may not be legible.
+    BANNER = "banner"
+    # Tabs, a carousel or the like, whose parts come and go.
+    WIDGET = "widget"
+    SIDEBAR = "sidebar"
+    # A footer or a menu.
+    FRAME = "frame"
+    # The same two, going only by a class name or an id.
+    NAMED_SIDEBAR = "named sidebar"
+    NAMED_FRAME = "named frame"
+
+    @property
+    def is_around(self) -> bool:
+        """Whether it lies around the content, and is no part of it."""
+        return self in _AROUND
+
+
+_AROUND = {Kind.SIDEBAR, Kind.FRAME, Kind.NAMED_SIDEBAR, Kind.NAMED_FRAME}
+
+
+class Box(NamedTuple):
+    """An element that could hold the block, or that borders on one that could."""
+
+    # Its parent's number among the page's boxes.
+    parent: int
+    # The way to it from its parent.
+    step: Step
+    kind: Kind
+    # Whether paragraphs, headings or the like lie directly in it.
+    has_prose: bool
+    # How many of its siblings have the same tag and first class.
+    twins: int
+    # Whether its step also leads to it from the first box.
+    is_first: bool
+    # Its passages: the number of the first, and one past the last.
+    first: int
+    end: int
+
+
+class Outline(NamedTuple):
+    """As much of a page's tree as it takes to place the block once other pages are known."""
+
+    # The first is the main element, if the page has one, and otherwise the body.
+    boxes: tuple[Box, ...]
+    has_main: bool
+    main_is_column: bool
+    # For each of the page's links, the first and the last passage that has it.
+    link_spans: tuple[tuple[int, int], ...]
+    # Its tags, ".classes" and "#ids", and the marker comment if it has that.
+    names: tuple[str, ...]
+    # The owner's selector when the page was read, and the way to what it fitted, if anything.
+    selector: str
+    selected: tuple[Step, ...]
 
 
 class PageText(NamedTuple):
@@ -38,10 +111,11 @@ class PageText(NamedTuple):
     passages: tuple[Passage, ...] = ()
     links: tuple[PageLink, ...] = ()
     summary: str = ""  # the meta description and keywords
+    outline: Outline | None = None  # only of a page that was read from HTML
 
 
 def clean(text: str, limit: int = MAX_TEXT) -> str:
-    """One printable line of at most `limit` characters."""
+    """Return one printable line of at most `limit` characters."""
     line = " ".join(_UNPRINTABLE.sub("", text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
@@ -63,8 +137,9 @@ def page_links(anchors: list[tuple[str, str]], base: str) -> tuple[PageLink, ...
     return tuple(PageLink(*link) for link in texts.items())
 
 
+@lru_cache(maxsize=MAX_LINKS)
 def resolve(href: str, base: str) -> str:
-    """The web address that `href` names, without its fragment; "" if it names none."""
+    """Return the web address that `href` names, without its fragment, or "" if it names none."""
     try:
         url = urljoin(base, clean(href.partition("#")[0])).partition("#")[0]
     except ValueError:

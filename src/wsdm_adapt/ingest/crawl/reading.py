@@ -20,10 +20,10 @@ _REDIRECTS = 3
 
 
 def read_site(
-    source: Source, pages: Sequence[Page]
+    source: Source, pages: Sequence[Page], selector: str = ""
 ) -> Iterator[tuple[Page, PageText | AdaptError]]:
-    """Each page with its text, or with why there is none."""
-    read = partial(_try_page, source)
+    """Yield each page with its text, or with why there is none. `selector` is `[block] place`."""
+    read = partial(_try_page, source, selector)
     with ThreadPoolExecutor(source.connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
         run_all = pool.map if source.connections > 1 else map
@@ -36,7 +36,7 @@ def read_site(
             yield from zip(some, results, strict=True)
 
 
-def _try_page(source: Source, page: Page) -> PageText | AdaptError:
+def _try_page(source: Source, selector: str, page: Page) -> PageText | AdaptError:
     try:
         url, answer = _follow_to_same_page(source, page)
         body = html_of(answer)
@@ -44,7 +44,7 @@ def _try_page(source: Source, page: Page) -> PageText | AdaptError:
         return error
     except Exception as error:  # A view that crashes costs its own page only.
         return AdaptError(f"{type(error).__name__}: {error}")
-    return read_html(body, answer.headers.get_content_charset(), url)
+    return read_html(body, answer.headers.get_content_charset(), url, selector)
 
 
 def _follow_to_same_page(source: Source, page: Page) -> tuple[str, Fetched]:
