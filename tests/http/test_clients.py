@@ -22,6 +22,11 @@ VALUES = {
     "cf-ray": ["1", "2"],
     "sec-gpc": ["1", "0"],
     "dnt": ["1", "0"],
+    "hx-preloaded": ["true"],
+    "x-turbo-request-id": ["1", "2"],
+    "accept-language": ["en", "nl"],
+    "upgrade-insecure-requests": ["1"],
+    "x-varnish": ["1", "2"],
     "x-request-id": ["1", "2"],
 }
 HEADERS = st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in VALUES.items()})

@@ -103,24 +103,39 @@ def test_the_owner_can_vouch_for_the_cdn(open_site):
     assert visit_after_b(site, {}, {"CF-Ray": "1"}).links == PERSONAL
 
 
-def test_a_personal_page_has_no_validators_and_a_shared_one_a_weak_etag(used_site):
-    headers = {"ETag": '"a"', "Last-Modified": PAST, "Accept-Ranges": "bytes"}
-    personal = visit_after_b(used_site, headers)
-    assert [personal.header(name.lower()) for name in headers] == [None, None, None]
-    shared = used_site.browser().get("/a", {"user-agent": BOT})
-    assert [shared.header(name.lower()) for name in headers] == ['W/"a"', PAST, None]
+@pytest.mark.parametrize(
+    "visitor",
+    [{"user-agent": BOT}, {"sec-gpc": "1"}, {"sec-purpose": "prefetch"}, {"hx-request": "true"}],
+    ids=str,
+)
+def test_who_asks_never_decides_whether_a_page_is_shared(used_site, visitor):
+    assert "private" in used_site.browser().get("/a", visitor).header("cache-control")
+    used_site.answers["/a"] = Answer(headers={"Cache-Control": "max-age=60", "ETag": '"a"'})
+    assert used_site.browser().get("/a", visitor) == used_site.browser("/b").get("/a")
 
 
-def test_not_modified_passes_through_and_counts_as_a_view(site):
-    unmodified = {"ETag": '"a"', "Content-Type": None, "Content-Length": None}
-    site.answers["/a"] = Answer(b"", unmodified, status=304)
-    browser = site.browser("/b")
-    reply = browser.click("/a", {"If-None-Match": '"a"'})
-    assert (reply.status, reply.headers, reply.body) == (304, [("etag", '"a"')], b"")
-    assert site.host.seen[-1].headers["if-none-match"] == '"a"'
-    site.clock.advance(1)
-    browser.click("/c")
-    assert site.trails() == [["/b", "/a", "/c"]]
+@pytest.mark.parametrize(
+    ("name", "value", "left"),
+    [
+        ("CDN-Cache-Control", "max-age=0, stale-while-revalidate=600", None),
+        ("Surrogate-Control", "max-age=0", None),
+        ("CDN-Cache-Control", "no-store, stale-if-error=60", "no-store"),
+        ("Surrogate-Control", 'content="ESI/1.0"', 'no-store, content="ESI/1.0"'),
+        ("X-Accel-Expires", "0", "0"),
+    ],
+)
+def test_no_edge_header_lets_a_cdn_keep_a_personal_page(used_site, name, value, left):
+    reply = visit_after_b(used_site, {name: value})
+    assert (reply.links, reply.header(name.lower())) == (PERSONAL, left)
+
+
+@pytest.mark.parametrize("headers", [{}, {"Cache-Control": "private"}], ids=str)
+def test_no_page_sets_a_cookie_that_would_make_varnish_pass_everything(site, headers):
+    site.answers["/a"] = Answer(headers=headers)
+    reply = site.browser().get("/a", {"X-Varnish": "7"})
+    assert (reply.links, reply.all("set-cookie")) == (EVERYONES, [])
+    assert reply.header("cache-control") == headers.get("Cache-Control")
+    assert site.outcomes() == {"cdn": 1}
 
 
 @pytest.mark.parametrize(

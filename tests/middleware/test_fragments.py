@@ -1,5 +1,7 @@
 """Fragment mode and prefetching, with this file in the part of the script."""
 
+import re
+
 import pytest
 
 from tests.support.apps import Answer, page
@@ -119,7 +121,7 @@ def test_pages_that_need_no_script_or_cannot_have_it_count_as_ever(site, caplog)
     def with_own_links(seen):
         return Answer(page(content=str(len(seen.adaptation.links))))
 
-    site.answers["/a"] = Answer(headers={"Cache-Control": "private"})
+    site.answers["/a"] = Answer(headers={"Content-Security-Policy": "script-src 'none'"})
     site.answers["/b"] = with_own_links
     site.answers["/c"] = Answer(headers={"Content-Security-Policy": "default-src 'none'"})
     browser = site.browser()
@@ -129,6 +131,24 @@ def test_pages_that_need_no_script_or_cannot_have_it_count_as_ever(site, caplog)
     assert replies[-1].links == ["/", "/d"]
     assert site.trails() == [["/a", "/b", "/c"]]
     assert "Content-Security-Policy would block" in caplog.text
+
+
+def test_the_cookie_goes_only_to_our_own_urls_until_something_else_needs_it(open_site):
+    def paths(reply):
+        return [re.search("Path=(.*?);", line)[1] for line in reply.all("set-cookie")]
+
+    site = open_site(FRAGMENTS)
+    site.answers["/a"] = Answer(headers={"Cache-Control": "private"})
+    site.answers["/b"] = Answer(headers={"Content-Security-Policy": "script-src 'none'"})
+    browser = site.browser()
+    assert SCRIPT in browser.get("/a").body and not browser.cookies
+    assert paths(report(browser, "/a")) == ["/_adapt/"]
+    assert paths(browser.get("/b", {"cookie": None})) == ["/"]
+    assert paths(report(browser, "/c")) == ["/"]
+    assert paths(report(browser, "/c", headers={"sec-gpc": "1"})) == ["/", "/_adapt/"]
+
+    with_search = open_site(f'{FRAGMENTS}[goal]\nsearch_url = "/search"')
+    assert paths(report(with_search.browser(), "/a")) == ["/"]
 
 
 def test_the_script_suits_the_pages_folder_base_and_nonce(open_site):

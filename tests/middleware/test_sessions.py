@@ -277,3 +277,58 @@ def test_cookiebot_may_say_that_no_consent_is_needed(open_site, value, is_follow
     sent = {"cookie": f"CookieConsent={value}"}
     assert bool(site.browser().get("/a", sent).all("set-cookie")) == is_followed
     assert not site.browser().get("/a", sent | {"sec-gpc": "1"}).all("set-cookie")
+
+
+SCRIPT = {"sec-fetch-dest": "empty", "sec-fetch-mode": "cors", "accept": "*/*"}
+SCRIPTS = {
+    "fetch": SCRIPT,
+    "asking for HTML": SCRIPT | {"accept": "text/html, application/xhtml+xml"},
+    "over plain HTTP": {"accept": "*/*", "accept-language": "en"},
+}
+
+
+def fetch(browser, url, on_screen, headers):
+    browser.app.engine.clock.advance(1)
+    return browser.get(url, headers | {"referer": f"http://example.com{on_screen}"})
+
+
+@pytest.mark.parametrize("headers", SCRIPTS.values(), ids=SCRIPTS)
+def test_a_router_that_changes_the_address_first_leaves_a_whole_trail(site, headers):
+    browser = site.browser("/a")
+    assert fetch(browser, "/b", "/b", headers).links == ["/", "/c", "/d"]
+    # Polling the page on screen is no view.
+    for url in "/b", "/":
+        fetch(browser, url, url, headers)
+    assert site.edges() == [(None, "/a"), ("/a", "/b"), ("/b", "/")]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [*SCRIPTS.values(), {"hx-request": "true", "hx-boosted": "true", "hx-preloaded": "true"}],
+    ids=[*SCRIPTS, "htmx preload"],
+)
+def test_a_fetch_counts_only_once_a_later_one_comes_from_its_page(site, headers):
+    browser = site.browser("/a")
+    for url in "/", "/d", "/b":
+        assert fetch(browser, url, "/a", headers).links
+    assert site.trails() == []
+
+    assert fetch(browser, "/c", "/b", headers).links == ["/", "/d"]
+    fetch(browser, "/d", "/c", headers)
+    assert site.edges() == [(None, "/a"), ("/a", "/b"), ("/b", "/c")]
+
+
+def test_fetches_that_leave_together_confirm_a_page_once_across_workers(site):
+    browser = site.browser("/a")
+    fetch(browser, "/b", "/a", SCRIPT)
+    together = SCRIPT | {"cookie": f"wsdm_adapt={browser.cookies['wsdm_adapt']}"}
+    for browser.app in site.app, site.app, site.start_worker():
+        fetch(browser, "/c", "/b", together)
+    assert site.trails() == [["/a", "/b"]]
+
+
+def test_a_fetch_that_nobody_sees_is_no_anonymous_step(site):
+    browser = site.browser(headers={"sec-gpc": "1"})
+    fetch(browser, "/b", "/a", SCRIPT)
+    fetch(browser, "/c", "/c", SCRIPT)
+    assert site.steps() == {(None, "/c"): 1}

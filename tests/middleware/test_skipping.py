@@ -106,14 +106,16 @@ def test_unlisted_urls_and_other_methods_are_untouched(used_site):
         {"Turbo-Frame": "list"},
         {"X-Requested-With": "XMLHttpRequest"},
         {"Sec-Fetch-Dest": "iframe", "Sec-Fetch-Mode": "navigate"},
-        {"Sec-Fetch-Dest": "empty", "Sec-Fetch-Mode": "cors", "Accept": "*/*"},
     ],
     ids=str,
 )
 def test_fragments_and_frames_get_no_block_and_are_no_view(used_site, headers):
-    used_site.assert_untouched("/a", headers)
     browser = used_site.browser("/b")
-    browser.get("/a", headers)
+    whole = browser.get("/a", headers)
+    assert whole.body == page("Title of /a")
+    assert whole.header("cache-control") == "private, no-cache, no-store"
+    used_site.answers["/a"] = Answer(b"<li>A part</li>", {"ETag": '"a"'})
+    used_site.assert_untouched("/a", headers)
     assert "/a" in browser.get("/c").links
 
 
@@ -162,7 +164,7 @@ def test_with_nothing_to_recommend_the_session_is_still_followed(open_site):
     assert reply.body == page("Title of /b")
     assert reply.header("content-length") == str(len(reply.body))
     assert site.trails() == [["/a", "/b"]]
-    site.assert_untouched("/a", {"DNT": "1", "cookie": None})
+    assert site.browser().get("/a", {"DNT": "1"}).body == page("Title of /a")
 
 
 @pytest.mark.parametrize(
@@ -172,7 +174,7 @@ def test_with_nothing_to_recommend_the_session_is_still_followed(open_site):
         "wsdm_adapt.http.responses.ResponseHead.refusal",
         "wsdm_adapt.http.cookies.CookieSigner.write",
         "wsdm_adapt.http.splicing.Splitter.feed",
-        "wsdm_adapt.engine.block.maker.BlockMaker.render",
+        "wsdm_adapt.engine.block.maker.BlockMaker.block",
         "wsdm_adapt.http.responses.ResponseHead.with_block",
     ],
 )

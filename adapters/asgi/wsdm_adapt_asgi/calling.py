@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from starlette.types import ASGIApp, Message, Scope
 
 from wsdm_adapt.http.headers import Headers
-from wsdm_adapt.middleware.app_reader import Address
+from wsdm_adapt.middleware.app_reader import AppAddress
 from wsdm_adapt_asgi.headers import decode_headers, encode_headers
 
 _TIMEOUT_SECONDS = 120
@@ -27,7 +27,7 @@ class AppCaller:
             if (loop := asyncio.get_running_loop()) is not self._loop:
                 self._loop, self._state = loop, dict(scope.get("state", {}))
 
-    def get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+    def get(self, address: AppAddress, url: str) -> tuple[int, Headers, bytes]:
         loop = self._loop
         if loop and loop.is_running():
             call = self._get(address, url)
@@ -41,7 +41,7 @@ class AppCaller:
                 call.close()
         return asyncio.run(self._get(address, url))
 
-    async def _get(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+    async def _get(self, address: AppAddress, url: str) -> tuple[int, Headers, bytes]:
         path, _, query = url.partition("?")
         path = address.mount + unquote(path)
         scope = {

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from wsdm_adapt.http.cookies import take_our_cookie
-from wsdm_adapt.http.headers import Headers, join_fields
+from wsdm_adapt.http.headers import Fields, Headers, join_fields
+from wsdm_adapt.http.validators import CONDITIONS
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -35,6 +36,14 @@ def take_tokens(
     else:
         del by_name[b"cookie"]
     return tokens, list(by_name.items() if is_plain else _without_our_cookie(headers))
+
+
+def with_conditions(headers: RawHeaders, conditions: Fields | None) -> RawHeaders:
+    """Return the headers with these conditions in place of the request's own, if any are given."""
+    if conditions is None:
+        return headers
+    kept = [line for line in headers if line[0].lower().decode("latin-1") not in CONDITIONS]
+    return kept + encode_headers(list(conditions.items()))
 
 
 def _without_our_cookie(headers: RawHeaders) -> Iterator[tuple[bytes, bytes]]:

@@ -14,7 +14,7 @@ from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.http.headers import Fields, join_fields
 from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
-from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
@@ -25,6 +25,7 @@ from wsdm_adapt_asgi.headers import (
     encode_headers,
     one_line_each,
     take_tokens,
+    with_conditions,
 )
 from wsdm_adapt_asgi.starting import FailedStart, is_starlette_building
 from wsdm_adapt_asgi.stopping import StopWatcher
@@ -77,7 +78,7 @@ class ASGIMiddleware:
             stop.watch_signal()
         if isinstance(opened, Relay):
             try:
-                await self.app(scope, receive, _Responder(opened, send).send)
+                await self.app(scope, receive, _ASGIResponder(opened, send).send)
             finally:
                 opened.close()
                 stop.after_view()
@@ -112,14 +113,17 @@ class ASGIMiddleware:
             self._caller.follow(scope)
             if self._reader.needs_address:
                 mount = scope.get("root_path", "")
-                self._reader.latest = Address(scope.get("scheme", "http"), host, mount)
+                self._reader.latest = AppAddress(scope.get("scheme", "http"), host, mount)
         path, query = _full_path(scope), scope.get("query_string", b"")
         if not adaptation.match(host, path, query):
             return None
-        opened = adaptation.open(_Request(scope, path, query, by_name))
-        if isinstance(opened, Exchange) and (extensions := scope.get("extensions")):
-            # A file that the server sends by itself would never pass through us.
-            scope["extensions"] = {k: v for k, v in extensions.items() if k not in _FILE_SENDS}
+        opened = adaptation.open(_ASGIRequest(scope, path, query, by_name))
+        if isinstance(opened, Exchange):
+            if b"if-none-match" in by_name or b"if-modified-since" in by_name:
+                scope["headers"] = with_conditions(scope["headers"], opened.conditions_for_host())
+            if offered := scope.get("extensions"):
+                # A file that the server sends by itself would never pass through us.
+                scope["extensions"] = {k: v for k, v in offered.items() if k not in _FILE_SENDS}
         return opened
 
     async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -170,7 +174,7 @@ _CLIENTS = ClientReader[bytes](
 )
 
 
-class _Request(Request):
+class _ASGIRequest(Request):
     def __init__(
         self, scope: Scope, path: bytes, query: bytes, by_name: dict[bytes, bytes]
     ) -> None:
@@ -190,7 +194,7 @@ class _Request(Request):
         return join_fields(decode_headers(self._by_name.items()))
 
 
-class _Responder:
+class _ASGIResponder:
     """Stands between the app and the server for one response."""
 
     def __init__(self, exchange: Relay, send: Send) -> None:

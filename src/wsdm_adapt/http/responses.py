@@ -6,6 +6,7 @@ from functools import lru_cache
 from werkzeug.http import parse_options_header
 
 from wsdm_adapt.http import caching
+from wsdm_adapt.http.caching import Sharing
 from wsdm_adapt.http.codings import Coding, find_coding
 from wsdm_adapt.http.headers import Fields, Headers, directives, join_fields, without
 from wsdm_adapt.http.outcomes import Skip
@@ -30,7 +31,7 @@ def forbids_indexing(robots: str) -> bool:
 
 
 class ResponseTraits:
-    """What the host allows. A site has few sets of these headers, so each is read only once."""
+    """What a response's headers say. A site has few sets of them, so each is read only once."""
 
     def __init__(self, fields: Fields) -> None:
         def word(name: str) -> str:
@@ -47,10 +48,15 @@ class ResponseTraits:
         # Such a site has browsers send its bare origin as the Referer.
         policy = word("referrer-policy").rpartition(",")[2].strip()
         self.hides_referer_paths = policy in ("origin", "strict-origin")
-        self.is_private = caching.is_private(fields)
         self.shared_until = caching.shared_until(fields)
         self.private_lines = caching.private_lines(fields)
         self.unfit_for_private = caching.unfit_for_private(fields)
+        is_at_edge = caching.has_edge_lifetime(fields)
+        self._while_fresh = Sharing.INVITED_AT_EDGE if is_at_edge else Sharing.INVITED
+        self._otherwise = Sharing.FORBIDDEN if caching.is_private(fields) else Sharing.UNSTATED
+
+    def sharing(self, now: float) -> Sharing:
+        return self._while_fresh if self.shared_until > now else self._otherwise
 
 
 def _refusal(media_type: str, charset: str, fields: Fields) -> Skip | None:
@@ -91,7 +97,7 @@ class ResponseHead:
         self.length: int | None = None
 
     def refusal(self) -> Skip | None:
-        """Why the body must be left alone, if it must."""
+        """Return why the body must be left alone, if it must."""
         traits = self.traits
         if self.status != 200:
             return Skip.STATUS
@@ -110,18 +116,22 @@ class ResponseHead:
         return Skip.OPTED_OUT if traits.opts_out else None
 
     def made_private(self) -> Headers:
-        """The headers for one visitor's eyes."""
+        """Return the headers with which only the visitor's own browser keeps the response."""
         return without(self.headers, self.traits.unfit_for_private) + self.traits.private_lines
 
-    def with_block(self, length: int, *, is_private: bool) -> Headers:
-        """The headers for a body that has gained a block. Its ETag no longer names exact bytes."""
-        dropped = self.traits.unfit_for_private if is_private else ()
+    def made_unstorable(self) -> Headers:
+        """Return the headers with which no cache keeps the response."""
+        kept = without(self.headers, self.traits.unfit_for_private)
+        return kept + caching.private_lines(self.fields, "no-store")
+
+    def with_block(self, length: int | None, *, is_private: bool) -> Headers:
+        """Return a page's headers, less the host's validators. `length` is None with no block."""
+        dropped = self.traits.unfit_for_private if is_private else caching.VALIDATORS
         headers = []
         for name, value in self.headers:
             key = name.lower()
-            if key == "content-length":
+            if key == "content-length" and length is not None:
                 headers.append((name, str(length)))
             elif not (key in dropped or key == "accept-ranges"):
-                is_strong_tag = key == "etag" and not value.startswith("W/")
-                headers.append((name, f"W/{value}" if is_strong_tag else value))
+                headers.append((name, value))
         return headers + self.traits.private_lines if is_private else headers

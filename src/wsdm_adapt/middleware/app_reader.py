@@ -10,7 +10,7 @@ from wsdm_adapt.http.headers import Headers, join_fields
 _MAX_REDIRECTS = 3
 
 
-class Address(NamedTuple):
+class AppAddress(NamedTuple):
     """Where the app is. Many refuse a host that they do not know, so this copies a real request."""
 
     scheme: str = "http"
@@ -28,10 +28,10 @@ class Address(NamedTuple):
 
 
 class AppReader:
-    def __init__(self, get: Callable[[Address, str], tuple[int, Headers, bytes]]) -> None:
+    def __init__(self, get: Callable[[AppAddress, str], tuple[int, Headers, bytes]]) -> None:
         """`get` takes a path and query below the mount, and calls the app."""
-        self.latest = Address()
-        self._proven: Address | None = None
+        self.latest = AppAddress()
+        self._proven: AppAddress | None = None
         self._get = get
 
     @property
@@ -56,5 +56,5 @@ class AppReader:
                 break
             here = f"{address.scheme}://{address.host}{address.mount}{url}"
             scheme, host, path, query, _ = urlsplit(urljoin(here, location))
-            address, url = Address(scheme, host, address.mount), f"{path}?{query}".rstrip("?")
+            address, url = AppAddress(scheme, host, address.mount), f"{path}?{query}".rstrip("?")
         raise AdaptError(f"the app answered {status} when asked for {url} on {address.host}")

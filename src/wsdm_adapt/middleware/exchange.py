@@ -1,8 +1,9 @@
 """One request for a listed page and its response, in terms that suit WSGI and ASGI alike.
 
-An adapter calls `begin` with the host's status and headers. If that returns True, it passes each
-chunk through `feed`, and holds the headers back until `feed` first returns bytes. Either way it
-then sends `headers`, or the host's own if that is None.
+An adapter gives the host a conditional request only with the headers of `conditions_for_host`.
+It calls `begin` with the host's status and headers. If that returns True, it passes each chunk
+through `feed`, and holds the headers back until `feed` first returns bytes. Either way it then
+sends `headers`, or the host's own if that is None.
 
 Invariant: until the headers leave, any failure of ours lets the host's own response through.
 """
@@ -14,15 +15,16 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import VALIDATORS
 from wsdm_adapt.http.headers import Headers, without
-from wsdm_adapt.http.outcomes import Served, Skip
+from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.responses import ResponseHead
-from wsdm_adapt.http.scanner import NO_FINDINGS, Findings
-from wsdm_adapt.middleware import fitting
-from wsdm_adapt.middleware.fragments.pages import answer_page, rules_header, stays_cacheable
+from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.http.validators import PageTag
+from wsdm_adapt.middleware import fitting, revalidation
+from wsdm_adapt.middleware.fragments.pages import decide_page, rules_header
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.observing import observe_listing, observe_page, observe_status
 from wsdm_adapt.middleware.request import Request
-from wsdm_adapt.middleware.visit import Decision, Visit
+from wsdm_adapt.middleware.visit import Caching, Decision, Visit
 from wsdm_adapt.model import Page
 
 # A GET would contradict these.
@@ -33,6 +35,8 @@ _PRIVATE = "Cache-Control", "private, no-cache"
 class Exchange:
     # Set by `begin`.
     _head: ResponseHead
+    # The visitor's copy, if our part of it is current.
+    _copy: PageTag | None = None
 
     def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
         self.headers: Headers | None = None
@@ -43,7 +47,7 @@ class Exchange:
         self._request = request
         self._visit: Visit | None = None
         self._body: PageBody | None = None
-        self._answer: Decision | None = None
+        self._decision: Decision | None = None
         self._has_left = self._host_renders_links = False
         # The personal block, if the host took its links before the response was known.
         self._preview: Block | None = None
@@ -63,7 +67,7 @@ class Exchange:
         try:
             if self._preview is None and not self._has_left:
                 self._preview = self.visit().preview()
-            block = self._answer.block if self._answer else self._preview
+            block = self._decision.block if self._decision else self._preview
             return (block or self._gateway.engine.page_block(self._snapshot, self._page)).links
         except Exception as error:
             self._gateway.report_failure(error)
@@ -72,6 +76,19 @@ class Exchange:
             self._seconds += perf_counter() - started
 
     # The adapter's calls
+
+    def conditions_for_host(self) -> dict[str, str] | None:
+        """Return what replaces If-None-Match and If-Modified-Since. None leaves them alone."""
+        if self._request.method not in ("GET", "HEAD") or self._is_private_request():
+            return None
+        visit = self.visit()
+        self._copy = revalidation.current_copy(visit)
+        if self._copy:
+            return self._copy.conditions()
+        resource = revalidation.untouched_resource(visit)
+        return (
+            None if self._gateway.untouched_copies.holds(resource, self._request.fields()) else {}
+        )
 
     def begin(self, status: int, headers: Headers, is_sealed: bool = False) -> bool:
         """May be called again, with an error's status, for as long as nothing has left."""
@@ -86,14 +103,19 @@ class Exchange:
             self.headers = [*headers, _PRIVATE] if self._preview else None
             return False
         try:
+            if status == 304 and self._copy:
+                self.headers = revalidation.not_modified(
+                    self.visit(), head, self._copy, has_own_links=self._preview is not None
+                )
+                self._has_left = True
+                return False
             if refusal := head.refusal() or self._refusal_of_request(is_sealed):
                 self._skip(refusal)
             elif self._request.method == "HEAD":
                 self._describe_get()
                 return True
             else:
-                places = self._gateway.placement.candidates(self._snapshot.corpus, self._page)
-                self._body = PageBody(places, head.coding, head.length)
+                self._body = PageBody(self.visit().places(), head.coding, head.length)
                 self._seconds += perf_counter() - started
                 return True
         except Exception as error:
@@ -126,6 +148,7 @@ class Exchange:
             return b""
         self._gateway.engine.count(Skip.SENT_DIRECTLY)
         if not self._has_left:
+            self._note_untouched()
             return self._give_up()
         if (held := self._body.salvage()) is not None:
             self._body = None
@@ -142,16 +165,11 @@ class Exchange:
             return Skip.SEALED
         if self._request.method not in ("GET", "HEAD"):
             return Skip.METHOD
-        if self.visit().client.is_fragment:
-            return Skip.FRAGMENT
-        return Skip.OPTED_OUT if self._is_opted_out() else None
+        return Skip.OPTED_OUT if self._is_private_request() else None
 
-    def _is_opted_out(self) -> bool:
-        gateway = self._gateway
-        return self._head.traits.opts_out or (
-            gateway.has_private_pages
-            and gateway.is_private(self._request.path, self._request.fields())
-        )
+    def _is_private_request(self) -> bool:
+        gateway, request = self._gateway, self._request
+        return gateway.has_private_pages and gateway.is_private(request.path, request.fields())
 
     def _skip(self, reason: Skip) -> None:
         self._gateway.engine.count(reason)
@@ -159,27 +177,33 @@ class Exchange:
         if self._request.method != "GET":
             return
         if head.status == 200:
-            is_hidden = head.traits.noindex or self._is_opted_out()
+            is_private_request = self._is_private_request()
+            if not is_private_request:
+                self._note_untouched()
+            is_hidden = head.traits.noindex or head.traits.opts_out or is_private_request
             if is_hidden or self._page.node in self._snapshot.withdrawn:
                 observe_listing(self.visit(), is_hidden)
         elif head.status != 304:
             observe_status(self.visit(), head)
-        elif self._refusal_of_request(is_sealed=False) is None:
-            # The browser shows the page that it has, which is a view.
-            self._decide(self.visit(), NO_FINDINGS)
+
+    def _note_untouched(self) -> None:
+        """Let the host answer 304 for this response from now on, since it can take no block."""
+        fields = self._head.fields
+        if "etag" in fields or "last-modified" in fields:
+            resource = revalidation.untouched_resource(self.visit())
+            self._gateway.untouched_copies.add(resource, fields)
 
     def _describe_get(self) -> None:
-        """The answer to HEAD."""
-        gateway, head = self._gateway, self._head
+        """Choose the headers of the answer to HEAD."""
+        gateway, head, visit = self._gateway, self._head, self.visit()
         gateway.engine.count(Skip.METHOD)
-        is_personal = self.visit().obstacle(head.traits) is None
-        is_private = self._preview or (is_personal and not stays_cacheable(gateway, head.traits))
-        headers = head.made_private() if is_private else head.headers
+        is_shared = gateway.config.cache.fragment or visit.is_shared(head.traits.sharing(visit.now))
+        headers = head.headers if is_shared and not self._preview else head.made_private()
         self.headers = without(headers, _UNKNOWN_TO_HEAD)
         self._has_left = True
 
     def _leave_as_it_is(self) -> None:
-        self._has_left, self._answer = True, None
+        self._has_left, self._decision = True, None
         # The one change to a skipped response: it may show the links that the host took.
         self.headers = self._head.made_private() if self._preview else None
 
@@ -191,48 +215,53 @@ class Exchange:
     # Responses that are pages
 
     def _release(self, body: PageBody) -> bytes:
-        """Records the view, chooses the headers, and gives the first bytes to send."""
-        gateway = self._gateway
+        """Record the view, choose the headers, and return the first bytes to send."""
+        gateway, visit = self._gateway, self.visit()
         if not body.is_readable:
-            self._skip(body.refusal or Skip.NOT_A_DOCUMENT)
+            is_part = visit.client.is_fragment
+            self._skip(Skip.FRAGMENT if is_part else body.refusal or Skip.NOT_A_DOCUMENT)
             return self._give_up()
         if self._preview:
             self._head = ResponseHead(200, self._head.made_private())
-        visit = self.visit()
-        answer = self._decide(visit, body.findings)
+        decision = self._decide(visit, body.findings)
         if body.refusal:
             # The view counts, and the page is still read for its title.
             gateway.engine.count(body.refusal)
+            self._note_untouched()
             self._leave_as_it_is()
             return body.release(None)
 
-        self._answer = answer
-        outcome: Served | Skip = answer.outcome()
-        gains_block = bool(answer.block.html or answer.controls) and not self._host_renders_links
-        if fitting.is_left_with_no_links(visit, answer.block, self._head.traits, body.findings):
+        self._decision = decision
+        outcome = decision.outcome()
+        gains_block = bool(decision.block.html or decision.controls)
+        gains_block = gains_block and not self._host_renders_links
+        if fitting.is_left_with_no_links(visit, decision.block, self._head.traits, body.findings):
             outcome, gains_block = Skip.OTHER_LANGUAGE, False
         sent = body.release(self._block_html if gains_block else None)
-        self.headers = self._headers_for(answer, len(sent) if gains_block else None)
+        self.headers = self._headers_for(visit, decision, len(sent) if gains_block else None)
         self._has_left = True
         gateway.engine.count(outcome)
         return sent
 
-    def _headers_for(self, answer: Decision, length_with_block: int | None) -> Headers | None:
-        if length_with_block is not None:
-            headers = self._head.with_block(length_with_block, is_private=answer.is_private)
-            if self._gateway.prefetches:
-                headers.append(rules_header(self._snapshot))
-        elif answer.is_private or self._preview:
-            headers = self._head.made_private()
-        else:
-            return None
-        if answer.cookie:
-            headers.append(answer.cookie)
+    def _headers_for(
+        self, visit: Visit, decision: Decision, length_with_block: int | None
+    ) -> Headers:
+        head, caching = self._head, decision.caching
+        if caching is Caching.UNSTORED:
+            return head.made_unstorable()
+        # A page with no block gets our tag too, since it may have one by the next request.
+        headers = head.with_block(length_with_block, is_private=caching is not Caching.SHARED)
+        if tag := revalidation.tag_for(visit, head, decision):
+            headers.append(tag.header())
+        if self._gateway.prefetches and length_with_block is not None:
+            headers.append(rules_header(self._snapshot))
+        headers += decision.cookies
         return headers
 
     def _decide(self, visit: Visit, findings: Findings) -> Decision:
-        """Records the view, or leaves it to our script where the page can be given that."""
+        """Record the view, or leave it to our script where the page can be given that."""
         traits = self._head.traits
+        sharing = traits.sharing(visit.now)
         if self._gateway.has_script and not (
             findings.refusal
             or self._host_renders_links
@@ -240,15 +269,15 @@ class Exchange:
             or fitting.is_in_other_language(visit, traits, findings)
             or self._snapshot.corpus.editions.titles_of(self._page.node)
         ):
-            return answer_page(visit, self._head)
-        return visit.answer(traits)
+            return decide_page(visit, self._head, sharing)
+        return visit.decide(traits, sharing)
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""
-        if self._answer is None or self._host_renders_links:
+        if self._decision is None or self._host_renders_links:
             return b""
         try:
-            return fitting.block_html(self.visit(), self._answer, self._head.traits, findings)
+            return fitting.block_html(self.visit(), self._decision, self._head.traits, findings)
         except Exception as error:
             self._gateway.report_failure(error)
             return b""
@@ -269,8 +298,10 @@ class Exchange:
 
     def _finish(self, body: PageBody, started: float) -> None:
         self._body = None
+        visit = self.visit()
         try:
-            observe_page(self.visit(), self._head, body, has_own_links=self._preview is not None)
+            if not visit.client.is_fragment:
+                observe_page(visit, self._head, body, has_own_links=self._preview is not None)
         except Exception as error:
             self._gateway.report_failure(error)
         self._gateway.engine.count_time(self._seconds + perf_counter() - started)

@@ -13,6 +13,7 @@ from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
+from wsdm_adapt.http.validators import UntouchedCopies
 from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.metrics import metrics_endpoint
@@ -39,6 +40,9 @@ class Gateway:
         self.placement = Placement(self.config)
         harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
         self.anonymity = Anonymity(harmless, privacy.identity_headers)
+        # The settings that shape a page, which our ETags must change with.
+        self.page_settings = repr((self.config.block, self.config.cache)).encode()
+        self.untouched_copies = UntouchedCopies()
         self.referers = Referers()
         self.cookies = SessionCookies(self.engine)
         self.endpoints = {"console": console_endpoint(self.engine)}
@@ -58,7 +62,7 @@ class Gateway:
         self.has_private_pages = self._is_private is not None
         if consent.cookie and consent.pattern is not None:
             self._has_consent = consent_by_cookie(consent.cookie, consent.pattern)
-        self._follows_sessions = self.config.sessions.enabled
+        self.follows_sessions = self.config.sessions.enabled
         self.has_matched = False
         self._misses = 0
         self._host_names: set[str] = set()
@@ -73,7 +77,7 @@ class Gateway:
 
     def may_follow(self, client: Client, read_fields: Callable[[], Fields]) -> bool:
         """Whether the owner and the visitor both allow a session."""
-        if client.refuses_tracking or not self._follows_sessions:
+        if client.refuses_tracking or not self.follows_sessions:
             return False
         if self._has_consent is None:
             return True

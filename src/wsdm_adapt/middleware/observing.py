@@ -39,7 +39,10 @@ def observe_status(visit: Visit, head: ResponseHead) -> None:
 
 def observe_listing(visit: Visit, is_hidden: bool) -> None:
     # Sites turn bots and scripts away from pages that are open to people.
-    if not (visit.client.is_bot or visit.client.is_fragment) and _is_what_strangers_see(visit):
+    client = visit.client
+    if client.is_bot or client.is_fragment or (client.is_script and is_hidden):
+        return
+    if _is_what_strangers_see(visit):
         visit.gateway.engine.set_withdrawn(visit.snapshot, visit.page, is_hidden)
 
 

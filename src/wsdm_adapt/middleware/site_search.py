@@ -66,7 +66,7 @@ class SearchTap:
         if request.method != "GET" or not request.tokens or head.refusal():
             return None
         client, fields = request.client(), request.fields()
-        if client.is_fragment or client.is_prefetch:
+        if client.is_fragment or client.is_prefetch or client.is_script:
             return None
         if self._gateway.is_private(request.path, fields):
             return None

@@ -13,9 +13,11 @@ from wsdm_adapt.config import ConfigSource
 from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
+from wsdm_adapt.http.validators import CONDITIONS
 from wsdm_adapt.middleware.adaptation import KEY, Adaptation, Relay
-from wsdm_adapt.middleware.app_reader import Address, AppReader
+from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
+from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
@@ -49,7 +51,7 @@ class WSGIMiddleware:
         if opened is None:
             return self.app(environ, start_response)
         if isinstance(opened, Relay):
-            return _Responder(opened, start_response).call(self.app, environ)
+            return _WSGIResponder(opened, start_response).call(self.app, environ)
         own = _complete(opened, environ) if isinstance(opened, OwnCall) else opened
         start_response(f"{own.status} {HTTPStatus(own.status).phrase}", own.headers)
         return [own.body]
@@ -72,14 +74,18 @@ class WSGIMiddleware:
         adaptation = environ[KEY] = Adaptation(self._gateway, tokens, outer)
         host, mount = get("HTTP_HOST") or get("SERVER_NAME", ""), get("SCRIPT_NAME", "")
         if self._reads_app and self._reader.needs_address:
-            self._reader.latest = Address(environ["wsgi.url_scheme"], host, mount)
+            self._reader.latest = AppAddress(environ["wsgi.url_scheme"], host, mount)
         path = (mount + get("PATH_INFO", "")).encode("latin-1", "replace")
         query = get("QUERY_STRING", "").encode("latin-1", "replace")
         if not adaptation.match(host, path, query):
             return None
-        return adaptation.open(_Request(environ, path, query))
+        opened = adaptation.open(_WSGIRequest(environ, path, query))
+        is_conditional = "HTTP_IF_NONE_MATCH" in environ or "HTTP_IF_MODIFIED_SINCE" in environ
+        if is_conditional and isinstance(opened, Exchange):
+            _replace_conditions(environ, opened.conditions_for_host())
+        return opened
 
-    def _get_from_app(self, address: Address, url: str) -> tuple[int, Headers, bytes]:
+    def _get_from_app(self, address: AppAddress, url: str) -> tuple[int, Headers, bytes]:
         from werkzeug.test import create_environ, run_wsgi_app
 
         base_url = f"{address.scheme}://{address.host}{address.mount}"
@@ -101,6 +107,15 @@ def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:
     return run_blocking(call.answer, body if len(body) <= limit else None)
 
 
+def _replace_conditions(environ: WSGIEnvironment, conditions: Fields | None) -> None:
+    if conditions is not None:
+        for name in CONDITIONS:
+            key = "HTTP_" + name.upper().replace("-", "_")
+            environ.pop(key, None)
+            if name in conditions:
+                environ[key] = conditions[name]
+
+
 def _header_name(key: str) -> str:
     return key[5:].replace("_", "-").lower() if key.startswith("HTTP_") else ""
 
@@ -108,7 +123,7 @@ def _header_name(key: str) -> str:
 _CLIENTS = ClientReader(_header_name, str)
 
 
-class _Request(Request):
+class _WSGIRequest(Request):
     def __init__(self, environ: WSGIEnvironment, path: bytes, query: bytes) -> None:
         self.method = environ["REQUEST_METHOD"]
         self.path = path
@@ -134,7 +149,7 @@ class _Request(Request):
         self._arrived = self._current = {}
 
 
-class _Responder:
+class _WSGIResponder:
     """Stands between the app and the server for one response.
 
     A class, because a generator that is closed before it starts would never close the app's

@@ -9,6 +9,7 @@ from pathlib import Path
 from time import perf_counter
 
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.http.caching import Sharing
 from wsdm_adapt.http.headers import Fields, Headers
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import is_from_own_page
@@ -45,7 +46,7 @@ def _file(name: str) -> bytes:
 
 
 def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse:
-    """An empty answer tells the script to take the cached block away."""
+    """Answer the script's request. An empty body tells it to take the cached block away."""
     started, engine, fields = perf_counter(), gateway.engine, request.fields()
     url = fields.get("wsdm-adapt-page", "")
     path, host = decode_path(url), fields.get("host", "")
@@ -59,11 +60,10 @@ def _view(gateway: Gateway, snapshot: Snapshot, request: Request) -> OwnResponse
     if refusal := _refusal(gateway, path, fields):
         engine.count(refusal)
         return _sized(_PRIVATE.headers, b"")
-    visit = Visit(gateway, snapshot, page, request)
-    answer = visit.answer(_PRIVATE.traits)
-    headers = [*_PRIVATE.headers, answer.cookie] if answer.cookie else _PRIVATE.headers
-    response = _sized(headers, answer.html(answer.block, ""))
-    engine.count(answer.outcome())
+    visit = Visit(gateway, snapshot, page, request, is_reported=True)
+    decision = visit.decide(_PRIVATE.traits, Sharing.FORBIDDEN)
+    response = _sized([*_PRIVATE.headers, *decision.cookies], decision.html(decision.block, ""))
+    engine.count(decision.outcome())
     engine.count_time(perf_counter() - started)
     return response
 
