@@ -14,6 +14,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     rule,
     run_state_machine_as_test,
@@ -81,7 +82,7 @@ class Visitor:
 
 
 class Caches(RuleBasedStateMachine):
-    def __init__(self, site, workers, has_shared_cache, seen):
+    def __init__(self, site, workers, seen):
         super().__init__()
         self.site, self.workers, self.seen = site, cycle(workers), seen
         self.is_fragment_mode = site.app.engine.config.cache.fragment
@@ -89,14 +90,17 @@ class Caches(RuleBasedStateMachine):
         self.has_reached_worker = False
         self.began = site.clock()
         self.shared = HttpCache(self.send, site.clock, is_shared=True)
-        upstream = self.shared if has_shared_cache else self.send
-        self.visitors = {
-            name: Visitor(headers, HttpCache(upstream, site.clock, is_shared=False))
-            for name, headers in VISITORS.items()
-        }
         # What was stored while we were switched off is the host's affair, until its TTL ends.
         self.bare_until = dict.fromkeys(URLS, 0)
         site.answers.update({url: partial(self.host, url) for url in URLS})
+
+    @initialize(has_shared_cache=st.booleans())
+    def connect(self, has_shared_cache):
+        upstream = self.shared if has_shared_cache else self.send
+        self.visitors = {
+            name: Visitor(headers, HttpCache(upstream, self.site.clock, is_shared=False))
+            for name, headers in VISITORS.items()
+        }
 
     def teardown(self):
         if not self.is_on:
@@ -259,17 +263,13 @@ class Caches(RuleBasedStateMachine):
             assert all(set(each.jar) <= {"/_adapt/"} for each in self.visitors.values())
 
 
-@pytest.mark.parametrize("has_shared_cache", [False, True], ids=["direct", "shared cache"])
 @pytest.mark.parametrize("toml", ["", "[cache]\nfragment = true"], ids=["default", "fragment"])
-def test_whatever_a_cache_keeps_is_right_for_all_who_get_it(open_site, toml, has_shared_cache):
+def test_whatever_a_cache_keeps_is_right_for_all_who_get_it(open_site, toml):
     site, seen = open_site(CONSENT + toml), set()
     workers = site.app, site.start_worker()
     run_state_machine_as_test(
-        lambda: Caches(site, workers, has_shared_cache, seen),
-        settings=settings(max_examples=EXAMPLES, stateful_step_count=25, derandomize=True),
+        lambda: Caches(site, workers, seen),
+        settings=settings(max_examples=12, stateful_step_count=25, derandomize=True),
     )
     # Refusing every conditional request would be right too, but of no use.
     assert {("/a", 304, True), ("/b", 304, True), ("/c", 304, True)} <= seen
-
-
-EXAMPLES = int(__import__("os").environ.get("EX", 12))
