@@ -9,7 +9,7 @@ count all those that are plainly tags, and only the doubtful ones are landmarks.
 
 import re
 from bisect import bisect_left
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,6 +27,7 @@ _OPENING, _CLOSING, _DOUBLE_QUOTE, _SINGLE_QUOTE = (np.array(byte, np.uint8) for
 _DIV_WITH_ATTRIBUTES, _BARE_DIV, _END_OF_DIV = (
     np.array(int.from_bytes(text, "little"), np.uint32) for text in (b"div ", b"div>", b"/div")
 )
+_CHANGE_OF_DEPTH = np.array([-1, 1])
 _IS_BEFORE_A_VALUE = np.isin(np.arange(256), list(b"=\v" + SPACE))
 # Keys are cut from four bytes, and "</div>" is longer, so the last few are left to the regex.
 _TAIL = len(b"</div>")
@@ -35,7 +36,7 @@ _TAIL = len(b"</div>")
 @lru_cache(maxsize=16)
 def _wanted(container: bytes) -> tuple[re.Pattern[bytes], Bools]:
     """Return the landmarks' pattern and, by key, whether one of them may start so."""
-    paired = [name for name in (container, b"main", b"body", b"html", b"template") if name]
+    paired = [container, b"main", b"body", b"html", b"template"]
     names = [*paired, *OPAQUE, b"base", b"meta", b"frameset", *(b"/" + name for name in paired)]
     pattern = b"<(?:(?i:%b)%b|!--)" % (b"|".join(map(re.escape, names)), NAME_END)
     starts = {
@@ -54,9 +55,8 @@ class Landmarks:
 
     def __init__(self, text: bytes) -> None:
         self._text = text
-        # Where the counted <div> tags are, and how many are open before each and after the last.
-        self.divs: list[int] = []
-        self._depths: list[int] = []
+        # Where the counted <div> tags are.
+        self.divs: Sequence[int] = ()
         self._size = size = len(text) - _TAIL if len(text) >= _SIEVE_FROM else 0
         if size:
             self._bytes = np.frombuffer(text, np.uint8)
@@ -71,7 +71,7 @@ class Landmarks:
         """
         pattern, sieve = _wanted(container)
         offsets: list[int] = []
-        self.divs = []
+        self.divs = ()
         if start < self._size:
             first = self._openings.searchsorted(start) if start else 0
             found = sieve.take(self._keys[first:]).nonzero()[0] + first
@@ -88,11 +88,14 @@ class Landmarks:
         It stops before the tag that closes the last of them. No landmark may lie in between.
         """
         first, last = bisect_left(self.divs, start), bisect_left(self.divs, end)
-        before = self._depths[first]
-        if last - first >= depth:
-            with suppress(ValueError):
-                return self.divs[self._depths.index(before - depth, first, last + 1) - 1], 1
-        return end, depth + self._depths[last] - before
+        if first == last:
+            return end, depth
+        # The sum at which none is open.
+        closed = (self._sums.item(first - 1) if first else 0) - depth
+        nearest = first + int((self._sums[first:last] == closed).argmax())
+        if self._sums.item(nearest) == closed:
+            return self.divs[nearest], 1
+        return end, self._sums.item(last - 1) - closed
 
     def _take_plain_divs(self, found: Ints) -> Ints:
         """Move the sure <div> tags into `divs`, and return the rest of the openings found.
@@ -113,6 +116,7 @@ class Landmarks:
             if len(quotes := (text == quote).nonzero()[0]):
                 latest = quotes[quotes.searchsorted(closing) - 1]
                 is_plain &= (latest > closing) | ~_IS_BEFORE_A_VALUE.take(text[latest - 1])
-        self.divs = at[is_plain].tolist()
-        self._depths = [0, *np.where(opens[is_plain], 1, -1).cumsum().tolist()]
+        self.divs = at[is_plain].data
+        # Up to each of them, the opening tags less the closing ones.
+        self._sums: Ints = _CHANGE_OF_DEPTH.take(opens[is_plain]).cumsum()
         return np.compress(~is_plain, found)

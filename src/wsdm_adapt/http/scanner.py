@@ -137,8 +137,8 @@ class _Scanner:
             if taken != self._taken:
                 taken = self._taken
                 hints = Hints(self._sought, text) if self._sought else None
-                if container != self._container:
-                    container = self._container
+                if container != (wanted := self._container or b"main"):
+                    container = wanted
                     ahead, landmark = iter(landmarks.offsets(container, position)), -1
             while landmark < position:
                 landmark = next(ahead)
