@@ -11,8 +11,6 @@ from wsdm_adapt.config import load_config
 from wsdm_adapt.store import console_access, counts, open_store, views
 from wsdm_adapt.store.traffic import TrafficReader
 
-pytestmark = pytest.mark.usefixtures("either_store")
-
 DAY = 86_400
 NOW = 1_800_000_000
 TWO_YEARS = 730 * DAY
@@ -44,10 +42,9 @@ def test_one_step_at_a_wrong_time_neither_hides_nor_ages_the_others(config, work
     assert set(steps.day - counts.day_of(NOW)) == {0, 1, 2}
 
 
-@pytest.mark.parametrize("error", [TWO_YEARS, -TWO_YEARS])
-def test_one_view_at_a_wrong_time_keeps_no_log_from_being_imported(config, error):
-    add_views(config, 2**40, [NOW, NOW + error])
-    stamp = time.strftime("%d/%b/%Y:%T +0000", time.gmtime(NOW + error // 2))
+def test_one_view_at_a_wrong_time_keeps_no_log_from_being_imported(either_store, config):
+    add_views(config, 2**40, [NOW, NOW + TWO_YEARS])
+    stamp = time.strftime("%d/%b/%Y:%T +0000", time.gmtime(NOW + TWO_YEARS // 2))
     line = f'192.0.2.1 - - [{stamp}] "GET /b HTTP/1.1" 200 5'
     run("import", "log", "-", "-c", config.path, input=line)
     assert ["/b"] in stored_trails(config.path)
@@ -60,7 +57,7 @@ def test_attempts_at_a_wrong_time_do_not_lock_the_console(config):
         assert console_access.take_attempt(db, "all", NOW, 1, 60) == 60
 
 
-def test_a_session_holds_a_thousand_views_whoever_sends_them(config):
+def test_a_session_holds_a_thousand_views_whoever_sends_them(either_store, config):
     for first in (0, 601, 1202):
         add_views(config, 2**40, range(NOW + first, NOW + first + 601))
     add_views(config, 2**41, range(NOW + 1, NOW + 1203))

@@ -25,7 +25,7 @@ def command(file: str, csv: CsvOptions, config: Config, as_json: bool) -> None:
     """
     model = load_model(config)
     views, unmatched = csv.read(file, model)
-    with open_store(config) as db:
+    with open_store(config, create=False) as db:
         found, added = feedback.mark_goals(db, model, views)
     missing = len(views.node) - found
     if as_json:

@@ -114,7 +114,7 @@ def _import(logs: _Logs, config: Config, as_json: bool) -> None:
     )
     hosts = {*model.hosts, *map(host_of, config.site.hosts)}
     visits = form_sessions(scan, human_views(scan, hosts), config.sessions.idle_seconds)
-    with open_store(config) as db:
+    with open_store(config, create=False) as db:
         is_live = overlap.recorded_live(db, visits.time)
         batch = overlap.unstored_views(db, model, *(column[~is_live] for column in visits))
     added = store_sessions(config, model, batch)

@@ -11,8 +11,10 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import counted, progress
 from wsdm_adapt.config import Config
+from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.files import InputFile, Tally
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
@@ -110,9 +112,14 @@ def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
     return changed
 
 
-def rebuild_cache(config: Config, model: Model) -> None:
-    with progress("Preparing"):
-        prepare(config, model)
+def rebuild_cache(config: Config, model: Model | None = None) -> None:
+    """Spare workers a rebuild. The store has changed by now, so the command must not fail here."""
+    try:
+        with progress("Preparing"):
+            prepare(config, model or load_model(config))
+    except (AdaptError, KeyboardInterrupt, MemoryError) as error:
+        cause = str(error) if isinstance(error, AdaptError) else "It was stopped."
+        click.echo(f"Warning: the cache was not rebuilt, so workers will do it. {cause}", err=True)
 
 
 def with_examples(tally: Tally) -> str:

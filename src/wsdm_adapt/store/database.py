@@ -6,7 +6,7 @@ visible in order, and a reader that has seen one has missed no lower one.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, ClassVar, Protocol, Self
@@ -53,6 +53,8 @@ class Database(ABC):
         self.name = name
         # False for the empty stand-in of a file that is missing and was not to be made.
         self.exists = True
+        # The recorded owner that this connection last found to be its own site.
+        self.accepted_owner: str | None = None
         self._is_writing = self._is_reading = False
 
     def __enter__(self) -> Self:
@@ -92,7 +94,7 @@ class Database(ABC):
         texts = self.query(f"SELECT {joined} FROM {source}", parameters).fetchone()
         return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
 
-    def stream(self, sql: str) -> Iterator[Row]:
+    def stream(self, sql: str) -> Generator[Row, None, None]:
         """Rows of a result that may not fit in memory."""
         with self.reading():
             yield from self._stream(sql)

@@ -8,6 +8,7 @@ import numpy as np
 
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.views import SESSION_IS_VISIBLE, VIEW_IS_VISIBLE
 
 _SESSIONS_PER_BATCH = 5000
 
@@ -26,11 +27,13 @@ def page_names(db: Database) -> dict[int, PageName]:
 
 def batches(db: Database) -> Iterator[SessionBatch]:
     """Sessions by their start, each one's views in order. `node` holds the store's numbers."""
-    sessions = db.stream("SELECT key, name FROM sessions ORDER BY start, key")
+    source = f"views WHERE session IN ? AND {VIEW_IS_VISIBLE}"
+    visible = f"sessions WHERE {SESSION_IS_VISIBLE}"
+    sessions = db.stream(f"SELECT key, name FROM {visible} ORDER BY start, key")
     while some := list(islice(sessions, _SESSIONS_PER_BATCH)):
         keys, names = zip(*some, strict=True)
         columns = ["session", "time", "node", "id"]
-        key, time, node, id = db.integer_columns(columns, "views WHERE session IN ?", [list(keys)])
+        key, time, node, id = db.integer_columns(columns, source, [list(keys)])
         by_key = np.argsort(keys)
         session = by_key[np.searchsorted(keys, key, sorter=by_key)]
         order = np.lexsort((id, time, session))

@@ -22,6 +22,7 @@ from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.views import VIEW_IS_VISIBLE
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -57,21 +58,24 @@ def add(db: Database, model: Model, events: Sequence[Event]) -> int:
 def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, int]:
     """Returns how many of the rows are stored views, and how many marks were new."""
     names = [batch.names[position] for position in batch.session.tolist()]
-    source = "views JOIN sessions ON session = key JOIN nodes ON node = number WHERE time IN ?"
-    with db.transaction():
-        stored = db.rows("name, time, nodes.id, key", source, [np.unique(batch.time).tolist()])
-        keys: dict[tuple[str, int, int | None], int] = {}
-        for name, time, node_id, key in stored:
-            # An import adds "@" and a time to a name that another visit has.
-            for spelling in name, name.rpartition("@")[0]:
-                keys[spelling, time, model.node(node_id)] = key
-        views = zip(names, batch.time.tolist(), batch.node.tolist(), strict=True)
-        marks = [
-            Event(keys[name, time, node], time, GoalMark(node))
-            for name, time, node in views
-            if (name, time, node) in keys
-        ]
-        return len(marks), add(db, model, marks)
+    source = (
+        "views JOIN sessions ON session = key JOIN nodes ON node = number"
+        f" WHERE time IN ? AND {VIEW_IS_VISIBLE}"
+    )
+    # This scans every view, so it is done before taking the lock.
+    stored = db.rows("name, time, nodes.id, key", source, [np.unique(batch.time).tolist()])
+    keys: dict[tuple[str, int, int | None], int] = {}
+    for name, time, node_id, key in stored:
+        # An import adds "@" and a time to a name that another visit has.
+        for spelling in name, name.rpartition("@")[0]:
+            keys[spelling, time, model.node(node_id)] = key
+    views = zip(names, batch.time.tolist(), batch.node.tolist(), strict=True)
+    marks = [
+        Event(keys[name, time, node], time, GoalMark(node))
+        for name, time, node in views
+        if (name, time, node) in keys
+    ]
+    return len(marks), add(db, model, marks)
 
 
 def count_for(db: Database, session: int) -> int:

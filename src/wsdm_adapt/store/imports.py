@@ -1,22 +1,36 @@
-"""Adds sessions from a file: all of them or none, and nothing that is stored already."""
+"""Adds sessions from a file: all of them or none, and nothing that is stored already.
 
+The rows are written in short transactions, so that a running site goes on recording. Readers pass
+them over until the last transaction. An import that fails removes them, and if it is killed the
+next import does.
+"""
+
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints, pointers, row_numbers
+from wsdm_adapt.errors import StoreError
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, settings, views
-from wsdm_adapt.store.database import Database
+from wsdm_adapt.store.database import Database, Lease
 from wsdm_adapt.store.nodes import Translation
 
 # Imported sessions count up from 1, which keeps the index compact. Live ones have random keys,
 # which all but never fall this low.
 _IMPORTED_KEYS_END = 2**36
 _NEW = 0
-_ROWS_PER_STEP = 2**16
+# About a tenth of a second of writing.
+ROWS_PER_TRANSACTION = 2**16
+# A session's row, with its three indexes, takes about as long as this many views.
+_SESSION_COST = 4
+_LEASE_SECONDS = 60
+_WAIT_SECONDS = 120
+_RETRY_SECONDS = 0.2
 # SQLite sorts the list after IN, which is slow once it outgrows the page cache.
 _NAMES_PER_QUERY = 2000
 
@@ -34,6 +48,52 @@ class _Sessions(NamedTuple):
     lasts: Ints
 
 
+class _ImportTurn:
+    """One import's sole right to write imported rows."""
+
+    def __init__(self, db: Database, lease: Lease) -> None:
+        self._db = db
+        self._lease = lease
+        self._store_id = settings.get(db, settings.STORE_ID)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._db.transaction():
+            is_same_store = settings.get(self._db, settings.STORE_ID) == self._store_id
+            if not (is_same_store and self._lease.renew()):
+                raise StoreError(
+                    f"{self._db.name}: a restore or another import came between, so nothing was"
+                    " imported. Run the import again."
+                )
+            yield
+
+    def hide_from(self, first_key: int) -> None:
+        """Hide the sessions from this key on, and all views that are imported from now on."""
+        first_view = settings.revision(self._db, views.VIEWS) + 1
+        settings.advance(self._db, views.FIRST_HIDDEN_VIEW, first_view)
+        settings.advance(self._db, views.FIRST_HIDDEN_SESSION, first_key)
+
+    def stop_hiding(self) -> None:
+        names = [views.FIRST_HIDDEN_VIEW, views.FIRST_HIDDEN_SESSION]
+        self._db.execute("DELETE FROM revisions WHERE name IN ?", [names])
+
+    def remove_hidden_rows(self) -> None:
+        db = self._db
+        if not (first_view := settings.revision(db, views.FIRST_HIDDEN_VIEW)):
+            return
+        first_key = settings.revision(db, views.FIRST_HIDDEN_SESSION)
+        for table, column, first, end, is_imported in [
+            ("views", "id", first_view, views.stored_ids(db).stop, f"NOT {views.VIEW_IS_LIVE}"),
+            ("sessions", "key", first_key, _next_key(db), "live = 0"),
+        ]:
+            sql = f"DELETE FROM {table} WHERE {column} >= ? AND {column} < ? AND {is_imported}"
+            for start in range(first, end, ROWS_PER_TRANSACTION):
+                with self.transaction():
+                    db.execute(sql, [start, start + ROWS_PER_TRANSACTION])
+        with self.transaction():
+            self.stop_hiding()
+
+
 def add_sessions(
     db: Database,
     model: Model,
@@ -41,25 +101,66 @@ def add_sessions(
     idle_seconds: float,
     advance: Callable[[float], None] = lambda views_done: None,
 ) -> Added:
+    """Store the batch's new views, and return how many sessions and views that added."""
     batch, sessions = _by_session(batch)
     db.expect_bulk_writes()
-    with db.transaction():
-        keys = _stored_keys(db, sessions, idle_seconds * views.MICROSECONDS)
-        fresh = np.flatnonzero(_not_yet_stored(db, model, keys[batch.session], batch))
+    with _taking_a_turn(db) as turn:
+        with db.reading():
+            keys = _stored_keys(db, sessions, idle_seconds * views.MICROSECONDS)
+            fresh = np.flatnonzero(_not_yet_stored(db, model, keys[batch.session], batch))
         advance(len(batch.node) - len(fresh))
         if not len(fresh):
             return Added(0, 0)
         unknown = np.flatnonzero(keys == _NEW)
-        highest = db.value("SELECT max(key) FROM sessions WHERE key < ?", [_IMPORTED_KEYS_END])
-        keys[unknown] = (highest or 0) + 1 + np.arange(len(unknown))
-        _save_sessions(db, keys, sessions)
-        numbers = _numbers(db, model, batch.node[fresh])
-        for first in range(0, len(fresh), _ROWS_PER_STEP):
-            step = fresh[first : first + _ROWS_PER_STEP]
-            _save_views(db, keys[batch.session[step]], batch.time[step], numbers[batch.node[step]])
-            advance(len(step))
-        settings.advance(db, views.REWRITES)
+        has_grown = np.bincount(batch.session[fresh], minlength=len(keys)) > 0
+        continued = np.flatnonzero(has_grown & (keys != _NEW))
+        with turn.transaction():
+            first_key = _next_key(db)
+            turn.hide_from(first_key)
+            numbers = _numbers(db, model, batch.node[fresh])
+        keys[unknown] = first_key + np.arange(len(unknown))
+        for part in _parts(unknown, ROWS_PER_TRANSACTION // _SESSION_COST):
+            with turn.transaction():
+                _save_sessions(db, keys, sessions, part)
+        for part in _parts(fresh, ROWS_PER_TRANSACTION):
+            columns = keys[batch.session[part]], batch.time[part], numbers[batch.node[part]]
+            with turn.transaction():
+                _save_views(db, *columns)
+            advance(len(part))
+        with turn.transaction():
+            _save_sessions(db, keys, sessions, continued)
+            turn.stop_hiding()
+            settings.advance(db, views.REWRITES)
     return Added(len(unknown), len(fresh))
+
+
+@contextmanager
+def _taking_a_turn(db: Database) -> Iterator[_ImportTurn]:
+    """Wait for any other import, and leave no hidden rows before or after this one."""
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while (lease := db.try_lease("import", _LEASE_SECONDS)) is None:
+        if time.monotonic() > deadline:
+            raise StoreError(f"{db.name}: another import is running. Try again when it has ended.")
+        time.sleep(_RETRY_SECONDS)
+    try:
+        turn = _ImportTurn(db, lease)
+        turn.remove_hidden_rows()
+        try:
+            yield turn
+        finally:
+            # Rows that cannot be removed now stay hidden.
+            with suppress(StoreError):
+                turn.remove_hidden_rows()
+    finally:
+        lease.release()
+
+
+def _next_key(db: Database) -> int:
+    return (db.value("SELECT max(key) FROM sessions WHERE key < ?", [_IMPORTED_KEYS_END]) or 0) + 1
+
+
+def _parts(positions: Ints, size: int) -> Iterator[Ints]:
+    return (positions[first : first + size] for first in range(0, len(positions), size))
 
 
 def _by_session(batch: SessionBatch) -> tuple[SessionBatch, _Sessions]:
@@ -71,22 +172,24 @@ def _by_session(batch: SessionBatch) -> tuple[SessionBatch, _Sessions]:
     lengths = np.bincount(batch.session)
     used = np.flatnonzero(lengths)
     names = [batch.names[position] for position in used.tolist()]
-    ptr, time = pointers(lengths[used]), batch.time[order]
-    starts, lasts = np.minimum.reduceat(time, ptr[:-1]), np.maximum.reduceat(time, ptr[:-1])
-    grouped = SessionBatch(names, row_numbers(ptr), time, batch.node[order])
+    ptr, times = pointers(lengths[used]), batch.time[order]
+    starts, lasts = np.minimum.reduceat(times, ptr[:-1]), np.maximum.reduceat(times, ptr[:-1])
+    grouped = SessionBatch(names, row_numbers(ptr), times, batch.node[order])
     return grouped, _Sessions(names, starts, lasts)
 
 
-def _save_sessions(db: Database, keys: Ints, sessions: _Sessions) -> None:
-    names, starts, lasts = sessions
-    is_live = [0] * len(names)
-    rows = zip(keys.tolist(), names, starts.tolist(), lasts.tolist(), is_live, strict=True)
+def _save_sessions(db: Database, keys: Ints, sessions: _Sessions, positions: Ints) -> None:
+    names = [sessions.names[position] for position in positions.tolist()]
+    key, start, last = (
+        each[positions].tolist() for each in (keys, sessions.starts, sessions.lasts)
+    )
+    rows = zip(key, names, start, last, [0] * len(names), strict=True)
     views.save_sessions(db, rows)
 
 
-def _save_views(db: Database, keys: Ints, time: Ints, numbers: Ints) -> None:
+def _save_views(db: Database, keys: Ints, times: Ints, numbers: Ints) -> None:
     ids = views.new_view_ids(db, len(keys))
-    rows = zip(ids, keys.tolist(), time.tolist(), numbers.tolist(), strict=True)
+    rows = zip(ids, keys.tolist(), times.tolist(), numbers.tolist(), strict=True)
     db.insert_rows("views (id, session, time, node)", rows)
 
 
@@ -129,8 +232,8 @@ def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch)
     is_new: Bools = keys == _NEW
     doubtful = np.flatnonzero(~is_new)
     source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
-    session, time, number = db.integer_columns(["session", "time", "node"], source, [known])
-    stored = session, time, Translation(model)(db, number)
+    session, times, number = db.integer_columns(["session", "time", "node"], source, [known])
+    stored = session, times, Translation(model)(db, number)
     given = keys[doubtful], batch.time[doubtful], batch.node[doubtful]
     is_new[doubtful] = _surplus(given, stored)
     return is_new

@@ -2,11 +2,12 @@
 
 import importlib.util
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import ConfigError
+from wsdm_adapt.store import ownership
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.files import MissingStoreError, StoreFile
 from wsdm_adapt.store.sqlite import SqliteDatabase
@@ -22,28 +23,36 @@ def open_store(
     wait_seconds: float = COMMAND_WAIT_SECONDS,
     must_exist: bool = False,
 ) -> Database:
-    """Open the site's store, or raise MissingStoreError if it was there once and is not now.
+    """Open the site's store, unless it is another site's, or was there once and is now missing.
 
     Without `create`, a store that has never existed reads as an empty one and is not made.
     `must_exist` is for a caller that has had it open before.
     """
-    if (path := store_path(config)) is None:
-        return connect(config, wait_seconds)
-    file = StoreFile(path, wait_seconds)
-    # This is asked first, or a store that another worker has just made would count as missing.
-    has_existed = must_exist or _is_remembered(config) or file.has_wal()
-    if file.is_present():
-        db = SqliteDatabase(file, create=False)
-    elif has_existed:
-        raise MissingStoreError(path)
+    path = store_path(config)
+    if path:
+        db: Database = _open_file(config, StoreFile(path, wait_seconds), create, must_exist)
     else:
-        # Where nothing can be remembered, a missing folder may be a volume that is away.
-        if create and os.access(config.path.parent, os.W_OK):
-            _make_folder(file)
-        db = SqliteDatabase(file, create=create)
+        db = connect(config, wait_seconds)
+    with ExitStack() as on_failure:
+        on_failure.enter_context(db)
+        ownership.check_owner(db, config, claim=create)
+        on_failure.pop_all()
     if create:
         remember_store(config)
     return db
+
+
+def _open_file(config: Config, file: StoreFile, create: bool, must_exist: bool) -> SqliteDatabase:
+    # This is asked first, or a store that another worker has just made would count as missing.
+    has_existed = must_exist or _is_remembered(config) or file.has_wal()
+    if file.is_present():
+        return SqliteDatabase(file, create=False)
+    if has_existed:
+        raise MissingStoreError(file.path)
+    # Where nothing can be remembered, a missing folder may be a volume that is away.
+    if create and os.access(config.path.parent, os.W_OK):
+        _make_folder(file)
+    return SqliteDatabase(file, create=create)
 
 
 def connect(config: Config, wait_seconds: float = COMMAND_WAIT_SECONDS) -> Database:

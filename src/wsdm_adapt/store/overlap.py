@@ -21,7 +21,7 @@ from wsdm_adapt.model import Model
 from wsdm_adapt.store import views
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import Translation
-from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.store.views import MICROSECONDS, VIEW_IS_VISIBLE
 
 # A quiet night is no sign that recording was off.
 _LIVE_GAP_SECONDS = 6 * 3600
@@ -74,11 +74,11 @@ class _StoredSessions:
     """The imported sessions of a span of time. Each of their views can be claimed once."""
 
     def __init__(self, db: Database, model: Model, start: int, end: int) -> None:
-        during = "live = 0 AND start <= ? AND last >= ?"
+        during = f"live = 0 AND start <= ? AND last >= ? AND {views.SESSION_IS_VISIBLE}"
         span = [end + MICROSECONDS, start - MICROSECONDS]
         with db.reading():
             rows = db.rows("key, name", f"sessions WHERE {during}", span)
-            source = f"sessions JOIN views ON session = key WHERE {during}"
+            source = f"sessions JOIN views ON session = key WHERE {during} AND {VIEW_IS_VISIBLE}"
             session, time, number = db.integer_columns(["key", "time", "node"], source, span)
             node = Translation(model)(db, number)
         listed = node >= 0

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from wsdm_adapt.store.files import StoreFile
 _APPLICATION_ID = int.from_bytes(b"WSDM")
 _BULK_CACHE_KILOBYTES = 64 * 1024
 _LOG_SIZE_KEPT = 16 * 2**20
+_SCRUB_RETRY_SECONDS = 0.1
 
 # Connections that a fork copied in mid-use. Closing one would roll back the parent's work.
 _inherited: list[sqlite3.Connection] = []
@@ -148,8 +150,20 @@ class SqliteDatabase(Database):
             self._connection.close()
 
     def scrub(self) -> None:
+        # The checkpoint needs every reader to finish. Waiting under the lock would stop recording.
+        deadline = time.monotonic() + self.file.wait_seconds
+        self.value("PRAGMA busy_timeout = 0")
+        try:
+            while not self._truncate_wal():
+                if time.monotonic() > deadline:
+                    raise StoreError(f"{self.name}: a long read keeps its WAL from being emptied.")
+                time.sleep(_SCRUB_RETRY_SECONDS)
+        finally:
+            self.value(f"PRAGMA busy_timeout = {round(self.file.wait_seconds * 1000)}")
+
+    def _truncate_wal(self) -> bool:
         with self._turn_to_write():
-            self.query("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def continue_numbering(self) -> None:
         """SQLite always goes on from the highest."""

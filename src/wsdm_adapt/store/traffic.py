@@ -8,9 +8,16 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Ints, pointers, row_positions
 from wsdm_adapt.history import Steps, ViewLog
 from wsdm_adapt.model import Model
+from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import UNKNOWN, Translation
-from wsdm_adapt.store.views import stored_ids
+from wsdm_adapt.store.views import (
+    FIRST_HIDDEN_SESSION,
+    SESSION_IS_VISIBLE,
+    VIEW_IS_LIVE,
+    VIEW_IS_VISIBLE,
+    stored_ids,
+)
 
 HISTORY_SESSIONS = 1_000_000
 # Each worker holds the open sessions in its own memory and sorts them twice a second. On a site
@@ -21,8 +28,7 @@ _STEP_DAYS = 366
 _STRAY_DAYS = 31
 _ANY_TIME = -(2**62)
 _VIEWS_PER_READ = 500_000
-# An imported view has no policy version.
-_LIVE = "policy_version IS NOT NULL"
+_IMPORTED = f"NOT {VIEW_IS_LIVE} AND {VIEW_IS_VISIBLE}"
 
 
 class Traffic(NamedTuple):
@@ -38,7 +44,10 @@ class Traffic(NamedTuple):
 
 def history_start(db: Database) -> int | None:
     """Sessions that started before this are too old for the history. None while it has room."""
-    sql = "SELECT start FROM sessions ORDER BY start DESC LIMIT 1 OFFSET ?"
+    # The test of each row would slow down the usual case, in which the index alone answers.
+    is_importing = settings.revision(db, FIRST_HIDDEN_SESSION)
+    source = f"sessions WHERE {SESSION_IS_VISIBLE}" if is_importing else "sessions"
+    sql = f"SELECT start FROM {source} ORDER BY start DESC LIMIT 1 OFFSET ?"
     start: int | None = db.value(sql, [HISTORY_SESSIONS - 1])
     return start
 
@@ -69,8 +78,8 @@ class TrafficReader:
         """The newest `HISTORY_SESSIONS` sessions, and the newest 366 days that have steps."""
         with db.reading():
             ids, since, too_old = _bounds_of_the_history(db)
-            imported = self._read_log(db, ids, f"NOT {_LIVE} AND time >= {since}")
-            live, returns = self._read_live(db, ids, f"{_LIVE} AND time >= {since}")
+            imported = self._read_log(db, ids, f"{_IMPORTED} AND time >= {since}")
+            live, returns = self._read_live(db, ids, f"{VIEW_IS_LIVE} AND time >= {since}")
             steps = self._read_steps(db)
         imported, live, returns = (_without(too_old, log) for log in (imported, live, returns))
         views = ViewLog.join([imported, live])
@@ -79,7 +88,7 @@ class TrafficReader:
         return Traffic(views, paths, steps)
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
-        return self._read_log(db, range(after_id + 1, last_id + 1), _LIVE)
+        return self._read_log(db, range(after_id + 1, last_id + 1), VIEW_IS_LIVE)
 
     def _read_log(self, db: Database, ids: range, condition: str) -> ViewLog:
         session, time, number = _columns(db, ["session", "time", "node"], ids, condition)

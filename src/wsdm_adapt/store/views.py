@@ -21,6 +21,15 @@ MICROSECONDS = 1_000_000
 VIEWS = "views"
 # This one tells workers that views were imported or deleted, so that reading on will not do.
 REWRITES = "rewrites"
+# An import writes in many transactions. Until its last, these two revisions hide its rows, and so
+# whatever reads imported rows must test the conditions below.
+FIRST_HIDDEN_VIEW = "first view of an unfinished import"
+FIRST_HIDDEN_SESSION = "first session of an unfinished import"
+_BOUND = f"coalesce((SELECT revision FROM revisions WHERE name = '{{}}'), {2**63 - 1})"
+# An imported view has no policy version.
+VIEW_IS_LIVE = "policy_version IS NOT NULL"
+VIEW_IS_VISIBLE = f"({VIEW_IS_LIVE} OR views.id < {_BOUND.format(FIRST_HIDDEN_VIEW)})"
+SESSION_IS_VISIBLE = f"(key < {_BOUND.format(FIRST_HIDDEN_SESSION)} OR live = 1)"
 MAX_LIVE_SESSION_VIEWS = 1000
 OVER_THE_LIMIT = counts.MEASURE + "views beyond a session's limit"
 # A live session that seems to last longer had a view while the clock was wrong.
@@ -158,7 +167,11 @@ def stored_ids(db: Database) -> range:
 
 
 def count_sessions_and_views(db: Database) -> tuple[int, int]:
-    return db.value("SELECT count(*) FROM sessions"), db.value("SELECT count(*) FROM views")
+    # Whole tables are counted fastest, and the hidden rows lie at their ends.
+    sessions = f"sessions WHERE key >= {_BOUND.format(FIRST_HIDDEN_SESSION)} AND live = 0"
+    hidden = f"views WHERE id >= {_BOUND.format(FIRST_HIDDEN_VIEW)} AND NOT {VIEW_IS_LIVE}"
+    sql = "SELECT (SELECT count(*) FROM {}) - (SELECT count(*) FROM {})"
+    return db.value(sql.format("sessions", sessions)), db.value(sql.format("views", hidden))
 
 
 def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:

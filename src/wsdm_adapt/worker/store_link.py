@@ -12,6 +12,7 @@ from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, cache_folder, open_store
 from wsdm_adapt.store.files import MissingStoreError
 from wsdm_adapt.store.opening import remember_store
+from wsdm_adapt.store.ownership import ForeignStoreError, check_owner
 from wsdm_adapt.store.sqlite import DamagedStoreError, ReplacedStoreError
 
 _LONGEST_BACKOFF_SECONDS = 3
@@ -44,6 +45,8 @@ class StoreLink:
         try:
             db = self._connect(wait_seconds)
             with db.explaining():
+                # The owner may have handed the store to another site since it was opened.
+                check_owner(db, self._config, claim=False)
                 job(db)
         except StoreError as error:
             self.close()
@@ -91,7 +94,9 @@ class StoreLink:
                     log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
                 return
         news = f"{error} Pages are still served, and views are queued until it can be used."
-        self._notices.problem(_TOPIC, news, self, shared=self._told_marker())
+        # The marker beside another site's store would silence that site's warnings.
+        marker = None if isinstance(error, ForeignStoreError) else self._told_marker()
+        self._notices.problem(_TOPIC, news, self, shared=marker)
 
     def _told_marker(self) -> Path | None:
         """Return the file by which workers agree on who warns. None is put in an empty mount."""
