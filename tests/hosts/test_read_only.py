@@ -46,7 +46,8 @@ def test_a_site_runs_on_a_read_only_file_system(tmp_path, postgres, monkeypatch)
         server.browser().browse("/b", "/d")
         cache = Path(f"/proc/{server.process.pid}/root{tmp_path}/scratch/wsdm-adapt")
         eventually(lambda: list(cache.glob("*.arrays")), 60)
-        assert server.browser().get("/b").links == ["/d"]
+        # The child may have finished before the worker has read these two views back.
+        eventually(lambda: server.browser().get("/b").links == ["/d"], 60)
         server.stop()
     assert stored_trails(config)[-1] == ["/b", "/d"]
     assert "WARNING" not in server.log

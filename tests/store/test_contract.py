@@ -14,6 +14,7 @@ from tests.support.sites import (
     run,
     stored_trails,
 )
+from tests.support.stores import a_writer_waits
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
 from wsdm_adapt.errors import StoreError
@@ -134,7 +135,7 @@ def test_a_view_that_commits_late_is_not_missed(config, worker):
         write(db, 2**41, "/a")
         second.start()
         # Were the second to commit now, the reader would move on past the first's views.
-        second.join(0.3)
+        eventually(lambda: a_writer_waits(db))
         assert stored_trails(config) == []
     second.join()
     eventually(lambda: Browser(reader).get("/").links == ["/a", "/b"])

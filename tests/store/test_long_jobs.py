@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from wsdm_adapt.history.log import SessionBatch
 
 from tests.support.sites import FIRST_START, eventually, make_site, run, stored_trails
+from tests.support.stores import a_writer_waits
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
 from wsdm_adapt.errors import StoreError
+from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.store import imports, open_store, settings
-from wsdm_adapt.store.files import HeldLock
 from wsdm_adapt.store.traffic import TrafficReader
 
 OLD = ["/", "/a"]
@@ -97,21 +97,17 @@ def test_an_import_stops_if_the_store_is_restored_under_it(either_store, config,
     assert_only_the_old_shows(config)
 
 
-def test_a_waiting_writer_goes_before_one_that_asks_again(config, tmp_path):
+def test_a_waiting_writer_goes_before_one_that_asks_again(config):
     def write(db, name):
         with db.transaction():
             order.append(name)
-
-    def is_waiting():
-        place = HeldLock.acquire(tmp_path / "adapt.db.queue", deadline=0)
-        return place is None or place.release()
 
     order = []
     with open_store(config) as first, open_store(config) as second:
         waiter = threading.Thread(target=write, args=[second, "waiter"])
         with first.transaction():
             waiter.start()
-            eventually(is_waiting)
+            eventually(lambda: a_writer_waits(first))
         write(first, "again")
         waiter.join()
     assert order == ["waiter", "again"]
