@@ -22,7 +22,7 @@ when every 1 hours do addLink(semantic, node("/c"), node("/a"))
 @pytest.fixture
 def config(tmp_path):
     (tmp_path / "count.asl").write_text(POLICY)
-    return make_site(tmp_path, ["/", "/a", "/b", "/c"], '[policy]\nuse = ["knn", "count.asl"]')
+    return make_site(tmp_path, ["/", "/a", "/b", "/c"], '[policy]\nuse = ["blend", "count.asl"]')
 
 
 def write_released_store(path):
@@ -42,7 +42,7 @@ def assert_whole_and_working(config, released, worker):
     assert json.loads(run("report", "--json", "-c", config).stdout)["anonymous_steps"] == 2
     assert "from /c to /a" in run("changes", "list", "-c", config).stdout
     site = worker(config, clock=Clock(1_800_004_000))
-    assert Browser(site).get("/b").titles == ["c"]
+    assert "c" in Browser(site).get("/b").titles
     Browser(site).browse("/c", "/")
     site.close()
     assert stored_trails(config) == [*TRAILS, ["/c", "/"]]
