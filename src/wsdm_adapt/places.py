@@ -21,7 +21,7 @@ _WORD = re.compile(r"#?[\w-]+")
 _ID = re.compile(r"#?\w[^\s<>\"'#\[(]*")
 
 
-class Step(NamedTuple):
+class TagStep(NamedTuple):
     """An opening tag to look for, from where the step before it ended."""
 
     # Empty for a tag of any name.
@@ -41,13 +41,13 @@ class Step(NamedTuple):
 
 
 # The first <main> or role="main" that is not hidden.
-MAIN = Step("main", (("role", "main"),), encloses=True)
+MAIN = TagStep("main", (("role", "main"),), encloses=True)
 
 
 class Place(NamedTuple):
     """A block's place. With no steps, it is the end of the body."""
 
-    steps: tuple[Step, ...] = (MAIN,)
+    steps: tuple[TagStep, ...] = (MAIN,)
     position: Position | Literal["marker"] = "end"
     # Whether a page that lacks it gets no block. Otherwise the block ends what encloses it.
     is_required: bool = False
@@ -58,7 +58,7 @@ class Place(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> Self:
         steps, *rest = json.loads(text)
-        return cls(tuple(map(Step.from_list, steps)), *rest)
+        return cls(tuple(map(TagStep.from_list, steps)), *rest)
 
 
 NOWHERE = Place((), is_required=True)
@@ -107,9 +107,9 @@ def _names(tree: parser.Tree) -> Iterator[str]:
         yield _PREFIXES[attribute[0]] + attribute[1]
 
 
-def _steps(tree: parser.Tree) -> tuple[Step, ...] | None:
+def _steps(tree: parser.Tree) -> tuple[TagStep, ...] | None:
     if isinstance(tree, parser.Element):
-        return (Step((tree.element or "").lower(), encloses=True),)
+        return (TagStep((tree.element or "").lower(), encloses=True),)
     if isinstance(tree, parser.CombinedSelector) and tree.combinator in (" ", ">"):
         outer, inner = _steps(tree.selector), _steps(tree.subselector)
         return outer + inner if outer and inner else None

@@ -6,7 +6,7 @@ from tests.support.documents import assert_block_ends_the_expected_element, cut_
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.splicing import Splitter
 from wsdm_adapt.places import MAIN as MAIN_STEP
-from wsdm_adapt.places import Place, Step, places_for
+from wsdm_adapt.places import Place, TagStep, places_for
 
 BLOCK = b'<nav class="wsdm-adapt"></nav>'
 MAIN, MARKER, SIDE = Place(), Place((), "marker", is_required=True), places_for("#Side", "end")[0]
@@ -103,9 +103,9 @@ def selected(selector, position="end"):
     return places_for(selector, position)[0]
 
 
-COLUMN = Step("div", (("class", "col-8"),))
+COLUMN = TagStep("div", (("class", "col-8"),))
 IN_COLUMN = Place((MAIN_STEP, COLUMN))
-BEFORE_PAGER = Place((COLUMN._replace(encloses=True), Step("nav")), "before")
+BEFORE_PAGER = Place((COLUMN._replace(encloses=True), TagStep("nav")), "before")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ BEFORE_PAGER = Place((COLUMN._replace(encloses=True), Step("nav")), "before")
         (IN_COLUMN, b"<main><div class=col-80>col-8</div><p class=col-8></p>@</main>"),
         (IN_COLUMN, b"<main><div class=col-8><div>never closed</div>@</main></div>"),
         (IN_COLUMN, b"<p>another template</p>@</body>"),
-        (Place((Step("section", skip=1),)), b"<section><SECTION>@</section></section>"),
+        (Place((TagStep("section", skip=1),)), b"<section><SECTION>@</section></section>"),
         (BEFORE_PAGER, b"<nav></nav><div class=col-8><div></div>@<nav></nav></div>"),
         (BEFORE_PAGER, b"<div class=col-8><div></div>@</div><nav></nav>"),
         (selected("div.a.b"), b"<div class=a></div><p class='a b'></p><div class='b a'>@</div>"),

@@ -31,7 +31,7 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.outcomes import SKIPPED, Served, Skip
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.splicing import Splitter
-from wsdm_adapt.ingest.crawl import Source, read_site
+from wsdm_adapt.ingest.crawl import PageSource, read_site
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import Place
 from wsdm_adapt.store import open_store, switch
@@ -126,7 +126,7 @@ class FolderBuild:
 
         def readable() -> Iterator[tuple[Page, PageText]]:
             with progress("Reading", len(pages)) as advance:
-                source = Source(model, folder.get)
+                source = PageSource(model, folder.get)
                 for page, result in read_site(source, pages, self._config.block.selector):
                     advance(1)
                     if not isinstance(result, AdaptError):

@@ -57,7 +57,7 @@ class Finding:
         return f"{line}\n{'':10}{', '.join(examples)}" if examples else line
 
 
-class Findings(logging.Handler):
+class CheckReport(logging.Handler):
     """Collects findings by topic. A warning that is logged during a check is one too."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
         raise click.BadParameter(
             "must be an address such as http://localhost:8000", param_hint="--url"
         )
-    findings, config = Findings(), None
+    findings, config = CheckReport(), None
     with findings.about("configuration"):
         config = load_config(path)
         renderer(config)
@@ -124,7 +124,7 @@ def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _check_functions(findings: Findings, config: Config) -> None:
+def _check_functions(findings: CheckReport, config: Config) -> None:
     try:
         import_functions(config)
     except AdaptError:
@@ -137,7 +137,7 @@ def _check_functions(findings: Findings, config: Config) -> None:
         )
 
 
-def _check_parts(findings: Findings, config: Config, url: str | None, most: int) -> None:
+def _check_parts(findings: CheckReport, config: Config, url: str | None, most: int) -> None:
     is_off = False
     with findings.about("store"):
         is_off = _check_store(findings, config)
@@ -177,7 +177,7 @@ def _check_parts(findings: Findings, config: Config, url: str | None, most: int)
             _check_place(findings, config)
 
 
-def _check_store(findings: Findings, config: Config) -> bool:
+def _check_store(findings: CheckReport, config: Config) -> bool:
     """Returns whether adapting is switched off."""
     with open_store(config, create=False, wait_seconds=_LOCK_WAIT_SECONDS) as db:
         if db.exists:
@@ -196,7 +196,7 @@ def _check_store(findings: Findings, config: Config) -> bool:
     return is_off
 
 
-def _check_patterns(findings: Findings, config: Config, pages: Sequence[Page]) -> None:
+def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]) -> None:
     editorial, urls = config.editorial, [page.url for page in pages]
     patterns_by_key = {
         "[goal] pages": config.goal.pages,
@@ -213,7 +213,7 @@ def _check_patterns(findings: Findings, config: Config, pages: Sequence[Page]) -
                 findings.add("warning", f"{key}: {pattern!r} fits no page in the sitemap.{hint}")
 
 
-def _check_titles(findings: Findings, engine: Engine) -> None:
+def _check_titles(findings: CheckReport, engine: Engine) -> None:
     sitemap, titles = engine.snapshot.archive.sitemap, engine.snapshot.corpus.titles
     if untitled := [page for page in sitemap.pages if page.node >= 0 and not titles[page.node]]:
         message = (
@@ -225,7 +225,7 @@ def _check_titles(findings: Findings, engine: Engine) -> None:
         findings.add("ok", "Every page has its own title.")
 
 
-def _check_place(findings: Findings, config: Config) -> None:
+def _check_place(findings: CheckReport, config: Config) -> None:
     """Look for the owner's place in the pages that have been read."""
     place, selector = config.block.place or "", config.block.selector
     needs = names_needed(selector) if selector else [{MARKER}]
@@ -255,7 +255,7 @@ def _check_place(findings: Findings, config: Config) -> None:
     )
 
 
-def _browse(findings: Findings, engine: Engine, examiner: Examiner, most: int) -> None:
+def _browse(findings: CheckReport, engine: Engine, examiner: Examiner, most: int) -> None:
     config, snapshot = engine.config, engine.snapshot
     # Fetching an action, such as /logout, would do something.
     listed = [page for page in snapshot.archive.sitemap.pages if not is_action(page.url)]

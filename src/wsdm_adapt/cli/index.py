@@ -12,7 +12,7 @@ from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, Source, open_source, read_site
+from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, PageSource, open_source, read_site
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
@@ -66,7 +66,7 @@ def load_model_through(config: Config, get: Getter | None) -> Model:
     return load_model(config)
 
 
-def _read(site: Source, config: Config, skipped: Skipped) -> Iterator[tuple[Page, PageText]]:
+def _read(site: PageSource, config: Config, skipped: Skipped) -> Iterator[tuple[Page, PageText]]:
     offerable = Offerable(config, site.model, frozenset())
     pages = []
     for page in site.model.pages:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from wsdm_adapt.config.sections import Config, Group, Section
+from wsdm_adapt.config.sections import Config, GroupSection, Section
 from wsdm_adapt.errors import ConfigError, did_you_mean
 
 ConfigSource = str | os.PathLike[str] | Config
@@ -106,7 +106,7 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
     }
     word = names[-1]
     if names[0] == "experiment":
-        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{_choices(word, Group.model_fields)}"
+        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{_choices(word, GroupSection.model_fields)}"
     if len(names) > 1:
         problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
     elif is_table:

@@ -104,12 +104,16 @@ Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(
 
 
 class Section(BaseModel):
+    """A table of the TOML file. Unknown keys and values of another type are refused."""
+
     model_config = ConfigDict(
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
     )
 
 
-class Site(Section):
+class SiteSection(Section):
+    """The keys of [site]."""
+
     sitemap: Text
     url_template: Annotated[str, AfterValidator(_url_template)] = "/?label={label}"
     rewrite: dict[Pattern, Pattern] = {}
@@ -122,13 +126,17 @@ class Site(Section):
         return self.sitemap.lower().startswith("app:")
 
 
-class Store(Section):
+class StoreSection(Section):
+    """The keys of [store]."""
+
     url: Text = Field(default="adapt.db", repr=False)
     cache: Text | None = None
     retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
 
 
-class Policy(Section):
+class PolicySection(Section):
+    """The keys of [policy]."""
+
     use: Annotated[Texts, Field(min_length=1)] = ["blend"]
     params: Constants = {}
     request_steps: Annotated[int, Field(ge=1)] = 20_000
@@ -136,7 +144,9 @@ class Policy(Section):
     max_cells: Annotated[int, Field(ge=1)] = 500_000
 
 
-class Block(Section):
+class BlockSection(Section):
+    """The keys of [block]."""
+
     links: Annotated[int, Field(ge=1, le=100)] = 5
     # None: the end of the page's own content. Otherwise MARKER, an id or a CSS selector.
     place: Annotated[str, AfterValidator(_place)] | None = None
@@ -160,20 +170,26 @@ class Block(Section):
         return self
 
 
-class Editorial(Section):
+class EditorialSection(Section):
+    """The keys of [editorial]."""
+
     exclude: Patterns = []
     allow: Patterns = []
     pin: dict[Pattern, Patterns] = {}
     boost: dict[Pattern, Annotated[float, Field(gt=0)]] = {}
 
 
-class Cache(Section):
+class CacheSection(Section):
+    """The keys of [cache]."""
+
     shared: bool = True
     cdn_honours_private: bool = False
     fragment: bool = False
 
 
-class Sessions(Section):
+class SessionsSection(Section):
+    """The keys of [sessions]."""
+
     enabled: bool = True
     idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 30
     secret: Secrets = Field(default=[], repr=False)
@@ -189,7 +205,9 @@ class Sessions(Section):
         return self.secure
 
 
-class Consent(Section):
+class ConsentSection(Section):
+    """The keys of [consent]."""
+
     cookie: Text | None = None
     pattern: Annotated[str, AfterValidator(_regular_expression)] | None = None
     function: Function | None = None
@@ -204,13 +222,17 @@ class Consent(Section):
         return self
 
 
-class Privacy(Section):
+class PrivacySection(Section):
+    """The keys of [privacy]."""
+
     anonymous_cookies: Texts = []
     identity_headers: Texts = []
     is_private: Function | None = None
 
 
-class Goal(Section):
+class GoalSection(Section):
+    """The keys of [goal]."""
+
     # None: whether one of the policies asks for goal.
     enabled: bool | None = None
     pages: Patterns = []
@@ -220,7 +242,9 @@ class Goal(Section):
     search_results: Annotated[str, AfterValidator(_selector)] | None = None
 
 
-class Controls(Section):
+class ControlsSection(Section):
+    """The keys of [controls]."""
+
     show: Annotated[list[Control], BeforeValidator(_as_list)] = []
     stylesheet: Annotated[str, AfterValidator(_own_path)] | None = None
 
@@ -231,7 +255,9 @@ class Controls(Section):
         return self
 
 
-class OtherSites(Section):
+class OtherSitesSection(Section):
+    """The keys of [other_sites]."""
+
     # By the name that visitors see.
     crawl: dict[Text, WebAddress] = {}
     max_pages: Annotated[int, Field(ge=1, le=20_000)] = 1000
@@ -251,11 +277,15 @@ class OtherSites(Section):
         return self
 
 
-class Metrics(Section):
+class MetricsSection(Section):
+    """The keys of [metrics]."""
+
     token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
 
 
-class Group(Section):
+class GroupSection(Section):
+    """The keys of [experiment.NAME]."""
+
     share: Annotated[float, Field(gt=0)] = 1
     block: bool = True
     # Without either, the group has the site's own policy.
@@ -264,28 +294,32 @@ class Group(Section):
 
 
 class Config(Section):
-    site: Site
+    """A site's whole configuration."""
+
+    site: SiteSection
     languages: dict[str, Patterns] = {}
     audiences: dict[str, Patterns] = {}
-    store: Store = Field(default_factory=Store)
-    policy: Policy = Field(default_factory=Policy)
-    block: Block = Field(default_factory=Block)
-    editorial: Editorial = Field(default_factory=Editorial)
-    cache: Cache = Field(default_factory=Cache)
-    sessions: Sessions = Field(default_factory=Sessions)
-    consent: Consent = Field(default_factory=Consent)
-    privacy: Privacy = Field(default_factory=Privacy)
-    goal: Goal = Field(default_factory=Goal)
-    controls: Controls = Field(default_factory=Controls)
-    other_sites: OtherSites = Field(default_factory=OtherSites)
-    metrics: Metrics = Field(default_factory=Metrics)
-    experiment: dict[Text, Group] = {}
+    store: StoreSection = Field(default_factory=StoreSection)
+    policy: PolicySection = Field(default_factory=PolicySection)
+    block: BlockSection = Field(default_factory=BlockSection)
+    editorial: EditorialSection = Field(default_factory=EditorialSection)
+    cache: CacheSection = Field(default_factory=CacheSection)
+    sessions: SessionsSection = Field(default_factory=SessionsSection)
+    consent: ConsentSection = Field(default_factory=ConsentSection)
+    privacy: PrivacySection = Field(default_factory=PrivacySection)
+    goal: GoalSection = Field(default_factory=GoalSection)
+    controls: ControlsSection = Field(default_factory=ControlsSection)
+    other_sites: OtherSitesSection = Field(default_factory=OtherSitesSection)
+    metrics: MetricsSection = Field(default_factory=MetricsSection)
+    experiment: dict[Text, GroupSection] = {}
 
     _path: Path = PrivateAttr()
 
     @field_validator("experiment")
     @classmethod
-    def _can_be_judged(cls, groups: dict[str, Group], others: ValidationInfo) -> dict[str, Group]:
+    def _can_be_judged(
+        cls, groups: dict[str, GroupSection], others: ValidationInfo
+    ) -> dict[str, GroupSection]:
         goal, block, sessions = map(others.data.get, ("goal", "block", "sessions"))
         if len(groups) == 1:
             raise ValueError("needs two groups or more, each a table such as [experiment.control]")
@@ -297,7 +331,9 @@ class Config(Section):
 
     @field_validator("other_sites")
     @classmethod
-    def _endpoint_has_a_button(cls, sites: OtherSites, others: ValidationInfo) -> OtherSites:
+    def _endpoint_has_a_button(
+        cls, sites: OtherSitesSection, others: ValidationInfo
+    ) -> OtherSitesSection:
         controls = others.data.get("controls")
         if sites.endpoint and controls and "suggest" not in controls.show:
             raise ValueError('only Suggest asks the endpoint: add "suggest" to [controls] show')
@@ -317,7 +353,7 @@ class Config(Section):
         return bool(self.controls.show or self.other_sites.crawl or self.goal.search_url)
 
     def resolve(self, name: str) -> Path:
-        """A path written in the TOML file."""
+        """Return the path that a name in the TOML file stands for."""
         return self._path.parent / Path(name).expanduser()
 
     def with_store(self, url: str) -> Self:

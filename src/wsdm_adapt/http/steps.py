@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from wsdm_adapt.http.tokens import NAME_END, attributes
-from wsdm_adapt.places import MAIN, Place, Step
+from wsdm_adapt.places import MAIN, Place, TagStep
 
 _FIRST_WINDOW = 2048
 
@@ -13,7 +13,7 @@ _FIRST_WINDOW = 2048
 class StepMatcher:
     """Tells a step's tag from the others."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: TagStep) -> None:
         self._is_main = step == MAIN
         self._tag = b"" if self._is_main else step.tag.encode()
         self._wanted = [

@@ -10,11 +10,11 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wsdm_adapt.places import Step
+from wsdm_adapt.places import TagStep
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.text import PageLink, PageText, Passage
-from wsdm_adapt.text.page import Box, Kind, Outline
+from wsdm_adapt.text.page import Box, BoxKind, Outline
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -89,13 +89,16 @@ def read(db: Database, node_id: str) -> PageText:
 def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:
     link_spans, names, selector, selected = rest
     return Outline(
-        tuple(Box(up, Step.from_list(step), Kind(kind), *more) for up, step, kind, *more in boxes),
+        tuple(
+            Box(parent, TagStep.from_list(step), BoxKind(kind), *more)
+            for parent, step, kind, *more in boxes
+        ),
         has_main,
         is_column,
         tuple(map(tuple, link_spans)),
         tuple(names),
         selector,
-        tuple(map(Step.from_list, selected)),
+        tuple(map(TagStep.from_list, selected)),
     )
 
 

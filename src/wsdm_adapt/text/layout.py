@@ -11,8 +11,8 @@ from itertools import accumulate
 from math import sqrt
 from typing import NamedTuple
 
-from wsdm_adapt.places import MAIN, Place, Position, Step
-from wsdm_adapt.text.page import Box, Kind, Outline, PageText, Passage
+from wsdm_adapt.places import MAIN, Place, Position, TagStep
+from wsdm_adapt.text.page import Box, BoxKind, Outline, PageText, Passage
 
 # Shares of an element's text. A child with most of it holds the content, as does one with much of
 # it and the heading. One that has not even some is a trimming.
@@ -29,7 +29,7 @@ _LONGEST_CARD = 400
 _LONG_TEXT = 2_000
 
 # The tags and names that lead to a box, which pages of one template share.
-_Path = tuple[Step, ...]
+_Path = tuple[TagStep, ...]
 
 
 class Content(NamedTuple):
@@ -81,7 +81,7 @@ class _Search:
         self.paths: list[_Path] = [()]
         for number, box in enumerate(boxes[1:], 1):
             self._children[box.parent].append(number)
-            self.paths.append((*self.paths[box.parent], Step(*box.step[:2])))
+            self.paths.append((*self.paths[box.parent], TagStep(*box.step[:2])))
 
     def paths_with_content(self) -> Iterator[_Path]:
         for number, box in enumerate(self._boxes[1:], 1):
@@ -127,7 +127,7 @@ class _Search:
     def _is_around(self, number: int) -> bool:
         """Return whether a box frames the content. A name such as "has-sidebar" may mislead."""
         box = self._boxes[number]
-        if box.kind not in (Kind.NAMED_SIDEBAR, Kind.NAMED_FRAME):
+        if box.kind not in (BoxKind.NAMED_SIDEBAR, BoxKind.NAMED_FRAME):
             return box.kind.is_around
         if self._has_heading(box.parent):
             return not self._has_heading(number)
@@ -146,7 +146,7 @@ class _Search:
     def _descend(self, number: int) -> list[int]:
         """Return the boxes from this one to the one that ends with the block. Empty if none can."""
         box = self._boxes[number]
-        if box.kind is Kind.WIDGET and number and not self._has_heading(number):
+        if box.kind is BoxKind.WIDGET and number and not self._has_heading(number):
             return []
         shares = {each: share for each in self._children[number] if (share := self._share(each))}
         is_row = self._is_row(number)
@@ -167,15 +167,15 @@ class _Search:
     def _is_row(self, number: int) -> bool:
         """Return whether a box sets its children side by side."""
         box, children = self._boxes[number], self._children[number]
-        if box.kind in (Kind.ROW, Kind.PICTURE_ROW):
+        if box.kind in (BoxKind.ROW, BoxKind.PICTURE_ROW):
             return True
         if box.has_prose:
             return False
-        if any(self._boxes[each].kind is Kind.COLUMN for each in children):
+        if any(self._boxes[each].kind is BoxKind.COLUMN for each in children):
             return True
         # After several parts of the content, an <aside> is just one more part.
         kinds = {self._boxes[each].kind for each in children if self._is_around(each)}
-        has_sidebar = not kinds.isdisjoint((Kind.SIDEBAR, Kind.NAMED_SIDEBAR))
+        has_sidebar = not kinds.isdisjoint((BoxKind.SIDEBAR, BoxKind.NAMED_SIDEBAR))
         own = [n for n in children if self._share(n) and not self._is_shared(self._boxes[n])]
         return has_sidebar and len(own) <= 1
 
@@ -206,7 +206,7 @@ class _Search:
     def _is_grid(self, number: int, shares: dict[int, float]) -> bool:
         """Return whether a collection's items may lie side by side, though no name says so."""
         box, last = self._boxes[number], self._boxes[max(shares)]
-        if box.has_prose or box.kind is Kind.COLUMN or last.step.tag == "section":
+        if box.has_prose or box.kind is BoxKind.COLUMN or last.step.tag == "section":
             return False
         return sum(map(self._length, shares)) < _LONGEST_CARD * len(shares)
 
@@ -222,23 +222,23 @@ class _Search:
         """Return the child to go into, of a box that is not known to be a row."""
         box, parts = self._boxes[number], self._parts(number)
         # A closing call to action is passed over, as a footer would be.
-        while len(parts) > 1 and self._boxes[parts[-1]].kind is Kind.BANNER:
+        while len(parts) > 1 and self._boxes[parts[-1]].kind is BoxKind.BANNER:
             parts.pop()
         if not parts:
             return None
         last = parts[-1]
         kind, holds_most = self._boxes[last].kind, self._share(last) >= _MOST
-        if kind is Kind.TEXT or (kind is Kind.CARD and not holds_most):
+        if kind is BoxKind.TEXT or (kind is BoxKind.CARD and not holds_most):
             return None
         # A dark site's every page lies in what seems a banner.
-        is_banner = kind is Kind.BANNER and self.paths[last] not in self._site.usual
-        if (is_banner or kind is Kind.PICTURE_ROW) and self._length(last) < _LONG_TEXT:
+        is_banner = kind is BoxKind.BANNER and self.paths[last] not in self._site.usual
+        if (is_banner or kind is BoxKind.PICTURE_ROW) and self._length(last) < _LONG_TEXT:
             return None
         if box.has_prose:
             # This box will do. A child is better only if it is the template's wrapper of the text.
             is_wrapper = self.paths[last] in self._site.usual or self._is_row(last)
             return last if is_wrapper and self._ends(last) else None
-        if box.kind is Kind.COLUMN or (number and self._is_row(box.parent)):
+        if box.kind is BoxKind.COLUMN or (number and self._is_row(box.parent)):
             return last if holds_most and self._ends(last) else None
         # Whether the parts are stacked or side by side, the end of the last one is safe.
         return last
@@ -277,7 +277,7 @@ class _Search:
     def _place(self, chain: list[int], position: Position) -> Place:
         """Return the shortest path to a box. Each step costs every scan some microseconds."""
         boxes = [self._boxes[number] for number in chain[1:]]
-        starts = [n for n, box in enumerate(boxes) if box.is_first and box.step != Step("div")]
+        starts = [n for n, box in enumerate(boxes) if box.is_first and box.step != TagStep("div")]
         steps = [box.step for box in boxes[max(starts, default=0) :]]
         return Place((MAIN, *steps) if self._outline.has_main else tuple(steps), position)
 

@@ -13,8 +13,8 @@ from functools import lru_cache
 from lxml import etree
 from lxml.cssselect import CSSSelector
 
-from wsdm_adapt.places import Step
-from wsdm_adapt.text.page import Box, Kind
+from wsdm_adapt.places import TagStep
+from wsdm_adapt.text.page import Box, BoxKind
 
 Element = etree._Element
 # An element's passages: the number of the first, and one past the last.
@@ -31,11 +31,11 @@ _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _PROSE = _HEADINGS | {"blockquote", "dl", "figure", "form", "hr", "ol", "p", "pre", "table", "ul"}
 # A scan of the bytes sees no tag inside these.
 _UNSEEN = ("iframe", "noembed", "noframes", "noscript", "template", "textarea", "xmp")
-_KIND_OF_TAG = {"aside": Kind.SIDEBAR, "footer": Kind.FRAME, "nav": Kind.FRAME}
+_KIND_OF_TAG = {"aside": BoxKind.SIDEBAR, "footer": BoxKind.FRAME, "nav": BoxKind.FRAME}
 _KIND_OF_ROLE = {
-    "complementary": Kind.SIDEBAR,
-    **dict.fromkeys(("banner", "contentinfo", "dialog", "navigation", "search"), Kind.FRAME),
-    **dict.fromkeys(("grid", "list", "listbox", "table", "tablist", "tabpanel"), Kind.WIDGET),
+    "complementary": BoxKind.SIDEBAR,
+    **dict.fromkeys(("banner", "contentinfo", "dialog", "navigation", "search"), BoxKind.FRAME),
+    **dict.fromkeys(("grid", "list", "listbox", "table", "tablist", "tabpanel"), BoxKind.WIDGET),
 }
 
 
@@ -78,17 +78,17 @@ def read_boxes(top: Element, spans: Mapping[Element, Span]) -> tuple[Box, ...]:
     """Return `top` and the wrappers inside it that matter, each after its parent."""
     order = _DocumentOrder(top, [*{str(each.tag) for each in spans}])
     first, end = spans[top]
-    boxes = [Box(-1, Step(), _kind_of(top), _has_prose(top), 0, True, first, end)]
+    boxes = [Box(-1, TagStep(), _kind_of(top), _has_prose(top), 0, True, first, end)]
     waiting = deque([(top, 0)])
     while waiting and len(boxes) < _MAX_BOXES:
         element, number = waiting.popleft()
         for child, twins, (first, end) in _children(element, spans):
             step, kind = order.step_to(child, element), _kind_of(child)
-            if kind is Kind.ROW and any(_is_picture(each, spans) for each in child):
-                kind = Kind.PICTURE_ROW
+            if kind is BoxKind.ROW and any(_is_picture(each, spans) for each in child):
+                kind = BoxKind.PICTURE_ROW
             is_first = order.count_before(child, step, top) == 0
             boxes.append(Box(number, step, kind, _has_prose(child), twins, is_first, first, end))
-            if first < end and kind not in (Kind.SIDEBAR, Kind.FRAME, Kind.WIDGET):
+            if first < end and kind not in (BoxKind.SIDEBAR, BoxKind.FRAME, BoxKind.WIDGET):
                 waiting.append((child, len(boxes) - 1))
     return tuple(boxes)
 
@@ -96,13 +96,13 @@ def read_boxes(top: Element, spans: Mapping[Element, Span]) -> tuple[Box, ...]:
 def is_column(element: Element) -> bool:
     """Return whether an element seems to lie beside others."""
     parent = element.getparent()
-    beside = Kind.SIDEBAR, Kind.NAMED_SIDEBAR, Kind.COLUMN
+    beside = BoxKind.SIDEBAR, BoxKind.NAMED_SIDEBAR, BoxKind.COLUMN
     return parent is not None and (
-        _kind_of(parent) is Kind.ROW or any(_kind_of(each) in beside for each in parent)
+        _kind_of(parent) is BoxKind.ROW or any(_kind_of(each) in beside for each in parent)
     )
 
 
-def steps_to_selected(root: Element, selector: str) -> tuple[Step, ...]:
+def steps_to_selected(root: Element, selector: str) -> tuple[TagStep, ...]:
     """Return the steps to the first element that a CSS selector fits, or none if it fits none."""
     for found in _compiled(selector)(root):
         if next(found.iterancestors(*_UNSEEN), None) is None:
@@ -142,40 +142,40 @@ def _children(parent: Element, spans: Mapping[Element, Span]) -> list[tuple[Elem
     return [(child, alike[look] - 1, span) for child, look, span in found if child in kept]
 
 
-def _kind_of(element: Element) -> Kind:
+def _kind_of(element: Element) -> BoxKind:
     tag, classes = str(element.tag), element.get("class", "")
     if tag == "aside" and "footnote" in classes:
-        return Kind.TEXT
+        return BoxKind.TEXT
     if kind := _KIND_OF_ROLE.get(element.get("role", "")) or _KIND_OF_TAG.get(tag):
         return kind
     if (tag, classes) in (("section", ""), ("div", "section")) and element.get("id"):
         # Generators write a manual's chapters so, with an id for the table of contents.
         opening = next((child for child in element if child.tag not in ("a", "span")), None)
         if opening is not None and opening.tag in _HEADINGS:
-            return Kind.TEXT
+            return BoxKind.TEXT
     style = element.get("style", "")
     if _LAID_OUT.search(style) and "column" not in style.replace("columns", ""):
-        return Kind.ROW
+        return BoxKind.ROW
     return _kind_by_name(classes.lower(), element.get("id", "").lower() if tag == "div" else "")
 
 
 @lru_cache(maxsize=4096)
-def _kind_by_name(classes: str, id: str) -> Kind:
+def _kind_by_name(classes: str, id: str) -> BoxKind:
     if _ROW.search(classes) or (_FLEX.search(classes) and not _STACKED.search(classes)):
-        return Kind.ROW
+        return BoxKind.ROW
     names = f"{classes} {id}"
     for pattern, kind in (
-        (_WIDGET, Kind.WIDGET),
-        (_SIDEBAR, Kind.NAMED_SIDEBAR),
-        (_FRAME, Kind.NAMED_FRAME),
-        (_COLUMN, Kind.COLUMN),
-        (_CARD, Kind.CARD),
-        (_BANNER, Kind.BANNER),
-        (_INSET, Kind.TEXT),
+        (_WIDGET, BoxKind.WIDGET),
+        (_SIDEBAR, BoxKind.NAMED_SIDEBAR),
+        (_FRAME, BoxKind.NAMED_FRAME),
+        (_COLUMN, BoxKind.COLUMN),
+        (_CARD, BoxKind.CARD),
+        (_BANNER, BoxKind.BANNER),
+        (_INSET, BoxKind.TEXT),
     ):
         if pattern.search(names):
             return kind
-    return Kind.PLAIN
+    return BoxKind.PLAIN
 
 
 def _is_picture(element: Element, spans: Mapping[Element, Span]) -> bool:
@@ -207,17 +207,17 @@ class _DocumentOrder:
             for key in _keys(element):
                 self._fitting[key].append(number)
 
-    def step_to(self, element: Element, outer: Element) -> Step:
+    def step_to(self, element: Element, outer: Element) -> TagStep:
         """Return the step from `outer` to an element in it, in the form that most pages fit."""
         steps = [
-            Step(tag, ((rest[0], rest[1]),) if rest else ())
+            TagStep(tag, ((rest[0], rest[1]),) if rest else ())
             for tag, *rest in _keys(element)
             if not rest or (_PLAIN_NAME.fullmatch(rest[1]) and not _NUMBERED.search(rest[1]))
         ]
         counted = (step._replace(skip=self.count_before(element, step, outer)) for step in steps)
         return min(counted, key=lambda step: step.skip)
 
-    def count_before(self, element: Element, step: Step, outer: Element) -> int:
+    def count_before(self, element: Element, step: TagStep, outer: Element) -> int:
         """Return how many elements inside `outer` fit the step ahead of this one."""
         numbers = self._fitting[(step.tag, *(step.attributes[0] if step.attributes else ()))]
         after_outer = bisect_right(numbers, self._numbers.get(outer, -1))

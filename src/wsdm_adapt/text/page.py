@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from wsdm_adapt.places import Step
+from wsdm_adapt.places import TagStep
 
 MAX_TITLE = 200
 MAX_TEXT = 200_000
@@ -36,7 +36,7 @@ class PageLink(NamedTuple):
     text: str
 
 
-class Kind(StrEnum):
+class BoxKind(StrEnum):
     """What an element seems to be for. The values are stored."""
 
     PLAIN = ""
@@ -65,7 +65,7 @@ class Kind(StrEnum):
         return self in _AROUND
 
 
-_AROUND = {Kind.SIDEBAR, Kind.FRAME, Kind.NAMED_SIDEBAR, Kind.NAMED_FRAME}
+_AROUND = {BoxKind.SIDEBAR, BoxKind.FRAME, BoxKind.NAMED_SIDEBAR, BoxKind.NAMED_FRAME}
 
 
 class Box(NamedTuple):
@@ -74,8 +74,8 @@ class Box(NamedTuple):
     # Its parent's number among the page's boxes.
     parent: int
     # The way to it from its parent.
-    step: Step
-    kind: Kind
+    step: TagStep
+    kind: BoxKind
     # Whether paragraphs, headings or the like lie directly in it.
     has_prose: bool
     # How many of its siblings have the same tag and first class.
@@ -100,7 +100,7 @@ class Outline(NamedTuple):
     names: tuple[str, ...]
     # The owner's selector when the page was read, and the way to what it fitted, if anything.
     selector: str
-    selected: tuple[Step, ...]
+    selected: tuple[TagStep, ...]
 
 
 class PageText(NamedTuple):

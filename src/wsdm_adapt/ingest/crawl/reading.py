@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.answers import html_of
-from wsdm_adapt.ingest.crawl.sources import Source
+from wsdm_adapt.ingest.crawl.sources import PageSource
 from wsdm_adapt.ingest.fetch import Fetched, FetchError
 from wsdm_adapt.model import Page, split_address
 from wsdm_adapt.text import PageText
@@ -20,7 +20,7 @@ _REDIRECTS = 3
 
 
 def read_site(
-    source: Source, pages: Sequence[Page], selector: str = ""
+    source: PageSource, pages: Sequence[Page], selector: str = ""
 ) -> Iterator[tuple[Page, PageText | AdaptError]]:
     """Yield each page with its text, or with why there is none. `selector` is `[block] place`."""
     read = partial(_try_page, source, selector)
@@ -36,7 +36,7 @@ def read_site(
             yield from zip(some, results, strict=True)
 
 
-def _try_page(source: Source, selector: str, page: Page) -> PageText | AdaptError:
+def _try_page(source: PageSource, selector: str, page: Page) -> PageText | AdaptError:
     try:
         url, answer = _follow_to_same_page(source, page)
         body = html_of(answer)
@@ -47,7 +47,7 @@ def _try_page(source: Source, selector: str, page: Page) -> PageText | AdaptErro
     return read_html(body, answer.headers.get_content_charset(), url, selector)
 
 
-def _follow_to_same_page(source: Source, page: Page) -> tuple[str, Fetched]:
+def _follow_to_same_page(source: PageSource, page: Page) -> tuple[str, Fetched]:
     """Follows `/x` to `/x/`, but not to a login form, whose title is not the page's."""
     origin, url = page.origin or LOCAL_ORIGIN, page.url
     for _ in range(_REDIRECTS):

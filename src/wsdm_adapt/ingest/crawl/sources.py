@@ -26,14 +26,16 @@ _PAGES_TRIED_FOR_PREFIX = 50
 Getter = Callable[[str], Fetched]
 
 
-class Source(NamedTuple):
+class PageSource(NamedTuple):
     model: Model
     get: Getter
     connections: int = 1
 
 
 @contextmanager
-def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) -> Iterator[Source]:
+def open_source(
+    name: str | None, load_model: Callable[[Getter | None], Model]
+) -> Iterator[PageSource]:
     """`name` is a site's address, a folder or an app's import path; None is the sitemap's site.
 
     `load_model` is given a way to ask the site, if there is one, since it may serve its sitemap.
@@ -44,14 +46,14 @@ def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) 
             raise AdaptError(
                 "The sitemap names no host. Give a site's address, an app or a folder."
             )
-        yield Source(model, _get_from_site, _CONNECTIONS)
+        yield PageSource(model, _get_from_site, _CONNECTIONS)
     elif origin_of(name):
         get = partial(_get_from_stand_in, name)
         model = load_model(get)
-        yield Source(model, partial(get, names_host=len(model.hosts) > 1), _CONNECTIONS)
+        yield PageSource(model, partial(get, names_host=len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
         model = load_model(None)
-        yield Source(model, Folder(Path(name), model).get)
+        yield PageSource(model, Folder(Path(name), model).get)
     elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
         raise AdaptError(
             f"{name} is not a folder, an address such as http://localhost:8000,"
@@ -59,10 +61,10 @@ def open_source(name: str | None, load_model: Callable[[Getter | None], Model]) 
         )
     elif apps.is_asgi(app := apps.import_app(name)):
         with closing(apps.AsgiClient(app)) as client:
-            yield Source(load_model(client.get), client.get)
+            yield PageSource(load_model(client.get), client.get)
     else:
         get_from_app = partial(apps.get_from_wsgi, app)
-        yield Source(load_model(get_from_app), get_from_app)
+        yield PageSource(load_model(get_from_app), get_from_app)
 
 
 def _get_from_site(url: str, **headers: str) -> Fetched:
