@@ -13,6 +13,7 @@ from wsdm_adapt.history import History
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.text import Corpus
+from wsdm_adapt.text.attribute_table import AttributeTable
 
 if TYPE_CHECKING:
     from wsdm_adapt.engine.experiment import Group
@@ -34,3 +35,9 @@ class Snapshot:
     # None on a site that does not use goal.
     goals: GoalState | None
     page_blocks: "dict[tuple[Page, Group | None], Block]" = field(default_factory=dict, init=False)
+    # The corpus's attributes, with a row for each of the model's nodes.
+    attributes: AttributeTable = field(init=False)
+
+    def __post_init__(self) -> None:
+        table = self.corpus.attributes.overlaid(self.model.size, {})
+        object.__setattr__(self, "attributes", table)

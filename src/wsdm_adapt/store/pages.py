@@ -14,6 +14,7 @@ from wsdm_adapt.places import TagStep
 from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.text import PageLink, PageText, Passage
+from wsdm_adapt.text.attributes import NO_ATTRIBUTES, decode_values, encode_values
 from wsdm_adapt.text.page import Box, BoxKind, Outline
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class PageRecord(NamedTuple):
     @classmethod
     def of(cls, node_id: str, page: PageText) -> "PageRecord":
         parts = {name: getattr(page, name) for name in ("passages", "links", "summary", "outline")}
+        parts["attributes"] = encode_values(page.attributes.known())
         text = json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode()
         return cls(node_id, page.title, page.language, len(text), zlib.compress(text, 1))
 
@@ -83,7 +85,10 @@ def read(db: Database, node_id: str) -> PageText:
     passages = (Passage(text, tuple(map(tuple, marked))) for text, marked in parts["passages"])
     links = map(PageLink._make, parts["links"])
     outline = _outline(*parts["outline"]) if parts.get("outline") else None
-    return PageText(title, language, tuple(passages), tuple(links), parts["summary"], outline)
+    attributes = NO_ATTRIBUTES.updated(decode_values(parts.get("attributes", "{}")))
+    return PageText(
+        title, language, tuple(passages), tuple(links), parts["summary"], outline, attributes
+    )
 
 
 def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:

@@ -10,6 +10,8 @@ from scipy import sparse
 from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analysis import Analyser
+from wsdm_adapt.text.attribute_table import pack_attributes
+from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.layout import Layouts
@@ -50,6 +52,7 @@ def corpus_from_pages(
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
     analyser = Analyser(size) if analysed else None
+    attributes: dict[int, PageAttributes] = {}
     places: dict[int, Place] = {}
     selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
     for node in nodes:
@@ -60,7 +63,7 @@ def corpus_from_pages(
         if (outline := page.outline) and outline.selected:
             selected[outline.selector][node] = Place(outline.selected, is_required=True)
         page = boilerplate.remove_from(page)
-        titles[node] = page.title
+        titles[node], attributes[node] = page.title, page.attributes
         title_rows.append(_count_terms(page.title, term_numbers))
         text_rows.append(_count_terms(_text_of(page), term_numbers))
         targets: dict[int, str] = {}
@@ -79,6 +82,7 @@ def corpus_from_pages(
     return Corpus(
         {
             **place_arrays,
+            **nest("attributes", pack_attributes(attributes, size)),
             **pack_strings("titles", titles),
             **pack_strings("languages", (languages.get(node, "") for node in range(size))),
             "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),

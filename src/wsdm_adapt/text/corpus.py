@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
+from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.lexicon import Lexicon
 from wsdm_adapt.text.place_table import PlaceTable, pack_places
@@ -36,6 +37,7 @@ class Corpus:
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
+        self.attributes = AttributeTable(unnest("attributes", bundle))
         self.places = PlaceTable(unnest("places", bundle))
         self._selected = {
             selector: PlaceTable(unnest(f"selected.{number}", bundle))
@@ -63,6 +65,7 @@ class Corpus:
                 **pack_strings("terms", []),
                 **pack_strings("selectors", []),
                 **nest("places", pack_places({}, {}, size)),
+                **nest("attributes", pack_attributes({}, size)),
                 "term_ptr": np.zeros(size + 1, np.int32),
                 "term_ids": np.zeros(0, np.int32),
                 "term_weights": np.zeros(0, np.float32),

@@ -7,6 +7,7 @@ from w3lib.encoding import html_to_unicode
 
 from wsdm_adapt.places import MARKER, MARKER_PATTERN
 from wsdm_adapt.text import outline
+from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.page import (
     MAX_LINKS,
     MAX_TEXT,
@@ -58,7 +59,9 @@ def read_html(body: bytes, charset: str | None, url: str, selector: str = "") ->
     marker = (MARKER,) if MARKER_PATTERN.search(body) else ()
     has_main = content.top.getparent() is not None
     top = content.top if has_main else next(root.iter("body"), root)
+    description = root.xpath("string(//meta[@name='description']/@content)")
     return page._replace(
+        attributes=PageAttributes(description=clean(description, _MAX_SUMMARY)),
         outline=Outline(
             boxes=outline.read_boxes(top, content.spans | {top: (0, len(page.passages))}),
             has_main=has_main,
@@ -67,7 +70,7 @@ def read_html(body: bytes, charset: str | None, url: str, selector: str = "") ->
             names=marker + outline.names_in(root),
             selector=selector,
             selected=outline.steps_to_selected(root, selector) if selector else (),
-        )
+        ),
     )
 
 

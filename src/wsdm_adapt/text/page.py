@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 from wsdm_adapt.places import TagStep
+from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
 
 MAX_TITLE = 200
 MAX_TEXT = 200_000
@@ -112,6 +113,7 @@ class PageText(NamedTuple):
     links: tuple[PageLink, ...] = ()
     summary: str = ""  # the meta description and keywords
     outline: Outline | None = None  # only of a page that was read from HTML
+    attributes: PageAttributes = NO_ATTRIBUTES
 
 
 def clean(text: str, limit: int = MAX_TEXT) -> str:
