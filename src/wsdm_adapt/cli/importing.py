@@ -59,7 +59,7 @@ zone_option = click.option(
 
 
 class CsvOptions(NamedTuple):
-    """What a file of sessions may not say about itself."""
+    """The options that say what a file of sessions may not say about itself."""
 
     encoding: str
     zone: tzinfo
@@ -71,7 +71,7 @@ class CsvOptions(NamedTuple):
 
 
 def csv_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes `csv: CsvOptions`."""
+    """Add the options for CSV, which the command receives as `csv: CsvOptions`."""
 
     @zone_option
     @_date_order_option
@@ -86,7 +86,7 @@ def csv_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def reading(paths: Sequence[str], encoding: str = "UTF-8") -> Iterator[list[InputFile]]:
-    """The files, with one progress bar for all of them."""
+    """Yield the files, with one progress bar for all of them."""
     files = [InputFile(path, encoding) for path in paths]
     sizes = [file.size() or 0 for file in files]
     with progress("Reading", sum(sizes) if all(sizes) else None) as advance:
@@ -99,7 +99,7 @@ def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
 
 
 def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[PageRecord]:
-    """One record a page. All are read before the store is locked, so a site goes on recording."""
+    """Return one record for each page. All are read before the store is locked."""
     records = {page: PageRecord.of(model.node_ids[page.node], text) for page, text in found}
     return list(records.values())
 

@@ -17,12 +17,12 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def password_hash(db: Database) -> str:
-    """Empty while there is no console."""
+    """Return the password's hash, which is empty while there is no console."""
     return settings.get(db, _PASSWORD) or ""
 
 
 def set_password_hash(db: Database, hashed: str) -> None:
-    """Signs everybody out, and forgives all failed attempts."""
+    """Store the hash, sign everybody out, and forgive all failed attempts."""
     with db.transaction():
         settings.put(db, _PASSWORD, hashed)
         db.execute("DELETE FROM console_logins")
@@ -46,7 +46,7 @@ def sign_out(db: Database, digest: str) -> None:
 
 
 def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int) -> int:
-    """Counts an attempt and returns 0, or else returns the seconds until one is allowed."""
+    """Count an attempt and return 0, or else return the seconds until one is allowed."""
     # Attempts that lie further ahead than hosts' clocks differ were made while a clock was wrong.
     since, until = now - seconds, now + seconds
 

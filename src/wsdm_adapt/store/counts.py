@@ -32,7 +32,7 @@ class AnonymousStep:
 
 
 def day_of(seconds: float) -> int:
-    """Days since 1970, UTC."""
+    """Return the days since 1970, in UTC."""
     return int(seconds // SECONDS_PER_DAY)
 
 
@@ -43,7 +43,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def add_steps(db: Database, steps: Sequence[AnonymousStep]) -> None:
-    """The steps have one model."""
+    """Add the steps, which share one model, to the daily counts."""
     ends = [step.source for step in steps] + [step.page for step in steps]
     number = nodes.numbers_for(db, steps[0].model, ends)
     counted = Counter(
@@ -68,13 +68,13 @@ def count_steps(db: Database) -> int:
 
 
 def step_rows(db: Database, enough: int) -> int:
-    """How many rows the steps take, counted no further than `enough`."""
+    """Return how many rows the steps take, counted no further than `enough`."""
     sql = "SELECT count(*) FROM (SELECT 1 FROM steps LIMIT ?) AS some_steps"
     return int(db.value(sql, [enough]))
 
 
 def newest_steps(db: Database, sitemap: Model) -> tuple[Ints, Ints, Ints]:
-    """Sources (-1 if unknown), targets and counts, from as many days as are quick to read."""
+    """Return the newest steps' sources (-1 if unknown), targets and counts."""
     newest = "(SELECT * FROM steps ORDER BY day DESC LIMIT ?) AS newest"
     *ends, count = db.integer_columns(["source", "target", "count"], newest, [_NEWEST_STEP_ROWS])
     translate = nodes.Translation(sitemap)
@@ -83,18 +83,18 @@ def newest_steps(db: Database, sitemap: Model) -> tuple[Ints, Ints, Ints]:
 
 
 def tallies_since(db: Database, day: int) -> dict[str, int]:
-    """The outcomes alone, commonest first."""
+    """Return the tallies of outcomes since this day, the commonest first."""
     sql = "SELECT name, sum(count) FROM tallies WHERE day >= ? GROUP BY name ORDER BY 2 DESC, 1"
     return {name: n for name, n in db.query(sql, [day]) if not name.startswith(MEASURE)}
 
 
 def all_tallies(db: Database) -> dict[str, int]:
-    """Outcomes and measures alike."""
+    """Return the total of every tally, for outcomes and measures alike."""
     return dict(db.query("SELECT name, sum(count) FROM tallies GROUP BY name"))
 
 
 def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, int]]:
-    """By name, outcomes and measures alike."""
+    """Return each tally by name and day, for outcomes and measures alike."""
     days: dict[str, dict[int, int]] = {}
     for name, day, count in db.rows("name, day, count", "tallies WHERE day >= ?", [first_day]):
         days.setdefault(name, {})[day] = count

@@ -67,7 +67,7 @@ class Database(ABC):
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
-        """Turns the driver's errors into ours. A cursor can raise them at any row."""
+        """Turn the driver's errors into StoreError. A cursor can raise them at any row."""
         try:
             yield
         except self.driver_error as error:
@@ -80,28 +80,28 @@ class Database(ABC):
             return self._run(sql, parameters)
 
     def value(self, sql: str, parameters: Row = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         row = self.query(sql, parameters).fetchone()
         return row[0] if row else None
 
     def rows(self, columns: str, source: str, parameters: Row = ()) -> list[Any]:
-        """`SELECT columns FROM source` in any order, for integers and text, fetched at once."""
+        """Return all of `SELECT columns FROM source`, for integers and text, in any order."""
         return self.query(f"SELECT {columns} FROM {source}", parameters).fetchall()
 
     def integer_columns(self, columns: list[str], source: str, parameters: Row = ()) -> list[Ints]:
-        """`SELECT columns FROM source`, with an array for each column. None may hold NULL."""
+        """Return `SELECT columns FROM source` as an array for each column. None may be NULL."""
         joined = ", ".join(map(self._JOINED.format, columns))
         texts = self.query(f"SELECT {joined} FROM {source}", parameters).fetchone()
         return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
 
     def stream(self, sql: str) -> Generator[Row, None, None]:
-        """Rows of a result that may not fit in memory."""
+        """Yield the rows of a result that may not fit in memory."""
         with self.reading():
             yield from self._stream(sql)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """These queries see one state of the store."""
+        """Let the enclosed queries see one state of the store."""
         if self._is_reading or self._is_writing:
             yield
             return
@@ -116,7 +116,7 @@ class Database(ABC):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All of these writes or none. A nested one joins the outer."""
+        """Commit all of the enclosed writes or none. A nested transaction joins the outer."""
         assert not self._is_reading
         if self._is_writing:
             yield
@@ -133,7 +133,7 @@ class Database(ABC):
         return self.query(sql, parameters)
 
     def insert_rows(self, table: str, rows: Iterable[Row], on_conflict: str = "") -> None:
-        """`table` names its columns too: "views (session, time)"."""
+        """Insert the rows. `table` names its columns too, as in "views (session, time)"."""
         remaining = iter(rows)
         while batch := list(islice(remaining, _ROWS_PER_STATEMENT)):
             row = f"({','.join('?' * len(batch[0]))})"
@@ -171,22 +171,22 @@ class Database(ABC):
 
     @abstractmethod
     def tables(self) -> dict[str, list[str]]:
-        """Each table's columns."""
+        """Return each table's columns."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def leave_to_parent(self) -> None:
-        """Lets go of a connection that a fork has copied, without disturbing its owner."""
+        """Let go of a connection that a fork has copied, without disturbing its owner."""
 
     @abstractmethod
     def scrub(self) -> None:
-        """After a commit that erased rows: removes what copies of them are in our reach."""
+        """Remove the copies of deleted rows that are in our reach, after the commit."""
 
     @abstractmethod
     def continue_numbering(self) -> None:
-        """After rows were written with their numbers: new rows are to get higher ones."""
+        """Make new rows get higher numbers than those that were written with theirs."""
 
     @abstractmethod
     def _run(self, sql: str, parameters: Row) -> Cursor: ...
@@ -198,12 +198,12 @@ class Database(ABC):
     def _turn_to_write(self) -> AbstractContextManager[None]: ...
 
     def expect_bulk_writes(self) -> None:  # noqa: B027
-        """Lets this connection take more memory than a worker's should."""
+        """Let this connection take more memory than a worker's should."""
 
     def is_gone(self) -> bool:
-        """Whether this connection leads to a store that is no longer the configured one."""
+        """Return whether this connection leads to a store that is no longer in its place."""
         return False
 
     def warnings(self) -> list[str]:
-        """What the owner should know about where the store is."""
+        """Return what the owner should know about where the store is."""
         return []

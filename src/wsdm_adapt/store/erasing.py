@@ -23,7 +23,7 @@ def sessions_idle_since(db: Database, time: int, limit: int) -> list[int]:
 
 
 def delete_sessions(db: Database, keys: list[int]) -> int:
-    """Returns the number of views. Any table with a `session` column loses these sessions' rows."""
+    """Delete the sessions from every table that has a `session` column. Return their view count."""
     with db.transaction():
         deleted = {
             table: db.execute(f"DELETE FROM {table} WHERE session IN ?", [keys]).rowcount

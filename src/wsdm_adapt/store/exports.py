@@ -21,12 +21,12 @@ class PageName(NamedTuple):
 
 
 def page_names(db: Database) -> dict[int, PageName]:
-    """By the store's own number, every page that it has known."""
+    """Return every page that the store has known, by its number there."""
     return {number: PageName(id, url) for number, id, url in db.rows("number, id, url", "nodes")}
 
 
 def batches(db: Database) -> Iterator[SessionBatch]:
-    """Sessions by their start, each one's views in order. `node` holds the store's numbers."""
+    """Yield sessions by their start, with views in order. `node` holds the store's numbers."""
     source = f"views WHERE session IN ? AND {VIEW_IS_VISIBLE}"
     visible = f"sessions WHERE {SESSION_IS_VISIBLE}"
     sessions = db.stream(f"SELECT key, name FROM {visible} ORDER BY start, key")

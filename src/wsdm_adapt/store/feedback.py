@@ -42,7 +42,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def add(db: Database, model: Model, events: Sequence[Event]) -> int:
-    """Returns how many were not stored already."""
+    """Store the events, and return how many were not stored already."""
     rows = dict.fromkeys((event.session, event.time, _as_text(event, model)) for event in events)
     with db.transaction():
         sessions = list({event.session for event in events})
@@ -56,7 +56,7 @@ def add(db: Database, model: Model, events: Sequence[Event]) -> int:
 
 
 def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, int]:
-    """Returns how many of the rows are stored views, and how many marks were new."""
+    """Mark views as goals. Return how many of the rows are stored views, and how many are new."""
     names = [batch.names[position] for position in batch.session.tolist()]
     source = (
         "views JOIN sessions ON session = key JOIN nodes ON node = number"
@@ -87,7 +87,7 @@ def read(db: Database, model: Model) -> Feedback:
 
 
 def read_after(db: Database, model: Model, last_id: int, since: int) -> tuple[int, Feedback]:
-    """The last id read, and the newest events after `last_id` whose time is `since` or later."""
+    """Return the last id read, and the newest events after `last_id` from the time `since` on."""
     newest = "SELECT * FROM feedback WHERE id > ? AND time >= ? ORDER BY id DESC LIMIT ?"
     rows = db.rows("time, id, session, remark", f"({newest}) AS newest", [last_id, since, _NEWEST])
     return max((row[1] for row in rows), default=last_id), _by_session(rows, model)

@@ -24,10 +24,9 @@ from wsdm_adapt.store.nodes import Translation
 # which all but never fall this low.
 _IMPORTED_KEYS_END = 2**36
 _NEW = 0
-# About a tenth of a second of writing.
+# A tenth of a second of views, or up to half a second of sessions. With fewer, the index on random
+# names would be written out more often, which slows a large import.
 ROWS_PER_TRANSACTION = 2**16
-# A session's row, with its three indexes, takes about as long as this many views.
-_SESSION_COST = 4
 _LEASE_SECONDS = 60
 _WAIT_SECONDS = 120
 _RETRY_SECONDS = 0.2
@@ -119,7 +118,7 @@ def add_sessions(
             turn.hide_from(first_key)
             numbers = _numbers(db, model, batch.node[fresh])
         keys[unknown] = first_key + np.arange(len(unknown))
-        for part in _parts(unknown, ROWS_PER_TRANSACTION // _SESSION_COST):
+        for part in _parts(unknown, ROWS_PER_TRANSACTION):
             with turn.transaction():
                 _save_sessions(db, keys, sessions, part)
         for part in _parts(fresh, ROWS_PER_TRANSACTION):
@@ -164,7 +163,7 @@ def _parts(positions: Ints, size: int) -> Iterator[Ints]:
 
 
 def _by_session(batch: SessionBatch) -> tuple[SessionBatch, _Sessions]:
-    """Puts each session's views together, so that the index on them only grows at its end.
+    """Put each session's views together, so that the index on them only grows at its end.
 
     Names that have no view are dropped.
     """
@@ -194,7 +193,7 @@ def _save_views(db: Database, keys: Ints, times: Ints, numbers: Ints) -> None:
 
 
 def _stored_keys(db: Database, sessions: _Sessions, gap: float) -> Ints:
-    """The stored session that each one continues, or _NEW."""
+    """Return the key of the stored session that each one continues, or _NEW."""
     positions = range(len(sessions.names))
     keys = np.full(len(positions), _NEW, np.int64)
     for first in positions[::_NAMES_PER_QUERY]:
@@ -207,7 +206,7 @@ def _stored_keys(db: Database, sessions: _Sessions, gap: float) -> Ints:
 def _continued(
     db: Database, sessions: _Sessions, positions: Iterable[int], gap: float
 ) -> Iterator[tuple[int, int]]:
-    """The positions of those that continue a stored session, each with its key.
+    """Yield the position of each session that continues a stored one, with that one's key.
 
     Many exports number their sessions from 1, so a stored session of the same name but at another
     time is another visit. The new one is then renamed in `sessions`, and looked up again.
@@ -228,7 +227,7 @@ def _continued(
 
 
 def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch) -> Bools:
-    """Equal rows are matched one for one, since a reload can fall within the same second."""
+    """Return which views are new. Equal rows match one for one, as reloads can share a second."""
     is_new: Bools = keys == _NEW
     doubtful = np.flatnonzero(~is_new)
     source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
@@ -240,7 +239,7 @@ def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch)
 
 
 def _surplus(given: Sequence[Ints], stored: Sequence[Ints]) -> Bools:
-    """Which given rows are left over once each stored row has cancelled one that equals it."""
+    """Return which given rows are left once each stored row has cancelled an equal one."""
     columns = [np.concatenate(pair) for pair in zip(stored, given, strict=True)]
     stored_count = len(stored[0])
     # Sorted, equal rows form a run, in which the stored ones come first.
@@ -255,7 +254,7 @@ def _surplus(given: Sequence[Ints], stored: Sequence[Ints]) -> Bools:
 
 
 def _numbers(db: Database, model: Model, viewed: Ints) -> Ints:
-    """By node, the store's number for it. Those viewed get one if they have none."""
+    """Return the store's number for each node. A viewed node gets one if it has none."""
     distinct = np.flatnonzero(np.bincount(viewed))
     pages = [*map(model.page_of, distinct.tolist())]
     by_page = nodes.numbers_for(db, model, pages)

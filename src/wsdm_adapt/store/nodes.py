@@ -25,7 +25,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def numbers_for(db: Database, model: Model, pages: Iterable[Page | None]) -> dict[Page | None, int]:
-    """By page, the number of its first node, which is given now if it has none.
+    """Return for each page the number of its first node, which is given now if it has none.
 
     It is UNKNOWN for None, and for a page that a policy added.
     """

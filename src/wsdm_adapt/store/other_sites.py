@@ -13,7 +13,7 @@ INDEXES = "other sites"
 ANSWERS = "outside answers"
 
 
-class Question(NamedTuple):
+class OutsideQuery(NamedTuple):
     words: str
     session: int  # the one that asked first
     time: int
@@ -43,8 +43,8 @@ def keep_only_indexes(db: Database, urls: Collection[str]) -> None:
         db.execute("DELETE FROM site_indexes WHERE NOT (url IN ?)", [list(urls)])
 
 
-def questions(db: Database) -> list[Question]:
-    return [Question(*row) for row in db.rows(", ".join(Question._fields), "outside_answers")]
+def questions(db: Database) -> list[OutsideQuery]:
+    return [OutsideQuery(*row) for row in db.rows(", ".join(OutsideQuery._fields), "outside_answers")]
 
 
 def add_question(db: Database, words: str, session: int, time: int) -> None:

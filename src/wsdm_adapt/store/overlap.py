@@ -32,7 +32,7 @@ _View = tuple[int, int]  # time, node
 
 
 def recorded_live(db: Database, time: Ints) -> Bools:
-    """Which of these times fall in a period when the site recorded its own views."""
+    """Return which of these times fall in a period when the site recorded its own views."""
     periods = np.array(views.live_periods(db, _LIVE_GAP_SECONDS), np.int64).reshape(-1, 2)
     edges = (periods + np.array([-_LIVE_MARGIN, _LIVE_MARGIN])).ravel()
     # A time inside a period has an odd number of edges before it.
@@ -43,7 +43,7 @@ def recorded_live(db: Database, time: Ints) -> Bools:
 def unstored_views(
     db: Database, model: Model, session: Ints, time: Ints, node: Ints
 ) -> SessionBatch:
-    """The views to add. Those that continue a stored session carry its name."""
+    """Return the views to add. Those that continue a stored session carry its name."""
     if not len(time):
         return SessionBatch([], session, time, node)
     _, first, session = np.unique(session, return_index=True, return_inverse=True)
@@ -93,7 +93,7 @@ class _StoredSessions:
 
     @cached_property
     def _by_view(self) -> dict[_View, list[int]]:
-        """Made late, when the sessions that were claimed whole need no place in it."""
+        """Return the sessions that have each view. It is built after whole sessions are claimed."""
         by_view = defaultdict(list)
         for key, trail in self._unclaimed.items():
             for view in trail:
@@ -101,7 +101,7 @@ class _StoredSessions:
         return by_view
 
     def claim_equal(self, trail: list[_View]) -> str:
-        """The name of a session with just these views, or ""."""
+        """Claim a session with just these views, and return its name, or "" if there is none."""
         keys = self._by_trail.get(tuple(sorted(trail)))
         if not keys:
             return ""
@@ -110,7 +110,7 @@ class _StoredSessions:
         return self._names[key]
 
     def claim_parts(self, trail: list[_View]) -> tuple[str, list[_View]]:
-        """The name of a session that overlaps this one, or "", and the views that none has.
+        """Return the name of a session that overlaps this one, or "", and the views that none has.
 
         Two that share a view are the same visit only if the stored one did nothing else meanwhile.
         """

@@ -39,7 +39,7 @@ def entries(db: Database, after: int = 0) -> list[JournalEntry]:
 
 
 def newest_entries(db: Database, skip: int, limit: int) -> list[JournalEntry]:
-    """The newest first."""
+    """Return a page of the journal, the newest first."""
     newest = "(SELECT * FROM policy_changes ORDER BY number DESC LIMIT ? OFFSET ?) AS newest"
     return _read(db, newest, [limit, skip])[::-1]
 
@@ -57,7 +57,7 @@ def _read(db: Database, source: str, parameters: list[int]) -> list[JournalEntry
 
 
 def vetoed(db: Database) -> frozenset[Change]:
-    """The changes that the owner has undone. They are passed over, and no policy may make them."""
+    """Return the changes that the owner has undone, which no policy may make again."""
     return frozenset(_change(text) for (text,) in db.rows("change", "policy_vetoes"))
 
 

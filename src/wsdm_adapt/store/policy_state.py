@@ -49,7 +49,7 @@ def active_version(db: Database) -> Version | None:
 
 
 def versions_up_to(db: Database, number: int, limit: int) -> list[Version]:
-    """The newest first."""
+    """Return the versions up to this number, the newest first."""
     source = "policy_versions WHERE number <= ? ORDER BY number DESC LIMIT ?"
     rows = db.query(f"SELECT number, definition, activated FROM {source}", [number, limit])
     return [Version(*row) for row in rows]
@@ -62,7 +62,7 @@ def active_number(db: Database) -> int:
 def add_version(
     db: Database, version: Version, schedules: Mapping[str, Schedule], monitor_prefix: str
 ) -> None:
-    """Ends all monitors and schedules. Workers read every fact anew when they see the version."""
+    """Store a version, and end all monitors and schedules. Workers then read every fact anew."""
     db.insert_rows("policy_versions (number, definition, activated)", [version])
     prefix = [len(monitor_prefix), monitor_prefix]
     db.execute("DELETE FROM policy_facts WHERE substr(key, 1, ?) = ?", prefix)
@@ -73,7 +73,7 @@ def add_version(
 
 
 def facts_since(db: Database, revision: int) -> list[list[str]]:
-    """Keys and values, where a removed fact's value is the JSON `null`."""
+    """Return the keys and values of newer facts. A removed fact's value is the JSON `null`."""
     return db.rows("key, value", "policy_facts WHERE revision > ?", [revision])
 
 
@@ -82,12 +82,12 @@ def facts_named(db: Database, keys: Collection[str]) -> dict[str, str]:
 
 
 def _digest(key: str) -> str:
-    """A monitor's key holds its variables, and may be too long for an index."""
+    """Return a short hash of a key, since a monitor's key may be too long for an index."""
     return hashlib.blake2b(key.encode(), digest_size=12).hexdigest()
 
 
 def save_facts(db: Database, values: Mapping[str, str]) -> None:
-    """A fact is removed by saving `null`."""
+    """Store the facts under a new revision. Saving `null` removes one."""
     settings.advance(db, FACTS)
     revision = settings.revision(db, FACTS)
     db.insert_rows(
@@ -103,7 +103,7 @@ def save_facts(db: Database, values: Mapping[str, str]) -> None:
 
 
 def erase_facts(db: Database, keys: Collection[str]) -> None:
-    """Leaves no row for workers to notice, so a jump in the revision has them read every fact."""
+    """Delete the facts outright. A jump in the revision makes workers read every fact anew."""
     # They then need no other removal's row either, and the regular purge would jump over those.
     db.execute("DELETE FROM policy_facts WHERE key IN ? OR value = 'null'", [list(keys)])
     settings.advance(db, FACTS, REMOVALS_KEPT)
@@ -115,26 +115,26 @@ def schedules(db: Database) -> dict[str, Schedule]:
 
 
 def advance_schedule(db: Database, name: str, schedule: Schedule) -> bool:
-    """False if another worker has taken this turn."""
+    """Store the schedule's next turn, and return False if another worker has taken it."""
     sql = "UPDATE policy_schedules SET due = ?, holds = ?, turn = ? WHERE name = ? AND turn = ?"
     return db.execute(sql, [*schedule, name, schedule.turn - 1]).rowcount == 1
 
 
 def idle_sessions(db: Database, until: int, limit: int) -> list[int]:
-    """The open sessions that were last seen by then, the longest idle first."""
+    """Return the open sessions that were last seen by then, the longest idle first."""
     idle = "SELECT key, last FROM sessions WHERE live = 1 AND ended IS NULL AND last <= ?"
     rows = db.rows("last, key", f"({idle} ORDER BY last LIMIT ?) AS idle", [until, limit])
     return [key for _, key in sorted(rows)]
 
 
 def closed_among(db: Database, sessions: Collection[int]) -> dict[int, int]:
-    """Those that have ended or were imported, with the time at which each started."""
+    """Return the start of each of these sessions that has ended or was imported."""
     source = "sessions WHERE (live = 0 OR ended IS NOT NULL) AND key IN ?"
     return dict(db.rows("key, start", source, [list(sessions)]))
 
 
 def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:
-    """False, and none is ended, if another worker has ended one of them."""
+    """End the sessions, or end none and return False if another worker has ended one."""
     if closed_among(db, sessions):
         return False
     db.execute("UPDATE sessions SET ended = ? WHERE key IN ?", [now, list(sessions)])
@@ -142,7 +142,7 @@ def end_sessions(db: Database, sessions: Collection[int], now: int) -> bool:
 
 
 def viewed_ids(db: Database, sessions: Collection[int]) -> dict[int, list[str]]:
-    """By session, the first node of each page that it viewed, in order."""
+    """Return for each session the first node of each page that it viewed, in order."""
     source = "views JOIN nodes ON node = number WHERE session IN ?"
     rows = db.rows("time, views.id, session, nodes.id", source, [list(sessions)])
     viewed: dict[int, list[str]] = {}

@@ -136,10 +136,10 @@ class PostgresDatabase(Database):
         self._connection.close()
 
     def leave_to_parent(self) -> None:
-        """psycopg says goodbye to the server only from the process that connected."""
+        """Do nothing, since psycopg ends a session only from the process that connected."""
 
     def scrub(self) -> None:
-        """Dead rows go at the server's next vacuum, and its log is the administrator's."""
+        """Do nothing, since dead rows go at the next vacuum and the WAL is the administrator's."""
 
     def continue_numbering(self) -> None:
         source = "information_schema.columns WHERE table_schema = ? AND is_identity = 'YES'"

@@ -38,7 +38,7 @@ MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format]
 
 
 def is_behind(db: Database, version: int) -> bool:
-    """Refuses a format that this release must not write to. An empty store has format 0."""
+    """Return whether the format needs migrating, and refuse a newer one. An empty store has 0."""
     if version > len(MIGRATIONS):
         raise StoreError(
             f"{db.name}: the store has format {version}, and this release reads formats up to"
@@ -48,7 +48,7 @@ def is_behind(db: Database, version: int) -> bool:
 
 
 def migrate(db: Database, tables: Any, version: int) -> int:
-    """Applies the missing migrations within the caller's transaction. Returns the new format."""
+    """Apply the missing migrations within the caller's transaction, and return the new format."""
     if is_behind(db, version):
         for migration in MIGRATIONS[version:]:
             migration(tables)

@@ -23,7 +23,7 @@ def get(db: Database, name: str) -> str | None:
 
 
 def put(db: Database, name: str, value: str) -> None:
-    """Stores the value and advances the revision of that name."""
+    """Store the value, and advance the revision of that name."""
     with db.transaction():
         conflict = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         db.insert_rows("settings (name, value)", [(name, value)], conflict)
@@ -31,7 +31,7 @@ def put(db: Database, name: str, value: str) -> None:
 
 
 def put_once(db: Database, name: str, value: str) -> str:
-    """Stores the value unless there is one already, and returns the one that stands."""
+    """Store the value unless there is one already, and return the one that stands."""
     while (stored := get(db, name)) is None:
         with db.transaction():
             db.insert_rows("settings (name, value)", [(name, value)], "ON CONFLICT DO NOTHING")
@@ -39,7 +39,7 @@ def put_once(db: Database, name: str, value: str) -> str:
 
 
 def renew_store_id(db: Database) -> None:
-    """Tells every worker to forget what it has derived from this store."""
+    """Give the store a new id, so that every worker forgets what it has derived from it."""
     put(db, STORE_ID, secrets.token_hex(8))
 
 

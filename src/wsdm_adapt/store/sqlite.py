@@ -166,7 +166,7 @@ class SqliteDatabase(Database):
             return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def continue_numbering(self) -> None:
-        """SQLite always goes on from the highest."""
+        """Do nothing, since SQLite always goes on from the highest number."""
 
     def expect_bulk_writes(self) -> None:
         # An index on random names is written all over, and would not stay in the usual 2 MB.

@@ -43,7 +43,7 @@ class Traffic(NamedTuple):
 
 
 def history_start(db: Database) -> int | None:
-    """Sessions that started before this are too old for the history. None while it has room."""
+    """Return the start of the oldest session in the history, or None while it has room."""
     # The test of each row would slow down the usual case, in which the index alone answers.
     is_importing = settings.revision(db, FIRST_HIDDEN_SESSION)
     source = f"sessions WHERE {SESSION_IS_VISIBLE}" if is_importing else "sessions"
@@ -57,7 +57,7 @@ def view_time(db: Database, view_id: int) -> int:
 
 
 def open_sessions(db: Database, now: int, idle: int) -> Ints:
-    """The keys of the sessions that may gain views, and of some that ended after those began.
+    """Return the keys of sessions that may gain views, and of some that ended after those began.
 
     The history lists archived sessions before open ones, and is meant to be in order of start.
     """
@@ -75,7 +75,7 @@ class TrafficReader:
         self._translate = Translation(sitemap)
 
     def read_all(self, db: Database) -> Traffic:
-        """The newest `HISTORY_SESSIONS` sessions, and the newest 366 days that have steps."""
+        """Return the newest `HISTORY_SESSIONS` sessions, and the newest 366 days of steps."""
         with db.reading():
             ids, since, too_old = _bounds_of_the_history(db)
             imported = self._read_log(db, ids, f"{_IMPORTED} AND time >= {since}")
@@ -96,7 +96,7 @@ class TrafficReader:
         return self._with_whole_pages(log)
 
     def _read_live(self, db: Database, ids: range, condition: str) -> tuple[ViewLog, ViewLog]:
-        """The views, with which of them we offered; and the returns by the Back button."""
+        """Return the views, marked if we offered them, and the returns by the Back button."""
         # All views' lists of shown nodes come as one array, in which UNKNOWN begins each list.
         columns = ["session", "time", "node", "source", f"'{UNKNOWN}' || shown"]
         session, time, *numbers = _columns(db, columns, ids, condition)
@@ -107,7 +107,7 @@ class TrafficReader:
         width = self._sitemap.size + 1
 
         def links(rows: Ints, sources: Ints, targets: Ints) -> Ints:
-            """One number for each (session, source, target). A node may be -1."""
+            """Return one number for each (session, source, target). A node may be -1."""
             numbered: Ints = (rows * width + sources + 1) * width + targets + 1
             return numbered
 
@@ -132,7 +132,7 @@ class TrafficReader:
         return Steps._make([*numbers, offered[known] > 0])
 
     def _with_whole_pages(self, log: ViewLog) -> ViewLog:
-        """Drops views of pages that left the sitemap, and repeats a view for each of its nodes."""
+        """Drop views of pages that left the sitemap, and repeat a view for each of its nodes."""
         log = log.select(log.node >= 0)
         if len(self._sitemap.pages) == self._sitemap.size:
             return log
@@ -142,7 +142,7 @@ class TrafficReader:
 
     @cached_property
     def _nodes_together(self) -> tuple[Ints, Ints]:
-        """Ragged rows by node: all the nodes on its page."""
+        """Return ragged rows that give for each node all the nodes on its page."""
         pages = map(self._sitemap.page_of, range(self._sitemap.size))
         rows = [self._sitemap.nodes_on(page) if page else () for page in pages]
         ptr = pointers(np.array([len(row) for row in rows]))
@@ -150,7 +150,7 @@ class TrafficReader:
 
 
 def _bounds_of_the_history(db: Database) -> tuple[range, int, Ints]:
-    """The ids and the earliest time of its views, and the older sessions that reach into those."""
+    """Return the ids and earliest time of its views, and the older sessions that reach into it."""
     ids = stored_ids(db)
     if (start := history_start(db)) is None:
         return ids, _ANY_TIME, np.empty(0, np.int64)
@@ -184,7 +184,7 @@ def _without(sessions: Ints, log: ViewLog) -> ViewLog:
 
 
 def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:
-    """For each view, the node that its session viewed just before; -1 for a first view."""
+    """Return for each view the node that its session viewed just before, or -1."""
     order = np.lexsort((time, session))
     previous = np.full(len(node), -1, np.int32)
     previous[order[1:]] = np.where(np.diff(session[order]) == 0, node[order[:-1]], -1)
@@ -192,7 +192,7 @@ def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:
 
 
 def _columns(db: Database, columns: list[str], ids: range, condition: str) -> list[Ints]:
-    """Of these views, in the order stored."""
+    """Return the columns of these views, in the order stored."""
     source = f"(SELECT * FROM views WHERE id >= ? AND id < ? AND {condition} ORDER BY id) AS chosen"
     parts = [
         db.integer_columns(columns, source, [first, min(first + _VIEWS_PER_READ, ids.stop)])

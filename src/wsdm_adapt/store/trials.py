@@ -18,7 +18,7 @@ _MILLISECOND = 1000
 
 
 class Sums(NamedTuple):
-    """Of the sessions that have a value."""
+    """The count, sum and sum of squares of a value, over the sessions that have one."""
 
     size: int = 0
     total: float = 0
@@ -45,7 +45,7 @@ def visitors_tally(label: str) -> str:
 
 
 def update(db: Database, after_view: int, is_goal: Callable[[str], bool]) -> None:
-    """Takes in the views that follow this one."""
+    """Bring the trials up to date with the views that follow this one."""
     new = "views AS seen WHERE seen.id > ?"
     sessions = list({key for (key,) in db.rows("session", new, [after_view])})
     clicked = Counter(
@@ -72,7 +72,7 @@ def update(db: Database, after_view: int, is_goal: Callable[[str], bool]) -> Non
 def _to_goal(
     times: tuple[int, ...], urls: tuple[str, ...], is_goal: Callable[[str], bool]
 ) -> tuple[int, int] | tuple[None, None]:
-    """Landing on a goal page is not reaching one, and a reload is no click."""
+    """Return the clicks and milliseconds to a goal page. Landings and reloads do not count."""
     clicks = 0
     for time, (before, url) in zip(times[1:], pairwise(urls), strict=True):
         if url != before:

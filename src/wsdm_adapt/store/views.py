@@ -38,7 +38,7 @@ _LONGEST_LIVE_SESSION = counts.SECONDS_PER_DAY * MICROSECONDS
 
 @dataclass(slots=True)
 class LiveView:
-    """As a request reports it. The pages are the model's."""
+    """A view as a request reports it. The pages are the model's."""
 
     model: Model
     session: int
@@ -73,7 +73,7 @@ def add_live_views(
     views: Sequence[LiveView],
     group_of: Callable[[int], str | None] = lambda session: None,
 ) -> None:
-    """The views have one model. `group_of` gives a session's group in an experiment."""
+    """Store views that share one model. `group_of` gives a session's experiment group."""
     pages: set[Page | None] = set()
     for view in views:
         pages.update((view.page, view.source), view.shown)
@@ -149,7 +149,7 @@ def new_view_ids(db: Database, count: int) -> range:
 
 
 def save_sessions(db: Database, rows: Iterable[tuple[int, str, int, int, int]]) -> None:
-    """Rows are (key, name, start, last, live). A known session's span is widened."""
+    """Store rows of (key, name, start, last, live), widening the span of a known session."""
     widen = ", ".join(
         f"{end} = CASE WHEN excluded.{end} {beyond} sessions.{end}"
         f" THEN excluded.{end} ELSE sessions.{end} END"
@@ -160,7 +160,7 @@ def save_sessions(db: Database, rows: Iterable[tuple[int, str, int, int, int]]) 
 
 
 def stored_ids(db: Database) -> range:
-    """From the oldest view's id to the newest's: about how many there are, without counting."""
+    """Return the range of the views' ids, whose length estimates their count cheaply."""
     sql = "SELECT (SELECT min(id) FROM views), (SELECT max(id) FROM views)"
     first, last = db.query(sql).fetchone()
     return range(first, last + 1) if first else range(1, 1)
@@ -175,7 +175,7 @@ def count_sessions_and_views(db: Database) -> tuple[int, int]:
 
 
 def live_periods(db: Database, gap_seconds: float) -> list[tuple[int, int]]:
-    """The spans of time in which sessions were recorded, joined across shorter gaps."""
+    """Return the spans of time in which sessions were recorded, joined across shorter gaps."""
     periods: list[tuple[int, int]] = []
     is_plausible = f"last - start <= {_LONGEST_LIVE_SESSION}"
     spans = (
