@@ -80,6 +80,14 @@ def test_a_second_configuration_of_the_same_sitemap_shares_the_store(production)
     assert stored_trails(variant) == stored_trails(production) == HISTORY
 
 
+def test_staging_is_told_by_its_path_where_nothing_else_differs(tmp_path):
+    shared = '[store]\nurl = "../adapt.db"'
+    production = make_site(tmp_path / "www", URLS, shared, sessions=HISTORY)
+    beside = shutil.copy(production, production.with_name("adapt.staging.toml"))
+    for staging in (beside, make_site(tmp_path / "staging", URLS, shared)):
+        assert "belongs to" in run("switch", "off", "-c", staging, exit_code=1).stderr
+
+
 def test_the_owner_hands_the_store_over_and_running_workers_let_go(production, worker):
     site = worker(production)
     site.engine.sync()

@@ -44,7 +44,9 @@ def keep_only_indexes(db: Database, urls: Collection[str]) -> None:
 
 
 def questions(db: Database) -> list[OutsideQuery]:
-    return [OutsideQuery(*row) for row in db.rows(", ".join(OutsideQuery._fields), "outside_answers")]
+    return [
+        OutsideQuery(*row) for row in db.rows(", ".join(OutsideQuery._fields), "outside_answers")
+    ]
 
 
 def add_question(db: Database, words: str, session: int, time: int) -> None:

@@ -4,7 +4,8 @@ A host name cannot tell: sites move, and staging may list production's URLs. Wha
 away is that both configurations exist at once and name the same store. So the store records the
 path of its configuration, and refuses a file of another name while the recorded one still names
 this store and describes another site. A renamed or moved configuration finds the recorded one
-gone, and one in a new release folder has the same name.
+gone, and one in a new release folder has the same name. Where nothing else differs, a word such as
+"staging" in only one of the two paths tells them apart.
 """
 
 import os
@@ -20,6 +21,7 @@ from wsdm_adapt.store.database import Database
 
 OWNER = "owner"
 _LOCAL_HOST = re.compile(r"(.*\.)?(localhost|local|test)|127(\.\d+){3}|0\.0\.0\.0|\[::1\]")
+_TRIAL_WORDS = {"staging", "stage", "preview", "dev", "development", "qa", "uat"}
 
 
 class ForeignStoreError(StoreError):
@@ -53,7 +55,7 @@ def set_owner(db: Database, config: Config) -> None:
 def _current_owner(db: Database, config: Config, recorded: Path) -> Config | None:
     """Return the recorded configuration, if it is another file and still names this store."""
     ours = config.path.resolve()
-    if recorded.name == _as_text(ours.name):
+    if recorded.name == _as_text(ours.name) and _trial_words(recorded) == _trial_words(ours):
         return None
     places = [recorded]
     # A folder moves with all its configurations. Only a developer's store is handed on that way.
@@ -77,7 +79,13 @@ def _is_same_site(one: Config, other: Config) -> bool:
         not one.site.sitemap_is_in_app
         and _location(one, one.site.sitemap) == _location(other, other.site.sitemap)
         and set(one.site.hosts) == set(other.site.hosts)
+        and _trial_words(one.path.resolve()) == _trial_words(other.path.resolve())
     )
+
+
+def _trial_words(path: Path) -> list[str]:
+    """Return the words in a configuration's path that mark a site other than production."""
+    return [word for word in re.findall("[a-z0-9]+", str(path).lower()) if word in _TRIAL_WORDS]
 
 
 def _has_only_local_pages(db: Database) -> bool:
