@@ -23,7 +23,7 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
 from wsdm_adapt.console.access import set_password
 from wsdm_adapt.store import open_store
-from wsdm_adapt.worker.heavy import prepare
+from wsdm_adapt.worker.child import prepare
 
 _CONSOLE = "/_adapt/console"
 _REPEATS = 5

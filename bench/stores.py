@@ -19,7 +19,8 @@ from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.views import LiveView
-from wsdm_adapt.worker.recorder import Recorder
+from wsdm_adapt.worker.scheduler import Scheduler
+from wsdm_adapt.worker.worker import Worker
 
 PAGES = 2000
 _VIEWS_A_SESSION = 6
@@ -29,7 +30,7 @@ _SECONDS = 10
 
 def measure(name: str, config: Config) -> None:
     model = load_model(config)
-    recorder = Recorder(config, Notices(), time.time)
+    worker = Worker(config, Scheduler(Notices(), threads=False), time.time)
     pages, session, count = model.pages, 0, 0
     for size, rounds in (1000, 60), (100, 100), (1, 300):
         seconds = []
@@ -38,13 +39,13 @@ def measure(name: str, config: Config) -> None:
                 if count % _VIEWS_A_SESSION == 0:
                     session = secrets.randbits(63)
                 source, page, *shown = (pages[(count + step) % PAGES] for step in range(7))
-                recorder.add(LiveView(model, session, time.time(), page, source, shown, 1))
+                worker.views.add(LiveView(model, session, time.time(), page, source, shown, 1))
                 count += 1
             started = time.perf_counter()
-            recorder.flush(hurry=True)
+            worker.scheduler.run_now(worker.outbox_job)
             seconds.append(time.perf_counter() - started)
         print(f"  {name}, {size:,} views: {median(seconds) * 1000:.2f} ms")
-    recorder.finish()
+    worker.store.close()
     with open_store(config) as db:
         assert db.value("SELECT count(*) FROM views") == count
         if name == "PostgreSQL":
@@ -55,15 +56,15 @@ def measure(name: str, config: Config) -> None:
 def write_for(config: Config, seconds: float) -> int:
     """One worker's writes of one view each, back to back."""
     model = load_model(config)
-    recorder = Recorder(config, Notices(), time.time)
+    worker = Worker(config, Scheduler(Notices(), threads=False), time.time)
     count, end = 0, time.monotonic() + seconds
     while time.monotonic() < end:
-        recorder.add(
+        worker.views.add(
             LiveView(model, secrets.randbits(63), time.time(), model.pages[0], None, (), 1)
         )
-        recorder.flush(hurry=True)
+        worker.scheduler.run_now(worker.outbox_job)
         count += 1
-    recorder.finish()
+    worker.store.close()
     return count
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from _thread import LockType
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,14 +10,33 @@ _T = TypeVar("_T")
 
 
 def unpatched(module: str, name: str) -> Any:
-    """gevent makes threads into greenlets, where one wait in SQLite would stall every request."""
+    """Return the original of something that gevent may have replaced.
+
+    gevent makes threads into greenlets, where one wait in SQLite would stall every request.
+    """
     if monkey := sys.modules.get("gevent.monkey"):
         return monkey.get_original(module, name)
     return getattr(importlib.import_module(module), name)
 
 
+def new_lock() -> LockType:
+    """Return a lock for real threads."""
+    lock: LockType = unpatched("_thread", "allocate_lock")()
+    return lock
+
+
+def start_thread(function: Callable[..., object], *arguments: object) -> None:
+    """Call the function on a real thread, which does not keep the process from exiting."""
+    unpatched("_thread", "start_new_thread")(function, arguments)
+
+
+def sleep(seconds: float) -> None:
+    """Block this real thread, and let the others run."""
+    unpatched("time", "sleep")(seconds)
+
+
 def run_blocking(job: Callable[..., _T], *arguments: object) -> _T:
-    """Runs a request's blocking job: under gevent on a real thread, and otherwise right here."""
+    """Run a request's blocking job: under gevent on a real thread, and otherwise right here."""
     if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
         result: _T = sys.modules["gevent"].get_hub().threadpool.apply(job, arguments)
         return result

@@ -48,4 +48,4 @@ def test_random_policies_run_and_leave_all_workers_in_one_state(tmp_path):
 def state_of(engine):
     model = engine.snapshot.model
     links = [(kind, model.node_ids[a], model.node_ids[b]) for kind, a, b in model.links()]
-    return links, engine.policy._keeper.active.facts.values
+    return links, engine.policy.state.active.facts.values

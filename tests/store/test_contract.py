@@ -19,7 +19,7 @@ from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import open_store, schema, settings, views
-from wsdm_adapt.worker import retention
+from wsdm_adapt.worker.jobs import retention
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -236,7 +236,7 @@ def test_an_erased_session_is_gone_from_derived_data_too(config, worker, named_b
 
 @pytest.mark.parametrize(("setting", "kept"), [("", 6), ("retention_days = 30", 1)])
 def test_only_a_retention_time_deletes_old_sessions(tmp_path, worker, monkeypatch, setting, kept):
-    monkeypatch.setattr(retention, "_SESSIONS_PER_STEP", 2)
+    monkeypatch.setattr(retention, "SESSIONS_PER_STEP", 2)
     config, clock = make_site(tmp_path, URLS, f"[store]\n{setting}", policy=POLICY), Clock()
     import_trails(config, [["/a", "/b"]] * 5, start=int(clock.now) - 31 * DAY)
     import_trails(config, [["/a", "/c"]], start=int(clock.now) - 29 * DAY)

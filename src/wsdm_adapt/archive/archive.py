@@ -40,6 +40,10 @@ class Marks(NamedTuple):
             revisions.get(STEPS, 0),
         )
 
+    def is_behind(self, other: "Marks") -> bool:
+        """Return whether the other is of another store, or has anything that this one lacks."""
+        return self.store != other.store or any(map(int.__lt__, self[1:], other[1:]))
+
     def lack_much_of(self, newer: "Marks") -> bool:
         """Later live views are read one by one, but an import or an erasure needs a rebuild."""
         return self.rewrites < newer.rewrites or self.pages == LEFT_OUT

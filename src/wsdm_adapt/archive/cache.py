@@ -1,5 +1,6 @@
 """The folder beside the store in which a large site's archive is kept for all workers."""
 
+import os
 import shutil
 import time
 import zlib
@@ -19,6 +20,8 @@ from wsdm_adapt.store.files import private_lock
 from wsdm_adapt.text import Corpus
 
 _UNUSED_AFTER_SECONDS = 600
+_FIRST_BACKOFF_SECONDS = 60
+_LONGEST_BACKOFF_SECONDS = 3600
 
 
 @cache
@@ -93,13 +96,33 @@ class ArchiveCache:
         return private_lock(self.folder / "lease")
 
     def claim_turn(self, seconds_between_turns: float) -> bool:
-        """True for one asker, if no heavy work is under way or began that recently."""
+        """Return True for one asker, if no build is under way or began that recently.
+
+        A turn counts as failed until `note_success`, so the backoff after a build that was killed
+        needs no worker to have seen it die.
+        """
         began = self.folder / "began"
         with suppress(TimeoutError), self.lease().acquire(blocking=False):
-            if not began.exists() or _age(began) >= seconds_between_turns:
+            # The file has one byte for each turn since the last success.
+            failures = began.stat().st_size if began.exists() else 0
+            backoff = min(
+                _FIRST_BACKOFF_SECONDS << min(failures, 16) >> 1, _LONGEST_BACKOFF_SECONDS
+            )
+            rest = max(seconds_between_turns, backoff if failures else 0)
+            if not began.exists() or _age(began) >= rest:
                 began.touch(0o600)
+                os.truncate(began, failures + 1)
                 return True
         return False
+
+    def note_success(self, *, restart_rest: bool = False) -> None:
+        """End the backoff. The rest between turns counts from the last one's start, or from now."""
+        began = self.folder / "began"
+        self.folder.mkdir(0o700, exist_ok=True)
+        time_ns = time.time_ns() if restart_rest or not began.exists() else began.stat().st_mtime_ns
+        began.touch(0o600)
+        os.truncate(began, 0)
+        os.utime(began, ns=(time_ns, time_ns))
 
     def _path(self, sitemap: Model) -> Path:
         return self.folder / f"{sitemap.fingerprint}-{_code_version()}{self._kind}.arrays"

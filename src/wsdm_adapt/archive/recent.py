@@ -4,8 +4,6 @@ They are the archive's open sessions and all live views after its mark, sorted a
 segment whenever there are more. No session is both in that segment and in the archive's.
 """
 
-import time
-
 import numpy as np
 
 from wsdm_adapt.archive.archive import Archive, Marks
@@ -13,30 +11,20 @@ from wsdm_adapt.history import History, Segment, ViewLog
 from wsdm_adapt.store import Database
 from wsdm_adapt.store.traffic import TrafficReader
 
-# From one sorting of them to the next, as a multiple of the time that it took.
-_REST = 50
-# It makes us miss at most one round of the background thread.
-_LONGEST_REST_SECONDS = 0.6
-
 
 class RecentSessions:
     def __init__(self, archive: Archive, previous: "RecentSessions | None" = None) -> None:
         self.archive = archive
         self._views = archive.open_views
         self._last_view_id = archive.marks.views
-        self._rest_until = 0.0
         self._reader: TrafficReader = TrafficReader(archive.sitemap)
         if previous and previous.archive.fits(archive.sitemap, archive.marks):
             self._reader = previous._reader  # which knows the store's numbers for nodes
         self.history = self._arrange()
 
-    def catch_up(self, db: Database, marks: Marks, hurry: bool) -> None:
+    def catch_up(self, db: Database, marks: Marks) -> None:
         if marks.store != self.archive.marks.store or marks.views <= self._last_view_id:
             return
-        now = time.monotonic()
-        if not hurry and now < self._rest_until:
-            return
-        started = time.thread_time()
         new = self._reader.read_live_between(db, self._last_view_id, marks.views)
         # A view that was held up past its session's end waits for the next archive.
         ended = self.archive.base.sorted_keys
@@ -45,8 +33,6 @@ class RecentSessions:
             new = new.select(nearest != new.session)
         self._views, self._last_view_id = ViewLog.join([self._views, new]), marks.views
         self.history = self._arrange()
-        rest = min(_REST * (time.thread_time() - started), _LONGEST_REST_SECONDS)
-        self._rest_until = now + rest
 
     def _arrange(self) -> History:
         base = self.archive.base

@@ -23,7 +23,7 @@ from wsdm_adapt.store import open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
-from wsdm_adapt.worker.heavy import prepare
+from wsdm_adapt.worker.child import prepare
 
 
 def _encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:

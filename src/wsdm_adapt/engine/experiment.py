@@ -56,7 +56,7 @@ class Experiment:
         for group in self._groups:
             if group.policy:
                 group.policy.adapt(snapshot.model)
-                group.policy.sync(None, snapshot)
+                group.policy.state.sync(None, snapshot)
 
 
 def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> PolicyRunner | None:
@@ -70,7 +70,7 @@ def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> Policy
             f" {obstacle} You can also name the policy in [policy] use, and leave `use` and"
             " `params` out of its group."
         )
-    return PolicyRunner(own, serving=False, clock=clock)
+    return PolicyRunner(own, clock)
 
 
 def _what_it_would_store(interpreter: Interpreter) -> str | None:

@@ -38,6 +38,12 @@ class Notices:
             if shared is None or _is_first_to_tell(shared):
                 log.warning("%s", message, exc_info=trace)
 
+    def hand_over(self, topic: str, who: object, successor: object) -> None:
+        """Let the successor's `solved` end a problem that `who` has met."""
+        if who in (troubled := self._troubled.get(topic, set())):
+            troubled.discard(who)
+            troubled.add(successor)
+
     def solved(self, topic: str, who: object = None) -> None:
         troubled = self._troubled.get(topic)
         if troubled and who in troubled:

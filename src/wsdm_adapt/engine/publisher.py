@@ -1,6 +1,7 @@
 """Makes each snapshot from an archive, what the store has gained since, and the policy."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from wsdm_adapt.archive import training
@@ -17,18 +18,19 @@ from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
+from wsdm_adapt.native import new_lock
 from wsdm_adapt.recommend import Recommender, built_in
-from wsdm_adapt.store import Database, nodes, settings
+from wsdm_adapt.store import Database, settings
 
 
-class Progress(NamedTuple):
-    """How far the store had come at one moment."""
+class StoreState(NamedTuple):
+    """How far the store had come at one moment: as an archive counts it, and by every name."""
 
     marks: Marks
     revisions: dict[str, int]
 
     @classmethod
-    def read(cls, db: Database) -> "Progress":
+    def read(cls, db: Database) -> "StoreState":
         with db.reading():
             revisions = settings.revisions(db)
             return cls(Marks.read(db, revisions), revisions)
@@ -39,21 +41,20 @@ class _Inputs(NamedTuple):
 
     model: Model
     history: History
-    withdrawn: frozenset[int]
     weights: str | None
     goals: GoalState | None
     policy_revision: int
 
 
 class Publisher:
-    """`unsaved_withdrawals` are this worker's own, which count before they reach the store."""
+    """Holds the snapshot in use.
+
+    `set_withdrawn` and `set_sitemap` may be called from any thread. They need only the snapshot in
+    use, so a page leaves even while no new snapshot can be made.
+    """
 
     def __init__(
-        self,
-        config: Config,
-        policy: PolicyRunner,
-        experiment: Experiment | None = None,
-        unsaved_withdrawals: Mapping[str, bool] | None = None,
+        self, config: Config, policy: PolicyRunner, experiment: Experiment | None = None
     ) -> None:
         # None until there is a sitemap.
         self.snapshot: Snapshot | None = None
@@ -63,41 +64,55 @@ class Publisher:
         self._config = config
         self._policy = policy
         self._experiment = experiment
-        self._unsaved_withdrawals = {} if unsaved_withdrawals is None else unsaved_withdrawals
-        self._withdrawn_ids: set[str] = set()
-        self._settings_read_at: object = None
+        self._withdrawn_ids: Collection[str] = ()
+        self._newest_sitemap: Model | None = None
+        self._weights_read_at: object = None
         self._recent: RecentSessions | None = None
         self._inputs: _Inputs | None = None
+        # Held while the snapshot is replaced.
+        self._lock = new_lock()
 
     @property
     def archive(self) -> Archive | None:
         return self._recent.archive if self._recent else None
 
-    def catch_up(
-        self, db: Database, archive: Archive, progress: Progress, now: float, hurry: bool
-    ) -> None:
-        """Reads what the store holds beyond this archive."""
-        marks, revisions = progress
-        stamp = marks.store, revisions.get(nodes.WITHDRAWALS), revisions.get(training.WEIGHTS)
-        if stamp != self._settings_read_at:
-            self._withdrawn_ids = nodes.withdrawn_ids(db)
-            self.weights = settings.get(db, training.WEIGHTS)
-            self._settings_read_at = stamp
-        self._sessions_after(archive).catch_up(db, marks, hurry)
+    def set_withdrawn(self, node_ids: Collection[str]) -> None:
+        """Stop offering exactly these pages."""
+        with self._lock:
+            self._withdrawn_ids = node_ids
+            self.snapshot = self.snapshot and self._with_withdrawals(self.snapshot)
+
+    def set_sitemap(self, sitemap: Model) -> None:
+        """Stop offering the pages that this sitemap lacks, though the archive may be older."""
+        with self._lock:
+            self._newest_sitemap = sitemap
+            self.snapshot = self.snapshot and self._with_withdrawals(self.snapshot)
+
+    def catch_up(self, db: Database, archive: Archive, state: StoreState, now: float) -> None:
+        """Read what the store holds beyond this archive."""
+        marks, revisions = state
+        if (stamp := (marks.store, revisions.get(training.WEIGHTS))) != self._weights_read_at:
+            self.weights, self._weights_read_at = settings.get(db, training.WEIGHTS), stamp
+        self._sessions_after(archive).catch_up(db, marks)
         if self.goals:
             self.goals.sync(db, archive, revisions, now)
 
-    def publish(self, db: Database | None, archive: Archive, sitemap: Model) -> Snapshot:
-        """`sitemap` is the newest, which the archive may not have caught up with."""
-        self._policy.sync(db, self._update(archive, sitemap))
+    def publish(
+        self, db: Database | None, archive: Archive, revisions: Mapping[str, int] | None = None
+    ) -> Snapshot:
+        """Bring the policy up to date, and return the snapshot that is now in use."""
+        self._policy.state.sync(db, self._update(archive), revisions)
         # The policy needed a snapshot to run on, and may have changed the model.
-        return self._update(archive, sitemap)
+        return self._update(archive)
 
-    def _update(self, archive: Archive, sitemap: Model) -> Snapshot:
+    def after_fork(self) -> None:
+        """Replace the lock, which a thread of the parent may have held."""
+        self._lock = new_lock()
+
+    def _update(self, archive: Archive) -> Snapshot:
         inputs = _Inputs(
             model=self._policy.adapt(archive.model),
             history=self._sessions_after(archive).history,
-            withdrawn=self._withdrawn(archive.sitemap, sitemap),
             weights=self.weights,
             goals=self.goals.state if self.goals else None,
             policy_revision=self._policy.revision,
@@ -106,7 +121,8 @@ class Publisher:
             snapshot = self._assemble(archive, inputs)
             if self._experiment and self.snapshot is None:
                 self._experiment.activate(snapshot)
-            self.snapshot, self._inputs = snapshot, inputs
+            with self._lock:
+                self.snapshot, self._inputs = self._with_withdrawals(snapshot), inputs
         return self.snapshot
 
     def _sessions_after(self, archive: Archive) -> RecentSessions:
@@ -114,27 +130,33 @@ class Publisher:
             self._recent = RecentSessions(archive, self._recent)
         return self._recent
 
-    def _withdrawn(self, in_use: Model, newest: Model) -> frozenset[int]:
-        states = dict.fromkeys(self._withdrawn_ids, True) | dict(self._unsaved_withdrawals)
-        ids = [id for id, is_withdrawn in states.items() if is_withdrawn]
-        if in_use is not newest:
-            # Pages leave at once, though the arrays for a new sitemap may take a while.
+    def _withdrawn(self, in_use: Model) -> frozenset[int]:
+        ids, newest = [*self._withdrawn_ids], self._newest_sitemap
+        if newest and in_use is not newest:
             ids += set(in_use.node_ids).difference(newest.node_ids)
         return frozenset(node for node in map(in_use.node, ids) if node is not None)
 
+    def _with_withdrawals(self, snapshot: Snapshot) -> Snapshot:
+        if (withdrawn := self._withdrawn(snapshot.archive.sitemap)) == snapshot.withdrawn:
+            return snapshot
+        offerable = Offerable(self._config, snapshot.model, withdrawn)
+        editorial = Editorial(self._config, snapshot.model, snapshot.corpus)
+        return replace(snapshot, withdrawn=withdrawn, offerable=offerable, editorial=editorial)
+
     def _assemble(self, archive: Archive, inputs: _Inputs) -> Snapshot:
-        """A new snapshot, which shares with the last whatever has not changed."""
+        """Return a new snapshot, which shares with the last whatever has not changed."""
         last, model = self.snapshot, inputs.model
-        if last and last.model is model and last.withdrawn == inputs.withdrawn:
-            offerable, editorial = last.offerable, last.editorial
+        if last and last.model is model:
+            withdrawn, offerable, editorial = last.withdrawn, last.offerable, last.editorial
         else:
-            offerable = Offerable(self._config, model, inputs.withdrawn)
+            withdrawn = self._withdrawn(archive.sitemap)
+            offerable = Offerable(self._config, model, withdrawn)
             editorial = Editorial(self._config, model, archive.corpus)
         return Snapshot(
             model=model,
             history=inputs.history,
             corpus=archive.corpus,
-            withdrawn=inputs.withdrawn,
+            withdrawn=withdrawn,
             recommenders=self._recommenders(archive, inputs.weights, inputs.goals),
             offerable=offerable,
             editorial=editorial,

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from wsdm_adapt.archive.archive import Archive
-from wsdm_adapt.archive.sitemap import read_stored_copy
+from wsdm_adapt.archive.sitemap import poll_in_stored_order, read_stored_copy
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
-from wsdm_adapt.engine.publisher import Progress, Publisher
+from wsdm_adapt.engine.publisher import Publisher, StoreState
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import open_store
+from wsdm_adapt.store import nodes, open_store
 
 _WAIT_SECONDS = 4
 
@@ -22,7 +22,7 @@ class Reader:
     """It never writes to the store, and its policy is activated in memory."""
 
     def __init__(self, config: Config, clock: Callable[[], float]) -> None:
-        self.policy = PolicyRunner(config, serving=False, clock=clock)
+        self.policy = PolicyRunner(config, clock)
         self._config = config
         self._clock = clock
         self._publisher = Publisher(config, self.policy)
@@ -32,17 +32,19 @@ class Reader:
 
     def read(self) -> Snapshot:
         """From the sitemap and the store as they are now."""
-        sitemap = self._sitemap = self._sitemaps.poll() or self._sitemap
+        changed = poll_in_stored_order(self._config, self._sitemaps)
+        sitemap = self._sitemap = changed or self._sitemap
         assert sitemap is not None
         last, now = self._publisher.archive, self._clock()
         with open_store(self._config, create=False, wait_seconds=_WAIT_SECONDS) as db:
-            progress = Progress.read(db)
-            if last and last.marks.store != progress.marks.store:
-                self.policy.forget_store()
-            archive = self._archives.newest(db, sitemap, progress.marks, last)
-            archive = self._archives.good_enough(db, sitemap, progress.marks, now, archive)
-            self._publisher.catch_up(db, archive, progress, now, hurry=True)
-            return self._publisher.publish(db, archive, sitemap)
+            state = StoreState.read(db)
+            if last and last.marks.store != state.marks.store:
+                self.policy.state.forget_store()
+            archive = self._archives.newest(db, sitemap, state.marks, last)
+            archive = self._archives.good_enough(db, sitemap, state.marks, now, archive)
+            self._publisher.set_withdrawn(nodes.withdrawn_ids(db))
+            self._publisher.catch_up(db, archive, state, now)
+            return self._publisher.publish(db, archive)
 
     def read_archive(
         self, archive: Archive, weights: str | None, goal_weights: str | None
@@ -51,4 +53,4 @@ class Reader:
         self._publisher.weights = weights
         if self._publisher.goals:
             self._publisher.goals.state = GoalState(goal_weights, {})
-        return self._publisher.publish(None, archive, archive.sitemap)
+        return self._publisher.publish(None, archive)

@@ -17,6 +17,8 @@ from wsdm_adapt.store import cache_folder, counts, open_store, settings, views
 from wsdm_adapt.store.files import private_lock
 
 STORED_VIEWS = "stored views"
+DROPPED = "dropped: the queue for the store was full"
+UNSTORABLE = "dropped: the view could not be stored"
 
 # Twice this is well within Prometheus's default of 10 s for a scrape.
 _WAIT_SECONDS = 2
@@ -63,6 +65,8 @@ def _read_store(config: Config, last: _Reading | None) -> _Reading | None:
             stored = counts.all_tallies(db) | {STORED_VIEWS: settings.revision(db, views.VIEWS)}
     except StoreError:
         return None
+    # Monitoring has one counter for all dropped views.
+    stored[DROPPED] = stored.get(DROPPED, 0) + stored.pop(UNSTORABLE, 0)
     if last is None:
         return _Reading(store, stored, stored)
     # What a restored or copied store begins with is no new traffic.

@@ -11,14 +11,13 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, Unauthorized
 
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.engine.totals import STORED_VIEWS, read_totals
+from wsdm_adapt.engine.totals import DROPPED, STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.middleware.endpoints import Endpoint
 from wsdm_adapt.store import measures
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
-from wsdm_adapt.worker.recorder import DROPPED
 
 if TYPE_CHECKING:
     from prometheus_client import Metric

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.visit import Visit
-from wsdm_adapt.worker.echoes import Claims
+from wsdm_adapt.worker.jobs.reflected_input import Claims
 
 _REFUSED = (401, 403, 404, 410)
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -43,7 +43,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 def add(db: Database, model: Model, events: Sequence[Event]) -> int:
     """Store the events, and return how many were not stored already."""
-    rows = dict.fromkeys((event.session, event.time, _as_text(event, model)) for event in events)
+    rows = dict.fromkeys((event.session, event.time, as_text(event, model)) for event in events)
     with db.transaction():
         sessions = list({event.session for event in events})
         stored = db.rows("session, time, remark", "feedback WHERE session IN ?", [sessions])
@@ -90,15 +90,15 @@ def read_after(db: Database, model: Model, last_id: int, since: int) -> tuple[in
     """Return the last id read, and the newest events after `last_id` from the time `since` on."""
     newest = "SELECT * FROM feedback WHERE id > ? AND time >= ? ORDER BY id DESC LIMIT ?"
     rows = db.rows("time, id, session, remark", f"({newest}) AS newest", [last_id, since, _NEWEST])
-    return max((row[1] for row in rows), default=last_id), _by_session(rows, model)
+    return max((row[1] for row in rows), default=last_id), by_session(rows, model)
 
 
 def read_session(db: Database, model: Model, session: int) -> Sequence[Event]:
     rows = db.rows("time, id, session, remark", "feedback WHERE session = ?", [session])
-    return _by_session(rows, model).get(session, ())
+    return by_session(rows, model).get(session, ())
 
 
-def _by_session(rows: Iterable[Any], model: Model) -> Feedback:
+def by_session(rows: Iterable[Any], model: Model) -> Feedback:
     def node_of(node_id: str) -> int:
         node = model.node(node_id)
         return -1 if node is None else node
@@ -109,7 +109,7 @@ def _by_session(rows: Iterable[Any], model: Model) -> Feedback:
     return found
 
 
-def _as_text(event: Event, model: Model) -> str:
+def as_text(event: Event, model: Model) -> str:
     def id_of(node: int) -> str:
         return model.node_ids[node] if node >= 0 else ""
 

@@ -1,47 +1,65 @@
-"""The process that does a worker's heavy work, so that requests keep the interpreter."""
+"""Rebuilding the cache file and training: the work of a command, or of a worker's child process.
 
+A child does it so that the worker's requests keep the interpreter, and the worker its memory.
+"""
+
+import json
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+from wsdm_adapt.archive import training
+from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.archive.source import ArchiveSource
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.goal import schedule as goal_schedule
+from wsdm_adapt.engine.goal.enabled import uses_goal
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.history import Segment
+from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
-from wsdm_adapt.worker import heavy
+from wsdm_adapt.store import Database, open_store, settings
+from wsdm_adapt.store.traffic import TrafficReader
 
 # Before its slow imports, it gives way to requests and lets go of what it inherited: the server's
-# listening socket would block a restart.
+# listening socket would block a restart. It closes what is open, since the limit on descriptors
+# may be too large to count up to. The one that listed them has closed already.
 _PROGRAM = f"""
 import os
 os.nice(10)
-os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-from {heavy.__name__} import do_job
-do_job()
+listing = "/proc/self/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd"
+for descriptor in map(int, os.listdir(listing)):
+    os.closerange(max(descriptor, 3), descriptor + 1)
+from {__name__} import do_work
+do_work()
 """
 
 
 class Child:
-    """One job. It outlives a recycled worker, or a long job would never end."""
+    """A child process. It outlives a recycled worker, or a long build would never end."""
 
-    def __init__(self, job: bytes) -> None:
+    def __init__(self, work: bytes) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        with tempfile.TemporaryFile() as job_file:
-            job_file.write(job)
-            job_file.seek(0)
+        with tempfile.TemporaryFile() as work_file:
+            work_file.write(work)
+            work_file.seek(0)
             # gevent's Popen works only on the main thread, and it disables the standard one.
             self._pid = unpatched("os", "posix_spawn")(
                 _python(),
                 [_python(), "-P", "-c", _PROGRAM],
                 os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
                 file_actions=[
-                    (os.POSIX_SPAWN_DUP2, job_file.fileno(), 0),
+                    (os.POSIX_SPAWN_DUP2, work_file.fileno(), 0),
                     (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
                     (os.POSIX_SPAWN_DUP2, self._errors.fileno(), 2),
                 ],
             )
 
     def has_ended(self) -> bool:
-        """Raises AdaptError if it failed."""
+        """Return whether the process has ended. Raises AdaptError if it failed."""
         try:
             ended, status = unpatched("os", "waitpid")(self._pid, os.WNOHANG)
         except ChildProcessError:
@@ -64,3 +82,67 @@ def _python() -> str:
     if Path(sys.executable).name.lower().startswith("python"):
         return sys.executable
     return str(Path(sys.exec_prefix, "bin", "python3"))
+
+
+def prepare(config: Config, sitemap: Model) -> None:
+    """Bring the cached arrays up to date, so that workers start with them at once."""
+    source = ArchiveSource(config, analysed=uses_goal(config))
+    with open_store(config) as db:
+        try:
+            _refresh_cache(db, source, sitemap, time.time())
+            # Or the first view would set a worker's child to do it all again.
+            source.cache.note_success(restart_rest=True)
+        except OSError as error:
+            raise AdaptError(f"{source.cache.folder}: {error.strerror}.") from error
+
+
+def describe_work(config: Config, analysed: bool, now: float) -> bytes:
+    """Return what `do_work` reads. The files may have been edited since the worker read them."""
+    # The owner's functions cannot be written down, and neither they nor the secret are needed.
+    sections = config.model_dump(exclude={"consent": True, "privacy": True, "sessions": {"secret"}})
+    return json.dumps([str(config.path), sections, analysed, now]).encode()
+
+
+def do_work() -> None:
+    """Rebuild and train, as the main function of a worker's child."""
+    path, sections, analysed, now = json.load(sys.stdin)
+    config = Config.model_validate(sections, context={"path": Path(path)})
+    source = ArchiveSource(config, analysed=analysed)
+    try:
+        with source.cache.lease(), open_store(config, create=False) as db:
+            archive = _refresh_cache(db, source, load_model(config, or_last_good=True), now)
+            # Weights travel through the store, so one host trains for all.
+            if lease := db.try_lease("training"):
+                _train_what_is_due(db, config, archive, now)
+                lease.release()
+            source.cache.note_success()
+    except (AdaptError, OSError) as error:
+        sys.exit(str(error))
+
+
+def is_training_due(db: Database, archive: Archive) -> bool:
+    """Return whether the history has grown enough for any model to be trained again."""
+    return training.is_due(db, archive.session_count) or goal_schedule.is_due(db, archive)
+
+
+def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: float) -> Archive:
+    archive = source.cache.load_if_new(db, sitemap)
+    if archive is None or archive.marks != Marks.read(db, settings.revisions(db)):
+        archive = source.build(db, sitemap, now, archive)
+        source.cache.save(db, archive)
+    return archive
+
+
+def _train_what_is_due(db: Database, config: Config, archive: Archive, now: float) -> None:
+    blend_is_due = training.is_due(db, archive.session_count)
+    goal_is_due = goal_schedule.is_due(db, archive)
+    if not (blend_is_due or goal_is_due):
+        return
+    seen = TrafficReader(archive.sitemap).read_all(db)
+    sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
+    if goal_is_due:
+        from wsdm_adapt.engine.goal.training import retrain_goal
+
+        retrain_goal(db, config, archive, sessions, now)
+    if blend_is_due:
+        training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)

@@ -4,14 +4,12 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.block.block import NO_BLOCK, Block
 from wsdm_adapt.engine.block.maker import BlockMaker
-from wsdm_adapt.engine.experiment import Experiment, Group
-from wsdm_adapt.engine.goal.other_sites import OtherSites
-from wsdm_adapt.engine.goal.outside_search import OutsideSearch
-from wsdm_adapt.engine.goal.remarks import Remarks
+from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
@@ -21,66 +19,81 @@ from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
 from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
-from wsdm_adapt.worker.follower import Follower
-from wsdm_adapt.worker.recorder import Recorder
-from wsdm_adapt.worker.threads import Threads
+from wsdm_adapt.worker.jobs.goal import GoalJobs
+from wsdm_adapt.worker.jobs.pages import add_page_job
+from wsdm_adapt.worker.jobs.rebuild import RebuildJob
+from wsdm_adapt.worker.jobs.retention import RetentionJob
+from wsdm_adapt.worker.jobs.sitemap import SitemapJobs
+from wsdm_adapt.worker.jobs.snapshot import SnapshotJobs
+from wsdm_adapt.worker.lifecycle import Lifecycle
+from wsdm_adapt.worker.outbox import OutboxQueue
+from wsdm_adapt.worker.scheduler import Scheduler
+from wsdm_adapt.worker.worker import Worker
+
+_V = TypeVar("_V", LiveView, AnonymousStep)
 
 _PAGE_BLOCKS_KEPT = 10_000
+# With this many views waiting and no write tried for this long, the threads cannot be running.
+_STALLED_VIEWS = 100
+_STALLED_SECONDS = 60
 
 
 class LiveEngine:
+    """What the middleware calls. `scheduler` is for a caller that supplies its own clock."""
+
     def __init__(
         self,
         config: ConfigSource,
         fetch_from_app: Callable[[str], bytes] | None = None,
         clock: Callable[[], float] = time.time,
+        scheduler: Scheduler | None = None,
     ) -> None:
         self.config = load_config(config)
         self.clock = clock
-        self.notices = Notices()
         self.block_size = self.config.block.links
-        self._experiment = Experiment(self.config, clock) if self.config.experiment else None
-        self._recorder = Recorder(self.config, self.notices, clock, self._experiment)
-        self.remarks = Remarks(self.config)
-        self.other_sites = OtherSites(self.config)
-        self.outside_search = OutsideSearch(self.config, self.notices, clock)
-        wanted = {
-            self.remarks.sync: self.config.needs_words,
-            self.other_sites.sync: self.config.other_sites.crawl,
-            self.outside_search.sync: self.config.other_sites.endpoint,
-        }
-        self._follower = Follower(
-            self.config,
-            self.notices,
-            clock,
-            self._recorder,
-            fetch_from_app=fetch_from_app,
-            chores=[chore for chore, is_wanted in wanted.items() if is_wanted],
-            experiment=self._experiment,
-        )
-        self.policy = self._follower.policy
-        self.learner = self._follower.learner
+        self.worker = worker = Worker(self.config, scheduler or Scheduler(Notices()), clock)
+        self.notices, self.policy = worker.notices, worker.policy
+        self._experiment, self._tallies = worker.experiment, worker.outbox.tallies
+
+        # The start and `sync` go through the jobs in this order.
+        sitemaps = SitemapJobs(worker, fetch_from_app)
+        RebuildJob(worker)
+        SnapshotJobs(worker)
+        goal = GoalJobs(worker)
+        self.learner = add_page_job(worker, clock)
+        if days := self.config.store.retention_days:
+            RetentionJob(worker, days)
+        # This needs the store's lock, which the steps before it can do without.
+        worker.on_start.append(sitemaps.save_copy)
+
+        self.remarks, self.other_sites = goal.feedback, goal.other_sites
+        self.outside_search = goal.outside_search
         self.blocks = BlockMaker(self.config, self.policy, self.other_sites)
         self.trails = Trails()
         self._withdrawn_here: set[str] = set()
-        threads = Threads(self._recorder, self._follower, self.notices)
-        self.wake, self.sync = threads.wake, threads.sync
-        self.flush, self.close = threads.flush, threads.close
-        self._follower.start_serving()
+        self.lifecycle = lifecycle = Lifecycle(worker)
+        self.wake, self.sync = lifecycle.wake, lifecycle.sync
+        self.flush, self.close = lifecycle.flush, lifecycle.close
+        lifecycle.start()
 
     @property
     def snapshot(self) -> Snapshot | None:
-        """None until there is a sitemap."""
-        return self._follower.publisher.snapshot
+        """Return what a request sees, or None until there is a sitemap.
+
+        Every request begins here, so this starts the jobs that keep it up to date.
+        """
+        self.wake()
+        return self.worker.publisher.snapshot
 
     @property
     def secrets(self) -> Sequence[bytes]:
-        """The newest last. Empty until the store has given one."""
-        return self._follower.secrets
+        """Return the cookie's secrets, the newest last. Empty until the store has given one."""
+        return self.worker.watcher.secrets
 
     @property
     def is_off(self) -> bool:
-        return self._follower.is_off
+        """Return whether pages are to be left alone: by the off switch, or until it is known."""
+        return self.lifecycle.is_stale or self.worker.watcher.is_off
 
     # Blocks
 
@@ -123,7 +136,7 @@ class LiveEngine:
                 self.policy.version,
             )
             view.may_repeat = at is not None
-            self._recorder.add(view)
+            self._record(self.worker.views, view)
         return block
 
     def preview(self, snapshot: Snapshot, visitor: Visitor) -> Block:
@@ -135,7 +148,7 @@ class LiveEngine:
         """The view that set the cookie. However often it is reported, it is stored once."""
         shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
         view = LiveView(snapshot.model, session, at, page, None, shown, version, may_repeat=True)
-        self._recorder.add(view)
+        self._record(self.worker.views, view)
 
     def _group_of(self, session: int | None) -> Group | None:
         return self._experiment.group_of(session) if self._experiment and session else None
@@ -145,29 +158,55 @@ class LiveEngine:
     def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
         """A view by a visitor whom we do not follow."""
         shown = self.page_block(snapshot, source).pages if source else ()
-        self._recorder.add(AnonymousStep(snapshot.model, self.clock(), source, page, page in shown))
+        step = AnonymousStep(snapshot.model, self.clock(), source, page, page in shown)
+        self._record(self.worker.steps, step)
         self.policy.step(snapshot, source, page)
 
     def may_be_withdrawn(self, snapshot: Snapshot, page: Page) -> bool:
-        """The snapshot lags behind what this worker has just said."""
+        """Return whether the page is withdrawn, in the snapshot or by this worker since.
+
+        The snapshot lags by up to two seconds.
+        """
         id = snapshot.model.node_ids[page.node]
         return page.node in snapshot.withdrawn or id in self._withdrawn_here
 
     def set_withdrawn(self, snapshot: Snapshot, page: Page, withdrawn: bool) -> None:
+        """Have every worker stop offering the page, or offer it again."""
         id = snapshot.model.node_ids[page.node]
         if withdrawn:
-            if page.node not in snapshot.withdrawn or id not in self._withdrawn_here:
-                self._withdrawn_here.add(id)
-                self._recorder.withdrawals[id] = True
-        elif self.may_be_withdrawn(snapshot, page):
+            is_news = page.node not in snapshot.withdrawn or id not in self._withdrawn_here
+            self._withdrawn_here.add(id)
+        else:
+            is_news = self.may_be_withdrawn(snapshot, page)
             self._withdrawn_here.discard(id)
-            self._recorder.withdrawals[id] = False
+        entry, unsaved = (id, withdrawn), self.worker.unsaved_withdrawals
+        if is_news and unsaved.get(id) != entry:
+            unsaved[id] = entry
+            self.worker.withdrawals.add(entry)
 
     def count(self, outcome: str) -> None:
-        self._recorder.tallies[outcome] += 1
+        self._tallies[outcome] += 1
 
     def count_time(self, seconds: float) -> None:
         """What we added to one page's response."""
-        tallies, microseconds = self._recorder.tallies, int(seconds * 1e6)
+        tallies, microseconds = self._tallies, int(seconds * 1e6)
         tallies[ADDED_TIME_BUCKETS[bisect_left(ADDED_TIME_BOUNDS, microseconds)]] += 1
         tallies[ADDED_MICROSECONDS] += microseconds
+
+    def _record(self, queue: OutboxQueue[_V], view: _V) -> None:
+        queue.add(view)
+        # A request that was under way when the worker was closed starts it again.
+        if self.lifecycle.running_in is None:
+            self.wake()
+        if len(queue.entries) == _STALLED_VIEWS and self._are_jobs_stalled():
+            self.notices.problem(
+                "the background threads",
+                "Views are not being written: the background threads do not run."
+                " Under uWSGI, set enable-threads.",
+            )
+
+    def _are_jobs_stalled(self) -> bool:
+        scheduler = self.worker.scheduler
+        since = scheduler.clock() - _STALLED_SECONDS
+        has_run = any(scheduler.has_run(job, since) for job in scheduler.jobs)
+        return not has_run and self.worker.watcher.read_at < since

@@ -1,9 +1,9 @@
-"""A background thread's connection to a store that may come and go."""
+"""A worker's connections to a store that may come and go."""
 
 import os
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from wsdm_adapt.config import Config
@@ -15,7 +15,7 @@ from wsdm_adapt.store.opening import remember_store
 from wsdm_adapt.store.ownership import ForeignStoreError, check_owner
 from wsdm_adapt.store.sqlite import DamagedStoreError, ReplacedStoreError
 
-_LONGEST_BACKOFF_SECONDS = 3
+_IDLE_CONNECTIONS = 3
 _WAIT_SECONDS = 4
 # A store that returns as a copy looks damaged until the copy ends.
 _COPYING_SECONDS = 10
@@ -26,63 +26,79 @@ _stores_opened: set[tuple[Path, str]] = set()
 
 
 class StoreLink:
-    """Opens the store when it is needed, and again after any failure."""
+    """Lends connections to a worker's jobs, and keeps only as many as they use at once."""
 
     def __init__(self, config: Config, notices: Notices) -> None:
         self._config = config
         self._notices = notices
-        self._db: Database | None = None
-        self._backoff = 0.0
-        self._retry_at = 0.0
+        # By how long they wait for the store's lock.
+        self._idle: dict[float, list[Database]] = {}
+        self._lent: set[Database] = set()
         self._was_missing = False
 
-    def attempt(
-        self, job: Callable[[Database], None], hurry: bool, wait_seconds: float = _WAIT_SECONDS
-    ) -> bool:
-        """Return whether the job was done. After a failure, only `hurry` skips the backoff."""
-        if not hurry and time.monotonic() < self._retry_at:
-            return False
+    @contextmanager
+    def connect(self, who: object, wait_seconds: float = _WAIT_SECONDS) -> Iterator[Database]:
+        """Lend a connection. A StoreError is logged, and then raised for the caller to back off.
+
+        The store counts as working again once each `who` that it failed has succeeded.
+        """
+        idle, db = self._idle.setdefault(wait_seconds, []), None
         try:
-            db = self._connect(wait_seconds)
+            db = self._take(idle) or self._open(wait_seconds)
+            self._lent.add(db)
             with db.explaining():
                 # The owner may have handed the store to another site since it was opened.
                 check_owner(db, self._config, claim=False)
-                job(db)
-        except StoreError as error:
-            self.close()
-            self._backoff = min(2 * self._backoff + 0.1, _LONGEST_BACKOFF_SECONDS)
-            self._retry_at = time.monotonic() + self._backoff
-            self._report(error)
-            return False
-        self._backoff, self._was_missing = 0, False
-        self._notices.solved(_TOPIC, self)
-        return True
+                yield db
+        except BaseException as error:
+            if db:
+                self._lent.discard(db)
+                db.close()
+            if isinstance(error, StoreError):
+                # The others may be as broken, and each would cost a job another failure.
+                _close_all(idle)
+                self._report(error, who)
+            raise
+        self._lent.discard(db)
+        idle.append(db)
+        _close_all(idle, kept=_IDLE_CONNECTIONS if idle is self._idle.get(wait_seconds) else 0)
+        self._was_missing = False
+        self._notices.solved(_TOPIC, who)
+
+    def hand_over(self, who: object, successor: object) -> None:
+        """Let another's success end a failure that `who` met and will not try again."""
+        self._notices.hand_over(_TOPIC, who, successor)
 
     def close(self) -> None:
-        db, self._db = self._db, None
-        if db:
-            db.close()
+        """Close the idle connections, and each of the others when it comes back."""
+        pools, self._idle = self._idle, {}
+        for idle in [*pools.values()]:
+            _close_all(idle)
 
-    def leave_to_parent(self) -> None:
-        if self._db:
-            self._db.leave_to_parent()
-        self._db = None
+    def after_fork(self) -> None:
+        """Let go of the parent's connections without disturbing them."""
+        for db in [*chain.from_iterable(self._idle.values()), *self._lent]:
+            db.leave_to_parent()
+        self._idle, self._lent = {}, set()
 
-    def _connect(self, wait_seconds: float) -> Database:
-        if self._db and self._db.is_gone():
-            self.close()
-        if self._db is None:
-            address = self._config.path, self._config.store.url
-            if address in _stores_opened:
-                # The note may have gone with the store, or its folder may be read-only.
-                remember_store(self._config)
-            self._db = open_store(
-                self._config, wait_seconds=wait_seconds, must_exist=address in _stores_opened
-            )
-            _stores_opened.add(address)
-        return self._db
+    def _take(self, idle: list[Database]) -> Database | None:
+        with suppress(IndexError):
+            while (db := idle.pop()).is_gone():
+                db.close()
+            return db
+        return None
 
-    def _report(self, error: StoreError) -> None:
+    def _open(self, wait_seconds: float) -> Database:
+        address = self._config.path, self._config.store.url
+        if address in _stores_opened:
+            # The note may have gone with the store, or its folder may be read-only.
+            remember_store(self._config)
+        must_exist = address in _stores_opened
+        db = open_store(self._config, wait_seconds=wait_seconds, must_exist=must_exist)
+        _stores_opened.add(address)
+        return db
+
+    def _report(self, error: StoreError, who: object) -> None:
         if isinstance(error, ReplacedStoreError):
             return  # The next attempt finds out whether there is another file.
         self._was_missing |= isinstance(error, MissingStoreError)
@@ -94,9 +110,7 @@ class StoreLink:
                     log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
                 return
         news = f"{error} Pages are still served, and views are queued until it can be used."
-        # The marker beside another site's store would silence that site's warnings.
-        marker = None if isinstance(error, ForeignStoreError) else self._told_marker()
-        self._notices.problem(_TOPIC, news, self, shared=marker)
+        self._notices.problem(_TOPIC, news, who, shared=self._told_marker())
 
     def _told_marker(self) -> Path | None:
         """Return the file by which workers agree on who warns. None is put in an empty mount."""
@@ -105,3 +119,10 @@ class StoreLink:
             return marker
         beside_config = self._config.path.with_name(marker.name)
         return beside_config if os.access(self._config.path, os.F_OK) else None
+
+
+def _close_all(idle: list[Database], kept: int = 0) -> None:
+    # Another thread may take the last one first.
+    with suppress(IndexError):
+        while len(idle) > kept:
+            idle.pop().close()

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.sitemaps import configure, index, load, urlset
-from tests.support.sites import Clock
 from wsdm_adapt.ingest.sitemap import SitemapError, SitemapSource, read_sitemap
 
 
@@ -50,25 +49,6 @@ def test_a_change_in_a_child_is_noticed(tmp_path):
     assert source.poll().node_ids == ["/a", "/a2"]
     (tmp_path / "b.xml").write_text(urlset("/b"))
     assert source.poll().node_ids == ["/a", "/a2", "/b"]
-
-
-def test_the_app_is_asked_at_intervals_and_sooner_after_a_failure(tmp_path):
-    clock, answers = Clock(), [urlset("/", "/new"), None, urlset("/")]
-
-    def app(path):
-        assert path == "/sitemap.xml"
-        return answers.pop().encode()
-
-    source = SitemapSource(configure(tmp_path, "app:/sitemap.xml"), app, clock)
-    assert source.poll().size == 1
-    clock.advance(5)
-    assert source.poll() is None
-    clock.advance(5)
-    with pytest.raises(SitemapError, match="the app raised AttributeError"):
-        source.poll()
-    assert source.poll() is None
-    clock.advance(1)
-    assert source.poll().size == 2
 
 
 def test_an_app_sitemap_without_an_app_says_what_to_do(tmp_path):

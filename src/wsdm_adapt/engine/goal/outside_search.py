@@ -1,6 +1,6 @@
 """Questions to the owner's search endpoint, which no request ever waits for.
 
-A press of Suggest queues a question. The background thread enters it in the store, which holds
+A press of Suggest queues a question. A job enters it in the store, which holds
 every worker to the same limits, and starts a thread to ask. All workers read the answer from the
 store, since the visitor's next request may reach any of them.
 """
@@ -13,7 +13,6 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import Notices
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.native import unpatched
 from wsdm_adapt.store import Database, other_sites, settings
 from wsdm_adapt.store.views import MICROSECONDS
 
@@ -32,12 +31,19 @@ Hits = Sequence[Sequence[str]] | None
 
 
 class OutsideSearch:
-    def __init__(self, config: Config, notices: Notices, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        notices: Notices,
+        clock: Callable[[], float],
+        start_thread: Callable[..., None],
+    ) -> None:
         # By the words that were asked for.
         self.answers: dict[str, Hits] = {}
         self._sites = config.other_sites
         self._notices = notices
         self._clock = clock
+        self._start_thread = start_thread
         self._waiting: deque[tuple[int, str]] = deque(maxlen=MAX_FOR_THE_SITE)
         self._arrived: deque[tuple[str, Hits]] = deque()
         self._basis: object = None
@@ -57,7 +63,7 @@ class OutsideSearch:
         for _ in range(len(self._waiting)):
             session, words = self._waiting.popleft()
             if _enter(db, words, session, now):
-                unpatched("_thread", "start_new_thread")(self._ask_now, (words,))
+                self._start_thread(self._ask_now, words)
         basis = snapshot.archive.marks.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
             questions = other_sites.questions(db)

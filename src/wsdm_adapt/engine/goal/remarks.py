@@ -1,12 +1,15 @@
 """The queue of what visitors tell us: by the controls, and by searching the site.
 
-A request only appends. The background thread reads search pages, and writes.
+A request only appends. A job reads the search pages, and the outbox writes.
 """
 
 import time
-from collections import Counter, deque
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -14,13 +17,13 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history.feedback import Event, Result, SiteSearch
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.native import new_lock
 from wsdm_adapt.store import Database, feedback
 
 # For one session. Searches stop first, so that they leave room for the controls.
 MAX_REMARKS = 200
 MAX_SEARCHES = 100
 MAX_SEARCH_PAGE_BYTES = 2**20
-_EVENTS_WAITING = 10_000
 _SEARCHES_WAITING = 32
 _SESSIONS_COUNTED = 20_000
 _MAX_QUERY = 200
@@ -38,49 +41,49 @@ class SearchView(NamedTuple):
     body: bytes
 
 
-class Remarks:
-    def __init__(self, config: Config) -> None:
+class FeedbackQueue:
+    """Takes feedback from requests. `send` queues an event for the store."""
+
+    def __init__(self, config: Config, send: Callable[[tuple[Model, Event]], object]) -> None:
         self._selector = config.goal.search_results
-        self._events: deque[tuple[Model, Event]] = deque(maxlen=_EVENTS_WAITING)
+        self._send = send
         self._searches: deque[SearchView] = deque(maxlen=_SEARCHES_WAITING)
-        self._taken: list[tuple[Model, Event]] = []
-        self._counts: Counter[int] = Counter()
+        self._counts: LRUCache[int, int] = LRUCache(_SESSIONS_COUNTED)
+        self._counts_lock = new_lock()
 
     def admit(self, snapshot: Snapshot, session: int, limit: int) -> bool:
-        """Counts one more for the session, as far as this worker can know, if there is room."""
+        """Count one more for the session, as far as this worker can know, if there is room."""
         stored = len(snapshot.goals.feedback.get(session, ())) if snapshot.goals else 0
-        count = max(self._counts[session], stored)
-        if count >= limit:
-            return False
-        if len(self._counts) >= _SESSIONS_COUNTED:
-            self._counts.clear()
-        self._counts[session] = count + 1
-        return True
+        with self._counts_lock:
+            count = max(self._counts.get(session, 0), stored)
+            if count < limit:
+                self._counts[session] = count + 1
+        return count < limit
 
     def add(self, model: Model, event: Event) -> None:
-        self._events.append((model, event))
+        self._send((model, event))
 
     def add_search(self, view: SearchView) -> None:
         self._searches.append(view)
 
-    def sync(self, db: Database, snapshot: Snapshot) -> None:
+    def read_searches(self, snapshot: Snapshot, *, read_all: bool) -> None:
+        """Turn the waiting search pages into feedback, or as many as take a moment."""
         until = time.thread_time() + _PARSING_SECONDS
-        while self._searches and time.thread_time() < until:
-            view = self._searches.popleft()
-            with suppress(AdaptError):  # a body that does not decode
-                if search := _read_search(view, self._selector, snapshot):
-                    self.add(snapshot.model, Event(view.session, view.time, search))
-        if not self._taken:
-            self._taken = [self._events.popleft() for _ in range(len(self._events))]
-        if self._taken:
-            with db.transaction():
-                for model, event in self._taken:
-                    _store(db, model, event)
-            self._taken = []
+        # A stopping worker may take the last one from under the job.
+        with suppress(IndexError):
+            while self._searches and (read_all or time.thread_time() < until):
+                view = self._searches.popleft()
+                with suppress(AdaptError):  # a body that does not decode
+                    if search := _read_search(view, self._selector, snapshot):
+                        self.add(snapshot.model, Event(view.session, view.time, search))
+
+    def after_fork(self) -> None:
+        """Leave the waiting search pages to the parent."""
+        self._searches.clear()
 
 
-def _store(db: Database, model: Model, event: Event) -> None:
-    """Here the limit is exact, since writers take turns. A button pressed twice counts once."""
+def store_event(db: Database, model: Model, event: Event) -> None:
+    """Store an event, if its session has room. A button that is pressed twice counts once."""
     if feedback.count_for(db, event.session) >= MAX_REMARKS:
         return
     if not isinstance(event.remark, SiteSearch):

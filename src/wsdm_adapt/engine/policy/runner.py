@@ -9,11 +9,11 @@ from wsdm_adapt.asl.run import SiteData
 from wsdm_adapt.asl.values import Node
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.active import ActivePolicy
-from wsdm_adapt.engine.policy.keeper import Keeper
+from wsdm_adapt.engine.policy.facts import PolicyWrite
 from wsdm_adapt.engine.policy.showing import emphasised_targets, suggestions
+from wsdm_adapt.engine.policy.sync import PolicySync
 from wsdm_adapt.engine.visitor import Suggestion, Visitor
 from wsdm_adapt.model import Change, Model, Page
-from wsdm_adapt.store import Database
 
 _SECONDS_UNTIL_PUBLISHED = 2
 
@@ -35,11 +35,20 @@ class _Ahead(NamedTuple):
 
 
 class PolicyRunner:
-    """Without `serving`, the policy is activated in memory and the store is only read."""
+    """Runs the active policy for requests.
 
-    def __init__(self, config: Config, *, serving: bool, clock: Callable[[], float]) -> None:
-        self._keeper = Keeper(config, serving, clock)
-        self._serving = serving
+    `send` queues a write for the store, and returns whether there was room. Without it, the policy
+    is activated in memory and the store is only read.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        clock: Callable[[], float],
+        send: Callable[[PolicyWrite], bool] | None = None,
+    ) -> None:
+        self.state = PolicySync(config, send is not None, clock)
+        self._send = send
         # A site that renders from the model has them in its own navigation.
         self._shows_added_links = not config.site.renders_pages
         self._ahead: _Ahead | None = None
@@ -47,18 +56,18 @@ class PolicyRunner:
     @property
     def version(self) -> int:
         """0 until the store has given the policy a number."""
-        active = self._keeper.active
+        active = self.state.active
         return active.version.number if active else 0
 
     @property
     def revision(self) -> int:
         """Grows whenever a page-level block might come out differently."""
-        return self._keeper.revision
+        return self.state.revision
 
     # For requests
 
     def suggest(self, snapshot: SiteData, visitor: Visitor) -> Iterable[Suggestion]:
-        if (active := self._keeper.active) is None:
+        if (active := self.state.active) is None:
             return []
         run = active.visit(snapshot, self._model_for(snapshot), visitor)
         if (active.leaves_traces or visitor.audience) and visitor.session is not None:
@@ -68,19 +77,19 @@ class PolicyRunner:
                 changes = [(time.monotonic(), edit.change) for edit in run.edits]
                 self._ahead = _Ahead(snapshot.model, run.model, earlier + changes)
         if run.errors:
-            self._keeper.reports.errors(run.errors)
+            self.state.reports.errors(run.errors)
         return suggestions(run, visitor.page, self._shows_added_links)
 
     def step(self, snapshot: SiteData, source: Page | None, page: Page) -> None:
         """Counts a view by a visitor who has no session."""
-        if (active := self._keeper.active) and active.has_tallies:
+        if (active := self.state.active) and active.has_tallies:
             run = active.start(snapshot, self._model_for(snapshot))
             self._keep(active, active.step(run, source, page))
-            self._keeper.reports.errors(run.errors)
+            self.state.reports.errors(run.errors)
 
     def emphasised(self, snapshot: SiteData, node: int) -> Collection[int]:
         """The targets of the node's links whose `emphasis` cell is above 0."""
-        if (active := self._keeper.active) is None:
+        if (active := self.state.active) is None:
             return ()
         run = active.start(snapshot, snapshot.model)
         return emphasised_targets(run, Node(snapshot.model.node_ids[node]))
@@ -91,23 +100,17 @@ class PolicyRunner:
         return ahead.model if ahead else snapshot.model
 
     def _keep(self, active: ActivePolicy, effects: Effects) -> None:
-        if self._serving and any(effects):
-            self._keeper.ledger.record(active.facts, effects)
+        if self._send is None or not any(effects):
+            return
+        active.facts.apply(effects.updates)
+        self.state.alerts.extend(effects.alerts)
+        if effects.updates or effects.edits:
+            write = PolicyWrite(active.version.number, effects)
+            if self._send(write):
+                self.state.reader.record(write)
 
-    # For the background thread
+    # For whoever makes snapshots
 
     def adapt(self, model: Model) -> Model:
-        """The model with the journal applied: the same object for as long as nothing changes."""
-        return self._keeper.ledger.journal.adapt(model)
-
-    def sync(self, db: Database | None, snapshot: SiteData) -> None:
-        """Stores this worker's effects, reads the others', and does what is due."""
-        self._keeper.sync(db, snapshot)
-
-    def forget_store(self) -> None:
-        """For when another store has taken its place."""
-        self._keeper.forget_store()
-
-    def close(self) -> None:
-        """Abandons a trigger that is still running. It stays due."""
-        self._keeper.agenda.abandon()
+        """Return the model with the journal applied: the same object while nothing changes."""
+        return self.state.reader.journal.adapt(model)

@@ -12,7 +12,7 @@ from wsdm_adapt.asl.facts import MONITOR, OFFER
 from wsdm_adapt.asl.interpreter import Trigger
 from wsdm_adapt.asl.schedule import next_occurrence
 from wsdm_adapt.asl.values import Session, Variables
-from wsdm_adapt.engine.policy.ledger import MONITOR_PREFIX
+from wsdm_adapt.engine.policy.facts import MONITOR_PREFIX
 from wsdm_adapt.store import Database, policy_state
 from wsdm_adapt.store.policy_state import Schedule, Version
 
@@ -28,7 +28,7 @@ class Task(ABC):
 
     @abstractmethod
     def work(self) -> Effects:
-        """Runs on a thread of its own, so it must not touch the store."""
+        """Return what the task does. This may take long, and does not touch the store."""
 
     def to_store(self, db: Database, effects: Effects) -> Effects | None:
         """None if there turns out to be nothing to claim or to store."""
@@ -49,7 +49,7 @@ class Activation(Task):
         if policy_state.active_number(db) != self.version.number - 1:
             return False
         schedules = {
-            trigger.name: Schedule(_due(trigger, self.version.activated, None))
+            trigger.name: Schedule(next_due(trigger, self.version.activated, None))
             for trigger in self.interpreter.triggers
         }
         policy_state.add_version(db, self.version, schedules, MONITOR_PREFIX)
@@ -136,12 +136,13 @@ class Occurrence(Task):
         return effects if self._trigger.time or self._holds != self._was.holds else None
 
     def claim(self, db: Database) -> bool:
-        due = _due(self._trigger, self.version.activated, self._now)
+        due = next_due(self._trigger, self.version.activated, self._now)
         schedule = Schedule(due, int(self._holds), self._was.turn + 1)
         return super().claim(db) and policy_state.advance_schedule(db, self._trigger.name, schedule)
 
 
-def _due(trigger: Trigger, activated: int, last_run: int | None) -> int | None:
+def next_due(trigger: Trigger, activated: int, last_run: int | None) -> int | None:
+    """Return when a timed trigger runs next, or None if it never does."""
     if trigger.time is None:
         return None
     last = None if last_run is None else _EPOCH + last_run * _MICROSECOND

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from wsdm_adapt.asl import Effects, Facts, Interpreter, LoadError, Program, Run, evaluator_for
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.policy.ledger import Ledger
+from wsdm_adapt.engine.policy.facts import FactReader, FactWriter
 from wsdm_adapt.engine.policy.sources import Definition
 from wsdm_adapt.engine.policy.tasks import Activation
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -33,11 +33,11 @@ class Workbench:
         self.snapshot = snapshot
         self._db = db
         self._clock = clock
-        self._ledger = Ledger(config.site.renamed)
-        self._ledger.journal.adapt(snapshot.archive.model)
+        self._reader = FactReader(config.site.renamed)
+        self._reader.journal.adapt(snapshot.archive.model)
         with db.reading():
             self.version = policy_state.active_version(db)
-            self.facts = self._ledger.read_all(db, settings.revisions(db))
+            self.facts = self._reader.read_all(db, settings.revisions(db))
 
     def start(self, facts: Facts, seconds: float) -> Run:
         """A run as a trigger gets, which gives way to requests and is stopped after this long."""
@@ -49,7 +49,7 @@ class Workbench:
             time.sleep(0)
 
         steps = self.config.policy.trigger_steps
-        run = Run(self.snapshot, facts, steps, self._ledger.journal.latest())
+        run = Run(self.snapshot, facts, steps, self._reader.journal.latest())
         run.pause_with(pause)
         return run
 
@@ -63,7 +63,7 @@ class Workbench:
         interpreter.activate(run)
         effects = interpreter.effects(run)
         if keep:
-            self._ledger.save(self._db, effects, self._now())
+            self._save(effects)
         return effects
 
     def activate(self, definition: Definition, follows: int, seconds: float) -> None:
@@ -74,7 +74,7 @@ class Workbench:
         interpreter = definition.compile(self.config)
         version = Version(follows + 1, self._in_place_of_files(definition).to_json(), self._now())
         task = Activation(interpreter, self.start(self.facts.without_monitors(), seconds), version)
-        if not self._ledger.save(self._db, task.work(), self._now(), lambda: task.claim(self._db)):
+        if not self._save(task.work(), lambda: task.claim(self._db)):
             number = policy_state.active_number(self._db)
             raise SupersededError(
                 f"Version {number} came into force while you were working, so nothing was changed."
@@ -87,6 +87,10 @@ class Workbench:
         except LoadError:
             files = Definition((), {})
         return definition.in_place_of(files)
+
+    def _save(self, effects: Effects, claim: Callable[[], bool] = lambda: True) -> bool:
+        base = self.snapshot.archive.model
+        return FactWriter().save(self._db, base, effects, self._now(), claim)
 
     def _now(self) -> int:
         return int(self._clock() * MICROSECONDS)

@@ -1,7 +1,6 @@
 """The configured sitemap, read again whenever it may have changed."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,23 +10,32 @@ from wsdm_adapt.ingest.sitemap.graph import read_graph
 from wsdm_adapt.ingest.sitemap.places import APP, DocumentOpener, Place
 from wsdm_adapt.ingest.sitemap.standard import StandardReader, list_children
 from wsdm_adapt.model import Model, Rules, model_from_entries, model_from_graph
+from wsdm_adapt.model.build import Entry
+from wsdm_adapt.model.graph import Graph
 
-_SECONDS_BETWEEN_APP_READS = 10
-_SECONDS_BETWEEN_URL_READS = 60
-# A sitemap that is slow to make is asked for more rarely: at most this share of the time.
-_BUSY_SHARE = 0.01
-_FIRST_RETRY_SECONDS = 1
+# What a sitemap says, before the owner's rules apply.
+Contents = Graph | list[Entry]
 
 log = logging.getLogger("wsdm_adapt")
 
 
+def same_pages(one: Contents, other: Contents) -> bool:
+    """Return whether two readings differ in nothing but the order of a list of URLs."""
+    return _unordered(one) == _unordered(other)
+
+
+def _unordered(contents: Contents) -> object:
+    return contents if isinstance(contents, Graph) else frozenset(contents)
+
+
 class SitemapSource:
+    """Reads the sitemap, and tells whether it has changed."""
+
     def __init__(
-        self,
-        config: Config,
-        fetch_from_app: Callable[[str], bytes] | None = None,
-        clock: Callable[[], float] = time.monotonic,
+        self, config: Config, fetch_from_app: Callable[[str], bytes] | None = None
     ) -> None:
+        # Of the last reading that gave a model.
+        self.contents: Contents | None = None
         site = config.site
         is_remote = site.sitemap.lower().startswith((APP, "http://", "https://"))
         self._place: Place = site.sitemap if is_remote else config.resolve(site.sitemap)
@@ -36,15 +44,12 @@ class SitemapSource:
             config.languages, config.audiences, site.rewrite, site.renamed, site.hosts
         )
         self._fetch_from_app = fetch_from_app
-        self._clock = clock
         self._last_reading: DocumentOpener | None = None
-        self._next_fetch = 0.0
-        self._retry_seconds = _FIRST_RETRY_SECONDS
         self._version: int | None = None
 
     @property
     def is_local(self) -> bool:
-        """Whether reading needs only the disk. A server that is starting cannot answer itself."""
+        """Return whether reading needs only the disk."""
         if not isinstance(self._place, Path):
             return False
         places = DocumentOpener(None)
@@ -56,34 +61,41 @@ class SitemapSource:
             return True  # `poll` will say what is wrong.
         return not any(isinstance(child, str) for _, child in children)
 
+    def is_due(self, may_fetch: bool) -> bool:
+        """Return whether another reading could differ. Only a file can tell that without one."""
+        last = self._last_reading
+        return not last or last.files_changed() or (last.has_fetched and may_fetch)
+
     def poll(self) -> Model | None:
-        """A model the first time and after each change. A bad file raises once per change."""
-        started = self._clock()
-        if not self._is_due(started):
+        """Return a model the first time and after each change. A bad file raises once for each."""
+        if not self.is_due(may_fetch=True):
             return None
         self._last_reading = DocumentOpener(self._fetch_from_app)
-        from_app = str(self._place).startswith(APP)
-        pause = _SECONDS_BETWEEN_APP_READS if from_app else _SECONDS_BETWEEN_URL_READS
         try:
-            model = self._read(self._last_reading)
+            contents = self._read(self._last_reading)
         except SitemapError:
             # The next good reading gives a model even if unchanged, which says that all is well.
             self._version = None
-            self._next_fetch = self._clock() + self._retry_seconds
-            self._retry_seconds = min(2 * self._retry_seconds, pause)
             raise
-        now = self._clock()
-        self._next_fetch = now + max(pause, (now - started) / _BUSY_SHARE)
-        self._retry_seconds = _FIRST_RETRY_SECONDS
-        for doubt in _doubts(model, self._rules) if model else ():
+        if contents is None:
+            return None
+        self.contents, model = contents, self.model_of(contents)
+        for doubt in _doubts(model, self._rules):
             log.warning("%s: %s", self._config.path, doubt)
         return model
 
-    def _is_due(self, now: float) -> bool:
-        last = self._last_reading
-        return not last or last.files_changed() or (last.has_fetched and now >= self._next_fetch)
+    def forget(self) -> None:
+        """Have the next `poll` read the sitemap and give a model, whether or not it has changed."""
+        self._last_reading = self._version = None
 
-    def _read(self, places: DocumentOpener) -> Model | None:
+    def model_of(self, contents: Contents) -> Model:
+        """Return the model of a reading, under this site's rules."""
+        if isinstance(contents, Graph):
+            return model_from_graph(contents, self._rules)
+        return model_from_entries(contents, self._rules)
+
+    def _read(self, places: DocumentOpener) -> Contents | None:
+        """Return what the sitemap says, or None if that is as before."""
         with places.open(self._place) as document:
             if document.kind == "graph":
                 if self._rules.audiences:
@@ -92,15 +104,14 @@ class SitemapSource:
                         f"Remove [audiences] from {self._config.path}."
                     )
                 graph = read_graph(document, self._config.site.url_template)
-                is_new = self._is_new(document.checksum)
-                return model_from_graph(graph, self._rules) if is_new else None
+                return graph if self._is_new(document.checksum) else None
             reader = StandardReader(places)
             entries = reader.read(self._place, document)
-        # Most rewrites of a sitemap change only its dates, and need no new model.
-        if not self._is_new(hash(tuple(entries))):
+        # Most rewrites of a sitemap change only its dates or its order, and need no new model.
+        if not self._is_new(hash(frozenset(entries))):
             return None
         reader.warn_of_skipped()
-        return model_from_entries(entries, self._rules)
+        return entries
 
     def _is_new(self, version: int) -> bool:
         previous, self._version = self._version, version
@@ -108,7 +119,7 @@ class SitemapSource:
 
 
 def _doubts(model: Model, rules: Rules) -> Iterator[str]:
-    """Settings that have no effect on this sitemap, which is seldom what the owner meant."""
+    """Yield the settings that have no effect on this sitemap."""
     for pattern, target in rules.rewrite.items():
         if "*" not in target and model.match_url(target, model.pages[0]) is None:
             yield f"[site] rewrite maps {pattern!r} to {target!r}, which is not in the sitemap."

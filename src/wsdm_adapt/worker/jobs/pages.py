@@ -1,25 +1,28 @@
 """Learning titles, words and links from the responses that anonymous visitors get.
 
 A request only hands over a reference to its body, and only if the page is worth another look. The
-background thread parses the bodies in the order that they came, as fast as its allowance lets it.
+job parses the bodies in the order that they came, as fast as its budget lets it.
 In a busy worker that is slow, so a new page's title is read from its <head> in the meantime.
 """
 
-import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import NamedTuple
+
+from cachetools import FIFOCache
 
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.elements import understands
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.pages import Sighting
 from wsdm_adapt.text.page import language_tag
-from wsdm_adapt.worker.allowance import Allowance
-from wsdm_adapt.worker.echoes import Claims
-from wsdm_adapt.worker.lessons import Lesson, Response
+from wsdm_adapt.worker.jobs.page_updates import PageUpdate, Response
+from wsdm_adapt.worker.jobs.reflected_input import Claims
+from wsdm_adapt.worker.pacing import WorkBudget
+from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
+from wsdm_adapt.worker.worker import Worker
 
-# The same thread has to read other workers' views in time.
-_MOST_SECONDS_PER_ROUND = 0.25
 _PAGES_PER_BATCH = 50
 _WAITING_BYTES = 4 * 2**20
 _WAITING_HEADS = 500
@@ -56,44 +59,54 @@ class _Schedule(NamedTuple):
     # Since the page last stayed the same for a whole period between rechecks.
     parses: int = 0
     is_in_doubt: bool = False
+    made_at: float = 0
 
-    def after(self, lesson: Lesson, body: bytes, now: float) -> "_Schedule":
-        has_calmed = lesson.parses == 0 and now >= self.recheck_at
-        parses = 0 if has_calmed else self.parses + lesson.parses
+    def after(self, update: PageUpdate, body: bytes, now: float) -> "_Schedule":
+        has_calmed = update.parses == 0 and now >= self.recheck_at
+        parses = 0 if has_calmed else self.parses + update.parses
         # Even a restless page gets the second look that may confirm a new title.
-        needs_second_look = lesson.is_in_doubt and not self.is_in_doubt
+        needs_second_look = update.is_in_doubt and not self.is_in_doubt
         rest = 0
-        if lesson.parses and parses > _FREE_PARSES and not needs_second_look:
+        if update.parses and parses > _FREE_PARSES and not needs_second_look:
             doublings = min(parses - _FREE_PARSES - 1, 16)
             rest = min(_FIRST_REST_SECONDS << doublings, _LONGEST_REST_SECONDS)
-        glance = None if lesson.is_in_doubt else _glance(body)
-        return _Schedule(now + rest, glance, now + _RECHECK_SECONDS, parses, lesson.is_in_doubt)
+        glance = None if update.is_in_doubt else _glance(body)
+        return _Schedule(
+            now + rest, glance, now + _RECHECK_SECONDS, parses, update.is_in_doubt, now
+        )
 
 
-class Learner:
-    """`offer` may race with itself and with `sync`. At worst, that loses one look at a page."""
+class PageIndexer:
+    """Holds the responses that wait to be parsed.
 
-    def __init__(self, clock: Callable[[], float], count_requests: Callable[[], int]) -> None:
+    `offer` may race with itself and with `run`. At worst, that loses one look at a page.
+    """
+
+    def __init__(self, clock: Callable[[], float], budget: WorkBudget) -> None:
         self._clock = clock
-        self._allowance = Allowance(count_requests, is_pressing=True)
+        self._budget = budget
         self._bodies: dict[_Key, list[Response]] = {}
         self._room = _WAITING_BYTES
         # Of pages that have no schedule yet. None if the body has no title near its start.
         self._heads: dict[_Key, Response | None] = {}
-        self._schedules: dict[_Key, _Schedule] = {}
+        # Requests only read this, which changes nothing in a first-in, first-out cache.
+        self._schedules: FIFOCache[_Key, _Schedule] = FIFOCache(_PAGES_REMEMBERED)
         self._languages: set[str] = set()
 
     def wants(self, page: Page, body: bytes, language: str) -> bool:
         """Whether `offer` would take this response. Most of them hold nothing new."""
         key = page.id, language
-        if (schedule := self._schedules.get(key)) is None:
+        try:
+            schedule = self._schedules[key]
+        except KeyError:
             return self._has_room_for_body(key) or self._has_room_for_head(key)
         now = self._clock()
-        return (
+        # A schedule from the future was made by a wrong clock.
+        is_due = now < schedule.made_at - _RECHECK_SECONDS or (
             now >= schedule.rest_until
             and (now >= schedule.recheck_at or _glance(body) != schedule.glance)
-            and self._has_room_for_body(key)
         )
+        return is_due and self._has_room_for_body(key)
 
     def offer(
         self,
@@ -114,16 +127,22 @@ class Learner:
             self._heads[key] = response.head_only()
 
     def forget_store(self) -> None:
-        """A new store may lack any page."""
+        """Look at every page again, since a new store may lack any."""
         self._schedules.clear()
 
-    def sync(self, db: Database, model: Model, hurry: bool = False) -> None:
-        self._allowance.begin_round()
-        deadline = time.thread_time() + _MOST_SECONDS_PER_ROUND
+    def run(
+        self,
+        connect: Callable[[], AbstractContextManager[Database]],
+        model: Model,
+        force: bool = False,
+    ) -> None:
+        """Parse and store the waiting responses, as far as the budget allows."""
+        self._budget.begin_run()
+        if self._bodies or self._heads:
+            with connect() as db:
+                self._index(db, model, lambda seconds: force or self._budget.take(seconds))
 
-        def may_spend(seconds: float) -> bool:
-            return time.thread_time() < deadline and (hurry or self._allowance.take(seconds))
-
+    def _index(self, db: Database, model: Model, may_spend: _MaySpend) -> None:
         try:
             for keys in _batches([*self._bodies]):
                 if not self._learn(db, model, keys, may_spend):
@@ -134,8 +153,6 @@ class Learner:
         for keys in _batches([*self._heads]):
             if not self._learn_titles(db, model, keys, may_spend):
                 break
-        if len(self._schedules) > _PAGES_REMEMBERED:
-            self._schedules.clear()
 
     def _has_room_for_body(self, key: _Key) -> bool:
         # Two are enough to confirm a changed title.
@@ -149,23 +166,23 @@ class Learner:
         ids = _node_ids(model, keys)
         editions = [pages.edition_id(id, language_tag(key[1])) for key, id in ids.items()]
         stored = pages.sightings(db, {*ids.values(), *editions})
-        lessons, schedules = [], {}
+        updates, schedules = [], {}
         for key in keys:
             responses = self._bodies[key].copy()
-            lesson = self._begin_lesson(ids[key], key[1], stored) if key in ids else None
-            if lesson and not may_spend(lesson.seconds_for(responses)):
+            update = self._begin_update(ids[key], key[1], stored) if key in ids else None
+            if update and not may_spend(update.seconds_for(responses)):
                 break
             # Before parsing, or a body that cannot be parsed would hold up the rest for ever.
             del self._bodies[key]
-            if lesson and responses:
+            if update and responses:
                 for response in responses:
-                    lesson.consider(response, model)
-                if lesson.sighting:
-                    stored[lesson.row] = lesson.sighting
-                lessons.append(lesson)
+                    update.consider(response, model)
+                if update.sighting:
+                    stored[update.row] = update.sighting
+                updates.append(update)
                 last = self._schedules.get(key, _Schedule())
-                schedules[key] = last.after(lesson, responses[-1].body, self._clock())
-        _save(db, lessons)
+                schedules[key] = last.after(update, responses[-1].body, self._clock())
+        _save(db, updates)
         self._schedules.update(schedules)
         return keys[-1] not in self._bodies
 
@@ -175,33 +192,51 @@ class Learner:
         """Only of pages that the store lacks. Their schedules go on asking for the whole body."""
         ids = _node_ids(model, [key for key in keys if key not in self._schedules])
         known = set(pages.sightings(db, ids.values()))
-        lessons = []
+        updates = []
         for key in keys:
             head = self._heads[key]
             is_new = key in ids and ids[key] not in known
-            lesson = Lesson(ids[key], None, title_only=True) if is_new else None
-            if head and lesson and not may_spend(lesson.seconds_for([head])):
+            update = PageUpdate(ids[key], None, title_only=True) if is_new else None
+            if head and update and not may_spend(update.seconds_for([head])):
                 break
             self._schedules.setdefault(key, _Schedule())
             del self._heads[key]
-            if head and lesson:
-                lesson.consider(head, model)
-                known.add(lesson.row)
-                lessons.append(lesson)
-        _save(db, lessons)
+            if head and update:
+                update.consider(head, model)
+                known.add(update.row)
+                updates.append(update)
+        _save(db, updates)
         return keys[-1] not in self._heads
 
-    def _begin_lesson(self, id: str, declared: str, stored: dict[str, Sighting]) -> Lesson | None:
+    def _begin_update(
+        self, id: str, declared: str, stored: dict[str, Sighting]
+    ) -> PageUpdate | None:
         """The page's own row keeps the first language that was seen. Others get editions."""
         language, known = language_tag(declared), stored.get(id)
         if known is None or understands(known.language, language):
-            return Lesson(id, known, title_only=False)
+            return PageUpdate(id, known, title_only=False)
         if len(self._languages) < _MOST_LANGUAGES:
             self._languages.add(language)
         if language not in self._languages:
             return None
         row = pages.edition_id(id, language)
-        return Lesson(row, stored.get(row), title_only=True)
+        return PageUpdate(row, stored.get(row), title_only=True)
+
+
+def add_page_job(worker: Worker, clock: Callable[[], float]) -> PageIndexer:
+    """Add the job, and return the indexer to which requests offer their responses."""
+    indexer, store_id = PageIndexer(clock, worker.new_budget(is_urgent=True)), ""
+
+    def run(context: JobContext) -> None:
+        nonlocal store_id
+        if (sitemap := worker.sitemap) and (state := worker.watcher.state):
+            if store_id not in ("", state.marks.store):
+                indexer.forget_store()
+            store_id = state.marks.store
+            indexer.run(partial(worker.store.connect, indexer), sitemap, context.force)
+
+    worker.scheduler.add(Job("pages", run, period=POLL_SECONDS))
+    return indexer
 
 
 def _batches(keys: list[_Key]) -> Iterator[list[_Key]]:
@@ -215,8 +250,8 @@ def _node_ids(model: Model, keys: list[_Key]) -> dict[_Key, str]:
     return {key: model.node_ids[p.node] for key, p in found.items() if p and p.node >= 0}
 
 
-def _save(db: Database, lessons: list[Lesson]) -> None:
-    if news := [lesson for lesson in lessons if lesson.is_news]:
+def _save(db: Database, updates: list[PageUpdate]) -> None:
+    if news := [update for update in updates if update.is_news]:
         with db.transaction():
             pages.save(db, [each.record for each in news if each.record])
             pages.note_sightings(db, {each.row: each.sighting for each in news if each.sighting})

@@ -11,7 +11,7 @@ from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store.pages import NO_CHECKSUM, PageRecord, Sighting
 from wsdm_adapt.text.markup import read_html
 from wsdm_adapt.text.page import PageText
-from wsdm_adapt.worker.echoes import Claims
+from wsdm_adapt.worker.jobs.reflected_input import Claims
 
 # Roughly what parsing and storing a page takes.
 _SECONDS_PER_PAGE = 0.0002
@@ -38,7 +38,7 @@ class Response(NamedTuple):
         return self._replace(body=head + b"\n" if head == self.body else head)
 
 
-class Lesson:
+class PageUpdate:
     """For one row of the store: a page, or one of its editions in another language."""
 
     def __init__(self, row: str, stored: Sighting | None, *, title_only: bool) -> None:

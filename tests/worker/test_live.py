@@ -11,9 +11,10 @@ from tests.support.clients import Browser
 from tests.support.sites import Clock, eventually, make_site, run, stored_trails, write_sitemap
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
+from wsdm_adapt.engine.totals import DROPPED
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader
-from wsdm_adapt.worker import recorder
+from wsdm_adapt.worker import outbox
 
 URLS = ["/", "/a", "/b", "/c", "/d", "/e", "/f", "/g"]
 BAYES = '[policy]\nuse = "bayes"'
@@ -165,10 +166,7 @@ def test_cookies_stay_valid_when_the_store_is_deleted(tmp_path, worker):
     assert stored_trails(config) == [["/c"]]
 
 
-def test_a_deleted_store_is_told_of_by_a_thread_that_never_had_it_open(
-    tmp_path, worker, monkeypatch, caplog
-):
-    monkeypatch.setattr("wsdm_adapt.worker.routine.Routine.start", lambda self: None)
+def test_a_deleted_store_is_told_of_once(tmp_path, worker, caplog):
     site = worker(make_site(tmp_path, URLS))
     Browser(site).browse("/a", "/b")
     (tmp_path / "adapt.db").unlink()
@@ -177,19 +175,12 @@ def test_a_deleted_store_is_told_of_by_a_thread_that_never_had_it_open(
 
 
 def test_a_full_queue_drops_views_and_counts_them(tmp_path, worker, monkeypatch):
-    monkeypatch.setattr(recorder, "QUEUE_LIMIT", 0)
+    monkeypatch.setattr(outbox, "QUEUE_LIMIT", 0)
     config = make_site(tmp_path, URLS)
     site = worker(config, clock=time.time)
     assert Browser(site).browse("/a", "/b", "/c").links
     site.close()
-    assert report(config)["responses"][recorder.DROPPED] == 3
-
-
-def test_the_owner_is_told_when_the_thread_never_runs(tmp_path, worker, monkeypatch, caplog):
-    monkeypatch.setattr("wsdm_adapt.worker.routine.Routine.start", lambda self: None)
-    monkeypatch.setattr(recorder, "_STALLED_SECONDS", 0)
-    Browser(worker(make_site(tmp_path, URLS))).browse(*URLS * 15)
-    assert ["enable-threads" in message for message in warnings(caplog)] == [True]
+    assert report(config)["responses"][DROPPED] == 3
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

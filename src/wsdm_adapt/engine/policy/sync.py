@@ -5,8 +5,8 @@ own files change, so workers that disagree during a deployment do not take turns
 was edited in the console stays until the files differ from what it replaced.
 """
 
-import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Facts, Interpreter, PolicyError, Run
@@ -14,20 +14,26 @@ from wsdm_adapt.asl.run import SiteData
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.engine.policy.active import ActivePolicy
-from wsdm_adapt.engine.policy.agenda import Agenda
-from wsdm_adapt.engine.policy.ledger import Ledger
+from wsdm_adapt.engine.policy.facts import FactReader
 from wsdm_adapt.engine.policy.reports import Reports
 from wsdm_adapt.engine.policy.sources import Definition, file_states, stands_for
 from wsdm_adapt.engine.policy.tasks import Activation, Task
+from wsdm_adapt.engine.policy.triggers import TriggerScheduler
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, open_store, policy_journal, policy_state, settings
 from wsdm_adapt.store.policy_state import Version
 from wsdm_adapt.store.views import MICROSECONDS
 
+# The store's revisions that concern a policy.
+POLICY_REVISIONS = (
+    policy_state.VERSIONS,
+    policy_state.FACTS,
+    policy_journal.CHANGES,
+    policy_journal.VETOES,
+)
+
 _START_WAIT_SECONDS = 0.2
-# A backlog is worked off over several rounds, between which the snapshot is refreshed.
-_WORK_SECONDS = 1
-_FOLLOWED = policy_state.VERSIONS, policy_state.FACTS, policy_journal.CHANGES, policy_journal.VETOES
+_MOST_WAITING_ALERTS = 100_000
 
 
 class _Compiled(NamedTuple):
@@ -35,13 +41,19 @@ class _Compiled(NamedTuple):
     interpreter: Interpreter
 
 
-class Keeper:
+class PolicySync:
+    """Holds the active policy. Its methods are for one thread at a time."""
+
     def __init__(self, config: Config, serving: bool, clock: Callable[[], float]) -> None:
         self.active: ActivePolicy | None = None
         self.revision = 0
-        self.ledger = Ledger(config.site.renamed)
-        self.agenda = Agenda(config.sessions.idle_seconds)
+        # It grows whenever a task that has been handed out becomes pointless.
+        self.generation = 0
+        self.reader = FactReader(config.site.renamed)
+        self.triggers = TriggerScheduler(config.sessions.idle_seconds)
         self.reports = Reports()
+        # Requests leave their alerts here, since logging may block.
+        self.alerts: deque[str] = deque(maxlen=_MOST_WAITING_ALERTS)
         self._config = config
         self._serving = serving
         self._clock = clock
@@ -62,40 +74,99 @@ class Keeper:
             _log_rejection(error)
 
     def forget_store(self) -> None:
-        self.agenda.abandon()
-        self.ledger.journal.forget_store()
+        """Start afresh, because another store has taken the last one's place."""
+        self._abandon_tasks()
+        self.reader.forget_store()
         self._revisions = self._file_states = None
         if self.active:
             # Even if the file is broken just now, the new store gets a policy.
             self._proposed = _Compiled(self.active.version.definition, self.active.interpreter)
 
-    def sync(self, db: Database | None, snapshot: SiteData) -> None:
-        if self._serving:
-            self.ledger.collect()
-            self.reports.alerts(self.ledger.take_alerts())
+    def after_fork(self) -> None:
+        """Leave to the parent what its requests and tasks have begun."""
+        self.alerts.clear()
+        self.reader.after_fork()
+        self.triggers.after_fork()
+
+    def log_alerts(self) -> None:
+        """Log the alerts that requests have raised."""
+        self.reports.alerts([self.alerts.popleft() for _ in range(len(self.alerts))])
+
+    def sync(
+        self, db: Database | None, snapshot: SiteData, revisions: Mapping[str, int] | None = None
+    ) -> None:
+        """Follow the files and the store. `revisions` are the store's, if the caller has them."""
+        self.log_alerts()
         if self._was_rejected and self._fingerprint != snapshot.model.fingerprint:
             # The node that the initialization missed may be there now.
             self._file_states = None
         self._fingerprint = snapshot.model.fingerprint
         try:
             self._read_files()
-            if db and self._serving:
-                self._serve(db, snapshot)
-            elif db:
-                self._observe(db, snapshot)
-            elif self._proposed and not self.active:
-                self._activate_in_memory(self._proposed, Facts(), snapshot)
         except PolicyError as error:
-            if not (self._serving and self.active):
-                raise
-            _log_rejection(error)
+            self._tolerate(error)
+        if self._serving:
+            self.reader.note_unsaved_edits(self._revisions or {})
+        if db and self._serving:
+            if self._is_behind(settings.revisions(db) if revisions is None else revisions):
+                self._follow(db)
+        elif db:
+            self._observe(db, snapshot)
+        elif self._proposed and not self.active:
+            self._activate_in_memory(self._proposed, Facts(), snapshot)
+
+    @property
+    def has_proposal(self) -> bool:
+        """Return whether the files hold a policy that may need activating."""
+        return self._proposed is not None
+
+    def has_tasks(self) -> bool:
+        """Return whether `next_task` may have one, without asking the store."""
+        return self._proposed is not None or self.triggers.is_due(self.now())
+
+    def next_task(self, db: Database, snapshot: SiteData) -> Task | None:
+        """Return an activation if the files call for one, or else the next task that is due."""
+        # A policy that was activated only in memory has the number 0.
+        active = self.active if self.active and self.active.version.number else None
+        proposed = self._proposed
+        if active and proposed and stands_for(active.version.definition, proposed.definition):
+            self._proposed = None
+        if self._proposed:
+            number = policy_state.active_number(db) + 1
+            version = Version(number, self._proposed.definition, self.now())
+            facts = active.facts if active else self.reader.read_all(db, settings.revisions(db))
+            run = self._new_run(snapshot, facts.without_monitors())
+            return Activation(self._proposed.interpreter, run, version)
+        if active is None:
+            return None
+        return self.triggers.next_task(
+            db, active, lambda: self._new_run(snapshot, active.facts), self.now()
+        )
+
+    def reject_proposal(self, error: PolicyError) -> None:
+        """Give up the files' policy, whose activation failed. Raises if there is no other."""
+        self._proposed, self._was_rejected = None, True
+        self._tolerate(error)
+
+    def now(self) -> int:
+        """Return the time as the store counts it."""
+        return int(self._clock() * MICROSECONDS)
+
+    def _tolerate(self, error: PolicyError) -> None:
+        if not (self._serving and self.active):
+            raise error
+        _log_rejection(error)
+
+    def _abandon_tasks(self) -> None:
+        self.generation += 1
+        self.triggers.restart()
 
     def _read_files(self) -> None:
         if (states := file_states(self._config)) != self._file_states:
             self._file_states, self._was_rejected = states, False
             definition = Definition.read(self._config).to_json()
             self._proposed = self._compile(definition)
-            self.agenda.abandon()
+            self._abandon_tasks()
 
     def _compile(self, definition: str) -> _Compiled:
         if self._last_compiled is None or self._last_compiled.definition != definition:
@@ -103,83 +174,22 @@ class Keeper:
             self._last_compiled = _Compiled(definition, interpreter)
         return self._last_compiled
 
-    def _serve(self, db: Database, snapshot: SiteData) -> None:
-        """Stores, reads, and then works off the tasks that are due."""
-        is_first = self._revisions is None
-        self.ledger.flush(db, self._now(), self.active.version.number if self.active else 0)
-        if is_first or self._is_behind(settings.revisions(db)):
-            self._follow(db)
-        deadline = time.monotonic() + _WORK_SECONDS
-        try:
-            while self.agenda.is_busy or self._begin_next(db, snapshot):
-                if not self._finish(db) or time.monotonic() > deadline:
-                    break
-        except StoreError:
-            self.agenda.abandon()
-            raise
-        if is_first and self.agenda.is_unfinished:
-            # The server may fork next, and neither a thread nor a lease would survive that.
-            self.agenda.abandon()
-
-    def _begin_next(self, db: Database, snapshot: SiteData) -> bool:
-        """Begins an activation if the files call for one, or else the agenda's next task."""
-        # A policy that was activated only in memory has the number 0.
-        active = self.active if self.active and self.active.version.number else None
-        proposed = self._proposed
-        if active and proposed and stands_for(active.version.definition, proposed.definition):
-            self._proposed = None
-        task: Task | None
-        if self._proposed:
-            number = policy_state.active_number(db) + 1
-            version = Version(number, self._proposed.definition, self._now())
-            facts = active.facts if active else self.ledger.read_all(db, settings.revisions(db))
-            run = self._new_run(snapshot, facts.without_monitors())
-            task = Activation(self._proposed.interpreter, run, version)
-        elif active:
-            task = self.agenda.next_task(
-                db, active, lambda: self._new_run(snapshot, active.facts), self._now()
-            )
-        else:
-            return False
-        if task:
-            self.agenda.begin(task)
-        return task is not None
-
-    def _finish(self, db: Database) -> bool:
-        """Stores what the current task did. False if it is still running, or was forestalled."""
-        try:
-            done = self.agenda.finished(wait=self.active is None)
-        except PolicyError:
-            self._proposed, self._was_rejected = None, True
-            raise
-        if done is None:
-            return False
-        task, worked_out = done
-        self.reports.errors(task.run.errors)
-        if (effects := task.to_store(db, worked_out)) is None:
-            return True
-        is_stored = self.ledger.save(db, effects, self._now(), lambda: task.claim(db))
-        self._follow(db)
-        if is_stored:
-            self.reports.alerts(effects.alerts)
-        else:
-            self.agenda.end_tick()
-        return is_stored
-
-    def _is_behind(self, revisions: dict[str, int]) -> bool:
-        known = self._revisions or {}
-        return any(known.get(name) != revisions.get(name) for name in _FOLLOWED)
+    def _is_behind(self, revisions: Mapping[str, int]) -> bool:
+        known = self._revisions
+        return known is None or any(known.get(n) != revisions.get(n) for n in POLICY_REVISIONS)
 
     def _follow(self, db: Database) -> None:
-        """Reads the facts that have changed, or all of them if the version has."""
+        """Read the facts that have changed, or all of them if the version has."""
         with db.reading():
             revisions = settings.revisions(db)
             known, active = self._revisions, self.active
             is_same_version = known is not None and (
                 known.get(policy_state.VERSIONS) == revisions.get(policy_state.VERSIONS)
             )
-            if active and is_same_version and not self.ledger.is_too_far_behind(revisions):
-                self.revision += self.ledger.follow(db, revisions, active.facts)
+            if active and is_same_version and not self.reader.is_too_far_behind(revisions):
+                self.revision += self.reader.follow(
+                    db, revisions, active.facts, active.version.number
+                )
             elif version := policy_state.active_version(db):
                 self._adopt(db, version, revisions)
             elif active:
@@ -197,13 +207,11 @@ class Keeper:
                 raise
             _log_rejection(error)
             return
-        self.agenda.abandon()
-        if self.active and self.active.version.number not in (0, version.number):
-            self.ledger.drop_monitors()
-        self._install(version, interpreter, self.ledger.read_all(db, revisions))
+        self._abandon_tasks()
+        self._install(version, interpreter, self.reader.read_all(db, revisions, version.number))
 
     def _observe(self, db: Database, snapshot: SiteData) -> None:
-        """Sees the live site as it is if it runs this very policy, or else as it would be."""
+        """See the live site as it is if it runs this very policy, or else as it would be."""
         compiled = self._proposed
         assert compiled
         with db.reading():
@@ -211,8 +219,8 @@ class Keeper:
             seen = self.active if revisions == self._revisions else None
             if seen and stands_for(seen.version.definition, compiled.definition):
                 return
-            self.ledger.journal.unsaved = []
-            version, facts = policy_state.active_version(db), self.ledger.read_all(db, revisions)
+            self.reader.journal.unsaved = []
+            version, facts = policy_state.active_version(db), self.reader.read_all(db, revisions)
         if version and stands_for(version.definition, compiled.definition):
             self._install(version, self._compile(version.definition).interpreter, facts)
         else:
@@ -220,7 +228,7 @@ class Keeper:
         self._revisions = revisions
 
     def _activate_in_memory(self, compiled: _Compiled, facts: Facts, snapshot: SiteData) -> None:
-        """For commands and `Engine`, and for a worker that has no store yet."""
+        """Activate for a command or `Engine`, or for a worker that has no store yet."""
         interpreter, run = compiled.interpreter, self._new_run(snapshot, facts)
         interpreter.activate(run)
         for trigger in interpreter.triggers:
@@ -230,7 +238,7 @@ class Keeper:
         effects = interpreter.effects(run)
         facts.apply(effects.updates)
         if not self._serving:
-            self.ledger.journal.unsaved = effects.edits
+            self.reader.journal.unsaved = effects.edits
         self._install(Version(0, compiled.definition, 0), interpreter, facts)
 
     def _install(self, version: Version, interpreter: Interpreter, facts: Facts) -> None:
@@ -238,10 +246,7 @@ class Keeper:
         self.revision += 1
 
     def _new_run(self, snapshot: SiteData, facts: Facts) -> Run:
-        return Run(snapshot, facts, self._config.policy.trigger_steps, self.ledger.journal.latest())
-
-    def _now(self) -> int:
-        return int(self._clock() * MICROSECONDS)
+        return Run(snapshot, facts, self._config.policy.trigger_steps, self.reader.journal.latest())
 
 
 def _has_a_version(config: Config) -> bool:

@@ -1,6 +1,5 @@
 import sys
-import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -12,8 +11,9 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
 from wsdm_adapt.model import Rules, model_from_urls
 from wsdm_adapt.store import open_store, pages, settings
-from wsdm_adapt.worker import lessons
-from wsdm_adapt.worker.learning import Learner
+from wsdm_adapt.worker.jobs import page_updates
+from wsdm_adapt.worker.jobs.pages import PageIndexer
+from wsdm_adapt.worker.pacing import WorkBudget
 
 URLS = ["/", "/a", "/b", *(f"/more/{n}" for n in range(40))]
 
@@ -26,16 +26,20 @@ class Site:
     def __init__(self, db, model):
         self.db, self.model, self.clock = db, model, Clock()
         self.parses = self.requests = 0
-        self.learner = self.new_learner()
+        self.indexer = self.new_indexer()
 
-    def new_learner(self):
-        return Learner(self.clock, lambda: self.requests)
+    def new_indexer(self):
+        budget = WorkBudget(self.clock, lambda: self.requests, is_urgent=True)
+        return PageIndexer(self.clock, budget)
 
-    def serve(self, url, *bodies, learner=None, language=""):
-        learner = learner or self.learner
+    def connect(self):
+        return nullcontext(self.db)
+
+    def serve(self, url, *bodies, indexer=None, language=""):
+        indexer = indexer or self.indexer
         for body in bodies:
-            learner.offer(self.model.match_url(url), body, None, language)
-        learner.sync(self.db, self.model)
+            indexer.offer(self.model.match_url(url), body, None, language)
+        indexer.run(self.connect, self.model)
 
     def title(self, url):
         return build_corpus(self.db, self.model).titles[self.model.node(url)]
@@ -44,13 +48,13 @@ class Site:
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     config = load_config(make_site(tmp_path, URLS))
-    read_html = lessons.read_html
+    read_html = page_updates.read_html
 
     def counted(*arguments):
         site.parses += 1
         return read_html(*arguments)
 
-    monkeypatch.setattr(lessons, "read_html", counted)
+    monkeypatch.setattr(page_updates, "read_html", counted)
     with open_store(config) as db:
         site = Site(db, load_model(config))
         yield site
@@ -68,7 +72,7 @@ def test_learns_title_language_and_links(site):
 def test_an_unchanged_page_is_parsed_once_by_all_workers(site):
     for _ in range(5):
         site.serve("/a", html("Ay"), html("Ay"))
-        site.serve("/a", html("Ay"), learner=site.new_learner())
+        site.serve("/a", html("Ay"), indexer=site.new_indexer())
         site.clock.advance(1000)
     assert (site.parses, settings.revision(site.db, pages.PAGES)) == (1, 1)
 
@@ -87,7 +91,7 @@ def test_two_sightings_may_come_at_once_or_from_two_workers(either_store, site):
     site.serve("/a", html("Two"), html("Two"))
     assert site.title("/a") == "Two"
     site.serve("/a", html("Three"))
-    site.serve("/a", html("Three"), learner=site.new_learner())
+    site.serve("/a", html("Three"), indexer=site.new_indexer())
     assert site.title("/a") == "Three"
 
 
@@ -128,14 +132,11 @@ def test_a_url_that_answers_in_several_languages_keeps_a_title_for_each(site):
 
 
 @pytest.fixture
-def a_second_passes(site, monkeypatch):
-    monkeypatch.setattr(time, "monotonic", site.clock)
-    site.learner = site.new_learner()
-
+def a_second_passes(site):
     def with_requests(count):
         site.clock.advance(1)
         site.requests += count
-        site.learner.sync(site.db, site.model)
+        site.indexer.run(site.connect, site.model)
 
     return with_requests
 
@@ -143,7 +144,7 @@ def a_second_passes(site, monkeypatch):
 def test_parsing_is_paced_by_the_requests_that_it_would_hold_up(site, a_second_passes):
     for page in site.model.pages:
         # With no title to read ahead, each parse is of a whole page.
-        site.learner.offer(page, f"<html><p>{page.url}{' ' * 50_000}".encode(), None)
+        site.indexer.offer(page, f"<html><p>{page.url}{' ' * 50_000}".encode(), None)
     a_second_passes(200)
     at_first = site.parses
     assert 0 < at_first < 10
@@ -161,9 +162,9 @@ def test_a_busy_worker_learns_titles_first_and_never_at_the_cost_of_a_text(site,
     def texts():
         return [pages.read(site.db, url).passages for url in URLS]
 
-    site.serve(URLS[-1], long_page(URLS[-1]), learner=site.new_learner())
+    site.serve(URLS[-1], long_page(URLS[-1]), indexer=site.new_indexer())
     for page in site.model.pages:
-        site.learner.offer(page, long_page(page.url), None)
+        site.indexer.offer(page, long_page(page.url), None)
     for _ in range(5):
         a_second_passes(200)
     assert [site.title(url) for url in URLS] == [f"Page {url}" for url in URLS]
@@ -178,34 +179,34 @@ def test_one_quick_crawl_teaches_hundreds_of_titles_however_long_the_heads_are(s
     model, style = model_from_urls(urls, Rules()), "b{}" * 20_000
     for page in model.pages:
         head = f"<title>Café {page.url}</title><meta charset=latin-1><style>{style}</style>"
-        site.learner.offer(page, f"<head>{head}</head><p>Text".encode("latin-1"), None)
+        site.indexer.offer(page, f"<head>{head}</head><p>Text".encode("latin-1"), None)
     for _ in range(20):
-        site.learner.sync(site.db, model, hurry=True)
+        site.indexer.run(site.connect, model, force=True)
     assert list(build_corpus(site.db, model).titles) == [f"Café {url}" for url in urls]
 
 
 @pytest.mark.parametrize("body", [b"<title>Short</title>", b"<title>Short</title><p>Text</p>"])
 def test_a_tiny_page_gives_its_title_when_there_is_no_room_for_bodies(site, body):
-    site.learner.offer(site.model.match_url("/b"), html("Large") + b" " * 5_000_000, None)
-    site.learner.offer(site.model.match_url("/a"), body, None)
-    site.learner.sync(site.db, site.model, hurry=True)
+    site.indexer.offer(site.model.match_url("/b"), html("Large") + b" " * 5_000_000, None)
+    site.indexer.offer(site.model.match_url("/a"), body, None)
+    site.indexer.run(site.connect, site.model, force=True)
     assert site.title("/a") == "Short"
 
 
 def test_a_page_that_breaks_the_parser_holds_up_no_other(site, monkeypatch):
-    read_html = lessons.read_html
+    read_html = page_updates.read_html
 
     def choking(body, charset, url):
         if url == "/a":
             raise RecursionError
         return read_html(body, charset, url)
 
-    monkeypatch.setattr(lessons, "read_html", choking)
+    monkeypatch.setattr(page_updates, "read_html", choking)
     for url in "/a", "/b":
-        site.learner.offer(site.model.match_url(url), html(f"Page {url}", "Text"), None)
+        site.indexer.offer(site.model.match_url(url), html(f"Page {url}", "Text"), None)
     for _ in range(3):
         with suppress(RecursionError):
-            site.learner.sync(site.db, site.model)
+            site.indexer.run(site.connect, site.model)
     assert site.title("/b") == "Page /b"
     assert pages.read(site.db, "/b").passages
 
@@ -214,7 +215,7 @@ def test_waiting_bodies_are_bounded(site):
     body = html("Big", f"<!--{' ' * 2**20}-->")
     held_before = sys.getrefcount(body)
     for page in site.model.pages:
-        site.learner.offer(page, body, None)
+        site.indexer.offer(page, body, None)
     assert 0 < sys.getrefcount(body) - held_before <= 8
 
 
@@ -225,8 +226,8 @@ def test_content_outlasts_changes_to_the_sitemap(site):
     corpus = build_corpus(site.db, model)
     assert list(corpus.titles) == ["", "Ay"]
     assert (corpus.link_source.tolist(), corpus.link_target.tolist()) == ([1], [0])
-    site.learner.offer(site.model.match_url("/"), html("Gone"), None)
-    site.learner.sync(site.db, model)
+    site.indexer.offer(site.model.match_url("/"), html("Gone"), None)
+    site.indexer.run(site.connect, model)
     assert set(pages.headings(site.db)[0]) == {"/a", "/b"}
 
 

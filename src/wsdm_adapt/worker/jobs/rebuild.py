@@ -1,0 +1,169 @@
+"""Decides when a worker's archive is rebuilt, and where.
+
+A small site rebuilds it on this job's thread. A large one has a child process write it to the
+cache, from which every worker maps it. Training is always a child's. While builds fail, the worker
+keeps the archive that it has, or at worst one of the site's bare structure.
+"""
+
+import errno
+import importlib
+
+from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.source import ArchiveSource, is_small
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import Database, pages, views
+from wsdm_adapt.worker.child import Child, describe_work, is_training_due
+from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
+from wsdm_adapt.worker.worker import Worker
+
+# The time from one child's start to the next, as a multiple of the time that a build takes.
+_REST = 10
+_REST_AFTER_FEW_VIEWS = 100
+_FEW_VIEWS = 0.01  # as a share of those in the archive
+# Until they are archived, views take memory and time in every worker.
+_REST_AFTER_MANY_VIEWS = 2
+_MANY_VIEWS = 100_000
+_LEAST_SECONDS_BETWEEN_CHILDREN = 3
+# A host that is short of memory or processes is not helped by a build in the worker.
+_SHORTAGES = errno.ENOMEM, errno.EAGAIN
+_TOPIC = "rebuilding"
+
+
+class RebuildJob:
+    """Keeps `worker.archive` up to date."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._source = ArchiveSource(worker.config, analysed=worker.publisher.goals is not None)
+        # They are apart so that the endless rebuilds for new views never hold back a new title.
+        self._for_pages = worker.new_budget(is_urgent=True)
+        self._for_traffic = worker.new_budget(is_urgent=False)
+        self._child: Child | None = None
+        self._cannot_spawn = False
+        # The archive and the store's revisions for which there was last nothing to do.
+        self._settled: object = None
+        watches = worker.SITEMAP, views.REWRITES, pages.PAGES
+        worker.scheduler.add(Job("the archive", self._run, period=POLL_SECONDS, watches=watches))
+        worker.on_start.append(self._start)
+        worker.after_start.append(self._fall_back)
+        worker.on_fork.append(self._after_fork)
+
+    def _run(self, context: JobContext) -> None:
+        self._for_pages.begin_run()
+        self._for_traffic.begin_run()
+        worker = self._worker
+        sitemap, state, current = worker.sitemap, worker.watcher.state, worker.archive
+        try:
+            if not (sitemap and state) or self._settled == (sitemap, state, current):
+                return
+            with worker.store.connect(self) as db:
+                if current is None:
+                    self._start(db)
+                elif self._update(db, sitemap, state.marks, current, context.force):
+                    self._settled = sitemap, state, worker.archive
+        finally:
+            self._fall_back()
+
+    def _start(self, db: Database) -> None:
+        """Get an archive at once, without whatever would hold up a worker's start."""
+        worker = self._worker
+        if not ((sitemap := worker.sitemap) and (state := worker.watcher.state)):
+            return
+        cached = self._source.newest(db, sitemap, state.marks)
+        if not is_small(db, sitemap):
+            self._install(cached or self._source.build(db, sitemap, worker.clock(), quickly=True))
+            return
+        # The first page that is learned needs scipy, and loading that then would stall requests.
+        importlib.import_module("wsdm_adapt.text.builder")
+        # Even if the cached one would do, since this tells how long a build takes here.
+        self._install(self._build_small(db, sitemap, cached))
+
+    def _update(
+        self, db: Database, sitemap: Model, marks: Marks, current: Archive, force: bool
+    ) -> bool:
+        """Take a step toward an archive of the whole store, and return whether none is left."""
+        archive = self._source.newest(db, sitemap, marks, current)
+        needs_child = is_behind = archive is None or archive.marks.is_behind(marks)
+        if is_behind and is_small(db, sitemap):
+            needs_child = False
+            if archive is None or force or self._may_rebuild(archive, marks):
+                archive = self._build_small(db, sitemap, archive)
+        elif self._cannot_spawn:
+            archive = self._source.good_enough(db, sitemap, marks, self._worker.clock(), archive)
+        # The old sitemap's stays in use while a child works on the new.
+        self._install(archive or current)
+        if self._is_child_running():
+            return False
+        if is_training_due(db, archive or current):
+            self._start_child(rest=0)
+            return False
+        if needs_child:
+            self._start_child(_rest_before_child(archive, marks))
+        return not is_behind
+
+    def _fall_back(self) -> None:
+        """Use the site's bare structure, if no archive has come from a store."""
+        sitemap, archive = self._worker.sitemap, self._worker.archive
+        if sitemap and (archive is None or not (archive.marks.store or archive.sitemap is sitemap)):
+            self._install(Archive.blank(sitemap))
+
+    def _install(self, archive: Archive) -> None:
+        if archive is not self._worker.archive:
+            self._worker.archive = archive
+            self._worker.wake_watchers_of(self._worker.ARCHIVE)
+
+    def _may_rebuild(self, archive: Archive, marks: Marks) -> bool:
+        if archive.marks.lack_much_of(marks):
+            return True
+        budget = self._for_traffic if archive.marks.pages == marks.pages else self._for_pages
+        return budget.take(archive.build_seconds)
+
+    def _build_small(self, db: Database, sitemap: Model, previous: Archive | None) -> Archive:
+        archive = self._source.build(db, sitemap, self._worker.clock(), previous)
+        if previous and previous.marks.rewrites != archive.marks.rewrites:
+            # No child replaces a small site's file, which may hold erased sessions.
+            self._source.cache.clear()
+        return archive
+
+    def _is_child_running(self) -> bool:
+        try:
+            if self._child and self._child.has_ended():
+                self._child = None
+                self._worker.notices.solved(_TOPIC)
+        except AdaptError as error:
+            self._child = None
+            self._report(error)
+        return self._child is not None
+
+    def _start_child(self, rest: float) -> None:
+        cache, worker = self._source.cache, self._worker
+        try:
+            if cache.claim_turn(max(rest, _LEAST_SECONDS_BETWEEN_CHILDREN)):
+                work = describe_work(worker.config, self._source.analysed, worker.clock())
+                try:
+                    self._child, self._cannot_spawn = Child(work), False
+                except OSError:
+                    # No child has failed, and each worker is to find out that none can start.
+                    cache.note_success()
+                    raise
+        except OSError as error:
+            self._cannot_spawn = error.errno not in _SHORTAGES
+            self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        self._worker.notices.problem(_TOPIC, f"Could not rebuild in a child process: {error}")
+
+    def _after_fork(self) -> None:
+        self._child = None
+
+
+def _rest_before_child(archive: Archive | None, marks: Marks) -> float:
+    if archive is None or archive.marks.lack_much_of(marks):
+        return 0
+    new_views = marks.views - archive.marks.views
+    if new_views > _MANY_VIEWS:
+        return _REST_AFTER_MANY_VIEWS * archive.build_seconds
+    if new_views < _FEW_VIEWS * archive.marks.views and archive.marks.pages == marks.pages:
+        return _REST_AFTER_FEW_VIEWS * archive.build_seconds
+    return _REST * archive.build_seconds

@@ -1,0 +1,89 @@
+"""The one place where a worker notices that the store has changed.
+
+It reads the store's revisions, and wakes the jobs that watch those which moved. The off switch and
+the withdrawn pages it applies itself, so that they wait for no other job.
+"""
+
+import math
+import secrets
+from collections.abc import Mapping
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.notices import log
+from wsdm_adapt.engine.publisher import Publisher, StoreState
+from wsdm_adapt.store import Database, nodes, settings, switch
+from wsdm_adapt.worker.scheduler import JobContext, Scheduler
+from wsdm_adapt.worker.store_link import StoreLink
+
+
+class StoreWatcher:
+    """`unsaved` holds this worker's withdrawals, which count before they reach the store."""
+
+    def __init__(
+        self,
+        config: Config,
+        store: StoreLink,
+        scheduler: Scheduler,
+        publisher: Publisher,
+        unsaved: Mapping[str, tuple[str, bool]],
+    ) -> None:
+        # None until the store has been read.
+        self.state: StoreState | None = None
+        self.read_at = -math.inf
+        self.is_off = False
+        self.secrets = [secret.encode() for secret in config.sessions.secret]
+        self._has_own_secret = bool(self.secrets)
+        self._store = store
+        self._scheduler = scheduler
+        self._publisher = publisher
+        self._unsaved = unsaved
+        self._stored_withdrawals: set[str] = set()
+        self._published_withdrawals: dict[str, bool] = {}
+
+    def run(self, context: JobContext) -> None:
+        """Read the store. This worker's own withdrawals are published even if that fails."""
+        # They are copied first, since one that is stored after the reading leaves `unsaved`.
+        unsaved = dict(self._unsaved)
+        try:
+            with self._store.connect(self) as db:
+                self._read(db)
+        finally:
+            self._publish_withdrawals(dict(unsaved.values()))
+
+    def start(self, db: Database) -> None:
+        """Read the store for the first time."""
+        self._read(db)
+        self._publish_withdrawals({})
+
+    def _read(self, db: Database) -> None:
+        now, last, state = self._scheduler.clock(), self.state, StoreState.read(db)
+        is_new = last is None or last.marks.store != state.marks.store
+        known = last.revisions if last else {}
+        changed = {name for name, _ in state.revisions.items() ^ known.items()}
+        if is_new:
+            self._meet_store(db)
+        if is_new or switch.SWITCH in changed:
+            self.is_off = switch.is_off(db)
+        if is_new or nodes.WITHDRAWALS in changed:
+            self._stored_withdrawals = nodes.withdrawn_ids(db)
+        self.state, self.read_at = state, now
+        for job in self._scheduler.jobs if is_new or changed else ():
+            if is_new or changed.intersection(job.watches):
+                self._scheduler.wake(job)
+
+    def _publish_withdrawals(self, unsaved: dict[str, bool]) -> None:
+        states = dict.fromkeys(self._stored_withdrawals, True) | unsaved
+        if states != self._published_withdrawals:
+            self._publisher.set_withdrawn({id for id, is_gone in states.items() if is_gone})
+            self._published_withdrawals = states
+
+    def _meet_store(self, db: Database) -> None:
+        """Begin with the first store, or with one that has replaced it."""
+        if not self._has_own_secret:
+            # Handing the old secret to a replacement store keeps visitors' cookies valid.
+            proposal = self.secrets[-1].decode() if self.secrets else secrets.token_urlsafe(32)
+            self.secrets = [settings.put_once(db, settings.SECRET, proposal).encode()]
+        if self.is_off and settings.get(db, switch.SWITCH) is None:
+            switch.set_off(db, True)
+        for warning in db.warnings():
+            log.warning("%s", warning)
