@@ -8,16 +8,16 @@ from tests.support.clients import Browser
 from tests.support.sites import eventually, make_site, run, write_sitemap
 from wsdm_adapt import Engine
 from wsdm_adapt.archive import source
-from wsdm_adapt.worker import archivist
+from wsdm_adapt.worker.jobs import rebuild
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
 
 
 @pytest.fixture
 def config(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_SMALL_ROWS", 0)
-    monkeypatch.setattr(source, "_START_ROWS", 0)
-    monkeypatch.setattr(archivist, "_LEAST_SECONDS_BETWEEN_CHILDREN", 0)
+    monkeypatch.setattr(source, "SMALL_ROWS", 0)
+    monkeypatch.setattr(source, "START_ROWS", 0)
+    monkeypatch.setattr(rebuild, "LEAST_SECONDS_BETWEEN_CHILDREN", 0)
     return make_site(tmp_path, URLS, '[policy]\nuse = "bayes"', sessions=[["/a", "/c", "/d"]] * 3)
 
 

@@ -15,16 +15,16 @@ from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text import Corpus
 
 # Rows of traffic plus pages, and bytes of stored text, that take some tens of milliseconds.
-_SMALL_ROWS = 20_000
+SMALL_ROWS = 20_000
 _SMALL_TEXT = 600_000
 # What a starting worker can build in about a second.
-_START_ROWS = 300_000
+START_ROWS = 300_000
 _START_TEXT = 8_000_000
 
 
 def is_small(db: Database, sitemap: Model) -> bool:
     """Whether each worker can build its own archive, so that none needs a cache file."""
-    return _has_fewer_rows(db, _SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
+    return _has_fewer_rows(db, SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
 
 
 class ArchiveSource:
@@ -88,7 +88,7 @@ class ArchiveSource:
         started = time.thread_time()
         with db.reading():
             marks = Marks.read(db, settings.revisions(db))
-            if quickly and not _has_fewer_rows(db, _START_ROWS):
+            if quickly and not _has_fewer_rows(db, START_ROWS):
                 seen, still_open = Traffic.empty(), NO_SESSIONS
                 marks = marks._replace(rewrites=LEFT_OUT)
             else:

@@ -16,7 +16,7 @@ _LAST_ATTEMPT = "sessions and views at last training"
 _FEWEST_SESSIONS = 200
 _GROWTH = 1.25
 # For a history that is full, where new sessions replace old ones.
-_VIEWS_BETWEEN_TRAININGS = 1_000_000
+VIEWS_BETWEEN_TRAININGS = 1_000_000
 
 
 def is_due(db: Database, session_count: int) -> bool:
@@ -26,7 +26,7 @@ def is_due(db: Database, session_count: int) -> bool:
     sessions, last_view = map(int, (settings.get(db, _LAST_ATTEMPT) or "0 0").split())
     if _GROWTH * sessions <= traffic.HISTORY_SESSIONS:
         return session_count >= _GROWTH * sessions
-    return settings.revision(db, views.VIEWS) >= last_view + _VIEWS_BETWEEN_TRAININGS
+    return settings.revision(db, views.VIEWS) >= last_view + VIEWS_BETWEEN_TRAININGS
 
 
 def retrain(

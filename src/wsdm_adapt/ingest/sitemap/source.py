@@ -10,8 +10,7 @@ from wsdm_adapt.ingest.sitemap.graph import read_graph
 from wsdm_adapt.ingest.sitemap.places import APP, DocumentOpener, Place
 from wsdm_adapt.ingest.sitemap.standard import StandardReader, list_children
 from wsdm_adapt.model import Model, Rules, model_from_entries, model_from_graph
-from wsdm_adapt.model.build import Entry
-from wsdm_adapt.model.graph import Graph
+from wsdm_adapt.model.build import Entry, Graph
 
 # What a sitemap says, before the owner's rules apply.
 Contents = Graph | list[Entry]

@@ -24,7 +24,7 @@ _FEW_VIEWS = 0.01  # as a share of those in the archive
 # Until they are archived, views take memory and time in every worker.
 _REST_AFTER_MANY_VIEWS = 2
 _MANY_VIEWS = 100_000
-_LEAST_SECONDS_BETWEEN_CHILDREN = 3
+LEAST_SECONDS_BETWEEN_CHILDREN = 3
 # A host that is short of memory or processes is not helped by a build in the worker.
 _SHORTAGES = errno.ENOMEM, errno.EAGAIN
 _TOPIC = "rebuilding"
@@ -139,7 +139,7 @@ class RebuildJob:
     def _start_child(self, rest: float) -> None:
         cache, worker = self._source.cache, self._worker
         try:
-            if cache.claim_turn(max(rest, _LEAST_SECONDS_BETWEEN_CHILDREN)):
+            if cache.claim_turn(max(rest, LEAST_SECONDS_BETWEEN_CHILDREN)):
                 work = describe_work(worker.config, self._source.analysed, worker.clock())
                 try:
                     self._child, self._cannot_spawn = Child(work), False
