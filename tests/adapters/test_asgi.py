@@ -216,6 +216,7 @@ def test_without_a_lifespan_views_are_written_when_the_server_is_told_to_stop(si
     try:
         browser = site.browser("/a", "/b")
         signal.raise_signal(signal.SIGTERM)
+        eventually(lambda: stored)
     finally:
         signal.signal(signal.SIGTERM, previous)
     assert stored == [["/a", "/b"]]

@@ -20,8 +20,10 @@ from wsdm_adapt.worker.worker import Worker
 
 # Opening may wait twice, for our lock and for SQLite's, and a host's start waits 2 s at most.
 _START_WAIT_SECONDS = 0.9
-# A server replaces a worker only once it has exited, and the spool loses nothing.
-_STOP_WAIT_SECONDS = 0.5
+# How long the store's lock is waited for before the outbox is spooled: at a stop, where a server
+# may be waiting to replace the worker, and where a response may be waiting.
+_STOP_WAIT_SECONDS = 1.5
+_BRIEF_WAIT_SECONDS = 0.25
 _SECONDS_FOR_RUNS_TO_END = 5
 # The off switch and withdrawals hold everywhere within this time.
 _FRESH_SECONDS = 2
@@ -120,14 +122,14 @@ class Lifecycle:
                 return
             worker = self._worker
             self._scheduler.stop()
-            self._write_or_spool()
+            self._write_or_spool(_STOP_WAIT_SECONDS)
             if not self._last_write_failed:
                 self._scheduler.wait_for_runs(_SECONDS_FOR_RUNS_TO_END)
             # Requests may have gone on meanwhile. From here on, one starts the jobs again.
             self.running_in, self._is_paused = None, False
             self.save()
             if not self._last_write_failed and worker.outbox.has_receipt:
-                with suppress(StoreError), worker.store.connect(self, _STOP_WAIT_SECONDS) as db:
+                with suppress(StoreError), worker.store.connect(self, _BRIEF_WAIT_SECONDS) as db:
                     worker.outbox.remove_receipt(db)
             worker.store.hand_over(self, worker.watcher)
             worker.store.close()
@@ -166,7 +168,7 @@ class Lifecycle:
         for job in self._scheduler.jobs:
             self._scheduler.run_now(job)
 
-    def _write_or_spool(self) -> None:
+    def _write_or_spool(self, wait_seconds: float = _BRIEF_WAIT_SECONDS) -> None:
         """Empty the outbox on this thread, whatever the outbox's own job is waiting for."""
         worker, outbox = self._worker, self._worker.outbox
         for step in worker.on_stop:
@@ -174,7 +176,7 @@ class Lifecycle:
         self._last_write_failed = False
         try:
             if not outbox.is_empty:
-                with worker.store.connect(outbox, _STOP_WAIT_SECONDS) as db:
+                with worker.store.connect(outbox, wait_seconds) as db:
                     outbox.write(db)
         except Exception as error:
             self._last_write_failed = True

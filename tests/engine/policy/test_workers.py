@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.policies import DAY, HOUR, URLS, serving, serving_policy, stored_facts
-from tests.support.sites import eventually, make_site, stored_trails, write_sitemap
+from tests.support.sites import eventually, make_site, run, stored_trails, write_sitemap
 from wsdm_adapt import Engine
 from wsdm_adapt.errors import AdaptError
 
@@ -231,6 +231,7 @@ def test_a_replaced_store_is_given_the_policy_again(tmp_path):
         for path in tmp_path.glob("adapt.db*"):
             if path.is_file() and path.suffix != ".lock":
                 path.unlink(missing_ok=True)
+        run("store", "create", "-c", site.config)
         eventually(lambda: site.sync() or site.alerts == ["activated"] * 2)
         site.visitor().browse("/", "/a")
         site.sync(60)
