@@ -1,6 +1,8 @@
 """A large site's arrays come from a child process and a shared file. Here any site is large."""
 
+import os
 import shutil
+import time
 
 import pytest
 
@@ -84,3 +86,48 @@ def test_history_holds_the_newest_sessions(tmp_path, monkeypatch):
         make_site(tmp_path, URLS, '[policy]\nuse = "bayes"', sessions=sessions)
     ) as engine:
         assert [(link.url, link.score) for link in engine.recommend(["/a"])] == [("/c", 1)]
+
+
+def use_as_python(monkeypatch, folder, script):
+    """Have the child process be this shell script."""
+    program = folder / "python"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o700)
+    monkeypatch.setattr("sys.executable", str(program))
+
+
+def test_after_a_killed_child_no_worker_builds_and_new_ones_keep_the_backoff(
+    config, stepped, monkeypatch, caplog
+):
+    cache, starts = config.parent / "adapt.db.cache", config.parent / "starts"
+    shutil.rmtree(cache)
+    use_as_python(monkeypatch, config.parent, f"echo >> '{starts}'; kill -9 $$")
+
+    def run_until_a_child_dies(site):
+        caplog.clear()
+        eventually(lambda: site.run(1) or "ended with status -9" in caplog.text)
+
+    def children_after(seconds, site):
+        os.utime(cache / "began", (time.time() - seconds,) * 2)
+        site.run(3)
+        return (cache / "began").stat().st_size
+
+    run_until_a_child_dies(first := stepped(config))
+    assert [children_after(30, site) for site in (first, stepped(config))] == [1, 1]
+    assert first.engine.snapshot.history.count == 0
+    assert children_after(61, third := stepped(config)) == 2
+    run_until_a_child_dies(third)
+    assert children_after(61, stepped(config)) == 2
+    assert starts.read_text() == "\n\n"
+
+
+def test_the_child_runs_where_descriptors_have_no_limit(config, stepped, monkeypatch):
+    shutil.rmtree(config.parent / "adapt.db.cache")
+    (config.parent / "sitecustomize.py").write_text(
+        "import os\nreal = os.sysconf\n"
+        "os.sysconf = lambda name: 2**63 - 1 if name == 'SC_OPEN_MAX' else real(name)"
+    )
+    monkeypatch.syspath_prepend(config.parent)
+    site = stepped(config)
+    eventually(lambda: site.run(1) or site.offered("/a") == ["/c", "/d"], 60)
+    assert list(config.parent.glob("adapt.db.cache/*.arrays"))

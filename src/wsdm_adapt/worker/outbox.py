@@ -28,7 +28,7 @@ from wsdm_adapt.worker.spool import Spool
 _E = TypeVar("_E")
 
 QUEUE_LIMIT = 100_000
-_ENTRIES_PER_BATCH = 5_000
+ENTRIES_PER_BATCH = 5_000
 
 
 class EntryKind(ABC, Generic[_E]):
@@ -121,7 +121,7 @@ class Outbox:
     def write(self, db: Database) -> None:
         """Store all that was queued before this call."""
         longest = max((len(queue.entries) for queue in self._queues.values()), default=0)
-        for _ in range(len(self._batches) + longest // _ENTRIES_PER_BATCH + 1):
+        for _ in range(len(self._batches) + longest // ENTRIES_PER_BATCH + 1):
             with self._lock:
                 if not (self._batches or self._make_batch()):
                     return
@@ -143,7 +143,7 @@ class Outbox:
         """Move all that is queued to files. What cannot be moved stays queued."""
         with self._lock:
             longest = max((len(queue.entries) for queue in self._queues.values()), default=0)
-            for _ in range(longest // _ENTRIES_PER_BATCH + 1):
+            for _ in range(longest // ENTRIES_PER_BATCH + 1):
                 self._make_batch()
             if not self._batches:
                 return
@@ -190,7 +190,7 @@ class Outbox:
         entries = {
             queue.kind: [queue.entries.popleft() for _ in range(size)]
             for queue in self._queues.values()
-            if (size := min(len(queue.entries), _ENTRIES_PER_BATCH))
+            if (size := min(len(queue.entries), ENTRIES_PER_BATCH))
         }
         self._batched_tallies = tallies
         self._last_number += 1

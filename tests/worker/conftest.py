@@ -1,0 +1,23 @@
+import tempfile
+
+import pytest
+
+from tests.support.workers import SteppedWorker
+
+
+@pytest.fixture
+def stepped(tmp_path, monkeypatch):
+    """Starts a worker without threads on a configuration, as often as it is called."""
+    # A worker that stops while the store's folder is away spools to the temporary folder.
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    started = []
+
+    def start(config, fetch_from_app=None):
+        started.append(SteppedWorker(config, fetch_from_app))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.engine.close()
+        each.engine.worker.store.close()
