@@ -63,6 +63,7 @@ def test_the_switch_stays_off_when_the_store_is_lost(tmp_path, worker):
     run("switch", "off", "-c", config)
     site = worker(config)
     (tmp_path / "adapt.db").unlink()
+    run("store", "create", "-c", config)
     site.engine.sync()
     assert Browser(site).get("/").links == Browser(worker(config)).get("/").links == []
 

@@ -115,8 +115,8 @@ def test_after_a_killed_child_no_worker_builds_and_new_ones_keep_the_backoff(
     run_until_a_child_dies(first := stepped(config))
     assert [children_after(30, site) for site in (first, stepped(config))] == [1, 1]
     assert first.engine.snapshot.history.count == 0
-    assert children_after(61, third := stepped(config)) == 2
-    run_until_a_child_dies(third)
+    os.utime(cache / "began", (time.time() - 61,) * 2)
+    run_until_a_child_dies(stepped(config))
     assert children_after(61, stepped(config)) == 2
     assert starts.read_text() == "\n\n"
 

@@ -23,12 +23,13 @@ from wsdm_adapt.store import counts, feedback, nodes, open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
+PAGE = "<!doctype html><title>A page</title><main><p>Text</p></main>"
 SITE = """
 from wsdm_adapt import WSGIMiddleware
 
 def pages(environ, start_response):
     start_response("200 OK", [("Content-Type", "text/html")])
-    return [b"<title>A page</title><main><p>Text</p></main>"]
+    return [b"<!doctype html><title>A page</title><main><p>Text</p></main>"]
 
 app = WSGIMiddleware(pages, "adapt.toml")
 """
@@ -112,7 +113,7 @@ def test_a_worker_whose_first_build_fails_serves_the_structure(
     config = make_site(tmp_path, URLS, sessions=[["/a", "/d"]])
     withdraw(config, "/a")
     with monkeypatch.context() as broken:
-        broken.setattr("wsdm_adapt.archive.source.build_corpus", None)
+        broken.setattr("wsdm_adapt.archive.source.TrafficReader", None)
         site = stepped(config)
         assert site.offered() == ["/b", "/c", "/d"]
         site.run(10)
@@ -186,12 +187,12 @@ def test_a_spooled_view_of_a_page_that_has_left_is_counted_as_dropped(tmp_path, 
 
 def test_sigterm_does_not_make_the_main_thread_wait_for_the_store(tmp_path):
     config, heard = make_site(tmp_path, URLS), []
-    site = ASGIMiddleware(HTMLResponse("<main><p>Text</p></main>"), config)
+    site = ASGIMiddleware(HTMLResponse(PAGE), config)
     previous = signal.signal(signal.SIGTERM, lambda *_: heard.append(stored_trails(config)))
     try:
         with (tmp_path / "adapt.db.lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            Browser(site).browse("/a", "/b")
+            assert Browser(site).browse("/a", "/b").links
             signal.raise_signal(signal.SIGTERM)
             assert heard == []
         eventually(lambda: heard)
@@ -204,7 +205,7 @@ def test_a_lifespan_around_each_call_stores_every_view_on_the_same_connections(
     tmp_path, monkeypatch
 ):
     config, opened = make_site(tmp_path, URLS), []
-    page = Route("/{name:path}", lambda request: HTMLResponse("<main><p>Text</p></main>"))
+    page = Route("/{name:path}", lambda request: HTMLResponse(PAGE))
     site = ASGIMiddleware(Starlette(routes=[page]), config)
 
     async def with_lifespan(scope, receive, send):

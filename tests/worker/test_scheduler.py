@@ -1,4 +1,5 @@
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -40,7 +41,7 @@ def test_a_failing_job_backs_off_and_is_reported_once(caplog, error, longest, to
         raise error("no")
 
     times = times_of_runs(300, fail, period=0.1)
-    gaps = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    gaps = [later - earlier for earlier, later in pairwise(times)]
     assert gaps[:3] == pytest.approx([0.1, 0.3, 0.7], abs=0.11)
     assert gaps[-1] == pytest.approx(longest, abs=0.11)
     assert len(warnings(caplog)) == told

@@ -91,7 +91,7 @@ class Simulation:
             finally:
                 os._exit(0)
         os.close(writer)
-        with open(reader) as pipe:
+        with os.fdopen(reader) as pipe:
             safe, at_risk = json.load(pipe)
         os.waitpid(child, 0)
         self.safe += safe

@@ -122,7 +122,7 @@ class Lifecycle:
                 return
             worker = self._worker
             self._scheduler.stop()
-            self._write_or_spool(_STOP_WAIT_SECONDS)
+            self._write_or_spool(is_stopping=True)
             if not self._last_write_failed:
                 self._scheduler.wait_for_runs(_SECONDS_FOR_RUNS_TO_END)
             # Requests may have gone on meanwhile. From here on, one starts the jobs again.
@@ -168,16 +168,21 @@ class Lifecycle:
         for job in self._scheduler.jobs:
             self._scheduler.run_now(job)
 
-    def _write_or_spool(self, wait_seconds: float = _BRIEF_WAIT_SECONDS) -> None:
+    def _write_or_spool(self, *, is_stopping: bool = False) -> None:
         """Empty the outbox on this thread, whatever the outbox's own job is waiting for."""
         worker, outbox = self._worker, self._worker.outbox
         for step in worker.on_stop:
             self._guard(step)
-        self._last_write_failed = False
+        wait_seconds = _STOP_WAIT_SECONDS if is_stopping else _BRIEF_WAIT_SECONDS
         try:
             if not outbox.is_empty:
                 with worker.store.connect(outbox, wait_seconds) as db:
                     outbox.write(db)
+            # A request that ended as the stop began may have spooled what was waiting.
+            if is_stopping and not worker.spool.is_empty:
+                with worker.store.connect(outbox, wait_seconds) as db:
+                    worker.write_spooled(db)
+            self._last_write_failed = False
         except Exception as error:
             self._last_write_failed = True
             outbox.spool()

@@ -14,6 +14,9 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.store import cache_folder
 
+# About a million views. A store that never returns is not to fill the host's disk.
+_MOST_BYTES = 256 * 2**20
+
 
 class Spool:
     """JSON files in the cache folder, or in the temporary folder while that one is away or full."""
@@ -33,6 +36,9 @@ class Spool:
 
     def save(self, data: Any) -> None:
         """Write a new file, whole or not at all. Raises OSError if neither folder takes it."""
+        with suppress(FileNotFoundError):
+            if sum(path.stat().st_size for path in self._paths()) > _MOST_BYTES:
+                raise OSError(f"{_MOST_BYTES >> 20} MB of earlier ones are waiting already.")
         text = json.dumps(data, separators=(",", ":"))
         try:
             _write(self._cache / self._name, text)

@@ -110,7 +110,9 @@ class StoreLink:
                     log.warning("%s It is kept as %s, and a new one begins.", error, kept.name)
                 return
         news = f"{error} Pages are still served, and views are queued until it can be used."
-        self._notices.problem(_TOPIC, news, who, shared=self._told_marker())
+        # The marker beside another site's store would silence that site's warnings.
+        marker = None if isinstance(error, ForeignStoreError) else self._told_marker()
+        self._notices.problem(_TOPIC, news, who, shared=marker)
 
     def _told_marker(self) -> Path | None:
         """Return the file by which workers agree on who warns. None is put in an empty mount."""
