@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.hosts.sites.content import URLS
+from tests.support.clients import BOT
 from tests.support.recipes import follow_recipe, listings, serve
 from tests.support.servers import nginx
 from tests.support.sites import eventually, make_site, stored_trails
@@ -86,3 +87,20 @@ def test_sessions_stay_apart_behind_the_cache(site, cache):
         return URLS in trails and URLS[::-1] in trails
 
     eventually(are_stored)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"user-agent": BOT},
+        {"sec-gpc": "1"},
+        {"sec-fetch-dest": "empty", "accept": "*/*"},
+        {"hx-request": "true"},
+    ],
+    ids=str,
+)
+def test_nobody_can_fill_the_cache_with_a_page_that_states_no_lifetime(cache, headers):
+    cache.browser(headers).get(MEETING_PLACE)
+    reply = cache.browser().get(MEETING_PLACE)
+    assert reply.header("x-cache") == "MISS"
+    assert reply.links and reply.header("set-cookie")

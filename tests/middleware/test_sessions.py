@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.apps import Answer
@@ -332,3 +334,21 @@ def test_a_fetch_that_nobody_sees_is_no_anonymous_step(site):
     fetch(browser, "/b", "/a", SCRIPT)
     fetch(browser, "/c", "/c", SCRIPT)
     assert site.steps() == {(None, "/c"): 1}
+
+
+def test_a_fetched_page_counts_when_its_hidden_image_is_loaded_on_screen(site):
+    browser = site.browser("/a")
+    reply = fetch(browser, "/b", "/a", SCRIPT)
+    (image,) = re.findall(r'<span hidden><img src="(.*?)"', reply.block.decode())
+    loading = {"sec-fetch-dest": "image"}
+    # Not from another page, from a prerendered one, or from a visitor who now declines.
+    fetch(browser, image, "/c", loading)
+    for more in {"sec-purpose": "prefetch;prerender"}, {"sec-gpc": "1"}:
+        fetch(browser, image, "/b", loading | more)
+    assert site.trails() == []
+
+    for _ in range(2):
+        reply = fetch(browser, image, "/b", loading)
+        assert (reply.status, reply.header("cache-control")) == (204, "private, no-store")
+    assert b"<img" not in fetch(browser, "/c", "/b", {}).body
+    assert site.edges() == [(None, "/a"), ("/a", "/b"), ("/b", "/c")]

@@ -10,6 +10,7 @@ from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
+from wsdm_adapt.middleware.fragments import beacon
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.site_search import SearchTap, typed_query
@@ -109,5 +110,7 @@ class Adaptation:
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)
             return self._exchange
+        if request.method == "GET" and request.path.endswith(beacon.PATH_END):
+            return beacon.respond(gateway, snapshot, request)
         self._page = own_urls.added_page(gateway.site_view(snapshot).model, request.path)
         return own_urls.respond(gateway, snapshot, self._page, request)

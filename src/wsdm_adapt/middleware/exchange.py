@@ -20,6 +20,7 @@ from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.validators import PageTag
 from wsdm_adapt.middleware import fitting, revalidation
+from wsdm_adapt.middleware.fragments.beacon import with_beacon
 from wsdm_adapt.middleware.fragments.pages import decide_page, rules_header
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.observing import observe_listing, observe_page, observe_status
@@ -269,8 +270,8 @@ class Exchange:
             or fitting.is_in_other_language(visit, traits, findings)
             or self._snapshot.corpus.editions.titles_of(self._page.node)
         ):
-            return decide_page(visit, self._head, sharing)
-        return visit.decide(traits, sharing)
+            return with_beacon(visit, decide_page(visit, self._head, sharing))
+        return with_beacon(visit, visit.decide(traits, sharing))
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""

@@ -13,8 +13,8 @@ crawler's copy would sit in a cache and keep all other visitors from us.
               No cookie yet             page-level  yes     once the cookie comes back
               Otherwise                 personal    yes     the session's view
 
-A fetch that may never be shown gets the same block, but is recorded only once a later Referer
-shows that it was.
+A fetch that may never be shown gets the same block, but is recorded only once a Referer
+shows that it was: that of its hidden image, or of the next page.
 """
 
 import secrets
@@ -156,6 +156,18 @@ class Visit:
             return Decision(served, self.page_block(), Caching.PRIVATE, deletions)
         return Decision(served, self.page_block(), caching)
 
+    def confirm_shown(self) -> list[tuple[str, str]]:
+        """Record that the page, which was fetched earlier, is on screen. Return the cookie."""
+        gateway, client = self.gateway, self.client
+        # A prerendered page loads its images before anyone sees it.
+        if client.is_prefetch or gateway.engine.is_off:
+            return []
+        if not (gateway.may_follow(client, self.request.fields) and gateway.cookies.is_ready()):
+            return []
+        cookie = gateway.cookies.read(self.request.tokens, self.now)
+        is_new = cookie and cookie.prefetches and self._note_on_screen(cookie, self.page)
+        return self._set(cookie) if cookie and is_new else []
+
     def _cache_in_the_way(self, sharing: Sharing) -> Served | None:
         settings, client = self.gateway.config.cache, self.client
         if self._is_reported:
@@ -199,16 +211,21 @@ class Visit:
         # Our script reports the prefetched pages that are shown, and may not have done so yet.
         is_left_to_script = self.client.is_prefetch and self.gateway.has_script
         if cookie.prefetches and source and not is_left_to_script:
-            latest = self._latest_page(cookie)
-            if has_news := source is not latest:
-                # Fetches that leave together have one cookie, so the store keeps one such view.
-                self._view(cookie, source, latest, cookie.time / MICROSECONDS + 0.001)
-                cookie.time = max(cookie.time, int(self.now * MICROSECONDS))
+            has_news = self._note_on_screen(cookie, source)
         cookie.prefetches = True
         block = self._engine.preview(self.snapshot, self._visitor(cookie, self.page, source))
         controls = self._controls(block, cookie) if cookie.views else None
         lines = self._set(cookie) if has_news else ()
         return Decision(Served.PREFETCH, block, Caching.PERSONAL, lines, controls)
+
+    def _note_on_screen(self, cookie: SessionCookie, page: Page) -> bool:
+        """Record a view of the page unless it is the session's latest, and return whether so."""
+        if (latest := self._latest_page(cookie)) is page:
+            return False
+        # Requests that leave together have one cookie, and so give one view, which is stored once.
+        self._view(cookie, page, latest, cookie.time / MICROSECONDS + 0.001)
+        cookie.time = max(cookie.time, int(self.now * MICROSECONDS))
+        return True
 
     def _view(
         self, cookie: SessionCookie, page: Page, source: Page | None, at: float | None = None

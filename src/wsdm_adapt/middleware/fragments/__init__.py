@@ -1,1 +1,1 @@
-"""Views that a script in the page reports: those of cached, static and prefetched pages."""
+"""Views that the page itself reports: those of cached, static and prefetched pages."""

@@ -4,32 +4,49 @@
   if (document.prerendering) {
     await new Promise((shown) => document.addEventListener("prerenderingchange", shown));
   }
-  // Turbo and htmx run this again for each page, and leave document.referrer as it was.
-  const page = location.pathname + location.search;
-  const before = window.wsdmAdaptPage;
-  if (before === page || top !== self) return;
-  window.wsdmAdaptPage = page;
-  const from = before ? location.origin + before : document.referrer;
-  const slot = document.querySelector(".wsdm-adapt-slot");
+  if (top !== self) return;
+  const slots = document.getElementsByClassName("wsdm-adapt-slot");
+  // During a transition the old page's slot may still be there, before the new one.
+  const newestSlot = () => slots[slots.length - 1];
+  if (!window.wsdmAdaptPage) {
+    // Some routers bring in the next page without running its scripts.
+    let known = newestSlot();
+    new MutationObserver(() => {
+      // The address may change only after the content.
+      if (newestSlot() !== known && (known = newestSlot())) setTimeout(report);
+    }).observe(document.documentElement, { childList: true, subtree: true });
+  }
+  report();
 
-  const reply = await fetch(endpoint, {
-    method: "POST",
-    headers: { "WSDM-Adapt-Page": page },
-    referrer: from.startsWith(location.origin + "/") ? from : "",
-    referrerPolicy: "same-origin",
-    keepalive: true,
-  }).catch(() => null);
-  if (!slot) return;
-  if (reply?.ok && !reply.redirected) swap(await reply.text());
-  slot.dataset.settled = "";
+  async function report() {
+    const page = location.pathname + location.search;
+    const before = window.wsdmAdaptPage;
+    if (before === page) return;
+    window.wsdmAdaptPage = page;
+    // A router leaves document.referrer as it was.
+    const from = before ? location.origin + before : document.referrer;
+    const slot = newestSlot();
+
+    const reply = await fetch(endpoint, {
+      method: "POST",
+      headers: { "WSDM-Adapt-Page": page },
+      referrer: from.startsWith(location.origin + "/") ? from : "",
+      referrerPolicy: "same-origin",
+      keepalive: true,
+    }).catch(() => null);
+    if (!slot) return;
+    const html = reply?.ok && !reply.redirected ? await reply.text() : null;
+    if (html !== null && slot.isConnected) swap(slot, html);
+    slot.dataset.settled = "";
+  }
 
   // Nothing is painted while this runs, so it can try a layout and take it back.
-  function swap(html) {
+  function swap(slot, html) {
     if (slot.matches(":focus-within")) return;
     const old = [...slot.childNodes];
     const oldStyle = slot.style.cssText;
     const { width, height } = slot.getBoundingClientRect();
-    const displacement = watchNeighbours();
+    const displacement = watchNeighbours(slot);
     slot.innerHTML = html;
     // A <base> may name another host.
     for (const link of slot.querySelectorAll("a[href^='/']")) {
@@ -64,7 +81,7 @@
 
   // Gives a function: how far down the first thing in sight has moved, or null if nothing has.
   // It first takes back any scrolling, which a shorter page forces on a reader at its end.
-  function watchNeighbours() {
+  function watchNeighbours(slot) {
     const range = new Range();
     const place = (node) => (range.selectNode(node), range.getBoundingClientRect());
     const inSight = (box) => box.width && box.height && box.bottom > 0 && box.top < innerHeight;
