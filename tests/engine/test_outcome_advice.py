@@ -81,3 +81,11 @@ def test_advice_follows_the_owners_settings(advice, outcome, toml, expected):
 def test_check_gives_the_advice(advice, tmp_path):
     said = advice({"shared-cache": 500})
     assert f"warning traffic: {said}" in run("check", "-c", tmp_path / "adapt.toml").stdout
+
+
+def test_a_worker_logs_the_advice_once(advice, tmp_path, worker, caplog):
+    said = advice({"shared-cache": 500})
+    site = worker(tmp_path / "adapt.toml")
+    site.engine.sync()
+    site.engine.sync()
+    assert caplog.messages == [said]

@@ -20,6 +20,7 @@ from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADD
 from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
 from wsdm_adapt.worker.jobs.goal import GoalJobs
+from wsdm_adapt.worker.jobs.outcomes import OutcomeAdviceJob
 from wsdm_adapt.worker.jobs.pages import add_page_job
 from wsdm_adapt.worker.jobs.rebuild import RebuildJob
 from wsdm_adapt.worker.jobs.retention import RetentionJob
@@ -61,6 +62,7 @@ class LiveEngine:
         SnapshotJobs(worker)
         goal = GoalJobs(worker)
         self.learner = add_page_job(worker, clock)
+        OutcomeAdviceJob(worker)
         if days := self.config.store.retention_days:
             RetentionJob(worker, days)
         # This needs the store's lock, which the steps before it can do without.
