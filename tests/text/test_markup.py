@@ -101,3 +101,12 @@ def test_any_bytes_give_printable_text(pieces):
     page = read_html(b"".join(pieces), None, "/")
     for text in [page.title, *texts(page), *(link.text for link in page.links)]:
         assert not any(byte < 32 for byte in text.encode())
+
+
+def test_markup_inside_a_word_and_notes_beside_it_leave_the_word_whole():
+    page = read(
+        """<p>Hump<wbr>back<sup><a href="#n1">1</a></sup> <i>w</i>hales<a href="#n2">[2]</a> of 10
+        m<sup>2</sup>, <ruby>鯨<rp>(</rp><rt>くじら</rt><rp>)</rp></ruby>類
+        <a href="#more">sing</a>"""
+    )
+    assert texts(page) == ["Humpback whales of 10 m2, 鯨類 sing"]

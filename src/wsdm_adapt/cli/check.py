@@ -33,6 +33,7 @@ from wsdm_adapt.model import Page
 from wsdm_adapt.places import MARKER, names_needed
 from wsdm_adapt.store import cache_folder, open_store, switch
 from wsdm_adapt.store import pages as stored_pages
+from wsdm_adapt.text.versions import find_versions
 
 _EXAMPLES = 5
 _URLS_FOR_A_HINT = 5000
@@ -215,14 +216,26 @@ def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]
 
 def _check_titles(findings: CheckReport, engine: Engine) -> None:
     sitemap, titles = engine.snapshot.archive.sitemap, engine.snapshot.corpus.titles
+    model = engine.snapshot.model
     if untitled := [page for page in sitemap.pages if page.node >= 0 and not titles[page.node]]:
         message = (
             f"No title has been learned for {counted(len(untitled), 'page')}, so the sitemap or"
             " the URL gives one. `wsdm-adapt index` reads them."
         )
         findings.add("warning", message, untitled)
-    else:
-        findings.add("ok", "Every page has its own title.")
+    versions = find_versions({page.node: page.url for page in sitemap.pages})
+    namesakes = defaultdict(list)
+    for page in sitemap.pages:
+        if page.node >= 0:
+            title, language = model.titles[page.node].casefold(), model.languages[page.node]
+            namesakes[title, language, page.origin, versions.get(page.node)].append(page)
+    if shared := [page for pages in namesakes.values() if len(pages) > 1 for page in pages]:
+        message = (
+            f"{counted(len(shared), 'page')} share a title, and a block shows only one of each."
+        )
+        findings.add("warning", message, shared)
+    elif not untitled:
+        findings.add("ok", "Every page is offered under a title of its own.")
 
 
 def _check_place(findings: CheckReport, config: Config) -> None:

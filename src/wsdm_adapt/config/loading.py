@@ -106,7 +106,8 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
     }
     word = names[-1]
     if names[0] == "experiment":
-        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{_choices(word, GroupSection.model_fields)}"
+        choices = _choices(word, GroupSection.model_fields)
+        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{choices}"
     if len(names) > 1:
         problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
     elif is_table:

@@ -15,7 +15,7 @@ from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.text import PageLink, PageText, Passage
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, decode_values, encode_values
-from wsdm_adapt.text.page import Box, BoxKind, Outline
+from wsdm_adapt.text.page import Box, BoxKind, Outline, Sign
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -92,7 +92,7 @@ def read(db: Database, node_id: str) -> PageText:
 
 
 def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:
-    link_spans, names, selector, selected = rest
+    link_spans, names, selector, selected, headings, signs = rest
     return Outline(
         tuple(
             Box(parent, TagStep.from_list(step), BoxKind(kind), *more)
@@ -104,6 +104,8 @@ def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> O
         tuple(names),
         selector,
         tuple(map(TagStep.from_list, selected)),
+        tuple(headings),
+        tuple(map(Sign, signs)),
     )
 
 

@@ -16,8 +16,11 @@ from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.layout import Layouts
 from wsdm_adapt.text.page import PageText
+from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
+from wsdm_adapt.text.titles import PageNames, distinct_titles
 from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
+from wsdm_adapt.text.versions import find_versions
 from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 
 _SAMPLE_PAGES = 200
@@ -47,7 +50,9 @@ def corpus_from_pages(
         return Corpus.empty(size)
     vocabulary: dict[str, int] = {}
     readers = _language_readers(languages, read, vocabulary)
-    titles = [""] * size
+    urls = urls or {}
+    versions = find_versions(urls)
+    names: dict[int, PageNames] = {}
     links: list[dict[int, str]] = []
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
@@ -56,15 +61,21 @@ def corpus_from_pages(
     places: dict[int, Place] = {}
     selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
     for node in nodes:
-        layouts, boilerplate, term_numbers = readers[_primary(languages[node])]
+        language, url = _primary(languages[node]), urls.get(node, "")
+        layouts, boilerplate, kinds, term_numbers = readers[language]
         place, page = layouts.content_of(read(node))
         if place:
             places[node] = place
         if (outline := page.outline) and outline.selected:
             selected[outline.selector][node] = Place(outline.selected, is_required=True)
         page = boilerplate.remove_from(page)
-        titles[node], attributes[node] = page.title, page.attributes
-        title_rows.append(_count_terms(page.title, term_numbers))
+        heading = boilerplate.own_heading(page)
+        names[node] = PageNames(url, page.title, heading, (language, versions.get(node)))
+        attributes[node] = page.attributes._replace(
+            heading=heading,
+            kind=page.attributes.kind or kinds.kind_of(page, url, page.attributes.types),
+        )
+        title_rows.append(_count_terms(page.title or heading, term_numbers))
         text_rows.append(_count_terms(_text_of(page), term_numbers))
         targets: dict[int, str] = {}
         for url, text in page.links:
@@ -75,15 +86,16 @@ def corpus_from_pages(
         if analyser:
             analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
+    titles = distinct_titles(names)
     tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
     place_arrays = pack_strings("selectors", selected)
     for name, found in (tables | {"places": places}).items():
-        place_arrays |= nest(name, pack_places(found, urls or {}, size))
+        place_arrays |= nest(name, pack_places(found, urls, size))
     return Corpus(
         {
             **place_arrays,
             **nest("attributes", pack_attributes(attributes, size)),
-            **pack_strings("titles", titles),
+            **pack_strings("titles", (titles.get(node, "") for node in range(size))),
             **pack_strings("languages", (languages.get(node, "") for node in range(size))),
             "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),
             "link_target": np.array([target for row in links for target in row], np.int32),
@@ -101,7 +113,7 @@ def _primary(language: str) -> str:
 
 def _language_readers(
     languages: Mapping[int, str], read: Callable[[int], PageText], vocabulary: dict[str, int]
-) -> dict[str, tuple[Layouts, Boilerplate, TermNumbers]]:
+) -> dict[str, tuple[Layouts, Boilerplate, PageKinds, TermNumbers]]:
     """Each language has its own menus and footer, and its own stemmer."""
     groups = defaultdict(list)
     for node in sorted(languages):
@@ -113,7 +125,12 @@ def _language_readers(
         enough = len(nodes) >= _FEWEST_PAGES_OF_A_LANGUAGE
         spoken = language or likeliest_language(_text_of(page)[:2000] for page in sample)
         sample = sample if enough else whole_site()
-        readers[language] = Layouts(sample), Boilerplate(sample), TermNumbers(spoken, vocabulary)
+        readers[language] = (
+            Layouts(sample),
+            Boilerplate(sample),
+            PageKinds(sample),
+            TermNumbers(spoken, vocabulary),
+        )
     return readers
 
 

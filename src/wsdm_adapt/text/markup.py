@@ -37,6 +37,7 @@ _NOT_CONTENT = {
     *("svg", "template", "textarea", "title"),
 }
 _NOT_CONTENT_ROLES = {"banner", "contentinfo", "dialog", "navigation", "search"}
+_MAY_ANNOTATE = {"a", "rp", "rt", "rtc", "sup"}
 _AROUND_CONTENT = {"aside", "footer", "header"}
 
 _MAIN = "/descendant::*[self::main or @role='main'][not(@hidden or ancestor::template)][1]"
@@ -44,6 +45,7 @@ _OUR_BLOCKS = (
     "//@class[contains(., 'wsdm-adapt')]"
     "[contains(concat(' ', ., ' '), ' wsdm-adapt ') or . = 'wsdm-adapt-slot']/.."
 )
+_FIRST_HEADINGS = "/descendant::h1[not(ancestor::template or ancestor::nav)][position() <= 3]"
 _TITLE = "string(//title[not(ancestor::svg or ancestor::template)])"
 _SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
 
@@ -70,6 +72,8 @@ def read_html(body: bytes, charset: str | None, url: str, selector: str = "") ->
             names=marker + outline.names_in(root),
             selector=selector,
             selected=outline.steps_to_selected(root, selector) if selector else (),
+            headings=tuple(map(_text_in, root.xpath(_FIRST_HEADINGS))),
+            signs=outline.signs_in(root, top),
         ),
     )
 
@@ -111,6 +115,20 @@ def _read(root: etree._Element, url: str) -> tuple[PageText, "_Content"]:
     return page, content
 
 
+def _text_in(heading: etree._Element) -> str:
+    return clean(" ".join(passage.text for passage in _Content(heading).passages), MAX_TITLE)
+
+
+def _is_annotation(element: etree._Element) -> bool:
+    """Return whether an element is beside a word and no part of it, as a footnote's number is."""
+    if element.tag == "a" and element.get("href", "").startswith("#"):
+        is_word = any(map(str.isalpha, "".join(element.itertext())))
+        return not is_word or element.get("role") == "doc-noteref"
+    if element.tag == "sup":
+        return element.find(".//a") is not None
+    return element.tag in ("rp", "rt", "rtc")
+
+
 class _Content:
     """One walk over the main content, which gathers its passages and anchors.
 
@@ -140,6 +158,9 @@ class _Content:
                     self._note_span(element)
                 if element is not main:
                     self._add(element.tail)
+            elif element.tag in _MAY_ANNOTATE and _is_annotation(element):
+                skipped = element
+                walk.skip_subtree()
             elif element is not main and self._is_not_content(element):
                 skipped = element
                 walk.skip_subtree()

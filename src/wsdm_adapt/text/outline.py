@@ -14,7 +14,7 @@ from lxml import etree
 from lxml.cssselect import CSSSelector
 
 from wsdm_adapt.places import TagStep
-from wsdm_adapt.text.page import Box, BoxKind
+from wsdm_adapt.text.page import Box, BoxKind, Sign
 
 Element = etree._Element
 # An element's passages: the number of the first, and one past the last.
@@ -68,6 +68,15 @@ _PLAIN_NAME = re.compile(r"[\w:/.-]{1,80}", re.ASCII)
 # As in "post-1234", which only one page has. "col-8" and "col-lg-12" are shared.
 _NUMBERED = re.compile(r"\d{3}|^(?!col)\S*\d$")
 
+_REFRESHES = etree.XPath("//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content")
+_REFRESH = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*[;,]\s*\S")
+_LONGEST_WAIT = 15
+_SHORT_SCRIPTS = etree.XPath("//script[string-length() < 1000]/text() | //body/@onload")
+_REDIRECTING = re.compile(r"\blocation(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()")
+_FIELDS = etree.XPath(
+    ".//input[@type = 'password' or @type = 'search' or @name = 'q' and not(@type = 'hidden')]"
+)
+
 
 def is_wrapper(tag: str) -> bool:
     """Return whether a block could go into an element with this tag. Custom elements may."""
@@ -100,6 +109,27 @@ def is_column(element: Element) -> bool:
     return parent is not None and (
         _kind_of(parent) is BoxKind.ROW or any(_kind_of(each) in beside for each in parent)
     )
+
+
+def signs_in(root: Element, top: Element) -> tuple[Sign, ...]:
+    """Return what the markup shows of the page's kind. `top` is its main element, or its body."""
+    refreshes = (_REFRESH.match(each) for each in _REFRESHES(root))
+    found = {
+        # A longer wait is a time-out, such as a session's, and the page is there to be read.
+        Sign.REFRESH: any(each and float(each[1]) <= _LONGEST_WAIT for each in refreshes),
+        Sign.SCRIPTED_REDIRECT: any(map(_REDIRECTING.search, _SHORT_SCRIPTS(root))),
+    }
+    for field in _FIELDS(top):
+        if not any(_is_apart(each) for each in field.iterancestors() if each is not top):
+            is_password = field.get("type", "").lower() == "password"
+            found[Sign.PASSWORD_FIELD if is_password else Sign.SEARCH_FIELD] = True
+    return tuple(sign for sign, is_there in found.items() if is_there)
+
+
+def _is_apart(element: Element) -> bool:
+    """Return whether an element holds the site's own menus and forms, and not the page's."""
+    is_frame = _kind_of(element) in (BoxKind.SIDEBAR, BoxKind.FRAME) and element.tag != "form"
+    return is_frame or element.tag in ("dialog", "header", "template")
 
 
 def steps_to_selected(root: Element, selector: str) -> tuple[TagStep, ...]:

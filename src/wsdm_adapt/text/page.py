@@ -88,8 +88,17 @@ class Box(NamedTuple):
     end: int
 
 
+class Sign(StrEnum):
+    """Something in a page's markup that may tell what kind of page it is. The values are stored."""
+
+    REFRESH = "refresh"
+    SCRIPTED_REDIRECT = "scripted redirect"
+    PASSWORD_FIELD = "password field"
+    SEARCH_FIELD = "search field"
+
+
 class Outline(NamedTuple):
-    """As much of a page's tree as it takes to place the block once other pages are known."""
+    """As much of a page's tree as is needed once other pages are known, as to place the block."""
 
     # The first is the main element, if the page has one, and otherwise the body.
     boxes: tuple[Box, ...]
@@ -102,6 +111,9 @@ class Outline(NamedTuple):
     # The owner's selector when the page was read, and the way to what it fitted, if anything.
     selector: str
     selected: tuple[TagStep, ...]
+    # The text of its first few <h1> elements, one of which may be the site's name.
+    headings: tuple[str, ...]
+    signs: tuple[Sign, ...]
 
 
 class PageText(NamedTuple):
