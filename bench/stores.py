@@ -16,7 +16,7 @@ from bench.synthetic import write_site
 from tests.support.postgres import Postgres
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.views import LiveView
 from wsdm_adapt.worker.scheduler import Scheduler
@@ -30,7 +30,7 @@ _SECONDS = 10
 
 def measure(name: str, config: Config) -> None:
     model = load_model(config)
-    worker = Worker(config, Scheduler(Notices(), threads=False), time.time)
+    worker = Worker(config, Scheduler(ProblemLog(), threads=False), time.time)
     pages, session, count = model.pages, 0, 0
     for size, rounds in (1000, 60), (100, 100), (1, 300):
         seconds = []
@@ -56,7 +56,7 @@ def measure(name: str, config: Config) -> None:
 def write_for(config: Config, seconds: float) -> int:
     """One worker's writes of one view each, back to back."""
     model = load_model(config)
-    worker = Worker(config, Scheduler(Notices(), threads=False), time.time)
+    worker = Worker(config, Scheduler(ProblemLog(), threads=False), time.time)
     count, end = 0, time.monotonic() + seconds
     while time.monotonic() < end:
         worker.views.add(

@@ -3,7 +3,7 @@
 import logging
 
 from tests.support.sites import Clock
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.worker.live import LiveEngine
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Scheduler
@@ -14,7 +14,7 @@ class SteppedWorker:
 
     def __init__(self, config, fetch_from_app=None):
         self.monotonic, self.wall = Clock(0), Clock()
-        self.scheduler = Scheduler(Notices(), self.monotonic, threads=False)
+        self.scheduler = Scheduler(ProblemLog(), self.monotonic, threads=False)
         self.engine = LiveEngine(config, fetch_from_app, self.wall, self.scheduler)
 
     def stall(self, seconds):

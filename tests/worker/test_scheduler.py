@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.sites import Clock, eventually
 from tests.support.workers import warnings
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.worker.pacing import SteadyClock
 from wsdm_adapt.worker.scheduler import Job, Scheduler
@@ -15,7 +15,7 @@ YEAR = 365 * 86_400
 
 def times_of_runs(seconds, work=lambda: None, **options):
     clock, times = Clock(0), []
-    scheduler = Scheduler(Notices(), clock, threads=False)
+    scheduler = Scheduler(ProblemLog(), clock, threads=False)
     scheduler.add(Job("a test", lambda context: (times.append(clock.now), work()), **options))
     for tenth in range(seconds * 10):
         clock.now = tenth / 10
@@ -25,7 +25,7 @@ def times_of_runs(seconds, work=lambda: None, **options):
 
 @pytest.fixture
 def scheduler():
-    scheduler = Scheduler(Notices())
+    scheduler = Scheduler(ProblemLog())
     yield scheduler
     scheduler.stop()
 

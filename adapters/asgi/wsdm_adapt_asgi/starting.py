@@ -8,12 +8,15 @@ import traceback
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.errors import AdaptError
 
 
 def is_starlette_building() -> bool:
-    """A running loop is no sign of it: uvicorn imports the site within one too."""
+    """Return whether Starlette is building its middleware, by the names on the stack.
+
+    A running loop is no sign of it: uvicorn imports the site within one too.
+    """
     callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
     return "build_middleware_stack" in callers
 
@@ -24,7 +27,7 @@ class FailedStart:
     def __init__(self, app: ASGIApp, error: AdaptError) -> None:
         self._app = app
         self._error = error
-        self._notices = Notices()
+        self._notices = ProblemLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

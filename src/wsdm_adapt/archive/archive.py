@@ -16,12 +16,12 @@ from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.store.views import REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
 
-# The mark of a part that an archive was built without.
+# The revision of a part that an archive was built without.
 LEFT_OUT = -1
 NO_SESSIONS: Ints = np.empty(0, np.int64)
 
 
-class Marks(NamedTuple):
+class StoreRevision(NamedTuple):
     """How far the store had come. Each number only grows."""
 
     store: str = ""
@@ -31,7 +31,7 @@ class Marks(NamedTuple):
     steps: int = 0
 
     @classmethod
-    def read(cls, db: Database, revisions: dict[str, int]) -> "Marks":
+    def read(cls, db: Database, revisions: dict[str, int]) -> "StoreRevision":
         return cls(
             settings.get(db, settings.STORE_ID) or "",
             revisions.get(REWRITES, 0),
@@ -40,17 +40,19 @@ class Marks(NamedTuple):
             revisions.get(STEPS, 0),
         )
 
-    def is_behind(self, other: "Marks") -> bool:
+    def is_behind(self, other: "StoreRevision") -> bool:
         """Return whether the other is of another store, or has anything that this one lacks."""
         return self.store != other.store or any(map(int.__lt__, self[1:], other[1:]))
 
-    def lack_much_of(self, newer: "Marks") -> bool:
-        """Later live views are read one by one, but an import or an erasure needs a rebuild."""
+    def needs_rebuild_for(self, newer: "StoreRevision") -> bool:
+        """Return whether an import or an erasure has come since, or the pages were left out."""
         return self.rewrites < newer.rewrites or self.pages == LEFT_OUT
 
 
 @dataclass(frozen=True, eq=False)
 class Archive:
+    """A site's pages, ended sessions and counts, as arrays."""
+
     sitemap: Model
     corpus: Corpus
     # The sitemap with the corpus's titles and links.
@@ -60,7 +62,7 @@ class Archive:
     open_views: ViewLog
     # The built-in recommenders' counts, over all sessions.
     tables: Bundle
-    marks: Marks = Marks()  # noqa: RUF009
+    revision: StoreRevision = StoreRevision()  # noqa: RUF009
     build_seconds: float = 0
 
     @classmethod
@@ -72,7 +74,7 @@ class Archive:
         open_sessions: Ints = NO_SESSIONS,
         model: Model | None = None,
     ) -> "Archive":
-        """`model` is `with_content(sitemap, corpus)`, if the caller has it already."""
+        """Return an archive of this traffic. `model` spares a call of `with_content`."""
         model = model or with_content(sitemap, corpus)
         is_open = np.isin(seen.views.session, open_sessions)
         ended = seen.views.select(~is_open) if is_open.any() else seen.views
@@ -85,19 +87,25 @@ class Archive:
 
     @classmethod
     def blank(cls, sitemap: Model) -> "Archive":
+        """Return an archive of the site's structure alone."""
         return cls.of(sitemap, Corpus.empty(sitemap.size), Traffic.empty())
 
     @cached_property
     def session_count(self) -> int:
         return self.base.count + len(np.unique(self.open_views.session))
 
-    def fits(self, sitemap: Model, marks: Marks) -> bool:
-        """Whether its nodes and views are this sitemap's and this store's, even if behind."""
+    def fits(self, sitemap: Model, revision: StoreRevision) -> bool:
+        """Return whether its nodes and views are this sitemap's and store's, even if behind."""
         same_nodes = self.sitemap.fingerprint == sitemap.fingerprint
-        return same_nodes and self.marks.store == marks.store and self.marks.views <= marks.views
+        return (
+            same_nodes
+            and self.revision.store == revision.store
+            and self.revision.views <= revision.views
+        )
 
 
 def with_content(sitemap: Model, corpus: Corpus) -> Model:
+    """Return the sitemap with the corpus's titles, languages and links."""
     return sitemap.with_content(
         corpus.titles, corpus.languages, corpus.link_source, corpus.link_target, corpus.link_text
     )

@@ -25,7 +25,7 @@ def _aligned(offset: int) -> int:
 
 
 def write_arrays(path: Path, label: dict[str, Any], bundle: Bundle) -> None:
-    """Replaces the file in one step, so that those who map the old one keep it whole."""
+    """Replace the file in one step, so that those who map the old one keep it whole."""
     places, end = {}, 0
     for name, array in bundle.items():
         places[name] = (array.dtype.str, array.shape, end)
@@ -46,7 +46,7 @@ def write_arrays(path: Path, label: dict[str, Any], bundle: Bundle) -> None:
 
 
 def map_arrays(path: Path) -> tuple[dict[str, Any], Bundle]:
-    """The label and read-only arrays. Raises ValueError if the file is not whole."""
+    """Return the label and read-only arrays. Raises ValueError if the file is not whole."""
     with path.open("rb") as file:
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     header_end = _LENGTH_BYTES + int.from_bytes(memory[:_LENGTH_BYTES])

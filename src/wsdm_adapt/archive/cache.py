@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from wsdm_adapt.archive.archive import Archive, Marks, with_content
+from wsdm_adapt.archive.archive import Archive, StoreRevision, with_content
 from wsdm_adapt.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.arrays import nest, unnest
 from wsdm_adapt.history import Segment, ViewLog
@@ -26,7 +26,7 @@ _LONGEST_BACKOFF_SECONDS = 3600
 
 @cache
 def _code_version() -> str:
-    """Arrays that other code laid out are rebuilt, never interpreted."""
+    """Return a checksum of the code, so that arrays which other code laid out are rebuilt."""
     checksum = 0
     # The whole package, since a list of the folders that shape the arrays would go out of date.
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
@@ -35,13 +35,15 @@ def _code_version() -> str:
 
 
 class ArchiveCache:
+    """Saves and maps archives, and gives a host's builds their turns."""
+
     def __init__(self, folder: Path, *, analysed: bool = False) -> None:
         self.folder = folder
         self._kind = "-analysed" if analysed else ""
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
-        """None if there is no whole file for this sitemap, or if it is the one loaded last."""
+        """Return this sitemap's archive, or None if there is no whole one or it is not new."""
         path = self._path(sitemap)
         try:
             status = path.stat()
@@ -52,9 +54,9 @@ class ArchiveCache:
             label, bundle = map_arrays(path)
         except (OSError, ValueError):
             return None
-        marks = Marks(*label["marks"])
+        revision = StoreRevision(*label["revision"])
         # A store restored from a backup has the same id, and numbers its views again.
-        if traffic.view_time(db, marks.views) != label["last_view_time"]:
+        if traffic.view_time(db, revision.views) != label["last_view_time"]:
             return None
         corpus = Corpus(unnest("corpus", bundle))
         return Archive(
@@ -64,14 +66,15 @@ class ArchiveCache:
             base=Segment.from_bundle(unnest("base", bundle)),
             open_views=ViewLog(**unnest("open", bundle)),
             tables=unnest("tables", bundle),
-            marks=marks,
+            revision=revision,
             build_seconds=label["build_seconds"],
         )
 
     def save(self, db: Database, archive: Archive) -> None:
+        """Write the archive, and remove the files that are no longer used."""
         label = {
-            "marks": archive.marks,
-            "last_view_time": traffic.view_time(db, archive.marks.views),
+            "revision": archive.revision,
+            "last_view_time": traffic.view_time(db, archive.revision.views),
             "build_seconds": archive.build_seconds,
         }
         bundle = (
@@ -85,13 +88,13 @@ class ArchiveCache:
         self._remove_unused()
 
     def clear(self) -> None:
-        """Removes the files of every sitemap and kind."""
+        """Remove the files of every sitemap and kind."""
         for path in self.folder.glob("*.arrays"):
             with suppress(OSError):
                 path.unlink()
 
     def lease(self) -> FileLock:
-        """Held by the one process on this host that is doing heavy work."""
+        """Return the lock of the one process on this host that is building or training."""
         self.folder.mkdir(0o700, exist_ok=True)
         return private_lock(self.folder / "lease")
 

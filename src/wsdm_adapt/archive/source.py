@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from wsdm_adapt.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, Marks, with_content
+from wsdm_adapt.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, StoreRevision, with_content
 from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.archive.content import build_corpus
 from wsdm_adapt.config import Config
@@ -23,12 +23,12 @@ _START_TEXT = 8_000_000
 
 
 def is_small(db: Database, sitemap: Model) -> bool:
-    """Whether each worker can build its own archive, so that none needs a cache file."""
+    """Return whether each worker can build its own archive, so that none needs a cache file."""
     return _has_fewer_rows(db, SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
 
 
 class ArchiveSource:
-    """With `analysed`, its archives have the lexicon that `goal` needs."""
+    """Loads or builds archives. With `analysed`, they have the lexicon that `goal` needs."""
 
     def __init__(self, config: Config, *, analysed: bool) -> None:
         self.analysed = analysed
@@ -36,28 +36,33 @@ class ArchiveSource:
         self._idle = int(config.sessions.idle_seconds * MICROSECONDS)
 
     def newest(
-        self, db: Database, sitemap: Model, marks: Marks, current: Archive | None = None
+        self, db: Database, sitemap: Model, revision: StoreRevision, current: Archive | None = None
     ) -> Archive | None:
-        """The cached one or the current one, if either is for this sitemap and store."""
-        if current and not current.fits(sitemap, marks):
+        """Return the cached archive or the current, if either is for this sitemap and store."""
+        if current and not current.fits(sitemap, revision):
             current = None
         cached = self.cache.load_if_new(db, sitemap)
-        # Not `fits`: the file may be ahead of the marks that were read a moment ago.
-        if cached and cached.marks.store == marks.store:
-            current = max(cached, current or cached, key=lambda archive: archive.marks)
+        # Not `fits`: the file may be ahead of the revision that were read a moment ago.
+        if cached and cached.revision.store == revision.store:
+            current = max(cached, current or cached, key=lambda archive: archive.revision)
         if current and current.sitemap is not sitemap:
             return replace(current, sitemap=sitemap, model=with_content(sitemap, current.corpus))
         return current
 
     def good_enough(
-        self, db: Database, sitemap: Model, marks: Marks, now: float, archive: Archive | None
+        self,
+        db: Database,
+        sitemap: Model,
+        revision: StoreRevision,
+        now: float,
+        archive: Archive | None,
     ) -> Archive:
-        """Builds a small site's after any change, and a large site's only if it must."""
-        if archive and archive.marks == marks:
+        """Return an archive: a small site's built after any change, a large one's if it must."""
+        if archive and archive.revision == revision:
             return archive
         if is_small(db, sitemap):
             return self.build(db, sitemap, now, archive)
-        if archive is None or archive.marks.lack_much_of(marks):
+        if archive is None or archive.revision.needs_rebuild_for(revision):
             archive = self.build(db, sitemap, now, archive)
             if db.exists:
                 with suppress(OSError):
@@ -65,10 +70,10 @@ class ArchiveSource:
         return archive
 
     def corpus(self, db: Database, sitemap: Model) -> Corpus:
-        """The cache's, if the pages have not changed since. It holds nothing of any session."""
-        marks = Marks.read(db, settings.revisions(db))
-        cached = self.newest(db, sitemap, marks)
-        if cached and cached.marks.pages == marks.pages:
+        """Return the corpus, from the cache if the pages have not changed since."""
+        revision = StoreRevision.read(db, settings.revisions(db))
+        cached = self.newest(db, sitemap, revision)
+        if cached and cached.revision.pages == revision.pages:
             return cached.corpus
         return build_corpus(db, sitemap, analysed=self.analysed)
 
@@ -81,28 +86,32 @@ class ArchiveSource:
         *,
         quickly: bool = False,
     ) -> Archive:
-        """`previous` spares the work on pages if they have not changed.
+        """Build an archive. `previous` spares the work on pages if they have not changed.
 
         `quickly` leaves out the traffic or the pages, if there is more than a start has time for.
         """
         started = time.thread_time()
         with db.reading():
-            marks = Marks.read(db, settings.revisions(db))
+            revision = StoreRevision.read(db, settings.revisions(db))
             if quickly and not _has_fewer_rows(db, START_ROWS):
                 seen, still_open = Traffic.empty(), NO_SESSIONS
-                marks = marks._replace(rewrites=LEFT_OUT)
+                revision = revision._replace(rewrites=LEFT_OUT)
             else:
                 seen = TrafficReader(sitemap).read_all(db)
                 still_open = traffic.open_sessions(db, int(now * MICROSECONDS), self._idle)
         model = None
-        if previous and previous.fits(sitemap, marks) and previous.marks.pages == marks.pages:
+        if (
+            previous
+            and previous.fits(sitemap, revision)
+            and previous.revision.pages == revision.pages
+        ):
             corpus, model = previous.corpus, previous.model
         elif quickly and pages.weight(db) >= _START_TEXT:
-            corpus, marks = Corpus.empty(sitemap.size), marks._replace(pages=LEFT_OUT)
+            corpus, revision = Corpus.empty(sitemap.size), revision._replace(pages=LEFT_OUT)
         else:
             corpus = build_corpus(db, sitemap, analysed=self.analysed)
         archive = Archive.of(sitemap, corpus, seen, still_open, model)
-        return replace(archive, marks=marks, build_seconds=time.thread_time() - started)
+        return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
 
 
 def _has_fewer_rows(db: Database, limit: int) -> bool:

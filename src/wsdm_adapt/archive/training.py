@@ -20,7 +20,7 @@ VIEWS_BETWEEN_TRAININGS = 1_000_000
 
 
 def is_due(db: Database, session_count: int) -> bool:
-    """Whether the history has grown by a quarter since the last attempt, won or lost."""
+    """Return whether the history has grown by a quarter since the last attempt, won or lost."""
     if session_count < _FEWEST_SESSIONS:
         return False
     sessions, last_view = map(int, (settings.get(db, _LAST_ATTEMPT) or "0 0").split())
@@ -37,7 +37,7 @@ def retrain(
     steps: Steps,
     advance: Callable[[float], None] = lambda share: None,
 ) -> "TrainingResult":
-    """Fits new weights, and stores those that beat the ones in use on held-out sessions."""
+    """Fit new weights, and store those that beat the ones in use on held-out sessions."""
     from wsdm_adapt.recommend.training import TrainingData, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.

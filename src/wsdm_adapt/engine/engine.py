@@ -31,6 +31,7 @@ class Engine:
 
     @classmethod
     def open(cls, config: ConfigSource, *, clock: Callable[[], float] = time.time) -> Self:
+        """Return an engine for the site's sitemap, policy and store."""
         config = load_config(config)
         reader = Reader(config, clock)
         return cls(config, reader.policy, reader.read(), reader)
@@ -43,12 +44,12 @@ class Engine:
         weights: str | None = None,
         goal_weights: str | None = None,
     ) -> Self:
-        """An engine that knows only what is in the archive, and has no store."""
+        """Return an engine that knows only what is in the archive, and has no store."""
         reader = Reader(config, time.time)
         return cls(config, reader.policy, reader.read_archive(archive, weights, goal_weights))
 
     def recommend(self, urls: Iterable[str], limit: int | None = None) -> list[Link]:
-        """The links for a visitor who viewed these URLs in this order, best first.
+        """Return the links for a visitor who viewed these URLs in this order, best first.
 
         URLs outside the sitemap are passed over, as they are on the site. `limit` defaults to
         `[block] links`.
@@ -65,12 +66,12 @@ class Engine:
         return list(self._blocks.links(snapshot, Visitor.after(model, pages, limit)).values())
 
     def refresh(self) -> None:
-        """Takes in what has been recorded, imported or edited since."""
+        """Take in what has been recorded, imported or edited since."""
         if self._reader:
             self.snapshot = self._reader.read()
 
     def close(self) -> None:
-        """Ends `refresh`. No connection is held between calls, so an engine may cross a fork."""
+        """End `refresh`. No connection is held between calls, so an engine may cross a fork."""
         self._reader = None
 
     def __enter__(self) -> Self:

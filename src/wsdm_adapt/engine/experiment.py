@@ -22,6 +22,8 @@ _KEYS = 2**63
 
 
 class Group(NamedTuple):
+    """One group of an experiment."""
+
     label: str
     shows_block: bool
     # None: the site's own.
@@ -29,7 +31,7 @@ class Group(NamedTuple):
 
 
 def labels(config: Config) -> list[str]:
-    """As stored. Any change to the groups or the goal begins a new experiment."""
+    """Return the groups' stored labels. They change with the groups or the goal."""
     groups = {name: group.model_dump() for name, group in sorted(config.experiment.items())}
     definition = json.dumps([groups, sorted(config.goal.pages)], sort_keys=True)
     digest = hashlib.sha256(definition.encode()).hexdigest()[:8]
@@ -37,6 +39,8 @@ def labels(config: Config) -> list[str]:
 
 
 class Experiment:
+    """Assigns sessions to the configured groups."""
+
     def __init__(self, config: Config, clock: Callable[[], float]) -> None:
         in_order = sorted(zip(labels(config), config.experiment.items(), strict=True))
         self._groups = [
@@ -49,10 +53,11 @@ class Experiment:
         self.is_goal: Callable[[str], bool] = lambda url: fits((split_address(url) or ("", url))[1])
 
     def group_of(self, session: int) -> Group:
-        """A session's key is random, so every worker draws the same lot from it."""
+        """Return a session's group, on which all workers agree, since it follows from the key."""
         return self._groups[bisect_right(self._bounds, session)]
 
     def activate(self, snapshot: Snapshot) -> None:
+        """Activate the groups' own policies in memory."""
         for group in self._groups:
             if group.policy:
                 group.policy.adapt(snapshot.model)
@@ -74,7 +79,7 @@ def _own_policy(config: Config, name: str, clock: Callable[[], float]) -> Policy
 
 
 def _what_it_would_store(interpreter: Interpreter) -> str | None:
-    """The first such thing, with its place and what to do about it."""
+    """Return the first thing that a policy would store, with its place and the remedy."""
     if interpreter.triggers:
         return f"{interpreter.triggers[0].at} is a trigger, which needs a schedule. Take it out."
     for program in interpreter.programs:

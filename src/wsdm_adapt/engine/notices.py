@@ -9,7 +9,9 @@ log = logging.getLogger("wsdm_adapt")
 _QUIET_SECONDS = 60
 
 
-class Notices:
+class ProblemLog:
+    """Logs a problem when it begins and when it ends."""
+
     def __init__(self) -> None:
         self._troubled: dict[str, set[object]] = {}
         self._told: set[str] = set()
@@ -24,7 +26,7 @@ class Notices:
         trace: bool = False,
         shared: Path | None = None,
     ) -> None:
-        """`who` tells apart the threads that can meet the same problem.
+        """Warn of a problem unless that has been done. `who` tells apart those who meet it.
 
         `shared` is a file by which workers agree that one of them tells it.
         """
@@ -45,6 +47,7 @@ class Notices:
             troubled.add(successor)
 
     def solved(self, topic: str, who: object = None) -> None:
+        """Note that `who` has succeeded. The problem ends once all who met it have."""
         troubled = self._troubled.get(topic)
         if troubled and who in troubled:
             troubled.discard(who)
@@ -54,7 +57,7 @@ class Notices:
 
 
 def _is_first_to_tell(marker: Path) -> bool:
-    """The file is empty, so that it can be made on a full disk."""
+    """Return whether this process made the marker. It is empty, so a full disk takes it."""
     try:
         if marker.exists() and abs(time.time() - marker.stat().st_mtime) > _QUIET_SECONDS:
             marker.unlink()

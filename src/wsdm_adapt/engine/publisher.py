@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from wsdm_adapt.archive import training
-from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.recent import RecentSessions
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.goal.enabled import uses_goal
-from wsdm_adapt.engine.goal.recommenders import recommenders_for_goal
 from wsdm_adapt.engine.goal.state import GoalFollower, GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -26,14 +25,28 @@ from wsdm_adapt.store import Database, settings
 class StoreState(NamedTuple):
     """How far the store had come at one moment: as an archive counts it, and by every name."""
 
-    marks: Marks
+    revision: StoreRevision
     revisions: dict[str, int]
 
     @classmethod
     def read(cls, db: Database) -> "StoreState":
         with db.reading():
             revisions = settings.revisions(db)
-            return cls(Marks.read(db, revisions), revisions)
+            return cls(StoreRevision.read(db, revisions), revisions)
+
+
+class RecommenderSource(Protocol):
+    """A feature that adds recommenders to each snapshot."""
+
+    @property
+    def version(self) -> object:
+        """Return a value that differs whenever the recommenders must be made again."""
+
+    def sync(self, db: Database, archive: Archive, revisions: dict[str, int], now: float) -> None:
+        """Read what the feature needs from the store."""
+
+    def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
+        """Return the recommenders by name."""
 
 
 class _Inputs(NamedTuple):
@@ -44,6 +57,7 @@ class _Inputs(NamedTuple):
     weights: str | None
     goals: GoalState | None
     policy_revision: int
+    source_versions: list[object]
 
 
 class Publisher:
@@ -61,6 +75,7 @@ class Publisher:
         # The store's, unless a caller that has no store sets them.
         self.weights: str | None = None
         self.goals = GoalFollower(config) if uses_goal(config) else None
+        self._sources: list[RecommenderSource] = [self.goals] if self.goals else []
         self._config = config
         self._policy = policy
         self._experiment = experiment
@@ -76,6 +91,10 @@ class Publisher:
     def archive(self) -> Archive | None:
         return self._recent.archive if self._recent else None
 
+    def add_recommenders(self, source: RecommenderSource) -> None:
+        """Have every later snapshot hold this source's recommenders."""
+        self._sources.append(source)
+
     def set_withdrawn(self, node_ids: Collection[str]) -> None:
         """Stop offering exactly these pages."""
         with self._lock:
@@ -90,12 +109,12 @@ class Publisher:
 
     def catch_up(self, db: Database, archive: Archive, state: StoreState, now: float) -> None:
         """Read what the store holds beyond this archive."""
-        marks, revisions = state
-        if (stamp := (marks.store, revisions.get(training.WEIGHTS))) != self._weights_read_at:
+        revision, revisions = state
+        if (stamp := (revision.store, revisions.get(training.WEIGHTS))) != self._weights_read_at:
             self.weights, self._weights_read_at = settings.get(db, training.WEIGHTS), stamp
-        self._sessions_after(archive).catch_up(db, marks)
-        if self.goals:
-            self.goals.sync(db, archive, revisions, now)
+        self._sessions_after(archive).catch_up(db, revision)
+        for source in self._sources:
+            source.sync(db, archive, revisions, now)
 
     def publish(
         self, db: Database | None, archive: Archive, revisions: Mapping[str, int] | None = None
@@ -116,6 +135,7 @@ class Publisher:
             weights=self.weights,
             goals=self.goals.state if self.goals else None,
             policy_revision=self._policy.revision,
+            source_versions=[source.version for source in self._sources],
         )
         if self.snapshot is None or inputs != self._inputs:
             snapshot = self._assemble(archive, inputs)
@@ -157,7 +177,7 @@ class Publisher:
             history=inputs.history,
             corpus=archive.corpus,
             withdrawn=withdrawn,
-            recommenders=self._recommenders(archive, inputs.weights, inputs.goals),
+            recommenders=self._recommenders(archive, inputs),
             offerable=offerable,
             editorial=editorial,
             archive=archive,
@@ -165,16 +185,12 @@ class Publisher:
             goals=inputs.goals,
         )
 
-    def _recommenders(
-        self, archive: Archive, weights: str | None, goals: GoalState | None
-    ) -> Mapping[str, Recommender]:
-        last = self.snapshot
-        if (
-            last
-            and last.archive is archive
-            and last.weights == weights
-            and (last.goals and last.goals.weights) == (goals and goals.weights)
-        ):
+    def _recommenders(self, archive: Archive, inputs: _Inputs) -> Mapping[str, Recommender]:
+        last, was = self.snapshot, self._inputs
+        basis = inputs.weights, inputs.source_versions
+        if last and was and last.archive is archive and (was.weights, was.source_versions) == basis:
             return last.recommenders
-        found = built_in(archive.tables, archive.model, archive.corpus, weights)
-        return {**found, **recommenders_for_goal(self._config, archive, goals)} if goals else found
+        found = dict(built_in(archive.tables, archive.model, archive.corpus, inputs.weights))
+        for source in self._sources:
+            found |= source.recommenders(archive)
+        return found

@@ -19,7 +19,7 @@ _WAIT_SECONDS = 4
 
 
 class Reader:
-    """It never writes to the store, and its policy is activated in memory."""
+    """Makes snapshots without writing to the store. Its policy is activated in memory."""
 
     def __init__(self, config: Config, clock: Callable[[], float]) -> None:
         self.policy = PolicyRunner(config, clock)
@@ -31,17 +31,17 @@ class Reader:
         self._sitemap: Model | None = None
 
     def read(self) -> Snapshot:
-        """From the sitemap and the store as they are now."""
+        """Return a snapshot of the sitemap and the store as they are now."""
         changed = poll_in_stored_order(self._config, self._sitemaps)
         sitemap = self._sitemap = changed or self._sitemap
         assert sitemap is not None
         last, now = self._publisher.archive, self._clock()
         with open_store(self._config, create=False, wait_seconds=_WAIT_SECONDS) as db:
             state = StoreState.read(db)
-            if last and last.marks.store != state.marks.store:
+            if last and last.revision.store != state.revision.store:
                 self.policy.state.forget_store()
-            archive = self._archives.newest(db, sitemap, state.marks, last)
-            archive = self._archives.good_enough(db, sitemap, state.marks, now, archive)
+            archive = self._archives.newest(db, sitemap, state.revision, last)
+            archive = self._archives.good_enough(db, sitemap, state.revision, now, archive)
             self._publisher.set_withdrawn(nodes.withdrawn_ids(db))
             self._publisher.catch_up(db, archive, state, now)
             return self._publisher.publish(db, archive)
@@ -49,7 +49,7 @@ class Reader:
     def read_archive(
         self, archive: Archive, weights: str | None, goal_weights: str | None
     ) -> Snapshot:
-        """From these alone, without a store."""
+        """Return a snapshot of these alone, without a store."""
         self._publisher.weights = weights
         if self._publisher.goals:
             self._publisher.goals.state = GoalState(goal_weights, {})

@@ -1,7 +1,8 @@
-"""What one request sees. The background thread replaces a snapshot and never changes it."""
+"""What one request sees. A snapshot is replaced, and never changed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.archive.archive import Archive
@@ -10,17 +11,21 @@ from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.history import History
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.text import Corpus
 from wsdm_adapt.text.attribute_table import AttributeTable
 
 if TYPE_CHECKING:
-    from wsdm_adapt.engine.experiment import Group
+    from functools import _lru_cache_wrapper
+
+_PAGE_BLOCKS_KEPT = 10_000
 
 
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class Snapshot:
+    """The model, the history and the recommenders at one moment."""
+
     # The sitemap, with what its pages revealed and what policies changed.
     model: Model
     history: History
@@ -34,7 +39,10 @@ class Snapshot:
     weights: str | None
     # None on a site that does not use goal.
     goals: GoalState | None
-    page_blocks: "dict[tuple[Page, Group | None], Block]" = field(default_factory=dict, init=False)
+    # For a page and an experiment's group, a list that holds their block once it has been made.
+    page_blocks: "_lru_cache_wrapper[list[Block]]" = field(
+        default_factory=lambda: lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: []), init=False
+    )
     # The corpus's attributes, with a row for each of the model's nodes.
     attributes: AttributeTable = field(init=False)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.archive.arrayfile import map_arrays, write_arrays
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import cache_folder, counts, open_store, settings, views
 from wsdm_adapt.store.files import private_lock
@@ -26,13 +26,15 @@ _TOPIC = "keeping the metrics"
 
 
 class _Reading(NamedTuple):
+    """What a host keeps between scrapes."""
+
     store: str  # its id
     stored: dict[str, int]  # the tallies that it held
     told: dict[str, int]  # the totals that monitoring was given
 
 
-def read_totals(config: Config, notices: Notices) -> tuple[dict[str, int] | None, bool]:
-    """By tally, or None if this host has never read any; and whether the store just answered."""
+def read_totals(config: Config, notices: ProblemLog) -> tuple[dict[str, int] | None, bool]:
+    """Return the totals, or None if this host has never read any; and whether they are fresh."""
     path = cache_folder(config) / "totals"
     try:
         path.parent.mkdir(0o700, exist_ok=True)

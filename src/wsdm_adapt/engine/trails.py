@@ -75,7 +75,7 @@ class Trails:
 
 def _basis(snapshot: Snapshot) -> tuple[str, int]:
     """Return what changes when nodes are numbered anew, or a session may have been erased."""
-    return snapshot.model.fingerprint, snapshot.archive.marks.rewrites
+    return snapshot.model.fingerprint, snapshot.archive.revision.rewrites
 
 
 def _by_latest_view(views: Sequence[int]) -> list[int]:

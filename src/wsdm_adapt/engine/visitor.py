@@ -9,6 +9,8 @@ from wsdm_adapt.model import Model, Page
 
 @dataclass(slots=True)
 class Visitor:
+    """One page view, as a policy is told of it."""
+
     # None for a throwaway session, whose writes do not last.
     session: int | None
     # Nodes in the order viewed, revisits included, ending with those of `page`.
@@ -25,13 +27,15 @@ class Visitor:
 
     @classmethod
     def after(cls, model: Model, trail: Sequence[Page], limit: int) -> Self:
-        """A throwaway visitor who has clicked through these pages."""
+        """Return a throwaway visitor who has clicked through these pages."""
         source = trail[-2] if len(trail) > 1 else None
         return cls(None, model.nodes_along(trail), trail[-1], source, None, limit)
 
 
 @dataclass(slots=True)
 class Suggestion:
+    """A page that a policy offers."""
+
     node: int
     score: float
     reason: str

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.middleware.visit import Visit
-from wsdm_adapt.worker.jobs.reflected_input import Claims
+from wsdm_adapt.worker.jobs.reflected_input import ForgeableHeaders
 
 _REFUSED = (401, 403, 404, 410)
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -26,7 +26,7 @@ def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_li
         return
     text, language, learner = body.text(), body.findings.language, engine.learner
     if text and learner.wants(page, text, language) and _is_what_strangers_see(visit):
-        claims = Claims(client.host, client.forwarded_host, visit.request.referer())
+        claims = ForgeableHeaders(client.host, client.forwarded_host, visit.request.referer())
         learner.offer(page, text, head.traits.charset, language, claims)
 
 

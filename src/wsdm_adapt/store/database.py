@@ -177,7 +177,7 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def leave_to_parent(self) -> None:
+    def after_fork(self) -> None:
         """Let go of a connection that a fork has copied, without disturbing its owner."""
 
     @abstractmethod

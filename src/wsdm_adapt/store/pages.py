@@ -40,7 +40,7 @@ class PageRecord(NamedTuple):
         return cls(node_id, page.title, page.language, len(text), zlib.compress(text, 1))
 
 
-class Sighting(NamedTuple):
+class PageFingerprint(NamedTuple):
     """What tells whether a response is news."""
 
     title: str
@@ -127,15 +127,17 @@ def headings(db: Database) -> tuple[dict[str, PageText], list[tuple[str, PageTex
     return first, further
 
 
-def sightings(db: Database, node_ids: Collection[str]) -> dict[str, Sighting]:
-    rows = db.rows(f"id, {', '.join(Sighting._fields)}", "pages WHERE id IN ?", [list(node_ids)])
-    return {node_id: Sighting(*values) for node_id, *values in rows}
+def fingerprints(db: Database, node_ids: Collection[str]) -> dict[str, PageFingerprint]:
+    rows = db.rows(
+        f"id, {', '.join(PageFingerprint._fields)}", "pages WHERE id IN ?", [list(node_ids)]
+    )
+    return {node_id: PageFingerprint(*values) for node_id, *values in rows}
 
 
-def note_sightings(db: Database, by_id: Mapping[str, Sighting]) -> None:
+def save_fingerprints(db: Database, by_id: Mapping[str, PageFingerprint]) -> None:
     sql = "UPDATE pages SET body_checksum = ?, proposed_title = ? WHERE id = ?"
-    for node_id, sighting in by_id.items():
-        db.execute(sql, [sighting.body_checksum, sighting.proposed_title, node_id])
+    for node_id, fingerprint in by_id.items():
+        db.execute(sql, [fingerprint.body_checksum, fingerprint.proposed_title, node_id])
 
 
 def weight(db: Database) -> int:

@@ -135,7 +135,7 @@ class PostgresDatabase(Database):
     def close(self) -> None:
         self._connection.close()
 
-    def leave_to_parent(self) -> None:
+    def after_fork(self) -> None:
         """Do nothing, since psycopg ends a session only from the process that connected."""
 
     def scrub(self) -> None:

@@ -142,7 +142,7 @@ class SqliteDatabase(Database):
                     self._connection.close()
         self._connection.close()
 
-    def leave_to_parent(self) -> None:
+    def after_fork(self) -> None:
         # SQLite's locks do not survive a fork, but its belief that it holds them does.
         if self._is_reading or self._is_writing:
             _inherited.append(self._connection)

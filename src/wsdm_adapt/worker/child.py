@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from wsdm_adapt.archive import training
-from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
@@ -23,6 +23,9 @@ from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import TrafficReader
+
+# A training notes its attempt within this time, after which no other host finds it due.
+_TRAINING_LEASE_SECONDS = 600
 
 # Before its slow imports, it gives way to requests and lets go of what it inherited: the server's
 # listening socket would block a restart. It closes what is open, since the limit on descriptors
@@ -38,7 +41,7 @@ do_work()
 """
 
 
-class Child:
+class ChildProcess:
     """A child process. It outlives a recycled worker, or a long build would never end."""
 
     def __init__(self, work: bytes) -> None:
@@ -112,7 +115,7 @@ def do_work() -> None:
         with source.cache.lease(), open_store(config, create=False) as db:
             archive = _refresh_cache(db, source, load_model(config, or_last_good=True), now)
             # Weights travel through the store, so one host trains for all.
-            if lease := db.try_lease("training"):
+            if lease := db.try_lease("training", _TRAINING_LEASE_SECONDS):
                 _train_what_is_due(db, config, archive, now)
                 lease.release()
             source.cache.note_success()
@@ -127,7 +130,7 @@ def is_training_due(db: Database, archive: Archive) -> bool:
 
 def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: float) -> Archive:
     archive = source.cache.load_if_new(db, sitemap)
-    if archive is None or archive.marks != Marks.read(db, settings.revisions(db)):
+    if archive is None or archive.revision != StoreRevision.read(db, settings.revisions(db)):
         archive = source.build(db, sitemap, now, archive)
         source.cache.save(db, archive)
     return archive

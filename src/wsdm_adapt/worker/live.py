@@ -10,7 +10,7 @@ from wsdm_adapt.config import ConfigSource, load_config
 from wsdm_adapt.engine.block.block import NO_BLOCK, Block
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.experiment import Group
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
@@ -33,7 +33,6 @@ from wsdm_adapt.worker.worker import Worker
 
 _V = TypeVar("_V", LiveView, AnonymousStep)
 
-_PAGE_BLOCKS_KEPT = 10_000
 # With this many views waiting and no write tried for this long, the threads cannot be running.
 _STALLED_VIEWS = 100
 _STALLED_SECONDS = 60
@@ -52,7 +51,7 @@ class LiveEngine:
         self.config = load_config(config)
         self.clock = clock
         self.block_size = self.config.block.links
-        self.worker = worker = Worker(self.config, scheduler or Scheduler(Notices()), clock)
+        self.worker = worker = Worker(self.config, scheduler or Scheduler(ProblemLog()), clock)
         self.notices, self.policy = worker.notices, worker.policy
         self._experiment, self._tallies = worker.experiment, worker.outbox.tallies
 
@@ -100,24 +99,21 @@ class LiveEngine:
     # Blocks
 
     def page_block(self, snapshot: Snapshot, page: Page, session: int | None = None) -> Block:
-        """The block that is the same for everyone, or for all of a session's experiment group."""
-        kept = snapshot.page_blocks
+        """Return the block that is the same for everyone, or for a session's experiment group."""
         group = self._group_of(session)
-        if (block := kept.get((page, group))) is None:
-            if len(kept) >= _PAGE_BLOCKS_KEPT:
-                kept.clear()
+        if not (kept := snapshot.page_blocks(page, group)):
             visitor = Visitor(None, snapshot.model.nodes_on(page), page, limit=self.block_size)
-            block = kept[page, group] = self.blocks.block(snapshot, visitor, group)
-        return block
+            kept.append(self.blocks.block(snapshot, visitor, group))
+        return kept[0]
 
     def begin(self, snapshot: Snapshot, page: Page, session: int) -> Block:
-        """A first view, which is recorded only if its cookie comes back."""
+        """Return the block of a first view, which is recorded only if its cookie comes back."""
         if self._experiment:
             self.count(visitors_tally(self._experiment.group_of(session).label))
         return self.page_block(snapshot, page, session)
 
     def view(self, snapshot: Snapshot, visitor: Visitor, at: float | None = None) -> Block:
-        """Records a session's view, and gives its personal block.
+        """Record a session's view, and return its personal block.
 
         `at` is the time of a view that is confirmed after the event.
         """
@@ -142,12 +138,12 @@ class LiveEngine:
         return block
 
     def preview(self, snapshot: Snapshot, visitor: Visitor) -> Block:
-        """The block that `view` would give, though nothing lasts."""
+        """Return the block that `view` would, and record nothing."""
         throwaway = replace(visitor, session=None)
         return self.blocks.block(snapshot, throwaway, self._group_of(visitor.session))
 
     def record_first(self, snapshot: Snapshot, page: Page, session: int, at: float) -> None:
-        """The view that set the cookie. However often it is reported, it is stored once."""
+        """Record the view that set the cookie. However often it is reported, it is stored once."""
         shown, version = self.page_block(snapshot, page, session).pages, self.policy.version
         view = LiveView(snapshot.model, session, at, page, None, shown, version, may_repeat=True)
         self._record(self.worker.views, view)
@@ -158,7 +154,7 @@ class LiveEngine:
     # What else a response tells us
 
     def step(self, snapshot: Snapshot, source: Page | None, page: Page) -> None:
-        """A view by a visitor whom we do not follow."""
+        """Record a view by a visitor whom we do not follow."""
         shown = self.page_block(snapshot, source).pages if source else ()
         step = AnonymousStep(snapshot.model, self.clock(), source, page, page in shown)
         self._record(self.worker.steps, step)
@@ -187,10 +183,11 @@ class LiveEngine:
             self.worker.withdrawals.add(entry)
 
     def count(self, outcome: str) -> None:
+        """Add one to the tally of this name."""
         self._tallies[outcome] += 1
 
     def count_time(self, seconds: float) -> None:
-        """What we added to one page's response."""
+        """Tally the time that we added to one page's response."""
         tallies, microseconds = self._tallies, int(seconds * 1e6)
         tallies[ADDED_TIME_BUCKETS[bisect_left(ADDED_TIME_BOUNDS, microseconds)]] += 1
         tallies[ADDED_MICROSECONDS] += microseconds

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.totals import DROPPED, UNSTORABLE
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.model import Model
@@ -87,7 +87,7 @@ class _OutboxBatch:
 class Outbox:
     """Queues of entries, and tallies. Any number of threads may write it to the store at once."""
 
-    def __init__(self, spool: Spool, notices: Notices, clock: Clock) -> None:
+    def __init__(self, spool: Spool, notices: ProblemLog, clock: Clock) -> None:
         # Running totals by name. Requests add to them, and only their growth is written.
         self.tallies: defaultdict[str, int] = defaultdict(int)
         self._spool = spool

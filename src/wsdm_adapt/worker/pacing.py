@@ -55,6 +55,8 @@ class Pace:
 
 
 class _RequestCount(NamedTuple):
+    """How many requests had been served by a time."""
+
     time: float
     requests: int
 

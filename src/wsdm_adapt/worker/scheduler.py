@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.native import new_lock, sleep, start_thread
 from wsdm_adapt.worker.pacing import Clock, Pace
@@ -88,7 +88,7 @@ class Scheduler:
     """Runs jobs by a monotonic clock. Without `threads`, its owner calls `run_due`."""
 
     def __init__(
-        self, notices: Notices, clock: Clock = time.monotonic, *, threads: bool = True
+        self, notices: ProblemLog, clock: Clock = time.monotonic, *, threads: bool = True
     ) -> None:
         self.notices = notices
         self.clock = clock

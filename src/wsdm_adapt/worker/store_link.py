@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.notices import Notices, log
+from wsdm_adapt.engine.notices import ProblemLog, log
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, cache_folder, open_store
 from wsdm_adapt.store.files import MissingStoreError
@@ -28,7 +28,7 @@ _stores_opened: set[tuple[Path, str]] = set()
 class StoreLink:
     """Lends connections to a worker's jobs, and keeps only as many as they use at once."""
 
-    def __init__(self, config: Config, notices: Notices) -> None:
+    def __init__(self, config: Config, notices: ProblemLog) -> None:
         self._config = config
         self._notices = notices
         # By how long they wait for the store's lock.
@@ -78,7 +78,7 @@ class StoreLink:
     def after_fork(self) -> None:
         """Let go of the parent's connections without disturbing them."""
         for db in [*chain.from_iterable(self._idle.values()), *self._lent]:
-            db.leave_to_parent()
+            db.after_fork()
         self._idle, self._lent = {}, set()
 
     def _take(self, idle: list[Database]) -> Database | None:

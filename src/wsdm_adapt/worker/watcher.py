@@ -57,7 +57,7 @@ class StoreWatcher:
 
     def _read(self, db: Database) -> None:
         now, last, state = self._scheduler.clock(), self.state, StoreState.read(db)
-        is_new = last is None or last.marks.store != state.marks.store
+        is_new = last is None or last.revision.store != state.revision.store
         known = last.revisions if last else {}
         changed = {name for name, _ in state.revisions.items() ^ known.items()}
         if is_new:

@@ -5,7 +5,7 @@ from tests.support.goal_sites import nature_lexicon, node
 from wsdm_adapt.history.feedback import Result, SiteSearch
 from wsdm_adapt.recommend.goal.features import FEATURES, word_features
 from wsdm_adapt.recommend.goal.word_fitting import (
-    PageUpdate,
+    SearchExample,
     average_precision,
     balanced_accuracy,
     fit_word_model,
@@ -95,7 +95,7 @@ def test_baselines(name, best):
 def test_a_fitted_model_finds_a_rule_that_no_line_could():
     random = np.random.default_rng(0)
     values = random.random((80, 50, len(FEATURES))).astype(np.float32)
-    taught = [PageUpdate(each, abs(each[:, 3] - 0.5) < 0.1) for each in values]
+    taught = [SearchExample(each, abs(each[:, 3] - 0.5) < 0.1) for each in values]
     model = fit_word_model(taught[:60])
     assert model.written["tree"][0] == FEATURES[3]
     assert balanced_accuracy(model, taught[60:]) > 0.97

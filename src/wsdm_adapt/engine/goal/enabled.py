@@ -7,13 +7,14 @@ from wsdm_adapt.recommend.goal import PREFIX
 
 
 def uses_goal(config: Config) -> bool:
-    """Whether the site needs its words, its owner says so, or a policy names one of goal's."""
+    """Return whether the site needs its words, its owner says so, or a policy names goal."""
     if config.needs_words:
         return True
     return names_goal(config) if config.goal.enabled is None else config.goal.enabled
 
 
 def names_goal(config: Config) -> bool:
+    """Return whether a policy in use names one of goal's recommenders."""
     try:
         in_groups = [name for group in config.experiment.values() for name in group.use]
         sources = (read_source(config, name) for name in config.policy.use + in_groups)

@@ -19,7 +19,7 @@ def stems_of_interest(
     count: int,
     model_name: object = CONTENT,
 ) -> tuple[str, ...]:
-    """Best first, by that model of goal's. Empty until the words of the site's pages are known."""
+    """Return the stems that this model ranks best, or none until the pages' words are known."""
     model, lexicon, known = snapshot.model, snapshot.corpus.lexicon, snapshot.recommenders
     views = [node for node in views if node < model.sitemap_size]
     if not (lexicon and snapshot.goals and views):

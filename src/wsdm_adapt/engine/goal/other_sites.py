@@ -15,11 +15,15 @@ ELSEWHERE = "On another site: "
 
 
 class OtherPage(NamedTuple):
+    """A search result, with its site's name."""
+
     site: str
     found: Found
 
 
 class OtherSites:
+    """Searches the stored indexes of other sites."""
+
     # The best pages for these stems, that a reader of this language can read, up to this many.
     search: Callable[[tuple[str, ...], str, int], Sequence[OtherPage]]
 
@@ -29,12 +33,13 @@ class OtherSites:
         self.search = partial(_search, {})
 
     def sync(self, db: Database, snapshot: Snapshot) -> None:
-        basis = snapshot.archive.marks.store, settings.revision(db, other_sites.INDEXES)
+        """Read the indexes, if they have changed."""
+        basis = snapshot.archive.revision.store, settings.revision(db, other_sites.INDEXES)
         if basis != self._basis:
             stored = ((name, other_sites.read_index(db, url)) for name, url in self._urls.items())
             indexes = {name: SiteIndex(packed) for name, packed in stored if packed}
             self.search, self._basis = lru_cache(4096)(partial(_search, indexes)), basis
-            snapshot.page_blocks.clear()
+            snapshot.page_blocks.cache_clear()
 
 
 def _search(

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.notices import Notices
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import Database, other_sites, settings
@@ -31,10 +31,12 @@ Hits = Sequence[Sequence[str]] | None
 
 
 class OutsideSearch:
+    """Queues visitors' questions, and holds the answers that any worker has had."""
+
     def __init__(
         self,
         config: Config,
-        notices: Notices,
+        notices: ProblemLog,
         clock: Callable[[], float],
         start_thread: Callable[..., None],
     ) -> None:
@@ -53,6 +55,7 @@ class OutsideSearch:
         self._waiting.append((session, words))
 
     def sync(self, db: Database, snapshot: Snapshot) -> None:
+        """Store the answers that have arrived, ask the new questions, and read all answers."""
         now = int(self._clock() * MICROSECONDS)
         expiry = now - KEPT_SECONDS * MICROSECONDS
         if self._oldest is not None and self._oldest < expiry:
@@ -64,7 +67,7 @@ class OutsideSearch:
             session, words = self._waiting.popleft()
             if _enter(db, words, session, now):
                 self._start_thread(self._ask_now, words)
-        basis = snapshot.archive.marks.store, settings.revision(db, other_sites.ANSWERS)
+        basis = snapshot.archive.revision.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
             questions = other_sites.questions(db)
             answered = (each for each in questions if each.answer)
@@ -86,7 +89,7 @@ class OutsideSearch:
 
 
 def _enter(db: Database, words: str, session: int, now: int) -> bool:
-    """Whether the question is a new one, and within the limits."""
+    """Store the question and return True, if it is new and within the limits."""
     with db.transaction():
         questions = other_sites.questions(db)
         recent = now - PATIENCE_SECONDS * MICROSECONDS

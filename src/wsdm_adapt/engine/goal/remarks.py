@@ -7,9 +7,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
-
-from cachetools import LRUCache
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -17,7 +16,6 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history.feedback import Event, Result, SiteSearch
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.native import new_lock
 from wsdm_adapt.store import Database, feedback
 
 # For one session. Searches stop first, so that they leave room for the controls.
@@ -32,6 +30,8 @@ _PARSING_SECONDS = 0.02
 
 
 class SearchView(NamedTuple):
+    """A response of the site's search page, waiting to be parsed."""
+
     session: int
     time: int
     # As typed. It goes no further than this queue.
@@ -48,16 +48,15 @@ class FeedbackQueue:
         self._selector = config.goal.search_results
         self._send = send
         self._searches: deque[SearchView] = deque(maxlen=_SEARCHES_WAITING)
-        self._counts: LRUCache[int, int] = LRUCache(_SESSIONS_COUNTED)
-        self._counts_lock = new_lock()
+        # By session, a list that holds its count. Threads share it with no lock.
+        self._counts: Callable[[int], list[int]] = lru_cache(_SESSIONS_COUNTED)(lambda key: [0])
 
     def admit(self, snapshot: Snapshot, session: int, limit: int) -> bool:
         """Count one more for the session, as far as this worker can know, if there is room."""
         stored = len(snapshot.goals.feedback.get(session, ())) if snapshot.goals else 0
-        with self._counts_lock:
-            count = max(self._counts.get(session, 0), stored)
-            if count < limit:
-                self._counts[session] = count + 1
+        kept = self._counts(session)
+        if (count := max(kept[0], stored)) < limit:
+            kept[0] = count + 1
         return count < limit
 
     def add(self, model: Model, event: Event) -> None:
@@ -94,7 +93,7 @@ def store_event(db: Database, model: Model, event: Event) -> None:
 
 
 def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> SiteSearch | None:
-    """A search page may be personal, so nothing is kept of it that is not public already."""
+    """Return what a search page listed. It may be personal, so only public words are kept."""
     from wsdm_adapt.ingest.crawl.answers import fetched, html_of
     from wsdm_adapt.text.results import read_results
 

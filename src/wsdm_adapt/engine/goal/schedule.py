@@ -9,7 +9,7 @@ _GROWTH = 1.25
 
 
 def is_due(db: Database, archive: Archive) -> bool:
-    """Whether sessions and feedback have grown by a quarter since the last attempt."""
+    """Return whether sessions and feedback have grown by a quarter since the last attempt."""
     if archive.corpus.lexicon is None:
         return False
     needed = max(_LEAST_EVIDENCE, _GROWTH * int(settings.get(db, _LAST_ATTEMPT) or 0))

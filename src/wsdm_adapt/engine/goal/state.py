@@ -1,12 +1,14 @@
 """What a worker keeps for `goal`: the site's own weights, and its visitors' recent feedback."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.goal.recommenders import recommenders_for_goal
 from wsdm_adapt.history import History
 from wsdm_adapt.history.feedback import Feedback
+from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.store import Database, feedback, settings
 from wsdm_adapt.store.views import MICROSECONDS
 
@@ -19,6 +21,8 @@ _IDLE_TIMES_KEPT = 4
 
 
 class GoalState(NamedTuple):
+    """The site's weights for goal, and its visitors' recent feedback."""
+
     weights: str | None
     # Of the sessions that may still be going on.
     feedback: Feedback
@@ -26,7 +30,7 @@ class GoalState(NamedTuple):
     def for_session(
         self, recommender: "Goal", history: History, key: int, audience: Callable[[], str]
     ) -> "Goal":
-        """The recommender with this session's feedback, and with its class's model."""
+        """Return the recommender with this session's feedback, and with its class's model."""
         events = self.feedback.get(key, ())
         if not (events or recommender.has_audience_models):
             return recommender
@@ -46,14 +50,24 @@ class GoalFollower:
 
     def __init__(self, config: Config) -> None:
         self.state = GoalState(None, {})
+        self._config = config
         self._kept_seconds = _IDLE_TIMES_KEPT * config.sessions.idle_seconds
         self._basis: object = None
         self._revisions: dict[str, int] | None = None
         self._last_id = 0
 
+    @property
+    def version(self) -> object:
+        return self.state.weights
+
+    def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
+        """Return goal's recommenders, with the site's own weights."""
+        return recommenders_for_goal(self._config, archive, self.state.weights)
+
     def sync(self, db: Database, archive: Archive, revisions: dict[str, int], now: float) -> None:
+        """Read the weights and the feedback, if they have changed."""
         # Feedback is read afresh when nodes are numbered anew or a session may have been erased.
-        basis = archive.sitemap.fingerprint, archive.marks.store, archive.marks.rewrites
+        basis = archive.sitemap.fingerprint, archive.revision.store, archive.revision.rewrites
         known = self._revisions if basis == self._basis else None
         weights, events = self.state
         if known is None:

@@ -30,7 +30,7 @@ from wsdm_adapt.store.views import MICROSECONDS
 def label_sessions(
     db: Database, config: Config, model: Model, sessions: Segment, now: float
 ) -> Labelling:
-    """These sessions with their feedback, each with its goal pages known or guessed."""
+    """Return these sessions with their feedback, and their goal pages known or guessed."""
     visits = read_visits(sessions, feedback.read(db, model), model, page_roles(config, model))
     span = int(now * MICROSECONDS), int(config.sessions.idle_seconds * MICROSECONDS)
     # Until a session ends, nothing can be guessed about its goal.
@@ -52,7 +52,7 @@ def fit_goal(
     weights: str | None,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Training | None:
-    """None if no page's words are known."""
+    """Return the result of training, or None if no page's words are known."""
     if (lexicon := archive.corpus.lexicon) is None:
         return None
     with threadpool_limits(1):
@@ -67,7 +67,7 @@ def retrain_goal(
     now: float,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Training | None:
-    """Stores the models that beat those in use on held-out sessions."""
+    """Train, and store the models that beat those in use on held-out sessions."""
     # Noted first, so that a training that fails is not tried again and again.
     note_attempt(db, sessions.count)
     labelling = label_sessions(db, config, archive.sitemap, sessions, now)
@@ -78,7 +78,7 @@ def retrain_goal(
 
 
 def _assigned_classes(db: Database, keys: Collection[int]) -> dict[int, str]:
-    """The audience classes that the host gave to these sessions."""
+    """Return the audience classes that the host gave to these sessions."""
     names = {encode((ASSIGNED_CLASS, Session(key))): key for key in keys}
     facts = policy_state.facts_named(db, names)
     return {names[name]: decode(value) for name, value in facts.items()}

@@ -6,6 +6,7 @@ so if the policy remembers anything it is taken through its whole trail.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
@@ -53,17 +54,19 @@ class ActivePolicy:
         wildcards = {tree for program in interpreter.programs for tree in program.wildcards}
         self._watches_single_links = any(tree.target and tree not in wildcards for tree in clicks)
         self._step_limit = step_limit
-        self._started: set[Session | None] = set()
+        # Each gives a list for its key, which is empty at first. Threads share them with no lock.
+        self._starts: Callable[[Session | None], list[bool]] = lru_cache(_SESSIONS_KEPT)(_new_list)
         # By session and page, in case one of the links is clicked.
-        self._offered: dict[tuple[Session | None, Page], _Offered] = {}
+        self._offered: Callable[..., list[_Offered]] = lru_cache(_SESSIONS_KEPT)(_new_list)
 
     def start(self, snapshot: SiteData, model: Model, session: Session = THROWAWAY) -> Run:
+        """Return a new run with a request's step limit."""
         run = Run(snapshot, self.facts, self._step_limit, model)
         run.session, run.transient_types = session, self.interpreter.transient_types
         return run
 
     def visit(self, snapshot: SiteData, model: Model, visitor: Visitor) -> Run:
-        """The finished run of a page view."""
+        """Raise the events of a page view, and return the finished run."""
         is_throwaway = visitor.session is None
         session = THROWAWAY if visitor.session is None else Session(visitor.session)
         run, page, views = self.start(snapshot, model, session), visitor.page, visitor.views
@@ -80,13 +83,11 @@ class ActivePolicy:
         run.page, run.views = page, views
         self._view(run, page, visitor.source, is_new=is_new)
         if self._watches_clicks and not is_throwaway:
-            if len(self._offered) >= _SESSIONS_KEPT:
-                self._offered = {}
-            self._offered[session, page] = self._offered_by(run)
+            self._offered(session, page)[:] = [self._offered_by(run)]
         return run
 
     def step(self, run: Run, source: Page | None, page: Page) -> Effects:
-        """An anonymous step, of which only additions to the site's own cells last."""
+        """Raise the events of an anonymous step, and return its additions to the site's cells."""
         run.page, run.views = page, run.model.nodes_on(page)
         if source and self._watches_clicks:
             self._click(run, _permanent_links(run.model, source, page), _is_tally)
@@ -99,16 +100,14 @@ class ActivePolicy:
         return Effects(sums, [], [])
 
     def _is_unstarted(self, run: Run) -> bool:
-        """Each tab that is opened from a session's first page brings that page's cookie back."""
-        if run.session in self._started or run.current_row is not None:
+        """Return True once for a session, though several tabs may bring its first cookie back."""
+        if run.current_row is not None or (starts := self._starts(run.session)):
             return False
-        if len(self._started) >= _SESSIONS_KEPT:
-            self._started = set()
-        self._started.add(run.session)
+        starts.append(True)
         return True
 
     def _replay(self, run: Run, views: Sequence[int]) -> bool:
-        """Takes a throwaway session through its earlier pages. False if there were none."""
+        """Take a throwaway session through its earlier pages, and return whether it had any."""
         source, done = None, 0
         while done < len(views):
             page = run.model.page_of(views[done])
@@ -149,7 +148,7 @@ class ActivePolicy:
             return links
         if run.transient_types:
             # Brings back the links that were shown on the source page.
-            offered = self._offered.get((run.session, source)) or self._offer_again(run, source)
+            (offered,) = self._offered(run.session, source) or [self._offer_again(run, source)]
             run.writes |= offered.facts
             run.pending_links, run.has_registered = offered.pending_links, True
             for kind, batch in offered.pending_links.items():
@@ -160,7 +159,7 @@ class ActivePolicy:
         return links + [link for link in held if link.source in sources and link.target in targets]
 
     def _offer_again(self, run: Run, source: Page) -> _Offered:
-        """Works out what another worker offered on that page."""
+        """Work out what another worker offered on that page."""
         nodes = run.model.nodes_on(source)
         earlier = list(run.views[:-1])
         while earlier and earlier[-1] not in nodes:
@@ -175,6 +174,10 @@ class ActivePolicy:
         run.sweep()
         facts = {key: v for key, v in run.writes.items() if self.interpreter.is_transient(key)}
         return _Offered(facts, run.pending_links)
+
+
+def _new_list(*key: object) -> list[Any]:
+    return []
 
 
 def _permanent_links(model: Model, source: Page, page: Page) -> list[PermanentLink]:

@@ -22,7 +22,7 @@ def describe(change: Change) -> str:
 
 
 def advice_for(sitemap: Model, changes: Sequence[Change]) -> list[str]:
-    """Of the changes' net result: one that a later one took back gives no advice."""
+    """Return advice on the changes' net result. One that was taken back gives none."""
     model = sitemap.fork()
     deleted = {change.arguments for change in changes if change.operation == "deleteLink"}
     # Most of a long journal is new links, and only one that was also deleted bears on advice.

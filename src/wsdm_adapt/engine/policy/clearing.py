@@ -32,6 +32,8 @@ def is_crowded(interpreter: Interpreter, facts: Facts) -> bool:
 
 
 class Clearing(Task):
+    """Removes the oldest cells that are out of reach."""
+
     def __init__(
         self, interpreter: Interpreter, run: Run, version: Version, *, db: Database
     ) -> None:
@@ -48,7 +50,7 @@ class Clearing(Task):
         return Effects({}, [], [])
 
     def _find_candidates(self) -> Iterator[tuple[Key, Session]]:
-        """In the order of their first writes. Only the store knows which sessions have ended."""
+        """Yield cells, the first written first. Only the store knows which sessions have ended."""
         run = self.run
         copied = monitors.sessions_copied(run.facts)
         for count, key in enumerate(list(run.facts.values)):

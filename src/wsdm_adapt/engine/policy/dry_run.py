@@ -42,6 +42,8 @@ class Side:
 
 
 class DryRun(NamedTuple):
+    """What a policy would have done on the newest sessions."""
+
     sessions: int
     differences: list[Difference]
     current: Side
@@ -70,7 +72,7 @@ def dry_run(bench: Workbench, current: Definition, draft: Definition, seconds: f
 
 
 def _newest_sessions(snapshot: Snapshot, limit: int) -> Iterator[list[Visitor]]:
-    """Each view as the middleware would have put it to the policy."""
+    """Give the newest sessions, each view as the middleware would have put it to the policy."""
     history, model = snapshot.history, snapshot.model
     for row in range(history.count)[-SESSIONS:]:
         nodes = history.views_of(row).tolist()
@@ -89,7 +91,7 @@ def _newest_sessions(snapshot: Snapshot, limit: int) -> Iterator[list[Visitor]]:
 
 
 def _stand_in(row: int) -> int:
-    """A key of its own, since a session that the history knows is not started again."""
+    """Return another key, since a session that the history knows is not started again."""
     return 2**62 + row
 
 
@@ -109,7 +111,7 @@ class _Rehearsal:
         self._policy = ActivePolicy(Version(0, "", 0), self._interpreter, self._facts, steps)
 
     def view(self, visitor: Visitor) -> list[int]:
-        """A node of each page in the block."""
+        """Run a page view, and return a node of each page in its block."""
         snapshot, page = self._bench.snapshot, visitor.page
         allowed, with_added = snapshot.offerable(page), not self._bench.config.site.renders_pages
         started = time.thread_time()
@@ -132,7 +134,7 @@ class _Rehearsal:
             self._keep(run)
 
     def fire_triggers(self) -> bool:
-        """Each timed one once, and each whose condition holds."""
+        """Run each timed trigger once, and each whose condition holds."""
         run = self._start()
         try:
             for trigger in self._interpreter.triggers:

@@ -8,6 +8,8 @@ from wsdm_adapt.store import Database, policy_journal
 
 
 class Journal:
+    """Applies the permanent changes that policies have made to a model."""
+
     def __init__(self) -> None:
         self.vetoed: frozenset[Change] = frozenset()
         # Made on this worker, and not in the store yet.
@@ -21,6 +23,7 @@ class Journal:
         self._with_unsaved: tuple[Model, list[Edit], Model] | None = None
 
     def follow(self, db: Database, revisions: Mapping[str, int]) -> None:
+        """Read the changes and vetoes that are new."""
         if self._is_behind(policy_journal.VETOES, revisions):
             self.vetoed, self._adapted = policy_journal.vetoed(db), None
         if self._is_behind(policy_journal.CHANGES, revisions):
@@ -37,7 +40,7 @@ class Journal:
         self.vetoed, self._adapted = frozenset(), None
 
     def adapt(self, base: Model) -> Model:
-        """The same object for as long as nothing changes."""
+        """Return the changed model: the same object for as long as nothing changes."""
         model = self._as_stored(base)
         if not self.unsaved:
             return model
@@ -51,7 +54,7 @@ class Journal:
         return self.adapt(self._base)
 
     def still_to_make(self, edits: Iterable[Edit]) -> list[Edit]:
-        """Several workers may have had the same idea, and the journal lists it once."""
+        """Return the edits that would change something. Several workers may make the same."""
         assert self._base is not None
         model = self._as_stored(self._base).fork()
         return [

@@ -11,7 +11,9 @@ _QUIET_SECONDS = 60
 _ON_ONE_LINE = dict.fromkeys([*range(32), 0x7F, 0x85, 0x2028, 0x2029], " ")
 
 
-class Reports:
+class PolicyLog:
+    """Logs a policy's alerts, and its errors once a minute for each place."""
+
     def __init__(self) -> None:
         self._told_at: dict[object, float] = {}
 

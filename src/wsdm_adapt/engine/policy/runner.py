@@ -27,7 +27,7 @@ class _Ahead(NamedTuple):
     changes: list[tuple[float, Change]]
 
     def carried_over(self, base: Model) -> "_Ahead | None":
-        """A new snapshot may have been begun before the latest changes were made."""
+        """Return the latest changes on a new base, which may have been begun before them."""
         since, model = time.monotonic() - _SECONDS_UNTIL_PUBLISHED, base.fork()
         recent = [(at, change) for at, change in self.changes if at > since]
         missing = [(at, change) for at, change in recent if model.apply(change)]
@@ -55,18 +55,19 @@ class PolicyRunner:
 
     @property
     def version(self) -> int:
-        """0 until the store has given the policy a number."""
+        """Return the policy's number in the store, or 0 until it has one."""
         active = self.state.active
         return active.version.number if active else 0
 
     @property
     def revision(self) -> int:
-        """Grows whenever a page-level block might come out differently."""
+        """Return a number that grows whenever a page-level block might come out differently."""
         return self.state.revision
 
     # For requests
 
     def suggest(self, snapshot: SiteData, visitor: Visitor) -> Iterable[Suggestion]:
+        """Run the policy for a page view, and return its suggestions."""
         if (active := self.state.active) is None:
             return []
         run = active.visit(snapshot, self._model_for(snapshot), visitor)
@@ -81,14 +82,14 @@ class PolicyRunner:
         return suggestions(run, visitor.page, self._shows_added_links)
 
     def step(self, snapshot: SiteData, source: Page | None, page: Page) -> None:
-        """Counts a view by a visitor who has no session."""
+        """Count a view by a visitor who has no session."""
         if (active := self.state.active) and active.has_tallies:
             run = active.start(snapshot, self._model_for(snapshot))
             self._keep(active, active.step(run, source, page))
             self.state.reports.errors(run.errors)
 
     def emphasised(self, snapshot: SiteData, node: int) -> Collection[int]:
-        """The targets of the node's links whose `emphasis` cell is above 0."""
+        """Return the targets of the node's links whose `emphasis` cell is above 0."""
         if (active := self.state.active) is None:
             return ()
         run = active.start(snapshot, snapshot.model)

@@ -19,7 +19,7 @@ class _Placed(NamedTuple):
 
 
 def suggestions(run: Run, page: Page, with_added: bool) -> Iterable[Suggestion]:
-    """The page's session links, then the links that policies added to it."""
+    """Give the page's session links, then the links that policies added to it."""
     run.sweep()
     model = run.model
     nodes: list[Node] = []
@@ -43,7 +43,7 @@ def suggestions(run: Run, page: Page, with_added: bool) -> Iterable[Suggestion]:
 
 
 def emphasised_targets(run: Run, node: Node) -> Collection[int]:
-    """The targets of the node's permanent links whose `emphasis` cell is above 0."""
+    """Return the targets of the node's permanent links whose `emphasis` cell is above 0."""
     group = EMPHASIS, node
     if group not in run.facts.groups and not run.writes:
         return ()

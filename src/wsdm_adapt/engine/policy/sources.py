@@ -18,6 +18,8 @@ _BUNDLED = Path(str(files("wsdm_adapt") / "policies"))
 
 
 class Source(NamedTuple):
+    """One policy's name and text."""
+
     file: str  # As errors name it.
     text: str
 
@@ -44,11 +46,12 @@ class Definition(NamedTuple):
         return json.dumps(self, sort_keys=True)
 
     def in_place_of(self, files: "Definition") -> "Definition":
-        """This definition, marked to stay in force for as long as the files are as they are."""
+        """Return this definition, marked to stay in force while the files are as they are."""
         is_same = (self.sources, self.params) == (files.sources, files.params)
         return files if is_same else self._replace(replaces=_digest(files.to_json()))
 
     def compile(self, config: Config) -> Interpreter:
+        """Return the interpreter of these policies."""
         programs = [Program(text, file, self.params) for file, text in self.sources]
         declared = [name for program in programs for name in program.params]
         for name in self.params:
@@ -61,7 +64,7 @@ class Definition(NamedTuple):
 
 
 def stands_for(stored: str, files: str) -> bool:
-    """Whether a stored definition is that of the files, or was edited while they were as now."""
+    """Return whether a stored definition is the files', or was edited while they were as now."""
     return stored == files or Definition.from_json(stored).replaces == _digest(files)
 
 
@@ -75,7 +78,7 @@ def bundled_names() -> list[str]:
 
 
 def read_source(config: Config, name: str) -> Source:
-    """`name` is a bundled policy's, or a path."""
+    """Read a bundled policy by its name, or another by its path."""
     is_bundled = name in bundled_names()
     path = _BUNDLED / f"{name}.asl" if is_bundled else config.resolve(name)
     try:
@@ -91,7 +94,7 @@ def read_source(config: Config, name: str) -> Source:
 
 
 def file_states(config: Config) -> list[object]:
-    """Changes whenever one of the owner's policy files does."""
+    """Return a value that changes whenever one of the owner's policy files does."""
     states: list[object] = []
     for name in config.policy.use:
         if name in bundled_names():

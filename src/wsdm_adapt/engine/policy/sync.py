@@ -15,7 +15,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.engine.policy.active import ActivePolicy
 from wsdm_adapt.engine.policy.facts import FactReader
-from wsdm_adapt.engine.policy.reports import Reports
+from wsdm_adapt.engine.policy.reports import PolicyLog
 from wsdm_adapt.engine.policy.sources import Definition, file_states, stands_for
 from wsdm_adapt.engine.policy.tasks import Activation, Task
 from wsdm_adapt.engine.policy.triggers import TriggerScheduler
@@ -37,6 +37,8 @@ _MOST_WAITING_ALERTS = 100_000
 
 
 class _Compiled(NamedTuple):
+    """A definition as the store keeps it, and its interpreter."""
+
     definition: str
     interpreter: Interpreter
 
@@ -51,7 +53,7 @@ class PolicySync:
         self.generation = 0
         self.reader = FactReader(config.site.renamed)
         self.triggers = TriggerScheduler(config.sessions.idle_seconds)
-        self.reports = Reports()
+        self.reports = PolicyLog()
         # Requests leave their alerts here, since logging may block.
         self.alerts: deque[str] = deque(maxlen=_MOST_WAITING_ALERTS)
         self._config = config

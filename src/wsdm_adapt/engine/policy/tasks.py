@@ -21,6 +21,8 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class Task(ABC):
+    """A run whose effects one worker stores for all."""
+
     def __init__(self, interpreter: Interpreter, run: Run, version: Version) -> None:
         self.interpreter = interpreter
         self.run = run
@@ -31,15 +33,16 @@ class Task(ABC):
         """Return what the task does. This may take long, and does not touch the store."""
 
     def to_store(self, db: Database, effects: Effects) -> Effects | None:
-        """None if there turns out to be nothing to claim or to store."""
+        """Return the effects to store, or None if there is nothing to claim or to store."""
         return effects
 
     def claim(self, db: Database) -> bool:
+        """Return whether this worker is the first to store the task, and note that it is."""
         return policy_state.active_number(db) == self.version.number
 
 
 class Activation(Task):
-    """Its `version` is the one to be added."""
+    """Runs `initialization`, and adds its `version` to the store."""
 
     def work(self) -> Effects:
         self.interpreter.activate(self.run)

@@ -68,6 +68,11 @@ class TriggerScheduler:
         """Drop the tick. Whatever it has not stored is due again at once."""
         self._remaining, self._next_tick = None, 0
 
+    def renew_lease(self) -> None:
+        """Keep other workers from repeating a task that is taking long."""
+        if self._lease:
+            self._lease.renew()
+
     def release_lease(self) -> None:
         """Let other workers take ticks again. Call it before giving up the connection."""
         lease, self._lease = self._lease, None

@@ -24,7 +24,7 @@ class SupersededError(AdaptError):
 
 
 class Workbench:
-    """Sees the store as it was when this was made. Any error leaves the site as it was."""
+    """Runs ASL on the store as it was when this was made. An error changes nothing."""
 
     def __init__(
         self, config: Config, db: Database, snapshot: Snapshot, clock: Callable[[], float]
@@ -40,7 +40,7 @@ class Workbench:
             self.facts = self._reader.read_all(db, settings.revisions(db))
 
     def start(self, facts: Facts, seconds: float) -> Run:
-        """A run as a trigger gets, which gives way to requests and is stopped after this long."""
+        """Return a trigger's run, which gives way to requests and is stopped after this long."""
         deadline = time.monotonic() + seconds
 
         def pause() -> None:
@@ -54,7 +54,7 @@ class Workbench:
         return run
 
     def run_snippet(self, rules: str, seconds: float, *, keep: bool) -> Effects:
-        """The rules may use the tracking variables of the version in force."""
+        """Run rules once. They may use the tracking variables of the version in force."""
         stored = self.version and Definition.from_json(self.version.definition)
         policies = (stored or Definition.read(self.config)).compile(self.config).programs
         program = Program.snippet(rules, policies)
@@ -67,7 +67,7 @@ class Workbench:
         return effects
 
     def activate(self, definition: Definition, follows: int, seconds: float) -> None:
-        """Puts it in force on every worker until the files change.
+        """Put a definition in force on every worker until the files change.
 
         `follows` is the version that the owner believes to be in force.
         """

@@ -17,20 +17,20 @@ _MOST_OF_A_CLASS = 40_000
 _LEAST_SPREAD = 1e-3
 
 
-class PageUpdate(NamedTuple):
+class SearchExample(NamedTuple):
     """One search's words, of which some are wanted and some are not."""
 
     values: Floats
     wanted: Bools
 
 
-def lessons(name: str, visits: Iterable[Visit], lexicon: Lexicon) -> Iterator[PageUpdate]:
+def lessons(name: str, visits: Iterable[Visit], lexicon: Lexicon) -> Iterator[SearchExample]:
     for visit in visits:
         for trail, wanted_terms in _labels(name, visit, lexicon):
             terms, values = word_features(trail, lexicon)
             wanted = np.isin(terms, wanted_terms)
             if wanted.any() and not wanted.all():
-                yield PageUpdate(values, wanted)
+                yield SearchExample(values, wanted)
 
 
 def _labels(name: str, visit: Visit, lexicon: Lexicon) -> Iterator[tuple[Trail, Ints | list[int]]]:
@@ -50,7 +50,7 @@ def _labels(name: str, visit: Visit, lexicon: Lexicon) -> Iterator[tuple[Trail, 
             yield before, lexicon.find(remark.query)
 
 
-def fit_word_model(taught: Sequence[PageUpdate]) -> WordModel:
+def fit_word_model(taught: Sequence[SearchExample]) -> WordModel:
     from sklearn.linear_model import LogisticRegression
     from sklearn.tree import DecisionTreeClassifier
 
@@ -65,13 +65,13 @@ def fit_word_model(taught: Sequence[PageUpdate]) -> WordModel:
     return WordModel({"tree": _written(tree.tree_, 0), "linear": weights})
 
 
-def balanced_accuracy(model: WordModel, taught: Sequence[PageUpdate]) -> float:
+def balanced_accuracy(model: WordModel, taught: Sequence[SearchExample]) -> float:
     """How often the tree is right when half of the words are wanted."""
     values, wanted = _balanced(taught)
     return float((model.is_wanted(values) == wanted).mean())
 
 
-def average_precision(model: WordModel, taught: Sequence[PageUpdate]) -> float:
+def average_precision(model: WordModel, taught: Sequence[SearchExample]) -> float:
     """1 if each search's wanted words come before all of its others."""
     total = 0.0
     for values, wanted in taught:
@@ -80,14 +80,14 @@ def average_precision(model: WordModel, taught: Sequence[PageUpdate]) -> float:
     return total / len(taught)
 
 
-def _balanced(taught: Sequence[PageUpdate]) -> PageUpdate:
+def _balanced(taught: Sequence[SearchExample]) -> SearchExample:
     """As many wanted words as unwanted ones, by down-sampling."""
     values, wanted = map(np.concatenate, zip(*taught, strict=True))
     classes = np.flatnonzero(wanted), np.flatnonzero(~wanted)
     count = min(*map(len, classes), _MOST_OF_A_CLASS)
     random = np.random.default_rng(0)
     kept = np.concatenate([random.choice(each, count, replace=False) for each in classes])
-    return PageUpdate(values[kept], wanted[kept])
+    return SearchExample(values[kept], wanted[kept])
 
 
 def _written(tree: Any, node: int) -> Any:

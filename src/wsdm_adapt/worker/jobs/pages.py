@@ -15,10 +15,10 @@ from cachetools import FIFOCache
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.elements import understands
 from wsdm_adapt.store import Database, pages
-from wsdm_adapt.store.pages import Sighting
+from wsdm_adapt.store.pages import PageFingerprint
 from wsdm_adapt.text.page import language_tag
-from wsdm_adapt.worker.jobs.page_updates import PageUpdate, Response
-from wsdm_adapt.worker.jobs.reflected_input import Claims
+from wsdm_adapt.worker.jobs.page_updates import PageResponse, PageUpdate
+from wsdm_adapt.worker.jobs.reflected_input import ForgeableHeaders
 from wsdm_adapt.worker.pacing import WorkBudget
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
@@ -29,7 +29,7 @@ _WAITING_HEADS = 500
 _PAGES_REMEMBERED = 50_000
 # A site may declare whichever language a request names.
 _MOST_LANGUAGES = 100
-_NO_CLAIMS = Claims()
+_NO_HEADERS = ForgeableHeaders()
 
 _RECHECK_SECONDS = 300
 # A page that needs parsing more often than this differs on every response, as one with a CSRF
@@ -45,11 +45,11 @@ _MaySpend = Callable[[float], bool]
 
 
 def _glance(body: bytes) -> int:
-    """Tells most changes, and nearly every new title, without reading the whole page."""
+    """Return a quick hash that tells most changes, and nearly every new title."""
     return hash(body[:1024]) ^ len(body)
 
 
-class _Schedule(NamedTuple):
+class _NextLook(NamedTuple):
     """When a page is worth another look."""
 
     rest_until: float = 0
@@ -61,7 +61,8 @@ class _Schedule(NamedTuple):
     is_in_doubt: bool = False
     made_at: float = 0
 
-    def after(self, update: PageUpdate, body: bytes, now: float) -> "_Schedule":
+    def after(self, update: PageUpdate, body: bytes, now: float) -> "_NextLook":
+        """Return the schedule that follows a look at this body."""
         has_calmed = update.parses == 0 and now >= self.recheck_at
         parses = 0 if has_calmed else self.parses + update.parses
         # Even a restless page gets the second look that may confirm a new title.
@@ -71,7 +72,7 @@ class _Schedule(NamedTuple):
             doublings = min(parses - _FREE_PARSES - 1, 16)
             rest = min(_FIRST_REST_SECONDS << doublings, _LONGEST_REST_SECONDS)
         glance = None if update.is_in_doubt else _glance(body)
-        return _Schedule(
+        return _NextLook(
             now + rest, glance, now + _RECHECK_SECONDS, parses, update.is_in_doubt, now
         )
 
@@ -85,16 +86,16 @@ class PageIndexer:
     def __init__(self, clock: Callable[[], float], budget: WorkBudget) -> None:
         self._clock = clock
         self._budget = budget
-        self._bodies: dict[_Key, list[Response]] = {}
+        self._bodies: dict[_Key, list[PageResponse]] = {}
         self._room = _WAITING_BYTES
         # Of pages that have no schedule yet. None if the body has no title near its start.
-        self._heads: dict[_Key, Response | None] = {}
+        self._heads: dict[_Key, PageResponse | None] = {}
         # Requests only read this, which changes nothing in a first-in, first-out cache.
-        self._schedules: FIFOCache[_Key, _Schedule] = FIFOCache(_PAGES_REMEMBERED)
+        self._schedules: FIFOCache[_Key, _NextLook] = FIFOCache(_PAGES_REMEMBERED)
         self._languages: set[str] = set()
 
     def wants(self, page: Page, body: bytes, language: str) -> bool:
-        """Whether `offer` would take this response. Most of them hold nothing new."""
+        """Return whether `offer` would take this response. Most of them hold nothing new."""
         key = page.id, language
         try:
             schedule = self._schedules[key]
@@ -114,12 +115,12 @@ class PageIndexer:
         body: bytes,
         charset: str | None,
         language: str = "",
-        claims: Claims = _NO_CLAIMS,
+        forgeable: ForgeableHeaders = _NO_HEADERS,
     ) -> None:
-        """`body` is the host's own, decompressed, for the page's exact URL."""
+        """Queue the host's own body, decompressed, for the page's exact URL."""
         if not self.wants(page, body, language):
             return
-        key, response = (page.id, language), Response(page, body, charset, claims)
+        key, response = (page.id, language), PageResponse(page, body, charset, forgeable)
         if self._has_room_for_body(key):
             self._bodies.setdefault(key, []).append(response)
             self._room -= len(body)
@@ -162,10 +163,10 @@ class PageIndexer:
         return key not in self._heads and len(self._heads) < _WAITING_HEADS
 
     def _learn(self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend) -> bool:
-        """Whether there was time for all of these."""
+        """Store what these bodies say, and return whether there was time for all."""
         ids = _node_ids(model, keys)
         editions = [pages.edition_id(id, language_tag(key[1])) for key, id in ids.items()]
-        stored = pages.sightings(db, {*ids.values(), *editions})
+        stored = pages.fingerprints(db, {*ids.values(), *editions})
         updates, schedules = [], {}
         for key in keys:
             responses = self._bodies[key].copy()
@@ -177,10 +178,10 @@ class PageIndexer:
             if update and responses:
                 for response in responses:
                     update.consider(response, model)
-                if update.sighting:
-                    stored[update.row] = update.sighting
+                if update.fingerprint:
+                    stored[update.row] = update.fingerprint
                 updates.append(update)
-                last = self._schedules.get(key, _Schedule())
+                last = self._schedules.get(key, _NextLook())
                 schedules[key] = last.after(update, responses[-1].body, self._clock())
         _save(db, updates)
         self._schedules.update(schedules)
@@ -189,9 +190,9 @@ class PageIndexer:
     def _learn_titles(
         self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend
     ) -> bool:
-        """Only of pages that the store lacks. Their schedules go on asking for the whole body."""
+        """Store the titles of pages that the store lacks, and return whether there was time."""
         ids = _node_ids(model, [key for key in keys if key not in self._schedules])
-        known = set(pages.sightings(db, ids.values()))
+        known = set(pages.fingerprints(db, ids.values()))
         updates = []
         for key in keys:
             head = self._heads[key]
@@ -199,7 +200,7 @@ class PageIndexer:
             update = PageUpdate(ids[key], None, title_only=True) if is_new else None
             if head and update and not may_spend(update.seconds_for([head])):
                 break
-            self._schedules.setdefault(key, _Schedule())
+            self._schedules.setdefault(key, _NextLook())
             del self._heads[key]
             if head and update:
                 update.consider(head, model)
@@ -209,9 +210,9 @@ class PageIndexer:
         return keys[-1] not in self._heads
 
     def _begin_update(
-        self, id: str, declared: str, stored: dict[str, Sighting]
+        self, id: str, declared: str, stored: dict[str, PageFingerprint]
     ) -> PageUpdate | None:
-        """The page's own row keeps the first language that was seen. Others get editions."""
+        """Return the update of the page's row, or of an edition if that has another language."""
         language, known = language_tag(declared), stored.get(id)
         if known is None or understands(known.language, language):
             return PageUpdate(id, known, title_only=False)
@@ -230,9 +231,9 @@ def add_page_job(worker: Worker, clock: Callable[[], float]) -> PageIndexer:
     def run(context: JobContext) -> None:
         nonlocal store_id
         if (sitemap := worker.sitemap) and (state := worker.watcher.state):
-            if store_id not in ("", state.marks.store):
+            if store_id not in ("", state.revision.store):
                 indexer.forget_store()
-            store_id = state.marks.store
+            store_id = state.revision.store
             indexer.run(partial(worker.store.connect, indexer), sitemap, context.force)
 
     worker.scheduler.add(Job("pages", run, period=POLL_SECONDS))
@@ -245,7 +246,7 @@ def _batches(keys: list[_Key]) -> Iterator[list[_Key]]:
 
 
 def _node_ids(model: Model, keys: list[_Key]) -> dict[_Key, str]:
-    """Of the pages that are still listed: the sitemap may have changed since they were offered."""
+    """Return the ids of the pages that the sitemap still lists."""
     found = {key: model.page(key[0]) for key in keys}
     return {key: model.node_ids[p.node] for key, p in found.items() if p and p.node >= 0}
 
@@ -254,4 +255,6 @@ def _save(db: Database, updates: list[PageUpdate]) -> None:
     if news := [update for update in updates if update.is_news]:
         with db.transaction():
             pages.save(db, [each.record for each in news if each.record])
-            pages.note_sightings(db, {each.row: each.sighting for each in news if each.sighting})
+            pages.save_fingerprints(
+                db, {each.row: each.fingerprint for each in news if each.fingerprint}
+            )

@@ -8,12 +8,12 @@ keeps the archive that it has, or at worst one of the site's bare structure.
 import errno
 import importlib
 
-from wsdm_adapt.archive.archive import Archive, Marks
+from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.source import ArchiveSource, is_small
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages, views
-from wsdm_adapt.worker.child import Child, describe_work, is_training_due
+from wsdm_adapt.worker.child import ChildProcess, describe_work, is_training_due
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -39,7 +39,7 @@ class RebuildJob:
         # They are apart so that the endless rebuilds for new views never hold back a new title.
         self._for_pages = worker.new_budget(is_urgent=True)
         self._for_traffic = worker.new_budget(is_urgent=False)
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
         self._cannot_spawn = False
         # The archive and the store's revisions for which there was last nothing to do.
         self._settled: object = None
@@ -60,7 +60,7 @@ class RebuildJob:
             with worker.store.connect(self) as db:
                 if current is None:
                     self._start(db)
-                elif self._update(db, sitemap, state.marks, current, context.force):
+                elif self._update(db, sitemap, state.revision, current, context.force):
                     self._settled = sitemap, state, worker.archive
         finally:
             self._fall_back()
@@ -70,7 +70,7 @@ class RebuildJob:
         worker = self._worker
         if not ((sitemap := worker.sitemap) and (state := worker.watcher.state)):
             return
-        cached = self._source.newest(db, sitemap, state.marks)
+        cached = self._source.newest(db, sitemap, state.revision)
         if not is_small(db, sitemap):
             self._install(cached or self._source.build(db, sitemap, worker.clock(), quickly=True))
             return
@@ -80,17 +80,17 @@ class RebuildJob:
         self._install(self._build_small(db, sitemap, cached))
 
     def _update(
-        self, db: Database, sitemap: Model, marks: Marks, current: Archive, force: bool
+        self, db: Database, sitemap: Model, revision: StoreRevision, current: Archive, force: bool
     ) -> bool:
         """Take a step toward an archive of the whole store, and return whether none is left."""
-        archive = self._source.newest(db, sitemap, marks, current)
-        needs_child = is_behind = archive is None or archive.marks.is_behind(marks)
+        archive = self._source.newest(db, sitemap, revision, current)
+        needs_child = is_behind = archive is None or archive.revision.is_behind(revision)
         if is_behind and is_small(db, sitemap):
             needs_child = False
-            if archive is None or force or self._may_rebuild(archive, marks):
+            if archive is None or force or self._may_rebuild(archive, revision):
                 archive = self._build_small(db, sitemap, archive)
         elif self._cannot_spawn:
-            archive = self._source.good_enough(db, sitemap, marks, self._worker.clock(), archive)
+            archive = self._source.good_enough(db, sitemap, revision, self._worker.clock(), archive)
         # The old sitemap's stays in use while a child works on the new.
         self._install(archive or current)
         if self._is_child_running():
@@ -99,13 +99,15 @@ class RebuildJob:
             self._start_child(rest=0)
             return False
         if needs_child:
-            self._start_child(_rest_before_child(archive, marks))
+            self._start_child(_rest_before_child(archive, revision))
         return not is_behind
 
     def _fall_back(self) -> None:
         """Use the site's bare structure, if no archive has come from a store."""
         sitemap, archive = self._worker.sitemap, self._worker.archive
-        if sitemap and (archive is None or not (archive.marks.store or archive.sitemap is sitemap)):
+        if sitemap and (
+            archive is None or not (archive.revision.store or archive.sitemap is sitemap)
+        ):
             self._install(Archive.blank(sitemap))
 
     def _install(self, archive: Archive) -> None:
@@ -113,15 +115,15 @@ class RebuildJob:
             self._worker.archive = archive
             self._worker.wake_watchers_of(self._worker.ARCHIVE)
 
-    def _may_rebuild(self, archive: Archive, marks: Marks) -> bool:
-        if archive.marks.lack_much_of(marks):
+    def _may_rebuild(self, archive: Archive, revision: StoreRevision) -> bool:
+        if archive.revision.needs_rebuild_for(revision):
             return True
-        budget = self._for_traffic if archive.marks.pages == marks.pages else self._for_pages
+        budget = self._for_traffic if archive.revision.pages == revision.pages else self._for_pages
         return budget.take(archive.build_seconds)
 
     def _build_small(self, db: Database, sitemap: Model, previous: Archive | None) -> Archive:
         archive = self._source.build(db, sitemap, self._worker.clock(), previous)
-        if previous and previous.marks.rewrites != archive.marks.rewrites:
+        if previous and previous.revision.rewrites != archive.revision.rewrites:
             # No child replaces a small site's file, which may hold erased sessions.
             self._source.cache.clear()
         return archive
@@ -142,7 +144,7 @@ class RebuildJob:
             if cache.claim_turn(max(rest, LEAST_SECONDS_BETWEEN_CHILDREN)):
                 work = describe_work(worker.config, self._source.analysed, worker.clock())
                 try:
-                    self._child, self._cannot_spawn = Child(work), False
+                    self._child, self._cannot_spawn = ChildProcess(work), False
                 except OSError:
                     # No child has failed, and each worker is to find out that none can start.
                     cache.note_success()
@@ -158,12 +160,12 @@ class RebuildJob:
         self._child = None
 
 
-def _rest_before_child(archive: Archive | None, marks: Marks) -> float:
-    if archive is None or archive.marks.lack_much_of(marks):
+def _rest_before_child(archive: Archive | None, revision: StoreRevision) -> float:
+    if archive is None or archive.revision.needs_rebuild_for(revision):
         return 0
-    new_views = marks.views - archive.marks.views
+    new_views = revision.views - archive.revision.views
     if new_views > _MANY_VIEWS:
         return _REST_AFTER_MANY_VIEWS * archive.build_seconds
-    if new_views < _FEW_VIEWS * archive.marks.views and archive.marks.pages == marks.pages:
+    if new_views < _FEW_VIEWS * archive.revision.views and archive.revision.pages == revision.pages:
         return _REST_AFTER_FEW_VIEWS * archive.build_seconds
     return _REST * archive.build_seconds

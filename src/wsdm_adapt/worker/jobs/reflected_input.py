@@ -18,7 +18,7 @@ _SHORTEST_WORD = 3
 _START_OF_A_HOST = 32
 
 
-class Claims(NamedTuple):
+class ForgeableHeaders(NamedTuple):
     """The headers that anyone can forge and that pages are known to repeat."""
 
     host: str = ""
@@ -26,7 +26,7 @@ class Claims(NamedTuple):
     referer: str = ""
 
     def may_be_in(self, title: str, model: Model, vouched_for: str) -> bool:
-        """The words of `vouched_for` are known to be the page's own."""
+        """Return whether the title may repeat them. The words of `vouched_for` are the page's."""
         words = _words(title)
         own_hosts = [*map(_host_words, model.hosts | model.served_hosts)]
         claimed_hosts = [*map(_host_words, [self.host, *self.forwarded_host.split(",")])]
@@ -43,7 +43,7 @@ def _words(text: str) -> list[str]:
 
 
 def _names(title: list[str], host: list[str]) -> bool:
-    """Whether the title has the host's words in a row."""
+    """Return whether the title has the host's words in a row."""
     return f" {' '.join(host)} "[:_START_OF_A_HOST] in f" {' '.join(title)} "
 
 

@@ -98,8 +98,8 @@ class SitemapJobs:
     def _sync_copy(self, context: JobContext) -> None:
         with self._worker.store.connect(self) as db:
             state = self._worker.watcher.state
-            if state and state.marks.store != self._store_id:
-                self._store_id, self._is_saved = state.marks.store, False
+            if state and state.revision.store != self._store_id:
+                self._store_id, self._is_saved = state.revision.store, False
             self._follow_copy(db)
             # Blocks need not wait for the store's lock.
             context.is_detached = True

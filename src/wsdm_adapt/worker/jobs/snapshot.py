@@ -15,6 +15,7 @@ from wsdm_adapt.engine.policy.tasks import Task
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.native import new_lock, sleep
 from wsdm_adapt.store import Database, views
+from wsdm_adapt.store.database import LEASE_SECONDS
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -75,9 +76,9 @@ class SnapshotJobs:
         if not ((archive := worker.archive) and (state := worker.watcher.state)):
             return
         with self._turn:
-            if self._store_id not in ("", state.marks.store):
+            if self._store_id not in ("", state.revision.store):
                 self._policy.forget_store()
-            is_first, self._store_id = self._store_id != state.marks.store, state.marks.store
+            is_first, self._store_id = self._store_id != state.revision.store, state.revision.store
             worker.publisher.catch_up(db, archive, state, worker.clock())
             worker.publisher.publish(db, archive, state.revisions)
         if is_first:
@@ -138,8 +139,13 @@ class SnapshotJobs:
     ) -> Effects | None:
         """Return what the task does, or None for an activation that fails."""
         policy, began, computed = self._policy, time.monotonic(), time.thread_time()
+        renewed = began
 
         def pause() -> None:
+            nonlocal renewed
+            if time.monotonic() > renewed + LEASE_SECONDS / 3:
+                renewed = time.monotonic()
+                policy.triggers.renew_lease()
             is_long = time.thread_time() - computed > _LONG_CPU_SECONDS
             is_long = is_long or time.monotonic() - began > _LONG_SECONDS
             # With no policy in force yet, there is nothing better to do than wait.
