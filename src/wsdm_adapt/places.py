@@ -14,11 +14,37 @@ from cssselect import HTMLTranslator, SelectorError, parse, parser
 MARKER = "<!-- wsdm-adapt -->"
 MARKER_PATTERN = re.compile(rb"<!--\s{0,8}wsdm-adapt\s{0,8}-->", re.IGNORECASE)
 
+ATTRIBUTE_NAME = r"[a-z][a-z0-9_]{0,39}"
+ATTRIBUTE_NAME_RULE = (
+    'a name is up to 40 lower-case letters, digits and "_", and starts with a letter'
+)
+
 Position = Literal["end", "before", "after"]
 
 _PREFIXES = {"class": ".", "id": "#"}
 _WORD = re.compile(r"#?[\w-]+")
 _ID = re.compile(r"#?\w[^\s<>\"'#\[(]*")
+
+
+class AttributeSelector(NamedTuple):
+    """Where the owner says that pages have an attribute: one key of [attributes]."""
+
+    name: str
+    selector: str
+    attribute: str = ""
+    type: str = "text"
+    value: bool | float | str | None = None
+
+
+class Selectors(NamedTuple):
+    """The owner's settings that bear on how a page is read."""
+
+    # The CSS selector of [block] place, or "".
+    place: str = ""
+    attributes: tuple[AttributeSelector, ...] = ()
+
+
+NO_SELECTORS = Selectors()
 
 
 class TagStep(NamedTuple):

@@ -10,7 +10,8 @@ import pytest
 from tests.support.clients import Browser
 from tests.support.sites import Clock, make_site, run, stored_trails
 from wsdm_adapt.config import load_config
-from wsdm_adapt.store import open_store
+from wsdm_adapt.store import open_store, overrides, pages, schema
+from wsdm_adapt.store.copying import BackupFile, copy_store
 
 TRAILS = [["/", "/a"], ["/a", "/c"], ["/b", "/c"]]
 POLICY = """when initialization do addTrackingVariable website.loads
@@ -48,12 +49,26 @@ def assert_whole_and_working(config, released, worker):
     assert stored_trails(config) == [*TRAILS, ["/c", "/"]]
 
 
-def test_a_released_store_opens_whole(config, worker):
-    released = write_released_store(config.with_name("adapt.db"))
+def test_a_released_store_opens_whole(either_store, config, worker, tmp_path, monkeypatch):
+    released = write_released_store(tmp_path / "adapt.db")
+    if either_store == "postgresql":
+        with monkeypatch.context() as patch:
+            patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+            with BackupFile(tmp_path / "adapt.db") as source, open_store(load_config(config)) as db:
+                copy_store(source, db, lambda rows: None)
+                assert db.tables().keys() == released.keys()
+    with open_store(load_config(config)) as db:
+        assert overrides.read(db) == []
+        assert pages.read(db, "/b").title == "b"
+        assert pages.to_read(db, ["/b", "/new"], "any version") == ["/new", "/b"]
     assert_whole_and_working(config, released, worker)
 
 
 def test_a_released_backup_restores_whole(either_store, config, worker, tmp_path):
     released = write_released_store(tmp_path / "backup.db")
-    run("store", "restore", tmp_path / "backup.db", "-c", config)
+    with open_store(load_config(config)) as db:
+        overrides.save(db, [overrides.Override("/c", "title", '"Since the backup"', 0)])
+    run("store", "restore", tmp_path / "backup.db", "--replace", "-c", config)
+    with open_store(load_config(config)) as db:
+        assert overrides.read(db) == []
     assert_whole_and_working(config, released, worker)

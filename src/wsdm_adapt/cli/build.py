@@ -127,7 +127,7 @@ class FolderBuild:
         def readable() -> Iterator[tuple[Page, PageText]]:
             with progress("Reading", len(pages)) as advance:
                 source = PageSource(model, folder.get)
-                for page, result in read_site(source, pages, self._config.block.selector):
+                for page, result in read_site(source, pages, self._config.selectors):
                     advance(1)
                     if not isinstance(result, AdaptError):
                         yield page, result

@@ -76,7 +76,7 @@ def _read(site: PageSource, config: Config, skipped: Skipped) -> Iterator[tuple[
         else:
             skipped.add(page.url, "excluded, or an action")
     with progress("Reading", len(pages)) as advance:
-        for page, result in read_site(site, pages, config.block.selector):
+        for page, result in read_site(site, pages, config.selectors):
             advance(1)
             if isinstance(result, AdaptError):
                 skipped.add(page.url, str(result))

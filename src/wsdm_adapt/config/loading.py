@@ -7,9 +7,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from wsdm_adapt.config.attributes import AttributeSource
 from wsdm_adapt.config.sections import Config, GroupSection, Section
 from wsdm_adapt.errors import ConfigError, did_you_mean
 
@@ -20,6 +21,12 @@ _VARIABLES = {
     "WSDM_ADAPT_STORE_URL": ("store", "url"),
     "WSDM_ADAPT_SECRET": ("sessions", "secret"),
     "WSDM_ADAPT_METRICS_TOKEN": ("metrics", "token"),
+}
+
+# Sections whose keys are names that the owner chooses, and what each of those holds.
+_NAMED_TABLES: dict[str, type[BaseModel]] = {
+    "attributes": AttributeSource,
+    "experiment": GroupSection,
 }
 
 _EXPECTED = {
@@ -89,6 +96,8 @@ def _describe(error: ErrorDetails) -> str:
     kind = error["type"]
     if kind == "extra_forbidden":
         return _describe_unknown(names, is_table=isinstance(error["input"], dict))
+    if kind == "missing" and names[0] == "attributes":
+        return f"{key} is required."
     if kind == "missing":
         return '[site] sitemap is required. Under [site], add: sitemap = "sitemap.xml"'
     if kind in _EXPECTED:
@@ -105,9 +114,8 @@ def _describe_unknown(names: list[str], *, is_table: bool) -> str:
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
     }
     word = names[-1]
-    if names[0] == "experiment":
-        choices = _choices(word, GroupSection.model_fields)
-        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{choices}"
+    if table := _NAMED_TABLES.get(names[0]):
+        return f"[{'.'.join(names[:-1])}] has no key {word!r}.{_choices(word, table.model_fields)}"
     if len(names) > 1:
         problem, known = f"[{names[0]}] has no key {word!r}.", keys_by_section[names[0]]
     elif is_table:

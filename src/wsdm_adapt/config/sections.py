@@ -16,7 +16,15 @@ from pydantic import (
     model_validator,
 )
 
-from wsdm_adapt.places import MARKER, Position, as_selector, is_selector
+from wsdm_adapt.config.attributes import AttributeSources, check_selector
+from wsdm_adapt.places import (
+    MARKER,
+    AttributeSelector,
+    Position,
+    Selectors,
+    as_selector,
+    is_selector,
+)
 
 
 def _as_list(value: object) -> object:
@@ -62,16 +70,6 @@ def _own_path(path: str) -> str:
     if not re.match(r"/(?![/\\])", path):
         raise ValueError('must be a path on this site, such as "/static/controls.css"')
     return path
-
-
-def _selector(selector: str) -> str:
-    from lxml.cssselect import CSSSelector, SelectorError
-
-    try:
-        CSSSelector(selector, translator="html")
-    except SelectorError as error:
-        raise ValueError(f"{selector!r} is not a CSS selector: {error}") from None
-    return selector
 
 
 def _token(token: str) -> str:
@@ -239,7 +237,7 @@ class GoalSection(Section):
     # The site's own search: its path, the key of its query, and a CSS selector for one result.
     search_url: Pattern | None = None
     search_key: Text = "q"
-    search_results: Annotated[str, AfterValidator(_selector)] | None = None
+    search_results: Annotated[str, AfterValidator(check_selector)] | None = None
 
 
 class ControlsSection(Section):
@@ -299,6 +297,7 @@ class Config(Section):
     site: SiteSection
     languages: dict[str, Patterns] = {}
     audiences: dict[str, Patterns] = {}
+    attributes: AttributeSources = {}
     store: StoreSection = Field(default_factory=StoreSection)
     policy: PolicySection = Field(default_factory=PolicySection)
     block: BlockSection = Field(default_factory=BlockSection)
@@ -351,6 +350,13 @@ class Config(Section):
     def needs_words(self) -> bool:
         """Whether something besides a policy works from the words of the site's pages."""
         return bool(self.controls.show or self.other_sites.crawl or self.goal.search_url)
+
+    @property
+    def selectors(self) -> Selectors:
+        """The settings with which a page is read."""
+        named = sorted(self.attributes.items())
+        attributes = tuple(AttributeSelector(name, **dict(source)) for name, source in named)
+        return Selectors(self.block.selector, attributes)
 
     def resolve(self, name: str) -> Path:
         """Return the path that a name in the TOML file stands for."""

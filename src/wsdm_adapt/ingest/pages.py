@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from wsdm_adapt.ingest.files import InputFile, Tally, normalize_unicode, page_at
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.text.page import (
+    IMPORTED,
     MAX_TITLE,
     PageText,
     clean,
@@ -93,4 +94,5 @@ def _text_of(entry: _JsonPage, page: Page, model: Model) -> PageText:
         language=language_tag(entry.language),
         passages=plain_passages(entry.text),
         links=page_links(anchors, page.url),
+        version=IMPORTED,
     )

@@ -19,7 +19,7 @@ _ROWS_PER_STEP = 20_000
 # Pages are far larger than any other row.
 _PAGES_PER_STEP = 200
 # A worker that has merely started has written to none of these.
-_HISTORY_TABLES = ("views", "steps", "pages", "policy_changes")
+_HISTORY_TABLES = ("views", "steps", "pages", "overrides", "policy_changes")
 # Work that is under way in the source is no part of a copy.
 _ROWS_COPIED = {
     "views": views.VIEW_IS_VISIBLE,
@@ -31,17 +31,20 @@ _WAIT_SECONDS = 10
 
 
 def holds_history(db: Database) -> bool:
-    return any(db.value(f"SELECT 1 FROM {table} LIMIT 1") for table in _HISTORY_TABLES)
+    tables = db.tables().keys() & _HISTORY_TABLES
+    return any(db.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
 
 
 def copy_store(source: Database, target: Database, advance: Advance) -> dict[str, int]:
     """Replace all of the target by the source at one moment. Return the rows by table."""
     copied = {}
     with source.reading(), target.transaction():
+        # A backup in an older format lacks some of the target's tables.
+        for table in target.tables():
+            target.execute(f"DELETE FROM {table}")
         for table, columns in source.tables().items():
             listed, condition = ", ".join(columns), _ROWS_COPIED.get(table, "TRUE")
             size = _PAGES_PER_STEP if table == "pages" else _ROWS_PER_STEP
-            target.execute(f"DELETE FROM {table}")
             rows = source.stream(f"SELECT {listed} FROM {table} WHERE {condition}")
             copied[table] = 0
             with closing(rows):
@@ -90,7 +93,7 @@ class BackupFile(SqliteDatabase):
             raise AdaptError(f"{self.name} is not a whole backup: {fault}. Nothing was changed.")
 
     def is_empty(self) -> bool:
-        return schema.is_behind(self, self._format_version()) or not holds_history(self)
+        return self._has_no_tables() or not holds_history(self)
 
     def close(self) -> None:
         self._connection.close()
@@ -101,8 +104,12 @@ class BackupFile(SqliteDatabase):
         address = f"{self.file.path.as_uri()}?{mode}"
         self._connection = sqlite3.connect(address, isolation_level=None, uri=True)
 
+    def _has_no_tables(self) -> bool:
+        version = self._format_version()
+        return schema.is_behind(self, version) and version == 0
+
     def _fault(self) -> str | None:
-        if schema.is_behind(self, self._format_version()):
+        if self._has_no_tables():
             return "it is empty"
         size = self.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
         is_short = not self.file.has_wal() and self.file.path.stat().st_size < size

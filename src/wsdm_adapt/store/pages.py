@@ -15,7 +15,7 @@ from wsdm_adapt.store import settings
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.text import PageLink, PageText, Passage
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, decode_values, encode_values
-from wsdm_adapt.text.page import Box, BoxKind, Outline, Sign
+from wsdm_adapt.text.page import IMPORTED, Box, BoxKind, Outline, Sign
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 PAGES = "pages"
 NO_CHECKSUM = -1
 _EDITION = "\n"  # which no node's id contains
+_PARTS = "passages", "links", "summary", "outline", "pictures"
+_COLUMNS = "id", "title", "language", "size", "content"
 
 
 class PageRecord(NamedTuple):
@@ -31,13 +33,16 @@ class PageRecord(NamedTuple):
     language: str
     size: int  # of the content before compression
     content: bytes
+    version: str = ""
 
     @classmethod
     def of(cls, node_id: str, page: PageText) -> "PageRecord":
-        parts = {name: getattr(page, name) for name in ("passages", "links", "summary", "outline")}
+        parts = {name: getattr(page, name) for name in _PARTS}
         parts["attributes"] = encode_values(page.attributes.known())
         text = json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode()
-        return cls(node_id, page.title, page.language, len(text), zlib.compress(text, 1))
+        return cls(
+            node_id, page.title, page.language, len(text), zlib.compress(text, 1), page.version
+        )
 
 
 class PageFingerprint(NamedTuple):
@@ -60,11 +65,16 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("pages").create(columns, pk="id")
 
 
+def create_version_table(schema: "sqlite_utils.Database") -> None:
+    # It is apart from the pages, so that reading all of it does not page through their content.
+    schema.table("page_versions").create({"id": str, "version": str}, pk="id")
+
+
 def save(db: Database, records: Iterable[PageRecord]) -> int:
-    """Returns how many of the pages were new or changed."""
-    columns = ", ".join(PageRecord._fields)
-    given = ", ".join(f"excluded.{name}" for name in PageRecord._fields)
-    stored = ", ".join(f"pages.{name}" for name in PageRecord._fields)
+    """Store the pages, and return how many of them were new or changed."""
+    columns = ", ".join(_COLUMNS)
+    given = ", ".join(f"excluded.{name}" for name in _COLUMNS)
+    stored = ", ".join(f"pages.{name}" for name in _COLUMNS)
     sql = (
         f"INSERT INTO pages ({columns}, body_checksum, proposed_title)"
         f" VALUES (?, ?, ?, ?, ?, {NO_CHECKSUM}, {NO_CHECKSUM})"
@@ -72,10 +82,27 @@ def save(db: Database, records: Iterable[PageRecord]) -> int:
         f" WHERE ({stored}) != ({given})"
     )
     with db.transaction():
-        changed = sum(db.execute(sql, record).rowcount for record in records)
+        changed, versions = 0, {}
+        for record in records:
+            changed += db.execute(sql, record[: len(_COLUMNS)]).rowcount
+            versions[record.id] = record.version
+        conflict = "ON CONFLICT (id) DO UPDATE SET version = excluded.version"
+        db.insert_rows("page_versions (id, version)", versions.items(), conflict)
         if changed:
             settings.advance(db, PAGES)
     return changed
+
+
+def to_read(db: Database, node_ids: Iterable[str], version: str) -> list[str]:
+    """Return those of these ids whose pages were never read, and then those that are out of date.
+
+    `version` is the `reading_version` in force. An imported page is never out of date.
+    """
+    with db.reading():
+        stored = {node_id for (node_id,) in db.rows("id", "pages")}
+        rows = db.rows("id", "page_versions WHERE version IN ?", [[version, IMPORTED]])
+    current = {node_id for (node_id,) in rows} & stored
+    return sorted((each for each in node_ids if each not in current), key=stored.__contains__)
 
 
 def read(db: Database, node_id: str) -> PageText:
@@ -86,9 +113,8 @@ def read(db: Database, node_id: str) -> PageText:
     links = map(PageLink._make, parts["links"])
     outline = _outline(*parts["outline"]) if parts.get("outline") else None
     attributes = NO_ATTRIBUTES.updated(decode_values(parts.get("attributes", "{}")))
-    return PageText(
-        title, language, tuple(passages), tuple(links), parts["summary"], outline, attributes
-    )
+    page = PageText(title, language, tuple(passages), tuple(links), parts["summary"], outline)
+    return page._replace(attributes=attributes, pictures=tuple(parts.get("pictures", ())))
 
 
 def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:

@@ -1,6 +1,7 @@
 """The store's format, and the migrations that lead to it.
 
-Migration n takes a store from format n - 1 to format n. A released one is never edited.
+Migration n takes a store from format n - 1 to format n. A released one is never edited. Each only
+adds tables and columns, so the rows of an older backup can be copied into a newer store.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from wsdm_adapt.store import (
     feedback,
     nodes,
     other_sites,
+    overrides,
     pages,
     policy_journal,
     policy_state,
@@ -34,7 +36,12 @@ def _first_format(schema: "sqlite_utils.Database") -> None:
         group.create_tables(schema)
 
 
-MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format]
+def _second_format(schema: "sqlite_utils.Database") -> None:
+    pages.create_version_table(schema)
+    overrides.create_tables(schema)
+
+
+MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format, _second_format]
 
 
 def is_behind(db: Database, version: int) -> bool:

@@ -25,6 +25,7 @@ class AttributeType(Enum):
     # A date that, given without a time, lasts to the end of its day.
     DEADLINE = auto()
     PRICE = auto()
+    NUMBER = auto()
     CURRENCY = auto()
     FLAG = auto()
 

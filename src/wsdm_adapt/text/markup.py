@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from wsdm_adapt.places import MARKER, MARKER_PATTERN
+from wsdm_adapt.places import MARKER, MARKER_PATTERN, NO_SELECTORS, Selectors
 from wsdm_adapt.text import outline
 from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.page import (
@@ -19,6 +19,7 @@ from wsdm_adapt.text.page import (
     clean,
     language_tag,
     page_links,
+    reading_version,
     resolve,
 )
 
@@ -50,19 +51,29 @@ _TITLE = "string(//title[not(ancestor::svg or ancestor::template)])"
 _SUMMARY = "//meta[@name='description' or @name='keywords']/@content"
 
 
-def read_html(body: bytes, charset: str | None, url: str, selector: str = "") -> PageText:
-    """Read the page at `url`, with its outline. What is not HTML at all gives an empty page.
+def read_html(
+    body: bytes,
+    charset: str | None,
+    url: str,
+    selectors: Selectors = NO_SELECTORS,
+    *,
+    robots: str = "",
+) -> PageText:
+    """Read the page at `url`, with its outline and attributes.
 
-    `selector` is the owner's, for the block's place.
+    What is not HTML at all gives an empty page. `selectors` are `Config.selectors`, and `robots`
+    holds the response's X-Robots-Tag headers, one to a line.
     """
+    version, selector = reading_version(selectors), selectors.place
     if (root := parse_html(body, charset)) is None:
-        return PageText()
+        return PageText(version=version)
     page, content = _read(root, url)
     marker = (MARKER,) if MARKER_PATTERN.search(body) else ()
     has_main = content.top.getparent() is not None
     top = content.top if has_main else next(root.iter("body"), root)
     description = root.xpath("string(//meta[@name='description']/@content)")
     return page._replace(
+        version=version,
         attributes=PageAttributes(description=clean(description, _MAX_SUMMARY)),
         outline=Outline(
             boxes=outline.read_boxes(top, content.spans | {top: (0, len(page.passages))}),

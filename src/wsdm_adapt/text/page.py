@@ -1,13 +1,19 @@
 """What is kept of one page, whether it came as HTML or from an import."""
 
 import re
+import zlib
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from wsdm_adapt.places import TagStep
+from wsdm_adapt.places import Selectors, TagStep
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
+
+# Raise it when the same HTML gives another `PageText`, so that stored pages are read again.
+_EXTRACTOR_VERSION = 2
+# The version of a page that the owner imported, which no setting puts out of date.
+IMPORTED = "imported"
 
 MAX_TITLE = 200
 MAX_TEXT = 200_000
@@ -126,6 +132,15 @@ class PageText(NamedTuple):
     summary: str = ""  # the meta description and keywords
     outline: Outline | None = None  # only of a page that was read from HTML
     attributes: PageAttributes = NO_ATTRIBUTES
+    # The first pictures of its content, for when it declares none of its own.
+    pictures: tuple[str, ...] = ()
+    # The `reading_version` under which it was read whole, or IMPORTED, or else "".
+    version: str = ""
+
+
+def reading_version(selectors: Selectors) -> str:
+    """Return what identifies this release's extractor together with these settings."""
+    return f"{_EXTRACTOR_VERSION}-{zlib.crc32(repr(selectors).encode()):08x}"
 
 
 def clean(text: str, limit: int = MAX_TEXT) -> str:

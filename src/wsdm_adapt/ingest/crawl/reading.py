@@ -10,6 +10,7 @@ from wsdm_adapt.ingest.crawl.answers import html_of
 from wsdm_adapt.ingest.crawl.sources import PageSource
 from wsdm_adapt.ingest.fetch import Fetched, FetchError
 from wsdm_adapt.model import Page, split_address
+from wsdm_adapt.places import NO_SELECTORS, Selectors
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.markup import read_html
 
@@ -20,10 +21,10 @@ _REDIRECTS = 3
 
 
 def read_site(
-    source: PageSource, pages: Sequence[Page], selector: str = ""
+    source: PageSource, pages: Sequence[Page], selectors: Selectors = NO_SELECTORS
 ) -> Iterator[tuple[Page, PageText | AdaptError]]:
-    """Yield each page with its text, or with why there is none. `selector` is `[block] place`."""
-    read = partial(_try_page, source, selector)
+    """Yield each page with its text, or with why there is none."""
+    read = partial(_try_page, source, selectors)
     with ThreadPoolExecutor(source.connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
         run_all = pool.map if source.connections > 1 else map
@@ -36,7 +37,7 @@ def read_site(
             yield from zip(some, results, strict=True)
 
 
-def _try_page(source: PageSource, selector: str, page: Page) -> PageText | AdaptError:
+def _try_page(source: PageSource, selectors: Selectors, page: Page) -> PageText | AdaptError:
     try:
         url, answer = _follow_to_same_page(source, page)
         body = html_of(answer)
@@ -44,7 +45,8 @@ def _try_page(source: PageSource, selector: str, page: Page) -> PageText | Adapt
         return error
     except Exception as error:  # A view that crashes costs its own page only.
         return AdaptError(f"{type(error).__name__}: {error}")
-    return read_html(body, answer.headers.get_content_charset(), url, selector)
+    robots = "\n".join(answer.headers.get_all("X-Robots-Tag", ()))
+    return read_html(body, answer.headers.get_content_charset(), url, selectors, robots=robots)
 
 
 def _follow_to_same_page(source: PageSource, page: Page) -> tuple[str, Fetched]:
