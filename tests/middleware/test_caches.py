@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.apps import Answer, page
-from tests.support.clients import BOT
+from tests.support.clients import BOT, PRINT_LINK
 
 FUTURE, PAST = "Fri, 01 Jan 2100 00:00:00 GMT", "Thu, 01 Jan 1970 00:00:00 GMT"
 EVERYONES, PERSONAL = ["/", "/b", "/c", "/d"], ["/", "/c", "/d"]
@@ -159,7 +159,8 @@ def test_repeated_headers_stay_apart_and_policies_are_not_edited(used_site):
     reply = visit_after_b(used_site, headers + [("Content-Security-Policy", p) for p in policies])
     assert reply.all("set-cookie")[:2] == ["session=1", "csrftoken=2"]
     assert reply.all("content-security-policy") == policies
-    assert reply.block and b"script" not in reply.block and b"style" not in reply.block
+    assert reply.block and b"script" not in reply.block
+    assert b"style" not in reply.block.replace(PRINT_LINK, b"")
 
 
 @pytest.mark.parametrize("cache_control", ["public, max-age=60", "no-cache"])

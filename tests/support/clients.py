@@ -13,6 +13,7 @@ from werkzeug.test import create_environ
 USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 BOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 BLOCK_START = b'<nav class="wsdm-adapt"'
+PRINT_LINK = b'<link rel="stylesheet" media="print" href="/_adapt/print">'
 
 
 @dataclass

@@ -43,6 +43,7 @@ class Findings(NamedTuple):
     has_base: bool = False  # One that names a host, where links from the root would go.
     noindex: bool = False
     language: str = ""
+    security_policies: str = ""  # Those in <meta> tags, each after a comma.
 
 
 NO_FINDINGS = Findings()
@@ -213,6 +214,9 @@ class _Scanner:
         return matcher_for(steps[self._taken]) if self._taken < len(steps) else None
 
     def _describe(self, name: bytes, attribute_text: bytes) -> None:
+        if name == b"meta" and attribute_text.find(b"content-security-policy") >= 0:
+            policy = tokens.attributes(attribute_text).get(b"content", b"").decode("latin-1")
+            self._note(security_policies=f"{self.findings.security_policies},{policy}")
         if name == b"meta" and attribute_text.find(b"robots") < 0:
             return
         values = tokens.attributes(attribute_text)

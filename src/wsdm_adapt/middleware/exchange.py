@@ -278,7 +278,7 @@ class Exchange:
         if self._decision is None or self._host_renders_links:
             return b""
         try:
-            return fitting.block_html(self.visit(), self._decision, self._head.traits, findings)
+            return fitting.block_html(self.visit(), self._decision, self._head, findings)
         except Exception as error:
             self._gateway.report_failure(error)
             return b""

@@ -1,15 +1,16 @@
-"""Fits a block to what only the response tells: the language that it came in, and its <base>."""
+"""Fits a block to what only the response tells: its language, its <base> and its CSP."""
 
 from wsdm_adapt.engine.block.block import Block
-from wsdm_adapt.http.responses import ResponseTraits
+from wsdm_adapt.http.responses import ResponseHead, ResponseTraits
 from wsdm_adapt.http.scanner import Findings
+from wsdm_adapt.middleware import printing
 from wsdm_adapt.middleware.visit import Decision, Visit
 from wsdm_adapt.text.page import language_tag
 
 
-def block_html(visit: Visit, answer: Decision, traits: ResponseTraits, findings: Findings) -> bytes:
+def block_html(visit: Visit, answer: Decision, head: ResponseHead, findings: Findings) -> bytes:
     """Return the bytes to splice into this response."""
-    block, origin, blocks = answer.block, "", visit.gateway.engine.blocks
+    block, origin, blocks, traits = answer.block, "", visit.gateway.engine.blocks, head.traits
     if traits.varies_by_language or visit.snapshot.corpus.editions.count:
         block = _in_its_language(visit, block, traits, findings)
     if findings.language and not block.language:
@@ -18,7 +19,7 @@ def block_html(visit: Visit, answer: Decision, traits: ResponseTraits, findings:
     if findings.has_base:
         origin = visit.page.origin
         block = blocks.with_origin(block, origin)
-    return answer.html(block, origin)
+    return printing.with_stylesheet(answer.html(block, origin), visit, head.fields, findings)
 
 
 def is_left_with_no_links(

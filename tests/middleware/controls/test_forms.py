@@ -2,7 +2,7 @@ import html5lib
 import pytest
 
 from tests.support.apps import Answer, WrappedSite, page
-from tests.support.clients import BOT, Browser
+from tests.support.clients import BOT, PRINT_LINK, Browser
 from tests.support.controls import ALL_CONTROLS, PAGES, buttons, document, node, press, remarks
 from tests.support.sites import make_site, run
 from wsdm_adapt.history.feedback import GoalMark
@@ -30,7 +30,8 @@ def test_the_controls_are_valid_html_within_the_block_and_need_no_script_or_styl
     assert len(buttons(reply)) == 2 + 5 + 2
     assert reply.body.replace(reply.block, b"") == Browser(site.bare).get("/whales").body
     html5lib.HTMLParser(strict=True).parse(reply.body.decode())
-    assert reply.block.isascii() and b"script" not in reply.block and b"style" not in reply.block
+    assert reply.block.isascii() and b"script" not in reply.block
+    assert b"style" not in reply.block.replace(PRINT_LINK, b"")
 
 
 def test_only_a_visitor_with_a_session_is_shown_controls(site):

@@ -47,7 +47,9 @@
     const oldStyle = slot.style.cssText;
     const { width, height } = slot.getBoundingClientRect();
     const displacement = watchNeighbours(slot);
+    const forPrint = slot.querySelector("link[media=print]");
     slot.innerHTML = html;
+    if (forPrint) slot.append(forPrint.cloneNode());
     // A <base> may name another host.
     for (const link of slot.querySelectorAll("a[href^='/']")) {
       if (link.origin !== location.origin) link.href = location.origin + link.getAttribute("href");
