@@ -8,6 +8,7 @@ from w3lib.encoding import html_to_unicode
 from wsdm_adapt.places import MARKER, MARKER_PATTERN, NO_SELECTORS, Selectors
 from wsdm_adapt.text import outline
 from wsdm_adapt.text.attributes import PageAttributes
+from wsdm_adapt.text.built_blocks import without_built_blocks
 from wsdm_adapt.text.page import (
     MAX_LINKS,
     MAX_TEXT,
@@ -90,7 +91,7 @@ def read_html(
 
 
 def parse_html(body: bytes, charset: str | None) -> etree._Element | None:
-    _, html = html_to_unicode(f"text/html; charset={charset or ''}", body)
+    _, html = html_to_unicode(f"text/html; charset={charset or ''}", without_built_blocks(body))
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
