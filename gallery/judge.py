@@ -81,7 +81,7 @@ class BlockLayout(BaseModel):
 
 
 class PageLayout(BaseModel):
-    """A page as drawn. `column`, `font_size` and `link_contrast` are those of its text."""
+    """A page as drawn. `column` is its text's; the size and contrast are of a link there."""
 
     width: float
     column: Box | None
@@ -107,7 +107,7 @@ def find_faults(plain: PageLayout, adopted: PageLayout) -> list[str]:
     if not any(line.is_link for line in block.lines):
         return ["no visible link"]
     return [
-        *_column_faults(block, plain.column),
+        *_column_faults(block, plain.items, plain.column),
         *_order_faults(block, adopted.items, plain.column),
         *_type_faults(block, plain),
         *_link_faults(block),
@@ -115,10 +115,14 @@ def find_faults(plain: PageLayout, adopted: PageLayout) -> list[str]:
     ]
 
 
-def _column_faults(block: BlockLayout, column: Box) -> Iterator[str]:
-    left = min(block.box.left, *(line.box.left for line in block.lines))
-    right = max(line.box.right for line in block.lines)
-    if (overhang := max(column.left - left, right - column.right)) > _MAX_OVERHANG:
+def _column_faults(block: BlockLayout, items: list[VisibleItem], column: Box) -> Iterator[str]:
+    # A theme that hangs its own headings in the margin may do so with the block's.
+    margin = min(column.left, *(item.box.left for item in items if item.role == "text"))
+    overhang = max(
+        column.left - block.box.left,
+        *(max(margin - line.box.left, line.box.right - column.right) for line in block.lines),
+    )
+    if overhang > _MAX_OVERHANG:
         yield f"{overhang:.0f} px outside the column"
     elif (indent := block.box.left - column.left) > _MAX_INDENT:
         yield f"indented by {indent:.0f} px"

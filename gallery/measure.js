@@ -92,12 +92,12 @@ async ({text, eitherSide, blockSelector}) => {
   const all = [...visibleItems()];
   const own = all.filter(({element}) => !element.closest(blockSelector));
   const column = [...document.querySelectorAll(text)].at(-1);
-  // An empty link shows what colour the theme gives to links in its text.
+  // An empty link shows what size and colour the theme gives to links in its text.
   const link = column?.appendChild(Object.assign(document.createElement("a"), {href: "/"}));
   const page = {
     width: document.documentElement.scrollWidth,
     column: column ? contentBox(column) : null,
-    font_size: column ? fontSize(column) : 0,
+    font_size: link ? fontSize(link) : 0,
     link_contrast: link ? contrast(link) : null,
     items: own.map(({element, box, name}) =>
       ({name, box, role: role(element), weight: getComputedStyle(element).fontWeight})),

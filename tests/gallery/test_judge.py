@@ -60,6 +60,7 @@ def test_a_block_just_after_the_text_passes(tab, plain, place):
         (["main"], "", "moves 'The sea"),
         (["end"], "nav { display: none }", "no visible link"),
         (["end"], "nav { margin-left: -12px }", "12 px outside the column"),
+        (["end"], "h2 { margin-left: -12px }", "12 px outside the column"),
         (["end"], "nav { margin-left: 90px }", "indented by 90 px"),
         (["end"], "nav { width: 300px }", "only 300 px wide"),
         (["end"], "nav { margin-top: 200px }", "px below the text"),
@@ -76,6 +77,11 @@ def test_a_block_just_after_the_text_passes(tab, plain, place):
 )
 def test_a_miss_is_named(tab, plain, places, style, fault):
     assert fault in "; ".join(find_faults(plain, layout(tab, places, style)))
+
+
+def test_a_heading_may_hang_in_the_margin_as_the_themes_own_do(tab):
+    style = "h1, h2 { margin-left: -12px }"
+    assert find_faults(layout(tab, [], style), layout(tab, ["end"], style)) == []
 
 
 def test_a_selector_that_finds_nothing_is_an_error(tab):

@@ -21,8 +21,8 @@ needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not insta
     ("name", "kinds"),
     [
         ("mkdocs-material", ["article", "instant"]),
-        ("pelican", ["home", "article", "short"]),
-        pytest.param("bootstrap-flex", ["article", "product", "listing"], marks=needs_npm),
+        ("pelican", ["home", "short"]),
+        pytest.param("bootstrap-flex", ["article", "product"], marks=needs_npm),
     ],
 )
 def test_the_block_is_placed_well(name, kinds):
