@@ -62,8 +62,11 @@ def run(*arguments, exit_code=0, input=None):
     return result
 
 
-def eventually(check, seconds=20):
-    """Polls until `check` returns something true, and returns that."""
+def eventually(check, seconds=120):
+    """Polls until `check` returns something true, and returns that.
+
+    The limit only ends a test that would hang, so it allows for a very busy machine.
+    """
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
