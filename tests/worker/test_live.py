@@ -1,5 +1,4 @@
 import json
-import logging
 import os
 import sqlite3
 import time
@@ -9,6 +8,7 @@ import pytest
 
 from tests.support.clients import Browser
 from tests.support.sites import Clock, eventually, make_site, run, stored_trails, write_sitemap
+from tests.support.workers import warnings
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine.totals import DROPPED
@@ -29,10 +29,6 @@ end
 
 def report(config):
     return json.loads(run("report", "--json", "-c", config).stdout)
-
-
-def warnings(caplog):
-    return [record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING]
 
 
 def test_one_workers_views_reach_another_unasked(tmp_path, worker):

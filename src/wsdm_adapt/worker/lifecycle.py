@@ -112,7 +112,7 @@ class Lifecycle:
                 self._scheduler.pause()
                 self._write_or_spool()
                 # A job that is frozen within a transaction would lock out other hosts.
-                self._scheduler.wait_for_runs(_STOP_WAIT_SECONDS)
+                self._scheduler.wait_for_runs(_BRIEF_WAIT_SECONDS)
                 self.running_in, self._is_paused = None, True
 
     def close(self) -> None:

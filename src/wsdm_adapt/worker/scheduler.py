@@ -61,7 +61,7 @@ class _JobState:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.pace = Pace(job.period, job.share, job.longest_rest)
-        self.is_woken = self.has_thread = False
+        self.is_woken = self.has_thread = self.awaits_start = False
         self.context: JobContext | None = None
         # When the last run that has ended began, and the last that did not lack the store.
         self.tried_at = self.served_at = -math.inf
@@ -141,9 +141,9 @@ class Scheduler:
         with self._threads_lock:
             self._is_started, self._is_paused = True, False
             for state in self._states.values():
-                if state.has_thread:
+                if state.awaits_start:
                     state.ring()
-                elif self.has_threads:
+                if self.has_threads and not state.has_thread:
                     start_thread(self._repeat, state)
                     state.has_thread = True
 
@@ -175,7 +175,9 @@ class Scheduler:
                 if not self._is_started:
                     state.has_thread = False
                     return
-            wait = math.inf if self._is_paused else state.due_at - self.clock()
+                # Only a thread that has noticed a pause needs waking at its end.
+                state.awaits_start = self._is_paused
+            wait = math.inf if state.awaits_start else state.due_at - self.clock()
             if (asked := state.forced_asked) > state.forced_done:
                 self._run(state, force=True)
                 state.forced_done = asked

@@ -13,7 +13,7 @@ from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
-from wsdm_adapt.store import Database, documents
+from wsdm_adapt.store import Database, documents, settings
 from wsdm_adapt.worker.pacing import Pace
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
@@ -45,7 +45,8 @@ class SitemapJobs:
         # What the app served in the reading under way, and in the last good one until it is saved.
         self._fetched: dict[str, bytes] = {}
         self._unsaved: dict[str, bytes] = {}
-        self._store_id = ""
+        # The store's id and the copy's revision, when the copy was last compared with that.
+        self._compared_at: tuple[str | None, int] | None = None
         self._lock = new_lock()
         add = worker.scheduler.add
         add(Job(_TOPIC, self._read, period=POLL_SECONDS, is_slow=True, guards_blocks=True))
@@ -68,6 +69,8 @@ class SitemapJobs:
             save_last_good(self._worker.config, db, contents, reorder=self._owns_order)
             with self._lock:
                 self._is_saved, self._owns_order = contents is self._contents, False
+            # Another worker may have stored the same pages first, in its own order.
+            self._follow_copy(db)
 
     def _read(self, context: JobContext) -> None:
         worker, clock = self._worker, self._worker.scheduler.clock
@@ -91,15 +94,13 @@ class SitemapJobs:
             contents = self._source.contents
             assert contents
             self._has_read, self._is_saved, self._unsaved = True, False, self._fetched
+            self._compared_at = None
             if not (self._contents and same_pages(contents, self._contents)):
                 self._install(contents, model)
         worker.scheduler.wake(self._copy_job)
 
     def _sync_copy(self, context: JobContext) -> None:
         with self._worker.store.connect(self) as db:
-            state = self._worker.watcher.state
-            if state and state.revision.store != self._store_id:
-                self._store_id, self._is_saved = state.revision.store, False
             self._follow_copy(db)
             # Blocks need not wait for the store's lock.
             context.is_detached = True
@@ -107,9 +108,16 @@ class SitemapJobs:
 
     def _follow_copy(self, db: Database) -> None:
         """Take the copy's order, or all of it if this process has no reading of its own."""
-        if (copy := read_last_good(self._worker.config, db)) is None:
+        last, now = self._compared_at, _copy_revision(db)
+        if now == last:
             return
+        copy = read_last_good(self._worker.config, db)
         with self._lock:
+            self._compared_at = now
+            if last and last[0] != now[0]:
+                self._is_saved = False
+            if copy is None:
+                return
             if copy == self._contents:
                 self._is_saved = True
             elif not self._has_read or (
@@ -135,3 +143,7 @@ class SitemapJobs:
     def _fetch_and_keep(self, url: str) -> bytes:
         body = self._fetched[url] = self._fetch_from_app(url)
         return body
+
+
+def _copy_revision(db: Database) -> tuple[str | None, int]:
+    return settings.get(db, settings.STORE_ID), settings.revision(db, LAST_GOOD)
