@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from itsdangerous import BadSignature, Signer
+from itsdangerous.signer import SigningAlgorithm
 
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
@@ -84,6 +85,13 @@ class SessionCookie:
         self.views += self.views < _MOST_VIEWS
 
 
+class _KeyedBlake2(SigningAlgorithm):
+    """A message authentication code in itself, at a third of HMAC's cost."""
+
+    def get_signature(self, key: bytes, value: bytes) -> bytes:
+        return hashlib.blake2b(value, key=key, digest_size=18).digest()
+
+
 class CookieSigner:
     """Turns a session cookie into a signed value, and back."""
 
@@ -95,7 +103,7 @@ class CookieSigner:
             Signer(secret, COOKIE_NAME, digest_method=hashlib.sha256).derive_key()
             for secret in secrets
         ]
-        self._signer = Signer(keys, key_derivation="none", digest_method=hashlib.sha256)
+        self._signer = Signer(keys, key_derivation="none", algorithm=_KeyedBlake2())
 
     def write(self, cookie: SessionCookie) -> str:
         fields = _FIELDS.pack(

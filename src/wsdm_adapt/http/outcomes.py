@@ -43,7 +43,7 @@ class Served(StrEnum):
 # In the owner's words: why a response had a block, and why it had none.
 SERVED: dict[str, str] = {
     Served.PERSONAL: "The visitor's own block",
-    Served.PREFETCH: "On a page fetched ahead of a click",
+    Served.PREFETCH: "On a page fetched ahead of a click, or by a script",
     Served.FIRST_VIEW: "The page's block, on a first view",
     Served.BOT: "The page's block, for a crawler",
     Served.MASKED_AGENT: "The page's block, as a CDN hides the visitor's request headers",
@@ -53,7 +53,7 @@ SERVED: dict[str, str] = {
     Served.NO_SECRET: "The page's block, while the store was away",
 }
 
-# A prefetched page may never be looked at. If it is, our script's request is counted instead.
+# A prefetched page may never be looked at. If it is, our script's request may be counted instead.
 SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH}
 
 SKIPPED: dict[str, str] = {
@@ -63,7 +63,7 @@ SKIPPED: dict[str, str] = {
     Skip.SWITCHED_OFF: "The off switch",
     Skip.METHOD: "Not a GET request",
     Skip.FRAGMENT: "A frame, or a part that a script fetched",
-    Skip.STATUS: "Not a 200: a redirect, a 304 or an error",
+    Skip.STATUS: "Not a 200: a redirect or an error",
     Skip.NOT_HTML: "Not HTML",
     Skip.OPTED_OUT: "Your site opted out, or called it private",
     Skip.DOWNLOAD: "A download",

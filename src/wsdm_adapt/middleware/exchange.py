@@ -15,7 +15,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import VALIDATORS
 from wsdm_adapt.http.headers import Headers, without
-from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.http.responses import ResponseHead
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.validators import PageTag
@@ -270,8 +270,10 @@ class Exchange:
             or fitting.is_in_other_language(visit, traits, findings)
             or self._snapshot.corpus.editions.titles_of(self._page.node)
         ):
-            return with_beacon(visit, decide_page(visit, self._head, sharing))
-        return with_beacon(visit, visit.decide(traits, sharing))
+            decision = decide_page(visit, self._head, sharing)
+        else:
+            decision = visit.decide(traits, sharing)
+        return with_beacon(visit, decision) if decision.served is Served.PREFETCH else decision
 
     def _block_html(self, findings: Findings) -> bytes:
         """In a stream, this is called when the place comes by, long after the headers left."""

@@ -9,7 +9,6 @@ from html import escape
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.markup import as_ascii
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.http.outcomes import Served
 from wsdm_adapt.middleware.addresses import own_url
 from wsdm_adapt.middleware.endpoints import OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
@@ -22,9 +21,8 @@ _END_OF_BLOCK = b"</nav>"
 
 
 def with_beacon(visit: Visit, decision: Decision) -> Decision:
-    """Return the decision with the image added, if it is for a session's unconfirmed fetch."""
-    is_unconfirmed = decision.served is Served.PREFETCH and decision.caching is Caching.PERSONAL
-    if not is_unconfirmed or visit.gateway.config.block.shadow:
+    """Return an unconfirmed fetch's decision with the image added, if it has a session."""
+    if decision.caching is not Caching.PERSONAL or visit.gateway.config.block.shadow:
         return decision
     # A document loads each image URL only once, and under a router it lasts for the whole visit.
     tag = visit.snapshot.model.tags[visit.page.node]
