@@ -81,7 +81,7 @@ def test_titles(body, charset, title):
 
 
 def test_an_empty_body_is_an_empty_page():
-    assert read("") == read(" \n") == PageText()
+    assert read("") == read(" \n") == PageText(version=read("<p>").version)
 
 
 def test_lengths_are_capped():

@@ -7,29 +7,54 @@ from wsdm_adapt.arrays import nest, pack_strings
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.text import Corpus, PageText
+from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.editions import pack_editions
+from wsdm_adapt.text.site_attributes import SiteAttributes
 
 
 def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpus:
-    """`model` is the sitemap's, before any content or change."""
+    """Return the corpus. `model` is the sitemap's, before any content or change."""
     with db.reading():
         headings, editions = pages.headings(db)
         ids = _stored_ids(model, headings)
+        listed = _listed_attributes(model)
         if not ids:
-            return Corpus.empty(model.sitemap_size)
+            attributes = pack_attributes(SiteAttributes(listed).settled(), model.sitemap_size)
+            empty = Corpus.empty(model.sitemap_size).to_bundle()
+            return Corpus(empty | nest("attributes", attributes))
         from wsdm_adapt.text.builder import corpus_from_pages
 
         corpus = corpus_from_pages(
             model.sitemap_size,
             {node: model.languages[node] or headings[id].language for node, id in ids.items()},
-            read=lambda node: pages.read(db, ids[node]),
+            read=lambda node: _with_whole_urls(pages.read(db, ids[node]), node, model),
             node_at=_LinkTargets(model),
             analysed=analysed,
             urls={page.node: page.url for page in model.pages if page.node >= 0},
+            listed=listed,
         )
     nodes = {node_id: node for node, node_id in ids.items()}
     titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]
     return _with_editions(corpus, titled) if editions else corpus
+
+
+def _listed_attributes(model: Model) -> dict[int, str]:
+    listed = model.listed_attributes.get
+    found = (
+        (page.node, listed(page.origin + page.url) or listed(page.url)) for page in model.pages
+    )
+    return {node: given for node, given in found if given}
+
+
+def _with_whole_urls(text: PageText, node: int, model: Model) -> PageText:
+    """Name the host of a page's pictures, if the page may be offered on another of the site's."""
+    if len(model.hosts) < 2 or not (page := model.page_of(node)):
+        return text
+    image, *pictures = (
+        page.origin + url if url.startswith("/") else url
+        for url in (text.attributes.image, *text.pictures)
+    )
+    return text._replace(attributes=text.attributes._replace(image=image), pictures=(*pictures,))
 
 
 def _with_editions(corpus: Corpus, titled: list[tuple[int, PageText]]) -> Corpus:

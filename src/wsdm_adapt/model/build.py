@@ -39,12 +39,14 @@ _MAX_LENGTH = 200
 
 
 class Entry(NamedTuple):
-    """One URL of a sitemap, with any title and language that the sitemap gives it."""
+    """One URL of a sitemap, with any title, language and attributes that the sitemap gives it."""
 
     origin: str
     url: str
     title: str = ""
     language: str = ""
+    # Unchecked, as `encode_values` writes them.
+    attributes: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def model_from_entries(entries: Sequence[Entry], rules: Rules) -> Model:
     urls = UrlIndex(hosts, rules.rewrite, rules.hosts)
     pages: list[Page] = []
     titles, languages = [], []
-    for origin, url, title, language in entries:
+    for origin, url, title, language, _ in entries:
         origin = origin or default_origin
         page_id = f"//{host_of(origin)}{url}" if len(hosts) > 1 else url
         index = len(pages)

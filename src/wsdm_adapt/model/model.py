@@ -38,6 +38,8 @@ class Model:
         self.sitemap_size = len(nodes.ids)
         self.audiences = audiences
         self.chunks = chunks
+        # What the sitemap last said of each URL, such as its date. The fingerprint leaves it out.
+        self.listed_attributes: Mapping[str, str] = {}
         self.hosts = urls.hosts
         self.served_hosts = urls.served
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.

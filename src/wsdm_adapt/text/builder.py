@@ -11,13 +11,13 @@ from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analysis import Analyser
 from wsdm_adapt.text.attribute_table import pack_attributes
-from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.layout import Layouts
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
+from wsdm_adapt.text.site_attributes import SiteAttributes
 from wsdm_adapt.text.titles import PageNames, distinct_titles
 from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
 from wsdm_adapt.text.versions import find_versions
@@ -38,12 +38,14 @@ def corpus_from_pages(
     *,
     analysed: bool = False,
     urls: Mapping[int, str] | None = None,
+    listed: Mapping[int, str] | None = None,
 ) -> Corpus:
     """The corpus of a site with `size` nodes.
 
     `languages` has the language, or "", of each node that `read` can give a page for.
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
     An `analysed` corpus has a lexicon too. `urls`, by node, tell which pages may share a template.
+    `listed` has the attributes that the sitemap gives each node.
     """
     nodes = sorted(languages)
     if not nodes:
@@ -53,11 +55,12 @@ def corpus_from_pages(
     urls = urls or {}
     versions = find_versions(urls)
     names: dict[int, PageNames] = {}
+    selected_titles: dict[int, str] = {}
     links: list[dict[int, str]] = []
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
     analyser = Analyser(size) if analysed else None
-    attributes: dict[int, PageAttributes] = {}
+    attributes = SiteAttributes(listed or {})
     places: dict[int, Place] = {}
     selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
     for node in nodes:
@@ -71,11 +74,14 @@ def corpus_from_pages(
         page = boilerplate.remove_from(page)
         heading = boilerplate.own_heading(page)
         names[node] = PageNames(url, page.title, heading, (language, versions.get(node)))
-        attributes[node] = page.attributes._replace(
-            heading=heading,
+        own = page.attributes._replace(
+            heading=page.attributes.heading or heading,
             kind=page.attributes.kind or kinds.kind_of(page, url, page.attributes.types),
         )
-        title_rows.append(_count_terms(page.title or heading, term_numbers))
+        attributes.add(node, language, page._replace(attributes=own))
+        if own.title:
+            selected_titles[node] = own.title
+        title_rows.append(_count_terms(own.title or page.title or heading, term_numbers))
         text_rows.append(_count_terms(_text_of(page), term_numbers))
         targets: dict[int, str] = {}
         for url, text in page.links:
@@ -86,7 +92,7 @@ def corpus_from_pages(
         if analyser:
             analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
-    titles = distinct_titles(names)
+    titles = distinct_titles(names) | selected_titles
     tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
     place_arrays = pack_strings("selectors", selected)
     for name, found in (tables | {"places": places}).items():
@@ -94,7 +100,7 @@ def corpus_from_pages(
     return Corpus(
         {
             **place_arrays,
-            **nest("attributes", pack_attributes(attributes, size)),
+            **nest("attributes", pack_attributes(attributes.settled(), size)),
             **pack_strings("titles", (titles.get(node, "") for node in range(size))),
             **pack_strings("languages", (languages.get(node, "") for node in range(size))),
             "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),

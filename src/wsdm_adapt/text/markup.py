@@ -7,7 +7,9 @@ from w3lib.encoding import html_to_unicode
 
 from wsdm_adapt.places import MARKER, MARKER_PATTERN, NO_SELECTORS, Selectors
 from wsdm_adapt.text import outline
-from wsdm_adapt.text.attributes import PageAttributes
+from wsdm_adapt.text.attribute_guesses import PageContent
+from wsdm_adapt.text.attribute_reading import read_attributes
+from wsdm_adapt.text.attribute_values import ValueContext
 from wsdm_adapt.text.built_blocks import without_built_blocks
 from wsdm_adapt.text.page import (
     MAX_LINKS,
@@ -72,15 +74,17 @@ def read_html(
     marker = (MARKER,) if MARKER_PATTERN.search(body) else ()
     has_main = content.top.getparent() is not None
     top = content.top if has_main else next(root.iter("body"), root)
-    description = root.xpath("string(//meta[@name='description']/@content)")
+    base = base_url(root, url)
+    own = PageContent(root, content.top, url, ValueContext(base, page.language))
     return page._replace(
         version=version,
-        attributes=PageAttributes(description=clean(description, _MAX_SUMMARY)),
+        attributes=read_attributes(root, body, own, selectors.attributes, robots),
+        pictures=own.pictures(),
         outline=Outline(
             boxes=outline.read_boxes(top, content.spans | {top: (0, len(page.passages))}),
             has_main=has_main,
             main_is_column=outline.is_column(top),
-            link_spans=content.link_spans(page.links, base_url(root, url)),
+            link_spans=content.link_spans(page.links, base),
             names=marker + outline.names_in(root),
             selector=selector,
             selected=outline.steps_to_selected(root, selector) if selector else (),

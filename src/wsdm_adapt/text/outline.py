@@ -134,7 +134,7 @@ def _is_apart(element: Element) -> bool:
 
 def steps_to_selected(root: Element, selector: str) -> tuple[TagStep, ...]:
     """Return the steps to the first element that a CSS selector fits, or none if it fits none."""
-    for found in _compiled(selector)(root):
+    for found in compiled_selector(selector)(root):
         if next(found.iterancestors(*_UNSEEN), None) is None:
             # The parser supplies <html> and <body> where a page leaves them out.
             path = [found, *(each for each in found.iterancestors() if each.tag != "body")][::-1]
@@ -154,8 +154,8 @@ def names_in(root: Element) -> tuple[str, ...]:
     return tuple(names[:_MAX_NAMES])
 
 
-@lru_cache(maxsize=8)
-def _compiled(selector: str) -> CSSSelector:
+@lru_cache(maxsize=64)
+def compiled_selector(selector: str) -> CSSSelector:
     return CSSSelector(selector, translator="html")
 
 

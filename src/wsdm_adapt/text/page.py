@@ -11,7 +11,7 @@ from wsdm_adapt.places import Selectors, TagStep
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
 
 # Raise it when the same HTML gives another `PageText`, so that stored pages are read again.
-_EXTRACTOR_VERSION = 2
+_EXTRACTOR_VERSION = 3
 # The version of a page that the owner imported, which no setting puts out of date.
 IMPORTED = "imported"
 

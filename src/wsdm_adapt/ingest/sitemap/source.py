@@ -19,12 +19,14 @@ log = logging.getLogger("wsdm_adapt")
 
 
 def same_pages(one: Contents, other: Contents) -> bool:
-    """Return whether two readings differ in nothing but the order of a list of URLs."""
+    """Return whether two readings differ in nothing but their URLs' order and attributes."""
     return _unordered(one) == _unordered(other)
 
 
 def _unordered(contents: Contents) -> object:
-    return contents if isinstance(contents, Graph) else frozenset(contents)
+    if isinstance(contents, Graph):
+        return contents
+    return frozenset((each.origin, each.url, each.title, each.language) for each in contents)
 
 
 class SitemapSource:
@@ -45,6 +47,8 @@ class SitemapSource:
         self._fetch_from_app = fetch_from_app
         self._last_reading: DocumentOpener | None = None
         self._version: int | None = None
+        # Every model shares this, since a new date in the sitemap does not call for a new model.
+        self._listed: dict[str, str] = {}
 
     @property
     def is_local(self) -> bool:
@@ -91,7 +95,17 @@ class SitemapSource:
         """Return the model of a reading, under this site's rules."""
         if isinstance(contents, Graph):
             return model_from_graph(contents, self._rules)
-        return model_from_entries(contents, self._rules)
+        if self.contents is None:
+            self._note_attributes(contents)
+        model = model_from_entries(contents, self._rules)
+        model.listed_attributes = self._listed
+        return model
+
+    def _note_attributes(self, entries: list[Entry]) -> None:
+        listed = {each.origin + each.url: each.attributes for each in entries if each.attributes}
+        self._listed.update(listed)
+        for url in self._listed.keys() - listed.keys():
+            self._listed.pop(url, None)
 
     def _read(self, places: DocumentOpener) -> Contents | None:
         """Return what the sitemap says, or None if that is as before."""
@@ -106,8 +120,9 @@ class SitemapSource:
                 return graph if self._is_new(document.checksum) else None
             reader = StandardReader(places)
             entries = reader.read(self._place, document)
+        self._note_attributes(entries)
         # Most rewrites of a sitemap change only its dates or its order, and need no new model.
-        if not self._is_new(hash(frozenset(entries))):
+        if not self._is_new(hash(_unordered(entries))):
             return None
         reader.warn_of_skipped()
         return entries

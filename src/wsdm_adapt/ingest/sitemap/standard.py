@@ -9,7 +9,8 @@ from sys import intern
 from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
 from wsdm_adapt.ingest.sitemap.places import DocumentOpener, GoneError, Place
 from wsdm_adapt.model import Entry
-from wsdm_adapt.text.page import MAX_TITLE, clean, language_tag
+from wsdm_adapt.text.attributes import encode_values
+from wsdm_adapt.text.page import MAX_TITLE, MAX_URL, clean, language_tag
 
 MAX_URLS = 1_000_000
 MAX_FILES = 10_000
@@ -107,6 +108,7 @@ class StandardReader:
         if self._elements > MAX_URLS:
             raise document.error(f"more than {MAX_URLS:,} URLs.", element.sourceline)
         loc = title = language = ""
+        attributes: dict[str, str] = {}
         tag = str(element.tag)
         for child in element:
             role = _role(tag, str(child.tag))
@@ -114,14 +116,24 @@ class StandardReader:
                 loc = loc or _text(child)
             elif role == "link":
                 self._add_alternate(document, child)
+            elif role == "lastmod":
+                attributes["modified"] = _text(child)
+            elif role == "image":
+                attributes.setdefault("image", child.findtext("{*}loc", ""))
             elif role == "news":
+                attributes["published"] = child.findtext("{*}publication_date", "")
+                attributes["tags"] = child.findtext("{*}keywords", "")
                 title = clean(child.findtext("{*}title", ""), MAX_TITLE)
                 language = language_tag(child.findtext("{*}publication/{*}language", ""))
         location = document.locate(loc) if local_name(tag) == "url" else None
         if location is None:
             self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
         else:
-            self._entries.append(Entry(intern(location.origin), location.url, title, language))
+            # They are checked only when a corpus is built, which few readings lead to.
+            given = {name: text[: MAX_URL + 1] for name, text in attributes.items() if text}
+            encoded = intern(encode_values(given)) if given else ""
+            origin = intern(location.origin)
+            self._entries.append(Entry(origin, location.url, title, language, encoded))
 
     def _add_alternate(self, document: Document, link: Element) -> None:
         """Note the language that an `<xhtml:link hreflang>` gives to a URL."""
