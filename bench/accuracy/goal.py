@@ -10,9 +10,9 @@ from wsdm_adapt.cli.common import print_table
 from wsdm_adapt.cli.main import main as command
 from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.evaluation import evaluate
-from wsdm_adapt.recommend.goal.classifier import compare
-from wsdm_adapt.recommend.goal.recommenders import MODELS
-from wsdm_adapt.recommend.goal.searches import Visit
+from wsdm_adapt.goal.rankers.classifier import compare
+from wsdm_adapt.goal.rankers.recommenders import MODELS
+from wsdm_adapt.goal.rankers.searches import Visit
 
 MANUAL_TRAILS = [
     ["library/csv"],

@@ -13,19 +13,19 @@ from bench.accuracy.seekers import Seeker
 from bench.accuracy.sites import Site, arguments, load_wikispeedia
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.arrays import unnest
-from wsdm_adapt.history.feedback import WordChoice
-from wsdm_adapt.recommend.fitting import fit, sample_examples
-from wsdm_adapt.recommend.goal.content_fitting import content_questions
-from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
-from wsdm_adapt.recommend.goal.weights import (
+from wsdm_adapt.goal.feedback import WordChoice
+from wsdm_adapt.goal.rankers.content_fitting import content_questions
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, Visit
+from wsdm_adapt.goal.rankers.weights import (
     BUNDLED_WEIGHTS,
     CONTENT,
     EVERYONE,
     Learned,
     dump_weights,
 )
-from wsdm_adapt.recommend.goal.word_fitting import balanced_accuracy, fit_word_model, lessons
-from wsdm_adapt.recommend.goal.word_models import LEARNED
+from wsdm_adapt.goal.rankers.word_fitting import balanced_accuracy, fit_word_model, lessons
+from wsdm_adapt.goal.rankers.word_models import LEARNED
+from wsdm_adapt.recommend.fitting import fit, sample_examples
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
 

@@ -12,7 +12,7 @@ import numpy as np
 from wsdm_adapt import Engine
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import load_config
-from wsdm_adapt.history.feedback import (
+from wsdm_adapt.goal.feedback import (
     Event,
     GoalMark,
     Grade,
@@ -23,9 +23,10 @@ from wsdm_adapt.history.feedback import (
     SiteSearch,
     WordChoice,
 )
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, Visit
+from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.history.log import SessionBatch
-from wsdm_adapt.recommend.goal.searches import NO_ROLES, Visit
-from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.store import open_store
 from wsdm_adapt.store.imports import add_sessions
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt_demo.chunks import CONTENT

@@ -10,14 +10,14 @@ import numpy as np
 
 from bench.accuracy.sites import arguments, load_manual, load_wikispeedia
 from wsdm_adapt.arrays import Floats, Ints, pointers, row_positions
-from wsdm_adapt.text.analysis import (
+from wsdm_adapt.goal.text.analysis import (
     BUNDLED_SIGNATURE_WEIGHTS,
     SIGNATURE_VALUES,
     TAGS,
     best_terms,
     signature_values,
 )
-from wsdm_adapt.text.lexicon import COLUMNS, SIGNATURE_WORDS, Lexicon
+from wsdm_adapt.goal.text.lexicon import COLUMNS, SIGNATURE_WORDS, Lexicon
 
 _PAGES_A_SITE = 600
 _ROUNDS = 4

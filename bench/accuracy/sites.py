@@ -19,6 +19,7 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.evaluate.split import as_segment
+from wsdm_adapt.goal.text.lexicon import Lexicon
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import read_sessions
@@ -29,7 +30,6 @@ from wsdm_adapt.recommend.visits import PageSequences, page_nodes
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
 from wsdm_adapt.text import Corpus
-from wsdm_adapt.text.lexicon import Lexicon
 
 _MANUAL = Path("/usr/share/doc/python3.11/html")
 _SMALL_SITE_PAGES = 300

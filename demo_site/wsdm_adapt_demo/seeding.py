@@ -7,7 +7,7 @@ import numpy as np
 from wsdm_adapt.archive import training
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.engine.goal import schedule as goal_schedule
+from wsdm_adapt.goal import schedule as goal_schedule
 from wsdm_adapt.history import Steps
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap

@@ -6,8 +6,9 @@ from tests.support.apps import page
 from tests.support.canned import canned_server
 from tests.support.sites import make_site, run
 from wsdm_adapt.config import load_config
-from wsdm_adapt.store import open_store, other_sites
-from wsdm_adapt.text.site_index import SiteIndex
+from wsdm_adapt.goal.other_sites.site_index import SiteIndex
+from wsdm_adapt.goal.store import other_sites
+from wsdm_adapt.store import open_store
 
 
 def linking(*hrefs, title="A page", head="", headers=None):

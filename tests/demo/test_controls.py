@@ -4,8 +4,9 @@ import pytest
 
 from tests.support.canned import canned_server
 from tests.support.servers import new_tab  # noqa: F401
-from wsdm_adapt.history.feedback import GoalMark, Grade, Preference, Rating, SiteSearch, WordChoice
-from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.goal.feedback import GoalMark, Grade, Preference, Rating, SiteSearch, WordChoice
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.store import open_store
 from wsdm_adapt_demo.showcase import showcase
 
 COURSE = "/students/courses/adaptive-systems"

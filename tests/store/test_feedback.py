@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt.config import load_config
-from wsdm_adapt.history.feedback import (
+from wsdm_adapt.goal.feedback import (
     Event,
     GoalMark,
     Grade,
@@ -14,8 +14,9 @@ from wsdm_adapt.history.feedback import (
     SiteSearch,
     WordChoice,
 )
+from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.model import model_from_urls
-from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.store import open_store
 from wsdm_adapt.store.erasing import delete_sessions
 
 pytestmark = pytest.mark.usefixtures("either_store")

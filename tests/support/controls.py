@@ -3,7 +3,8 @@
 import lxml.html
 
 from tests.support.apps import Answer, WrappedSite, page
-from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.store import open_store
 from wsdm_adapt.store.pages import PageRecord, save
 from wsdm_adapt.text.markup import read_html
 

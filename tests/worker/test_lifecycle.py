@@ -18,8 +18,9 @@ from tests.support.servers import gunicorn
 from tests.support.sites import eventually, make_site, run, stored_trails, write_sitemap
 from tests.support.workers import warnings
 from wsdm_adapt.config import load_config
-from wsdm_adapt.history.feedback import Event, GoalMark
-from wsdm_adapt.store import counts, feedback, nodes, open_store
+from wsdm_adapt.goal.feedback import Event, GoalMark
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.store import counts, nodes, open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
 URLS = ["/", "/a", "/b", "/c", "/d"]

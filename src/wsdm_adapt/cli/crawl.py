@@ -9,9 +9,10 @@ from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.errors import AdaptError, did_you_mean
+from wsdm_adapt.goal.other_sites.site_index import pack_site
+from wsdm_adapt.goal.store import other_sites
 from wsdm_adapt.ingest.crawl.spider import Spider
-from wsdm_adapt.store import open_store, other_sites
-from wsdm_adapt.text.site_index import pack_site
+from wsdm_adapt.store import open_store
 
 
 @click.command("crawl")

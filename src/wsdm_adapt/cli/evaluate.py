@@ -17,7 +17,7 @@ from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_label
 from wsdm_adapt.cli.importing import CsvOptions, csv_options, report_unmatched
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.engine.goal.enabled import uses_goal
+from wsdm_adapt.engine.plugins import uses_goal
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate

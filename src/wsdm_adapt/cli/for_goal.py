@@ -9,14 +9,14 @@ import click
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.cli.common import print_table, progress
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.goal.enabled import names_goal
-from wsdm_adapt.engine.goal.state import GOAL_WEIGHTS
-from wsdm_adapt.engine.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal
+from wsdm_adapt.engine.plugins import names_goal
 from wsdm_adapt.evaluate.split import Split
+from wsdm_adapt.goal.rankers.classifier import FEWEST_LABELLED_SESSIONS
+from wsdm_adapt.goal.rankers.training import FEWEST_EXAMPLES, Labelling, Training
+from wsdm_adapt.goal.state import GOAL_WEIGHTS
+from wsdm_adapt.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.goal.classifier import FEWEST_LABELLED_SESSIONS
-from wsdm_adapt.recommend.goal.training import FEWEST_EXAMPLES, Labelling, Training
 from wsdm_adapt.recommend.training import ValidationScores
 from wsdm_adapt.store import Database, open_store, settings
 from wsdm_adapt.store.traffic import Traffic

@@ -10,7 +10,8 @@ from wsdm_adapt.cli.importing import (
     report_unmatched,
 )
 from wsdm_adapt.config import Config
-from wsdm_adapt.store import feedback, open_store
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.store import open_store
 
 
 @click.command("goals")

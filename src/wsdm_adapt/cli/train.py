@@ -9,7 +9,7 @@ from wsdm_adapt.archive.training import retrain
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json, verdict_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.goal.enabled import uses_goal
+from wsdm_adapt.engine.plugins import uses_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult
 from wsdm_adapt.store import open_store

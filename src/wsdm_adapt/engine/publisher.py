@@ -11,10 +11,10 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
-from wsdm_adapt.engine.goal.enabled import uses_goal
-from wsdm_adapt.engine.goal.state import GoalFollower, GoalState
+from wsdm_adapt.engine.plugins import uses_goal
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.goal.state import GoalFollower, GoalState
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock

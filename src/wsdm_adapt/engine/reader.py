@@ -7,10 +7,10 @@ from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.archive.sitemap import poll_in_stored_order, read_stored_copy
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.goal.state import GoalState
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.publisher import Publisher, StoreState
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.goal.state import GoalState
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, open_store

@@ -9,7 +9,7 @@ from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
-from wsdm_adapt.engine.goal.state import GoalState
+from wsdm_adapt.goal.state import GoalState
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import Recommender

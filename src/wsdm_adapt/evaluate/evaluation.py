@@ -20,7 +20,7 @@ from wsdm_adapt.evaluate.measures import (
     ratios_of,
 )
 from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender, replay
-from wsdm_adapt.evaluate.words import WordEvaluation, evaluate_words
+from wsdm_adapt.goal.evaluation import WordEvaluation, evaluate_words
 from wsdm_adapt.recommend import BASELINES
 
 

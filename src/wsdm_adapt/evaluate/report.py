@@ -19,7 +19,7 @@ from wsdm_adapt.evaluate.measures import (
     Estimate,
     PairedDifference,
 )
-from wsdm_adapt.evaluate.words import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
+from wsdm_adapt.goal.evaluation import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
 
 _NO_VALUE = "n/a"
 # By measure, where three decimals will not do.

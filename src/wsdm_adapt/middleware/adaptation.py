@@ -6,6 +6,7 @@ The host finds this object under the key "wsdm_adapt.request" in its environ or 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.goal.site_search import SearchTap, typed_query
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
@@ -13,7 +14,6 @@ from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.fragments import beacon
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
-from wsdm_adapt.middleware.site_search import SearchTap, typed_query
 from wsdm_adapt.model import Page, PageView, SiteView
 
 # WSGI validators allow an object in the environ only under a dotted name.

@@ -7,6 +7,7 @@ from wsdm_adapt.config import ConfigSource, import_functions
 from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_globs
+from wsdm_adapt.goal.controls import forms
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
@@ -14,7 +15,6 @@ from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
 from wsdm_adapt.http.validators import UntouchedCopies
-from wsdm_adapt.middleware.controls import forms
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
@@ -52,7 +52,7 @@ class Gateway:
         self.has_script = self.prefetches or self.config.cache.fragment
         self.forms = forms.Forms(self.config) if self.config.controls.show else None
         if self.forms:
-            from wsdm_adapt.middleware.controls.actions import controls_endpoint
+            from wsdm_adapt.goal.controls.actions import controls_endpoint
 
             self.endpoints[forms.NAME] = controls_endpoint(self)
         search = self.config.goal.search_url

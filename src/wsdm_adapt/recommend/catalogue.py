@@ -29,7 +29,7 @@ def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) 
     structure = read_structure(model, corpus)
     tables = assemble_tables(structure, PageSequences.of(sessions, structure.page_of), steps)
     if corpus.lexicon:
-        from wsdm_adapt.recommend.goal.tables import content_tables
+        from wsdm_adapt.goal.rankers.tables import content_tables
 
         tables |= nest("goal", content_tables(structure, corpus.lexicon))
     return tables

@@ -12,9 +12,8 @@ from wsdm_adapt.store import (
     console_access,
     counts,
     documents,
-    feedback,
+    goal_tables,
     nodes,
-    other_sites,
     overrides,
     pages,
     policy_journal,
@@ -30,8 +29,8 @@ if TYPE_CHECKING:
 
 
 def _first_format(schema: "sqlite_utils.Database") -> None:
-    traffic = nodes, views, counts, feedback, trials
-    content = documents, pages, other_sites
+    traffic = nodes, views, counts, trials
+    content = documents, pages, goal_tables
     for group in (settings, *traffic, *content, policy_state, policy_journal, console_access):
         group.create_tables(schema)
 

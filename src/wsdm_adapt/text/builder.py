@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
+from wsdm_adapt.goal.text.analysis import Analyser
 from wsdm_adapt.places import Place
-from wsdm_adapt.text.analysis import Analyser
 from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus

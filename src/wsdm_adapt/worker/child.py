@@ -15,9 +15,9 @@ from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.goal import schedule as goal_schedule
-from wsdm_adapt.engine.goal.enabled import uses_goal
+from wsdm_adapt.engine.plugins import uses_goal
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.goal import schedule as goal_schedule
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
@@ -144,7 +144,7 @@ def _train_what_is_due(db: Database, config: Config, archive: Archive, now: floa
     seen = TrafficReader(archive.sitemap).read_all(db)
     sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
     if goal_is_due:
-        from wsdm_adapt.engine.goal.training import retrain_goal
+        from wsdm_adapt.goal.training import retrain_goal
 
         retrain_goal(db, config, archive, sessions, now)
     if blend_is_due:

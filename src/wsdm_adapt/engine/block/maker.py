@@ -9,15 +9,15 @@ from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
-from wsdm_adapt.engine.goal.interests import stems_of_interest
-from wsdm_adapt.engine.goal.other_sites import ELSEWHERE, OtherSites
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_page_globs
+from wsdm_adapt.goal.interests import stems_of_interest
+from wsdm_adapt.goal.other_sites.links import ELSEWHERE, OtherSites
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
 from wsdm_adapt.model import Page
 from wsdm_adapt.model.elements import understands
-from wsdm_adapt.text.lexicon import SIGNATURE_WORDS
 
 _VIEWS_QUOTED = 16
 

@@ -1,0 +1,276 @@
+"""The URLs that the controls post to. None of them waits for the store or the network."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+import jinja2
+from werkzeug import Request, Response
+from werkzeug.exceptions import (
+    BadRequest,
+    Forbidden,
+    HTTPException,
+    MethodNotAllowed,
+    NotFound,
+    TooManyRequests,
+)
+from werkzeug.utils import redirect
+
+from wsdm_adapt.engine.block.block import Translate
+from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.translation import Translator, is_right_to_left
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.goal.controls import suggestions
+from wsdm_adapt.goal.controls.forms import GRADES
+from wsdm_adapt.goal.controls.suggestions import WORDS_SHOWN, Question
+from wsdm_adapt.goal.feedback import (
+    Event,
+    GoalMark,
+    Grade,
+    Preference,
+    Rating,
+    Remark,
+    WordChoice,
+)
+from wsdm_adapt.goal.feedback_queue import MAX_REMARKS
+from wsdm_adapt.goal.interests import stems_of_interest
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
+from wsdm_adapt.http.cookies import SessionCookie
+from wsdm_adapt.http.headers import join_fields
+from wsdm_adapt.http.requests import is_from_own_page
+from wsdm_adapt.middleware.endpoints import TOKENS, Endpoint
+from wsdm_adapt.model import Page
+from wsdm_adapt.store.views import MICROSECONDS
+
+if TYPE_CHECKING:
+    from wsdm_adapt.middleware.gateway import Gateway
+
+# Room for three of the longest page ids, percent-encoded.
+_MAX_BODY = 40_000
+_HEADERS = {
+    "Cache-Control": "private, no-cache",
+    "Vary": "Cookie",
+    "Content-Security-Policy": "default-src 'none'; style-src 'self' 'unsafe-inline';"
+    " font-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    # The visitor's words are in the URL, and must not go along to another site.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+_NOT_UNDERSTOOD = "That form was not understood. Reload the page and try again."
+_THANKS = "Thank you"
+_GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
+
+
+def controls_endpoint(gateway: "Gateway") -> Endpoint:
+    translate = Translator(gateway.config, for_controls=True).translate
+
+    def handle(request: Request, snapshot: Snapshot) -> Response:
+        response = _ControlRequest(gateway, snapshot, request, translate).answer()
+        response.headers.update(_HEADERS)
+        return response
+
+    return Endpoint(handle, _MAX_BODY)
+
+
+@cache
+def _template() -> jinja2.Template:
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(source)
+
+
+class _ControlRequest:
+    def __init__(
+        self, gateway: "Gateway", snapshot: Snapshot, request: Request, translate: Translate
+    ) -> None:
+        self._gateway = gateway
+        self._engine = gateway.engine
+        self._shown = gateway.config.controls.show
+        self._snapshot = snapshot
+        self._request = request
+        self._translate = translate
+        self._fields = join_fields(list(request.headers))
+        self._now = int(gateway.engine.clock() * MICROSECONDS)
+        self._root = quote(request.script_root)
+
+    def answer(self) -> Response:
+        name, is_post = self._request.path.strip("/"), self._request.method == "POST"
+        pages = {"thanks": self._show_thanks, "suggestions": self._show_suggestions}
+        try:
+            if is_post and name in self._shown:
+                return self._take_post(name)
+            if name in self._shown:
+                raise MethodNotAllowed(["POST"], _NOT_UNDERSTOOD)
+            if name not in pages or (name == "suggestions" and "suggest" not in self._shown):
+                raise NotFound(_NOT_UNDERSTOOD)
+            if self._request.method not in ("GET", "HEAD"):
+                raise MethodNotAllowed(["GET", "HEAD"], _NOT_UNDERSTOOD)
+            return pages[name]()
+        except HTTPException as error:
+            response = error.get_response()
+            response.set_data(self._render("That did not work", message=error.description))
+            return response
+
+    # Who is asking, and about what
+
+    @cached_property
+    def _ticket(self) -> SessionCookie:
+        ticket = self._gateway.session_of(self._fields, self._request.environ[TOKENS])
+        if ticket is None or self._engine.is_off:
+            raise Forbidden("Your visit has ended, or is not being followed. Nothing was kept.")
+        return ticket
+
+    def _find(self, page_id: str | None) -> Page | None:
+        page = self._snapshot.model.page(page_id or "")
+        return page if page and page.node >= 0 else None
+
+    def _page_named_by(self, key: str) -> Page:
+        if (page := self._find(self._request.values.get(key))) is None:
+            raise BadRequest(_NOT_UNDERSTOOD)
+        return page
+
+    @cached_property
+    def _page(self) -> Page:
+        return self._page_named_by("page")
+
+    @cached_property
+    def _language(self) -> str:
+        return suggestions.stated_language(self._request)
+
+    def _views(self) -> list[int]:
+        """Return the visit so far. It ends at the form's page, since Back makes no request."""
+        snapshot, ticket = self._snapshot, self._ticket
+        views = list(self._engine.trails.so_far(snapshot, ticket))
+        nodes = list(snapshot.model.nodes_on(self._page))
+        return views if views[-len(nodes) :] == nodes else views + nodes
+
+    # The posts
+
+    def _take_post(self, control: str) -> Response:
+        if not is_from_own_page(self._fields, urlsplit(self._page.origin).netloc):
+            raise Forbidden("That form was not sent from this site. Nothing was kept.")
+        if not self._engine.remarks.admit(self._snapshot, self._ticket.session, MAX_REMARKS):
+            raise TooManyRequests("That is as much as can be taken in one visit. Thank you.")
+        self._gateway.confirm(self._snapshot, self._ticket)
+        actions = {
+            "suggest": self._suggest,
+            "words": self._choose_words,
+            "needed": self._mark,
+            "rate": self._rate,
+            "compare": self._compare,
+        }
+        return redirect(f"{self._root}/{actions[control]()}", 303)
+
+    def _keep(self, remark: Remark) -> None:
+        event = Event(self._ticket.session, self._now, remark)
+        self._engine.remarks.add(self._snapshot.model, event)
+
+    def _stems(self, count: int) -> tuple[str, ...]:
+        name = self._gateway.config.policy.params.get("model")
+        session, views = self._ticket.session, self._views()
+        return stems_of_interest(self._snapshot, session, views, count, name)
+
+    def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
+        """Return the URL of a search for the picked words, and new ones in place of the rest."""
+        fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
+        stems = [*picked, *fresh][:WORDS_SHOWN]
+        question = Question(
+            self._page, stems, len(picked), len(self._views()), self._now, self._language
+        )
+        if self._gateway.config.other_sites.endpoint and stems:
+            words = suggestions.outside_words(self._snapshot, question)
+            self._engine.outside_search.ask(self._ticket.session, words)
+        return f"suggestions?{question.query_string}"
+
+    def _choose_words(self) -> str:
+        shown = list(self._question().stems)
+        if not shown:
+            raise BadRequest(_NOT_UNDERSTOOD)
+        picked = [stem for stem in shown if stem in self._request.form.getlist("fits")]
+        self._keep(WordChoice(shown, picked))
+        return self._suggest(shown, picked)
+
+    def _mark(self) -> str:
+        self._keep(GoalMark(self._page.node))
+        return self._thanks()
+
+    def _rate(self) -> str:
+        """Keep a rating from the block, or from Suggest's page, whose URL has the words."""
+        form, question = self._request.form, self._question()
+        if (grade := _GRADE_BY_VALUE.get(form.get("grade", ""))) is None:
+            raise BadRequest(_NOT_UNDERSTOOD)
+        if not question.stems:
+            self._keep(
+                Rating(self._page_named_by("rated").node, grade, list(self._stems(SIGNATURE_WORDS)))
+            )
+            return self._thanks()
+        # A page of another site has no node.
+        node = self._page_named_by("rated").node if form.get("rated") else -1
+        self._keep(Rating(node, grade, question.searched))
+        place = form.get("place", 0, int)
+        return f"suggestions?{question.query_string}&rated={place}#offer-{place}"
+
+    def _compare(self) -> str:
+        pair, better = {self._page, self._page_named_by("other")}, self._page_named_by("better")
+        if len(pair) < 2 or better not in pair:
+            raise BadRequest(_NOT_UNDERSTOOD)
+        (worse,) = pair - {better}
+        self._keep(Preference(better.node, worse.node))
+        return self._thanks()
+
+    def _thanks(self) -> str:
+        return f"thanks?{suggestions.page_query(self._page, self._language)}"
+
+    def _question(self) -> Question:
+        return Question.in_url(self._request, self._snapshot, self._page)
+
+    # The pages
+
+    def _show_thanks(self) -> Response:
+        html = self._render(_THANKS, message="This helps the site to suggest better pages.")
+        return Response(html, mimetype="text/html")
+
+    def _show_suggestions(self) -> Response:
+        engine, snapshot, question = self._engine, self._snapshot, self._question()
+        from_the_web: list[suggestions.Offer] = []
+        state = ""
+        if self._gateway.config.other_sites.endpoint and question.stems:
+            state, from_the_web = suggestions.from_the_endpoint(engine, snapshot, question)
+        html = self._render(
+            "Suggestions",
+            question=question,
+            words=suggestions.spelled(snapshot, question.stems),
+            own=suggestions.on_this_site(snapshot, question, self._views()),
+            others=suggestions.on_other_sites(engine, snapshot, question),
+            from_the_web=from_the_web,
+            state=state,
+            rated=self._request.args.get("rated", 0, int),
+            grades=GRADES,
+            now=self._now,
+        )
+        return Response(html, mimetype="text/html")
+
+    def _render(self, title: str, **values: Any) -> str:
+        model, page = self._snapshot.model, self._find(self._request.values.get("page"))
+        site_language = language_of(model, page) if page else ""
+        language = self._language or site_language
+        # Untranslated, the page's phrases are English whatever the site's language.
+        # French has "Suggestions" too, so the title alone does not tell.
+        is_translated = any(self._translate(language, text) != text for text in (title, _THANKS))
+        # Anyone can name any page here, so only one that may be offered shows its title.
+        is_open = page and self._snapshot.offerable(page)[page.node]
+        return _template().render(
+            values,
+            title=title,
+            back=page and is_open and suggestions.Offer(page.url, model.titles[page.node]),
+            language=language if is_translated else "en",
+            direction="rtl" if is_translated and is_right_to_left(language) else "ltr",
+            site_language=site_language,
+            say=partial(self._translate, language),
+            shown=self._shown,
+            root=self._root,
+            stylesheet=self._gateway.config.controls.stylesheet,
+        )

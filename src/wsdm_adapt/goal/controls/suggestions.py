@@ -1,0 +1,129 @@
+"""What Suggest finds. All that it depends on is in its URL, so any worker can show it again."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple, Self
+from urllib.parse import urlencode
+
+import numpy as np
+from werkzeug import Request
+
+from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.engine.visitor import Suggestion
+from wsdm_adapt.goal.other_sites.outside_search import PATIENCE_SECONDS
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
+from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.model import Page
+from wsdm_adapt.model.urls import host_of
+from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.text.page import language_tag
+from wsdm_adapt.worker.live import LiveEngine
+
+WORDS_SHOWN = 8
+_RESULTS = 5
+_CANDIDATES = 200
+
+
+class Question(NamedTuple):
+    page: Page
+    # Best first. The first `picked` are the visitor's own choice.
+    stems: Sequence[str]
+    picked: int
+    # The visit's length when it asked. Pages that it has seen since stay on the list, to be rated.
+    views: int
+    time: int
+    # The page's language, if only its response has told it.
+    language: str
+
+    @classmethod
+    def in_url(cls, request: Request, snapshot: Snapshot, page: Page) -> Self:
+        """Words that no page of the site has are dropped."""
+        given, lexicon = request.args, snapshot.corpus.lexicon
+        named = islice(dict.fromkeys(given.getlist("word")), WORDS_SHOWN)
+        stems = [lexicon.terms[term] for term in lexicon.find(named)] if lexicon else []
+        numbers = (max(given.get(key, 0, int), 0) for key in ("picked", "views", "time"))
+        picked, views, time = numbers
+        return cls(page, stems, picked, views, time, stated_language(request))
+
+    @property
+    def query_string(self) -> str:
+        numbers = {"picked": self.picked, "views": self.views, "time": self.time}
+        return page_query(self.page, self.language, word=self.stems, **numbers)
+
+    @property
+    def searched(self) -> list[str]:
+        return list(self.stems[: self.picked or SIGNATURE_WORDS])
+
+
+class Offer(NamedTuple):
+    url: str
+    title: str
+    # Empty for a page that is not the site's own.
+    page_id: str = ""
+    site: str = ""
+    snippet: str = ""
+
+
+def stated_language(request: Request) -> str:
+    """Return the language that a form or URL names, or "" if the page's own applies."""
+    return language_tag(request.values.get("lang", ""))
+
+
+def page_query(page: Page, language: str, **more: object) -> str:
+    """Return the query string for one of the pages that the controls open."""
+    stated = {"lang": language} if language else {}
+    return urlencode({"page": page.id, **stated, **more}, doseq=True)
+
+
+def spelled(snapshot: Snapshot, stems: Sequence[str]) -> list[str]:
+    """Return the words as the site most often writes them."""
+    lexicon = snapshot.corpus.lexicon
+    return [lexicon.spellings[term] for term in lexicon.find(stems)] if lexicon else []
+
+
+def outside_words(snapshot: Snapshot, question: Question) -> str:
+    return " ".join(spelled(snapshot, question.searched))
+
+
+def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -> list[Offer]:
+    lexicon, page = snapshot.corpus.lexicon, question.page
+    if lexicon is None:
+        return []
+    nodes, scores = lexicon.index.search(lexicon.find(question.searched))
+    allowed, seen = snapshot.offerable(page), views[: question.views]
+    best = np.argsort(-scores, kind="stable")
+    best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
+    found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
+    chosen = snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
+    return [Offer(link.url, link.title, target.id) for target, link in chosen.items()]
+
+
+def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
+    language = language_of(snapshot.model, question.page)
+    pages = engine.other_sites.search(tuple(question.searched), language, _RESULTS)
+    return [Offer(found.url, found.title, site=site) for site, found in pages]
+
+
+def from_the_endpoint(
+    engine: LiveEngine, snapshot: Snapshot, question: Question
+) -> tuple[str, list[Offer]]:
+    """Return the search's state ("answered", "waiting" or "failed") and what it found."""
+    words, answers = outside_words(snapshot, question), engine.outside_search.answers
+    if (hits := answers.get(words)) is None:
+        is_recent = question.time > (engine.clock() - PATIENCE_SECONDS) * MICROSECONDS
+        return "waiting" if is_recent and words not in answers else "failed", []
+    offers = (
+        Offer(url, title, site=host_of(origin[1]), snippet=snippet)
+        for url, title, snippet in hits
+        if (origin := origin_of(url)) and _may_show(snapshot, question.page, url, origin[1])
+    )
+    return "answered", list(islice(offers, _RESULTS))
+
+
+def _may_show(snapshot: Snapshot, page: Page, url: str, host: str) -> bool:
+    """Return whether to show a result, which may be a page of ours that we must not offer."""
+    if host_of(host) not in snapshot.model.hosts:
+        return True
+    target = snapshot.model.match_url(url)
+    return target is not None and target is not page and bool(snapshot.offerable(page)[target.node])

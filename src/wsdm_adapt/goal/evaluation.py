@@ -1,0 +1,132 @@
+"""How well each of goal's models foretells the goal page's words, and finds a page like it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from wsdm_adapt.arrays import Floats, pointers
+from wsdm_adapt.engine.engine import Engine
+from wsdm_adapt.engine.plugins import names_goal
+from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
+from wsdm_adapt.evaluate.replay import Replay
+from wsdm_adapt.goal.rankers import PREFIX
+from wsdm_adapt.goal.rankers.recommenders import Goal
+from wsdm_adapt.goal.text.lexicon import COLUMNS, Lexicon
+
+# By the key in JSON. The first are of the model's four words, against the goal page's words.
+OF_WORDS = {"precision": "word precision", "recall": "word recall", "f": "F", "horizon": "horizon"}
+# These are of the words that the first suggested page shares with the goal page.
+OF_PAGE = {
+    "overlap": "page overlap",
+    "page_recall": "page recall",
+    "tf_idf": "mean TF-IDF",
+    "tf_idf_rank": "mean TF-IDF rank",
+}
+PAIRED = ("f", "horizon")
+# The horizon is F times the clicks left, or this penalty if no word matches.
+_NO_MATCH = -0.05
+
+
+class WordComparison(NamedTuple):
+    policy: str
+    other: str
+    differences: dict[str, PairedDifference | None]
+    # Two models need not have a page to suggest in the same sessions, so this test pairs none.
+    overlap_mann_whitney_p: float | None
+
+
+class WordEvaluation(NamedTuple):
+    measures: dict[str, dict[str, Estimate | None]]
+    comparisons: list[WordComparison]
+    # Empty with fewer than three models.
+    friedman_p: dict[str, float]
+
+
+def evaluate_words(
+    engines: Mapping[str, Engine], runs: Mapping[str, Replay], trails: Sequence[Sequence[int]]
+) -> WordEvaluation | None:
+    """Over the steps before the goal. `runs` are the replays of the same trails, by policy."""
+    ratios = {}
+    for name, engine in engines.items():
+        policy, snapshot = engine.config.policy, engine.snapshot
+        model = snapshot.recommenders.get(f"{PREFIX}{policy.params.get('model', 'content')}")
+        if isinstance(model, Goal) and snapshot.corpus.lexicon and names_goal(engine.config):
+            ratios[name] = _ratios(model, runs[name], trails, snapshot.corpus.lexicon)
+    if not ratios:
+        return None
+    return WordEvaluation(
+        {name: {key: s.estimate() for key, s in own.items()} for name, own in ratios.items()},
+        [
+            WordComparison(
+                a,
+                b,
+                {key: difference(ratios[a][key], ratios[b][key]) for key in PAIRED},
+                _mann_whitney_p(ratios[a]["overlap"], ratios[b]["overlap"]),
+            )
+            for a, b in combinations(ratios, 2)
+        ],
+        {key: friedman_p([s[key] for s in ratios.values()]) for key in PAIRED if len(ratios) > 2},
+    )
+
+
+def _ratios(
+    model: Goal, run: Replay, trails: Sequence[Sequence[int]], lexicon: Lexicon
+) -> dict[str, Ratio]:
+    keys = [*OF_WORDS, *OF_PAGE]
+    values = np.full((len(run.session), len(keys)), np.nan)
+    first_step, first_shown = pointers(np.bincount(run.session)), pointers(run.links)
+    for session, trail in enumerate(trails):
+        goal = _GoalPage(trail[-1], lexicon)
+        for seen in range(1, trail.index(trail[-1]) + 1):
+            step = first_step[session] + seen - 1
+            words = model.words(trail[:seen])
+            values[step, : len(OF_WORDS)] = goal.judge_words(words, run.clicks_left[step])
+            if run.links[step] and (page := run.shown[first_shown[step]]) < lexicon.size:
+                values[step, len(OF_WORDS) :] = goal.judge_page(page)
+    return {
+        key: Ratio(
+            np.bincount(run.session, np.nan_to_num(column)).astype(np.float64),
+            np.bincount(run.session, ~np.isnan(column)).astype(np.float64),
+        )
+        for key, column in zip(keys, values.T, strict=True)
+    }
+
+
+class _GoalPage:
+    def __init__(self, page: int, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._terms = lexicon.terms_on(page)
+        self._tf_idf = lexicon.usage(page, self._terms)[:, COLUMNS.index("tf_idf")]
+        self._rank: Floats = 1.0 + np.argsort(np.argsort(-self._tf_idf, kind="stable"))
+
+    def judge_words(self, words: list[int], clicks_left: int) -> tuple[float, ...]:
+        """A value for each of OF_WORDS."""
+        if not (matches := int(np.isin(words, self._terms).sum())):
+            return 0, 0, 0, _NO_MATCH
+        f = 2 * matches / (len(words) + len(self._terms))
+        return matches / len(words), matches / len(self._terms), f, f * clicks_left
+
+    def judge_page(self, page: int) -> tuple[float, ...]:
+        """A value for each of OF_PAGE, or NaN where it has none."""
+        theirs = self._lexicon.terms_on(page)
+        shared = np.isin(self._terms, theirs, assume_unique=True)
+        if not (count := int(shared.sum())):
+            return 0, 0, np.nan, np.nan
+        return (
+            count / (len(shared) + len(theirs) - count),
+            count / len(shared),
+            float(self._tf_idf[shared].mean()),
+            float(self._rank[shared].mean()),
+        )
+
+
+def _mann_whitney_p(*ratios: Ratio) -> float | None:
+    """Between the sessions' means."""
+    means = [
+        each.numerator[each.denominator > 0] / each.denominator[each.denominator > 0]
+        for each in ratios
+    ]
+    return float(stats.mannwhitneyu(*means).pvalue) if all(map(len, means)) else None

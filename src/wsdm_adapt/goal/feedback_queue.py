@@ -1,0 +1,123 @@
+"""The queue of what visitors tell us: by the controls, and by searching the site.
+
+A request only appends. A job reads the search pages, and the outbox writes.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.goal.feedback import Event, Result, SiteSearch
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.http.headers import Headers
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.store import Database
+
+# For one session. Searches stop first, so that they leave room for the controls.
+MAX_REMARKS = 200
+MAX_SEARCHES = 100
+MAX_SEARCH_PAGE_BYTES = 2**20
+_SEARCHES_WAITING = 32
+_SESSIONS_COUNTED = 20_000
+_MAX_QUERY = 200
+# Parsing holds the interpreter lock that requests need.
+_PARSING_SECONDS = 0.02
+
+
+class SearchView(NamedTuple):
+    """A response of the site's search page, waiting to be parsed."""
+
+    session: int
+    time: int
+    # As typed. It goes no further than this queue.
+    query: str
+    url: str
+    headers: Headers
+    body: bytes
+
+
+class FeedbackQueue:
+    """Takes feedback from requests. `send` queues an event for the store."""
+
+    def __init__(self, config: Config, send: Callable[[tuple[Model, Event]], object]) -> None:
+        self._selector = config.goal.search_results
+        self._send = send
+        self._searches: deque[SearchView] = deque(maxlen=_SEARCHES_WAITING)
+        # By session, a list that holds its count. Threads share it with no lock.
+        self._counts: Callable[[int], list[int]] = lru_cache(_SESSIONS_COUNTED)(lambda key: [0])
+
+    def admit(self, snapshot: Snapshot, session: int, limit: int) -> bool:
+        """Count one more for the session, as far as this worker can know, if there is room."""
+        stored = len(snapshot.goals.feedback.get(session, ())) if snapshot.goals else 0
+        kept = self._counts(session)
+        if (count := max(kept[0], stored)) < limit:
+            kept[0] = count + 1
+        return count < limit
+
+    def add(self, model: Model, event: Event) -> None:
+        self._send((model, event))
+
+    def add_search(self, view: SearchView) -> None:
+        self._searches.append(view)
+
+    def read_searches(self, snapshot: Snapshot, *, read_all: bool) -> None:
+        """Turn the waiting search pages into feedback, or as many as take a moment."""
+        until = time.thread_time() + _PARSING_SECONDS
+        # A stopping worker may take the last one from under the job.
+        with suppress(IndexError):
+            while self._searches and (read_all or time.thread_time() < until):
+                view = self._searches.popleft()
+                with suppress(AdaptError):  # a body that does not decode
+                    if search := _read_search(view, self._selector, snapshot):
+                        self.add(snapshot.model, Event(view.session, view.time, search))
+
+    def after_fork(self) -> None:
+        """Leave the waiting search pages to the parent."""
+        self._searches.clear()
+
+
+def store_event(db: Database, model: Model, event: Event) -> None:
+    """Store an event, if its session has room. A button that is pressed twice counts once."""
+    if feedback.count_for(db, event.session) >= MAX_REMARKS:
+        return
+    if not isinstance(event.remark, SiteSearch):
+        stored = feedback.read_session(db, model, event.session)
+        if [each.remark for each in stored if each.time <= event.time][-1:] == [event.remark]:
+            return
+    feedback.add(db, model, [event])
+
+
+def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> SiteSearch | None:
+    """Return what a search page listed. It may be personal, so only public words are kept."""
+    from wsdm_adapt.goal.text.results import read_results
+    from wsdm_adapt.ingest.crawl.answers import fetched, html_of
+
+    model, lexicon = snapshot.model, snapshot.corpus.lexicon
+    if lexicon is None:
+        return None
+    response, host = fetched(view.url, 200, view.headers, view.body), view.url.split("/")[2]
+    charset = response.headers.get_content_charset()
+    found = read_results(html_of(response), charset, response.url, selector)
+
+    def words_of(page: Page, text: str) -> list[str]:
+        terms = set(lexicon.terms_on(page.node).tolist())
+        stems = sorted(lexicon.stems_in(text))
+        return [stem for stem in stems if terms.issuperset(lexicon.find([stem]))]
+
+    def result(url: str, *texts: str) -> Result | None:
+        page = model.match_referer(url, host)
+        if page is None or page.node < 0 or not snapshot.offerable(page)[page.node]:
+            return None
+        return Result(page.node, *(words_of(page, text) for text in texts))
+
+    return SiteSearch(
+        sorted(lexicon.stems_in(view.query[:_MAX_QUERY])),
+        [each for listing in found.results if (each := result(*listing))],
+        [each for link in found.others if (each := result(*link))],
+    )

@@ -1,0 +1,213 @@
+"""The recommenders: the content model, and a search for the words of any of the others."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bools, Bundle, Ints, unnest
+from wsdm_adapt.goal.feedback import Event, WordChoice
+from wsdm_adapt.goal.rankers import PREFIX
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles, Trail, Visit, pages_in
+from wsdm_adapt.goal.rankers.weights import CONTENT, EVERYONE, WORDS_A_PAGE, load_weights
+from wsdm_adapt.goal.rankers.word_models import LEARNED, UNTRAINED, WordFinder
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, Lexicon
+from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.recommender import (
+    NOTHING,
+    LatestScores,
+    Pick,
+    Recommender,
+    Scored,
+    best_places,
+)
+from wsdm_adapt.recommend.signals import PageLookup, SignalReader, newest_pages
+
+MODELS = ("content", *LEARNED, *UNTRAINED)
+BECAUSE = "Because you are reading about "
+
+_WORDS_IN_A_REASON = 2
+_PAGES_BEHIND_A_REASON = 3
+_KEYWORDS_TO_SHARE = 16
+_PAGES_BEHIND_WORDS = 8
+_WORD_DECAY = 0.6
+_SPELLINGS_KEPT = 8192
+
+
+class Goal(ABC):
+    """A `Recommender` that can also tell the visitor's words. `models` are by audience class."""
+
+    def __init__(
+        self, tables: Bundle, lexicon: Lexicon, roles: PageRoles, models: Mapping[str, Any]
+    ) -> None:
+        self.has_audience_models = len(models) > 1
+        self._pages = PageLookup(tables)
+        self._lexicon = lexicon
+        self._spell = lru_cache(_SPELLINGS_KEPT)(lexicon.spellings.__getitem__)
+        self._roles = roles
+        self._models = models
+        self._model = models[EVERYONE]
+        self._events: Sequence[Event] = ()
+        self._times: Sequence[int] = ()
+        self._latest = LatestScores()
+
+    def for_visit(
+        self, events: Sequence[Event], times: Sequence[int], audience: str = EVERYONE
+    ) -> Self:
+        """For one session. `times` are those of its first views; any others follow the events."""
+        own = copy.copy(self)
+        own._events, own._times, own._latest = events, times, LatestScores()
+        own._model = self._models.get(audience, self._model)
+        return own
+
+    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+        (pages, scores), about = self._search(views)
+        if not about:
+            return []
+        places = best_places(pages, scores, limit, allowed)
+        pages, scores = pages.take(places), scores.take(places)
+        reasons = [
+            BECAUSE + ", ".join(map(self._spell, terms)) for terms in self._to_name(about, pages)
+        ]
+        return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
+
+    def score(self, views: Sequence[int], node: int) -> float:
+        by_page = self._latest.by_page(views, lambda views: self._search(views)[0])
+        return by_page.get(self._pages.of(node), 0.0)
+
+    def words(self, views: Sequence[int], count: int = SIGNATURE_WORDS) -> list[int]:
+        """The terms that the visitor seems to be after, best first.
+
+        Those that they picked in this search lead, and those that they passed over are left out.
+        """
+        visit = self._visit(views)
+        picked: list[int] = []
+        asked_about: set[int] = set()
+        began = max((goal for goal in visit.goals if goal < len(visit.steps) - 1), default=-1)
+        for place, remark in visit.remarks:
+            if isinstance(remark, WordChoice) and place > began:
+                asked_about.update(self._lexicon.find(remark.shown))
+                earlier = [term for term in picked if term not in asked_about]
+                picked = self._lexicon.find(remark.picked) + earlier
+        found = self._words(visit.current_trail())[: count + len(asked_about)]
+        others = [term for term in found if term not in asked_about]
+        return [*dict.fromkeys(picked + others)][:count]
+
+    def _visit(self, views: Sequence[int]) -> Visit:
+        return Visit.of(self._pages.seen(views).tolist(), self._times, self._events, self._roles)
+
+    @abstractmethod
+    def _words(self, trail: Trail) -> list[int]:
+        """The model's terms, best first."""
+
+    @abstractmethod
+    def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
+        """Unseen pages, and the terms that a reason may name, best first."""
+
+    @abstractmethod
+    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
+        """For each page, the terms for its reason."""
+
+
+class ContentModel(Goal):
+    """Ranks as blend does. A score is the page's chance among the trail's candidates."""
+
+    _model: Ranker
+
+    def __init__(
+        self, tables: Bundle, lexicon: Lexicon, roles: PageRoles, models: Mapping[str, Ranker]
+    ) -> None:
+        super().__init__(tables, lexicon, roles, models)
+        self._reader = SignalReader(unnest("goal", tables), CONTENT)
+
+    def _words(self, trail: Trail) -> list[int]:
+        worth: Counter[int] = Counter()
+        newest = list(dict.fromkeys(reversed(pages_in(trail))))[:_PAGES_BEHIND_WORDS]
+        for age, page in enumerate(newest):
+            terms = self._lexicon.keywords[page, :WORDS_A_PAGE]
+            weights = self._lexicon.keyword_weights[page, :WORDS_A_PAGE] * _WORD_DECAY**age
+            worth.update(dict(zip(terms.tolist(), weights.tolist(), strict=True)))
+        return [term for term, _ in worth.most_common() if term >= 0]
+
+    def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
+        seen = self._pages.seen(views)
+        searched = newest_pages(seen)
+        # Only these can split a visit into several searches.
+        if self._events or self._roles is not NO_ROLES:
+            searched = pages_in(self._visit(views).current_trail())
+        if not searched:
+            return NOTHING, []
+        candidates = self._reader.read(searched, seen)
+        newest = self._lexicon.keywords.take(candidates.trail[:_PAGES_BEHIND_A_REASON], axis=0)
+        about = [term for term in newest[:, :WORDS_A_PAGE].ravel().tolist() if term >= 0]
+        if not about:
+            return NOTHING, []
+        return Scored(candidates.pages, self._model.softmax(candidates.signals)), about
+
+    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
+        """The trail's best keyword, and the best other one that the page has, or else the next."""
+        subject, *others = dict.fromkeys(about)
+        named = []
+        for keywords in self._lexicon.keywords.take(pages, axis=0)[:, :_KEYWORDS_TO_SHARE].tolist():
+            own = set(keywords)
+            shared = [term for term in others if term in own]
+            named.append([subject, *(shared or others)[:1]])
+        return named
+
+
+class WordSearch(Goal):
+    """Searches for the model's best four words. A score is BM25."""
+
+    _model: WordFinder
+
+    def _words(self, trail: Trail) -> list[int]:
+        terms: list[int] = self._model(trail, self._lexicon).tolist()
+        return terms
+
+    def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
+        terms = self.words(views)
+        pages, scores = self._lexicon.index.search(terms)
+        unseen = ~np.isin(pages, self._pages.seen(views))
+        return Scored(pages[unseen], scores[unseen]), terms
+
+    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
+        terms = np.array(about, np.int32)
+        named = []
+        for page in pages.tolist():
+            own = self._lexicon.terms_on(page)
+            is_on_page = own.take(own.searchsorted(terms), mode="clip") == terms
+            named.append(terms[is_on_page][:_WORDS_IN_A_REASON].tolist())
+        return named
+
+
+class Silent:
+    """Stands in for every model until some page's words are known."""
+
+    has_audience_models = False
+
+    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+        return []
+
+    def score(self, views: Sequence[int], node: int) -> float:
+        return 0.0
+
+    def for_visit(self, events: Sequence[Event], times: Sequence[int], audience: str) -> Self:
+        return self
+
+
+def goal_recommenders(
+    tables: Bundle, lexicon: Lexicon | None, roles: PageRoles, weights: str | None
+) -> dict[str, Recommender]:
+    """By the names that policies use. `weights` are a site's own, as training wrote them."""
+    if lexicon is None:
+        return {PREFIX + name: Silent() for name in MODELS}
+    models: dict[str, Mapping[str, Any]] = dict(load_weights(weights))
+    models |= {name: {EVERYONE: finder} for name, finder in UNTRAINED.items()}
+    kinds = {name: ContentModel if name == "content" else WordSearch for name in MODELS}
+    return {
+        PREFIX + name: kind(tables, lexicon, roles, models[name]) for name, kind in kinds.items()
+    }

@@ -1,0 +1,1 @@
+"""How pages use their words: the analysis, the lexicon that it yields, and search."""

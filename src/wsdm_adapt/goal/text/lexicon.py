@@ -1,0 +1,89 @@
+"""How each page uses each of its words. Only a site whose policy needs it builds one."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, unnest
+from wsdm_adapt.goal.text.search import SearchIndex
+
+# Each weight is kept as a share of the page's highest, so that it means the same on any site.
+WEIGHTS = ("tag_weight", "tf_idf", "signature_weight")
+# `count` includes the title. `anchors` is how many of the page's links have the word.
+COLUMNS = (*WEIGHTS, "count", "in_title", "only_in_meta", "anchors")
+SIGNATURE_WORDS = 4
+KEYWORDS = 32
+
+
+class Lexicon:
+    """A term is a stem's number in `terms`. Fixed-width rows of terms are padded with -1."""
+
+    def __init__(self, bundle: Bundle, terms: Sequence[str]) -> None:
+        self.bundle = bundle
+        self.terms = terms
+        # By term: the word that the site most often writes for it, and its IDF.
+        self.spellings: Sequence[str] = PackedStrings(bundle, "spellings")
+        self.rarity: Floats = bundle["rarity"]
+        # Ragged rows by node, sorted by term, with a value for each of COLUMNS.
+        self.ptr: Ints = bundle["ptr"]
+        self.term: Ints = bundle["term"]
+        self.values: Floats = bundle["values"]
+        # By node: its number of words, how many are in links, its signature, and its subject.
+        self.length: Floats = bundle["length"]
+        self.linked_words: Floats = bundle["linked_words"]
+        self.signatures: Ints = bundle["signatures"]
+        self.keywords: Ints = bundle["keywords"]
+        self.keyword_weights: Floats = bundle["keyword_weights"]
+        self.index = SearchIndex(unnest("index", bundle))
+        self.size = len(self.length)
+
+    def terms_on(self, node: int) -> Ints:
+        return self.term[self.ptr[node] : self.ptr[node + 1]]
+
+    def usage(self, node: int, terms: Ints) -> Floats:
+        """Terms by COLUMNS; zeros for a term that the page lacks."""
+        own = self.terms_on(node)
+        if not len(own):
+            return np.zeros((len(terms), len(COLUMNS)), np.float32)
+        places = np.minimum(own.searchsorted(terms), len(own) - 1)
+        values: Floats = self.values.take(places + self.ptr[node], axis=0).astype(np.float32)
+        values *= (own.take(places) == terms)[:, None]
+        return values
+
+    def anchor(self, source: int, target: int) -> list[int] | None:
+        """The terms of the link from one page to another; None if there is no such link."""
+        first, end = self.bundle["link_ptr"][source : source + 2]
+        for link in first + np.flatnonzero(self.bundle["link_target"][first:end] == target):
+            start, stop = self.bundle["anchor_ptr"][link : link + 2]
+            terms: list[int] = self.bundle["anchor_term"][start:stop].tolist()
+            return terms
+        return None
+
+    def find(self, stems: Iterable[str]) -> list[int]:
+        """The terms of those stems that some page has."""
+        order = self.bundle["alphabetical"].data
+        found = []
+        for stem in stems:
+            place = bisect_left(order, stem, key=self.terms.__getitem__)
+            if place < len(order) and self.terms[order[place]] == stem:
+                found.append(order[place])
+        return found
+
+    def stems_in(self, text: str) -> list[str]:
+        """The text's words that are on some page of the site, as stems. All others are dropped.
+
+        Each word is read in the first of the site's languages that knows it.
+        """
+        from wsdm_adapt.text.words import TermNumbers, count_words
+
+        vocabulary: dict[str, int] = {}
+        readers = [TermNumbers(each, vocabulary) for each in PackedStrings(self.bundle, "spoken")]
+        words = count_words(text)
+        readings = [[reader[word] for reader in readers] for word in words]
+        stems = list(vocabulary)
+        kept = []
+        for numbers, times in zip(readings, words.values(), strict=True):
+            known = self.find(stems[number] for number in numbers if number >= 0)
+            kept += [self.terms[term] for term in known[:1]] * times
+        return kept

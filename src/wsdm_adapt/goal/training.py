@@ -1,0 +1,85 @@
+"""Training `goal` on a site's sessions and feedback."""
+
+from collections.abc import Callable, Collection
+
+from threadpoolctl import threadpool_limits
+
+from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.arrays import unnest
+from wsdm_adapt.asl.encoding import decode, encode
+from wsdm_adapt.asl.facts import ASSIGNED_CLASS
+from wsdm_adapt.asl.values import Session
+from wsdm_adapt.config import Config
+from wsdm_adapt.goal.rankers.training import (
+    Labelling,
+    Training,
+    audience_of,
+    label,
+    read_visits,
+    train,
+)
+from wsdm_adapt.goal.recommenders import page_roles
+from wsdm_adapt.goal.schedule import note_attempt
+from wsdm_adapt.goal.state import GOAL_WEIGHTS
+from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.history import Segment
+from wsdm_adapt.model import Model
+from wsdm_adapt.store import Database, policy_state, settings, traffic
+from wsdm_adapt.store.views import MICROSECONDS
+
+
+def label_sessions(
+    db: Database, config: Config, model: Model, sessions: Segment, now: float
+) -> Labelling:
+    """Return these sessions with their feedback, and their goal pages known or guessed."""
+    visits = read_visits(sessions, feedback.read(db, model), model, page_roles(config, model))
+    span = int(now * MICROSECONDS), int(config.sessions.idle_seconds * MICROSECONDS)
+    # Until a session ends, nothing can be guessed about its goal.
+    for key in traffic.open_sessions(db, *span).tolist():
+        if key in visits and not visits[key].goals:
+            del visits[key]
+    assigned = _assigned_classes(db, visits)
+    audiences = [assigned.get(key) or audience_of(visit, model) for key, visit in visits.items()]
+    return label([*visits.values()], audiences, model, classifier_of(config))
+
+
+def classifier_of(config: Config) -> str:
+    return str(config.policy.params.get("classifier", "best"))
+
+
+def fit_goal(
+    archive: Archive,
+    labelling: Labelling,
+    weights: str | None,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Training | None:
+    """Return the result of training, or None if no page's words are known."""
+    if (lexicon := archive.corpus.lexicon) is None:
+        return None
+    with threadpool_limits(1):
+        return train(labelling, unnest("goal", archive.tables), lexicon, weights, advance)
+
+
+def retrain_goal(
+    db: Database,
+    config: Config,
+    archive: Archive,
+    sessions: Segment,
+    now: float,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Training | None:
+    """Train, and store the models that beat those in use on held-out sessions."""
+    # Noted first, so that a training that fails is not tried again and again.
+    note_attempt(db, sessions.count)
+    labelling = label_sessions(db, config, archive.sitemap, sessions, now)
+    training = fit_goal(archive, labelling, settings.get(db, GOAL_WEIGHTS), advance)
+    if training and training.weights:
+        settings.put(db, GOAL_WEIGHTS, training.weights)
+    return training
+
+
+def _assigned_classes(db: Database, keys: Collection[int]) -> dict[int, str]:
+    """Return the audience classes that the host gave to these sessions."""
+    names = {encode((ASSIGNED_CLASS, Session(key))): key for key in keys}
+    facts = policy_state.facts_named(db, names)
+    return {names[name]: decode(value) for name, value in facts.items()}
