@@ -19,3 +19,8 @@ def open_site(tmp_path, protocol):
     yield open_site
     for site in sites:
         site.close()
+
+
+@pytest.fixture
+def site(open_site):
+    return open_site()
