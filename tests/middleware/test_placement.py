@@ -60,7 +60,7 @@ LAYOUTS = {
     "a pager": "<main>{h1}{text}@<nav><a href=/>Next</a></nav></main>",
     "long comments": "<main><div>{h1}{line}@</div><div id=comments>{text}</div></main>",
     "chapters": (
-        "<main><section id=a>{h1}{line}<section id=b><h2>B</h2>{text}</section></section>@</main>"
+        "<main><section id=a>{h1}{line}<section id=b><h2>B</h2>{text}</section>@</section></main>"
     ),
     "a long note": "<main>{h1}{line}<div class=admonition>{text}</div>@</main>",
     "a list": "<main><div>{h1}<ul><li>{text}</li></ul>@</div></main>",
@@ -82,6 +82,10 @@ LAYOUTS = {
     ),
     "cards": "<main><div class=page>{h1}<div class=row>{cards}</div>@</div></main>",
     "cards in a grid with no name": "<main><div class=a><div class=b>{cards}</div>@</div></main>",
+    "cards that each have a first heading": (
+        "<main><div class=a><div class=b><article><div>{h1}</div></article>"
+        "<article><div><h1>More</h1>{line}</div></article></div>@</div></main>"
+    ),
     "a main that is the grid": "<main class='md:grid'>{cards}</main>@{footer}",
     "the bands of a home page": (
         "<main><section class=hero>{h1}</section><section class=band><div>{text}@</div></section>"

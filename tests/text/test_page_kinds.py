@@ -45,6 +45,7 @@ def kind_of(url, title, content, head="", frame=""):
         ("list", "/everything", "Everything", f"<h1>Everything</h1><ul>{LINKS}</ul>"),
         ("list", "/etiqueta/pan", "Pan", f"<h1>Pan</h1>{TEASER}"),
         ("list", "/2026/03/", "March", "<h1>March 2026</h1><a href=/post-1>Post one</a>"),
+        ("", "/post", "A post", f"<h1><a href=https://example.com/post>A post</a></h1>{ARTICLE}"),
         ("", "/post", "A post", f"{ARTICLE}{TEASER}<ul>{LINKS}</ul>"),
     ],
 )

@@ -19,6 +19,7 @@ from wsdm_adapt.text.page import Box, BoxKind, Outline, PageText, Passage
 _MOST = 0.8
 _MUCH = 0.6
 _SOME = 0.1
+_TRACE = 0.02
 # A menu is all links, but so is a table of contents, which is its page's content.
 _LINK_WEIGHT = 0.3
 # Of text that most pages have. It is not 0, for a page that has no other.
@@ -77,6 +78,7 @@ class _Search:
         headings = [n for n, passage in enumerate(page.passages) if "h1" in dict(passage.marked)]
         # A site's name may be a first heading too, on every page.
         self._heading = min(headings, key=lambda n: self._pages_with(page.passages[n]), default=-1)
+        self._headings = headings
         self._children: defaultdict[int, list[int]] = defaultdict(list)
         self.paths: list[_Path] = [()]
         for number, box in enumerate(boxes[1:], 1):
@@ -197,9 +199,19 @@ class _Search:
 
     def _is_collection(self, shares: dict[int, float]) -> bool:
         """Return whether these children are like items, such as cards. A listing may have one."""
-        if any(map(self._has_heading, shares)):
+        if any(
+            share > 1 - _TRACE and self._length(n) > _LONGEST_CARD for n, share in shares.items()
+        ):
             return False
+        # The page's own heading is no item's. But each item may have an <h1>, mostly as a link.
         repeated, boxes = self._site.repeated, self._boxes
+        headed = [
+            n for n in shares if any(boxes[n].first <= h < boxes[n].end for h in self._headings)
+        ]
+        if len(headed) == 1 and self._has_heading(headed[0]):
+            passage = self._page.passages[self._heading]
+            if dict(passage.marked).get("a") != passage.text:
+                return False
         items = sum(boxes[each].twins > 0 or self.paths[each] in repeated for each in shares)
         return 2 * items > len(shares)
 
@@ -228,6 +240,9 @@ class _Search:
             return None
         last = parts[-1]
         kind, holds_most = self._boxes[last].kind, self._share(last) >= _MOST
+        if kind is BoxKind.CHAPTER:
+            # Some themes style only what is inside the page's one outermost chapter.
+            return last if self._children[number] == [last] and not box.has_prose else None
         if kind is BoxKind.TEXT or (kind is BoxKind.CARD and not holds_most):
             return None
         # A dark site's every page lies in what seems a banner.

@@ -174,7 +174,7 @@ def _children(parent: Element, spans: Mapping[Element, Span]) -> list[tuple[Elem
 
 def _kind_of(element: Element) -> BoxKind:
     tag, classes = str(element.tag), element.get("class", "")
-    if tag == "aside" and "footnote" in classes:
+    if tag == "header" or (tag == "aside" and "footnote" in classes):
         return BoxKind.TEXT
     if kind := _KIND_OF_ROLE.get(element.get("role", "")) or _KIND_OF_TAG.get(tag):
         return kind
@@ -182,7 +182,7 @@ def _kind_of(element: Element) -> BoxKind:
         # Generators write a manual's chapters so, with an id for the table of contents.
         opening = next((child for child in element if child.tag not in ("a", "span")), None)
         if opening is not None and opening.tag in _HEADINGS:
-            return BoxKind.TEXT
+            return BoxKind.CHAPTER
     style = element.get("style", "")
     if _LAID_OUT.search(style) and "column" not in style.replace("columns", ""):
         return BoxKind.ROW

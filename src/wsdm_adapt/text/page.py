@@ -47,7 +47,8 @@ class BoxKind(StrEnum):
     """What an element seems to be for. The values are stored."""
 
     PLAIN = ""
-    # A part of a text: a chapter, a note or a sample of code.
+    CHAPTER = "chapter"
+    # A lesser part of a text, such as its header, a note or a sample of code.
     TEXT = "text"
     # Its children lie side by side.
     ROW = "row"

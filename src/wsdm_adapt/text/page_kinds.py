@@ -112,7 +112,8 @@ def _is_list(page: PageText, url: str, length: int) -> bool:
     linked = max(marked, sum(len(link.text) for link in page.links))
     if linked > length * (0.2 if is_named_so else 0.5):
         return is_named_so or len(page.links) >= _FEWEST_LINKS_OF_A_LIST
-    link_texts = {link.text for link in page.links}
+    # An article's heading may link to the article itself, by its whole address.
+    link_texts = {link.text for link in page.links if not unquote(link.url).lower().endswith(url)}
     before = 0
     for passage in page.passages:
         marks = dict(passage.marked)
