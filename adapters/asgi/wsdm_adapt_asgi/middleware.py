@@ -237,7 +237,7 @@ class _ASGIResponder:
             await self._send(message)
 
     def _take_start(self, start: Message) -> Message:
-        """The host's first message, no longer held, and with our headers."""
+        """Return the host's first message, no longer held, and with our headers."""
         self._start = None
         headers = self._exchange.headers
         return start if headers is None else {**start, "headers": encode_headers(headers)}

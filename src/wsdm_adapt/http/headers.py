@@ -27,7 +27,7 @@ def join_fields(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def directives(value: str) -> Mapping[str, str | None]:
-    """The members of a list such as Cache-Control or Vary, in lower case."""
+    """Return the members of a list such as Cache-Control or Vary, in lower case."""
     return parse_dict_header(value.lower())
 
 

@@ -31,7 +31,7 @@ _ANONYMOUS_COOKIES = """
 
 
 def is_from_own_page(fields: Fields, listed_host: str) -> bool:
-    """Whether the browser vouches that a form was sent from a page of this very origin.
+    """Return whether the browser vouches that a form was sent from a page of this very origin.
 
     Over plain HTTP it sends no Sec-Fetch-Site. A proxy may have replaced the Host.
     """

@@ -79,7 +79,7 @@ class Adaptation:
         return self._exchange is not None and self._exchange.is_open
 
     def match(self, host: str, path: bytes, query: bytes) -> bool:
-        """Whether the request concerns us, and `open` should be called."""
+        """Return whether the request concerns us, and `open` should be called."""
         gateway, snapshot = self._gateway, self._snapshot
         if snapshot is None:
             gateway.engine.wake()

@@ -62,7 +62,7 @@ class Exchange:
         return self._visit
 
     def hand_over_links(self) -> tuple[Link, ...]:
-        """The links for a host that shows them itself, and so gets no block."""
+        """Return the links for a host that shows them itself, and so gets no block."""
         self._host_renders_links = True
         started = perf_counter()
         try:
@@ -125,7 +125,7 @@ class Exchange:
         return False
 
     def feed(self, chunk: bytes, last: bool) -> bytes | None:
-        """The bytes to send now. None while the response is held back."""
+        """Return the bytes to send now. None while the response is held back."""
         if (body := self._body) is None:
             return chunk
         started = perf_counter()

@@ -76,7 +76,7 @@ class Gateway:
         return SiteView(snapshot.model, partial(self.engine.policy.emphasised, snapshot))
 
     def may_follow(self, client: Client, read_fields: Callable[[], Fields]) -> bool:
-        """Whether the owner and the visitor both allow a session."""
+        """Return whether the owner and the visitor both allow a session."""
         if client.refuses_tracking or not self.follows_sessions:
             return False
         if self._has_consent is None:
@@ -123,7 +123,7 @@ class Gateway:
             self._host_names.add(host)
 
     def serves(self, host: str) -> bool:
-        """Whether a refusal under this Host is about the page, and not about a forged name.
+        """Return whether a refusal under this Host is about the page, and not about a forged name.
 
         Any name will do before the first page, and in an app that answers to all of them.
         """

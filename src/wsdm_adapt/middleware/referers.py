@@ -33,7 +33,7 @@ def _read(model: Model, referer: str, host: str) -> Referer:
 
 
 def is_plausible(model: Model, home: Page, page: Page, trail: Sequence[int]) -> bool:
-    """Whether a visitor with this trail, and a bare Referer, did come from the home page."""
+    """Return whether a visitor with this trail, and a bare Referer, did come from the home page."""
     if trail and home.node not in trail:
         return False
     if trail and trail[-1] == home.node:
