@@ -9,7 +9,8 @@ from tests.support.apps import UNSEEN
 from tests.support.servers import Server, nginx
 from tests.support.sites import eventually, make_site, run, stored_trails
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "cdn.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ["cdn.md", "static-sites.md"])
 URLS = [f"/{name}.html" for name in "abcdefgh"]
 A, B, C, D, E, F, G, H = URLS
 # One line each, but for three that only a personal block reaches.

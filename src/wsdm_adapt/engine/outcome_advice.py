@@ -30,9 +30,9 @@ _ADVICE: dict[str, str] = {
     Served.SHARED_CACHE: "may be kept by a shared cache, so nobody gets a personal block: set"
     " [cache] fragment = true if a CDN or caching proxy is in front, and [cache] shared = false"
     " if none is.",
-    Served.CDN: "came through a CDN, so nobody gets a personal block: set [cache]"
-    " cdn_honours_private = true if it never stores a private response, and [cache] fragment ="
-    " true if it may.",
+    Served.CDN: "came through a CDN or Varnish, so nobody gets a personal block: set [cache]"
+    " fragment = true, or [cache] cdn_honours_private = true for a CDN that never stores a"
+    " private response.",
     Served.DECLINED: "went to visitors who send DNT or Sec-GPC, so nobody is followed: stop your"
     " proxy from adding those request headers.",
     Served.NO_SECRET: "left before the store had given a key for our cookie, so nobody is"
@@ -41,9 +41,9 @@ _ADVICE: dict[str, str] = {
     " and change [policy] use, [editorial] exclude or [block] skip until it lists some.",
     Served.DEFERRED: "left the view to our script, whose request never arrived: if people do"
     " visit, have your proxy or CDN pass /_adapt/ on to the site, POST included.",
-    Skip.FRAGMENT: "were for a frame or a script, which get no block: if those are whole pages,"
+    Skip.FRAGMENT: "were for a frame or a part of a page, which get no block: to have one there,"
     " show the links from your own template.",
-    Skip.STATUS: "were redirects, errors or 304s, which get no block: run `wsdm-adapt check --url"
+    Skip.STATUS: "were redirects or errors, which get no block: run `wsdm-adapt check --url"
     " ADDRESS`, and list in the sitemap the URLs that answer 200.",
     Skip.NOT_HTML: "were not HTML, so they got no block: send pages as Content-Type: text/html,"
     " and take other files out of the sitemap.",
