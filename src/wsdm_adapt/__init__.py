@@ -9,10 +9,16 @@ if TYPE_CHECKING:
     from wsdm_adapt.engine.block.block import Link
     from wsdm_adapt.engine.engine import Engine
     from wsdm_adapt.middleware import WSGIMiddleware
+    from wsdm_adapt.worker.overriding import set_attributes
 
-__all__ = ["AdaptError", "Engine", "Link", "WSGIMiddleware"]
+__all__ = ["AdaptError", "Engine", "Link", "WSGIMiddleware", "set_attributes"]
 
-_HOMES = {"Engine": "engine.engine", "Link": "engine.block.block", "WSGIMiddleware": "middleware"}
+_HOMES = {
+    "Engine": "engine.engine",
+    "Link": "engine.block.block",
+    "WSGIMiddleware": "middleware",
+    "set_attributes": "worker.overriding",
+}
 
 
 def __getattr__(name: str) -> object:

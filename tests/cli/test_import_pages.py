@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.corpora import stored_corpus
 from tests.support.sites import make_site, run
+from wsdm_adapt import Engine
 
 PAGES = [
     {"url": "/", "title": "Home | Zoo", "text": "Welcome", "links": [{"url": "a", "text": "Ay"}]},
@@ -41,10 +42,34 @@ def test_links_saved_with_separate_accents_reach_their_page(tmp_path):
     assert list(stored_corpus(config).link_target) == [1]
 
 
+def snapshot_of(config):
+    with Engine.open(config) as engine:
+        return engine.snapshot
+
+
 def test_a_later_file_replaces_a_page(config):
     load(config, LINES)
-    load(config, '{"url": "/b", "title": "Seals"}')
-    assert list(stored_corpus(config).titles) == ["Home", "Whales", "Seals"]
+    load(config, '{"url": "/a", "title": "Seals", "text": ""}')
+    assert list(snapshot_of(config).model.titles) == ["Home", "Seals", "1984"]
+    assert list(stored_corpus(config).link_source) == [0]
+
+
+def test_a_line_of_attributes_leaves_the_text_and_null_takes_one_back(config):
+    load(config, LINES)
+    line = {"url": "/", "Title": "Start", "price": "1.299,50 €", "tags": "a, b", "image": "/z.png"}
+    report = load(config, json.dumps(line | {"attributes": {"Size": 3}})).stdout
+    assert json.loads(report)["changed"] == 1
+    load(config, '{"url": "/", "image": null}')
+    snapshot = snapshot_of(config)
+    expected = {"title": "Start", "price": 1299.5, "currency": "EUR", "tags": ("a", "b"), "size": 3}
+    assert snapshot.attributes[0].known() == expected
+    assert (snapshot.model.titles[0], list(snapshot.corpus.link_source)) == ("Start", [0, 1])
+
+
+def test_an_export_with_keys_of_its_own_still_imports(config):
+    line = {"url": "/a", "title": "Whales", "text": "Big", "published": True, "kind": "post"}
+    assert "line 1, published: True is not a date" in load(config, json.dumps(line)).stderr
+    assert snapshot_of(config).attributes[1].known() == {"title": "Whales"}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +80,10 @@ def test_a_later_file_replaces_a_page(config):
         ('{"url": "/a", "links": [{"text": "x"}]}', "links.0.url"),
         ('{"url": "/a", "text": ["x"]}', "text: Input should be a valid string"),
         ('{"url": "/a", "heading": "A"}', "none of the keys"),
+        ('{"url": "/a", "price": "1.299"}', "thousands or decimals"),
+        ('{"url": "/a", "published": "01/02/2024"}', "published: '01/02/2024' is not a date"),
+        ('{"url": "/a", "image": "javascript:alert(1)"}', "is not an http or https address"),
+        ('{"url": "/a", "attributes": {"availble": false}}', "too like 'available'"),
         ('[{"url": "/a"}]', "JSON array"),
         ("7", "must be an object"),
         pytest.param('{"url":' + "[" * 100_000, "nested", id="deep"),

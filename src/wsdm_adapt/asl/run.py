@@ -29,6 +29,7 @@ from wsdm_adapt.asl.values import (
     finite,
 )
 from wsdm_adapt.history.history import History
+from wsdm_adapt.text.attribute_table import AttributeTable
 from wsdm_adapt.text.corpus import Corpus
 
 # In the memo, with a name: the scratch cells that an array plan wrote all at once.
@@ -55,6 +56,10 @@ class SiteData(Protocol):
     def history(self) -> History: ...
     @property
     def corpus(self) -> Corpus: ...
+    @property
+    def attributes(self) -> AttributeTable: ...
+    @property
+    def clock(self) -> Callable[[], float]: ...
     @property
     def recommenders(self) -> Mapping[str, Any]: ...
     @property

@@ -1,8 +1,9 @@
 """Makes each snapshot from an archive, what the store has gained since, and the policy."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypedDict
 
 from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive, StoreRevision
@@ -11,6 +12,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
+from wsdm_adapt.engine.overrides import NodeOverrides
 from wsdm_adapt.engine.plugins import uses_goal
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -19,7 +21,13 @@ from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
 from wsdm_adapt.recommend import Recommender, built_in
-from wsdm_adapt.store import Database, settings
+from wsdm_adapt.store import Database, overrides, settings
+from wsdm_adapt.store.views import MICROSECONDS
+from wsdm_adapt.text.attribute_table import AttributeTable, ValuesByName
+from wsdm_adapt.text.attributes import AttributeValue
+
+# A rule or a policy may go by the time, so no page-level block is kept for longer than this.
+_RENEWAL_SECONDS = 3600
 
 
 class StoreState(NamedTuple):
@@ -60,11 +68,20 @@ class _Inputs(NamedTuple):
     source_versions: list[object]
 
 
+class _Selection(TypedDict):
+    """The fields of a snapshot that change together when a page is withdrawn or overridden."""
+
+    attributes: AttributeTable
+    withdrawn: frozenset[int]
+    offerable: Offerable
+    editorial: Editorial
+
+
 class Publisher:
     """Holds the snapshot in use.
 
-    `set_withdrawn` and `set_sitemap` may be called from any thread. They need only the snapshot in
-    use, so a page leaves even while no new snapshot can be made.
+    `set_withdrawn`, `set_sitemap` and `read_overrides` may be called from any thread. They need
+    only the snapshot in use, so a page leaves even while no new snapshot can be made.
     """
 
     def __init__(
@@ -81,6 +98,12 @@ class Publisher:
         self._experiment = experiment
         self._withdrawn_ids: Collection[str] = ()
         self._newest_sitemap: Model | None = None
+        self._overrides = NodeOverrides()
+        self._overrides_read_at = "", 0
+        # A model, the owner's titles, and the model that has those.
+        self._retitled: tuple[Model, Mapping[int, AttributeValue], Model] | None = None
+        # When a page next expires, or blocks that depend on the time are otherwise due.
+        self._renew_at = math.inf
         self._weights_read_at: object = None
         self._recent: RecentSessions | None = None
         self._inputs: _Inputs | None = None
@@ -99,13 +122,26 @@ class Publisher:
         """Stop offering exactly these pages."""
         with self._lock:
             self._withdrawn_ids = node_ids
-            self.snapshot = self.snapshot and self._with_withdrawals(self.snapshot)
+            self.snapshot = self.snapshot and self._up_to_date(self.snapshot)
 
     def set_sitemap(self, sitemap: Model) -> None:
         """Stop offering the pages that this sitemap lacks, though the archive may be older."""
         with self._lock:
             self._newest_sitemap = sitemap
-            self.snapshot = self.snapshot and self._with_withdrawals(self.snapshot)
+            self.snapshot = self.snapshot and self._up_to_date(self.snapshot)
+
+    def read_overrides(self, db: Database, state: StoreState) -> None:
+        """Lay the store's overrides over the snapshot. A title shows from the next `publish`."""
+        store, revision = state.revision.store, state.revisions.get(overrides.OVERRIDES, 0)
+        known_store, known = self._overrides_read_at
+        if (store, revision) == (known_store, known):
+            return
+        is_continued = store == known_store and revision > known
+        rows = overrides.read(db, known if is_continued else 0)
+        with self._lock:
+            earlier = self._overrides if is_continued else NodeOverrides(self._overrides.sitemap)
+            self._overrides, self._overrides_read_at = earlier.with_rows(rows), (store, revision)
+            self.snapshot = self.snapshot and self._up_to_date(self.snapshot)
 
     def catch_up(self, db: Database, archive: Archive, state: StoreState, now: float) -> None:
         """Read what the store holds beyond this archive."""
@@ -129,20 +165,22 @@ class Publisher:
         self._lock = new_lock()
 
     def _update(self, archive: Archive) -> Snapshot:
+        with self._lock:
+            values = self._overrides_for(archive)
         inputs = _Inputs(
-            model=self._policy.adapt(archive.model),
+            model=self._titled(self._policy.adapt(archive.model), values),
             history=self._sessions_after(archive).history,
             weights=self.weights,
             goals=self.goals.state if self.goals else None,
             policy_revision=self._policy.revision,
             source_versions=[source.version for source in self._sources],
         )
-        if self.snapshot is None or inputs != self._inputs:
-            snapshot = self._assemble(archive, inputs)
+        if self.snapshot is None or inputs != self._inputs or self._clock() >= self._renew_at:
+            snapshot = self._assemble(archive, inputs, values)
             if self._experiment and self.snapshot is None:
                 self._experiment.activate(snapshot)
             with self._lock:
-                self.snapshot, self._inputs = self._with_withdrawals(snapshot), inputs
+                self.snapshot, self._inputs = self._up_to_date(snapshot), inputs
         return self.snapshot
 
     def _sessions_after(self, archive: Archive) -> RecentSessions:
@@ -156,33 +194,66 @@ class Publisher:
             ids += set(in_use.node_ids).difference(newest.node_ids)
         return frozenset(node for node in map(in_use.node, ids) if node is not None)
 
-    def _with_withdrawals(self, snapshot: Snapshot) -> Snapshot:
-        if (withdrawn := self._withdrawn(snapshot.archive.sitemap)) == snapshot.withdrawn:
+    def _up_to_date(self, snapshot: Snapshot) -> Snapshot:
+        """Return the snapshot under the latest withdrawals and overrides. Hold the lock."""
+        withdrawn = self._withdrawn(snapshot.archive.sitemap)
+        values = self._overrides_for(snapshot.archive)
+        if withdrawn == snapshot.withdrawn and values is snapshot.attributes.overrides:
             return snapshot
-        offerable = Offerable(self._config, snapshot.model, withdrawn)
-        editorial = Editorial(self._config, snapshot.model, snapshot.corpus)
-        return replace(snapshot, withdrawn=withdrawn, offerable=offerable, editorial=editorial)
+        return replace(snapshot, **self._selection(snapshot.model, snapshot.archive, values))
 
-    def _assemble(self, archive: Archive, inputs: _Inputs) -> Snapshot:
+    def _overrides_for(self, archive: Archive) -> ValuesByName:
+        """Return the overrides by this archive's nodes. Hold the lock."""
+        self._overrides = self._overrides.for_sitemap(archive.sitemap)
+        return self._overrides.values
+
+    def _selection(self, model: Model, archive: Archive, values: ValuesByName) -> _Selection:
+        """Return the parts of a snapshot that decide what may be offered, made afresh."""
+        withdrawn = self._withdrawn(archive.sitemap)
+        attributes = archive.corpus.attributes.overlaid(model.size, values)
+        now, expiries = self._clock(), attributes.numbers("expires")
+        self._renew_at = float(expiries[expiries > now].min(initial=now + _RENEWAL_SECONDS))
+        return _Selection(
+            attributes=attributes,
+            withdrawn=withdrawn,
+            offerable=Offerable(self._config, model, withdrawn),
+            editorial=Editorial(self._config, model, archive.corpus),
+        )
+
+    def _titled(self, model: Model, values: ValuesByName) -> Model:
+        """Return the model with the owner's titles: the same object while neither changes."""
+        if not (titles := values.get("title")):
+            return model
+        if self._retitled is None or self._retitled[:2] != (model, titles):
+            titled = model.with_titles({node: str(title) for node, title in titles.items()})
+            self._retitled = model, titles, titled
+        return self._retitled[2]
+
+    def _clock(self) -> float:
+        return self._policy.state.now() / MICROSECONDS
+
+    def _assemble(self, archive: Archive, inputs: _Inputs, values: ValuesByName) -> Snapshot:
         """Return a new snapshot, which shares with the last whatever has not changed."""
         last, model = self.snapshot, inputs.model
-        if last and last.model is model:
-            withdrawn, offerable, editorial = last.withdrawn, last.offerable, last.editorial
+        if last and last.model is model and self._clock() < self._renew_at:
+            selection = _Selection(
+                attributes=last.attributes,
+                withdrawn=last.withdrawn,
+                offerable=last.offerable,
+                editorial=last.editorial,
+            )
         else:
-            withdrawn = self._withdrawn(archive.sitemap)
-            offerable = Offerable(self._config, model, withdrawn)
-            editorial = Editorial(self._config, model, archive.corpus)
+            selection = self._selection(model, archive, values)
         return Snapshot(
             model=model,
             history=inputs.history,
             corpus=archive.corpus,
-            withdrawn=withdrawn,
             recommenders=self._recommenders(archive, inputs),
-            offerable=offerable,
-            editorial=editorial,
             archive=archive,
+            clock=self._clock,
             weights=inputs.weights,
             goals=inputs.goals,
+            **selection,
         )
 
     def _recommenders(self, archive: Archive, inputs: _Inputs) -> Mapping[str, Recommender]:

@@ -43,6 +43,7 @@ class Reader:
             archive = self._archives.newest(db, sitemap, state.revision, last)
             archive = self._archives.good_enough(db, sitemap, state.revision, now, archive)
             self._publisher.set_withdrawn(nodes.withdrawn_ids(db))
+            self._publisher.read_overrides(db, state)
             self._publisher.catch_up(db, archive, state, now)
             return self._publisher.publish(db, archive)
 

@@ -1,6 +1,6 @@
 """What one request sees. A snapshot is replaced, and never changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -30,11 +30,15 @@ class Snapshot:
     model: Model
     history: History
     corpus: Corpus
+    # The corpus's, under the owner's overrides, with a row for each of the model's nodes.
+    attributes: AttributeTable
     withdrawn: frozenset[int]
     recommenders: Mapping[str, Recommender]
     offerable: Offerable
     editorial: Editorial
     archive: Archive
+    # Gives Unix time.
+    clock: Callable[[], float]
     # blend's, as the site trained them; None for the bundled ones.
     weights: str | None
     # None on a site that does not use goal.
@@ -43,9 +47,3 @@ class Snapshot:
     page_blocks: "_lru_cache_wrapper[list[Block]]" = field(
         default_factory=lambda: lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: []), init=False
     )
-    # The corpus's attributes, with a row for each of the model's nodes.
-    attributes: AttributeTable = field(init=False)
-
-    def __post_init__(self) -> None:
-        table = self.corpus.attributes.overlaid(self.model.size, {})
-        object.__setattr__(self, "attributes", table)

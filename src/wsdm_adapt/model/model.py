@@ -243,6 +243,13 @@ class Model:
             other._links, other._distances = LiveLinks(table), None
         return other
 
+    def with_titles(self, titles: Mapping[int, str]) -> Self:
+        """Return the model with these nodes' titles replaced."""
+        other, nodes = self.fork(), self._nodes.copy()
+        nodes.titles = [titles.get(node, old) for node, old in enumerate(self.titles)]
+        other._set_nodes(nodes)
+        return other
+
     def fork(self) -> Self:
         """Return a copy to `apply` changes to. It shares everything until the first change."""
         self._is_shared = True

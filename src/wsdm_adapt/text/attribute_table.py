@@ -47,7 +47,7 @@ class AttributeTable:
     ) -> None:
         self._bundle = bundle
         self._records = PackedStrings(bundle, "records")
-        self.overrides: ValuesByName = overrides or {}
+        self.overrides: ValuesByName = {} if overrides is None else overrides
         self.size = max(size, len(self._records))
         # Those for which any page has a value.
         self.names = frozenset([*PackedStrings(bundle, "names"), *self.overrides])

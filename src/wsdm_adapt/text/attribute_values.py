@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.places import ATTRIBUTE_NAME, ATTRIBUTE_NAME_RULE
-from wsdm_adapt.text.attributes import BUILT_IN, AttributeType, AttributeValue
+from wsdm_adapt.text.attributes import BUILT_IN, AttributeType, AttributeValue, encode_value
 from wsdm_adapt.text.dates import read_date
 from wsdm_adapt.text.page import MAX_TITLE, MAX_URL, clean
 from wsdm_adapt.text.prices import read_currency, read_price
@@ -94,19 +94,25 @@ def read_value(type: AttributeType, given: object, context: ValueContext) -> Att
             return plain_text(text, MAX_DESCRIPTION) or None
 
 
-def owner_values(given: Mapping[str, object], context: ValueContext) -> dict[str, AttributeValue]:
-    """Return the owner's values as they are kept, or raise ValueError for a bad one.
+def encoded_overrides(given: Mapping[str, object]) -> dict[str, str | None]:
+    """Return the owner's values as the store keeps them, or raise ValueError for a bad one.
 
-    An empty text or list becomes None, which empties the attribute. A price that names its
-    currency sets that too.
+    None takes an override back, and stays None. An empty text or list empties the attribute. A
+    price that names its currency sets that too.
     """
-    values = {name: _owner_value(name, value, context) for name, value in given.items()}
-    if isinstance(text := given.get("price"), str) and (price := read_price(text)):
-        return {"currency": price.currency} | values if price.currency else values
-    return values
+    encoded: dict[str, str | None] = {}
+    for name, each in given.items():
+        _check_name(name)
+        value = None if each is None else _owner_value(name, each)
+        # A link cannot do without a title.
+        is_taken_back = each is None or (name == "title" and value is None)
+        encoded[name] = None if is_taken_back else encode_value(value)
+        if name == "price" and (price := read_price(str(each))) and price.currency:
+            encoded.setdefault("currency", encode_value(price.currency))
+    return encoded
 
 
-def check_name(name: str) -> None:
+def _check_name(name: str) -> None:
     """Raise ValueError unless an attribute can have this name."""
     if name in BUILT_IN:
         return
@@ -153,8 +159,7 @@ def without_loopback(url: str) -> str:
     return parts._replace(scheme="", netloc="", path="/" + parts.path.lstrip("/")).geturl()
 
 
-def _owner_value(name: str, given: object, context: ValueContext) -> AttributeValue:
-    check_name(name)
+def _owner_value(name: str, given: object) -> AttributeValue:
     if isinstance(given, str | list | tuple | set) and not given:
         return None
     if name == "title" and isinstance(given, str):
@@ -162,7 +167,7 @@ def _owner_value(name: str, given: object, context: ValueContext) -> AttributeVa
     type = BUILT_IN.get(name) or _type_of(given)
     if type is AttributeType.PRICE and isinstance(given, str) and _TWO_WAY_NUMBER.fullmatch(given):
         raise ValueError(f"{name}: {given!r} may have thousands or decimals. Give it as a number")
-    value = read_value(type, given, context)
+    value = read_value(type, given, ValueContext())
     if value is None and (type in _EXPECTED or not isinstance(given, str)):
         raise ValueError(f"{name}: {given!r:.80} is not {_EXPECTED.get(type, 'a text')}")
     return value

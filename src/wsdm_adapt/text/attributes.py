@@ -92,6 +92,16 @@ def encode_values(values: Mapping[str, AttributeValue]) -> str:
     return _ENCODER.encode(values)
 
 
+def encode_value(value: AttributeValue) -> str:
+    """Return one attribute as JSON."""
+    return _ENCODER.encode(value)
+
+
+def decode_value(text: str) -> AttributeValue:
+    """Return the attribute that `encode_value` wrote."""
+    return _decode(json.loads(text))
+
+
 def decode_values(text: str) -> dict[str, AttributeValue]:
     """Return the attributes that `encode_values` wrote."""
     return {name: _decode(value) for name, value in json.loads(text).items()}

@@ -11,8 +11,9 @@ from wsdm_adapt.asl.facts import Edit, Update
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.facts import FactWriter, PolicyWrite
 from wsdm_adapt.model import Change, Model, Page
-from wsdm_adapt.store import Database, counts, measures, nodes, settings, trials, views
+from wsdm_adapt.store import Database, counts, measures, nodes, overrides, settings, trials, views
 from wsdm_adapt.store.counts import AnonymousStep
+from wsdm_adapt.store.overrides import Override
 from wsdm_adapt.store.views import MICROSECONDS, LiveView
 from wsdm_adapt.worker.outbox import EntryKind
 from wsdm_adapt.worker.pacing import Clock
@@ -104,6 +105,21 @@ class WithdrawalEntries(EntryKind[tuple[str, bool]]):
         for entry in entries:
             if self.unsaved.get(entry[0]) is entry:
                 self.unsaved.pop(entry[0], None)
+
+
+class OverrideEntries(EntryKind[Override]):
+    """What the owner set by `set_attributes`."""
+
+    name = "overrides"
+
+    def write(self, db: Database, entries: list[Override]) -> None:
+        overrides.save(db, entries)
+
+    def dump(self, entry: Override) -> Any:
+        return entry
+
+    def load(self, data: Any, sitemap: Model) -> Override:
+        return Override(*data)
 
 
 class PolicyEntries(EntryKind[PolicyWrite]):

@@ -1,7 +1,7 @@
 """The one place where a worker notices that the store has changed.
 
-It reads the store's revisions, and wakes the jobs that watch those which moved. The off switch and
-the withdrawn pages it applies itself, so that they wait for no other job.
+It reads the store's revisions, and wakes the jobs that watch those which moved. The off switch,
+the withdrawn pages and the owner's overrides it applies itself, so that they wait for no other job.
 """
 
 import math
@@ -66,6 +66,7 @@ class StoreWatcher:
             self.is_off = switch.is_off(db)
         if is_new or nodes.WITHDRAWALS in changed:
             self._stored_withdrawals = nodes.withdrawn_ids(db)
+        self._publisher.read_overrides(db, state)
         self.state, self.read_at = state, now
         for job in self._scheduler.jobs if is_new or changed else ():
             if is_new or changed.intersection(job.watches):

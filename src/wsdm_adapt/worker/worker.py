@@ -16,7 +16,13 @@ from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.publisher import Publisher
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database
-from wsdm_adapt.worker.entries import PolicyEntries, StepEntries, ViewEntries, WithdrawalEntries
+from wsdm_adapt.worker.entries import (
+    OverrideEntries,
+    PolicyEntries,
+    StepEntries,
+    ViewEntries,
+    WithdrawalEntries,
+)
 from wsdm_adapt.worker.outbox import Outbox
 from wsdm_adapt.worker.pacing import Clock, SteadyClock, WorkBudget
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext, Scheduler
@@ -53,6 +59,8 @@ class Worker:
         withdrawals = WithdrawalEntries()
         self.withdrawals = self.outbox.add_queue(withdrawals)
         self.unsaved_withdrawals = withdrawals.unsaved
+        # Only for those that another process has spooled.
+        self.outbox.add_queue(OverrideEntries())
         policy_writes = self.outbox.add_queue(PolicyEntries(self._base_model, self.clock))
 
         self.policy = PolicyRunner(config, self.clock, policy_writes.add)

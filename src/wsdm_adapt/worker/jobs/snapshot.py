@@ -16,6 +16,7 @@ from wsdm_adapt.errors import StoreError
 from wsdm_adapt.native import new_lock, sleep
 from wsdm_adapt.store import Database, views
 from wsdm_adapt.store.database import LEASE_SECONDS
+from wsdm_adapt.store.overrides import OVERRIDES
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -46,7 +47,7 @@ class SnapshotJobs:
                 "the snapshot",
                 self._refresh,
                 period=POLL_SECONDS,
-                watches=(worker.ARCHIVE, views.VIEWS, WEIGHTS, *POLICY_REVISIONS),
+                watches=(worker.ARCHIVE, views.VIEWS, WEIGHTS, OVERRIDES, *POLICY_REVISIONS),
                 share=_SHARE,
                 longest_rest=_LONGEST_REST_SECONDS,
             )

@@ -138,7 +138,7 @@ def _looks_like_number(tree: s.Expression) -> bool:
         case s.Binary():
             return tree.operator not in _COMPARISONS
         case s.Apply():
-            return tree.function not in ("text", "title", "id", "reason") and (
+            return tree.function not in ("text", "title", "id", "reason", "attribute") and (
                 not tree.function.endswith("?")
             )
     return not isinstance(tree, s.Logic | s.Not)
