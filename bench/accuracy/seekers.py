@@ -25,6 +25,7 @@ from wsdm_adapt.goal.feedback import (
 )
 from wsdm_adapt.goal.rankers.searches import NO_ROLES, Visit
 from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.imports import add_sessions
@@ -43,11 +44,12 @@ class Seeker:
     """Carries out one session. Its times are microseconds from `start`."""
 
     def __init__(self, archive: Archive, random: Random, session: int = 0, start: int = 0) -> None:
-        assert archive.corpus.lexicon
+        lexicon = lexicon_of(archive.corpus)
+        assert lexicon
         self.pages: list[int] = []
         self.times: list[int] = []
         self.events: list[Event] = []
-        self._archive, self._lexicon = archive, archive.corpus.lexicon
+        self._archive, self._lexicon = archive, lexicon
         self._random, self._session, self._now = random, session, start
         written = np.flatnonzero(self._lexicon.keywords[:, 0] >= 0).tolist()
         uses_controls = random.random() < 0.7

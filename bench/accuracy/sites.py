@@ -19,7 +19,9 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.evaluate.split import as_segment
-from wsdm_adapt.goal.text.lexicon import Lexicon
+from wsdm_adapt.goal.plugin import GoalArchive
+from wsdm_adapt.goal.text.analysis import Analyser
+from wsdm_adapt.goal.text.lexicon import Lexicon, lexicon_of
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import read_sessions
@@ -75,7 +77,8 @@ class Site(NamedTuple):
 
     def archive(self, steps: Steps | None = None) -> Archive:
         log = self.history.log(np.arange(self.history.count))
-        return Archive.of(self.sitemap, self.corpus, Traffic(log, log, steps or Steps.empty()))
+        traffic = Traffic(log, log, steps or Steps.empty())
+        return Archive.of(self.sitemap, self.corpus, traffic, extension=GoalArchive())
 
     def trails(self, sessions: Segment) -> list[list[int]]:
         """Those of two or more pages."""
@@ -84,8 +87,9 @@ class Site(NamedTuple):
 
     @property
     def lexicon(self) -> Lexicon:
-        assert self.corpus.lexicon
-        return self.corpus.lexicon
+        lexicon = lexicon_of(self.corpus)
+        assert lexicon
+        return lexicon
 
 
 def as_steps(sessions: Segment) -> Steps:
@@ -160,7 +164,7 @@ def _open(folder: Path) -> Site:
     sitemap = load_model(config)
     with open_store(config) as db:
         views = TrafficReader(sitemap).read_all(db).views
-        corpus = build_corpus(db, sitemap, analysed=True)
+        corpus = build_corpus(db, sitemap, Analyser(sitemap.sitemap_size))
     history = Segment.build(views, sitemap.size, indexed=False)
     return Site(config, sitemap, corpus, history, Segment.empty(sitemap.size))
 

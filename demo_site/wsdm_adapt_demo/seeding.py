@@ -7,7 +7,7 @@ import numpy as np
 from wsdm_adapt.archive import training
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.goal import schedule as goal_schedule
+from wsdm_adapt.goal import state as goal_state
 from wsdm_adapt.history import Steps
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap
@@ -32,7 +32,7 @@ def seed_store(config: Config, history: Sequence[Trail], now: float) -> None:
         if training.is_due(db, len(history)):
             _train(db, config)
         # The simulated visitors read no words, so goal has nothing to learn from them.
-        goal_schedule.note_attempt(db, len(history))
+        goal_state.note_attempt(db, len(history))
 
 
 def _import(

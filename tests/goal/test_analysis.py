@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.goal_sites import PAGES, lexicon_of, nature_lexicon, node
+from tests.support.goal_sites import PAGES, analyse, nature_lexicon, node
 from wsdm_adapt.goal.text.lexicon import COLUMNS
 from wsdm_adapt.text import PageText, Passage
 from wsdm_adapt.text.markup import read_html
@@ -27,14 +27,14 @@ def plain(*texts):
 )
 def test_a_tag_adds_its_weight_to_an_occurrence(tag, weight):
     html = f'<p><a href="/1">walrus</a> otter</p><{tag}>puffin</{tag}>'
-    lexicon = lexicon_of([read_html(html.encode(), None, "/0"), *plain("gannet")])
+    lexicon = analyse([read_html(html.encode(), None, "/0"), *plain("gannet")])
     weights = [usage(lexicon, 0, word)["tag_weight"] for word in ("walrus", "puffin", "otter")]
     assert weights == pytest.approx([1, (1 + weight) / 51, 1 / 51], rel=0.01)
 
 
 def test_titles_and_meta_words_are_told_apart_from_the_text():
     html = b'<title>Otters</title><meta name="keywords" content="otter, kelp"><p>An otter, a crab'
-    lexicon = lexicon_of([read_html(html, None, "/0"), *plain("gannet crab")])
+    lexicon = analyse([read_html(html, None, "/0"), *plain("gannet crab")])
     otter, kelp, crab = (usage(lexicon, 0, word) for word in ("otter", "kelp", "crab"))
     assert (otter["count"], otter["in_title"], otter["only_in_meta"]) == (2, 1, 0)
     assert (kelp["count"], kelp["in_title"], kelp["only_in_meta"]) == (0, 0, 1)
@@ -66,12 +66,12 @@ def test_keywords_are_on_other_pages_too_and_are_spelled_as_words():
 
 def test_each_page_is_stemmed_in_its_own_language():
     pages = plain("The horses were galloping", "Les chevaux galopaient", "Die Häuser brennen")
-    lexicon = lexicon_of(pages, ["en", "fr", "de"])
+    lexicon = analyse(pages, ["en", "fr", "de"])
     assert [found(lexicon, word) for word in ("horse", "cheval", "Haus")] == [[0], [1], [2]]
 
 
 def test_scripts_without_spaces_can_be_searched():
-    lexicon = lexicon_of(plain("鲸鱼生活在海洋里", "行星围绕恒星运行", "海洋很深"), ["zh"] * 3)
+    lexicon = analyse(plain("鲸鱼生活在海洋里", "行星围绕恒星运行", "海洋很深"), ["zh"] * 3)
     assert found(lexicon, "海洋里的鲸鱼") == [0, 2]
 
 
@@ -80,7 +80,7 @@ def test_only_words_of_the_site_survive_in_a_query():
 
 
 def test_pages_without_a_word_can_be_analysed():
-    lexicon = lexicon_of([PageText(), PageText()])
+    lexicon = analyse([PageText(), PageText()])
     assert lexicon.stems_in("whale") == []
     assert (lexicon.keywords == -1).all()
 
@@ -88,7 +88,7 @@ def test_pages_without_a_word_can_be_analysed():
 @pytest.mark.parametrize("languages", [("en", ""), ("", "en"), ("en-GB", "fr", "")])
 def test_pages_with_and_without_a_language_are_all_analysed(languages):
     animals = ["walrus", "puffin", "otter"][: len(languages)]
-    lexicon = lexicon_of(
+    lexicon = analyse(
         [
             PageText("", language, (Passage(f"The {animal} is one of the animals"),))
             for language, animal in zip(languages, animals, strict=True)

@@ -3,6 +3,8 @@
 import json
 
 from tests.support.sites import make_site, run
+from wsdm_adapt.goal.text.analysis import Analyser
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.text import PageLink, PageText, Passage
 from wsdm_adapt.text.builder import corpus_from_pages
 
@@ -35,11 +37,13 @@ def node(url):
     return list(PAGES).index(url)
 
 
-def lexicon_of(pages, languages=None):
+def analyse(pages, languages=None):
     """`pages` are `PageText`s, whose links' URLs are "/" and a page's number."""
     languages = dict(enumerate(languages or ["en"] * len(pages)))
     at = lambda url, source: int(url[1:])  # noqa: E731
-    return corpus_from_pages(len(pages), languages, pages.__getitem__, at, analysed=True).lexicon
+    analyser = Analyser(len(pages))
+    corpus = corpus_from_pages(len(pages), languages, pages.__getitem__, at, analyser=analyser)
+    return lexicon_of(corpus)
 
 
 def nature_lexicon():
@@ -47,4 +51,4 @@ def nature_lexicon():
         links = tuple(PageLink(f"/{node(url)}", PAGES[url][0]) for url in targets)
         return PageText(title, "en", (Passage(text),), links)
 
-    return lexicon_of([page(*parts) for parts in PAGES.values()])
+    return analyse([page(*parts) for parts in PAGES.values()])

@@ -140,14 +140,14 @@ def test_every_kind_of_entry_outlasts_a_stop_without_the_store(tmp_path):
     policy = """
         when load on node("/a") do begin website.score := website.score + 1; addNode("new") end
         when 1 minutes do alert(website.score)"""
-    with serving_policy(tmp_path, policy) as site:
+    with serving_policy(tmp_path, policy, toml="[goal]\nenabled = true") as site:
         engine = site.workers[0].engine
         snapshot, model = engine.snapshot, engine.snapshot.model
         with away(tmp_path / "adapt.db"):
             site.visitor().browse("/a", "/b", "/a")
             site.visitor({"DNT": "1"}).browse("/b", "/c")
             engine.set_withdrawn(snapshot, model.match_url("/d"), True)
-            engine.remarks.add(model, event := Event(7, 1, GoalMark(2)))
+            engine.plugin.jobs.feedback.add(model, event := Event(7, 1, GoalMark(2)))
             site.stop()
         site.start()
         site.sync(60)

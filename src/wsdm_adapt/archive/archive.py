@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from wsdm_adapt.store.counts import STEPS
 from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.store.views import REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
+from wsdm_adapt.text.analyser import PageAnalyser
+
+if TYPE_CHECKING:
+    from wsdm_adapt.recommend.structure import Structure
 
 # The revision of a part that an archive was built without.
 LEFT_OUT = -1
@@ -49,6 +53,19 @@ class StoreRevision(NamedTuple):
         return self.rewrites < newer.rewrites or self.pages == LEFT_OUT
 
 
+class ArchiveExtension(Protocol):
+    """What a plugin adds to an archive."""
+
+    # Part of the cache file's name, since an archive without the extension cannot stand in.
+    name: str
+
+    def new_analyser(self, size: int) -> PageAnalyser:
+        """Return what builds the `analysis` of a corpus with this many nodes."""
+
+    def build_tables(self, structure: "Structure", corpus: Corpus) -> Bundle:
+        """Return arrays to add to the archive's `tables`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Archive:
     """A site's pages, ended sessions and counts, as arrays."""
@@ -73,6 +90,8 @@ class Archive:
         seen: Traffic,
         open_sessions: Ints = NO_SESSIONS,
         model: Model | None = None,
+        *,
+        extension: ArchiveExtension | None = None,
     ) -> "Archive":
         """Return an archive of this traffic. `model` spares a call of `with_content`."""
         model = model or with_content(sitemap, corpus)
@@ -82,7 +101,8 @@ class Archive:
         paths = base
         if seen.paths is not ended:
             paths = Segment.build(seen.paths, sitemap.size, indexed=False)
-        tables = build_tables(paths, seen.steps, model, corpus)
+        more = extension.build_tables if extension else None
+        tables = build_tables(paths, seen.steps, model, corpus, more)
         return cls(sitemap, corpus, model, base, seen.views.select(is_open), tables)
 
     @classmethod

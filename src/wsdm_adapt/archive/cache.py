@@ -37,9 +37,9 @@ def _code_version() -> str:
 class ArchiveCache:
     """Saves and maps archives, and gives a host's builds their turns."""
 
-    def __init__(self, folder: Path, *, analysed: bool = False) -> None:
+    def __init__(self, folder: Path, extension: str = "") -> None:
         self.folder = folder
-        self._kind = "-analysed" if analysed else ""
+        self._kind = f"-{extension}" if extension else ""
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:

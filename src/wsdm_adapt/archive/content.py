@@ -7,12 +7,13 @@ from wsdm_adapt.arrays import nest, pack_strings
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.text import Corpus, PageText
+from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.editions import pack_editions
 from wsdm_adapt.text.site_attributes import SiteAttributes
 
 
-def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpus:
+def build_corpus(db: Database, model: Model, analyser: PageAnalyser | None = None) -> Corpus:
     """Return the corpus. `model` is the sitemap's, before any content or change."""
     with db.reading():
         headings, editions = pages.headings(db)
@@ -29,7 +30,7 @@ def build_corpus(db: Database, model: Model, *, analysed: bool = False) -> Corpu
             {node: model.languages[node] or headings[id].language for node, id in ids.items()},
             read=lambda node: _with_whole_urls(pages.read(db, ids[node]), node, model),
             node_at=_LinkTargets(model),
-            analysed=analysed,
+            analyser=analyser,
             urls={page.node: page.url for page in model.pages if page.node >= 0},
             listed=listed,
         )

@@ -4,7 +4,14 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from wsdm_adapt.archive.archive import LEFT_OUT, NO_SESSIONS, Archive, StoreRevision, with_content
+from wsdm_adapt.archive.archive import (
+    LEFT_OUT,
+    NO_SESSIONS,
+    Archive,
+    ArchiveExtension,
+    StoreRevision,
+    with_content,
+)
 from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.archive.content import build_corpus
 from wsdm_adapt.config import Config
@@ -28,11 +35,11 @@ def is_small(db: Database, sitemap: Model) -> bool:
 
 
 class ArchiveSource:
-    """Loads or builds archives. With `analysed`, they have the lexicon that `goal` needs."""
+    """Loads or builds archives. An `extension` adds a plugin's arrays to them."""
 
-    def __init__(self, config: Config, *, analysed: bool) -> None:
-        self.analysed = analysed
-        self.cache = ArchiveCache(cache_folder(config), analysed=analysed)
+    def __init__(self, config: Config, extension: ArchiveExtension | None) -> None:
+        self.extension = extension
+        self.cache = ArchiveCache(cache_folder(config), extension.name if extension else "")
         self._idle = int(config.sessions.idle_seconds * MICROSECONDS)
 
     def newest(
@@ -75,7 +82,7 @@ class ArchiveSource:
         cached = self.newest(db, sitemap, revision)
         if cached and cached.revision.pages == revision.pages:
             return cached.corpus
-        return build_corpus(db, sitemap, analysed=self.analysed)
+        return self._build_corpus(db, sitemap)
 
     def build(
         self,
@@ -109,9 +116,13 @@ class ArchiveSource:
         elif quickly and pages.weight(db) >= _START_TEXT:
             corpus, revision = Corpus.empty(sitemap.size), revision._replace(pages=LEFT_OUT)
         else:
-            corpus = build_corpus(db, sitemap, analysed=self.analysed)
-        archive = Archive.of(sitemap, corpus, seen, still_open, model)
+            corpus = self._build_corpus(db, sitemap)
+        archive = Archive.of(sitemap, corpus, seen, still_open, model, extension=self.extension)
         return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
+
+    def _build_corpus(self, db: Database, sitemap: Model) -> Corpus:
+        analyser = self.extension.new_analyser(sitemap.sitemap_size) if self.extension else None
+        return build_corpus(db, sitemap, analyser)
 
 
 def _has_fewer_rows(db: Database, limit: int) -> bool:

@@ -13,11 +13,10 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import WEIGHTS
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
-from wsdm_adapt.cli.for_goal import labelling_as_json, prepare_goal, print_labelling
 from wsdm_adapt.cli.importing import CsvOptions, csv_options, report_unmatched
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.engine.plugins import uses_goal
+from wsdm_adapt.engine.plugins import plugin_for
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate
@@ -72,24 +71,32 @@ def command(
         _check_report_path(html)
     sitemap = load_model(config)
     configs = _policy_configs(config, sitemap, policies)
+    plugin = next(filter(None, map(plugin_for, configs.values())), None)
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
         traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
-        source = ArchiveSource(config, analysed=any(map(uses_goal, configs.values())))
-        corpus = source.corpus(db, sitemap)
+        corpus = ArchiveSource(config, plugin).corpus(db, sitemap)
     if test:
         split = _split_by_file(traffic, sitemap, test, csv)
     else:
         split = hold_out_newest(traffic, sitemap, hold_out)
 
     with progress("Counting"):
-        archive = Archive.of(sitemap, corpus, split.known)
+        archive = Archive.of(sitemap, corpus, split.known, extension=plugin)
     if split.withheld:
         # The stored weights may have been fitted to the very sessions that are now held out.
         weights = (
             _train(archive, split.known) if any(map(may_use_blend, configs.values())) else None
         )
-    goal_weights, labelling = prepare_goal(config, configs, archive, split)
+    goal_weights: dict[str, str | None] = {}
+    labelling = None
+    if plugin:
+        from wsdm_adapt.cli.for_goal import labelling_as_json, print_labelling
+        from wsdm_adapt.goal.training import weights_for_evaluation
+
+        goal_weights, labelling = weights_for_evaluation(
+            config, configs, archive, split, lambda: progress("Training goal", 1)
+        )
     with progress("Replaying", 1) as advance:
         evaluation = evaluate(
             configs,

@@ -1,24 +1,21 @@
-"""What `train` and `evaluate` do and say for goal."""
+"""What `train` and `evaluate` print for goal. They import this only on a site that uses it."""
 
 import time
-from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.cli.common import print_table, progress
+from wsdm_adapt.cli.train import score_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.plugins import names_goal
-from wsdm_adapt.evaluate.split import Split
+from wsdm_adapt.goal.plugin import GoalArchive
 from wsdm_adapt.goal.rankers.classifier import FEWEST_LABELLED_SESSIONS
 from wsdm_adapt.goal.rankers.training import FEWEST_EXAMPLES, Labelling, Training
-from wsdm_adapt.goal.state import GOAL_WEIGHTS
-from wsdm_adapt.goal.training import classifier_of, fit_goal, label_sessions, retrain_goal
+from wsdm_adapt.goal.training import retrain_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.training import ValidationScores
-from wsdm_adapt.store import Database, open_store, settings
+from wsdm_adapt.store import Database
 from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.text import Corpus
 
@@ -27,35 +24,8 @@ def train_goal(
     db: Database, config: Config, sitemap: Model, corpus: Corpus, sessions: Segment
 ) -> Training | None:
     with progress("Training goal", 1) as advance:
-        archive = Archive.of(sitemap, corpus, Traffic.empty())
+        archive = Archive.of(sitemap, corpus, Traffic.empty(), extension=GoalArchive())
         return retrain_goal(db, config, archive, sessions, time.time(), advance)
-
-
-def prepare_goal(
-    config: Config, rivals: Mapping[str, Config], archive: Archive, split: Split
-) -> tuple[dict[str, str | None], Labelling | None]:
-    """Each rival's weights, which know nothing of the held-out sessions, and labels to report.
-
-    Rivals that use the same goal-page classifier share both.
-    """
-    kinds = {classifier_of(rival): rival for rival in rivals.values() if names_goal(rival)}
-    if not kinds:
-        return {}, None
-    known = Segment.build(split.known.paths, archive.sitemap.size, indexed=False)
-    with open_store(config, create=False) as db, db.reading():
-        weights: dict[str, str | None] = dict.fromkeys(kinds, settings.get(db, GOAL_WEIGHTS))
-        labellings = {
-            kind: label_sessions(db, rival, archive.sitemap, known, time.time())
-            for kind, rival in kinds.items()
-        }
-    # The stored weights serve only if they have not seen these sessions, and had this classifier.
-    if split.withheld or [*kinds] != [classifier_of(config)]:
-        for kind, labelling in labellings.items():
-            with progress("Training goal", 1) as advance:
-                training = fit_goal(archive, labelling, None, advance)
-            weights[kind] = training.weights if training else None
-    by_rival = {name: weights.get(classifier_of(rival)) for name, rival in rivals.items()}
-    return by_rival, next(iter(labellings.values()))
 
 
 def labelling_as_json(labelling: Labelling) -> dict[str, Any]:
@@ -105,12 +75,7 @@ def print_training(training: Training | None) -> None:
     print_table(
         ["Model", "Class", "Examples", "Old score", "New score", "Weights"],
         (
-            [model, audience or "everyone", *verdict_cells(verdict)]
+            [model, audience or "everyone", *score_cells(verdict)]
             for (model, audience), verdict in training.verdicts.items()
         ),
     )
-
-
-def verdict_cells(verdict: ValidationScores) -> list[str]:
-    outcome = "replaced" if verdict.is_better else "kept"
-    return [f"{verdict.examples:,}", f"{verdict.old:.4f}", f"{verdict.new:.4f}", outcome]

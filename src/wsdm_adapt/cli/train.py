@@ -7,11 +7,10 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import retrain
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
-from wsdm_adapt.cli.for_goal import print_training, train_goal, training_as_json, verdict_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.plugins import uses_goal
+from wsdm_adapt.engine.plugins import plugin_for
 from wsdm_adapt.history import Segment
-from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult
+from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult, ValidationScores
 from wsdm_adapt.store import open_store
 from wsdm_adapt.store.traffic import TrafficReader
 
@@ -25,21 +24,26 @@ def command(config: Config, as_json: bool) -> None:
     New weights are kept only if they beat those in use on the newest sessions, which are held
     out. A running site takes them up within seconds, and also trains by itself.
     """
-    sitemap = load_model(config)
-    with open_store(config) as db:
+    sitemap, plugin = load_model(config), plugin_for(config)
+    # Without a store there is nothing to learn from, and so nothing to write.
+    with open_store(config, create=False) as db:
         with progress("Reading"):
-            corpus = ArchiveSource(config, analysed=uses_goal(config)).corpus(db, sitemap)
+            corpus = ArchiveSource(config, plugin).corpus(db, sitemap)
             _, paths, steps = TrafficReader(sitemap).read_all(db)
             sessions = Segment.build(paths, sitemap.size, indexed=False)
         with progress("Training", 1) as advance:
             training = retrain(db, with_content(sitemap, corpus), corpus, sessions, steps, advance)
-        for_goal = train_goal(db, config, sitemap, corpus, sessions) if uses_goal(config) else None
+        goal = None
+        if plugin:
+            from wsdm_adapt.cli import for_goal
+
+            goal = for_goal.train_goal(db, config, sitemap, corpus, sessions)
     if as_json:
-        print_json(_as_json(training) | ({"goal": training_as_json(for_goal)} if for_goal else {}))
+        print_json(_as_json(training) | ({"goal": for_goal.training_as_json(goal)} if goal else {}))
         return
     _print(training)
-    if uses_goal(config):
-        print_training(for_goal)
+    if plugin:
+        for_goal.print_training(goal)
 
 
 def _as_json(training: TrainingResult) -> dict[str, object]:
@@ -68,5 +72,11 @@ def _print(training: TrainingResult) -> None:
     )
     print_table(
         ["Aim", "Examples", "Old MRR", "New MRR", "Weights"],
-        ([aim, *verdict_cells(scores)] for aim, scores in training.validation.items()),
+        ([aim, *score_cells(scores)] for aim, scores in training.validation.items()),
     )
+
+
+def score_cells(scores: ValidationScores) -> list[str]:
+    """Return a table's cells for how a newly trained model compared with the old."""
+    outcome = "replaced" if scores.is_better else "kept"
+    return [f"{scores.examples:,}", f"{scores.old:.4f}", f"{scores.new:.4f}", outcome]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Protocol, TypedDict
+from typing import NamedTuple, TypedDict
 
 from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive, StoreRevision
@@ -13,10 +13,9 @@ from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.overrides import NodeOverrides
-from wsdm_adapt.engine.plugins import uses_goal
+from wsdm_adapt.engine.plugins import RecommenderSource, plugin_for
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.goal.state import GoalFollower, GoalState
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
@@ -43,27 +42,13 @@ class StoreState(NamedTuple):
             return cls(StoreRevision.read(db, revisions), revisions)
 
 
-class RecommenderSource(Protocol):
-    """A feature that adds recommenders to each snapshot."""
-
-    @property
-    def version(self) -> object:
-        """Return a value that differs whenever the recommenders must be made again."""
-
-    def sync(self, db: Database, archive: Archive, revisions: dict[str, int], now: float) -> None:
-        """Read what the feature needs from the store."""
-
-    def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
-        """Return the recommenders by name."""
-
-
 class _Inputs(NamedTuple):
     """While these stay the same, so does the snapshot, and it keeps its page-level blocks."""
 
     model: Model
     history: History
     weights: str | None
-    goals: GoalState | None
+    goals: object
     policy_revision: int
     source_versions: list[object]
 
@@ -91,8 +76,8 @@ class Publisher:
         self.snapshot: Snapshot | None = None
         # The store's, unless a caller that has no store sets them.
         self.weights: str | None = None
-        self.goals = GoalFollower(config) if uses_goal(config) else None
-        self._sources: list[RecommenderSource] = [self.goals] if self.goals else []
+        self.plugin = plugin_for(config)
+        self._sources: list[RecommenderSource] = [self.plugin] if self.plugin else []
         self._config = config
         self._policy = policy
         self._experiment = experiment
@@ -171,7 +156,7 @@ class Publisher:
             model=self._titled(self._policy.adapt(archive.model), values),
             history=self._sessions_after(archive).history,
             weights=self.weights,
-            goals=self.goals.state if self.goals else None,
+            goals=self.plugin.state if self.plugin else None,
             policy_revision=self._policy.revision,
             source_versions=[source.version for source in self._sources],
         )

@@ -10,7 +10,6 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.publisher import Publisher, StoreState
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.goal.state import GoalState
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, open_store
@@ -26,7 +25,7 @@ class Reader:
         self._config = config
         self._clock = clock
         self._publisher = Publisher(config, self.policy)
-        self._archives = ArchiveSource(config, analysed=self._publisher.goals is not None)
+        self._archives = ArchiveSource(config, self._publisher.plugin)
         self._sitemaps = SitemapSource(config, partial(read_stored_copy, config))
         self._sitemap: Model | None = None
 
@@ -52,6 +51,6 @@ class Reader:
     ) -> Snapshot:
         """Return a snapshot of these alone, without a store."""
         self._publisher.weights = weights
-        if self._publisher.goals:
-            self._publisher.goals.state = GoalState(goal_weights, {})
+        if self._publisher.plugin:
+            self._publisher.plugin.set_weights(goal_weights)
         return self._publisher.publish(None, archive)

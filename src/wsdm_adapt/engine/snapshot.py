@@ -9,7 +9,6 @@ from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
-from wsdm_adapt.goal.state import GoalState
 from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import Recommender
@@ -41,8 +40,8 @@ class Snapshot:
     clock: Callable[[], float]
     # blend's, as the site trained them; None for the bundled ones.
     weights: str | None
-    # None on a site that does not use goal.
-    goals: GoalState | None
+    # The `state` of the plugin, goal. None on a site that does not use it.
+    goals: object
     # For a page and an experiment's group, a list that holds their block once it has been made.
     page_blocks: "_lru_cache_wrapper[list[Block]]" = field(
         default_factory=lambda: lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: []), init=False

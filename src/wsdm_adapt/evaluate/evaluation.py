@@ -1,12 +1,13 @@
 """Judging policies on held-out sessions, beside the baselines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
+from wsdm_adapt.engine.plugins import plugin_for
 from wsdm_adapt.evaluate.measures import (
     HEADLINES,
     MEASURES,
@@ -20,7 +21,6 @@ from wsdm_adapt.evaluate.measures import (
     ratios_of,
 )
 from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender, replay
-from wsdm_adapt.goal.evaluation import WordEvaluation, evaluate_words
 from wsdm_adapt.recommend import BASELINES
 
 
@@ -41,6 +41,13 @@ class PolicyComparison(NamedTuple):
     differences: dict[str, PairedDifference | None]
 
 
+class PluginMeasures(Protocol):
+    """A plugin's own measures of the policies that use it."""
+
+    def tables(self) -> Sequence[tuple[list[str], list[list[str]]]]:
+        """Return the headers and rows of each table to report."""
+
+
 class Evaluation(NamedTuple):
     """All that an offline evaluation found. Its fields are the keys of the JSON output."""
 
@@ -52,7 +59,7 @@ class Evaluation(NamedTuple):
     comparisons: list[PolicyComparison]
     friedman_p: dict[str, float]
     # For the policies that use one of goal's models; None if none does.
-    words: WordEvaluation | None
+    words: PluginMeasures | None
 
     def label(self, key: str) -> str:
         """Return the name of a measure, such as "next@5"."""
@@ -86,6 +93,7 @@ def evaluate(
     }
     ratios = {name: ratios_of(run) for name, run in runs.items()}
     page_count = len(archive.sitemap.pages)
+    plugin = next(filter(None, map(plugin_for, policies.values())), None)
     return Evaluation(
         links=links,
         known_sessions=archive.session_count,
@@ -101,7 +109,7 @@ def evaluate(
             if name in policies
         ],
         friedman_p={key: friedman_p([own[key] for own in ratios.values()]) for key in HEADLINES},
-        words=evaluate_words(engines, runs, trails),
+        words=plugin.evaluate(engines, runs, trails) if plugin else None,
     )
 
 

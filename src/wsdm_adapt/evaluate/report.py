@@ -19,14 +19,10 @@ from wsdm_adapt.evaluate.measures import (
     Estimate,
     PairedDifference,
 )
-from wsdm_adapt.goal.evaluation import OF_PAGE, OF_WORDS, PAIRED, WordEvaluation
 
 _NO_VALUE = "n/a"
 # By measure, where three decimals will not do.
-_FORMATS = dict.fromkeys([*OF_WORDS, *OF_PAGE], ".4f") | {
-    "tf_idf_rank": ".0f",
-    "microseconds": ",.0f",
-}
+_FORMATS = {"microseconds": ",.0f"}
 
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
@@ -61,25 +57,8 @@ def measure_tables(evaluation: Evaluation) -> list[Table]:
     """Return the measures as tables of three each, which fit a terminal."""
     keys = list(MEASURES)
     tables = [_measure_table(evaluation, keys[i : i + 3]) for i in range(0, len(keys), 3)]
-    return tables + (_word_tables(evaluation.words) if evaluation.words else [])
-
-
-def _word_tables(words: WordEvaluation) -> list[Table]:
-    tables = [
-        Table(
-            ["Policy", *labels.values()],
-            [_row(name, measures, labels) for name, measures in words.measures.items()],
-        )
-        for labels in (OF_WORDS, OF_PAGE)
-    ]
-    tests = [
-        [a, b, *(_format_difference(each, "+.4f") for each in differences.values()), _format_p(p)]
-        for a, b, differences, p in words.comparisons
-    ]
-    if words.friedman_p:
-        tests.append(["all (Friedman)", "", *map(_format_p, words.friedman_p.values()), ""])
-    headers = ["Policy", "Against", *(OF_WORDS[key] for key in PAIRED), "overlap (Mann-Whitney)"]
-    return [*tables, Table(headers, tests)] if tests else tables
+    more = evaluation.words.tables() if evaluation.words else []
+    return tables + [Table(*each) for each in more]
 
 
 def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:
@@ -91,7 +70,7 @@ def _measure_table(evaluation: Evaluation, keys: Sequence[str]) -> Table:
 
 
 def _row(name: str, measures: Mapping[str, Estimate | None], keys: Iterable[str]) -> list[str]:
-    return [name, *(_format_estimate(measures[key], _FORMATS.get(key, ".3f")) for key in keys)]
+    return [name, *(format_estimate(measures[key], _FORMATS.get(key, ".3f")) for key in keys)]
 
 
 def comparison_table(evaluation: Evaluation) -> Table:
@@ -99,27 +78,27 @@ def comparison_table(evaluation: Evaluation) -> Table:
     return Table(
         ["Policy", "Against", *map(evaluation.label, HEADLINES)],
         [
-            [policy, other, *map(_format_difference, differences.values())]
+            [policy, other, *map(format_difference, differences.values())]
             for policy, other, differences in evaluation.comparisons
         ],
     )
 
 
-def _format_estimate(estimate: Estimate | None, form: str) -> str:
+def format_estimate(estimate: Estimate | None, form: str) -> str:
     if estimate is None:
         return _NO_VALUE
     return f"{estimate.value:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]"
 
 
-def _format_p(p: float | None) -> str:
+def format_p(p: float | None) -> str:
     if p is None:
         return _NO_VALUE
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _format_difference(difference: PairedDifference | None, form: str = "+.3f") -> str:
+def format_difference(difference: PairedDifference | None, form: str = "+.3f") -> str:
     return (
-        f"{difference.verdict} {_format_estimate(difference.estimate, form)}"
+        f"{difference.verdict} {format_estimate(difference.estimate, form)}"
         if difference
         else _NO_VALUE
     )
@@ -144,7 +123,7 @@ def html_report(evaluation: Evaluation) -> str:
         plots=plots,
         by_distance=by_distance,
         comparisons=comparison_table(evaluation),
-        friedman={evaluation.label(key): _format_p(p) for key, p in evaluation.friedman_p.items()},
+        friedman={evaluation.label(key): format_p(p) for key, p in evaluation.friedman_p.items()},
         measures=measure_tables(evaluation),
         meanings={evaluation.label(key): meaning for key, (_, meaning) in MEASURES.items()},
     )

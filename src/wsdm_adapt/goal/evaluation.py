@@ -12,9 +12,10 @@ from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.plugins import names_goal
 from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
 from wsdm_adapt.evaluate.replay import Replay
+from wsdm_adapt.evaluate.report import Table, format_difference, format_estimate, format_p
 from wsdm_adapt.goal.rankers import PREFIX
 from wsdm_adapt.goal.rankers.recommenders import Goal
-from wsdm_adapt.goal.text.lexicon import COLUMNS, Lexicon
+from wsdm_adapt.goal.text.lexicon import COLUMNS, Lexicon, lexicon_of
 
 # By the key in JSON. The first are of the model's four words, against the goal page's words.
 OF_WORDS = {"precision": "word precision", "recall": "word recall", "f": "F", "horizon": "horizon"}
@@ -26,6 +27,7 @@ OF_PAGE = {
     "tf_idf_rank": "mean TF-IDF rank",
 }
 PAIRED = ("f", "horizon")
+_FORMATS = {"tf_idf_rank": ".0f"}
 # The horizon is F times the clicks left, or this penalty if no word matches.
 _NO_MATCH = -0.05
 
@@ -44,6 +46,28 @@ class WordEvaluation(NamedTuple):
     # Empty with fewer than three models.
     friedman_p: dict[str, float]
 
+    def tables(self) -> list[Table]:
+        """Return a table for each group of measures, and one of the tests between models."""
+        tables = [
+            Table(
+                ["Policy", *labels.values()],
+                [
+                    [name, *(format_estimate(own[key], _FORMATS.get(key, ".4f")) for key in labels)]
+                    for name, own in self.measures.items()
+                ],
+            )
+            for labels in (OF_WORDS, OF_PAGE)
+        ]
+        tests = [
+            [a, b, *(format_difference(each, "+.4f") for each in differences.values()), format_p(p)]
+            for a, b, differences, p in self.comparisons
+        ]
+        if self.friedman_p:
+            tests.append(["all (Friedman)", "", *map(format_p, self.friedman_p.values()), ""])
+        paired = (OF_WORDS[key] for key in PAIRED)
+        headers = ["Policy", "Against", *paired, "overlap (Mann-Whitney)"]
+        return [*tables, Table(headers, tests)] if tests else tables
+
 
 def evaluate_words(
     engines: Mapping[str, Engine], runs: Mapping[str, Replay], trails: Sequence[Sequence[int]]
@@ -53,8 +77,9 @@ def evaluate_words(
     for name, engine in engines.items():
         policy, snapshot = engine.config.policy, engine.snapshot
         model = snapshot.recommenders.get(f"{PREFIX}{policy.params.get('model', 'content')}")
-        if isinstance(model, Goal) and snapshot.corpus.lexicon and names_goal(engine.config):
-            ratios[name] = _ratios(model, runs[name], trails, snapshot.corpus.lexicon)
+        lexicon = lexicon_of(snapshot.corpus)
+        if isinstance(model, Goal) and lexicon and names_goal(engine.config):
+            ratios[name] = _ratios(model, runs[name], trails, lexicon)
     if not ratios:
         return None
     return WordEvaluation(

@@ -14,7 +14,9 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.goal.feedback import Event, Result, SiteSearch
+from wsdm_adapt.goal.state import state_of
 from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import Database
@@ -54,7 +56,7 @@ class FeedbackQueue:
 
     def admit(self, snapshot: Snapshot, session: int, limit: int) -> bool:
         """Count one more for the session, as far as this worker can know, if there is room."""
-        stored = len(snapshot.goals.feedback.get(session, ())) if snapshot.goals else 0
+        stored = len(state_of(snapshot).feedback.get(session, ()))
         kept = self._counts(session)
         if (count := max(kept[0], stored)) < limit:
             kept[0] = count + 1
@@ -98,7 +100,7 @@ def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> 
     from wsdm_adapt.goal.text.results import read_results
     from wsdm_adapt.ingest.crawl.answers import fetched, html_of
 
-    model, lexicon = snapshot.model, snapshot.corpus.lexicon
+    model, lexicon = snapshot.model, lexicon_of(snapshot.corpus)
     if lexicon is None:
         return None
     response, host = fetched(view.url, 200, view.headers, view.body), view.url.split("/")[2]

@@ -1,24 +1,34 @@
-"""What a worker keeps for `goal`: the site's own weights, and its visitors' recent feedback."""
+"""What a snapshot holds for goal: the site's own weights, and its visitors' recent feedback.
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+Both follow the store, which also tells when the weights are due to be trained again.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple, cast
 
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.goal.feedback import Feedback
-from wsdm_adapt.goal.recommenders import recommenders_for_goal
+from wsdm_adapt.goal.rankers import NO_ROLES, PREFIX, PageRoles
+from wsdm_adapt.goal.rankers.recommenders import Goal, goal_recommenders
 from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.history import History
+from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.store import Database, settings
 from wsdm_adapt.store.views import MICROSECONDS
 
-if TYPE_CHECKING:
-    from wsdm_adapt.goal.rankers.recommenders import Goal
-
 GOAL_WEIGHTS = "goal weights"
 # Feedback steers its session's blocks for this many times the idle time.
 _IDLE_TIMES_KEPT = 4
+_LAST_ATTEMPT = "evidence at goal's last training"
+_LEAST_EVIDENCE = 100
+_GROWTH = 1.25
+CONTENT = "content"
 
 
 class GoalState(NamedTuple):
@@ -29,8 +39,8 @@ class GoalState(NamedTuple):
     feedback: Feedback
 
     def for_session(
-        self, recommender: "Goal", history: History, key: int, audience: Callable[[], str]
-    ) -> "Goal":
+        self, recommender: Goal, history: History, key: int, audience: Callable[[], str]
+    ) -> Goal:
         """Return the recommender with this session's feedback, and with its class's model."""
         events = self.feedback.get(key, ())
         if not (events or recommender.has_audience_models):
@@ -46,7 +56,7 @@ def _view_times(history: History, key: int) -> list[int]:
     return []
 
 
-class GoalFollower:
+class GoalSync:
     """Keeps the weights and the recent feedback up to date."""
 
     def __init__(self, config: Config) -> None:
@@ -63,7 +73,12 @@ class GoalFollower:
 
     def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
         """Return goal's recommenders, with the site's own weights."""
-        return recommenders_for_goal(self._config, archive, self.state.weights)
+        roles, lexicon = page_roles(self._config, archive.sitemap), lexicon_of(archive.corpus)
+        return goal_recommenders(archive.tables, lexicon, roles, self.state.weights)
+
+    def set_weights(self, weights: str | None) -> None:
+        """Use these weights, and no feedback."""
+        self.state = GoalState(weights, {})
 
     def sync(self, db: Database, archive: Archive, revisions: dict[str, int], now: float) -> None:
         """Read the weights and the feedback, if they have changed."""
@@ -83,3 +98,57 @@ class GoalFollower:
                 for key, own in news.items()
             }
         self.state, self._basis, self._revisions = GoalState(weights, events), basis, revisions
+
+
+def state_of(snapshot: Snapshot) -> GoalState:
+    """Return goal's part of a snapshot of a site that uses it."""
+    return cast(GoalState, snapshot.goals)
+
+
+def stems_of_interest(
+    snapshot: Snapshot,
+    session: int | None,
+    views: Sequence[int],
+    count: int,
+    model_name: object = CONTENT,
+) -> tuple[str, ...]:
+    """Return the stems that this model ranks best, or none until the pages' words are known."""
+    model, lexicon, known = snapshot.model, lexicon_of(snapshot.corpus), snapshot.recommenders
+    views = [node for node in views if node < model.sitemap_size]
+    if not (lexicon and views):
+        return ()
+    goal = cast(Goal, known.get(f"{PREFIX}{model_name}") or known[PREFIX + CONTENT])
+    if session is not None:
+        audience = model.audience_of(views[-1])
+        goal = state_of(snapshot).for_session(goal, snapshot.history, session, lambda: audience.id)
+    return tuple(lexicon.terms[term] for term in goal.words(views, count))
+
+
+def page_roles(config: Config, model: Model) -> PageRoles:
+    """Return the tests for goal pages and search pages."""
+
+    def test_for(patterns: list[str]) -> Callable[[int], bool]:
+        fits = compile_page_globs(patterns)
+        return cache(lambda node: (page := model.page_of(node)) is not None and fits(page.url))
+
+    # Some sites answer searches at "/", which is still their home page.
+    goals, search = config.goal.pages, (config.goal.search_url or "").rstrip("/")
+    if not (goals or search):
+        return NO_ROLES
+    return PageRoles(test_for(goals), test_for([search, f"{search}?*"] if search else []))
+
+
+def is_training_due(db: Database, archive: Archive) -> bool:
+    """Return whether sessions and feedback have grown by a quarter since the last attempt."""
+    if lexicon_of(archive.corpus) is None:
+        return False
+    needed = max(_LEAST_EVIDENCE, _GROWTH * int(settings.get(db, _LAST_ATTEMPT) or 0))
+    return _evidence(db, archive.session_count) >= needed
+
+
+def note_attempt(db: Database, session_count: int) -> None:
+    settings.put(db, _LAST_ATTEMPT, str(_evidence(db, session_count)))
+
+
+def _evidence(db: Database, session_count: int) -> int:
+    return session_count + settings.revision(db, feedback.FEEDBACK)

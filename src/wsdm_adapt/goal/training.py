@@ -1,6 +1,8 @@
 """Training `goal` on a site's sessions and feedback."""
 
-from collections.abc import Callable, Collection
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 
 from threadpoolctl import threadpool_limits
 
@@ -10,6 +12,8 @@ from wsdm_adapt.asl.encoding import decode, encode
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.plugins import names_goal
+from wsdm_adapt.evaluate.split import Split
 from wsdm_adapt.goal.rankers.training import (
     Labelling,
     Training,
@@ -18,13 +22,12 @@ from wsdm_adapt.goal.rankers.training import (
     read_visits,
     train,
 )
-from wsdm_adapt.goal.recommenders import page_roles
-from wsdm_adapt.goal.schedule import note_attempt
-from wsdm_adapt.goal.state import GOAL_WEIGHTS
+from wsdm_adapt.goal.state import GOAL_WEIGHTS, note_attempt, page_roles
 from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, policy_state, settings, traffic
+from wsdm_adapt.store import Database, open_store, policy_state, settings, traffic
 from wsdm_adapt.store.views import MICROSECONDS
 
 
@@ -54,7 +57,7 @@ def fit_goal(
     advance: Callable[[float], None] = lambda share: None,
 ) -> Training | None:
     """Return the result of training, or None if no page's words are known."""
-    if (lexicon := archive.corpus.lexicon) is None:
+    if (lexicon := lexicon_of(archive.corpus)) is None:
         return None
     with threadpool_limits(1):
         return train(labelling, unnest("goal", archive.tables), lexicon, weights, advance)
@@ -83,3 +86,34 @@ def _assigned_classes(db: Database, keys: Collection[int]) -> dict[int, str]:
     names = {encode((ASSIGNED_CLASS, Session(key))): key for key in keys}
     facts = policy_state.facts_named(db, names)
     return {names[name]: decode(value) for name, value in facts.items()}
+
+
+def weights_for_evaluation(
+    config: Config,
+    rivals: Mapping[str, Config],
+    archive: Archive,
+    split: Split,
+    progress: Callable[[], AbstractContextManager[Callable[[float], None]]],
+) -> tuple[dict[str, str | None], Labelling | None]:
+    """Return each rival's weights, which have not seen the held-out sessions, and the labels.
+
+    Rivals that use the same goal-page classifier share both.
+    """
+    kinds = {classifier_of(rival): rival for rival in rivals.values() if names_goal(rival)}
+    if not kinds:
+        return {}, None
+    known = Segment.build(split.known.paths, archive.sitemap.size, indexed=False)
+    with open_store(config, create=False) as db, db.reading():
+        weights: dict[str, str | None] = dict.fromkeys(kinds, settings.get(db, GOAL_WEIGHTS))
+        labellings = {
+            kind: label_sessions(db, rival, archive.sitemap, known, time.time())
+            for kind, rival in kinds.items()
+        }
+    # The stored weights serve only if they have not seen these sessions, and had this classifier.
+    if split.withheld or [*kinds] != [classifier_of(config)]:
+        for kind, labelling in labellings.items():
+            with progress() as advance:
+                training = fit_goal(archive, labelling, None, advance)
+            weights[kind] = training.weights if training else None
+    by_rival = {name: weights.get(classifier_of(rival)) for name, rival in rivals.items()}
+    return by_rival, next(iter(labellings.values()))

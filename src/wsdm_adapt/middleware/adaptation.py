@@ -6,13 +6,13 @@ The host finds this object under the key "wsdm_adapt.request" in its environ or 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.block.block import Link
-from wsdm_adapt.goal.site_search import SearchTap, typed_query
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.fragments import beacon
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.hooks import ResponseTap
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import Page, PageView, SiteView
 
@@ -20,7 +20,7 @@ from wsdm_adapt.model import Page, PageView, SiteView
 KEY = "wsdm_adapt.request"
 
 # What the host's response is passed through.
-Relay = Exchange | SearchTap
+Relay = Exchange | ResponseTap
 
 
 class Adaptation:
@@ -91,7 +91,7 @@ class Adaptation:
             return True
         if not gateway.has_matched:
             gateway.note_match(snapshot.model, self._page, host, path)
-        if gateway.has_search and query and typed_query(gateway, path, query):
+        if query and gateway.site_search and gateway.site_search.query_of(path, query):
             self._is_search = True
             return True
         return self._page is not None
@@ -105,8 +105,8 @@ class Adaptation:
             gateway.engine.count(Skip.SWITCHED_OFF)
             return None
         request.tokens = self._tokens
-        if self._is_search:
-            return SearchTap(gateway, snapshot, request)
+        if self._is_search and gateway.site_search:
+            return gateway.site_search.tap(snapshot, request)
         if self._page:
             self._exchange = Exchange(gateway, snapshot, self._page, request)
             return self._exchange

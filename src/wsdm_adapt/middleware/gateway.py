@@ -6,8 +6,6 @@ from functools import partial
 from wsdm_adapt.config import ConfigSource, import_functions
 from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.globs import compile_globs
-from wsdm_adapt.goal.controls import forms
 from wsdm_adapt.http.bots import is_bot
 from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
@@ -16,6 +14,7 @@ from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
 from wsdm_adapt.http.validators import UntouchedCopies
 from wsdm_adapt.middleware.endpoints import console_endpoint
+from wsdm_adapt.middleware.hooks import BlockForms, SearchListener
 from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.middleware.session_cookies import SessionCookies
@@ -50,14 +49,10 @@ class Gateway:
             self.endpoints["metrics"] = metrics_endpoint(self.engine, token)
         self.prefetches = self.config.block.prefetch
         self.has_script = self.prefetches or self.config.cache.fragment
-        self.forms = forms.Forms(self.config) if self.config.controls.show else None
-        if self.forms:
-            from wsdm_adapt.goal.controls.actions import controls_endpoint
-
-            self.endpoints[forms.NAME] = controls_endpoint(self)
-        search = self.config.goal.search_url
-        self.has_search = search is not None
-        self.is_search = compile_globs([search.removesuffix("/")] if search else [])
+        self.forms: BlockForms | None = None
+        self.site_search: SearchListener | None = None
+        if self.engine.plugin:
+            self.engine.plugin.add_to_gateway(self)
         self._has_consent, self._is_private = import_functions(self.config)
         self.has_private_pages = self._is_private is not None
         if consent.cookie and consent.pattern is not None:

@@ -1,8 +1,9 @@
 """The built-in recommenders, by the names that policies use."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
-from wsdm_adapt.arrays import Bundle, nest
+from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.baselines import Baseline, Popular, Related, Transitions
@@ -12,6 +13,9 @@ from wsdm_adapt.recommend.recommender import Recommender
 from wsdm_adapt.recommend.visits import PageSequences
 from wsdm_adapt.text import Corpus
 
+if TYPE_CHECKING:
+    from wsdm_adapt.recommend.structure import Structure
+
 BASELINES: dict[str, type[Baseline]] = {
     "popular": Popular,
     "transitions": Transitions,
@@ -20,19 +24,21 @@ BASELINES: dict[str, type[Baseline]] = {
 NAMES = ("blend", "blend-next", *BASELINES)
 
 
-def build_tables(sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> Bundle:
-    """Compute all the tables that the built-in recommenders read during a request."""
+def build_tables(
+    sessions: Segment,
+    steps: Steps,
+    model: Model,
+    corpus: Corpus,
+    more: "Callable[[Structure, Corpus], Bundle] | None" = None,
+) -> Bundle:
+    """Compute all the tables that the built-in recommenders read, and any `more` of a plugin's."""
     # These import scipy, which a worker that maps finished tables never needs.
     from wsdm_adapt.recommend.structure import read_structure
     from wsdm_adapt.recommend.tables import assemble_tables
 
     structure = read_structure(model, corpus)
     tables = assemble_tables(structure, PageSequences.of(sessions, structure.page_of), steps)
-    if corpus.lexicon:
-        from wsdm_adapt.goal.rankers.tables import content_tables
-
-        tables |= nest("goal", content_tables(structure, corpus.lexicon))
-    return tables
+    return tables | more(structure, corpus) if more else tables
 
 
 def built_in(

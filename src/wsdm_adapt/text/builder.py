@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
-from wsdm_adapt.goal.text.analysis import Analyser
 from wsdm_adapt.places import Place
+from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
@@ -36,7 +36,7 @@ def corpus_from_pages(
     read: Callable[[int], PageText],
     node_at: Callable[[str, int], int | None],
     *,
-    analysed: bool = False,
+    analyser: PageAnalyser | None = None,
     urls: Mapping[int, str] | None = None,
     listed: Mapping[int, str] | None = None,
 ) -> Corpus:
@@ -44,7 +44,7 @@ def corpus_from_pages(
 
     `languages` has the language, or "", of each node that `read` can give a page for.
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
-    An `analysed` corpus has a lexicon too. `urls`, by node, tell which pages may share a template.
+    An `analyser` is shown each page. `urls`, by node, tell which pages may share a template.
     `listed` has the attributes that the sitemap gives each node.
     """
     nodes = sorted(languages)
@@ -59,7 +59,6 @@ def corpus_from_pages(
     links: list[dict[int, str]] = []
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
-    analyser = Analyser(size) if analysed else None
     attributes = SiteAttributes(listed or {})
     places: dict[int, Place] = {}
     selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
-from wsdm_adapt.goal.text.lexicon import Lexicon
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.place_table import PlaceTable, pack_places
@@ -43,8 +42,8 @@ class Corpus:
             selector: PlaceTable(unnest(f"selected.{number}", bundle))
             for number, selector in enumerate(PackedStrings(bundle, "selectors"))
         }
-        analysis = unnest("lexicon", bundle)
-        self.lexicon = Lexicon(analysis, self.terms) if analysis else None
+        # The arrays of a plugin's `PageAnalyser`. Empty without one.
+        self.analysis = unnest("lexicon", bundle)
 
     def selected_places(self, selector: str) -> PlaceTable | None:
         """Return where an owner's selector led, if it fitted any page that was read with it."""

@@ -15,9 +15,8 @@ from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.plugins import uses_goal
+from wsdm_adapt.engine.plugins import Plugin, load_plugin, plugin_for
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.goal import schedule as goal_schedule
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
@@ -89,7 +88,7 @@ def _python() -> str:
 
 def prepare(config: Config, sitemap: Model) -> None:
     """Bring the cached arrays up to date, so that workers start with them at once."""
-    source = ArchiveSource(config, analysed=uses_goal(config))
+    source = ArchiveSource(config, plugin_for(config))
     with open_store(config) as db:
         try:
             _refresh_cache(db, source, sitemap, time.time())
@@ -99,33 +98,36 @@ def prepare(config: Config, sitemap: Model) -> None:
             raise AdaptError(f"{source.cache.folder}: {error.strerror}.") from error
 
 
-def describe_work(config: Config, analysed: bool, now: float) -> bytes:
+def describe_work(config: Config, plugin: Plugin | None, now: float) -> bytes:
     """Return what `do_work` reads. The files may have been edited since the worker read them."""
     # The owner's functions cannot be written down, and neither they nor the secret are needed.
     sections = config.model_dump(exclude={"consent": True, "privacy": True, "sessions": {"secret"}})
-    return json.dumps([str(config.path), sections, analysed, now]).encode()
+    return json.dumps([str(config.path), sections, plugin and plugin.name, now]).encode()
 
 
 def do_work() -> None:
     """Rebuild and train, as the main function of a worker's child."""
-    path, sections, analysed, now = json.load(sys.stdin)
+    path, sections, plugin_name, now = json.load(sys.stdin)
     config = Config.model_validate(sections, context={"path": Path(path)})
-    source = ArchiveSource(config, analysed=analysed)
+    plugin = load_plugin(plugin_name, config) if plugin_name else None
+    source = ArchiveSource(config, plugin)
     try:
         with source.cache.lease(), open_store(config, create=False) as db:
             archive = _refresh_cache(db, source, load_model(config, or_last_good=True), now)
             # Weights travel through the store, so one host trains for all.
             if lease := db.try_lease("training", _TRAINING_LEASE_SECONDS):
-                _train_what_is_due(db, config, archive, now)
+                _train_what_is_due(db, plugin, archive, now)
                 lease.release()
             source.cache.note_success()
     except (AdaptError, OSError) as error:
         sys.exit(str(error))
 
 
-def is_training_due(db: Database, archive: Archive) -> bool:
+def is_training_due(db: Database, archive: Archive, plugin: Plugin | None) -> bool:
     """Return whether the history has grown enough for any model to be trained again."""
-    return training.is_due(db, archive.session_count) or goal_schedule.is_due(db, archive)
+    if training.is_due(db, archive.session_count):
+        return True
+    return plugin is not None and plugin.is_training_due(db, archive)
 
 
 def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: float) -> Archive:
@@ -136,16 +138,12 @@ def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: flo
     return archive
 
 
-def _train_what_is_due(db: Database, config: Config, archive: Archive, now: float) -> None:
-    blend_is_due = training.is_due(db, archive.session_count)
-    goal_is_due = goal_schedule.is_due(db, archive)
-    if not (blend_is_due or goal_is_due):
+def _train_what_is_due(db: Database, plugin: Plugin | None, archive: Archive, now: float) -> None:
+    if not is_training_due(db, archive, plugin):
         return
     seen = TrafficReader(archive.sitemap).read_all(db)
     sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
-    if goal_is_due:
-        from wsdm_adapt.goal.training import retrain_goal
-
-        retrain_goal(db, config, archive, sessions, now)
-    if blend_is_due:
+    if plugin and plugin.is_training_due(db, archive):
+        plugin.train(db, archive, sessions, now)
+    if training.is_due(db, archive.session_count):
         training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)

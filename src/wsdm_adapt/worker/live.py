@@ -14,7 +14,6 @@ from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
-from wsdm_adapt.goal.jobs import GoalJobs
 from wsdm_adapt.model import Page
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
@@ -59,7 +58,8 @@ class LiveEngine:
         sitemaps = SitemapJobs(worker, fetch_from_app)
         RebuildJob(worker)
         SnapshotJobs(worker)
-        goal = GoalJobs(worker)
+        self.plugin = worker.publisher.plugin
+        extra_links = self.plugin.add_to_worker(worker) if self.plugin else None
         self.learner = add_page_job(worker, clock)
         OutcomeAdviceJob(worker)
         if days := self.config.store.retention_days:
@@ -67,9 +67,7 @@ class LiveEngine:
         # This needs the store's lock, which the steps before it can do without.
         worker.on_start.append(sitemaps.save_copy)
 
-        self.remarks, self.other_sites = goal.feedback, goal.other_sites
-        self.outside_search = goal.outside_search
-        self.blocks = BlockMaker(self.config, self.policy, self.other_sites)
+        self.blocks = BlockMaker(self.config, self.policy, extra_links)
         self.trails = Trails()
         self._withdrawn_here: set[str] = set()
         self.lifecycle = lifecycle = Lifecycle(worker)

@@ -18,6 +18,7 @@ from wsdm_adapt.goal.rankers.features import FEATURES
 from wsdm_adapt.goal.rankers.recommenders import MODELS
 from wsdm_adapt.goal.rankers.weights import BUNDLED_WEIGHTS, CONTENT, dump_weights, load_weights
 from wsdm_adapt.goal.store import feedback
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.store import open_store
 
 SEA = {"/whales", "/krill", "/plankton", "/orcas"}
@@ -68,7 +69,10 @@ def test_picks_are_unseen_allowed_distinct_and_best_first(
 
 
 def test_picked_words_lead_and_refused_ones_are_dropped(engine):
-    lexicon, model = engine.snapshot.corpus.lexicon, engine.snapshot.recommenders["goal-content"]
+    lexicon, model = (
+        lexicon_of(engine.snapshot.corpus),
+        engine.snapshot.recommenders["goal-content"],
+    )
     choice = Event(1, 1, WordChoice(["whale", "krill"], ["krill"]))
     views = [node("/whales")]
     assert lexicon.terms[model.words(views)[0]] == "whale"
@@ -137,8 +141,8 @@ from wsdm_adapt import Engine
 for config in sys.argv[1:]:
     with Engine.open(config) as engine:
         assert engine.recommend(["/whales"])
-        loaded = "wsdm_adapt.goal.rankers.weights" in sys.modules
-        print(bool(engine.snapshot.corpus.lexicon), loaded, "sklearn" in sys.modules)
+        loaded = "wsdm_adapt.goal" in sys.modules
+        print(bool(engine.snapshot.corpus.analysis), loaded, "sklearn" in sys.modules)
 """
     configs = make_goal_site(tmp_path / "blend", ""), make_goal_site(tmp_path / "goal")
     output = subprocess.check_output([sys.executable, "-c", program, *configs], text=True)

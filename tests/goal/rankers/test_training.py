@@ -18,6 +18,7 @@ from wsdm_adapt.goal.rankers.searches import PageRoles, Visit
 from wsdm_adapt.goal.rankers.training import label, read_visits, train
 from wsdm_adapt.goal.rankers.weights import CONTENT, load_weights
 from wsdm_adapt.goal.rankers.word_fitting import lessons
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.signals import SignalReader
 from wsdm_adapt.worker.live import LiveEngine
@@ -145,7 +146,7 @@ def test_a_goal_that_our_own_link_led_to_teaches_less(nature):
 
 def test_an_audience_class_that_behaves_differently_gets_its_own_model(nature):
     archive = nature.snapshot.archive
-    lexicon = archive.corpus.lexicon
+    lexicon = lexicon_of(archive.corpus)
     tastes = {"": "whale", "Divers": "ocean"}
     groups = ["", "", "Divers"] * 60
     choices = {group: (0, WordChoice([], [stem])) for group, stem in tastes.items()}

@@ -9,13 +9,11 @@ from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
+from wsdm_adapt.engine.plugins import ExtraLinks
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.globs import compile_page_globs
-from wsdm_adapt.goal.interests import stems_of_interest
-from wsdm_adapt.goal.other_sites.links import ELSEWHERE, OtherSites
-from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
 from wsdm_adapt.model import Page
 from wsdm_adapt.model.elements import understands
 
@@ -24,11 +22,10 @@ _VIEWS_QUOTED = 16
 
 class BlockMaker:
     def __init__(
-        self, config: Config, policy: PolicyRunner, other_sites: OtherSites | None = None
+        self, config: Config, policy: PolicyRunner, extra_links: ExtraLinks | None = None
     ) -> None:
         self._policy = policy
-        self._other_sites = other_sites
-        self._links_elsewhere = config.other_sites.in_block if config.other_sites.crawl else 0
+        self._extra_links = extra_links
         self._is_shadow = config.block.shadow
         self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
         self._has_template = config.block.template is not None
@@ -51,8 +48,8 @@ class BlockMaker:
         if chosen is None:
             return NO_BLOCK
         links = tuple(chosen.values())
-        if self._links_elsewhere:
-            links += self._elsewhere(snapshot, visitor, language)
+        if self._extra_links:
+            links += self._extra_links(snapshot, visitor, language)
         if not links:
             return NO_BLOCK
         own_titles = [model.titles[node] for node in model.nodes_on(visitor.page)]
@@ -131,15 +128,6 @@ class BlockMaker:
             return None
         allowed = snapshot.offerable.where(page.origin, language)
         return snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
-
-    def _elsewhere(self, snapshot: Snapshot, visitor: Visitor, language: str) -> tuple[Link, ...]:
-        if self._other_sites is None:
-            return ()
-        stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
-        return tuple(
-            Link(found.url, found.title, found.score, ELSEWHERE + site)
-            for site, found in self._other_sites.search(stems, language, self._links_elsewhere)
-        )
 
 
 def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import jinja2
@@ -35,17 +35,16 @@ from wsdm_adapt.goal.feedback import (
     WordChoice,
 )
 from wsdm_adapt.goal.feedback_queue import MAX_REMARKS
-from wsdm_adapt.goal.interests import stems_of_interest
+from wsdm_adapt.goal.jobs import GoalJobs
+from wsdm_adapt.goal.state import stems_of_interest
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
 from wsdm_adapt.http.cookies import SessionCookie
 from wsdm_adapt.http.headers import join_fields
 from wsdm_adapt.http.requests import is_from_own_page
 from wsdm_adapt.middleware.endpoints import TOKENS, Endpoint
+from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.model import Page
 from wsdm_adapt.store.views import MICROSECONDS
-
-if TYPE_CHECKING:
-    from wsdm_adapt.middleware.gateway import Gateway
 
 # Room for three of the longest page ids, percent-encoded.
 _MAX_BODY = 40_000
@@ -64,11 +63,11 @@ _THANKS = "Thank you"
 _GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
 
 
-def controls_endpoint(gateway: "Gateway") -> Endpoint:
+def controls_endpoint(gateway: Gateway, jobs: GoalJobs) -> Endpoint:
     translate = Translator(gateway.config, for_controls=True).translate
 
     def handle(request: Request, snapshot: Snapshot) -> Response:
-        response = _ControlRequest(gateway, snapshot, request, translate).answer()
+        response = _ControlRequest(gateway, jobs, snapshot, request, translate).answer()
         response.headers.update(_HEADERS)
         return response
 
@@ -84,10 +83,16 @@ def _template() -> jinja2.Template:
 
 class _ControlRequest:
     def __init__(
-        self, gateway: "Gateway", snapshot: Snapshot, request: Request, translate: Translate
+        self,
+        gateway: Gateway,
+        jobs: GoalJobs,
+        snapshot: Snapshot,
+        request: Request,
+        translate: Translate,
     ) -> None:
         self._gateway = gateway
         self._engine = gateway.engine
+        self._jobs = jobs
         self._shown = gateway.config.controls.show
         self._snapshot = snapshot
         self._request = request
@@ -152,7 +157,7 @@ class _ControlRequest:
     def _take_post(self, control: str) -> Response:
         if not is_from_own_page(self._fields, urlsplit(self._page.origin).netloc):
             raise Forbidden("That form was not sent from this site. Nothing was kept.")
-        if not self._engine.remarks.admit(self._snapshot, self._ticket.session, MAX_REMARKS):
+        if not self._jobs.feedback.admit(self._snapshot, self._ticket.session, MAX_REMARKS):
             raise TooManyRequests("That is as much as can be taken in one visit. Thank you.")
         self._gateway.confirm(self._snapshot, self._ticket)
         actions = {
@@ -166,7 +171,7 @@ class _ControlRequest:
 
     def _keep(self, remark: Remark) -> None:
         event = Event(self._ticket.session, self._now, remark)
-        self._engine.remarks.add(self._snapshot.model, event)
+        self._jobs.feedback.add(self._snapshot.model, event)
 
     def _stems(self, count: int) -> tuple[str, ...]:
         name = self._gateway.config.policy.params.get("model")
@@ -182,7 +187,7 @@ class _ControlRequest:
         )
         if self._gateway.config.other_sites.endpoint and stems:
             words = suggestions.outside_words(self._snapshot, question)
-            self._engine.outside_search.ask(self._ticket.session, words)
+            self._jobs.outside_search.ask(self._ticket.session, words)
         return f"suggestions?{question.query_string}"
 
     def _choose_words(self) -> str:
@@ -234,17 +239,19 @@ class _ControlRequest:
         return Response(html, mimetype="text/html")
 
     def _show_suggestions(self) -> Response:
-        engine, snapshot, question = self._engine, self._snapshot, self._question()
+        jobs, snapshot, question = self._jobs, self._snapshot, self._question()
         from_the_web: list[suggestions.Offer] = []
         state = ""
         if self._gateway.config.other_sites.endpoint and question.stems:
-            state, from_the_web = suggestions.from_the_endpoint(engine, snapshot, question)
+            state, from_the_web = suggestions.from_the_endpoint(
+                jobs.outside_search, snapshot, question, self._now
+            )
         html = self._render(
             "Suggestions",
             question=question,
             words=suggestions.spelled(snapshot, question.stems),
             own=suggestions.on_this_site(snapshot, question, self._views()),
-            others=suggestions.on_other_sites(engine, snapshot, question),
+            others=suggestions.on_other_sites(jobs.other_sites, snapshot, question),
             from_the_web=from_the_web,
             state=state,
             rated=self._request.args.get("rated", 0, int),

@@ -11,14 +11,14 @@ from werkzeug import Request
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
-from wsdm_adapt.goal.other_sites.outside_search import PATIENCE_SECONDS
-from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
+from wsdm_adapt.goal.other_sites.links import OtherSites
+from wsdm_adapt.goal.other_sites.outside_search import PATIENCE_SECONDS, OutsideSearch
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, lexicon_of
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
 from wsdm_adapt.model.urls import host_of
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.page import language_tag
-from wsdm_adapt.worker.live import LiveEngine
 
 WORDS_SHOWN = 8
 _RESULTS = 5
@@ -39,7 +39,7 @@ class Question(NamedTuple):
     @classmethod
     def in_url(cls, request: Request, snapshot: Snapshot, page: Page) -> Self:
         """Words that no page of the site has are dropped."""
-        given, lexicon = request.args, snapshot.corpus.lexicon
+        given, lexicon = request.args, lexicon_of(snapshot.corpus)
         named = islice(dict.fromkeys(given.getlist("word")), WORDS_SHOWN)
         stems = [lexicon.terms[term] for term in lexicon.find(named)] if lexicon else []
         numbers = (max(given.get(key, 0, int), 0) for key in ("picked", "views", "time"))
@@ -78,7 +78,7 @@ def page_query(page: Page, language: str, **more: object) -> str:
 
 def spelled(snapshot: Snapshot, stems: Sequence[str]) -> list[str]:
     """Return the words as the site most often writes them."""
-    lexicon = snapshot.corpus.lexicon
+    lexicon = lexicon_of(snapshot.corpus)
     return [lexicon.spellings[term] for term in lexicon.find(stems)] if lexicon else []
 
 
@@ -87,7 +87,7 @@ def outside_words(snapshot: Snapshot, question: Question) -> str:
 
 
 def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -> list[Offer]:
-    lexicon, page = snapshot.corpus.lexicon, question.page
+    lexicon, page = lexicon_of(snapshot.corpus), question.page
     if lexicon is None:
         return []
     nodes, scores = lexicon.index.search(lexicon.find(question.searched))
@@ -99,19 +99,19 @@ def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -
     return [Offer(link.url, link.title, target.id) for target, link in chosen.items()]
 
 
-def on_other_sites(engine: LiveEngine, snapshot: Snapshot, question: Question) -> list[Offer]:
+def on_other_sites(sites: OtherSites, snapshot: Snapshot, question: Question) -> list[Offer]:
     language = language_of(snapshot.model, question.page)
-    pages = engine.other_sites.search(tuple(question.searched), language, _RESULTS)
+    pages = sites.search(tuple(question.searched), language, _RESULTS)
     return [Offer(found.url, found.title, site=site) for site, found in pages]
 
 
 def from_the_endpoint(
-    engine: LiveEngine, snapshot: Snapshot, question: Question
+    search: OutsideSearch, snapshot: Snapshot, question: Question, now: int
 ) -> tuple[str, list[Offer]]:
     """Return the search's state ("answered", "waiting" or "failed") and what it found."""
-    words, answers = outside_words(snapshot, question), engine.outside_search.answers
+    words, answers = outside_words(snapshot, question), search.answers
     if (hits := answers.get(words)) is None:
-        is_recent = question.time > (engine.clock() - PATIENCE_SECONDS) * MICROSECONDS
+        is_recent = question.time > now - PATIENCE_SECONDS * MICROSECONDS
         return "waiting" if is_recent and words not in answers else "failed", []
     offers = (
         Offer(url, title, site=host_of(origin[1]), snippet=snippet)

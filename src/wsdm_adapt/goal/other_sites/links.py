@@ -6,9 +6,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.goal.other_sites.site_index import Found, SiteIndex
+from wsdm_adapt.goal.state import stems_of_interest
 from wsdm_adapt.goal.store import other_sites
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
 from wsdm_adapt.model.elements import understands
 from wsdm_adapt.store import Database, settings
 
@@ -30,8 +34,17 @@ class OtherSites:
 
     def __init__(self, config: Config) -> None:
         self._urls = config.other_sites.crawl
+        self._in_block = config.other_sites.in_block
         self._basis: object = None
         self.search = partial(_search, {})
+
+    def block_links(self, snapshot: Snapshot, visitor: Visitor, language: str) -> tuple[Link, ...]:
+        """Return the links to other sites that end this visitor's block."""
+        stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
+        return tuple(
+            Link(found.url, found.title, found.score, ELSEWHERE + site)
+            for site, found in self.search(stems, language, self._in_block)
+        )
 
     def sync(self, db: Database, snapshot: Snapshot) -> None:
         """Read the indexes, if they have changed."""

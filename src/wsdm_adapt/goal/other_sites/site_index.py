@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints, PackedStrings, pack_strings, pointers, row_positions
-from wsdm_adapt.goal.text.search import SearchIndex
+from wsdm_adapt.goal.text.lexicon import SearchIndex, lexicon_of
 from wsdm_adapt.text.page import MAX_TITLE, PageText, clean
 
 _PAGES_A_STEM = 200
@@ -26,14 +26,20 @@ class Found(NamedTuple):
 
 def pack_site(pages: Sequence[tuple[str, PageText]]) -> bytes:
     """From each page's absolute URL and text. Of several copies, only the first can be found."""
+    from wsdm_adapt.goal.text.analysis import Analyser
     from wsdm_adapt.text.builder import corpus_from_pages
 
     languages = {node: page.language for node, (_, page) in enumerate(pages)}
     corpus = corpus_from_pages(
-        len(pages), languages, lambda node: pages[node][1], lambda url, node: None, analysed=True
+        len(pages),
+        languages,
+        lambda node: pages[node][1],
+        lambda url, node: None,
+        analyser=Analyser(len(pages)),
     )
-    assert corpus.lexicon
-    index, terms = corpus.lexicon.index, corpus.lexicon.bundle["alphabetical"]
+    lexicon = lexicon_of(corpus)
+    assert lexicon
+    index, terms = lexicon.index, lexicon.bundle["alphabetical"]
     # Each term's pages are best first, so the first of each row are kept.
     lengths = np.diff(index.ptr)[terms]
     ranks = np.arange(lengths.sum()) - pointers(lengths)[:-1].repeat(lengths)

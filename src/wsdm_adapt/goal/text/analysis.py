@@ -15,8 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints, nest, pack_strings, pointers
-from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS
-from wsdm_adapt.goal.text.search import index_arrays
+from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS, index_arrays
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.words import TermNumbers, count_words
 

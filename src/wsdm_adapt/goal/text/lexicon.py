@@ -1,12 +1,13 @@
-"""How each page uses each of its words. Only a site whose policy needs it builds one."""
+"""How each page uses each of its words, and a BM25 index of them."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, unnest
-from wsdm_adapt.goal.text.search import SearchIndex
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pointers, unnest
+from wsdm_adapt.text import Corpus
 
 # Each weight is kept as a share of the page's highest, so that it means the same on any site.
 WEIGHTS = ("tag_weight", "tf_idf", "signature_weight")
@@ -14,6 +15,9 @@ WEIGHTS = ("tag_weight", "tf_idf", "signature_weight")
 COLUMNS = (*WEIGHTS, "count", "in_title", "only_in_meta", "anchors")
 SIGNATURE_WORDS = 4
 KEYWORDS = 32
+# BM25's k1 and b.
+_SATURATION = 1.2
+_LENGTH_MATTERS = 0.75
 
 
 class Lexicon:
@@ -87,3 +91,47 @@ class Lexicon:
             known = self.find(stems[number] for number in numbers if number >= 0)
             kept += [self.terms[term] for term in known[:1]] * times
         return kept
+
+
+_lexicons: WeakKeyDictionary[Corpus, Lexicon] = WeakKeyDictionary()
+
+
+def lexicon_of(corpus: Corpus) -> Lexicon | None:
+    """Return the corpus's lexicon, or None if no page's words were analysed."""
+    if (lexicon := _lexicons.get(corpus)) is None and corpus.analysis:
+        lexicon = _lexicons[corpus] = Lexicon(corpus.analysis, corpus.terms)
+    return lexicon
+
+
+def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: int) -> Bundle:
+    """From one entry for each term of each page."""
+    pages_with = np.bincount(term, minlength=term_count)
+    length = np.bincount(node, count, size)
+    pages = max(int(np.count_nonzero(length)), 1)
+    relative_length = length[node] * pages / max(length.sum(), 1)
+    rarity = np.log(1 + (pages - pages_with + 0.5) / (pages_with + 0.5))
+    damping = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * relative_length)
+    score = (rarity[term] * count * (_SATURATION + 1) / (count + damping)).astype(np.float32)
+    # Positive floats order as their bits do, so one integer key sorts by term and then by score.
+    order = np.argsort((term.astype(np.int64) << 32) - score.view(np.int32), kind="stable")
+    return {"ptr": pointers(pages_with), "node": node[order], "score": score[order]}
+
+
+class SearchIndex:
+    def __init__(self, bundle: Bundle) -> None:
+        # Ragged rows by term.
+        self.ptr: Ints = bundle["ptr"]
+        self.node: Ints = bundle["node"]
+        self.score: Floats = bundle["score"]
+
+    def search(self, terms: Sequence[int], depth: int = 1000) -> tuple[Ints, Floats]:
+        """The pages that have any of the terms, in node order, and their scores.
+
+        Only each term's best `depth` pages count.
+        """
+        ptr = self.ptr.data
+        rows = [slice(ptr[term], min(ptr[term + 1], ptr[term] + depth)) for term in terms]
+        rows.append(slice(0, 0))  # so that there is something to concatenate
+        nodes, places = np.unique(np.concatenate([self.node[r] for r in rows]), return_inverse=True)
+        scores = np.bincount(places, np.concatenate([self.score[row] for row in rows]))
+        return nodes, scores.astype(np.float32)

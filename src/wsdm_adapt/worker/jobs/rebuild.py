@@ -35,7 +35,7 @@ class RebuildJob:
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        self._source = ArchiveSource(worker.config, analysed=worker.publisher.goals is not None)
+        self._source = ArchiveSource(worker.config, worker.publisher.plugin)
         # They are apart so that the endless rebuilds for new views never hold back a new title.
         self._for_pages = worker.new_budget(is_urgent=True)
         self._for_traffic = worker.new_budget(is_urgent=False)
@@ -95,7 +95,7 @@ class RebuildJob:
         self._install(archive or current)
         if self._is_child_running():
             return False
-        if is_training_due(db, archive or current):
+        if is_training_due(db, archive or current, self._worker.publisher.plugin):
             self._start_child(rest=0)
             return False
         if needs_child:
@@ -142,7 +142,7 @@ class RebuildJob:
         cache, worker = self._source.cache, self._worker
         try:
             if cache.claim_turn(max(rest, LEAST_SECONDS_BETWEEN_CHILDREN)):
-                work = describe_work(worker.config, self._source.analysed, worker.clock())
+                work = describe_work(worker.config, worker.publisher.plugin, worker.clock())
                 try:
                     self._child, self._cannot_spawn = ChildProcess(work), False
                 except OSError:

@@ -1,0 +1,22 @@
+"""The hook by which a plugin reads each page while a corpus is built."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from wsdm_adapt.arrays import Bundle
+from wsdm_adapt.text.page import PageText
+
+if TYPE_CHECKING:
+    from wsdm_adapt.text.words import TermNumbers
+
+
+class PageAnalyser(Protocol):
+    """Takes a site's pages in node order, and builds the corpus's `analysis`."""
+
+    def add(
+        self, node: int, page: PageText, reader: "TermNumbers", links: Mapping[int, str]
+    ) -> None:
+        """Read one page. `links` has the text of its link to each node."""
+
+    def arrays(self, terms: Sequence[str]) -> Bundle:
+        """Return the analysis of all pages. `terms` are the stems, by number."""
