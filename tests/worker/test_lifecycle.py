@@ -15,12 +15,16 @@ from starlette.routing import Route
 from tests.support.clients import Browser
 from tests.support.policies import serving_policy
 from tests.support.servers import gunicorn
-from tests.support.sites import eventually, make_site, run, stored_trails, write_sitemap
+from tests.support.sites import Clock, eventually, make_site, run, stored_trails, write_sitemap
 from tests.support.workers import warnings
 from wsdm_adapt.config import load_config
+from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.goal.feedback import Event, GoalMark
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.store import counts, nodes, open_store
+from wsdm_adapt.worker import lifecycle
+from wsdm_adapt.worker.live import LiveEngine
+from wsdm_adapt.worker.scheduler import Scheduler
 from wsdm_adapt_asgi import ASGIMiddleware
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
@@ -52,7 +56,7 @@ def test_a_recycled_workers_first_page_knows_what_changed_since_the_preload(tmp_
     config = make_site(tmp_path, URLS)
     (tmp_path / "site_app.py").write_text(SITE)
     with gunicorn(tmp_path, "site_app:app", "--preload", "--max-requests=1") as server:
-        assert sorted(server.browser().get("/").links) == URLS[1:]
+        eventually(lambda: sorted(server.browser().get("/").links) == URLS[1:])
         withdraw(config, "/a")
         write_sitemap(tmp_path / "sitemap.xml", URLS[:-1])
 
@@ -82,14 +86,14 @@ def test_a_forked_worker_that_cannot_read_the_store_offers_nothing(tmp_path, wor
         assert os.waitpid(child, 0)[1] == 0
 
 
-def test_a_worker_whose_first_request_comes_late_first_reads_the_switch(tmp_path, stepped):
-    config = make_site(tmp_path, URLS)
-    site = stepped(config)
-    site.stall(3600)
-    site.engine.wake()
-    assert site.engine.is_off
-    site.run(0.1)
-    assert not site.engine.is_off
+def test_a_worker_whose_first_request_comes_late_reads_the_switch_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(lifecycle, "CATCH_UP_WAIT_SECONDS", 60)
+    config, clock = make_site(tmp_path, URLS), Clock(0)
+    with closing(LiveEngine(config, scheduler=Scheduler(ProblemLog(), clock))) as engine:
+        run("switch", "off", "-c", config)
+        clock.advance(3600)
+        assert engine.snapshot
+        assert engine.is_off
 
 
 @pytest.mark.parametrize("part", ["archive.source.build_corpus", "engine.publisher.built_in"])

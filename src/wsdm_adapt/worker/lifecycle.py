@@ -27,7 +27,7 @@ _BRIEF_WAIT_SECONDS = 0.25
 _SECONDS_FOR_RUNS_TO_END = 5
 # The off switch and withdrawals hold everywhere within this time.
 _FRESH_SECONDS = 2
-_CATCH_UP_WAIT_SECONDS = 0.5
+CATCH_UP_WAIT_SECONDS = 1
 
 
 class Lifecycle:
@@ -43,7 +43,7 @@ class Lifecycle:
         self._locks: dict[int, LockType] = {}
         # When jobs began to catch up on a snapshot that had not been kept up to date.
         self._stale_since: float | None = None
-        self._needs_store = False
+        self._is_inherited = False
         self._is_paused = self._last_write_failed = False
 
     def start(self) -> None:
@@ -74,10 +74,7 @@ class Lifecycle:
     @property
     def is_stale(self) -> bool:
         """Return whether the snapshot may offer what has been withdrawn or switched off since."""
-        if (since := self._stale_since) is None:
-            return False
-        guards = (job for job in self._scheduler.jobs if job.guards_blocks)
-        if all(self._scheduler.has_run(job, since, self._needs_store) for job in guards):
+        if self._stale_since is not None and self._have_guards_run(with_store=True):
             self._stale_since = None
         return self._stale_since is not None
 
@@ -148,7 +145,8 @@ class Lifecycle:
         is_old = has_forked or now > worker.watcher.read_at + _FRESH_SECONDS
         if is_old and worker.publisher.snapshot and worker.watcher.state:
             # A parent's snapshot may be weeks old, so it never serves before the store is read.
-            self._stale_since, self._needs_store = now, has_forked
+            self._is_inherited = has_forked or self.is_stale
+            self._stale_since = now
             for job in scheduler.jobs:
                 if job.guards_blocks:
                     scheduler.wake(job)
@@ -156,13 +154,17 @@ class Lifecycle:
             atexit.register(self.close)
         scheduler.start()
         if scheduler.has_threads:
-            # This takes a few milliseconds, once. If it takes longer, pages go without blocks.
-            wait_until(self._has_tried_to_catch_up, _CATCH_UP_WAIT_SECONDS)
+            # This takes a few milliseconds, once.
+            wait_until(partial(self._have_guards_run, with_store=False), CATCH_UP_WAIT_SECONDS)
+        if not self._is_inherited:
+            # It now serves as any worker does whose store is slow or away.
+            self._stale_since = None
         self.running_in, self._is_paused = process, False
 
-    def _has_tried_to_catch_up(self) -> bool:
-        since, guards = self._stale_since, (j for j in self._scheduler.jobs if j.guards_blocks)
-        return since is None or all(self._scheduler.has_run(job, since, False) for job in guards)
+    def _have_guards_run(self, *, with_store: bool) -> bool:
+        since, scheduler = self._stale_since, self._scheduler
+        guards = (job for job in scheduler.jobs if job.guards_blocks)
+        return since is None or all(scheduler.has_run(job, since, with_store) for job in guards)
 
     def _run_all(self) -> None:
         for job in self._scheduler.jobs:

@@ -41,6 +41,7 @@ class SnapshotJobs:
         self._policy = worker.policy.state
         self._writer = FactWriter()
         self._store_id = ""
+        self._caught_up_with: object = None
         self._turn = new_lock()
         worker.scheduler.add(
             Job(
@@ -60,15 +61,20 @@ class SnapshotJobs:
         worker.on_fork.append(self._after_fork)
 
     def _refresh(self, context: JobContext) -> None:
-        if self._worker.watcher.state is None:
+        state = self._worker.watcher.state
+        inputs = self._worker.archive, state
+        if state is None or inputs == self._caught_up_with:
+            # The policy's files, or this worker's requests, may still have changed something.
             self._publish_without_store()
-            return
-        try:
-            with self._worker.store.connect(self) as db:
-                self._catch_up(db)
-        except StoreError:
-            self._publish_without_store()
-            raise
+        else:
+            try:
+                with self._worker.store.connect(self) as db:
+                    self._catch_up(db)
+            except StoreError:
+                self._publish_without_store()
+                raise
+            # Without a policy in force, it would next be activated in memory and not by the store.
+            self._caught_up_with = inputs if self._policy.active else None
         if self._policy.has_proposal:
             self._worker.scheduler.wake(self._tasks_job)
 
