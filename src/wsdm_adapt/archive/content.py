@@ -24,16 +24,19 @@ def build_corpus(db: Database, model: Model, analyser: PageAnalyser | None = Non
             empty = Corpus.empty(model.sitemap_size).to_bundle()
             return Corpus(empty | nest("attributes", attributes))
         from wsdm_adapt.text.builder import corpus_from_pages
+        from wsdm_adapt.text.copies import with_canonical_copies
 
+        node_at = _LinkTargets(model)
         corpus = corpus_from_pages(
             model.sitemap_size,
             {node: model.languages[node] or headings[id].language for node, id in ids.items()},
             read=lambda node: _with_whole_urls(pages.read(db, ids[node]), node, model),
-            node_at=_LinkTargets(model),
+            node_at=node_at,
             analyser=analyser,
             urls={page.node: page.url for page in model.pages if page.node >= 0},
             listed=listed,
         )
+    corpus = with_canonical_copies(corpus, node_at)
     nodes = {node_id: node for node, node_id in ids.items()}
     titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]
     return _with_editions(corpus, titled) if editions else corpus

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +22,8 @@ from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config, import_functions
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.block.markup import renderer
-from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.block.placement import Placement
+from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.reader import Reader
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.errors import AdaptError
@@ -51,8 +50,9 @@ def command(folder: Path, config: Config, as_json: bool) -> None:
     Each page gets the block that is the same for everyone, so the site needs no Python server.
     Running it again replaces the blocks, and no other byte is changed.
     """
-    # A bad template should fail before the pages are read, and not after.
+    # A bad template or rule should fail before the pages are read, and not after.
     renderer(config)
+    check_rules(config)
     build = FolderBuild(config, folder)
     try:
         build.run()
@@ -154,8 +154,7 @@ class FolderBuild:
         }
         public = (page for page in files if not (page in scans and scans[page][1].noindex))
         withdrawn = snapshot.withdrawn | _nodes_off(snapshot.model, public)
-        offerable = Offerable(config, snapshot.model, withdrawn)
-        snapshot = replace(snapshot, withdrawn=withdrawn, offerable=offerable)
+        snapshot = snapshot.with_offerable(snapshot.offerable.with_withdrawn(withdrawn))
 
         insertions: dict[Path, tuple[int, bytes]] = {}
         # A file that several pages share through symlinks gets the block of the one that it is.

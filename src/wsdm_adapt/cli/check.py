@@ -17,9 +17,11 @@ import click
 from wsdm_adapt.cli.common import config_path_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
 from wsdm_adapt.cli.index import load_model_through
+from wsdm_adapt.cli.rule_warnings import rule_warnings
 from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import is_action
+from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.experiment import Experiment
@@ -113,6 +115,7 @@ def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
         config = load_config(path)
         renderer(config)
         Translator(config)
+        check_rules(config)
         _check_functions(findings, config)
         findings.add("ok", f"{config.path} is valid.")
     if config:
@@ -168,6 +171,9 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
         return
     with findings.about("patterns"):
         _check_patterns(findings, config, model.pages)
+    with findings.about("rules"):
+        for warning in rule_warnings(engine.snapshot.offerable):
+            findings.add("warning", warning)
     with findings.about("titles"):
         _check_titles(findings, engine)
     if url:
@@ -204,6 +210,7 @@ def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]
         "[block] skip": config.block.skip,
         "[editorial] exclude": editorial.exclude,
         "[editorial] allow": editorial.allow,
+        "[rules]": list(config.rules),
         "[editorial] boost": list(editorial.boost),
         "[editorial] pin": list(chain(editorial.pin, *editorial.pin.values())),
     }

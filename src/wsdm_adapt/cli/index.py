@@ -10,14 +10,14 @@ from wsdm_adapt.cli.common import config_option, counted, json_option, print_jso
 from wsdm_adapt.cli.importing import page_records, store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.block.page_traits import PageTraits
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, PageSource, open_source, read_site
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import documents, open_store
-from wsdm_adapt.text import PageText
+from wsdm_adapt.text import Corpus, PageText
 
 
 @click.command("index")
@@ -67,11 +67,11 @@ def load_model_through(config: Config, get: Getter | None) -> Model:
 
 
 def _read(site: PageSource, config: Config, skipped: Skipped) -> Iterator[tuple[Page, PageText]]:
-    offerable = Offerable(config, site.model, frozenset())
+    is_listed = PageTraits(config, site.model, Corpus.empty(site.model.size)).is_listed
     pages = []
     for page in site.model.pages:
         # A GET of /logout or /cart/clear does something.
-        if page.node >= 0 and offerable(page)[page.node]:
+        if page.node >= 0 and is_listed[page.node]:
             pages.append(page)
         else:
             skipped.add(page.url, "excluded, or an action")

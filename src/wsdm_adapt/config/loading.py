@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from wsdm_adapt.config.attributes import AttributeSource
+from wsdm_adapt.config.rules import RuleSection
 from wsdm_adapt.config.sections import Config, GroupSection, Section
 from wsdm_adapt.errors import ConfigError, did_you_mean
 
@@ -27,6 +28,7 @@ _VARIABLES = {
 _NAMED_TABLES: dict[str, type[BaseModel]] = {
     "attributes": AttributeSource,
     "experiment": GroupSection,
+    "rules": RuleSection,
 }
 
 _EXPECTED = {
@@ -89,6 +91,9 @@ def _syntax_hint(text: str, message: str) -> str:
 
 def _describe(error: ErrorDetails) -> str:
     names = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    if names[:2] == ["rules", "*"]:
+        # The owner wrote these keys directly under [rules].
+        del names[1]
     key = f"[{names[0]}] {'.'.join(names[1:])}".rstrip()
     for variable, place in _VARIABLES.items():
         if place == tuple(names) and os.environ.get(variable):

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from wsdm_adapt.config.attributes import AttributeSources, check_selector
+from wsdm_adapt.config.rules import RuleSection, by_pattern
 from wsdm_adapt.places import (
     MARKER,
     AttributeSelector,
@@ -173,6 +174,7 @@ class EditorialSection(Section):
 
     exclude: Patterns = []
     allow: Patterns = []
+    keep: Annotated[list[Literal["sold-out", "expired"]], BeforeValidator(_as_list)] = []
     pin: dict[Pattern, Patterns] = {}
     boost: dict[Pattern, Annotated[float, Field(gt=0)]] = {}
 
@@ -302,6 +304,7 @@ class Config(Section):
     policy: PolicySection = Field(default_factory=PolicySection)
     block: BlockSection = Field(default_factory=BlockSection)
     editorial: EditorialSection = Field(default_factory=EditorialSection)
+    rules: Annotated[dict[Pattern, RuleSection], BeforeValidator(by_pattern)] = {}
     cache: CacheSection = Field(default_factory=CacheSection)
     sessions: SessionsSection = Field(default_factory=SessionsSection)
     consent: ConsentSection = Field(default_factory=ConsentSection)

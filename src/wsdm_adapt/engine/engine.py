@@ -59,6 +59,8 @@ class Engine:
         if limit is None:
             limit = self.config.block.links
         snapshot = self.snapshot
+        if (now := snapshot.clock()) >= snapshot.offerable.valid_until:
+            snapshot = self.snapshot = snapshot.with_offerable(snapshot.offerable.at(now))
         model = snapshot.model
         pages = model.pages_at(urls)
         if not pages or limit < 1:

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.recent import RecentSessions
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.block.page_traits import PageTraits
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.overrides import NodeOverrides
 from wsdm_adapt.engine.plugins import RecommenderSource, plugin_for
@@ -22,10 +21,10 @@ from wsdm_adapt.native import new_lock
 from wsdm_adapt.recommend import Recommender, built_in
 from wsdm_adapt.store import Database, overrides, settings
 from wsdm_adapt.store.views import MICROSECONDS
-from wsdm_adapt.text.attribute_table import AttributeTable, ValuesByName
+from wsdm_adapt.text.attribute_table import ValuesByName
 from wsdm_adapt.text.attributes import AttributeValue
 
-# A rule or a policy may go by the time, so no page-level block is kept for longer than this.
+# A policy may go by the time, so no page-level block is kept for longer than this.
 _RENEWAL_SECONDS = 3600
 
 
@@ -51,15 +50,6 @@ class _Inputs(NamedTuple):
     goals: object
     policy_revision: int
     source_versions: list[object]
-
-
-class _Selection(TypedDict):
-    """The fields of a snapshot that change together when a page is withdrawn or overridden."""
-
-    attributes: AttributeTable
-    withdrawn: frozenset[int]
-    offerable: Offerable
-    editorial: Editorial
 
 
 class Publisher:
@@ -185,25 +175,23 @@ class Publisher:
         values = self._overrides_for(snapshot.archive)
         if withdrawn == snapshot.withdrawn and values is snapshot.attributes.overrides:
             return snapshot
-        return replace(snapshot, **self._selection(snapshot.model, snapshot.archive, values))
+        traits = snapshot.offerable.traits
+        return snapshot.with_offerable(self._offerable(traits, snapshot.archive, values))
 
     def _overrides_for(self, archive: Archive) -> ValuesByName:
         """Return the overrides by this archive's nodes. Hold the lock."""
         self._overrides = self._overrides.for_sitemap(archive.sitemap)
         return self._overrides.values
 
-    def _selection(self, model: Model, archive: Archive, values: ValuesByName) -> _Selection:
-        """Return the parts of a snapshot that decide what may be offered, made afresh."""
-        withdrawn = self._withdrawn(archive.sitemap)
-        attributes = archive.corpus.attributes.overlaid(model.size, values)
-        now, expiries = self._clock(), attributes.numbers("expires")
-        self._renew_at = float(expiries[expiries > now].min(initial=now + _RENEWAL_SECONDS))
-        return _Selection(
-            attributes=attributes,
-            withdrawn=withdrawn,
-            offerable=Offerable(self._config, model, withdrawn),
-            editorial=Editorial(self._config, model, archive.corpus),
+    def _offerable(self, traits: PageTraits, archive: Archive, values: ValuesByName) -> Offerable:
+        """Return what may be offered from now on, worked out afresh."""
+        attributes, now = (
+            archive.corpus.attributes.overlaid(traits.model.size, values),
+            self._clock(),
         )
+        offerable = Offerable(traits, attributes, self._withdrawn(archive.sitemap), now)
+        self._renew_at = min(offerable.valid_until, now + _RENEWAL_SECONDS)
+        return offerable
 
     def _titled(self, model: Model, values: ValuesByName) -> Model:
         """Return the model with the owner's titles: the same object while neither changes."""
@@ -220,15 +208,13 @@ class Publisher:
     def _assemble(self, archive: Archive, inputs: _Inputs, values: ValuesByName) -> Snapshot:
         """Return a new snapshot, which shares with the last whatever has not changed."""
         last, model = self.snapshot, inputs.model
-        if last and last.model is model and self._clock() < self._renew_at:
-            selection = _Selection(
-                attributes=last.attributes,
-                withdrawn=last.withdrawn,
-                offerable=last.offerable,
-                editorial=last.editorial,
-            )
+        if last is None or last.model is not model:
+            traits = PageTraits(self._config, model, archive.corpus)
+            offerable = self._offerable(traits, archive, values)
+        elif self._clock() >= self._renew_at:
+            offerable = self._offerable(last.offerable.traits, archive, values)
         else:
-            selection = self._selection(model, archive, values)
+            offerable = last.offerable
         return Snapshot(
             model=model,
             history=inputs.history,
@@ -238,7 +224,7 @@ class Publisher:
             clock=self._clock,
             weights=inputs.weights,
             goals=inputs.goals,
-            **selection,
+            offerable=offerable,
         )
 
     def _recommenders(self, archive: Archive, inputs: _Inputs) -> Mapping[str, Recommender]:

@@ -1,7 +1,7 @@
 """What one request sees. A snapshot is replaced, and never changed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -29,12 +29,8 @@ class Snapshot:
     model: Model
     history: History
     corpus: Corpus
-    # The corpus's, under the owner's overrides, with a row for each of the model's nodes.
-    attributes: AttributeTable
-    withdrawn: frozenset[int]
     recommenders: Mapping[str, Recommender]
     offerable: Offerable
-    editorial: Editorial
     archive: Archive
     # Gives Unix time.
     clock: Callable[[], float]
@@ -46,3 +42,16 @@ class Snapshot:
     page_blocks: "_lru_cache_wrapper[list[Block]]" = field(
         default_factory=lambda: lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: []), init=False
     )
+    # The corpus's, under the owner's overrides, with a row for each of the model's nodes.
+    attributes: AttributeTable = field(init=False)
+    withdrawn: frozenset[int] = field(init=False)
+    editorial: Editorial = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "attributes", self.offerable.attributes)
+        object.__setattr__(self, "withdrawn", self.offerable.withdrawn)
+        object.__setattr__(self, "editorial", Editorial(self.offerable))
+
+    def with_offerable(self, offerable: Offerable) -> "Snapshot":
+        """Return a snapshot that offers these pages, and has made no block yet."""
+        return replace(self, offerable=offerable)

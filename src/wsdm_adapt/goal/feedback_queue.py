@@ -114,7 +114,7 @@ def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> 
 
     def result(url: str, *texts: str) -> Result | None:
         page = model.match_referer(url, host)
-        if page is None or page.node < 0 or not snapshot.offerable(page)[page.node]:
+        if page is None or page.node < 0 or not snapshot.offerable.is_public(page):
             return None
         return Result(page.node, *(words_of(page, text) for text in texts))
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints
+from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend import reasons
-from wsdm_adapt.recommend.recommender import Pick, best_places
+from wsdm_adapt.recommend.recommender import Allowed, Pick, best_places
 from wsdm_adapt.recommend.signals import PageLookup, newest_pages
 from wsdm_adapt.text import Corpus
 
@@ -35,7 +35,7 @@ class Baseline(ABC):
     def _after(self, page: int) -> tuple[Ints, Floats]:
         """Return the pages to suggest after this one, and their scores, which are above 0."""
 
-    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+    def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         seen = self._pages.seen(views)
         if not (visited := newest_pages(seen)):
             return []

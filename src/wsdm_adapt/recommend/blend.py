@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Bundle, Floats
+from wsdm_adapt.arrays import Bundle, Floats
 from wsdm_adapt.recommend.layout import SIGNALS
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.reasons import explain
-from wsdm_adapt.recommend.recommender import NOTHING, LatestScores, Pick, Scored, best_places
+from wsdm_adapt.recommend.recommender import (
+    NOTHING,
+    Allowed,
+    LatestScores,
+    Pick,
+    Scored,
+    best_places,
+)
 from wsdm_adapt.recommend.signals import Candidates, PageLookup, SignalReader, newest_pages
 
 # By how a signal's name begins, after the part that says which page of the trail it is about.
@@ -39,7 +46,7 @@ class Blend:
         self._ranker = ranker
         self._latest = LatestScores()
 
-    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+    def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         if (candidates := self._candidates(views)) is None:
             return []
         probabilities = self._ranker.softmax(candidates.signals)

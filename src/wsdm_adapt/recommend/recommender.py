@@ -20,13 +20,23 @@ class Pick(NamedTuple):
     reason: str
 
 
+class Chooser(Protocol):
+    """Takes the place of a mask where what is allowed depends on what else is chosen."""
+
+    def best_places(self, nodes: Ints, scores: Floats, limit: int) -> Ints:
+        """Return where the nodes to offer are in `nodes`, best first."""
+
+
+Allowed = Bools | Chooser
+
+
 class Recommender(Protocol):
     """Ranks pages for a visitor.
 
     `views` are a visitor's nodes in order, revisits included. A page is its first node.
     """
 
-    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+    def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         """Return at most `limit` allowed pages that are not among the views, best first."""
 
     def score(self, views: Sequence[int], node: int) -> float:
@@ -61,8 +71,10 @@ class LatestScores:
         return by_page
 
 
-def best_places(nodes: Ints, scores: Floats, limit: int, allowed: Bools) -> Ints:
+def best_places(nodes: Ints, scores: Floats, limit: int, allowed: Allowed) -> Ints:
     """Return where the best allowed nodes are in `nodes`. Equal scores keep their order."""
+    if not isinstance(allowed, np.ndarray):
+        return allowed.best_places(nodes, scores, limit)
     places = allowed.take(nodes).nonzero()[0]
     negated = -scores.take(places)
     if limit < len(places):

@@ -64,6 +64,14 @@ class AttributeTable:
         """Return a table of `size` nodes that shares these arrays, with these overrides."""
         return AttributeTable(self._bundle, size, overrides)
 
+    def known(self, name: str) -> Bools:
+        """Return which nodes have a value, of any type."""
+        mask = np.zeros(self.size, np.bool_)
+        mask[self._bundle.get(f"known.{name}", [])] = True
+        for node, value in self.overrides.get(name, {}).items():
+            mask[node] = value not in (None, "", ())
+        return mask
+
     def _numbers(self, name: str) -> Floats:
         """Return a number, a date in Unix time, or a flag as 1 or 0. What is unknown is NaN.
 
@@ -123,6 +131,7 @@ def pack_attributes(records: Mapping[int, PageAttributes], size: int) -> Bundle:
             by_name[name][node] = value
     bundle = pack_strings("records", encoded) | pack_strings("names", by_name)
     for name, values in by_name.items():
+        bundle[f"known.{name}"] = np.array(list(values), np.int32)
         if BUILT_IN.get(name) in _WITHOUT_COLUMN:
             continue
         column = np.full(size, np.nan)

@@ -50,6 +50,7 @@ _LIST_URL = re.compile(
     """,
     re.VERBOSE,
 )
+_TAG_URL = re.compile(r"/(?:tags?|categor(?:y|ies))/.")
 _KIND_OF_TYPE = {
     "SearchResultsPage": "search",
     **dict.fromkeys(("CheckoutPage", "Invoice", "Order"), "receipt"),
@@ -105,7 +106,8 @@ def _kind_of_short(page: PageText, url: str, signs: set[Sign], length: int) -> s
 def _is_list(page: PageText, url: str, length: int) -> bool:
     """Return whether the page is mostly links to others, or excerpts under their titles."""
     if not page.links:
-        return False
+        # Where most pages are tags that list one post, that link is taken for the template's.
+        return page.outline is not None and length < _NO_TEXT and bool(_TAG_URL.search(url))
     is_named_so = _LIST_URL.search(url) is not None
     # An index has many links to one page, which is kept once. An import marks no words.
     marked = sum(len(dict(passage.marked).get("a", "")) for passage in page.passages)

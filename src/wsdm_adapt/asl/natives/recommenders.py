@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from wsdm_adapt.arrays import Bools
 from wsdm_adapt.asl.errors import RunError, nearest
 from wsdm_adapt.asl.natives.elements import audience_class, current_session
 from wsdm_adapt.asl.natives.table import function, whole
@@ -75,10 +76,36 @@ def recommended(run: Run, name: str, count: float) -> Ranking:
         # What a policy has unlinked from this page must not come back as advice.
         allowed = allowed.copy()
         allowed[[link.target for link in unlinked]] = False
-    picks = recommender.rank(views, limit, allowed) if views and limit > 0 else []
+    editorial, picks = run.snapshot.editorial, []
+    if (
+        views
+        and run.page
+        and run.fills_block
+        and count == editorial.wanted(run.block_size, run.page)
+    ):
+        picks = _block_picks(run, name, recommender, views, allowed)
+    elif views and limit > 0:
+        picks = recommender.rank(views, limit, allowed)
     # `score` and `reason` answer from these.
     run.memo[recommended, name] = [*run.memo.get((recommended, name), ()), *picks]
     return Ranking(model.node_ids, picks)
+
+
+def _block_picks(
+    run: Run, name: str, recommender: Any, views: Sequence[int], allowed: Bools
+) -> list[Pick]:
+    """Return picks that make up a block as they are, which costs less than spare ones would."""
+    editorial, limit = run.snapshot.editorial, run.block_size
+    selection = editorial.selection(run.page, views, limit)
+    if allowed is not selection.allowed:
+        selection = selection._replace(allowed=allowed)
+    picks: list[Pick] = recommender.rank(views, limit, selection)
+    # A baseline stays what it is, and goal's silence tells its policy to ask blend.
+    if len(picks) < limit and (
+        name.startswith("blend") or (picks and name.startswith(_GOAL_PREFIX))
+    ):
+        picks += editorial.fill(selection, views, picks, limit)
+    return picks
 
 
 def _picked(run: Run, name: str, node: Node) -> Pick | None:
@@ -121,7 +148,7 @@ def similarity(run: Run, first: Node, second: Node) -> float:
 def block_size(run: Run) -> float:
     """Return how many links the block wants.
 
-    That includes some to spare where the owner's boosts and the site's duplicates will take a few.
+    That includes some to spare where the owner's boosts and rules, or copies, will take a few.
     """
     run.fills_block = True
-    return float(run.snapshot.editorial.wanted(run.block_size))
+    return float(run.snapshot.editorial.wanted(run.block_size, run.page))

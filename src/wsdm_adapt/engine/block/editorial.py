@@ -1,4 +1,4 @@
-"""Applies the owner's pins and boosts to a policy's suggestions, and drops near-duplicates."""
+"""Chooses a block's links from a policy's suggestions, by the owner's pins, boosts and rules."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,106 +7,121 @@ from itertools import chain, islice
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools
-from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.offerable import Offerable
+from wsdm_adapt.engine.block.selection import QuotaCounts, Selection
 from wsdm_adapt.engine.visitor import Suggestion
-from wsdm_adapt.globs import compile_page_globs
-from wsdm_adapt.model import Model, Page
-from wsdm_adapt.text import Corpus
+from wsdm_adapt.model import Page
+from wsdm_adapt.recommend import Pick, reasons
 
 PINNED = "Featured on this site"
 _PINNED_SCORE = 1.0
-# How far down a policy's list a boost, or the search for a page that is no copy, can reach.
+# How far below the block a boost, or a quota, reaches into a list that a policy has made itself.
 _BOOST_DEPTH = 50
-_MOST_SPARE = 15
+_SPARE = 15
+# How many pages, the nearest in the sitemap, are compared by subject to fill a block.
+_COMPARED = 400
 
 
 class Editorial:
-    """Chooses a block's links. It is built off the request path, so it may visit every page."""
+    """Chooses a block's links from those that may be offered."""
 
-    def __init__(self, config: Config, model: Model, corpus: Corpus) -> None:
-        self._model = model
-        self._pins = [
-            (compile_page_globs([where]), _pinned_nodes(model, targets))
-            for where, targets in config.editorial.pin.items()
-        ]
-        self._boosts: dict[Page | None, float] = {}
-        for pattern, factor in config.editorial.boost.items():
-            for page in _pages_matching(model, pattern):
-                self._boosts[page] = self._boosts.get(page, 1) * factor
-        self._pages = list(map(model.page_of, range(model.size)))
-        # By node, one value for all of a page's nodes and those of its near-duplicates.
-        originals = corpus.duplicate_of.tolist()
-        self._groups = [originals[p.node] if p and p.node >= 0 else p for p in self._pages]
-        # Each spare suggestion costs time, so a site with few copies asks for few.
-        copies = int(np.count_nonzero(corpus.duplicate_of != np.arange(corpus.size)))
-        self._spare = min(copies, math.ceil(200 * copies / corpus.size), _MOST_SPARE)
+    def __init__(self, offerable: Offerable) -> None:
+        self._offerable = offerable
+        self._traits = offerable.traits
 
-    def wanted(self, limit: int) -> int:
-        """Return how many suggestions to ask the policy for, to end up with `limit`."""
-        return limit + (_BOOST_DEPTH if self._boosts else self._spare)
+    def wanted(self, limit: int, page: Page | None) -> int:
+        """Return how many suggestions a policy should make, to end up with `limit`."""
+        if page is None:
+            return limit
+        selection = self._offerable.selection(page)
+        return limit + (_BOOST_DEPTH if selection.is_weighted else _SPARE * bool(selection.quotas))
 
     def boost(self, node: int) -> float:
-        return self._boosts.get(self._model.page_of(node), 1)
+        return 1 if self._traits.boosts is None else self._traits.boosts.item(node)
+
+    def selection(self, page: Page, seen: Sequence[int], limit: int) -> Selection:
+        """Return what a recommender must go by, to need no spare suggestions."""
+        selection = self._offerable.selection(page)
+        if self._traits.pins and (pins := self.choose(page, (), seen, limit)):
+            nodes_on = self._traits.model.nodes_on
+            return selection._replace(taken=[nodes_on(each)[0] for each in pins])
+        return selection
+
+    def fill(
+        self, selection: Selection, views: Sequence[int], picks: Sequence[Pick], limit: int
+    ) -> list[Pick]:
+        """Return more picks, for a recommender whose candidates have been ruled out.
+
+        They are the pages most like the last one viewed, and then the nearest in the sitemap. A list
+        or an index is a little like every page, so none is among them.
+        """
+        if not self._offerable.is_selective:
+            return []
+        traits, vectors = self._traits, self._traits.corpus.vectors
+        here = traits.first.item(views[-1])
+        is_free = traits.may_fill & ~self._offerable.is_list
+        is_free[traits.first.take(views)] = False
+        nodes = np.flatnonzero(is_free & selection.allowed)
+        scores = 1e-3 / (1 + np.abs(nodes - here))
+        start = max(int(nodes.searchsorted(here)) - _COMPARED // 2, 0)
+        near = slice(start, start + _COMPARED)
+        scores[near] += np.maximum(vectors.take(nodes[near], axis=0) @ vectors[here], 0)
+        taken = [*selection.taken, *(pick.node for pick in picks)]
+        places = selection._replace(taken=taken).best_places(nodes, scores, limit - len(picks))
+        reason = reasons.RELATED.format(traits.model.titles[here])
+        return [Pick(node, 0.0, reason) for node in nodes.take(places).tolist()]
 
     def choose(
-        self,
-        page: Page,
-        suggestions: Iterable[Suggestion],
-        seen: Sequence[int],
-        allowed: Bools,
-        limit: int,
+        self, page: Page, suggestions: Iterable[Suggestion], seen: Sequence[int], limit: int
     ) -> dict[Page, Link]:
-        """Return the pins and then the policy's pages, each once, if `allowed` allows it."""
-        offers = suggestions
-        if self._boosts:
-            offers = (each for each in offers if allowed[each.node])
-            offers = self._boosted(islice(offers, self.wanted(limit)))
-        if self._pins:
+        """Return the pins and then the policy's pages, each once, as far as they may be offered."""
+        selection, traits, offers = self._offerable.selection(page), self._traits, suggestions
+        is_allowed = selection.allowed.data
+        if selection.is_weighted:
+            offers = (each for each in offers if is_allowed[each.node])
+            offers = self._weighted(selection, offers, limit + _BOOST_DEPTH)
+        if traits.pins:
             offers = chain(self._pinned(page, seen), offers)
         chosen: dict[Page, Link] = {}
-        pages, titles, groups = self._pages, self._model.titles, self._groups
-        is_allowed, taken = allowed.data, set()
+        pages, titles = traits.pages, traits.model.titles
+        counts = QuotaCounts(selection.quotas) if selection.quotas else None
         for offer in offers:
             node = offer.node
             target = pages[node]
-            if target and is_allowed[node] and target is not page and groups[node] not in taken:
-                chosen[target] = Link(
-                    target.url, titles[node], offer.score, offer.reason, offer.emphasis
-                )
-                if len(chosen) == limit:
-                    break
-                taken.add(groups[node])
+            if not (target and is_allowed[node]) or target is page or target in chosen:
+                continue
+            if counts:
+                if counts.full_for(node, is_pinned=offer.reason == PINNED):
+                    continue
+                counts.add(node)
+            chosen[target] = Link(
+                target.url, titles[node], offer.score, offer.reason, offer.emphasis
+            )
+            if len(chosen) == limit:
+                break
         return chosen
 
     def _pinned(self, page: Page, seen: Sequence[int]) -> Iterator[Suggestion]:
-        for applies_to, nodes in self._pins:
+        for applies_to, nodes in self._traits.pins:
             if applies_to(page.url):
                 for node in nodes:
                     if node not in seen:
                         yield Suggestion(node, _PINNED_SCORE, PINNED)
 
-    def _boosted(self, offers: Iterable[Suggestion]) -> list[Suggestion]:
-        """Return the offers with boosted pages moved by their new scores, and the rest in order."""
-        ranked = []
+    def _weighted(
+        self, selection: Selection, offers: Iterator[Suggestion], depth: int
+    ) -> Iterator[Suggestion]:
+        """Yield the offers with boosted and preferred pages moved, and the rest in order."""
+        head = list(islice(offers, depth))
+        weights = selection.weights(np.array([offer.node for offer in head], np.intp)).tolist()
         # A policy may list pages in any order, and need not score them. Ranking by a score that
         # never rises down the list leaves its order as it is.
-        rank_score = math.inf
-        for place, offer in enumerate(offers, 1):
-            rank_score = (
-                min(rank_score, offer.score) if offer.score > 0 else min(rank_score, 1 / place)
-            )
+        rank_score, merits = math.inf, []
+        for place, (offer, weight) in enumerate(zip(head, weights, strict=True), 1):
+            rank_score = min(rank_score, offer.score if offer.score > 0 else 1 / place)
+            merits.append(rank_score * weight)
+        order = sorted(range(len(head)), key=merits.__getitem__, reverse=True)
+        for offer in chain(map(head.__getitem__, order), offers):
             factor = self.boost(offer.node)
-            ranked.append((rank_score * factor, replace(offer, score=offer.score * factor)))
-        return [offer for _, offer in sorted(ranked, key=lambda pair: -pair[0])]
-
-
-def _pages_matching(model: Model, pattern: str) -> list[Page]:
-    fits = compile_page_globs([pattern])
-    return [page for page in model.pages if fits(page.url)]
-
-
-def _pinned_nodes(model: Model, patterns: Sequence[str]) -> list[int]:
-    pages = (page for pattern in patterns for page in _pages_matching(model, pattern))
-    return [node for page in pages for node in model.nodes_on(page)[:1]]
+            yield offer if factor == 1 else replace(offer, score=offer.score * factor)

@@ -7,6 +7,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link, translated
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.plugins import ExtraLinks
@@ -24,6 +25,7 @@ class BlockMaker:
     def __init__(
         self, config: Config, policy: PolicyRunner, extra_links: ExtraLinks | None = None
     ) -> None:
+        check_rules(config)
         self._policy = policy
         self._extra_links = extra_links
         self._is_shadow = config.block.shadow
@@ -35,14 +37,14 @@ class BlockMaker:
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """Return the block's links to this site's pages, even where the block is withheld."""
         language = language_of(snapshot.model, visitor.page)
-        chosen = self._choose(snapshot, visitor, None, language) or {}
+        chosen = self._choose(snapshot, visitor, None) or {}
         links = translated(chosen.values(), language, self._translator.for_language(language))
         return dict(zip(chosen, links, strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
         model = snapshot.model
         language = language_of(model, visitor.page)
-        chosen = self._choose(snapshot, visitor, group, language)
+        chosen = self._choose(snapshot, visitor, group)
         if self._is_shadow or (group and not group.shows_block):
             return WITHHELD
         if chosen is None:
@@ -114,7 +116,7 @@ class BlockMaker:
         return block
 
     def _choose(
-        self, snapshot: Snapshot, visitor: Visitor, group: Group | None, language: str
+        self, snapshot: Snapshot, visitor: Visitor, group: Group | None
     ) -> dict[Page, Link] | None:
         """Return the links by page, or None for a page that gets no block.
 
@@ -126,8 +128,7 @@ class BlockMaker:
             suggestions = group.policy.suggest(snapshot, visitor)
         if self._is_skipped and self._is_skipped(page.url):
             return None
-        allowed = snapshot.offerable.where(page.origin, language)
-        return snapshot.editorial.choose(page, suggestions, visitor.views, allowed, visitor.limit)
+        return snapshot.editorial.choose(page, suggestions, visitor.views, visitor.limit)
 
 
 def _title_in(snapshot: Snapshot, node: int, language: str) -> str | None:

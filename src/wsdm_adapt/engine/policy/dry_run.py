@@ -113,11 +113,11 @@ class _Rehearsal:
     def view(self, visitor: Visitor) -> list[int]:
         """Run a page view, and return a node of each page in its block."""
         snapshot, page = self._bench.snapshot, visitor.page
-        allowed, with_added = snapshot.offerable(page), not self._bench.config.site.renders_pages
+        with_added = not self._bench.config.site.renders_pages
         started = time.thread_time()
         run = self._policy.visit(snapshot, self._model, visitor)
         offered = suggestions(run, page, with_added)
-        chosen = snapshot.editorial.choose(page, offered, visitor.views, allowed, visitor.limit)
+        chosen = snapshot.editorial.choose(page, offered, visitor.views, visitor.limit)
         self.side.seconds.append(time.thread_time() - started)
         self.side.blocks += bool(chosen)
         if visitor.session is None:

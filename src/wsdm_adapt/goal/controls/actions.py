@@ -268,7 +268,7 @@ class _ControlRequest:
         # French has "Suggestions" too, so the title alone does not tell.
         is_translated = any(self._translate(language, text) != text for text in (title, _THANKS))
         # Anyone can name any page here, so only one that may be offered shows its title.
-        is_open = page and self._snapshot.offerable(page)[page.node]
+        is_open = page and self._snapshot.offerable.is_public(page)
         return _template().render(
             values,
             title=title,

@@ -95,7 +95,7 @@ def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -
     best = np.argsort(-scores, kind="stable")
     best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
-    chosen = snapshot.editorial.choose(page, found, seen, allowed, _RESULTS)
+    chosen = snapshot.editorial.choose(page, found, seen, _RESULTS)
     return [Offer(link.url, link.title, target.id) for target, link in chosen.items()]
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Bundle, Ints, unnest
+from wsdm_adapt.arrays import Bundle, Ints, unnest
 from wsdm_adapt.goal.feedback import Event, WordChoice
 from wsdm_adapt.goal.rankers import PREFIX
 from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles, Trail, Visit, pages_in
@@ -19,6 +19,7 @@ from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, Lexicon
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.recommender import (
     NOTHING,
+    Allowed,
     LatestScores,
     Pick,
     Recommender,
@@ -64,7 +65,7 @@ class Goal(ABC):
         own._model = self._models.get(audience, self._model)
         return own
 
-    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+    def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         (pages, scores), about = self._search(views)
         if not about:
             return []
@@ -189,7 +190,7 @@ class Silent:
 
     has_audience_models = False
 
-    def rank(self, views: Sequence[int], limit: int, allowed: Bools) -> list[Pick]:
+    def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         return []
 
     def score(self, views: Sequence[int], node: int) -> float:
