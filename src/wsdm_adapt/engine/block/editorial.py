@@ -53,8 +53,8 @@ class Editorial:
     ) -> list[Pick]:
         """Return more picks, for a recommender whose candidates have been ruled out.
 
-        They are the pages most like the last one viewed, and then the nearest in the sitemap. A list
-        or an index is a little like every page, so none is among them.
+        They are the pages most like the last one viewed, and then the nearest in the sitemap.
+        A list or an index is a little like every page, so none is among them.
         """
         if not self._offerable.is_selective:
             return []
