@@ -88,9 +88,10 @@ class PageContent:
         has_button = any(each.tag == "button" or each.get("type") == "submit" for each in near)
         for element in near:
             classes = element.get("class", "").lower()
-            if "price" in classes or (has_button and is_only_a_price((element.text or "")[:40])):
+            text = element.text if has_button else None
+            if "price" in classes or (text and not text.isspace() and is_only_a_price(text[:80])):
                 yield from self._price(element)
-            elif _STOCK_NAME.search(classes) and self._is_shown_for_page(element):
+            elif classes and _STOCK_NAME.search(classes) and self._is_shown_for_page(element):
                 state = _STOCK_STATE.search(classes)
                 yield "available", state[0] if state else text_in(element)[:_SHORT_TEXT]
         for element in chain(islice(_preceding(self._heading), _ELEMENTS_BEFORE_HEADING), near):

@@ -5,7 +5,7 @@ the table, overrides and ASL go by the fields.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import Enum, auto
 from typing import Annotated, Any, NamedTuple, get_type_hints
@@ -63,8 +63,8 @@ class PageAttributes(NamedTuple):
 
     def known(self) -> dict[str, AttributeValue]:
         """Return the attributes that have a value, the owner's included, by name."""
-        names = (name for name in BUILT_IN if self.get(name) != NO_ATTRIBUTES.get(name))
-        return {name: self.get(name) for name in names} | dict(self.custom)
+        fields: Iterable[tuple[str, Any, Any]] = zip(BUILT_IN, self, NO_ATTRIBUTES, strict=False)
+        return {name: value for name, value, empty in fields if value != empty} | dict(self.custom)
 
     def updated(self, values: Mapping[str, AttributeValue]) -> "PageAttributes":
         """Return a copy with these values, which must have been checked. None empties one."""

@@ -100,7 +100,8 @@ def is_only_a_price(text: str) -> bool:
 
 def read_currency(text: str) -> str:
     """Return the currency that a code or a sign stands for, or ""."""
-    if code := _SIGNS.get(text.rstrip(".")):
+    text = unicodedata.normalize("NFKC", text[:_LONGEST]).rstrip(".")
+    if code := _SIGNS.get(text):
         return code
     return text.upper() if re.fullmatch("[A-Za-z]{3}", text) else ""
 

@@ -44,7 +44,7 @@ class SiteAttributes:
         own, listed = page.attributes, self._from_sitemap(node)
         self._pages[node] = _Choices(
             language,
-            listed.updated(own.known()) if listed.known() else own,
+            listed.updated(own.known()) if node in self._listed else own,
             declared_pictures=_distinct([own.image, listed.image]),
             guessed_pictures=page.pictures,
             descriptions=_distinct([own.description, "" if own.kind else _opening(page)]),

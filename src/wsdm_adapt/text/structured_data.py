@@ -6,6 +6,7 @@ Only its own entities count.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -24,6 +25,7 @@ _MAX_JSON = 500_000
 _MAX_ENTITIES = 200
 _MAX_PROPERTIES = 3_000
 _MAX_DEPTH = 6
+_MAX_OWN = 5
 
 _PROPERTIES = {
     "description": "description",
@@ -113,7 +115,7 @@ class StructuredData:
         pages = [
             each for each in self._entities if _is_page(each) and self._is_here(each) is not False
         ]
-        self._own = [*self._subjects(pages), *pages]
+        self._own = [*self._subjects(pages)[:_MAX_OWN], *pages[:_MAX_OWN]]
 
     def candidates(self) -> Iterator[Candidate]:
         """Yield what the page's own entities say, the likeliest for each attribute first."""
@@ -133,7 +135,8 @@ class StructuredData:
 
     def breadcrumb(self) -> object:
         """Return the name of the last step before this page, unless that is the home page."""
-        for entity in [*self._entities, *self._related(self._own, "breadcrumb")]:
+        entities = [*self._entities, *self._related(self._own, "breadcrumb")]
+        for entity in [each for each in entities if "BreadcrumbList" in _types(each)][:_MAX_OWN]:
             names = []
             for step in self._related([entity], "itemListElement"):
                 item = self._first(step, "item")
@@ -141,7 +144,7 @@ class StructuredData:
                 is_last = not item or self._path(_url_of(item)) in self._paths
                 if not is_last and str(name).casefold() != self._heading:
                     names.append((name, self._path(_url_of(item))))
-            if "BreadcrumbList" in _types(entity) and names:
+            if names:
                 name, path = names[-1]
                 is_home = path == "" or (len(names) == 1 and str(name).casefold() == "home")
                 return None if is_home else name or None
@@ -151,12 +154,13 @@ class StructuredData:
         """Return the entities that the page is about, articles first."""
         subjects = self._related(pages, "mainEntity")
         others = [each for each in self._entities if _may_be_subject(each)]
+        counts = Counter(tuple(_types(each)) for each in others)
         is_listing = any(_LISTINGS.intersection(_types(each)) for each in pages)
         for entity in others:
             is_here = self._is_here(entity)
             name = self._first(entity, "headline") or self._first(entity, "name")
             is_named = isinstance(name, str) and name.strip().casefold() == self._heading
-            is_alone = sum(_types(each) == _types(entity) for each in others) == 1
+            is_alone = counts[tuple(_types(entity))] == 1
             if is_here is None:
                 is_here = is_named or (is_alone and not is_listing)
             # Its URL may be a spelling of the page's that we do not know.
@@ -167,8 +171,8 @@ class StructuredData:
     def _is_here(self, entity: Entity) -> bool | None:
         """Return whether the entity's URL is this page's, or None if it has none."""
         urls = [*self._values(entity, "url"), *self._values(entity, "mainEntityOfPage")]
-        urls = urls or [url for offer in self._offers(entity) for url in self._values(offer, "url")]
-        paths = {self._path(_url_of(url)) for url in urls} - {None}
+        urls = urls or [self._first(offer, "url") for offer in self._offers(entity)[:_MAX_OWN]]
+        paths = {self._path(_url_of(url)) for url in urls[:_MAX_OWN]} - {None}
         if not self._paths.isdisjoint([*paths, self._path(entity.get("@id"))]):
             return True
         return False if paths else None
