@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wsdm_adapt.places import AttributeSelector, Selectors
+from wsdm_adapt.text import PageText
+from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.builder import corpus_from_pages
 from wsdm_adapt.text.dates import read_date
 from wsdm_adapt.text.markup import read_html
 from wsdm_adapt.text.prices import read_price
+from wsdm_adapt.text.site_attributes import SiteAttributes
 
 at = datetime.fromisoformat
 KETTLE = "<main><h1>Kettle</h1></main>"
@@ -349,3 +352,10 @@ JSON = st.recursive(
 def test_any_json_gives_values_that_can_be_stored(properties, type):
     found = read(json_ld({"@type": type} | properties) + KETTLE)
     json.dumps(found, allow_nan=False, default=datetime.timestamp, ensure_ascii=False).encode()
+
+
+def test_pages_that_only_the_sitemap_knows_do_not_hide_a_shared_picture():
+    site = SiteAttributes(dict.fromkeys(range(100), '{"modified": "2024-03-01"}'))
+    for node in range(3):
+        site.add(node, "", PageText(attributes=PageAttributes(image="/logo.png")))
+    assert set(site.settled().values()) == {PageAttributes(modified=at("2024-03-01T00:00Z"))}

@@ -27,11 +27,15 @@ _SMALL_TEXT = 600_000
 # What a starting worker can build in about a second.
 START_ROWS = 300_000
 _START_TEXT = 8_000_000
+# The text that is as much work as the attributes which a sitemap gives one page.
+_BYTES_PER_LISTED_PAGE = 200
 
 
 def is_small(db: Database, sitemap: Model) -> bool:
     """Return whether each worker can build its own archive, so that none needs a cache file."""
-    return _has_fewer_rows(db, SMALL_ROWS - sitemap.size) and pages.weight(db) < _SMALL_TEXT
+    return (
+        _has_fewer_rows(db, SMALL_ROWS - sitemap.size) and _text_weight(db, sitemap) < _SMALL_TEXT
+    )
 
 
 class ArchiveSource:
@@ -113,7 +117,7 @@ class ArchiveSource:
             and previous.revision.pages == revision.pages
         ):
             corpus, model = previous.corpus, previous.model
-        elif quickly and pages.weight(db) >= _START_TEXT:
+        elif quickly and _text_weight(db, sitemap) >= _START_TEXT:
             corpus, revision = Corpus.empty(sitemap.size), revision._replace(pages=LEFT_OUT)
         else:
             corpus = self._build_corpus(db, sitemap)
@@ -128,3 +132,8 @@ class ArchiveSource:
 def _has_fewer_rows(db: Database, limit: int) -> bool:
     left = limit - len(views.stored_ids(db))
     return left > 0 and counts.step_rows(db, left) < left
+
+
+def _text_weight(db: Database, sitemap: Model) -> int:
+    """Return the bytes of text that take as long to build a corpus from as this site does."""
+    return pages.weight(db) + _BYTES_PER_LISTED_PAGE * len(sitemap.listed_attributes)

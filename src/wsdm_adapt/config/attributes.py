@@ -39,6 +39,8 @@ class AttributeSource(BaseModel):
 
 
 def _as_table(value: object) -> object:
+    if not isinstance(value, str | dict):
+        raise ValueError('must be a CSS selector in quotes, such as ".price", or a table')
     return {"selector": value} if isinstance(value, str) else value
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from wsdm_adapt.text.attribute_values import MAX_DESCRIPTION, ValueContext, read_value
@@ -15,6 +16,8 @@ _MANY_PAGES = 10
 _LARGE_SHARE = 0.2
 # A picture that no page declared is more likely part of a template.
 _MOST_PAGES_WITH_A_GUESS = 2
+# In place of a language, so that pages of which little is known do not count among the others.
+_UNREAD = "unread"
 _PASSAGES_TRIED = 12
 _SHORTEST_OPENING = 40
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
@@ -41,7 +44,7 @@ class SiteAttributes:
 
     def add(self, node: int, language: str, page: PageText) -> None:
         """Note a page that has only its own text. The sitemap fills in what it lacks."""
-        own, listed = page.attributes, self._from_sitemap(node)
+        own, listed = page.attributes, _from_sitemap(self._listed.get(node, "{}"))
         self._pages[node] = _Choices(
             language,
             listed.updated(own.known()) if node in self._listed else own,
@@ -52,8 +55,12 @@ class SiteAttributes:
 
     def settled(self) -> dict[int, PageAttributes]:
         """Return each node's attributes, without a picture or a description that is the site's."""
-        for node in self._listed.keys() - self._pages.keys():
-            self.add(node, "", PageText())
+        unread = {
+            n: _from_sitemap(each) for n, each in self._listed.items() if n not in self._pages
+        }
+        for node, attributes in unread.items():
+            if attributes.image:
+                self.add(node, _UNREAD, PageText())
         sizes = Counter(page.language for page in self._pages.values())
         uses = Counter(
             (page.language, each)
@@ -66,22 +73,22 @@ class SiteAttributes:
             most = min(most, max(size / 2, 1), max(size * _LARGE_SHARE, _MANY_PAGES - 1))
             return next((each for each in values if uses[language, each] <= most), "")
 
-        return {
+        return unread | {
             node: page.attributes._replace(
                 image=own(page.language, page.declared_pictures)
                 or own(page.language, page.guessed_pictures, _MOST_PAGES_WITH_A_GUESS),
                 description=own(page.language, page.descriptions),
             )
-            for node, page in sorted(self._pages.items())
+            for node, page in self._pages.items()
         }
 
-    def _from_sitemap(self, node: int) -> PageAttributes:
-        if node not in self._listed:
-            return NO_ATTRIBUTES
-        given = decode_values(self._listed[node]).items()
-        return NO_ATTRIBUTES.updated(
-            {name: read_value(BUILT_IN[name], value, ValueContext()) for name, value in given}
-        )
+
+@lru_cache(maxsize=4_096)
+def _from_sitemap(listed: str) -> PageAttributes:
+    given = decode_values(listed).items()
+    return NO_ATTRIBUTES.updated(
+        {name: read_value(BUILT_IN[name], value, ValueContext()) for name, value in given}
+    )
 
 
 def _distinct(values: Iterable[str]) -> tuple[str, ...]:
