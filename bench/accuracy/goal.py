@@ -12,7 +12,7 @@ from wsdm_adapt.evaluate import report
 from wsdm_adapt.evaluate.evaluation import evaluate
 from wsdm_adapt.goal.rankers.classifier import compare
 from wsdm_adapt.goal.rankers.recommenders import MODELS
-from wsdm_adapt.goal.rankers.searches import Visit
+from wsdm_adapt.goal.rankers.searches import SessionSteps
 
 MANUAL_TRAILS = [
     ["library/csv"],
@@ -45,7 +45,7 @@ def report_classifiers(site: Site) -> None:
         for _ in range(random.randint(1, 3)):
             pages += next(remaining)
             goals.add(len(pages) - 1)
-        visits.append(Visit(list(pages), frozenset(goals), []))
+        visits.append(SessionSteps(list(pages), frozenset(goals), []))
     print("\nGoal pages, in simulated sessions of one to three real trails")
     for kind, accuracy in compare(visits, site.sitemap).items():
         print(f"  {kind:8}", *(f"{name} {value:.3f}" for name, value in accuracy._asdict().items()))

@@ -14,17 +14,21 @@ from bench.accuracy.sites import Site, arguments, load_wikispeedia
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.goal.feedback import WordChoice
-from wsdm_adapt.goal.rankers.content_fitting import content_questions
-from wsdm_adapt.goal.rankers.searches import NO_ROLES, Visit
+from wsdm_adapt.goal.rankers.content_fitting import content_queries
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, SessionSteps
 from wsdm_adapt.goal.rankers.weights import (
     BUNDLED_WEIGHTS,
     CONTENT,
     EVERYONE,
-    Learned,
+    TrainedModel,
     dump_weights,
 )
-from wsdm_adapt.goal.rankers.word_fitting import balanced_accuracy, fit_word_model, lessons
-from wsdm_adapt.goal.rankers.word_models import LEARNED
+from wsdm_adapt.goal.rankers.word_models import (
+    LEARNED,
+    balanced_accuracy,
+    fit_word_model,
+    word_examples,
+)
 from wsdm_adapt.recommend.fitting import fit, sample_examples
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
@@ -37,23 +41,23 @@ _WORD_TRAILS = 8000
 _SIMULATED_VISITS = 500
 
 
-def as_visit(trail: list[int]) -> Visit:
-    return Visit.of(trail, (), (), NO_ROLES).ending_at_last_page()
+def as_visit(trail: list[int]) -> SessionSteps:
+    return SessionSteps.of(trail, (), (), NO_ROLES).ending_at_last_page()
 
 
-def with_word_choice(visit: Visit, site: Site) -> Visit:
+def with_word_choice(visit: SessionSteps, site: Site) -> SessionSteps:
     [place] = visit.goals
     keywords = site.lexicon.keywords[visit.steps[place]]
     picked = [site.lexicon.terms[term] for term in keywords[keywords >= 0]]
-    return visit._replace(remarks=[(place - 1, WordChoice(picked, picked))])
+    return visit._replace(feedback_items=[(place - 1, WordChoice(picked, picked))])
 
 
-def fit_content(archive: Archive, visits: list[Visit]) -> Ranker:
+def fit_content(archive: Archive, visits: list[SessionSteps]) -> Ranker:
     reader = SignalReader(unnest("goal", archive.tables), CONTENT)
     ranker = start = untrained(CONTENT.signals, _UNITS)
     # A rough first fit picks the wrong answers that the second one learns from.
     for chosen in visits[:2000], visits:
-        queries = content_questions(chosen, reader)
+        queries = content_queries(chosen, reader)
         examples = sample_examples(queries, {"goal": ranker}, 200_000)["goal"]
         ranker = fit(examples, start, epochs=6, learning_rate=0.01, weight_decay=3e-4)
     leaning = np.array([_LEANING.get(name, 0) for name in CONTENT.signals], np.float32)
@@ -64,14 +68,14 @@ def main() -> None:
     site = load_wikispeedia(arguments(__doc__).parse_args())
     archive = site.without_history().archive()
     visits = [as_visit(trail) for trail in site.trails(site.history)]
-    models: dict[str, Learned] = {"content": fit_content(archive, visits)}
+    models: dict[str, TrainedModel] = {"content": fit_content(archive, visits)}
     random = Random(0)
     simulated = [Seeker(archive, random).visit() for _ in range(_SIMULATED_VISITS)]
     real = [with_word_choice(visit, site) for visit in visits[-_WORD_TRAILS:]]
     cut = len(real) * 9 // 10
     for name in LEARNED:
-        model = fit_word_model(list(lessons(name, real[:cut] + simulated, site.lexicon)))
-        accuracy = balanced_accuracy(model, list(lessons(name, real[cut:], site.lexicon)))
+        model = fit_word_model(list(word_examples(name, real[:cut] + simulated, site.lexicon)))
+        accuracy = balanced_accuracy(model, list(word_examples(name, real[cut:], site.lexicon)))
         print(
             f"{name}: the tree is right for {accuracy:.1%} of held-out words, half of them wanted"
         )

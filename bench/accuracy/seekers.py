@@ -13,17 +13,17 @@ from wsdm_adapt import Engine
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import load_config
 from wsdm_adapt.goal.feedback import (
-    Event,
+    FeedbackEvent,
+    FeedbackItem,
     GoalMark,
     Grade,
     Preference,
     Rating,
-    Remark,
-    Result,
+    SearchResult,
     SiteSearch,
     WordChoice,
 )
-from wsdm_adapt.goal.rankers.searches import NO_ROLES, Visit
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, SessionSteps
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.history.log import SessionBatch
@@ -48,7 +48,7 @@ class Seeker:
         assert lexicon
         self.pages: list[int] = []
         self.times: list[int] = []
-        self.events: list[Event] = []
+        self.events: list[FeedbackEvent] = []
         self._archive, self._lexicon = archive, lexicon
         self._random, self._session, self._now = random, session, start
         written = np.flatnonzero(self._lexicon.keywords[:, 0] >= 0).tolist()
@@ -60,8 +60,8 @@ class Seeker:
         if random.random() < 0.3 and (links := self._links()):
             self._open(random.choice(links))
 
-    def visit(self) -> Visit:
-        return Visit.of(self.pages, self.times, self.events, NO_ROLES)
+    def visit(self) -> SessionSteps:
+        return SessionSteps.of(self.pages, self.times, self.events, NO_ROLES)
 
     def _seek(self, goal: int, uses_controls: bool) -> bool:
         for _ in range(_PATIENCE):
@@ -91,7 +91,7 @@ class Seeker:
         found = self._found(query)
         titles = [self._title(page) for page in found]
         snippets = [self._stems(self._keywords(page)[:8]) for page in found]
-        results = SiteSearch(self._stems(query), list(map(Result, found, titles, snippets)))
+        results = SiteSearch(self._stems(query), list(map(SearchResult, found, titles, snippets)))
         promising = sorted(found, key=lambda page: -self._scent(page, goal))
         for page in sorted(promising[:2], key=found.index):
             self._say(results)
@@ -136,8 +136,8 @@ class Seeker:
         self.pages.append(page)
         self.times.append(self._tick())
 
-    def _say(self, remark: Remark) -> None:
-        self.events.append(Event(self._session, self._tick(), remark))
+    def _say(self, item: FeedbackItem) -> None:
+        self.events.append(FeedbackEvent(self._session, self._tick(), item))
 
     def _tick(self) -> int:
         self._now += _SECONDS_A_STEP * 1_000_000

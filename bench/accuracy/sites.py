@@ -20,7 +20,7 @@ from wsdm_adapt.arrays import Ints, pack_strings, row_numbers
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.evaluate.split import as_segment
 from wsdm_adapt.goal.plugin import GoalArchive
-from wsdm_adapt.goal.text.analysis import Analyser
+from wsdm_adapt.goal.text.analysis import WordAnalyser
 from wsdm_adapt.goal.text.lexicon import Lexicon, lexicon_of
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.ingest.files import InputFile
@@ -164,7 +164,7 @@ def _open(folder: Path) -> Site:
     sitemap = load_model(config)
     with open_store(config) as db:
         views = TrafficReader(sitemap).read_all(db).views
-        corpus = build_corpus(db, sitemap, Analyser(sitemap.sitemap_size))
+        corpus = build_corpus(db, sitemap, WordAnalyser(sitemap.sitemap_size))
     history = Segment.build(views, sitemap.size, indexed=False)
     return Site(config, sitemap, corpus, history, Segment.empty(sitemap.size))
 

@@ -35,7 +35,7 @@ def remarks_of_each_visit(site):
     site.engine.sync()
     with open_store(site.config) as db:
         visits = feedback.read(db, site.engine.snapshot.model).values()
-    return [[event.remark for event in events] for events in visits]
+    return [[event.item for event in events] for events in visits]
 
 
 def node(site, url):

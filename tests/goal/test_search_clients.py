@@ -4,7 +4,12 @@ import pytest
 
 from tests.support.canned import canned_server
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.goal.other_sites.search_clients import MAX_HITS, Hit, ask_opensearch, ask_searxng
+from wsdm_adapt.goal.other_sites.search_clients import (
+    MAX_RESULTS,
+    OutsideResult,
+    ask_opensearch,
+    ask_searxng,
+)
 
 SEARXNG = "/search?engines=wikipedia&q=caf%C3%A9+%26+krill&format=json"
 RSS = """<rss version="2.0"><channel><title>All</title><link>https://example.org/</link>
@@ -42,9 +47,9 @@ def test_only_plain_web_addresses_and_printable_text_come_back(server):
     results += [{"url": "https://example.org/a", "title": "a\u202e\x00b" * 999, "content": []}] * 2
     results += [{"url": f"https://example.org/{n}"} for n in range(50)]
     first, second, *rest = searxng(server, {"results": results})
-    assert first == Hit("https://example.org/a", ("ab" * 100)[:199] + "…", "")
+    assert first == OutsideResult("https://example.org/a", ("ab" * 100)[:199] + "…", "")
     assert second.title == second.url == "https://example.org/0"
-    assert len(rest) == MAX_HITS - 2
+    assert len(rest) == MAX_RESULTS - 2
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def test_opensearch_fills_the_template_and_reads_the_feed(server, kind, feed):
     server.answers["/s?q=krill%20%26%20ice&i=0&n=10&box="] = feed
     template = "/s?q={searchTerms}&amp;i={startIndex}&amp;n={count?}&amp;box={geo:box?}"
     hits = opensearch(server, server.origin + template, kind)
-    assert hits == [Hit("https://example.org/a", "A & B", "Krill & more")]
+    assert hits == [OutsideResult("https://example.org/a", "A & B", "Krill & more")]
 
 
 def test_neither_a_description_nor_a_redirect_leads_to_another_origin(server):

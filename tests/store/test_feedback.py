@@ -5,12 +5,12 @@ import pytest
 from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt.config import load_config
 from wsdm_adapt.goal.feedback import (
-    Event,
+    FeedbackEvent,
     GoalMark,
     Grade,
     Preference,
     Rating,
-    Result,
+    SearchResult,
     SiteSearch,
     WordChoice,
 )
@@ -23,21 +23,21 @@ pytestmark = pytest.mark.usefixtures("either_store")
 
 URLS = ["/", "/a", "/b"]
 MODEL = model_from_urls(URLS)
-REMARKS = [
+ITEMS = [
     GoalMark(1),
     WordChoice(["whale", "海洋"], ["海洋"]),
     Rating(-1, Grade.REMOTE, ["whale"]),
     Preference(2, 1),
-    SiteSearch(["whale"], [Result(2, ["orca"], ["hunt"])], [Result(0, ["home"], [])]),
+    SiteSearch(["whale"], [SearchResult(2, ["orca"], ["hunt"])], [SearchResult(0, ["home"], [])]),
 ]
-EVENTS = [Event(7, time, remark) for time, remark in enumerate(REMARKS)]
+EVENTS = [FeedbackEvent(7, time, item) for time, item in enumerate(ITEMS)]
 
 
 def test_events_come_back_as_they_were_and_are_stored_once(tmp_path):
     with open_store(load_config(make_site(tmp_path, URLS))) as db:
         assert feedback.add(db, MODEL, EVENTS[::-1]) == len(EVENTS)
         last_id, _ = feedback.read_after(db, MODEL, 0, 0)
-        other = Event(8, 0, GoalMark(2))
+        other = FeedbackEvent(8, 0, GoalMark(2))
         assert feedback.add(db, MODEL, [*EVENTS, other, other]) == 1
         assert feedback.read(db, MODEL) == {7: EVENTS, 8: [other]}
         assert feedback.read_after(db, MODEL, last_id, 0)[1] == {8: [other]}
@@ -48,7 +48,7 @@ def test_events_come_back_as_they_were_and_are_stored_once(tmp_path):
 def test_pages_are_found_again_in_another_sitemap(tmp_path):
     with open_store(load_config(make_site(tmp_path, URLS))) as db:
         feedback.add(db, MODEL, [EVENTS[3]])
-        assert feedback.read(db, model_from_urls(["/", "/b"]))[7][0].remark == Preference(1, -1)
+        assert feedback.read(db, model_from_urls(["/", "/b"]))[7][0].item == Preference(1, -1)
 
 
 def test_import_goals_marks_stored_views_and_counts_the_other_rows(tmp_path):

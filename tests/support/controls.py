@@ -55,13 +55,13 @@ def press(browser, reply, label, headers=None, *, nth=0, **fields):
     return browser.get(sent.header("location").partition("#")[0]) if sent.status == 303 else sent
 
 
-def remarks(site):
+def feedback_items(site):
     """All that is stored, oldest first within each session."""
     site.sync()
     engine = site.app.engine
     with open_store(engine.config) as db:
         sessions = feedback.read(db, engine.snapshot.model)
-    return [event.remark for events in sessions.values() for event in events]
+    return [event.item for events in sessions.values() for event in events]
 
 
 def node(site, url):

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.sites import make_site, run
-from wsdm_adapt.goal.text.analysis import Analyser
+from wsdm_adapt.goal.text.analysis import WordAnalyser
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.text import PageLink, PageText, Passage
 from wsdm_adapt.text.builder import corpus_from_pages
@@ -41,7 +41,7 @@ def analyse(pages, languages=None):
     """`pages` are `PageText`s, whose links' URLs are "/" and a page's number."""
     languages = dict(enumerate(languages or ["en"] * len(pages)))
     at = lambda url, source: int(url[1:])  # noqa: E731
-    analyser = Analyser(len(pages))
+    analyser = WordAnalyser(len(pages))
     corpus = corpus_from_pages(len(pages), languages, pages.__getitem__, at, analyser=analyser)
     return lexicon_of(corpus)
 

@@ -19,7 +19,7 @@ from tests.support.sites import Clock, eventually, make_site, run, stored_trails
 from tests.support.workers import warnings
 from wsdm_adapt.config import load_config
 from wsdm_adapt.engine.notices import ProblemLog
-from wsdm_adapt.goal.feedback import Event, GoalMark
+from wsdm_adapt.goal.feedback import FeedbackEvent, GoalMark
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.store import counts, nodes, open_store
 from wsdm_adapt.worker import lifecycle
@@ -151,7 +151,7 @@ def test_every_kind_of_entry_outlasts_a_stop_without_the_store(tmp_path):
             site.visitor().browse("/a", "/b", "/a")
             site.visitor({"DNT": "1"}).browse("/b", "/c")
             engine.set_withdrawn(snapshot, model.match_url("/d"), True)
-            engine.plugin.jobs.feedback.add(model, event := Event(7, 1, GoalMark(2)))
+            engine.plugin.jobs.feedback.add(model, event := FeedbackEvent(7, 1, GoalMark(2)))
             site.stop()
         site.start()
         site.sync(60)

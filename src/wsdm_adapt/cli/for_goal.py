@@ -11,7 +11,7 @@ from wsdm_adapt.cli.train import score_cells
 from wsdm_adapt.config import Config
 from wsdm_adapt.goal.plugin import GoalArchive
 from wsdm_adapt.goal.rankers.classifier import FEWEST_LABELLED_SESSIONS
-from wsdm_adapt.goal.rankers.training import FEWEST_EXAMPLES, Labelling, Training
+from wsdm_adapt.goal.rankers.training import FEWEST_EXAMPLES, GoalTraining, LabelledSessions
 from wsdm_adapt.goal.training import retrain_goal
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
@@ -22,13 +22,15 @@ from wsdm_adapt.text import Corpus
 
 def train_goal(
     db: Database, config: Config, sitemap: Model, corpus: Corpus, sessions: Segment
-) -> Training | None:
+) -> GoalTraining | None:
+    """Train goal with a progress bar, and store the models that got better."""
     with progress("Training goal", 1) as advance:
         archive = Archive.of(sitemap, corpus, Traffic.empty(), extension=GoalArchive())
         return retrain_goal(db, config, archive, sessions, time.time(), advance)
 
 
-def labelling_as_json(labelling: Labelling) -> dict[str, Any]:
+def labelling_as_json(labelling: LabelledSessions) -> dict[str, Any]:
+    """Return what `--json` says of how the sessions' goal pages were found."""
     return {
         "sessions": len(labelling.visits),
         "labelled": labelling.labelled,
@@ -37,15 +39,17 @@ def labelling_as_json(labelling: Labelling) -> dict[str, Any]:
     }
 
 
-def training_as_json(training: Training) -> dict[str, Any]:
+def training_as_json(training: GoalTraining) -> dict[str, Any]:
+    """Return what `--json` says of goal's training."""
     models = [
-        {"model": model, "audience": audience, **verdict._asdict(), "replaced": verdict.is_better}
-        for (model, audience), verdict in training.verdicts.items()
+        {"model": model, "audience": audience, **scores._asdict(), "replaced": scores.is_better}
+        for (model, audience), scores in training.validation.items()
     ]
     return labelling_as_json(training.labelling) | {"models": models}
 
 
-def print_labelling(labelling: Labelling) -> None:
+def print_labelling(labelling: LabelledSessions) -> None:
+    """Print how many sessions have a known goal page, and each classifier's accuracy."""
     click.echo(
         f"\ngoal: {labelling.labelled:,} of {len(labelling.visits):,} sessions have a known goal"
         f" page. The others are given {'a predicted one' if labelling.chosen else 'their last'}."
@@ -63,19 +67,20 @@ def print_labelling(labelling: Labelling) -> None:
     )
 
 
-def print_training(training: Training | None) -> None:
+def print_training(training: GoalTraining | None) -> None:
+    """Print each model's old and new score."""
     if training is None:
         click.echo("\ngoal has no page's words to learn from. Run index or import pages.")
         return
     print_labelling(training.labelling)
-    if not training.verdicts:
+    if not training.validation:
         click.echo(f"A model of goal's takes {FEWEST_EXAMPLES} examples, so all stay as they are.")
         return
     click.echo()
     print_table(
         ["Model", "Class", "Examples", "Old score", "New score", "Weights"],
         (
-            [model, audience or "everyone", *score_cells(verdict)]
-            for (model, audience), verdict in training.verdicts.items()
+            [model, audience or "everyone", *score_cells(scores)]
+            for (model, audience), scores in training.validation.items()
         ),
     )

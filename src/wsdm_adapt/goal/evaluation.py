@@ -1,4 +1,4 @@
-"""How well each of goal's models foretells the goal page's words, and finds a page like it."""
+"""Measures how well goal's models predict the goal page's words, and find a page like it."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -13,8 +13,7 @@ from wsdm_adapt.engine.plugins import names_goal
 from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
 from wsdm_adapt.evaluate.replay import Replay
 from wsdm_adapt.evaluate.report import Table, format_difference, format_estimate, format_p
-from wsdm_adapt.goal.rankers import PREFIX
-from wsdm_adapt.goal.rankers.recommenders import Goal
+from wsdm_adapt.goal.rankers.recommenders import PREFIX, GoalRecommender
 from wsdm_adapt.goal.text.lexicon import COLUMNS, Lexicon, lexicon_of
 
 # By the key in JSON. The first are of the model's four words, against the goal page's words.
@@ -33,6 +32,8 @@ _NO_MATCH = -0.05
 
 
 class WordComparison(NamedTuple):
+    """The differences between two policies' word measures."""
+
     policy: str
     other: str
     differences: dict[str, PairedDifference | None]
@@ -41,6 +42,8 @@ class WordComparison(NamedTuple):
 
 
 class WordEvaluation(NamedTuple):
+    """The word measures of each policy that uses goal, and the tests between them."""
+
     measures: dict[str, dict[str, Estimate | None]]
     comparisons: list[WordComparison]
     # Empty with fewer than three models.
@@ -72,13 +75,16 @@ class WordEvaluation(NamedTuple):
 def evaluate_words(
     engines: Mapping[str, Engine], runs: Mapping[str, Replay], trails: Sequence[Sequence[int]]
 ) -> WordEvaluation | None:
-    """Over the steps before the goal. `runs` are the replays of the same trails, by policy."""
+    """Return the measures over the steps before the goal, or None if no policy uses goal.
+
+    `runs` are the replays of the same trails, by policy.
+    """
     ratios = {}
     for name, engine in engines.items():
         policy, snapshot = engine.config.policy, engine.snapshot
         model = snapshot.recommenders.get(f"{PREFIX}{policy.params.get('model', 'content')}")
         lexicon = lexicon_of(snapshot.corpus)
-        if isinstance(model, Goal) and lexicon and names_goal(engine.config):
+        if isinstance(model, GoalRecommender) and lexicon and names_goal(engine.config):
             ratios[name] = _ratios(model, runs[name], trails, lexicon)
     if not ratios:
         return None
@@ -98,7 +104,7 @@ def evaluate_words(
 
 
 def _ratios(
-    model: Goal, run: Replay, trails: Sequence[Sequence[int]], lexicon: Lexicon
+    model: GoalRecommender, run: Replay, trails: Sequence[Sequence[int]], lexicon: Lexicon
 ) -> dict[str, Ratio]:
     keys = [*OF_WORDS, *OF_PAGE]
     values = np.full((len(run.session), len(keys)), np.nan)
@@ -121,6 +127,8 @@ def _ratios(
 
 
 class _GoalPage:
+    """Scores words and pages against one session's goal page."""
+
     def __init__(self, page: int, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._terms = lexicon.terms_on(page)
@@ -128,14 +136,14 @@ class _GoalPage:
         self._rank: Floats = 1.0 + np.argsort(np.argsort(-self._tf_idf, kind="stable"))
 
     def judge_words(self, words: list[int], clicks_left: int) -> tuple[float, ...]:
-        """A value for each of OF_WORDS."""
+        """Return a value for each of OF_WORDS."""
         if not (matches := int(np.isin(words, self._terms).sum())):
             return 0, 0, 0, _NO_MATCH
         f = 2 * matches / (len(words) + len(self._terms))
         return matches / len(words), matches / len(self._terms), f, f * clicks_left
 
     def judge_page(self, page: int) -> tuple[float, ...]:
-        """A value for each of OF_PAGE, or NaN where it has none."""
+        """Return a value for each of OF_PAGE, or NaN where it has none."""
         theirs = self._lexicon.terms_on(page)
         shared = np.isin(self._terms, theirs, assume_unique=True)
         if not (count := int(shared.sum())):
@@ -149,7 +157,7 @@ class _GoalPage:
 
 
 def _mann_whitney_p(*ratios: Ratio) -> float | None:
-    """Between the sessions' means."""
+    """Return the p-value of a Mann-Whitney test between the sessions' means."""
     means = [
         each.numerator[each.denominator > 0] / each.denominator[each.denominator > 0]
         for each in ratios

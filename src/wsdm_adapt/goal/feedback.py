@@ -12,6 +12,8 @@ Stems = Sequence[str]
 
 
 class Grade(IntEnum):
+    """How well a suggestion fitted, from worst to best."""
+
     IRRELEVANT = 0
     REMOTE = 1
     INTERESTING = 2
@@ -26,12 +28,14 @@ class GoalMark(NamedTuple):
 
 
 class WordChoice(NamedTuple):
+    """The words that a visitor was shown, and those that they said fitted."""
+
     shown: Stems
     picked: Stems
 
 
 class Rating(NamedTuple):
-    """Of a suggestion, and so of the words that were searched for to find it."""
+    """A grade for a suggestion, and so for the words that were searched for to find it."""
 
     page: int
     grade: Grade
@@ -39,11 +43,15 @@ class Rating(NamedTuple):
 
 
 class Preference(NamedTuple):
+    """The visitor's choice between two pages."""
+
     better: int
     worse: int
 
 
-class Result(NamedTuple):
+class SearchResult(NamedTuple):
+    """A page that the site's search listed, with the words that it was shown by."""
+
     page: int
     title: Stems
     snippet: Stems = ()
@@ -53,19 +61,21 @@ class SiteSearch(NamedTuple):
     """One view of the site's search page. The later views tell which results were chosen."""
 
     query: Stems
-    results: Sequence[Result]
+    results: Sequence[SearchResult]
     # Its other links to pages, each with its anchor as the title.
-    others: Sequence[Result] = ()
+    others: Sequence[SearchResult] = ()
 
 
-Remark = GoalMark | WordChoice | Rating | Preference | SiteSearch
+FeedbackItem = GoalMark | WordChoice | Rating | Preference | SiteSearch
 
 
-class Event(NamedTuple):
+class FeedbackEvent(NamedTuple):
+    """One piece of feedback, with its session and time."""
+
     session: int
     time: int  # microseconds, as for views
-    remark: Remark
+    item: FeedbackItem
 
 
 # By session, oldest first.
-Feedback = Mapping[int, Sequence[Event]]
+FeedbackBySession = Mapping[int, Sequence[FeedbackEvent]]

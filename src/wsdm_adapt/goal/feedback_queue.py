@@ -8,21 +8,22 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.goal.feedback import Event, Result, SiteSearch
+from wsdm_adapt.goal.feedback import FeedbackEvent, SearchResult, SiteSearch
 from wsdm_adapt.goal.state import state_of
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import Database
+from wsdm_adapt.worker.outbox import EntryKind
 
 # For one session. Searches stop first, so that they leave room for the controls.
-MAX_REMARKS = 200
+MAX_FEEDBACK = 200
 MAX_SEARCHES = 100
 MAX_SEARCH_PAGE_BYTES = 2**20
 _SEARCHES_WAITING = 32
@@ -47,7 +48,9 @@ class SearchView(NamedTuple):
 class FeedbackQueue:
     """Takes feedback from requests. `send` queues an event for the store."""
 
-    def __init__(self, config: Config, send: Callable[[tuple[Model, Event]], object]) -> None:
+    def __init__(
+        self, config: Config, send: Callable[[tuple[Model, FeedbackEvent]], object]
+    ) -> None:
         self._selector = config.goal.search_results
         self._send = send
         self._searches: deque[SearchView] = deque(maxlen=_SEARCHES_WAITING)
@@ -62,10 +65,12 @@ class FeedbackQueue:
             kept[0] = count + 1
         return count < limit
 
-    def add(self, model: Model, event: Event) -> None:
+    def add(self, model: Model, event: FeedbackEvent) -> None:
+        """Queue an event, whose nodes are this model's, for the store."""
         self._send((model, event))
 
     def add_search(self, view: SearchView) -> None:
+        """Queue a search page for parsing. If too many are waiting, the oldest is dropped."""
         self._searches.append(view)
 
     def read_searches(self, snapshot: Snapshot, *, read_all: bool) -> None:
@@ -77,20 +82,38 @@ class FeedbackQueue:
                 view = self._searches.popleft()
                 with suppress(AdaptError):  # a body that does not decode
                     if search := _read_search(view, self._selector, snapshot):
-                        self.add(snapshot.model, Event(view.session, view.time, search))
+                        self.add(snapshot.model, FeedbackEvent(view.session, view.time, search))
 
     def after_fork(self) -> None:
         """Leave the waiting search pages to the parent."""
         self._searches.clear()
 
 
-def store_event(db: Database, model: Model, event: Event) -> None:
+class FeedbackEntries(EntryKind[tuple[Model, FeedbackEvent]]):
+    """What a visitor told us, with the model whose nodes it names."""
+
+    name = "feedback"
+
+    def write(self, db: Database, entries: list[tuple[Model, FeedbackEvent]]) -> None:
+        for model, event in entries:
+            _store_event(db, model, event)
+
+    def dump(self, entry: tuple[Model, FeedbackEvent]) -> Any:
+        model, event = entry
+        return [event.session, event.time, feedback.as_text(event, model)]
+
+    def load(self, data: Any, sitemap: Model) -> tuple[Model, FeedbackEvent]:
+        session, time, text = data
+        return sitemap, feedback.by_session([(time, 0, session, text)], sitemap)[session][0]
+
+
+def _store_event(db: Database, model: Model, event: FeedbackEvent) -> None:
     """Store an event, if its session has room. A button that is pressed twice counts once."""
-    if feedback.count_for(db, event.session) >= MAX_REMARKS:
+    if feedback.count_for(db, event.session) >= MAX_FEEDBACK:
         return
-    if not isinstance(event.remark, SiteSearch):
+    if not isinstance(event.item, SiteSearch):
         stored = feedback.read_session(db, model, event.session)
-        if [each.remark for each in stored if each.time <= event.time][-1:] == [event.remark]:
+        if [each.item for each in stored if each.time <= event.time][-1:] == [event.item]:
             return
     feedback.add(db, model, [event])
 
@@ -112,11 +135,11 @@ def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> 
         stems = sorted(lexicon.stems_in(text))
         return [stem for stem in stems if terms.issuperset(lexicon.find([stem]))]
 
-    def result(url: str, *texts: str) -> Result | None:
+    def result(url: str, *texts: str) -> SearchResult | None:
         page = model.match_referer(url, host)
         if page is None or page.node < 0 or not snapshot.offerable.is_public(page):
             return None
-        return Result(page.node, *(words_of(page, text) for text in texts))
+        return SearchResult(page.node, *(words_of(page, text) for text in texts))
 
     return SiteSearch(
         sorted(lexicon.stems_in(view.query[:_MAX_QUERY])),

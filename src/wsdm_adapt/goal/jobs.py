@@ -1,38 +1,16 @@
-"""Registers what the word-based system does in a worker: feedback, searches and other sites."""
+"""Goal's jobs in a worker: storing feedback, parsing searches, and following other sites."""
 
 from collections.abc import Callable
-from typing import Any
 
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.goal.feedback import Event
-from wsdm_adapt.goal.feedback_queue import FeedbackQueue, store_event
-from wsdm_adapt.goal.other_sites.links import OtherSites
+from wsdm_adapt.goal.feedback_queue import FeedbackEntries, FeedbackQueue
 from wsdm_adapt.goal.other_sites.outside_search import OutsideSearch
-from wsdm_adapt.goal.store import feedback, other_sites
-from wsdm_adapt.model import Model
+from wsdm_adapt.goal.other_sites.site_index import OtherSites
+from wsdm_adapt.goal.store import other_sites
 from wsdm_adapt.native import start_thread
 from wsdm_adapt.store import Database
-from wsdm_adapt.worker.outbox import EntryKind
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
-
-
-class FeedbackEntries(EntryKind[tuple[Model, Event]]):
-    """What a visitor told us, with the model whose nodes it names."""
-
-    name = "feedback"
-
-    def write(self, db: Database, entries: list[tuple[Model, Event]]) -> None:
-        for model, event in entries:
-            store_event(db, model, event)
-
-    def dump(self, entry: tuple[Model, Event]) -> Any:
-        model, event = entry
-        return [event.session, event.time, feedback.as_text(event, model)]
-
-    def load(self, data: Any, sitemap: Model) -> tuple[Model, Event]:
-        session, time, text = data
-        return sitemap, feedback.by_session([(time, 0, session, text)], sitemap)[session][0]
 
 
 class GoalJobs:

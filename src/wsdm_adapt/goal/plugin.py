@@ -33,9 +33,9 @@ class GoalArchive:
     name = GOAL
 
     def new_analyser(self, size: int) -> PageAnalyser:
-        from wsdm_adapt.goal.text.analysis import Analyser
+        from wsdm_adapt.goal.text.analysis import WordAnalyser
 
-        return Analyser(size)
+        return WordAnalyser(size)
 
     def build_tables(self, structure: "Structure", corpus: Corpus) -> Bundle:
         from wsdm_adapt.goal.rankers.tables import content_tables
@@ -66,7 +66,7 @@ class GoalPlugin(GoalArchive, GoalSync):
         if self._config.controls.show:
             from wsdm_adapt.goal.controls import actions, forms
 
-            gateway.forms = forms.Forms(self._config)
+            gateway.forms = forms.ControlForms(self._config)
             gateway.endpoints[forms.NAME] = actions.controls_endpoint(gateway, self.jobs)
         if search_url := self._config.goal.search_url:
             from wsdm_adapt.goal.site_search import SiteSearchListener

@@ -11,9 +11,9 @@ from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_page_globs
-from wsdm_adapt.goal.feedback import Feedback
-from wsdm_adapt.goal.rankers import NO_ROLES, PREFIX, PageRoles
-from wsdm_adapt.goal.rankers.recommenders import Goal, goal_recommenders
+from wsdm_adapt.goal.feedback import FeedbackBySession
+from wsdm_adapt.goal.rankers.recommenders import PREFIX, GoalRecommender, goal_recommenders
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.history import History
@@ -36,16 +36,16 @@ class GoalState(NamedTuple):
 
     weights: str | None
     # Of the sessions that may still be going on.
-    feedback: Feedback
+    feedback: FeedbackBySession
 
     def for_session(
-        self, recommender: Goal, history: History, key: int, audience: Callable[[], str]
-    ) -> Goal:
+        self, recommender: GoalRecommender, history: History, key: int, audience: Callable[[], str]
+    ) -> GoalRecommender:
         """Return the recommender with this session's feedback, and with its class's model."""
         events = self.feedback.get(key, ())
         if not (events or recommender.has_audience_models):
             return recommender
-        return recommender.for_visit(events, _view_times(history, key), audience())
+        return recommender.for_session(events, _view_times(history, key), audience())
 
 
 def _view_times(history: History, key: int) -> list[int]:
@@ -69,6 +69,7 @@ class GoalSync:
 
     @property
     def version(self) -> object:
+        """Return a value that changes whenever the recommenders must be made again."""
         return self.state.weights
 
     def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
@@ -117,7 +118,7 @@ def stems_of_interest(
     views = [node for node in views if node < model.sitemap_size]
     if not (lexicon and views):
         return ()
-    goal = cast(Goal, known.get(f"{PREFIX}{model_name}") or known[PREFIX + CONTENT])
+    goal = cast(GoalRecommender, known.get(f"{PREFIX}{model_name}") or known[PREFIX + CONTENT])
     if session is not None:
         audience = model.audience_of(views[-1])
         goal = state_of(snapshot).for_session(goal, snapshot.history, session, lambda: audience.id)
@@ -147,6 +148,7 @@ def is_training_due(db: Database, archive: Archive) -> bool:
 
 
 def note_attempt(db: Database, session_count: int) -> None:
+    """Record that a training has begun, so that the next waits for more evidence."""
     settings.put(db, _LAST_ATTEMPT, str(_evidence(db, session_count)))
 
 

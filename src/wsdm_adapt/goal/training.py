@@ -15,11 +15,11 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import names_goal
 from wsdm_adapt.evaluate.split import Split
 from wsdm_adapt.goal.rankers.training import (
-    Labelling,
-    Training,
+    GoalTraining,
+    LabelledSessions,
     audience_of,
     label,
-    read_visits,
+    read_sessions,
     train,
 )
 from wsdm_adapt.goal.state import GOAL_WEIGHTS, note_attempt, page_roles
@@ -33,9 +33,9 @@ from wsdm_adapt.store.views import MICROSECONDS
 
 def label_sessions(
     db: Database, config: Config, model: Model, sessions: Segment, now: float
-) -> Labelling:
+) -> LabelledSessions:
     """Return these sessions with their feedback, and their goal pages known or guessed."""
-    visits = read_visits(sessions, feedback.read(db, model), model, page_roles(config, model))
+    visits = read_sessions(sessions, feedback.read(db, model), model, page_roles(config, model))
     span = int(now * MICROSECONDS), int(config.sessions.idle_seconds * MICROSECONDS)
     # Until a session ends, nothing can be guessed about its goal.
     for key in traffic.open_sessions(db, *span).tolist():
@@ -47,15 +47,16 @@ def label_sessions(
 
 
 def classifier_of(config: Config) -> str:
+    """Return the kind of goal-page classifier that the policy's parameters ask for."""
     return str(config.policy.params.get("classifier", "best"))
 
 
 def fit_goal(
     archive: Archive,
-    labelling: Labelling,
+    labelling: LabelledSessions,
     weights: str | None,
     advance: Callable[[float], None] = lambda share: None,
-) -> Training | None:
+) -> GoalTraining | None:
     """Return the result of training, or None if no page's words are known."""
     if (lexicon := lexicon_of(archive.corpus)) is None:
         return None
@@ -70,7 +71,7 @@ def retrain_goal(
     sessions: Segment,
     now: float,
     advance: Callable[[float], None] = lambda share: None,
-) -> Training | None:
+) -> GoalTraining | None:
     """Train, and store the models that beat those in use on held-out sessions."""
     # Noted first, so that a training that fails is not tried again and again.
     note_attempt(db, sessions.count)
@@ -94,7 +95,7 @@ def weights_for_evaluation(
     archive: Archive,
     split: Split,
     progress: Callable[[], AbstractContextManager[Callable[[float], None]]],
-) -> tuple[dict[str, str | None], Labelling | None]:
+) -> tuple[dict[str, str | None], LabelledSessions | None]:
     """Return each rival's weights, which have not seen the held-out sessions, and the labels.
 
     Rivals that use the same goal-page classifier share both.

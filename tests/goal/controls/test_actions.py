@@ -5,9 +5,9 @@ import html5lib
 
 from tests.support.apps import Answer
 from tests.support.clients import BOT
-from tests.support.controls import ALL_CONTROLS, document, node, offers, press, remarks
+from tests.support.controls import ALL_CONTROLS, document, feedback_items, node, offers, press
 from wsdm_adapt.goal.feedback import GoalMark, Grade, Preference, Rating, WordChoice
-from wsdm_adapt.goal.feedback_queue import MAX_REMARKS
+from wsdm_adapt.goal.feedback_queue import MAX_FEEDBACK
 from wsdm_adapt.store import open_store, switch
 
 NEEDED = "This is what I needed"
@@ -25,13 +25,13 @@ def test_each_control_in_the_block_stores_what_was_said(site):
         site.clock.advance(1)
         thanks = press(browser, reply, label, **fields)
         assert document(thanks).xpath("//h1/text() | //nav/a/@href") == ["/whales", "Thank you"]
-    mark, rating, preference = remarks(site)
+    mark, rating, preference = feedback_items(site)
     assert mark == GoalMark(node(site, "/whales"))
     assert rating[:2] == (node(site, "/lava"), Grade.REMOTE) and "whale" in rating.query
     assert preference == Preference(better=node(site, "/krill"), worse=node(site, "/whales"))
 
 
-def test_a_remark_on_the_first_page_makes_a_session_with_that_view_once(site):
+def test_feedback_on_the_first_page_makes_a_session_with_that_view_once(site):
     browser = site.browser()
     reply = browser.click("/whales")
     press(browser, reply, NEEDED)
@@ -40,7 +40,7 @@ def test_a_remark_on_the_first_page_makes_a_session_with_that_view_once(site):
     site.clock.advance(5)
     browser.click("/krill")
     assert site.trails() == [["/whales", "/krill"]]
-    assert len(remarks(site)) == 1
+    assert len(feedback_items(site)) == 1
 
 
 def test_suggest_searches_for_the_visitors_words(site):
@@ -70,7 +70,7 @@ def test_picked_words_steer_the_search_at_once_and_are_stored(site):
     again = press(browser, found, "Suggest again", fits=["lava", "password123"])
     assert offers(again) == ["/lava"]
     assert document(again).xpath("//input[@checked]/@value") == ["lava"]
-    assert remarks(site) == [WordChoice(words(found), ["lava"])]
+    assert feedback_items(site) == [WordChoice(words(found), ["lava"])]
 
 
 def test_a_suggestion_can_be_rated_after_reading_it_on_any_worker(site):
@@ -83,7 +83,9 @@ def test_a_suggestion_can_be_rated_after_reading_it_on_any_worker(site):
     assert offers(again) == offers(found)
     rated = press(browser, again, "Fully answered")
     assert document(rated).xpath("//li[*[@role='status']]/a/@href") == ["/krill"]
-    assert remarks(site) == [Rating(node(site, "/krill"), Grade.FULLY_ANSWERED, words(found)[:4])]
+    assert feedback_items(site) == [
+        Rating(node(site, "/krill"), Grade.FULLY_ANSWERED, words(found)[:4])
+    ]
 
 
 def test_words_that_the_site_does_not_have_are_neither_shown_nor_stored(site):
@@ -91,7 +93,7 @@ def test_words_that_the_site_does_not_have_are_neither_shown_nor_stored(site):
     query = "?page=/whales&word=ocean&word=alice@example.org"
     assert "alice" not in browser.get(f"/_adapt/controls/suggestions{query}").text
     browser.post(f"/_adapt/controls/rate{query}", {"rated": "/reefs", "grade": "3"})
-    assert remarks(site) == [Rating(node(site, "/reefs"), Grade.SOMEWHAT, ["ocean"])]
+    assert feedback_items(site) == [Rating(node(site, "/reefs"), Grade.SOMEWHAT, ["ocean"])]
 
 
 def test_a_post_from_another_site_is_refused(site):
@@ -107,7 +109,7 @@ def test_a_post_from_another_site_is_refused(site):
     ]:
         assert browser.post(MARK, {"page": "/whales"}, headers).status == 403, headers
     assert browser.get(f"{MARK}?page=/whales").status == 405
-    assert remarks(site) == []
+    assert feedback_items(site) == []
     for headers in [
         {"sec-fetch-site": "same-origin", "origin": "null"},
         {"origin": None, "referer": "http://example.com/whales"},
@@ -129,7 +131,7 @@ def test_a_post_needs_a_live_session_and_consent(open_site):
     site.clock.advance(3600)
     refusal = press(browser, reply, NEEDED)
     assert refusal.status == 403 and document(refusal).xpath("//a/@href") == ["/whales"]
-    assert remarks(site) == []
+    assert feedback_items(site) == []
 
 
 def test_a_form_that_we_did_not_make_is_refused(site):
@@ -145,21 +147,21 @@ def test_a_form_that_we_did_not_make_is_refused(site):
     ]:
         assert browser.post(f"/_adapt/controls/{control}", form).status == 400, form
     assert browser.post(MARK, {"page": "/", "more": "x" * 50_000}).status == 413
-    assert remarks(site) == []
+    assert feedback_items(site) == []
 
 
 def test_a_session_is_limited_over_all_workers(site):
     browser, workers = site.browser("/", "/whales"), [site.app, site.start_worker()]
-    for turn in range(MAX_REMARKS + 20):
+    for turn in range(MAX_FEEDBACK + 20):
         site.clock.advance(1)
         browser.app = workers[turn // 2 % 2]
         browser.post(MARK, {"page": ["/", "/whales"][turn % 2]})
-    assert len(remarks(site)) == MAX_REMARKS
+    assert len(feedback_items(site)) == MAX_FEEDBACK
     assert browser.post(MARK, {"page": "/"}).status == 429
     assert site.browser("/").post(MARK, {"page": "/"}).status == 303
 
 
-def test_a_remark_made_while_the_store_is_locked_is_stored_later(site):
+def test_feedback_made_while_the_store_is_locked_is_stored_later(site):
     browser = site.browser("/")
     reply = browser.click("/whales")
     with closing(sqlite3.connect(site.config.parent / "adapt.db", timeout=20)) as other:
@@ -167,7 +169,7 @@ def test_a_remark_made_while_the_store_is_locked_is_stored_later(site):
         assert press(browser, reply, NEEDED).status == 200
         assert offers(press(browser, reply, "Suggest"))
     site.app.close()
-    assert remarks(site) == [GoalMark(node(site, "/whales"))]
+    assert feedback_items(site) == [GoalMark(node(site, "/whales"))]
 
 
 def test_a_site_that_is_switched_off_takes_no_form(site):
@@ -177,4 +179,4 @@ def test_a_site_that_is_switched_off_takes_no_form(site):
         switch.set_off(db, True)
     site.sync()
     assert press(browser, reply, NEEDED).status == 403
-    assert remarks(site) == []
+    assert feedback_items(site) == []

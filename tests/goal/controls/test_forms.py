@@ -3,7 +3,15 @@ import pytest
 
 from tests.support.apps import Answer, WrappedSite, page
 from tests.support.clients import BOT, PRINT_LINK, Browser
-from tests.support.controls import ALL_CONTROLS, PAGES, buttons, document, node, press, remarks
+from tests.support.controls import (
+    ALL_CONTROLS,
+    PAGES,
+    buttons,
+    document,
+    feedback_items,
+    node,
+    press,
+)
 from tests.support.sites import make_site, run
 from wsdm_adapt.goal.feedback import GoalMark
 
@@ -63,7 +71,7 @@ def test_forms_reach_an_app_that_is_mounted_in_a_folder(open_site):
     reply = browser.click("/docs/whales")
     assert document(reply).forms[0].action == "/docs/_adapt/controls/suggest"
     assert "Thank you" in press(browser, reply, NEEDED).text
-    assert remarks(site) == [GoalMark(node(site, "/docs/whales"))]
+    assert feedback_items(site) == [GoalMark(node(site, "/docs/whales"))]
 
 
 def test_a_base_tag_cannot_send_the_forms_elsewhere(site):

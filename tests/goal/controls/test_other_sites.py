@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.apps import Answer, page
 from tests.support.canned import canned_server
-from tests.support.controls import ALL_CONTROLS, document, offers, press, remarks
+from tests.support.controls import ALL_CONTROLS, document, feedback_items, offers, press
 from tests.support.sites import eventually, run
 from wsdm_adapt.goal.other_sites import outside_search
 from wsdm_adapt.goal.store import other_sites
@@ -70,7 +70,7 @@ def test_a_crawled_site_is_offered_and_labelled(either_store, open_site, server)
     found = press(browser, reply, "Suggest")
     assert offers(found) == ["/krill", "/reefs", song]
     press(browser, found, "Fully answered", nth=2)
-    assert [rating.page for rating in remarks(site)] == [-1]
+    assert [rating.page for rating in feedback_items(site)] == [-1]
 
     site.answers["/whales"] = Answer(page("Whales", head='<base href="/x/">'))
     assert site.browser().click("/whales").links[5:] == [song]
@@ -96,7 +96,7 @@ def test_the_endpoint_is_asked_once_and_only_by_suggest(either_store, searching_
     site.clock.advance(outside_search.KEPT_SECONDS + 1)
     site.sync()
     with open_store(site.app.engine.config) as db:
-        assert other_sites.questions(db) == []
+        assert other_sites.queries(db) == []
 
 
 def test_nothing_waits_for_an_endpoint_that_hangs(searching_site, server, monkeypatch):
@@ -135,6 +135,6 @@ def test_questions_are_limited_by_session_and_for_the_site(searching_site, serve
         addresses = [ask_for(browser, stem) for stem in stems]
     answered(site, browser, addresses[0])
     with open_store(site.app.engine.config) as db:
-        assert sorted(row[0] for row in other_sites.questions(db)) == ["ash", "krill", "ocean"]
-    site.clock.advance(outside_search.PATIENCE_SECONDS + 1)
+        assert sorted(row[0] for row in other_sites.queries(db)) == ["ash", "krill", "ocean"]
+    site.clock.advance(outside_search.TIMEOUT_SECONDS + 1)
     assert "not available" in browser.get(addresses[1]).text

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.apps import Answer, page
 from tests.support.clients import BOT
-from tests.support.controls import PAGES, node, remarks
-from wsdm_adapt.goal.feedback import Result, SiteSearch
+from tests.support.controls import PAGES, feedback_items, node
+from wsdm_adapt.goal.feedback import SearchResult, SiteSearch
 from wsdm_adapt.goal.feedback_queue import MAX_SEARCH_PAGE_BYTES
 
 SEARCH = '[goal]\nsearch_url = "/find"\nsearch_key = "for"\nsearch_results = "li.hit"\n'
@@ -40,14 +40,14 @@ def site(open_site):
 def test_only_public_words_and_pages_are_kept_of_a_search(site, answer):
     site.answers["/find"] = answer
     site.browser("/").click("/find?for=Whales+zanzibar+Oceans&q=tulips")
-    assert remarks(site) == [
+    assert feedback_items(site) == [
         SiteSearch(
             ["ocean", "whale"],
             [
-                Result(node(site, "/krill"), ["krill"], ["krill", "swarm"]),
-                Result(node(site, "/reefs"), ["coral", "reef"], []),
+                SearchResult(node(site, "/krill"), ["krill"], ["krill", "swarm"]),
+                SearchResult(node(site, "/reefs"), ["coral", "reef"], []),
             ],
-            [Result(node(site, "/lava"), ["lava"], [])],
+            [SearchResult(node(site, "/lava"), ["lava"], [])],
         )
     ]
     assert site.trails() == [["/"]]
@@ -79,14 +79,14 @@ def test_some_searches_are_not_kept(site):
     ]:
         site.answers["/find"] = answer
         assert site.browser("/").click(url).body == answer.body
-    assert remarks(site) == []
+    assert feedback_items(site) == []
 
 
 def test_a_search_on_the_home_page_is_no_view_of_it_and_needs_no_selector(open_site):
     site = open_site('[goal]\nsearch_url = "/"\nsearch_key = "s"')
     site.answers["/"] = Answer(RESULTS)
     browser = site.browser("/whales", "/?s=krill")
-    (search,) = remarks(site)
+    (search,) = feedback_items(site)
     expected = [node(site, url) for url in ("/krill", "/reefs", "/lava")]
     assert [result.page for result in search.results] == expected
     site.answers["/"] = Answer(page(*PAGES["/"]))

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from tests.support.goal_sites import nature_lexicon, node
-from wsdm_adapt.goal.feedback import Result, SiteSearch
+from wsdm_adapt.goal.feedback import SearchResult, SiteSearch
 from wsdm_adapt.goal.rankers.features import FEATURES, word_features
-from wsdm_adapt.goal.rankers.word_fitting import (
+from wsdm_adapt.goal.rankers.word_models import (
+    UNTRAINED,
     SearchExample,
     average_precision,
     balanced_accuracy,
     fit_word_model,
 )
-from wsdm_adapt.goal.rankers.word_models import UNTRAINED
 
 LEXICON = nature_lexicon()
 
@@ -60,8 +60,8 @@ def test_a_link_is_backed_if_the_visitor_came_back():
 
 def test_results_are_chosen_skipped_untouched_or_backed():
     listed = {"/mars": "mar", "/orcas": "orca", "/krill": "krill", "/moons": "moon"}
-    results = [Result(node(url), [stem], [stem, stem]) for url, stem in listed.items()]
-    search = SiteSearch(["ocean"], results, [Result(node("/comets"), ["comet"])])
+    results = [SearchResult(node(url), [stem], [stem, stem]) for url, stem in listed.items()]
+    search = SiteSearch(["ocean"], results, [SearchResult(node("/comets"), ["comet"])])
 
     def counts(stem, *steps):
         found = features(stem, *steps).items()
@@ -97,6 +97,6 @@ def test_a_fitted_model_finds_a_rule_that_no_line_could():
     values = random.random((80, 50, len(FEATURES))).astype(np.float32)
     taught = [SearchExample(each, abs(each[:, 3] - 0.5) < 0.1) for each in values]
     model = fit_word_model(taught[:60])
-    assert model.written["tree"][0] == FEATURES[3]
+    assert model.as_json["tree"][0] == FEATURES[3]
     assert balanced_accuracy(model, taught[60:]) > 0.97
     assert average_precision(model, taught[60:]) > 0.9

@@ -13,7 +13,7 @@ from tests.support.goal_sites import GOAL, PAGES, make_goal_site, node
 from tests.support.recommenders import checked_picks
 from tests.support.sites import make_site, run
 from wsdm_adapt import Engine, WSGIMiddleware
-from wsdm_adapt.goal.feedback import Event, GoalMark, SiteSearch, WordChoice
+from wsdm_adapt.goal.feedback import FeedbackEvent, GoalMark, SiteSearch, WordChoice
 from wsdm_adapt.goal.rankers.features import FEATURES
 from wsdm_adapt.goal.rankers.recommenders import MODELS
 from wsdm_adapt.goal.rankers.weights import BUNDLED_WEIGHTS, CONTENT, dump_weights, load_weights
@@ -60,10 +60,12 @@ def test_a_page_that_nothing_links_to_is_offered_with_the_words_that_it_shares(e
     st.sampled_from([None, GoalMark(1), SiteSearch(["ocean", "gone"], [])]),
 )
 def test_picks_are_unseen_allowed_distinct_and_best_first(
-    engine, model, views, limit, allowed, remark
+    engine, model, views, limit, allowed, item
 ):
-    events = [Event(1, 2, remark)] if remark else []
-    recommender = engine.snapshot.recommenders[f"goal-{model}"].for_visit(events, range(len(views)))
+    events = [FeedbackEvent(1, 2, item)] if item else []
+    recommender = engine.snapshot.recommenders[f"goal-{model}"].for_session(
+        events, range(len(views))
+    )
     picks = checked_picks(recommender, views, limit, allowed)
     assert all(pick.score > 0 and not pick.reason.endswith(" ") for pick in picks)
 
@@ -73,10 +75,10 @@ def test_picked_words_lead_and_refused_ones_are_dropped(engine):
         lexicon_of(engine.snapshot.corpus),
         engine.snapshot.recommenders["goal-content"],
     )
-    choice = Event(1, 1, WordChoice(["whale", "krill"], ["krill"]))
+    choice = FeedbackEvent(1, 1, WordChoice(["whale", "krill"], ["krill"]))
     views = [node("/whales")]
     assert lexicon.terms[model.words(views)[0]] == "whale"
-    words = [lexicon.terms[term] for term in model.for_visit([choice], [0]).words(views)]
+    words = [lexicon.terms[term] for term in model.for_session([choice], [0]).words(views)]
     assert words[0] == "krill"
     assert sorted(words) == ["krill", "ocean", "sing"]
 
@@ -105,7 +107,7 @@ def test_a_live_session_is_steered_by_its_own_feedback_only(tmp_path):
         site.engine.sync()
         snapshot = site.engine.snapshot
         choice = WordChoice(["whale", "krill", "ocean"], ["crater", "ice", "moon", "orbit"])
-        event = Event(snapshot.history.key_of(0), int(site.engine.clock() * 1e6), choice)
+        event = FeedbackEvent(snapshot.history.key_of(0), int(site.engine.clock() * 1e6), choice)
         with open_store(site.engine.config) as db:
             feedback.add(db, snapshot.model, [event])
         site.engine.sync()

@@ -1,13 +1,15 @@
-from wsdm_adapt.goal.feedback import Event, GoalMark, Grade, Rating, SiteSearch
-from wsdm_adapt.goal.rankers.searches import PageRoles, Visit
+from wsdm_adapt.goal.feedback import FeedbackEvent, GoalMark, Grade, Rating, SiteSearch
+from wsdm_adapt.goal.rankers.searches import PageRoles, SessionSteps
 
 WHALES, MARS = SiteSearch(["whale"], []), SiteSearch(["mar"], [])
 
 
 def visit(*timeline, **roles):
     times = [time for time, item in enumerate(timeline) if isinstance(item, int)]
-    events = [Event(1, time, item) for time, item in enumerate(timeline) if time not in times]
-    return Visit.of([timeline[time] for time in times], times, events, PageRoles(**roles))
+    events = [
+        FeedbackEvent(1, time, item) for time, item in enumerate(timeline) if time not in times
+    ]
+    return SessionSteps.of([timeline[time] for time in times], times, events, PageRoles(**roles))
 
 
 def searches(*timeline, **roles):
@@ -57,4 +59,9 @@ def test_without_labels_the_last_page_is_the_goal_from_its_first_view():
 
 
 def test_views_that_are_not_stored_yet_follow_the_events():
-    assert Visit.of([1, 2, 3], [10], [Event(1, 11, WHALES)], PageRoles()).steps == [1, WHALES, 2, 3]
+    assert SessionSteps.of([1, 2, 3], [10], [FeedbackEvent(1, 11, WHALES)], PageRoles()).steps == [
+        1,
+        WHALES,
+        2,
+        3,
+    ]

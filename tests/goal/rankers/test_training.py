@@ -12,12 +12,12 @@ from tests.support.sites import FIRST_START, eventually, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.goal.feedback import Grade, Preference, Rating, WordChoice
-from wsdm_adapt.goal.rankers.content_fitting import content_questions
+from wsdm_adapt.goal.rankers.content_fitting import content_queries
 from wsdm_adapt.goal.rankers.features import word_features
-from wsdm_adapt.goal.rankers.searches import PageRoles, Visit
-from wsdm_adapt.goal.rankers.training import label, read_visits, train
+from wsdm_adapt.goal.rankers.searches import PageRoles, SessionSteps
+from wsdm_adapt.goal.rankers.training import label, read_sessions, train
 from wsdm_adapt.goal.rankers.weights import CONTENT, load_weights
-from wsdm_adapt.goal.rankers.word_fitting import lessons
+from wsdm_adapt.goal.rankers.word_models import word_examples
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.signals import SignalReader
@@ -40,8 +40,8 @@ def nature(tmp_path_factory):
         return engine
 
 
-def visit(urls, goals=(), remarks=()):
-    return Visit([*map(node, urls)], frozenset(goals), list(remarks))
+def visit(urls, goals=(), feedback_items=()):
+    return SessionSteps([*map(node, urls)], frozenset(goals), list(feedback_items))
 
 
 def test_train_keeps_the_models_that_got_better_and_only_those(config):
@@ -100,8 +100,8 @@ def test_word_measures_by_hand(tmp_path):
 @pytest.mark.parametrize("kind", ["tree", "bayes", "boosted", "best"])
 def test_the_classifier_labels_sessions_by_circumstances_on_pages_it_never_saw(kind):
     model = model_from_urls(["/", "/about", *(f"/papers/{number}.pdf" for number in range(60))])
-    marked = [Visit([0, 2 + number, 1], frozenset([1]), []) for number in range(40)]
-    visits = [*marked, Visit([0, 61, 1], frozenset(), [])]
+    marked = [SessionSteps([0, 2 + number, 1], frozenset([1]), []) for number in range(40)]
+    visits = [*marked, SessionSteps([0, 61, 1], frozenset(), [])]
     assert label(visits, [""] * 41, model, kind).visits[-1].goals == {1}
     assert label(visits, [""] * 41, model, "none").visits[-1].goals == {2}
     assert label(visits[-5:], [""] * 5, model, kind).visits[-1].goals == {2}
@@ -112,35 +112,39 @@ def test_each_model_has_its_own_labels():
     terms = word_features([node("/whales"), node("/krill")], lexicon).terms
 
     def wanted(name, *urls, **options):
-        found = lessons(name, [visit(["/whales", "/krill", *urls], **options)], lexicon)
+        found = word_examples(name, [visit(["/whales", "/krill", *urls], **options)], lexicon)
         return [sorted(lexicon.terms[term] for term in terms[each.wanted]) for each in found]
 
     assert wanted("page", "/orcas", goals=[2]) == [["cold", "ocean", "sing", "whale"]]
     assert wanted("query", "/orcas", goals=[2]) == [["cold", "sing"]]
     assert wanted("relevant", "/orcas", goals=[2]) == []
-    assert wanted("relevant", remarks=[(1, WordChoice(["sing", "krill"], ["sing"]))]) == [["sing"]]
+    assert wanted("relevant", feedback_items=[(1, WordChoice(["sing", "krill"], ["sing"]))]) == [
+        ["sing"]
+    ]
     for grade, expected in (Grade.FULLY_ANSWERED, [["graze"]]), (Grade.SOMEWHAT, []):
         rating = Rating(node("/plankton"), grade, ["graze"])
-        assert wanted("query", "/plankton", remarks=[(2, rating)]) == expected
+        assert wanted("query", "/plankton", feedback_items=[(2, rating)]) == expected
 
 
 def test_a_comparison_asks_the_content_model_about_those_two_pages(nature):
     reader = SignalReader(unnest("goal", nature.snapshot.archive.tables), CONTENT)
     choice = Preference(node("/orcas"), node("/krill"))
-    [question] = content_questions([visit(["/whales", "/krill"], remarks=[(1, choice)])], reader)
+    [question] = content_queries(
+        [visit(["/whales", "/krill"], feedback_items=[(1, choice)])], reader
+    )
     assert question.candidates.pages.tolist() == list(choice)
     assert (question.answer, question.candidates.trail) == (0, [node("/whales")])
     grades = {"/krill": Grade.REMOTE, "/orcas": Grade.SOMEWHAT}
     ratings = [(0, Rating(node(url), grade, [])) for url, grade in grades.items()]
-    [question] = content_questions([visit(["/whales"], remarks=ratings)], reader)
+    [question] = content_queries([visit(["/whales"], feedback_items=ratings)], reader)
     assert question.candidates.pages.tolist() == list(choice)
 
 
 def test_a_goal_that_our_own_link_led_to_teaches_less(nature):
     reader = SignalReader(unnest("goal", nature.snapshot.archive.tables), CONTENT)
     sessions = segment(nature.snapshot.model, [["/whales", "/orcas"], ["/whales", "+/orcas"]])
-    visits = read_visits(sessions, {}, nature.snapshot.model, PageRoles()).values()
-    unprompted, prompted = content_questions(map(Visit.ending_at_last_page, visits), reader)
+    visits = read_sessions(sessions, {}, nature.snapshot.model, PageRoles()).values()
+    unprompted, prompted = content_queries(map(SessionSteps.ending_at_last_page, visits), reader)
     assert prompted.weight == unprompted.weight / 4
 
 
@@ -150,12 +154,12 @@ def test_an_audience_class_that_behaves_differently_gets_its_own_model(nature):
     tastes = {"": "whale", "Divers": "ocean"}
     groups = ["", "", "Divers"] * 60
     choices = {group: (0, WordChoice([], [stem])) for group, stem in tastes.items()}
-    visits = [visit(["/whales"], remarks=[choices[group]]) for group in groups]
+    visits = [visit(["/whales"], feedback_items=[choices[group]]) for group in groups]
     labelling = label(visits, groups, model_from_urls(PAGES), "none")
     weights = train(labelling, unnest("goal", archive.tables), lexicon, None).weights
     assert set(load_weights(weights)["relevant"]) == set(tastes)
 
     engine = Engine.from_archive(nature.config, archive, None, weights)
     for group, stem in tastes.items():
-        model = engine.snapshot.recommenders["goal-relevant"].for_visit([], [], group)
+        model = engine.snapshot.recommenders["goal-relevant"].for_session([], [], group)
         assert lexicon.terms[model.words([node("/whales")])[0]] == stem

@@ -24,17 +24,17 @@ from wsdm_adapt.engine.block.translation import Translator, is_right_to_left
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.goal.controls import suggestions
 from wsdm_adapt.goal.controls.forms import GRADES
-from wsdm_adapt.goal.controls.suggestions import WORDS_SHOWN, Question
+from wsdm_adapt.goal.controls.suggestions import WORDS_SHOWN, SuggestQuery
 from wsdm_adapt.goal.feedback import (
-    Event,
+    FeedbackEvent,
+    FeedbackItem,
     GoalMark,
     Grade,
     Preference,
     Rating,
-    Remark,
     WordChoice,
 )
-from wsdm_adapt.goal.feedback_queue import MAX_REMARKS
+from wsdm_adapt.goal.feedback_queue import MAX_FEEDBACK
 from wsdm_adapt.goal.jobs import GoalJobs
 from wsdm_adapt.goal.state import stems_of_interest
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
@@ -64,6 +64,7 @@ _GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
 
 
 def controls_endpoint(gateway: Gateway, jobs: GoalJobs) -> Endpoint:
+    """Return the endpoint that takes the controls' posts and shows their pages."""
     translate = Translator(gateway.config, for_controls=True).translate
 
     def handle(request: Request, snapshot: Snapshot) -> Response:
@@ -82,6 +83,8 @@ def _template() -> jinja2.Template:
 
 
 class _ControlRequest:
+    """Answers one request to a URL of the controls."""
+
     def __init__(
         self,
         gateway: Gateway,
@@ -102,11 +105,12 @@ class _ControlRequest:
         self._root = quote(request.script_root)
 
     def answer(self) -> Response:
+        """Return the page or redirect that was asked for, or a page that explains the error."""
         name, is_post = self._request.path.strip("/"), self._request.method == "POST"
         pages = {"thanks": self._show_thanks, "suggestions": self._show_suggestions}
         try:
             if is_post and name in self._shown:
-                return self._take_post(name)
+                return self._handle_post(name)
             if name in self._shown:
                 raise MethodNotAllowed(["POST"], _NOT_UNDERSTOOD)
             if name not in pages or (name == "suggestions" and "suggest" not in self._shown):
@@ -122,11 +126,11 @@ class _ControlRequest:
     # Who is asking, and about what
 
     @cached_property
-    def _ticket(self) -> SessionCookie:
-        ticket = self._gateway.session_of(self._fields, self._request.environ[TOKENS])
-        if ticket is None or self._engine.is_off:
+    def _cookie(self) -> SessionCookie:
+        cookie = self._gateway.session_of(self._fields, self._request.environ[TOKENS])
+        if cookie is None or self._engine.is_off:
             raise Forbidden("Your visit has ended, or is not being followed. Nothing was kept.")
-        return ticket
+        return cookie
 
     def _find(self, page_id: str | None) -> Page | None:
         page = self._snapshot.model.page(page_id or "")
@@ -147,90 +151,91 @@ class _ControlRequest:
 
     def _views(self) -> list[int]:
         """Return the visit so far. It ends at the form's page, since Back makes no request."""
-        snapshot, ticket = self._snapshot, self._ticket
-        views = list(self._engine.trails.so_far(snapshot, ticket))
+        snapshot, cookie = self._snapshot, self._cookie
+        views = list(self._engine.trails.so_far(snapshot, cookie))
         nodes = list(snapshot.model.nodes_on(self._page))
         return views if views[-len(nodes) :] == nodes else views + nodes
 
     # The posts
 
-    def _take_post(self, control: str) -> Response:
+    def _handle_post(self, control: str) -> Response:
+        """Check a post, queue its feedback, and redirect to the page that follows."""
         if not is_from_own_page(self._fields, urlsplit(self._page.origin).netloc):
             raise Forbidden("That form was not sent from this site. Nothing was kept.")
-        if not self._jobs.feedback.admit(self._snapshot, self._ticket.session, MAX_REMARKS):
+        if not self._jobs.feedback.admit(self._snapshot, self._cookie.session, MAX_FEEDBACK):
             raise TooManyRequests("That is as much as can be taken in one visit. Thank you.")
-        self._gateway.confirm(self._snapshot, self._ticket)
+        self._gateway.confirm(self._snapshot, self._cookie)
         actions = {
             "suggest": self._suggest,
             "words": self._choose_words,
-            "needed": self._mark,
+            "needed": self._mark_goal,
             "rate": self._rate,
             "compare": self._compare,
         }
         return redirect(f"{self._root}/{actions[control]()}", 303)
 
-    def _keep(self, remark: Remark) -> None:
-        event = Event(self._ticket.session, self._now, remark)
+    def _queue_feedback(self, item: FeedbackItem) -> None:
+        event = FeedbackEvent(self._cookie.session, self._now, item)
         self._jobs.feedback.add(self._snapshot.model, event)
 
     def _stems(self, count: int) -> tuple[str, ...]:
         name = self._gateway.config.policy.params.get("model")
-        session, views = self._ticket.session, self._views()
+        session, views = self._cookie.session, self._views()
         return stems_of_interest(self._snapshot, session, views, count, name)
 
     def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
         """Return the URL of a search for the picked words, and new ones in place of the rest."""
         fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
         stems = [*picked, *fresh][:WORDS_SHOWN]
-        question = Question(
+        query = SuggestQuery(
             self._page, stems, len(picked), len(self._views()), self._now, self._language
         )
         if self._gateway.config.other_sites.endpoint and stems:
-            words = suggestions.outside_words(self._snapshot, question)
-            self._jobs.outside_search.ask(self._ticket.session, words)
-        return f"suggestions?{question.query_string}"
+            words = suggestions.outside_words(self._snapshot, query)
+            self._jobs.outside_search.ask(self._cookie.session, words)
+        return f"suggestions?{query.query_string}"
 
     def _choose_words(self) -> str:
-        shown = list(self._question().stems)
+        shown = list(self._query().stems)
         if not shown:
             raise BadRequest(_NOT_UNDERSTOOD)
         picked = [stem for stem in shown if stem in self._request.form.getlist("fits")]
-        self._keep(WordChoice(shown, picked))
+        self._queue_feedback(WordChoice(shown, picked))
         return self._suggest(shown, picked)
 
-    def _mark(self) -> str:
-        self._keep(GoalMark(self._page.node))
+    def _mark_goal(self) -> str:
+        self._queue_feedback(GoalMark(self._page.node))
         return self._thanks()
 
     def _rate(self) -> str:
-        """Keep a rating from the block, or from Suggest's page, whose URL has the words."""
-        form, question = self._request.form, self._question()
+        """Queue a rating from the block, or from Suggest's page, whose URL has the words."""
+        form, query = self._request.form, self._query()
         if (grade := _GRADE_BY_VALUE.get(form.get("grade", ""))) is None:
             raise BadRequest(_NOT_UNDERSTOOD)
-        if not question.stems:
-            self._keep(
+        if not query.stems:
+            self._queue_feedback(
                 Rating(self._page_named_by("rated").node, grade, list(self._stems(SIGNATURE_WORDS)))
             )
             return self._thanks()
         # A page of another site has no node.
         node = self._page_named_by("rated").node if form.get("rated") else -1
-        self._keep(Rating(node, grade, question.searched))
+        self._queue_feedback(Rating(node, grade, query.searched))
         place = form.get("place", 0, int)
-        return f"suggestions?{question.query_string}&rated={place}#offer-{place}"
+        return f"suggestions?{query.query_string}&rated={place}#offer-{place}"
 
     def _compare(self) -> str:
         pair, better = {self._page, self._page_named_by("other")}, self._page_named_by("better")
         if len(pair) < 2 or better not in pair:
             raise BadRequest(_NOT_UNDERSTOOD)
         (worse,) = pair - {better}
-        self._keep(Preference(better.node, worse.node))
+        self._queue_feedback(Preference(better.node, worse.node))
         return self._thanks()
 
     def _thanks(self) -> str:
         return f"thanks?{suggestions.page_query(self._page, self._language)}"
 
-    def _question(self) -> Question:
-        return Question.in_url(self._request, self._snapshot, self._page)
+    def _query(self) -> SuggestQuery:
+        return SuggestQuery.in_url(self._request, self._snapshot, self._page)
 
     # The pages
 
@@ -239,19 +244,19 @@ class _ControlRequest:
         return Response(html, mimetype="text/html")
 
     def _show_suggestions(self) -> Response:
-        jobs, snapshot, question = self._jobs, self._snapshot, self._question()
-        from_the_web: list[suggestions.Offer] = []
+        jobs, snapshot, query = self._jobs, self._snapshot, self._query()
+        from_the_web: list[suggestions.SuggestResult] = []
         state = ""
-        if self._gateway.config.other_sites.endpoint and question.stems:
+        if self._gateway.config.other_sites.endpoint and query.stems:
             state, from_the_web = suggestions.from_the_endpoint(
-                jobs.outside_search, snapshot, question, self._now
+                jobs.outside_search, snapshot, query, self._now
             )
         html = self._render(
             "Suggestions",
-            question=question,
-            words=suggestions.spelled(snapshot, question.stems),
-            own=suggestions.on_this_site(snapshot, question, self._views()),
-            others=suggestions.on_other_sites(jobs.other_sites, snapshot, question),
+            query=query,
+            words=suggestions.spelled(snapshot, query.stems),
+            own=suggestions.on_this_site(snapshot, query, self._views()),
+            others=suggestions.on_other_sites(jobs.other_sites, snapshot, query),
             from_the_web=from_the_web,
             state=state,
             rated=self._request.args.get("rated", 0, int),
@@ -272,7 +277,7 @@ class _ControlRequest:
         return _template().render(
             values,
             title=title,
-            back=page and is_open and suggestions.Offer(page.url, model.titles[page.node]),
+            back=page and is_open and suggestions.SuggestResult(page.url, model.titles[page.node]),
             language=language if is_translated else "en",
             direction="rtl" if is_translated and is_right_to_left(language) else "ltr",
             site_language=site_language,

@@ -28,7 +28,7 @@ _END_OF_BLOCK = b"</nav>"
 _END_OF_FORM = b"</fieldset></form></details>\n"
 
 
-class _Pieces(NamedTuple):
+class _FormParts(NamedTuple):
     """The HTML that is the same for every view of a page."""
 
     own_nav: bytes
@@ -38,7 +38,9 @@ class _Pieces(NamedTuple):
     before_compared_pages: bytes
 
 
-class Forms:
+class ControlForms:
+    """Adds the forms that `[controls] show` names to a block."""
+
     def __init__(self, config: Config) -> None:
         self._shown = config.controls.show
         self._is_skipped = compile_page_globs(config.block.skip)
@@ -69,7 +71,7 @@ class Forms:
         # Inside our own <nav>, the forms' words are not learned as the page's.
         return html + pieces.own_nav + forms + _END_OF_BLOCK
 
-    def _make_pieces(self, address: str, page_id: str, language: str, known: str) -> _Pieces:
+    def _make_pieces(self, address: str, page_id: str, language: str, known: str) -> _FormParts:
         # The pages that a form opens cannot look up a language that only the response has told.
         told = (
             ""
@@ -89,7 +91,7 @@ class Forms:
         def folded(control: str, summary: str) -> str:
             return f"<details><summary>{say(summary)}</summary>{form(control)}"
 
-        def question(phrase: str) -> str:
+        def fieldset(phrase: str) -> str:
             return f"<fieldset><legend>{say(phrase)}</legend>"
 
         buttons = "".join(
@@ -106,12 +108,12 @@ class Forms:
         start = '<div class="wsdm-adapt-controls" data-turbo="false" hx-boost="false">\n'
         rate = folded("rate", "Rate a suggestion")
         compare = folded("compare", "Compare with the previous page")
-        return _Pieces(
+        return _FormParts(
             as_ascii(nav),
             as_ascii(start + buttons),
             as_ascii(f'{rate}<label>{say("Suggestion")} <select name="rated">'),
-            as_ascii(f"</select></label>{question('How well did it fit?')}{grades}") + _END_OF_FORM,
-            as_ascii(compare + question("Which was better?")),
+            as_ascii(f"</select></label>{fieldset('How well did it fit?')}{grades}") + _END_OF_FORM,
+            as_ascii(compare + fieldset("Which was better?")),
         )
 
 

@@ -11,8 +11,8 @@ from werkzeug import Request
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
-from wsdm_adapt.goal.other_sites.links import OtherSites
-from wsdm_adapt.goal.other_sites.outside_search import PATIENCE_SECONDS, OutsideSearch
+from wsdm_adapt.goal.other_sites.outside_search import TIMEOUT_SECONDS, OutsideSearch
+from wsdm_adapt.goal.other_sites.site_index import OtherSites
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, lexicon_of
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
@@ -25,7 +25,9 @@ _RESULTS = 5
 _CANDIDATES = 200
 
 
-class Question(NamedTuple):
+class SuggestQuery(NamedTuple):
+    """What one press of Suggest searches for."""
+
     page: Page
     # Best first. The first `picked` are the visitor's own choice.
     stems: Sequence[str]
@@ -38,7 +40,7 @@ class Question(NamedTuple):
 
     @classmethod
     def in_url(cls, request: Request, snapshot: Snapshot, page: Page) -> Self:
-        """Words that no page of the site has are dropped."""
+        """Return the query that a URL holds, without any word that no page of the site has."""
         given, lexicon = request.args, lexicon_of(snapshot.corpus)
         named = islice(dict.fromkeys(given.getlist("word")), WORDS_SHOWN)
         stems = [lexicon.terms[term] for term in lexicon.find(named)] if lexicon else []
@@ -53,10 +55,13 @@ class Question(NamedTuple):
 
     @property
     def searched(self) -> list[str]:
+        """Return the stems to search for: the visitor's own picks, or else the best few."""
         return list(self.stems[: self.picked or SIGNATURE_WORDS])
 
 
-class Offer(NamedTuple):
+class SuggestResult(NamedTuple):
+    """A link on Suggest's page."""
+
     url: str
     title: str
     # Empty for a page that is not the site's own.
@@ -82,41 +87,48 @@ def spelled(snapshot: Snapshot, stems: Sequence[str]) -> list[str]:
     return [lexicon.spellings[term] for term in lexicon.find(stems)] if lexicon else []
 
 
-def outside_words(snapshot: Snapshot, question: Question) -> str:
-    return " ".join(spelled(snapshot, question.searched))
+def outside_words(snapshot: Snapshot, query: SuggestQuery) -> str:
+    """Return the text that is sent to the search endpoint."""
+    return " ".join(spelled(snapshot, query.searched))
 
 
-def on_this_site(snapshot: Snapshot, question: Question, views: Sequence[int]) -> list[Offer]:
-    lexicon, page = lexicon_of(snapshot.corpus), question.page
+def on_this_site(
+    snapshot: Snapshot, query: SuggestQuery, views: Sequence[int]
+) -> list[SuggestResult]:
+    """Return the site's own best pages for the query, among those not seen when it was asked."""
+    lexicon, page = lexicon_of(snapshot.corpus), query.page
     if lexicon is None:
         return []
-    nodes, scores = lexicon.index.search(lexicon.find(question.searched))
-    allowed, seen = snapshot.offerable(page), views[: question.views]
+    nodes, scores = lexicon.index.search(lexicon.find(query.searched))
+    allowed, seen = snapshot.offerable(page), views[: query.views]
     best = np.argsort(-scores, kind="stable")
     best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
     chosen = snapshot.editorial.choose(page, found, seen, _RESULTS)
-    return [Offer(link.url, link.title, target.id) for target, link in chosen.items()]
+    return [SuggestResult(link.url, link.title, target.id) for target, link in chosen.items()]
 
 
-def on_other_sites(sites: OtherSites, snapshot: Snapshot, question: Question) -> list[Offer]:
-    language = language_of(snapshot.model, question.page)
-    pages = sites.search(tuple(question.searched), language, _RESULTS)
-    return [Offer(found.url, found.title, site=site) for site, found in pages]
+def on_other_sites(
+    sites: OtherSites, snapshot: Snapshot, query: SuggestQuery
+) -> list[SuggestResult]:
+    """Return the best pages for the query in the indexes of other sites."""
+    language = language_of(snapshot.model, query.page)
+    pages = sites.search(tuple(query.searched), language, _RESULTS)
+    return [SuggestResult(found.url, found.title, site=site) for site, found in pages]
 
 
 def from_the_endpoint(
-    search: OutsideSearch, snapshot: Snapshot, question: Question, now: int
-) -> tuple[str, list[Offer]]:
+    search: OutsideSearch, snapshot: Snapshot, query: SuggestQuery, now: int
+) -> tuple[str, list[SuggestResult]]:
     """Return the search's state ("answered", "waiting" or "failed") and what it found."""
-    words, answers = outside_words(snapshot, question), search.answers
-    if (hits := answers.get(words)) is None:
-        is_recent = question.time > now - PATIENCE_SECONDS * MICROSECONDS
+    words, answers = outside_words(snapshot, query), search.answers
+    if (results := answers.get(words)) is None:
+        is_recent = query.time > now - TIMEOUT_SECONDS * MICROSECONDS
         return "waiting" if is_recent and words not in answers else "failed", []
     offers = (
-        Offer(url, title, site=host_of(origin[1]), snippet=snippet)
-        for url, title, snippet in hits
-        if (origin := origin_of(url)) and _may_show(snapshot, question.page, url, origin[1])
+        SuggestResult(url, title, site=host_of(origin[1]), snippet=snippet)
+        for url, title, snippet in results
+        if (origin := origin_of(url)) and _may_show(snapshot, query.page, url, origin[1])
     )
     return "answered", list(islice(offers, _RESULTS))
 

@@ -1,6 +1,6 @@
-"""Questions to the owner's search endpoint, which no request ever waits for.
+"""Queries to the owner's search endpoint, which no request ever waits for.
 
-A press of Suggest queues a question. A job enters it in the store, which holds
+A press of Suggest queues a query. A job adds it to the store, which holds
 every worker to the same limits, and starts a thread to ask. All workers read the answer from the
 store, since the visitor's next request may reach any of them.
 """
@@ -19,20 +19,20 @@ from wsdm_adapt.store.views import MICROSECONDS
 
 REQUEST_SECONDS = 6
 # After this long, no answer will come.
-PATIENCE_SECONDS = 15
+TIMEOUT_SECONDS = 15
 KEPT_SECONDS = 600
-# Questions within the time that they are kept.
+# Queries within the time that they are kept.
 MAX_FOR_A_SESSION = 10
 MAX_FOR_THE_SITE = 300
 MAX_UNANSWERED = 8
 _TOPIC = "the search endpoint"
 
 # URL, title and snippet. None if the endpoint failed.
-Hits = Sequence[Sequence[str]] | None
+OutsideResults = Sequence[Sequence[str]] | None
 
 
 class OutsideSearch:
-    """Queues visitors' questions, and holds the answers that any worker has had."""
+    """Queues visitors' queries, and holds the answers that any worker has had."""
 
     def __init__(
         self,
@@ -42,64 +42,65 @@ class OutsideSearch:
         start_thread: Callable[..., None],
     ) -> None:
         # By the words that were asked for.
-        self.answers: dict[str, Hits] = {}
+        self.answers: dict[str, OutsideResults] = {}
         self._sites = config.other_sites
         self._notices = notices
         self._clock = clock
         self._start_thread = start_thread
         self._waiting: deque[tuple[int, str]] = deque(maxlen=MAX_FOR_THE_SITE)
-        self._arrived: deque[tuple[str, Hits]] = deque()
+        self._arrived: deque[tuple[str, OutsideResults]] = deque()
         self._basis: object = None
         self._oldest: int | None = None
 
     def ask(self, session: int, words: str) -> None:
+        """Queue a query. Its results appear in `answers`, unless a limit refuses it."""
         self._waiting.append((session, words))
 
     def sync(self, db: Database, snapshot: Snapshot) -> None:
-        """Store the answers that have arrived, ask the new questions, and read all answers."""
+        """Store the answers that have arrived, ask the new queries, and read all answers."""
         now = int(self._clock() * MICROSECONDS)
         expiry = now - KEPT_SECONDS * MICROSECONDS
         if self._oldest is not None and self._oldest < expiry:
-            other_sites.delete_questions_before(db, expiry)
+            other_sites.delete_queries_before(db, expiry)
         while self._arrived:
-            words, hits = self._arrived.popleft()
-            other_sites.save_answer(db, words, json.dumps(hits))
+            words, results = self._arrived.popleft()
+            other_sites.save_answer(db, words, json.dumps(results))
         for _ in range(len(self._waiting)):
             session, words = self._waiting.popleft()
-            if _enter(db, words, session, now):
+            if _add_if_allowed(db, words, session, now):
                 self._start_thread(self._ask_now, words)
         basis = snapshot.archive.revision.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
-            questions = other_sites.questions(db)
-            answered = (each for each in questions if each.answer)
+            queries = other_sites.queries(db)
+            answered = (each for each in queries if each.answer)
             self.answers = {each.words: json.loads(each.answer) for each in answered}
-            self._basis, self._oldest = basis, min((each.time for each in questions), default=None)
+            self._basis, self._oldest = basis, min((each.time for each in queries), default=None)
 
     def _ask_now(self, words: str) -> None:
         from wsdm_adapt.goal.other_sites.search_clients import ask_opensearch, ask_searxng
 
         ask = ask_searxng if self._sites.searxng else ask_opensearch
-        hits = None
+        results = None
         try:
-            hits = ask(self._sites.endpoint or "", words, REQUEST_SECONDS)
+            results = ask(self._sites.endpoint or "", words, REQUEST_SECONDS)
             self._notices.solved(_TOPIC)
         except AdaptError as error:
             self._notices.problem(_TOPIC, f"{error} Suggest goes on without it.")
         finally:
-            self._arrived.append((words, hits))
+            self._arrived.append((words, results))
 
 
-def _enter(db: Database, words: str, session: int, now: int) -> bool:
-    """Store the question and return True, if it is new and within the limits."""
+def _add_if_allowed(db: Database, words: str, session: int, now: int) -> bool:
+    """Store the query and return True, if it is new and within the limits."""
     with db.transaction():
-        questions = other_sites.questions(db)
-        recent = now - PATIENCE_SECONDS * MICROSECONDS
+        queries = other_sites.queries(db)
+        recent = now - TIMEOUT_SECONDS * MICROSECONDS
         if (
-            any(each.words == words for each in questions)
-            or len(questions) >= MAX_FOR_THE_SITE
-            or sum(each.session == session for each in questions) >= MAX_FOR_A_SESSION
-            or sum(each.time > recent and not each.answer for each in questions) >= MAX_UNANSWERED
+            any(each.words == words for each in queries)
+            or len(queries) >= MAX_FOR_THE_SITE
+            or sum(each.session == session for each in queries) >= MAX_FOR_A_SESSION
+            or sum(each.time > recent and not each.answer for each in queries) >= MAX_UNANSWERED
         ):
             return False
-        other_sites.add_question(db, words, session, now)
+        other_sites.add_query(db, words, session, now)
     return True

@@ -1,4 +1,4 @@
-"""Asking a SearXNG or OpenSearch endpoint. Whatever it answers is untrusted."""
+"""Clients for SearXNG and OpenSearch endpoints. Whatever these answer is untrusted."""
 
 import json
 import re
@@ -14,20 +14,23 @@ from wsdm_adapt.model import split_address
 from wsdm_adapt.text.markup import parse_html
 from wsdm_adapt.text.page import MAX_TITLE, MAX_URL, clean
 
-MAX_HITS = 10
+MAX_RESULTS = 10
 _MAX_BYTES = 2 * 2**20
 _MAX_SNIPPET = 240
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 _PARAMETER = re.compile(r"\{([^{}?]*)(\??)\}")
 
 
-class Hit(NamedTuple):
+class OutsideResult(NamedTuple):
+    """One result from a search endpoint."""
+
     url: str
     title: str
     snippet: str
 
 
-def ask_searxng(url: str, words: str, seconds: float) -> list[Hit]:
+def ask_searxng(url: str, words: str, seconds: float) -> list[OutsideResult]:
+    """Return a SearXNG instance's results for these words. Raises AdaptError if it fails."""
     query = urlencode({"q": words, "format": "json"})
     asked = f"{url}{'&' if '?' in url else '?'}{query}"
     answer = _get(asked, url, seconds, ' Add "json" to search.formats in its settings.yml.')
@@ -36,11 +39,16 @@ def ask_searxng(url: str, words: str, seconds: float) -> list[Hit]:
         rows = [[result.get(key) for key in ("url", "title", "content")] for result in results]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise AdaptError(f"{url}: the answer is not SearXNG's JSON.") from None
-    return _usable(Hit(*(part if isinstance(part, str) else "" for part in row)) for row in rows)
+    return _usable(
+        OutsideResult(*(part if isinstance(part, str) else "" for part in row)) for row in rows
+    )
 
 
-def ask_opensearch(description: str, words: str, seconds: float) -> list[Hit]:
-    """`seconds` is for each of two requests: the description, and the search."""
+def ask_opensearch(description: str, words: str, seconds: float) -> list[OutsideResult]:
+    """Return the results of the search that an OpenSearch description names.
+
+    `seconds` is the timeout for each of two requests: the description, and the search.
+    """
     url = _search_url(
         _xml(_get(description, description, seconds), description), description, words
     )
@@ -48,11 +56,11 @@ def ask_opensearch(description: str, words: str, seconds: float) -> list[Hit]:
     feed = _xml(_get(url, name, seconds), name)
     if etree.QName(feed).localname not in ("rss", "feed", "RDF"):
         raise AdaptError(f"{name}: the answer is neither RSS nor Atom.")
-    return _usable(_hit(item, url) for item in feed.iter("{*}item", "{*}entry"))
+    return _usable(_read_item(item, url) for item in feed.iter("{*}item", "{*}entry"))
 
 
 def _get(url: str, name: str, seconds: float, if_forbidden: str = "") -> Fetched:
-    """Messages call the URL `name`, which keeps a visitor's words out of the log."""
+    """Fetch a URL. Errors call it `name`, which keeps a visitor's words out of the log."""
     try:
         answer = fetch(url, limit=_MAX_BYTES, seconds=seconds)
     except AdaptError as error:
@@ -84,7 +92,7 @@ def _search_url(root: etree._Element, description: str, words: str) -> str:
         raise AdaptError(f"{description}: it describes no search by GET that gives RSS or Atom.")
     values = {
         "searchTerms": words,
-        "count": str(MAX_HITS),
+        "count": str(MAX_RESULTS),
         "startIndex": feed.get("indexOffset", "1"),
         "startPage": feed.get("pageOffset", "1"),
         "language": "*",
@@ -104,7 +112,7 @@ def _search_url(root: etree._Element, description: str, words: str) -> str:
     return url
 
 
-def _hit(item: etree._Element, base: str) -> Hit:
+def _read_item(item: etree._Element, base: str) -> OutsideResult:
     links = (
         link.get("href") or link.text or ""
         for link in item.iterfind("{*}link")
@@ -112,7 +120,7 @@ def _hit(item: etree._Element, base: str) -> Hit:
     )
     link = next(links, "").strip()
     snippet = next(_texts(item, "description", "summary", "content"), "")
-    return Hit(link and _joined(base, link), next(_texts(item, "title"), ""), snippet)
+    return OutsideResult(link and _joined(base, link), next(_texts(item, "title"), ""), snippet)
 
 
 def _texts(item: etree._Element, *names: str) -> Iterator[str]:
@@ -132,13 +140,13 @@ def _joined(base: str, url: str) -> str:
         return ""
 
 
-def _usable(hits: Iterable[Hit]) -> list[Hit]:
-    """Those with a plain http(s) address, once each, and with their text made printable."""
-    kept: dict[str, Hit] = {}
-    for url, title, snippet in hits:
+def _usable(results: Iterable[OutsideResult]) -> list[OutsideResult]:
+    """Return the results with a plain http(s) address, once each, and with printable text."""
+    kept: dict[str, OutsideResult] = {}
+    for url, title, snippet in results:
         if url == clean(url, MAX_URL) and split_address(url) and origin_of(url):
             text = clean(title, MAX_TITLE) or clean(url, MAX_TITLE), clean(snippet, _MAX_SNIPPET)
-            kept.setdefault(url, Hit(url, *text))
-        if len(kept) == MAX_HITS:
+            kept.setdefault(url, OutsideResult(url, *text))
+        if len(kept) == MAX_RESULTS:
             break
     return list(kept.values())

@@ -1,23 +1,38 @@
-"""What is kept of another site: each page's address and title, and the best pages for each stem."""
+"""Packs and searches the indexes of the other sites that the owner has had crawled.
+
+An index holds each page's address and title, and the best pages for each stem.
+"""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from io import BytesIO
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints, PackedStrings, pack_strings, pointers, row_positions
-from wsdm_adapt.goal.text.lexicon import SearchIndex, lexicon_of
+from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.goal.state import stems_of_interest
+from wsdm_adapt.goal.store import other_sites
+from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, SearchIndex, lexicon_of
+from wsdm_adapt.model.elements import understands
+from wsdm_adapt.store import Database, settings
 from wsdm_adapt.text.page import MAX_TITLE, PageText, clean
 
+ELSEWHERE = "On another site: "
 _PAGES_A_STEM = 200
 # One word in common is too often chance to send a visitor away for.
 _FEWEST_STEMS = 2
 
 
-class Found(NamedTuple):
+class IndexedPage(NamedTuple):
+    """A page that a search of another site's index found."""
+
     url: str
     title: str
     language: str
@@ -25,8 +40,11 @@ class Found(NamedTuple):
 
 
 def pack_site(pages: Sequence[tuple[str, PageText]]) -> bytes:
-    """From each page's absolute URL and text. Of several copies, only the first can be found."""
-    from wsdm_adapt.goal.text.analysis import Analyser
+    """Return the index of these pages, each given as its absolute URL and its text.
+
+    Of several copies of a page, only the first can be found.
+    """
+    from wsdm_adapt.goal.text.analysis import WordAnalyser
     from wsdm_adapt.text.builder import corpus_from_pages
 
     languages = {node: page.language for node, (_, page) in enumerate(pages)}
@@ -35,7 +53,7 @@ def pack_site(pages: Sequence[tuple[str, PageText]]) -> bytes:
         languages,
         lambda node: pages[node][1],
         lambda url, node: None,
-        analyser=Analyser(len(pages)),
+        analyser=WordAnalyser(len(pages)),
     )
     lexicon = lexicon_of(corpus)
     assert lexicon
@@ -64,6 +82,8 @@ def pack_site(pages: Sequence[tuple[str, PageText]]) -> bytes:
 
 
 class SiteIndex:
+    """Searches an index that `pack_site` made."""
+
     def __init__(self, packed: bytes) -> None:
         with np.load(BytesIO(packed), allow_pickle=False) as file:
             bundle = dict(file)
@@ -73,8 +93,8 @@ class SiteIndex:
         self._pages: list[tuple[str, str, str]] = list(zip(*columns, strict=True))
         self._row = lru_cache(8192)(self._find_row)
 
-    def search(self, stems: Sequence[str]) -> Iterator[Found]:
-        """Best first, by BM25."""
+    def search(self, stems: Sequence[str]) -> Iterator[IndexedPage]:
+        """Yield the pages that have at least two of the stems, best first by BM25."""
         rows = [row for row in map(self._row, stems) if row]
         if len(rows) < _FEWEST_STEMS:
             return
@@ -84,7 +104,7 @@ class SiteIndex:
         # Few are asked for, so this is quicker than sorting.
         node = int(scores.argmax())
         while scores[node] > 0:
-            yield Found(*self._pages[node], float(scores[node]))
+            yield IndexedPage(*self._pages[node], float(scores[node]))
             scores[node] = 0
             node = int(scores.argmax())
 
@@ -94,3 +114,51 @@ class SiteIndex:
             return None
         row = slice(*index.ptr[term : term + 2])
         return index.node[row], index.score[row]
+
+
+class OtherPage(NamedTuple):
+    """A search result, with its site's name."""
+
+    site: str
+    found: IndexedPage
+
+
+class OtherSites:
+    """Searches the stored indexes of other sites."""
+
+    # The best pages for these stems, that a reader of this language can read, up to this many.
+    search: Callable[[tuple[str, ...], str, int], Sequence[OtherPage]]
+
+    def __init__(self, config: Config) -> None:
+        self._urls = config.other_sites.crawl
+        self._in_block = config.other_sites.in_block
+        self._basis: object = None
+        self.search = partial(_search, {})
+
+    def block_links(self, snapshot: Snapshot, visitor: Visitor, language: str) -> tuple[Link, ...]:
+        """Return the links to other sites that end this visitor's block."""
+        stems = stems_of_interest(snapshot, visitor.session, visitor.views, SIGNATURE_WORDS)
+        return tuple(
+            Link(found.url, found.title, found.score, ELSEWHERE + site)
+            for site, found in self.search(stems, language, self._in_block)
+        )
+
+    def sync(self, db: Database, snapshot: Snapshot) -> None:
+        """Read the indexes, if they have changed."""
+        basis = snapshot.archive.revision.store, settings.revision(db, other_sites.INDEXES)
+        if basis != self._basis:
+            stored = ((name, other_sites.read_index(db, url)) for name, url in self._urls.items())
+            indexes = {name: SiteIndex(packed) for name, packed in stored if packed}
+            self.search, self._basis = lru_cache(4096)(partial(_search, indexes)), basis
+            snapshot.page_blocks.cache_clear()
+
+
+def _search(
+    indexes: dict[str, SiteIndex], stems: tuple[str, ...], language: str, limit: int
+) -> list[OtherPage]:
+    pages = []
+    for site, index in indexes.items():
+        readable = (each for each in index.search(stems) if understands(language, each.language))
+        pages += [OtherPage(site, found) for found in islice(readable, limit)]
+    best = sorted(pages, key=lambda page: -page.found.score)
+    return list({page.found.url: page for page in best}.values())[:limit]

@@ -1,11 +1,11 @@
-"""Replaying searches into questions for the content model, which blend's code then fits."""
+"""Turns searches and comparisons into ranking queries, to which the content model is fitted."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from wsdm_adapt.goal.feedback import Preference, Rating
-from wsdm_adapt.goal.rankers.searches import Trail, Visit, pages_in
+from wsdm_adapt.goal.rankers.searches import SessionSteps, Trail, pages_in
 from wsdm_adapt.recommend.fitting import STEPS_PER_SESSION, RankingQuery
 from wsdm_adapt.recommend.signals import SignalReader
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
@@ -14,8 +14,11 @@ from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
 _LAST_STEP_WEIGHT = 0.1
 
 
-def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator[RankingQuery]:
-    """The tables count no session, so any session may be asked about."""
+def content_queries(visits: Iterable[SessionSteps], reader: SignalReader) -> Iterator[RankingQuery]:
+    """Yield a query for each step of each search, and for each preference between two pages.
+
+    The tables count no session, so no session has to be left out of them.
+    """
     for visit in visits:
         for trail, goal in visit.searches():
             pages = pages_in(trail)
@@ -29,23 +32,23 @@ def content_questions(visits: Iterable[Visit], reader: SignalReader) -> Iterator
             yield from _between_two(pages_in(trail), choice, reader)
 
 
-def _preferences(visit: Visit) -> Iterator[tuple[Trail, Preference]]:
-    """Two ratings in a row with different grades say as much as a comparison does."""
+def _preferences(visit: SessionSteps) -> Iterator[tuple[Trail, Preference]]:
+    """Yield each comparison, and one for each two ratings in a row with different grades."""
     last = None
-    for trail, remark in visit.remarks_with_trails():
-        if isinstance(remark, Preference):
-            yield trail, remark
-        elif isinstance(remark, Rating):
-            if last and last.grade != remark.grade:
-                worse, better = sorted([last, remark], key=lambda rating: rating.grade)
+    for trail, item in visit.feedback_with_trails():
+        if isinstance(item, Preference):
+            yield trail, item
+        elif isinstance(item, Rating):
+            if last and last.grade != item.grade:
+                worse, better = sorted([last, item], key=lambda rating: rating.grade)
                 yield trail, Preference(better.page, worse.page)
-            last = remark
+            last = item
 
 
 def _between_two(
     pages: list[int], choice: Preference, reader: SignalReader
 ) -> Iterator[RankingQuery]:
-    """Asked of the trail as it was before the visitor opened either page."""
+    """Yield the query for a preference, on the trail as it was before either page was opened."""
     before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]
     if before:
         candidates = reader.read(before)

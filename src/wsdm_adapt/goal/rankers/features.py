@@ -1,18 +1,27 @@
-"""How each word has behaved in a search. No feature says which word it is."""
+"""The features of each word in a search: how it was used on pages, in links and in results.
+
+No feature says which word it is, so a model that is fitted on one site serves on another.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
-from wsdm_adapt.goal.rankers.browsing import SEARCH_COUNTS, followed_links, search_counts
+from wsdm_adapt.goal.feedback import SiteSearch, Stems
 from wsdm_adapt.goal.rankers.searches import Trail, pages_in
 from wsdm_adapt.goal.text.lexicon import COLUMNS, WEIGHTS, Lexicon
 
+OUTCOMES = ("chosen", "skipped", "untouched", "backed")
+SEARCH_COUNTS = (
+    "query",
+    *(f"{outcome}_{part}" for part in ("title", "snippet") for outcome in OUTCOMES),
+    "other_anchor",
+)
 _DIRECTIONS = ("all", "forward", "backward")
 FEATURES = (
     "latest_page",  # 1 for the last page, 1/2 for the one before it, and so on
@@ -43,6 +52,8 @@ _COUNT, _IN_TITLE, _ONLY_IN_META, _ANCHORS = range(len(WEIGHTS), len(COLUMNS))
 
 
 class WordFeatures(NamedTuple):
+    """A search's candidate words, and the features of each."""
+
     # Sorted.
     terms: Ints
     # Terms by FEATURES.
@@ -50,7 +61,7 @@ class WordFeatures(NamedTuple):
 
 
 def word_features(trail: Trail, lexicon: Lexicon) -> WordFeatures:
-    """For the keywords of the trail's pages, and the words of its followed links and searches."""
+    """Return the features of the trail's keywords, and of the words in its links and searches."""
     trail = trail[-NEWEST_STEPS:]
     pages, links = pages_in(trail), followed_links(trail, lexicon)
     followed = Counter(chain.from_iterable(link.terms for link in links))
@@ -96,7 +107,7 @@ def word_features(trail: Trail, lexicon: Lexicon) -> WordFeatures:
 
 
 def _moments(weights: Floats, forward: Floats) -> list[Floats]:
-    """Means, variances and trends. `weights` are pages by WEIGHTS by terms."""
+    """Return the means, variances and trends of `weights`, which are pages by WEIGHTS by terms."""
     count, kinds, terms = weights.shape
     flat = weights.reshape(count, kinds * terms)
     among = np.array([np.ones(count), forward, 1 - forward], np.float32)
@@ -108,3 +119,68 @@ def _moments(weights: Floats, forward: Floats) -> list[Floats]:
     trend = np.sign(slope) * (np.abs(slope) > _LEVEL)
     by_direction = len(_DIRECTIONS) * kinds, terms
     return [mean.reshape(by_direction), variance.reshape(by_direction), trend.reshape(kinds, terms)]
+
+
+class FollowedLink(NamedTuple):
+    """The words of a link that the visitor followed."""
+
+    terms: list[int]
+    # Whether the visitor came back to the page that it is on.
+    backed: bool
+
+
+def followed_links(trail: Trail, lexicon: Lexicon) -> list[FollowedLink]:
+    """Return the links that a trail followed. A return to a page counts as the Back button."""
+    links = []
+    for place, (source, target) in enumerate(pairwise(trail), 1):
+        if isinstance(source, int) and isinstance(target, int) and trail.index(target) == place:
+            terms = lexicon.anchor(source, target)
+            if terms is not None:
+                links.append(FollowedLink(terms, source in trail[place:]))
+    return links
+
+
+def search_counts(trail: Trail, lexicon: Lexicon) -> dict[str, Counter[int]]:
+    """Return how often each term was in each part of a search, by the names in SEARCH_COUNTS."""
+    found: dict[str, Counter[int]] = {}
+
+    def note(name: str, stems: Stems) -> None:
+        found.setdefault(name, Counter()).update(lexicon.find(stems))
+
+    for search, later in _queries(trail):
+        note("query", search.query)
+        listed = [result.page for result in search.results]
+        chosen = {page: later.index(page) for page in listed if page in later}
+        lowest = max(map(listed.index, chosen), default=-1)
+        # Back often reaches no server, but opening another result gives it away.
+        returns = [at for at, step in enumerate(later) if isinstance(step, SiteSearch)]
+        last_return = max([*returns, *chosen.values()], default=-1)
+        for place, (page, title, snippet) in enumerate(search.results):
+            outcomes = [
+                "chosen" if page in chosen else "skipped" if place < lowest else "untouched"
+            ]
+            if page in chosen and chosen[page] < last_return:
+                outcomes.append("backed")
+            for outcome in outcomes:
+                note(f"{outcome}_title", title)
+                note(f"{outcome}_snippet", snippet)
+        clicked = [later[at + 1] for at in (-1, *returns) if at + 1 < len(later)]
+        for link in search.others:
+            if link.page in clicked and link.page not in chosen:
+                note("other_anchor", link.title)
+    return found
+
+
+def _queries(trail: Trail) -> list[tuple[SiteSearch, Trail]]:
+    """Return each query with all of its results, and the steps up to the next other query."""
+    queries: list[tuple[SiteSearch, Trail]] = []
+    for step in trail:
+        if isinstance(step, SiteSearch) and not (queries and queries[-1][0].query == step.query):
+            queries.append((step, []))
+        elif queries:
+            search, later = queries[-1]
+            later.append(step)
+            if isinstance(step, SiteSearch):  # perhaps its second page of results
+                more = [result for result in step.results if result not in search.results]
+                queries[-1] = search._replace(results=[*search.results, *more]), later
+    return queries

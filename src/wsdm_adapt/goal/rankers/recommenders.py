@@ -10,9 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Ints, unnest
-from wsdm_adapt.goal.feedback import Event, WordChoice
-from wsdm_adapt.goal.rankers import PREFIX
-from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles, Trail, Visit, pages_in
+from wsdm_adapt.goal.feedback import FeedbackEvent, WordChoice
+from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles, SessionSteps, Trail, pages_in
 from wsdm_adapt.goal.rankers.weights import CONTENT, EVERYONE, WORDS_A_PAGE, load_weights
 from wsdm_adapt.goal.rankers.word_models import LEARNED, UNTRAINED, WordFinder
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, Lexicon
@@ -28,6 +27,8 @@ from wsdm_adapt.recommend.recommender import (
 )
 from wsdm_adapt.recommend.signals import PageLookup, SignalReader, newest_pages
 
+# A policy asks for a model by this and its name.
+PREFIX = "goal-"
 MODELS = ("content", *LEARNED, *UNTRAINED)
 BECAUSE = "Because you are reading about "
 
@@ -39,7 +40,7 @@ _WORD_DECAY = 0.6
 _SPELLINGS_KEPT = 8192
 
 
-class Goal(ABC):
+class GoalRecommender(ABC):
     """A `Recommender` that can also tell the visitor's words. `models` are by audience class."""
 
     def __init__(
@@ -52,36 +53,42 @@ class Goal(ABC):
         self._roles = roles
         self._models = models
         self._model = models[EVERYONE]
-        self._events: Sequence[Event] = ()
+        self._events: Sequence[FeedbackEvent] = ()
         self._times: Sequence[int] = ()
         self._latest = LatestScores()
 
-    def for_visit(
-        self, events: Sequence[Event], times: Sequence[int], audience: str = EVERYONE
+    def for_session(
+        self, events: Sequence[FeedbackEvent], times: Sequence[int], audience: str = EVERYONE
     ) -> Self:
-        """For one session. `times` are those of its first views; any others follow the events."""
+        """Return a copy that uses one session's feedback, and its audience class's model.
+
+        `times` are those of the session's first views. Any other views follow the events.
+        """
         own = copy.copy(self)
         own._events, own._times, own._latest = events, times, LatestScores()
         own._model = self._models.get(audience, self._model)
         return own
 
     def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
+        """Return the best allowed pages, each with a reason that names the visitor's words."""
         (pages, scores), about = self._search(views)
         if not about:
             return []
         places = best_places(pages, scores, limit, allowed)
         pages, scores = pages.take(places), scores.take(places)
         reasons = [
-            BECAUSE + ", ".join(map(self._spell, terms)) for terms in self._to_name(about, pages)
+            BECAUSE + ", ".join(map(self._spell, terms))
+            for terms in self._reason_terms(about, pages)
         ]
         return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
 
     def score(self, views: Sequence[int], node: int) -> float:
+        """Return one page's score, or 0 if it is no candidate."""
         by_page = self._latest.by_page(views, lambda views: self._search(views)[0])
         return by_page.get(self._pages.of(node), 0.0)
 
     def words(self, views: Sequence[int], count: int = SIGNATURE_WORDS) -> list[int]:
-        """The terms that the visitor seems to be after, best first.
+        """Return the terms that the visitor seems to be after, best first.
 
         Those that they picked in this search lead, and those that they passed over are left out.
         """
@@ -89,33 +96,35 @@ class Goal(ABC):
         picked: list[int] = []
         asked_about: set[int] = set()
         began = max((goal for goal in visit.goals if goal < len(visit.steps) - 1), default=-1)
-        for place, remark in visit.remarks:
-            if isinstance(remark, WordChoice) and place > began:
-                asked_about.update(self._lexicon.find(remark.shown))
+        for place, item in visit.feedback_items:
+            if isinstance(item, WordChoice) and place > began:
+                asked_about.update(self._lexicon.find(item.shown))
                 earlier = [term for term in picked if term not in asked_about]
-                picked = self._lexicon.find(remark.picked) + earlier
+                picked = self._lexicon.find(item.picked) + earlier
         found = self._words(visit.current_trail())[: count + len(asked_about)]
         others = [term for term in found if term not in asked_about]
         return [*dict.fromkeys(picked + others)][:count]
 
-    def _visit(self, views: Sequence[int]) -> Visit:
-        return Visit.of(self._pages.seen(views).tolist(), self._times, self._events, self._roles)
+    def _visit(self, views: Sequence[int]) -> SessionSteps:
+        return SessionSteps.of(
+            self._pages.seen(views).tolist(), self._times, self._events, self._roles
+        )
 
     @abstractmethod
     def _words(self, trail: Trail) -> list[int]:
-        """The model's terms, best first."""
+        """Return the model's terms, best first."""
 
     @abstractmethod
     def _search(self, views: Sequence[int]) -> tuple[Scored, list[int]]:
-        """Unseen pages, and the terms that a reason may name, best first."""
+        """Return the scores of unseen pages, and the terms that a reason may name, best first."""
 
     @abstractmethod
-    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
-        """For each page, the terms for its reason."""
+    def _reason_terms(self, about: list[int], pages: Ints) -> list[list[int]]:
+        """Return the terms for each page's reason."""
 
 
-class ContentModel(Goal):
-    """Ranks as blend does. A score is the page's chance among the trail's candidates."""
+class ContentModel(GoalRecommender):
+    """Ranks as blend does. A score is the page's probability among the trail's candidates."""
 
     _model: Ranker
 
@@ -149,8 +158,8 @@ class ContentModel(Goal):
             return NOTHING, []
         return Scored(candidates.pages, self._model.softmax(candidates.signals)), about
 
-    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
-        """The trail's best keyword, and the best other one that the page has, or else the next."""
+    def _reason_terms(self, about: list[int], pages: Ints) -> list[list[int]]:
+        """Return the trail's best keyword, and the best other that each page has, or the next."""
         subject, *others = dict.fromkeys(about)
         named = []
         for keywords in self._lexicon.keywords.take(pages, axis=0)[:, :_KEYWORDS_TO_SHARE].tolist():
@@ -160,7 +169,7 @@ class ContentModel(Goal):
         return named
 
 
-class WordSearch(Goal):
+class WordSearch(GoalRecommender):
     """Searches for the model's best four words. A score is BM25."""
 
     _model: WordFinder
@@ -175,7 +184,7 @@ class WordSearch(Goal):
         unseen = ~np.isin(pages, self._pages.seen(views))
         return Scored(pages[unseen], scores[unseen]), terms
 
-    def _to_name(self, about: list[int], pages: Ints) -> list[list[int]]:
+    def _reason_terms(self, about: list[int], pages: Ints) -> list[list[int]]:
         terms = np.array(about, np.int32)
         named = []
         for page in pages.tolist():
@@ -185,7 +194,7 @@ class WordSearch(Goal):
         return named
 
 
-class Silent:
+class EmptyRecommender:
     """Stands in for every model until some page's words are known."""
 
     has_audience_models = False
@@ -196,16 +205,21 @@ class Silent:
     def score(self, views: Sequence[int], node: int) -> float:
         return 0.0
 
-    def for_visit(self, events: Sequence[Event], times: Sequence[int], audience: str) -> Self:
+    def for_session(
+        self, events: Sequence[FeedbackEvent], times: Sequence[int], audience: str
+    ) -> Self:
         return self
 
 
 def goal_recommenders(
     tables: Bundle, lexicon: Lexicon | None, roles: PageRoles, weights: str | None
 ) -> dict[str, Recommender]:
-    """By the names that policies use. `weights` are a site's own, as training wrote them."""
+    """Return the recommenders by the names that policies use.
+
+    `weights` are a site's own, as training wrote them.
+    """
     if lexicon is None:
-        return {PREFIX + name: Silent() for name in MODELS}
+        return {PREFIX + name: EmptyRecommender() for name in MODELS}
     models: dict[str, Mapping[str, Any]] = dict(load_weights(weights))
     models |= {name: {EVERYONE: finder} for name, finder in UNTRAINED.items()}
     kinds = {name: ContentModel if name == "content" else WordSearch for name in MODELS}

@@ -4,7 +4,14 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from wsdm_adapt.goal.feedback import Event, GoalMark, Grade, Rating, Remark, SiteSearch
+from wsdm_adapt.goal.feedback import (
+    FeedbackEvent,
+    FeedbackItem,
+    GoalMark,
+    Grade,
+    Rating,
+    SiteSearch,
+)
 
 # A view of a page, or of the site's search results.
 Step = int | SiteSearch
@@ -22,56 +29,67 @@ class PageRoles(NamedTuple):
 NO_ROLES = PageRoles()
 
 
-class Search(NamedTuple):
+class GoalSearch(NamedTuple):
+    """The steps that led to a goal page, and that page."""
+
     # Without the goal, which supplies only labels.
     trail: Trail
     goal: int
 
 
-class Visit(NamedTuple):
+class SessionSteps(NamedTuple):
+    """A session's page views and site searches in order, with its goals and feedback."""
+
     steps: Trail
     # The places in `steps` of the goal pages that are known.
     goals: frozenset[int]
     # Each with the place of the last step before it.
-    remarks: list[tuple[int, Remark]]
+    feedback_items: list[tuple[int, FeedbackItem]]
     # The pages that were reached by a link of ours.
     offered: frozenset[int] = frozenset()
 
     @classmethod
     def of(
-        cls, pages: Sequence[int], times: Sequence[int], events: Sequence[Event], roles: PageRoles
-    ) -> "Visit":
-        """`pages` may hold reloads, and -1 for none. Those beyond `times` follow every event."""
-        timeline: list[int | Remark] = list(pages)
-        for event in reversed(events):
-            timeline.insert(bisect_right(times, event.time), event.remark)
-        steps: Trail = []
-        remarks: list[tuple[int, Remark]] = []
-        for item in timeline:
-            if not isinstance(item, int | SiteSearch):
-                remarks.append((len(steps) - 1, item))
-                continue
-            counts = isinstance(item, SiteSearch) or (item >= 0 and not roles.is_search(item))
-            is_reload = bool(steps) and steps[-1] == item
-            if counts and not is_reload:
-                steps.append(item)
-        goals = {steps.index(page) for page in set(pages_in(steps)) if roles.is_goal(page)}
-        for place, remark in remarks:
-            if isinstance(remark, GoalMark) or (
-                isinstance(remark, Rating) and remark.grade == Grade.FULLY_ANSWERED
-            ):
-                views = [at for at, step in enumerate(steps) if step == remark.page]
-                # The page's latest view before the remark, or else its first one after.
-                goals.update([at for at in views if at <= place][-1:] or views[:1])
-        return cls(steps, frozenset(goals), remarks)
+        cls,
+        pages: Sequence[int],
+        times: Sequence[int],
+        events: Sequence[FeedbackEvent],
+        roles: PageRoles,
+    ) -> "SessionSteps":
+        """Merge a session's views and feedback by time, and find its known goals.
 
-    def ending_at_last_page(self) -> "Visit":
-        """For a session in which no goal is known."""
+        `pages` may hold reloads, and -1 for none. Those beyond `times` follow every event.
+        """
+        timeline: list[int | FeedbackItem] = list(pages)
+        for event in reversed(events):
+            timeline.insert(bisect_right(times, event.time), event.item)
+        steps: Trail = []
+        feedback_items: list[tuple[int, FeedbackItem]] = []
+        for entry in timeline:
+            if not isinstance(entry, int | SiteSearch):
+                feedback_items.append((len(steps) - 1, entry))
+                continue
+            counts = isinstance(entry, SiteSearch) or (entry >= 0 and not roles.is_search(entry))
+            is_reload = bool(steps) and steps[-1] == entry
+            if counts and not is_reload:
+                steps.append(entry)
+        goals = {steps.index(page) for page in set(pages_in(steps)) if roles.is_goal(page)}
+        for place, item in feedback_items:
+            if isinstance(item, GoalMark) or (
+                isinstance(item, Rating) and item.grade == Grade.FULLY_ANSWERED
+            ):
+                views = [at for at, step in enumerate(steps) if step == item.page]
+                # The page's latest view before the feedback, or else its first one after.
+                goals.update([at for at in views if at <= place][-1:] or views[:1])
+        return cls(steps, frozenset(goals), feedback_items)
+
+    def ending_at_last_page(self) -> "SessionSteps":
+        """Return the session with its last page as the only goal."""
         last = pages_in(self.steps)[-1:]
         return self._replace(goals=frozenset(map(self.steps.index, last)))
 
     def trails(self) -> Iterator[Trail]:
-        """After each step, the search so far. One list is reused, so copy what is to be kept."""
+        """Yield the search so far after each step. One list is reused, so copy it to keep it."""
         trail: Trail = []
         for place, step in enumerate(self.steps):
             if place - 1 in self.goals:
@@ -84,25 +102,28 @@ class Visit(NamedTuple):
             yield trail
 
     def current_trail(self) -> Trail:
+        """Return the steps of the search that is going on."""
         trails = list(self.trails())
         return trails[-1] if trails else []
 
-    def searches(self) -> Iterator[Search]:
-        """Those that ended at a goal, and did not begin there."""
+    def searches(self) -> Iterator[GoalSearch]:
+        """Yield the searches that ended at a goal and did not begin there."""
         for place, trail in enumerate(self.trails()):
             goal = trail[-1]
             if place in self.goals and isinstance(goal, int) and trail[0] != goal:
-                yield Search(trail[: trail.index(goal)], goal)
+                yield GoalSearch(trail[: trail.index(goal)], goal)
 
-    def remarks_with_trails(self) -> Iterator[tuple[Trail, Remark]]:
-        for place, trail in enumerate(self.trails() if self.remarks else ()):
-            yield from ((list(trail), remark) for at, remark in self.remarks if at == place)
+    def feedback_with_trails(self) -> Iterator[tuple[Trail, FeedbackItem]]:
+        """Yield each piece of feedback with the search as it stood then."""
+        for place, trail in enumerate(self.trails() if self.feedback_items else ()):
+            yield from ((list(trail), item) for at, item in self.feedback_items if at == place)
 
 
 def pages_in(trail: Sequence[Step]) -> list[int]:
+    """Return a trail's page views, without its site searches."""
     return [step for step in trail if isinstance(step, int)]
 
 
 def _identity(step: Step) -> object:
-    """Results may change while the query stays the same."""
+    """Return what makes two steps the same. A search's results may change under one query."""
     return step if isinstance(step, int) else sorted(step.query)

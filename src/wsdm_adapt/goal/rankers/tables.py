@@ -14,8 +14,8 @@ _CANDIDATES_A_PAGE = 150
 _POSTINGS_A_WORD = 100
 # A page with this share of its words in links is treated as an index, however short it is.
 _LINKS_IN_A_LIST = 0.6
-# How many candidates each relation may name for a page, and what its voice is worth.
-_NOMINATIONS = {
+# How many candidates each relation may give a page, and its weight.
+_CANDIDATE_SOURCES = {
     "link_place": (120, 0.5),
     "below": (30, 0.5),
     "backlink": (10, 0.3),
@@ -26,9 +26,10 @@ _NOMINATIONS = {
 
 
 def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
+    """Return each page's candidates and their signals, from the site's links and words."""
     relations = structure.relations | {"search": _found_by_keywords(lexicon)}
     strength = normalize_rows(structure.similar).sqrt()
-    for name, (count, worth) in _NOMINATIONS.items():
+    for name, (count, worth) in _CANDIDATE_SOURCES.items():
         strength += worth * normalize_rows(top_k(relations[name], count)).sqrt()
     is_list = lexicon.linked_words > _LINKS_IN_A_LIST * lexicon.length
     strength = structure.without(structure.is_index | is_list, strength)
@@ -44,7 +45,7 @@ def content_tables(structure: Structure, lexicon: Lexicon) -> Bundle:
 
 
 def _found_by_keywords(lexicon: Lexicon) -> Relation:
-    """BM25 for each page's best words, as a share of the most that they could score.
+    """Return BM25 for each page's best words, as a share of the most that they could score.
 
     A trail's score is a sum over its pages, so no request has to search.
     """

@@ -1,4 +1,4 @@
-"""Every learned part of `goal`, as JSON that names signals and features, and no word or page."""
+"""Reads and writes goal's weights, as JSON that names signals and features but no word or page."""
 
 import json
 from collections.abc import Mapping
@@ -23,20 +23,20 @@ CONTENT = Layout(
 WORDS_A_PAGE = 8
 EVERYONE = ""
 
-Learned = Ranker | WordModel
+TrainedModel = Ranker | WordModel
 # By a model's name, and then by the audience class that it is for.
-Weights = Mapping[str, Mapping[str, Learned]]
+Weights = Mapping[str, Mapping[str, TrainedModel]]
 
 
 @lru_cache(maxsize=2)
 def load_weights(text: str | None) -> Weights:
-    """A site's own, with the bundled ones for what they lack."""
+    """Return a site's own models, with the bundled ones for any that it lacks."""
     own = parse_weights(text)
     return {name: {**models, **own.get(name, {})} for name, models in _bundled().items()}
 
 
-def parse_weights(text: str | None) -> dict[str, dict[str, Learned]]:
-    """Leaves out the models of a release that had other signals or features."""
+def parse_weights(text: str | None) -> dict[str, dict[str, TrainedModel]]:
+    """Return the models in this JSON, but for those of a release with other signals or features."""
     return {
         name: {group: model for group, each in groups.items() if (model := _parse(each))}
         for name, groups in json.loads(text or "{}").items()
@@ -44,11 +44,13 @@ def parse_weights(text: str | None) -> dict[str, dict[str, Learned]]:
 
 
 def dump_weights(weights: Weights) -> str:
-    def written(model: Learned) -> object:
-        return model.as_rows(CONTENT.signals) if isinstance(model, Ranker) else model.written
+    """Return the JSON for these models."""
+
+    def to_json(model: TrainedModel) -> object:
+        return model.as_rows(CONTENT.signals) if isinstance(model, Ranker) else model.as_json
 
     plain = {
-        name: {group: written(model) for group, model in groups.items()}
+        name: {group: to_json(model) for group, model in groups.items()}
         for name, groups in weights.items()
     }
     return _indented(plain, "") + "\n"
@@ -59,14 +61,14 @@ def _bundled() -> Weights:
     return parse_weights(BUNDLED_WEIGHTS.read_text(encoding="utf-8"))
 
 
-def _parse(written: dict[str, Any]) -> Learned | None:
-    if "tree" not in written:
-        return Ranker.from_rows(written, CONTENT.signals)
-    return WordModel(written) if tuple(written["linear"]) == FEATURES else None
+def _parse(as_json: dict[str, Any]) -> TrainedModel | None:
+    if "tree" not in as_json:
+        return Ranker.from_rows(as_json, CONTENT.signals)
+    return WordModel(as_json) if tuple(as_json["linear"]) == FEATURES else None
 
 
 def _indented(value: object, margin: str) -> str:
-    """JSON with a line for each key, and for each question of a tree."""
+    """Return JSON with a line for each key, and for each split of a tree."""
     inner = f"\n{margin}  "
     if isinstance(value, dict):
         lines = (f"{json.dumps(k)}: {_indented(v, margin + '  ')}" for k, v in value.items())

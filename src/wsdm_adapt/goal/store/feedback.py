@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.goal.feedback import (
-    Event,
-    Feedback,
+    FeedbackBySession,
+    FeedbackEvent,
+    FeedbackItem,
     GoalMark,
     Grade,
     Preference,
     Rating,
-    Remark,
-    Result,
+    SearchResult,
     SiteSearch,
     WordChoice,
 )
@@ -29,7 +29,7 @@ FEEDBACK = "feedback"
 _NEWEST = 100_000
 
 
-def add(db: Database, model: Model, events: Sequence[Event]) -> int:
+def add(db: Database, model: Model, events: Sequence[FeedbackEvent]) -> int:
     """Store the events, and return how many were not stored already."""
     rows = dict.fromkeys((event.session, event.time, as_text(event, model)) for event in events)
     with db.transaction():
@@ -59,7 +59,7 @@ def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, in
             keys[spelling, time, model.node(node_id)] = key
     views = zip(names, batch.time.tolist(), batch.node.tolist(), strict=True)
     marks = [
-        Event(keys[name, time, node], time, GoalMark(node))
+        FeedbackEvent(keys[name, time, node], time, GoalMark(node))
         for name, time, node in views
         if (name, time, node) in keys
     ]
@@ -67,42 +67,53 @@ def mark_goals(db: Database, model: Model, batch: SessionBatch) -> tuple[int, in
 
 
 def count_for(db: Database, session: int) -> int:
+    """Return how many events a session has."""
     return int(db.value("SELECT count(*) FROM feedback WHERE session = ?", [session]))
 
 
-def read(db: Database, model: Model) -> Feedback:
+def read(db: Database, model: Model) -> FeedbackBySession:
+    """Return the newest events, by session."""
     return read_after(db, model, 0, 0)[1]
 
 
-def read_after(db: Database, model: Model, last_id: int, since: int) -> tuple[int, Feedback]:
+def read_after(
+    db: Database, model: Model, last_id: int, since: int
+) -> tuple[int, FeedbackBySession]:
     """Return the last id read, and the newest events after `last_id` from the time `since` on."""
     newest = "SELECT * FROM feedback WHERE id > ? AND time >= ? ORDER BY id DESC LIMIT ?"
     rows = db.rows("time, id, session, remark", f"({newest}) AS newest", [last_id, since, _NEWEST])
     return max((row[1] for row in rows), default=last_id), by_session(rows, model)
 
 
-def read_session(db: Database, model: Model, session: int) -> Sequence[Event]:
+def read_session(db: Database, model: Model, session: int) -> Sequence[FeedbackEvent]:
+    """Return one session's events, oldest first."""
     rows = db.rows("time, id, session, remark", "feedback WHERE session = ?", [session])
     return by_session(rows, model).get(session, ())
 
 
-def by_session(rows: Iterable[Any], model: Model) -> Feedback:
+def by_session(rows: Iterable[Any], model: Model) -> FeedbackBySession:
+    """Return the events in rows of time, id, session and text, grouped by session."""
+
     def node_of(node_id: str) -> int:
         node = model.node(node_id)
         return -1 if node is None else node
 
-    found: dict[int, list[Event]] = {}
+    found: dict[int, list[FeedbackEvent]] = {}
     for time, _, session, text in sorted(rows):
-        found.setdefault(session, []).append(Event(session, time, _read(json.loads(text), node_of)))
+        found.setdefault(session, []).append(
+            FeedbackEvent(session, time, _read(json.loads(text), node_of))
+        )
     return found
 
 
-def as_text(event: Event, model: Model) -> str:
+def as_text(event: FeedbackEvent, model: Model) -> str:
+    """Return the JSON that is stored for an event, in which pages are named by their ids."""
+
     def id_of(node: int) -> str:
         return model.node_ids[node] if node >= 0 else ""
 
     fields: list[object]
-    match event.remark:
+    match event.item:
         case GoalMark(page):
             fields = ["goal", id_of(page)]
         case WordChoice(shown, picked):
@@ -117,7 +128,7 @@ def as_text(event: Event, model: Model) -> str:
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
 
-def _read(fields: list[Any], node_of: Callable[[str], int]) -> Remark:
+def _read(fields: list[Any], node_of: Callable[[str], int]) -> FeedbackItem:
     match fields:
         case ["goal", page]:
             return GoalMark(node_of(page))
@@ -128,5 +139,7 @@ def _read(fields: list[Any], node_of: Callable[[str], int]) -> Remark:
         case ["preference", better, worse]:
             return Preference(node_of(better), node_of(worse))
     _, query, *links = fields
-    results, others = ([Result(node_of(page), *words) for page, *words in each] for each in links)
+    results, others = (
+        [SearchResult(node_of(page), *words) for page, *words in each] for each in links
+    )
     return SiteSearch(query, results, others)

@@ -37,7 +37,7 @@ _SPELLING_SAMPLE = 30
 _RARITY_CAP = 0.5
 
 
-class _Counts(NamedTuple):
+class _TermCounts(NamedTuple):
     """One entry for each term of each page, sorted by node and then by term."""
 
     ptr: Ints
@@ -51,7 +51,7 @@ class _Counts(NamedTuple):
         return values
 
 
-class Analyser:
+class WordAnalyser:
     """Takes a site's pages in node order, and builds the arrays of a `Lexicon`."""
 
     def __init__(self, size: int) -> None:
@@ -64,7 +64,7 @@ class Analyser:
         # By identity, since pages that declare no language have a reader of their own, which
         # may be for the same language as another.
         self._readers: dict[int, TermNumbers] = {}
-        self._written: Counter[str] = Counter()
+        self._word_counts: Counter[str] = Counter()
 
     def add(self, node: int, page: PageText, reader: TermNumbers, links: Mapping[int, str]) -> None:
         """Count a page's words. `links` has the text of its link to each node."""
@@ -78,7 +78,7 @@ class Analyser:
         # An imported page has links, but no markup.
         texts.setdefault("a", [link.text for link in page.links])
         counted = {name: count_words(" ".join(parts)) for name, parts in texts.items()}
-        self._written.update(dict(counted["count"].most_common(_SPELLING_SAMPLE)))
+        self._word_counts.update(dict(counted["count"].most_common(_SPELLING_SAMPLE)))
         rows = [_rows(words, name, reader) for name, words in counted.items()]
 
         anchors = [sorted({reader[w] for w in count_words(text)} - {-1}) for text in links.values()]
@@ -89,6 +89,7 @@ class Analyser:
         self._anchors += anchors
 
     def arrays(self, terms: Sequence[str]) -> Bundle:
+        """Return the lexicon's arrays. `terms` are the stems, by number."""
         counts = self._counts(len(terms))
         ptr, node, term, _ = counts
         count, in_title, meta = map(counts.column, ("count", "title", "meta"))
@@ -120,7 +121,7 @@ class Analyser:
             "values": np.stack([columns[name] for name in COLUMNS], axis=1, dtype=np.float16),
             "signatures": best_terms(ptr, term, weights["signature_weight"], SIGNATURE_WORDS)[0],
             # A word that no other page has can lead to no other page.
-            **_keyword_arrays(counts, _keyword_worth(terms, rarity) * (pages_with > 1)),
+            **_keyword_arrays(counts, _keyword_weight(terms, rarity) * (pages_with > 1)),
             **nest("index", index_arrays(node, term, searchable, self._size, len(terms))),
             **self._link_arrays(),
             **self._word_arrays(terms, np.flatnonzero(pages_with).tolist()),
@@ -142,7 +143,7 @@ class Analyser:
             **pack_strings("spellings", self._spellings(terms)),
         }
 
-    def _counts(self, term_count: int) -> _Counts:
+    def _counts(self, term_count: int) -> _TermCounts:
         pages = np.array(list(self._found), np.int64)
         term, context, count = np.vstack(list(self._found.values())).T
         keys = pages.repeat([len(rows) for rows in self._found.values()]) * term_count + term
@@ -151,12 +152,12 @@ class Analyser:
         shape = len(keys), len(_CONTEXTS)
         places = entry.astype(np.int32), context
         contexts = sparse.csc_array((count.astype(np.float32), places), shape=shape)
-        return _Counts(pointers(np.bincount(node, minlength=self._size)), node, term, contexts)
+        return _TermCounts(pointers(np.bincount(node, minlength=self._size)), node, term, contexts)
 
     def _spellings(self, terms: Sequence[str]) -> list[str]:
         """Return for each stem the word that pages use most, or else the shortest."""
         words = [pair for reader in self._readers.values() for pair in reader.items()]
-        words.sort(key=lambda pair: (self._written.get(pair[0], 0), -len(pair[0])))
+        words.sort(key=lambda pair: (self._word_counts.get(pair[0], 0), -len(pair[0])))
         spelled = {term: word for word, term in words}
         return [spelled[term] for term in range(len(terms))]
 
@@ -185,7 +186,7 @@ def _bundled_signature_weights() -> Floats:
     return np.array([fitted[name] for name in SIGNATURE_VALUES], np.float32)
 
 
-def _keyword_arrays(counts: _Counts, worth: Floats) -> Bundle:
+def _keyword_arrays(counts: _TermCounts, worth: Floats) -> Bundle:
     """Return each page's keywords. A word counts for more if frequent, and thrice in the title."""
     count, in_title, meta = map(counts.column, ("count", "title", "meta"))
     telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[counts.term]
@@ -193,7 +194,7 @@ def _keyword_arrays(counts: _Counts, worth: Floats) -> Bundle:
     return {"keywords": keywords, "keyword_weights": weights / np.maximum(weights[:, :1], 1e-9)}
 
 
-def _keyword_worth(terms: Sequence[str], rarity: Floats) -> Floats:
+def _keyword_weight(terms: Sequence[str], rarity: Floats) -> Floats:
     """Return each term's worth as a keyword, which is less for names from code and rare words."""
     is_plain = np.fromiter(map(str.isalpha, terms), np.bool_, len(terms))
     capped = np.minimum(rarity, _RARITY_CAP * rarity.max(initial=0))

@@ -21,7 +21,10 @@ _LENGTH_MATTERS = 0.75
 
 
 class Lexicon:
-    """A term is a stem's number in `terms`. Fixed-width rows of terms are padded with -1."""
+    """The analysed words of a site's pages.
+
+    A term is a stem's number in `terms`. Fixed-width rows of terms are padded with -1.
+    """
 
     def __init__(self, bundle: Bundle, terms: Sequence[str]) -> None:
         self.bundle = bundle
@@ -43,10 +46,11 @@ class Lexicon:
         self.size = len(self.length)
 
     def terms_on(self, node: int) -> Ints:
+        """Return a page's terms, sorted."""
         return self.term[self.ptr[node] : self.ptr[node + 1]]
 
     def usage(self, node: int, terms: Ints) -> Floats:
-        """Terms by COLUMNS; zeros for a term that the page lacks."""
+        """Return a page's values for these terms by COLUMNS, with zeros for those it lacks."""
         own = self.terms_on(node)
         if not len(own):
             return np.zeros((len(terms), len(COLUMNS)), np.float32)
@@ -56,7 +60,7 @@ class Lexicon:
         return values
 
     def anchor(self, source: int, target: int) -> list[int] | None:
-        """The terms of the link from one page to another; None if there is no such link."""
+        """Return the terms of the link from one page to another, or None if there is none."""
         first, end = self.bundle["link_ptr"][source : source + 2]
         for link in first + np.flatnonzero(self.bundle["link_target"][first:end] == target):
             start, stop = self.bundle["anchor_ptr"][link : link + 2]
@@ -65,7 +69,7 @@ class Lexicon:
         return None
 
     def find(self, stems: Iterable[str]) -> list[int]:
-        """The terms of those stems that some page has."""
+        """Return the terms of those stems that some page has."""
         order = self.bundle["alphabetical"].data
         found = []
         for stem in stems:
@@ -75,7 +79,7 @@ class Lexicon:
         return found
 
     def stems_in(self, text: str) -> list[str]:
-        """The text's words that are on some page of the site, as stems. All others are dropped.
+        """Return the stems of the text's words that are on some page of the site.
 
         Each word is read in the first of the site's languages that knows it.
         """
@@ -104,7 +108,7 @@ def lexicon_of(corpus: Corpus) -> Lexicon | None:
 
 
 def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: int) -> Bundle:
-    """From one entry for each term of each page."""
+    """Return the arrays of a `SearchIndex`, given one entry for each term of each page."""
     pages_with = np.bincount(term, minlength=term_count)
     length = np.bincount(node, count, size)
     pages = max(int(np.count_nonzero(length)), 1)
@@ -118,6 +122,8 @@ def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: i
 
 
 class SearchIndex:
+    """A BM25 index whose postings are sorted best first, so that a search can stop early."""
+
     def __init__(self, bundle: Bundle) -> None:
         # Ragged rows by term.
         self.ptr: Ints = bundle["ptr"]
@@ -125,7 +131,7 @@ class SearchIndex:
         self.score: Floats = bundle["score"]
 
     def search(self, terms: Sequence[int], depth: int = 1000) -> tuple[Ints, Floats]:
-        """The pages that have any of the terms, in node order, and their scores.
+        """Return the pages that have any of the terms, in node order, and their scores.
 
         Only each term's best `depth` pages count.
         """

@@ -15,25 +15,32 @@ _ANCHORS = etree.XPath("descendant-or-self::a[@href]")
 _TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]")
 
 
-class Listing(NamedTuple):
+class ListedResult(NamedTuple):
+    """One result as a search page shows it."""
+
     url: str
     title: str
     snippet: str
 
 
 class ResultsPage(NamedTuple):
-    results: list[Listing]
+    """The results and the other links of one search page."""
+
+    results: list[ListedResult]
     # The main content's links that lead to no result.
     others: list[PageLink]
 
 
 def read_results(body: bytes, charset: str | None, url: str, selector: str | None) -> ResultsPage:
-    """Without a selector, each link of the main content is a result with no snippet."""
+    """Return the results in the elements that the selector matches.
+
+    Without a selector, each link of the main content is a result with no snippet.
+    """
     if (root := parse_html(body, charset)) is None:
         return ResultsPage([], [])
     links = read_tree(root, url).links
     if selector is None:
-        return ResultsPage([Listing(*link, "") for link in links[:_MAX_RESULTS]], [])
+        return ResultsPage([ListedResult(*link, "") for link in links[:_MAX_RESULTS]], [])
     base = base_url(root, url)
     elements = CSSSelector(selector, translator="html")(root)[:_MAX_RESULTS]
     listings = (_listing(element, base) for element in elements)
@@ -42,13 +49,16 @@ def read_results(body: bytes, charset: str | None, url: str, selector: str | Non
     return ResultsPage(results, [link for link in links if link.url not in urls][:_MAX_RESULTS])
 
 
-def _listing(element: etree._Element, base: str) -> Listing | None:
-    """Its first link with any text is the title, as a thumbnail often comes before that."""
+def _listing(element: etree._Element, base: str) -> ListedResult | None:
+    """Return the result in an element, or None if it has no link with text.
+
+    The first such link is the title, since a thumbnail often comes before it.
+    """
     for anchor in _ANCHORS(element):
         if title := _text_of(anchor):
             snippet = _text_of(element).replace(title, " ", 1)
             url = resolve(anchor.get("href"), base)
-            return Listing(url, title[:MAX_TITLE], snippet[:_MAX_SNIPPET])
+            return ListedResult(url, title[:MAX_TITLE], snippet[:_MAX_SNIPPET])
     return None
 
 
