@@ -76,11 +76,12 @@ def test_djangos_padding_against_breach_is_kept(used_site):
     assert without_block(gzip.decompress(reply.body)) == page()
 
 
-def test_a_missing_codec_leaves_the_page_alone(used_site, monkeypatch):
+def test_a_missing_codec_leaves_the_page_alone(used_site, monkeypatch, request):
     from wsdm_adapt.http import codings
 
     monkeypatch.setitem(sys.modules, "brotli", None)
-    monkeypatch.setattr(codings, "_load", codings._load.__wrapped__)
+    request.addfinalizer(codings.load_coding.cache_clear)
+    codings.load_coding.cache_clear()
     used_site.answers["/a"] = Answer(brotli.compress(page()), {"Content-Encoding": "br"})
     used_site.assert_untouched("/a")
 

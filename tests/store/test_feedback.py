@@ -17,7 +17,7 @@ from wsdm_adapt.goal.feedback import (
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.store import open_store
-from wsdm_adapt.store.erasing import delete_sessions
+from wsdm_adapt.store.whole_sessions import delete_sessions
 
 pytestmark = pytest.mark.usefixtures("either_store")
 

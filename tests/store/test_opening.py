@@ -111,7 +111,7 @@ def test_a_command_names_a_damaged_store_and_leaves_it(site):
 
 def test_a_network_file_system_is_recognised(site, tmp_path, monkeypatch):
     mounts = tmp_path / "mounts"
-    monkeypatch.setattr("wsdm_adapt.store.files._MOUNT_TABLE", mounts)
+    monkeypatch.setattr("wsdm_adapt.store.files.MOUNT_TABLE", mounts)
     with open_store(load_config(site)) as db:
         mounts.write_text(f"/dev/sda / ext4 rw 0 0\nfiler:/x {tmp_path} nfs4 rw 0 0\n")
         assert "is on nfs4" in db.warnings()[0]

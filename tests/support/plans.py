@@ -81,8 +81,8 @@ def run_request(evaluator, source, site, steps=10**7):
 
             return counted
 
-        def _step(self, tree):
-            step = super()._step(tree)
+        def pipeline_step(self, tree):
+            step = super().pipeline_step(tree)
             return lambda run, variables: walked.append(1) or step(run, variables)
 
     interpreter, facts = Interpreter([Program(source, "test.asl")], Counting, 10**6), Facts()

@@ -11,7 +11,7 @@ from wsdm_adapt.errors import AdaptError, StoreError
 from wsdm_adapt.ingest.sitemap import SitemapError, SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, documents, open_store, settings
+from wsdm_adapt.store import Database, open_store, settings
 
 # The revision of the copy of the last good sitemap.
 LAST_GOOD = "last good sitemap"
@@ -42,7 +42,7 @@ def poll_in_stored_order(config: Config, source: SitemapSource) -> Model | None:
 def read_stored_copy(config: Config, url: str) -> bytes:
     """Return what the app last served at this URL, for a process that does not hold the app."""
     with open_store(config, create=False) as db:
-        if (body := documents.read(db, url)) is None:
+        if (body := settings.read_document(db, url)) is None:
             raise AdaptError(
                 f"{config.path}: the sitemap {url} comes from the running site, which has not yet"
                 " stored a copy. Start the site and open any page, then try again."
@@ -52,7 +52,7 @@ def read_stored_copy(config: Config, url: str) -> bytes:
 
 def read_last_good(config: Config, db: Database) -> Contents | None:
     """Return the last sitemap that a worker could read whole, if one has stored it."""
-    if body := documents.read(db, _key(config)):
+    if body := settings.read_document(db, _key(config)):
         # Another release may have laid it out in another way.
         with suppress(ValueError, zlib.error):
             return _codec().validate_json(zlib.decompress(body))
@@ -71,7 +71,7 @@ def save_last_good(config: Config, db: Database, contents: Contents, *, reorder:
     body = zlib.compress(_codec().dump_json(contents), 1)
     with db.transaction():
         if not is_stored():
-            documents.save(db, {_key(config): body})
+            settings.save_documents(db, {_key(config): body})
             settings.advance(db, LAST_GOOD)
 
 

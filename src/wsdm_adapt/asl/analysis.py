@@ -80,7 +80,7 @@ class _Context:
     monitor: s.Monitor | None = None
 
 
-class _Registration(NamedTuple):
+class _MonitorUse(NamedTuple):
     """One way in which a `monitor` statement is reached."""
 
     monitor: s.Monitor
@@ -89,7 +89,7 @@ class _Registration(NamedTuple):
     holders: frozenset[str] | None
 
 
-class _Effect(NamedTuple):
+class _MonitorAction(NamedTuple):
     """Something that a monitor does."""
 
     monitor: s.Monitor
@@ -99,13 +99,13 @@ class _Effect(NamedTuple):
 
 
 def analyse(policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> PolicyAnalysis:
-    walker = _Analyser(policy, wildcards)
+    walker = _PolicyAnalyser(policy, wildcards)
     for clause in policy.clauses:
         walker.clause(clause)
     return walker.conclude()
 
 
-class _Analyser:
+class _PolicyAnalyser:
     """Walks a policy's rules, and gathers what `conclude` turns into a `PolicyAnalysis`."""
 
     def __init__(self, policy: s.PolicyTree, wildcards: dict[s.Monitor, str]) -> None:
@@ -115,9 +115,9 @@ class _Analyser:
         # By name, each indexed write that is reached; None for one that is no plain count.
         self._indexed: dict[str, list[s.Write | None]] = {"views": []}
         self._not_from_zero: set[str] = set()
-        self._registrations: list[_Registration] = []
+        self._registrations: list[_MonitorUse] = []
         self._rerun_loops: set[s.Loop] = set()
-        self._effects: list[_Effect] = []
+        self._effects: list[_MonitorAction] = []
         self._read_in_events: set[str] = set()
         self._walks_sessions = "Sessions" in s.names_in(policy)
 
@@ -224,7 +224,7 @@ class _Analyser:
         on_each = tree.event == "load" and target is _Abstract.EACH_NODE and context.certain
         holders = frozenset(name for name in copied if copied[name] is _Abstract.EACH_NODE)
         is_alike = on_each and _Abstract.CHANGING not in copied.values()
-        self._registrations.append(_Registration(tree, context.loop, holders if is_alike else None))
+        self._registrations.append(_MonitorUse(tree, context.loop, holders if is_alike else None))
         if on_each and context.loop:
             self._rerun_loops.add(context.loop)
 
@@ -272,7 +272,7 @@ class _Analyser:
 
     def _effect(self, tree: s.Rule, context: _Context, subject: object) -> None:
         if context.monitor:
-            self._effects.append(_Effect(context.monitor, tree, subject))
+            self._effects.append(_MonitorAction(context.monitor, tree, subject))
 
     def _note_reads(self, tree: s.Syntax, known: _Environment, context: _Context) -> None:
         """Note the cells that the tree's own expressions read, leaving aside its inner rules."""

@@ -33,7 +33,7 @@ class _Iterator(NamedTuple):
     source: Expression
 
 
-class _Step(NamedTuple):
+class _PendingStep(NamedTuple):
     at: Position
     kind: str
     variable: str
@@ -200,10 +200,10 @@ class _TreeBuilder:
     def set_of(self, at: Position, members: Listed | None) -> s.SetOf:
         return s.SetOf(at, members or ())
 
-    def step(self, at: Position, kind: Token, name: Token, body: Expression) -> _Step:
-        return _Step(at, str(kind), self._plain(name), body)
+    def step(self, at: Position, kind: Token, name: Token, body: Expression) -> _PendingStep:
+        return _PendingStep(at, str(kind), self._plain(name), body)
 
-    def pipeline(self, at: Position, source: Expression, *steps: _Step) -> Expression:
+    def pipeline(self, at: Position, source: Expression, *steps: _PendingStep) -> Expression:
         for step in steps:
             source = s.Step(step.at, step.kind, source, step.variable, step.body)
         return source

@@ -58,7 +58,7 @@ class Expressions:
             case s.Cell():
                 return self._cell(tree)
             case s.Step():
-                return self._step(tree)
+                return self.pipeline_step(tree)
             case s.Binary():
                 return self._binary(tree)
             case s.Logic():
@@ -139,7 +139,7 @@ class Expressions:
 
         return set_of
 
-    def _step(self, tree: s.Step) -> Code:
+    def pipeline_step(self, tree: s.Step) -> Code:
         kind, name = tree.kind, tree.variable
         source = typed(self.expression(tree.source), Set, f"what {kind} works on", tree.at)
         body: Callable[[Run, Variables], Any] = self.expression(tree.body)

@@ -40,7 +40,7 @@ class Trigger(NamedTuple):
     action: Action
     at: s.Position
 
-    def rehearse(self, run: Run, variables: Variables) -> None:
+    def run_now(self, run: Run, variables: Variables) -> None:
         """Run the action now whatever the time, though only if its condition holds."""
         if self.condition is None or self.condition(run, variables):
             self.action(run, variables)

@@ -33,7 +33,7 @@ from wsdm_adapt.http.splicing import Splitter
 from wsdm_adapt.ingest.crawl import PageSource, read_site
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import Place
-from wsdm_adapt.store import open_store, switch
+from wsdm_adapt.store import open_store, settings
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
 
@@ -140,7 +140,7 @@ class FolderBuild:
         """Return, by real path, the offset and the HTML of each block that is to be written."""
         config = self._config
         with open_store(config) as db:
-            if switch.is_off(db):
+            if settings.is_switched_off(db):
                 for listed in files:
                     self.skipped.add(listed.url, SKIPPED[Skip.SWITCHED_OFF])
                 return {}

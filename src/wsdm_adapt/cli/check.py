@@ -33,7 +33,7 @@ from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
 from wsdm_adapt.places import MARKER, names_needed
-from wsdm_adapt.store import cache_folder, open_store, switch
+from wsdm_adapt.store import cache_folder, open_store, settings
 from wsdm_adapt.store import pages as stored_pages
 from wsdm_adapt.text.versions import find_versions
 
@@ -195,7 +195,7 @@ def _check_store(findings: CheckReport, config: Config) -> bool:
         findings.add("ok", f"{db.name} can be {'written' if db.exists else 'made'} by this user.")
         for warning in db.warnings():
             findings.add("warning", warning)
-        if is_off := switch.is_off(db):
+        if is_off := settings.is_switched_off(db):
             findings.add("warning", "Adapting is switched off.")
     cache = cache_folder(config)
     if not os.access(next(each for each in (cache, *cache.parents) if each.exists()), os.W_OK):

@@ -14,8 +14,8 @@ from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.sessions import COLUMNS, as_cell
 from wsdm_adapt.ingest.times import write_times
 from wsdm_adapt.model import Model, split_address
-from wsdm_adapt.store import exports, open_store, views
-from wsdm_adapt.store.exports import PageName
+from wsdm_adapt.store import open_store, views, whole_sessions
+from wsdm_adapt.store.whole_sessions import PageName
 
 
 @click.command("sessions")
@@ -32,9 +32,9 @@ def command(config: Config) -> None:
         if output.isatty()
         else progress("Exporting", len(views.stored_ids(db))) as advance,
     ):
-        urls = {number: _url(model, name) for number, name in exports.page_names(db).items()}
+        urls = {number: _url(model, name) for number, name in whole_sessions.page_names(db).items()}
         output.write(_as_csv([COLUMNS]))
-        for batch in exports.batches(db):
+        for batch in whole_sessions.batches(db):
             output.write(_as_csv(_rows(batch, urls)))
             advance(len(batch.node))
 

@@ -16,7 +16,7 @@ from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, PageSource, open_sourc
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.store import documents, open_store
+from wsdm_adapt.store import open_store, settings
 from wsdm_adapt.text import Corpus, PageText
 
 
@@ -62,7 +62,7 @@ def load_model_through(config: Config, get: Getter | None) -> Model:
 
     SitemapSource(config, fetch_from_app).poll()
     with open_store(config) as db:
-        documents.save(db, bodies)
+        settings.save_documents(db, bodies)
     return load_model(config)
 
 

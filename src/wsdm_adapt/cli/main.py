@@ -61,7 +61,7 @@ class LazyGroup(click.Group):
         return command
 
 
-class Program(LazyGroup):
+class MainGroup(LazyGroup):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for topic, summaries in _TOPICS.items():
             with formatter.section(topic):
@@ -78,7 +78,7 @@ class Program(LazyGroup):
 
 
 @click.group(
-    cls=Program,
+    cls=MainGroup,
     modules={name: name for summaries in _TOPICS.values() for name in summaries},
     context_settings={"help_option_names": ["-h", "--help"]},
 )

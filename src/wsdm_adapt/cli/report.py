@@ -15,7 +15,7 @@ from wsdm_adapt.evaluate.experiments import (
 )
 from wsdm_adapt.evaluate.plain import as_plain
 from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
-from wsdm_adapt.store import counts, measures, open_store, views
+from wsdm_adapt.store import counts, open_store, views
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(days: int, config: Config, as_json: bool) -> None:
     with open_store(config, create=False) as db, db.reading():
         sessions, view_count = views.count_sessions_and_views(db)
         steps, responses = counts.count_steps(db), counts.tallies_since(db, first_day)
-        clicks = sum(counts.tallies_by_day(db, first_day).get(measures.BLOCK_CLICKS, {}).values())
+        clicks = sum(counts.tallies_by_day(db, first_day).get(counts.BLOCK_CLICKS, {}).values())
         experiment = read_report(db, config)
     if as_json:
         stored = {"sessions": sessions, "views": view_count, "anonymous_steps": steps}

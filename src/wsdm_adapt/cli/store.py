@@ -14,7 +14,15 @@ from wsdm_adapt.cli.importing import rebuild_cache
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import AdaptError, StoreError
 from wsdm_adapt.http.cookies import COOKIE_NAME, CookieSigner
-from wsdm_adapt.store import Database, cache_folder, erasing, open_store, ownership, settings, views
+from wsdm_adapt.store import (
+    Database,
+    cache_folder,
+    open_store,
+    ownership,
+    settings,
+    views,
+    whole_sessions,
+)
 from wsdm_adapt.store.copying import BackupFile, copy_store, holds_history, write_backup
 from wsdm_adapt.store.files import MissingStoreError, StoreFile, timestamp
 from wsdm_adapt.store.opening import connect, remember_store, store_path
@@ -124,11 +132,11 @@ def copy(url: str, replace: bool, keep_as: Path | None, config: Config, as_json:
 def erase(session: str, config: Config, as_json: bool) -> None:
     """Erase one session, given by its name in `export sessions` or by its cookie's value."""
     with open_store(config, create=False) as db:
-        keys = erasing.sessions_named(db, session) or _keys_in_cookie(db, config, session)
+        keys = whole_sessions.sessions_named(db, session) or _keys_in_cookie(db, config, session)
         if not keys:
             raise AdaptError(f"{db.name} has no session with that name or cookie.")
         with db.transaction():
-            erased_views = erasing.delete_sessions(db, keys)
+            erased_views = whole_sessions.delete_sessions(db, keys)
             settings.advance(db, views.REWRITES)
         ArchiveCache(cache_folder(config)).clear()
         try:
@@ -145,8 +153,8 @@ def erase(session: str, config: Config, as_json: bool) -> None:
 def _keys_in_cookie(db: Database, config: Config, cookie: str) -> list[int]:
     secrets = config.sessions.secret or [settings.get(db, settings.SECRET) or ""]
     signer = CookieSigner([secret.encode() for secret in secrets])
-    ticket = signer.read([cookie.removeprefix(f"{COOKIE_NAME}=")], earliest=0, latest=2**63)
-    return erasing.sessions_named(db, views.live_name(ticket.session)) if ticket else []
+    parsed = signer.read([cookie.removeprefix(f"{COOKIE_NAME}=")], earliest=0, latest=2**63)
+    return whole_sessions.sessions_named(db, views.live_name(parsed.session)) if parsed else []
 
 
 @contextmanager

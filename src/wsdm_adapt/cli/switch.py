@@ -4,7 +4,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option, json_option, print_json
 from wsdm_adapt.config import Config
-from wsdm_adapt.store import open_store, switch
+from wsdm_adapt.store import open_store, settings
 
 
 @click.command()
@@ -15,8 +15,8 @@ def command(state: str | None, config: Config, as_json: bool) -> None:
     """Turn adapting off or on for every worker, or show which it is."""
     with open_store(config, create=state is not None) as db:
         if state:
-            switch.set_off(db, state == "off")
-        is_off = switch.is_off(db)
+            settings.set_switched_off(db, state == "off")
+        is_off = settings.is_switched_off(db)
     if as_json:
         print_json({"switch": "off" if is_off else "on"})
     elif is_off:

@@ -75,7 +75,7 @@ class Access:
             raise TooManyRequests(advice, retry_after=wait)
         if not check_password_hash(self._password_hash, password):
             return False
-        console_access.forgive_attempts(db, counter)
+        console_access.reset_attempts(db, counter)
         self._token = self._new_token()
         console_access.sign_in(db, self._digest("login"), self._now, self._now + LOGIN_SECONDS)
         self.is_signed_in = True

@@ -13,7 +13,7 @@ from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.outcome_advice import outcome_advice
 from wsdm_adapt.http.outcomes import SERVED, SHOWN_TO_PEOPLE, SKIPPED
-from wsdm_adapt.store import counts, measures, switch
+from wsdm_adapt.store import counts, settings
 from wsdm_adapt.store.counts import MEASURE, SECONDS_PER_DAY
 from wsdm_adapt.store.views import MICROSECONDS
 
@@ -76,9 +76,9 @@ def show(screen: Screen) -> Response:
     sessions, views = TrafficStats(screen.db, screen.snapshot).sessions_and_views(
         period.first_day * _DAY, period.days_per_bar * _DAY, period.bars
     )
-    views += period.totals(tallies, [measures.ANONYMOUS_VIEWS])
+    views += period.totals(tallies, [counts.ANONYMOUS_VIEWS])
     shown = period.totals(tallies, SHOWN_TO_PEOPLE)
-    clicked = period.totals(tallies, [measures.BLOCK_CLICKS])
+    clicked = period.totals(tallies, [counts.BLOCK_CLICKS])
     totals = {name: sum(by_day.values()) for name, by_day in tallies.items()}
     outcomes = sorted(
         ((number, name) for name, number in totals.items() if not name.startswith(MEASURE)),
@@ -86,7 +86,7 @@ def show(screen: Screen) -> Response:
     )
     labels = period.labels
     values = {
-        "is_off": switch.is_off(screen.db),
+        "is_off": settings.is_switched_off(screen.db),
         "advice": outcome_advice(screen.engine.config, screen.db, screen.engine.clock()),
         "spans": _SPANS,
         "span": span,
@@ -101,7 +101,7 @@ def show(screen: Screen) -> Response:
 
 
 def turn_on_or_off(screen: Screen) -> Response:
-    switch.set_off(screen.db, screen.request.form.get("turn") == "off")
+    settings.set_switched_off(screen.db, screen.request.form.get("turn") == "off")
     screen.engine.sync()
     return screen.redirect()
 
@@ -118,12 +118,12 @@ def _tallies_in(screen: Screen, span: str) -> tuple[Period, Tallies]:
 
 
 def _added_time(totals: dict[str, int]) -> dict[str, object]:
-    counts = [totals.get(bucket, 0) for bucket in measures.ADDED_TIME_BUCKETS]
-    bounds = [f"{bound / 1000:g} ms" for bound in measures.ADDED_TIME_BOUNDS]
+    in_buckets = [totals.get(bucket, 0) for bucket in counts.ADDED_TIME_BUCKETS]
+    bounds = [f"{bound / 1000:g} ms" for bound in counts.ADDED_TIME_BOUNDS]
     labels = [*(f"≤ {bound}" for bound in bounds), f"> {bounds[-1]}"]
-    median, slowest = np.cumsum(counts).searchsorted(np.array([0.5, 0.99]) * sum(counts))
+    median, slowest = np.cumsum(in_buckets).searchsorted(np.array([0.5, 0.99]) * sum(in_buckets))
     return {
-        "added": Chart(labels, {"Responses": counts}),
-        "median_added": labels[median] if any(counts) else "",
+        "added": Chart(labels, {"Responses": in_buckets}),
+        "median_added": labels[median] if any(in_buckets) else "",
         "slowest_added": labels[slowest],
     }

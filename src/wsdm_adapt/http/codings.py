@@ -108,7 +108,7 @@ _LOADERS: dict[str, Callable[[], Coding]] = {
 
 
 @cache
-def _load(name: str) -> Coding | None:
+def load_coding(name: str) -> Coding | None:
     try:
         return _LOADERS[name]()
     except ImportError:
@@ -117,7 +117,7 @@ def _load(name: str) -> Coding | None:
 
 def find_coding(name: str) -> Coding | None:
     """None for stacked or unknown codings, and where the library is not installed."""
-    return _load(name) if name in _LOADERS else None
+    return load_coding(name) if name in _LOADERS else None
 
 
 class Decoder:

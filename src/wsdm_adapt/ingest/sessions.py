@@ -157,7 +157,7 @@ def read_sessions(
     """
     lines = file.lines()
     header = find_header(file, lines)
-    columns = _Columns(file, header, model, zone, day_first)
+    columns = _RowCollector(file, header, model, zone, day_first)
     for first_line, rows in _batches(file, header, lines):
         try:
             columns.add(rows)
@@ -192,7 +192,7 @@ def _lines_in(row: Row) -> int:
     return 1 + "".join(row).count("\n")
 
 
-class _Columns:
+class _RowCollector:
     """Gathers rows as arrays of numbers."""
 
     def __init__(

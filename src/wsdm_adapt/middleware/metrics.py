@@ -15,7 +15,7 @@ from wsdm_adapt.engine.totals import DROPPED, STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.middleware.endpoints import Endpoint
-from wsdm_adapt.store import measures
+from wsdm_adapt.store import counts
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
 
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 _COUNTERS = {
     STORED_VIEWS: ("session_views", "Views stored in sessions, imported ones included."),
-    measures.ANONYMOUS_VIEWS: ("anonymous_views", "Views by visitors who are not followed."),
-    measures.BLOCK_CLICKS: ("block_clicks", "Views that were reached by a link in a block."),
+    counts.ANONYMOUS_VIEWS: ("anonymous_views", "Views by visitors who are not followed."),
+    counts.BLOCK_CLICKS: ("block_clicks", "Views that were reached by a link in a block."),
     DROPPED: ("dropped_views", "Views lost because the queue for the store was full."),
 }
 
@@ -85,11 +85,11 @@ def _counters(totals: Mapping[str, int]) -> Iterator["Metric"]:
     yield responses
     for tally, (name, meaning) in _COUNTERS.items():
         yield CounterMetricFamily(f"wsdm_adapt_{name}", meaning, totals.get(tally, 0))
-    bounds = [*(str(bound / MICROSECONDS) for bound in measures.ADDED_TIME_BOUNDS), "+Inf"]
-    counts = accumulate(totals.get(bucket, 0) for bucket in measures.ADDED_TIME_BUCKETS)
+    bounds = [*(str(bound / MICROSECONDS) for bound in counts.ADDED_TIME_BOUNDS), "+Inf"]
+    in_buckets = accumulate(totals.get(bucket, 0) for bucket in counts.ADDED_TIME_BUCKETS)
     yield HistogramMetricFamily(
         "wsdm_adapt_added_seconds",
         "The time that adapting added to a response.",
-        buckets=list(zip(bounds, counts, strict=True)),
-        sum_value=totals.get(measures.ADDED_MICROSECONDS, 0) / MICROSECONDS,
+        buckets=list(zip(bounds, in_buckets, strict=True)),
+        sum_value=totals.get(counts.ADDED_MICROSECONDS, 0) / MICROSECONDS,
     )

@@ -22,7 +22,7 @@ def password_hash(db: Database) -> str:
 
 
 def set_password_hash(db: Database, hashed: str) -> None:
-    """Store the hash, sign everybody out, and forgive all failed attempts."""
+    """Store the hash, sign everybody out, and reset all failed attempts."""
     with db.transaction():
         settings.put(db, _PASSWORD, hashed)
         db.execute("DELETE FROM console_logins")
@@ -66,6 +66,6 @@ def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int)
     return 0
 
 
-def forgive_attempts(db: Database, queue: str) -> None:
+def reset_attempts(db: Database, queue: str) -> None:
     with db.transaction():
         db.execute("DELETE FROM console_attempts WHERE queue = ?", [queue])

@@ -1,4 +1,4 @@
-"""Daily counts that name no visitor: anonymous steps, and what became of responses."""
+"""Daily counts that name no visitor: anonymous steps, outcomes, block clicks and added time."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,28 @@ STEPS = "steps"
 SECONDS_PER_DAY = 86_400
 # How the name of a tally begins if it is not a response's outcome.
 MEASURE = "measure: "
+BLOCK_CLICKS = MEASURE + "block clicks"
+ANONYMOUS_VIEWS = MEASURE + "anonymous views"
+ADDED_MICROSECONDS = MEASURE + "added microseconds"
+# A histogram. Each bucket counts the responses above the bound before it, up to its own.
+ADDED_TIME_BOUNDS = (25, 50, 100, 200, 350, 500, 1000, 2000, 5000, 10_000, 50_000)
+ADDED_TIME_BUCKETS = tuple(f"{MEASURE}added up to {up} us" for up in (*ADDED_TIME_BOUNDS, "any"))
+
+# True of a row of `views AS seen` that was reached from a page whose block, in the same session,
+# linked to it. Links keep their URLs, so this is all that tells a click. A reload is not another.
+IS_BLOCK_CLICK = f"""
+    seen.source != {nodes.UNKNOWN}
+    AND EXISTS (
+        SELECT 1 FROM views AS earlier
+        WHERE earlier.session = seen.session AND earlier.node = seen.source
+        AND earlier.time <= seen.time AND earlier.shown || ',' LIKE '%,' || seen.node || ',%'
+    ) AND NOT EXISTS (
+        SELECT 1 FROM views AS same
+        WHERE same.session = seen.session AND same.node = seen.node
+        AND same.source = seen.source AND same.id < seen.id
+    )
+"""
+
 _NEWEST_STEP_ROWS = 200_000
 
 
@@ -99,3 +121,8 @@ def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, in
     for name, day, count in db.rows("name, day, count", "tallies WHERE day >= ?", [first_day]):
         days.setdefault(name, {})[day] = count
     return days
+
+
+def count_block_clicks(db: Database, after_view: int) -> int:
+    sql = f"SELECT count(*) FROM views AS seen WHERE seen.id > ? AND {IS_BLOCK_CLICK}"
+    return int(db.value(sql, [after_view]))

@@ -21,7 +21,7 @@ _NETWORK_FILE_SYSTEMS = {
     "nfs4",
     "smb3",
 }
-_MOUNT_TABLE = Path("/proc/self/mounts")
+MOUNT_TABLE = Path("/proc/self/mounts")
 _POLL_SECONDS = 0.004
 
 
@@ -169,9 +169,9 @@ class StoreFile:
 
     def network_file_system(self) -> str | None:
         """Return the kind of file system, if it is one on which SQLite's WAL cannot be shared."""
-        if not _MOUNT_TABLE.exists():
+        if not MOUNT_TABLE.exists():
             return None
-        mounts = [line.split() for line in _MOUNT_TABLE.read_text(errors="replace").splitlines()]
+        mounts = [line.split() for line in MOUNT_TABLE.read_text(errors="replace").splitlines()]
         kinds = {Path(point.replace(r"\040", " ")): kind for _, point, kind, *_ in mounts}
         kind = next((kinds[folder] for folder in self.path.parents if folder in kinds), None)
         return kind if kind in _NETWORK_FILE_SYSTEMS else None

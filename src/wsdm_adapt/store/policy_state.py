@@ -20,7 +20,7 @@ REMOVALS_KEPT = 10_000
 _PURGE_EVERY = 1000
 
 
-class Version(NamedTuple):
+class PolicyVersion(NamedTuple):
     number: int
     definition: str
     activated: int
@@ -44,15 +44,15 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
     schema.table("policy_schedules").create(schedules, pk="name")
 
 
-def active_version(db: Database) -> Version | None:
+def active_version(db: Database) -> PolicyVersion | None:
     return next(iter(versions_up_to(db, active_number(db), 1)), None)
 
 
-def versions_up_to(db: Database, number: int, limit: int) -> list[Version]:
+def versions_up_to(db: Database, number: int, limit: int) -> list[PolicyVersion]:
     """Return the versions up to this number, the newest first."""
     source = "policy_versions WHERE number <= ? ORDER BY number DESC LIMIT ?"
     rows = db.query(f"SELECT number, definition, activated FROM {source}", [number, limit])
-    return [Version(*row) for row in rows]
+    return [PolicyVersion(*row) for row in rows]
 
 
 def active_number(db: Database) -> int:
@@ -60,7 +60,7 @@ def active_number(db: Database) -> int:
 
 
 def add_version(
-    db: Database, version: Version, schedules: Mapping[str, Schedule], monitor_prefix: str
+    db: Database, version: PolicyVersion, schedules: Mapping[str, Schedule], monitor_prefix: str
 ) -> None:
     """Store a version, and end all monitors and schedules. Workers then read every fact anew."""
     db.insert_rows("policy_versions (number, definition, activated)", [version])

@@ -11,8 +11,6 @@ from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import (
     console_access,
     counts,
-    documents,
-    goal_tables,
     nodes,
     overrides,
     pages,
@@ -30,9 +28,9 @@ if TYPE_CHECKING:
 
 def _first_format(schema: "sqlite_utils.Database") -> None:
     traffic = nodes, views, counts, trials
-    content = documents, pages, goal_tables
-    for group in (settings, *traffic, *content, policy_state, policy_journal, console_access):
+    for group in (settings, *traffic, pages, policy_state, policy_journal, console_access):
         group.create_tables(schema)
+    _create_goal_tables(schema)
 
 
 def _second_format(schema: "sqlite_utils.Database") -> None:
@@ -61,3 +59,16 @@ def migrate(db: Database, tables: Any, version: int) -> int:
     if version == 0:
         settings.renew_store_id(db)
     return len(MIGRATIONS)
+
+
+def _create_goal_tables(schema: "sqlite_utils.Database") -> None:
+    """Create the tables that `goal/store/` queries. Every store has them, used or not."""
+    # `remark` is JSON in which pages are ids: its kind, and then its fields.
+    schema.table("feedback").create(
+        {"id": int, "session": int, "time": int, "remark": str}, pk="id"
+    )
+    schema.table("feedback").create_index(["session"])
+    schema.table("feedback").create_index(["time"])
+    schema.table("site_indexes").create({"url": str, "arrays": bytes}, pk="url")
+    columns = {"words": str, "session": int, "time": int, "answer": str}
+    schema.table("outside_answers").create(columns, pk="words")

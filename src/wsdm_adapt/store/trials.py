@@ -6,9 +6,8 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsdm_adapt.store.counts import MEASURE
+from wsdm_adapt.store.counts import IS_BLOCK_CLICK, MEASURE
 from wsdm_adapt.store.database import Database
-from wsdm_adapt.store.measures import IS_BLOCK_CLICK
 
 if TYPE_CHECKING:
     import sqlite_utils

@@ -114,12 +114,12 @@ def read_tree(root: etree._Element, url: str) -> PageText:
     return _read(root, url)[0]
 
 
-def _read(root: etree._Element, url: str) -> tuple[PageText, "_Content"]:
+def _read(root: etree._Element, url: str) -> tuple[PageText, "_ContentWalk"]:
     # Our own block is there when `index` reads a site that is already wrapped.
     for block in root.xpath(_OUR_BLOCKS):
         block.clear(keep_tail=True)
         block.tag = "template"
-    content = _Content(next(iter(root.xpath(_MAIN)), root))
+    content = _ContentWalk(next(iter(root.xpath(_MAIN)), root))
     base = base_url(root, url)
     page = PageText(
         title=clean(root.xpath(_TITLE), MAX_TITLE),
@@ -132,7 +132,7 @@ def _read(root: etree._Element, url: str) -> tuple[PageText, "_Content"]:
 
 
 def _text_in(heading: etree._Element) -> str:
-    return clean(" ".join(passage.text for passage in _Content(heading).passages), MAX_TITLE)
+    return clean(" ".join(passage.text for passage in _ContentWalk(heading).passages), MAX_TITLE)
 
 
 def _is_annotation(element: etree._Element) -> bool:
@@ -145,7 +145,7 @@ def _is_annotation(element: etree._Element) -> bool:
     return element.tag in ("rp", "rt", "rtc")
 
 
-class _Content:
+class _ContentWalk:
     """One walk over the main content, which gathers its passages and anchors.
 
     The edge of any block element ends a passage. Each piece of text goes to the passage, to every

@@ -11,7 +11,7 @@ from wsdm_adapt.asl.facts import Edit, Update
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.facts import FactWriter, PolicyWrite
 from wsdm_adapt.model import Change, Model, Page
-from wsdm_adapt.store import Database, counts, measures, nodes, overrides, settings, trials, views
+from wsdm_adapt.store import Database, counts, nodes, overrides, settings, trials, views
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.overrides import Override
 from wsdm_adapt.store.views import MICROSECONDS, LiveView
@@ -40,8 +40,8 @@ class ViewEntries(EntryKind[LiveView]):
                 views.add_live_views(db, listed)
         if experiment:
             trials.update(db, last_before, experiment.is_goal)
-        if clicks := measures.count_block_clicks(db, last_before):
-            counts.add_tallies(db, counts.day_of(self._clock()), {measures.BLOCK_CLICKS: clicks})
+        if clicks := counts.count_block_clicks(db, last_before):
+            counts.add_tallies(db, counts.day_of(self._clock()), {counts.BLOCK_CLICKS: clicks})
 
     def dump(self, entry: LiveView) -> Any:
         ids = [_id_of(entry.model, page) for page in (entry.page, entry.source, *entry.shown)]
@@ -68,9 +68,9 @@ class StepEntries(EntryKind[AnonymousStep]):
     def write(self, db: Database, entries: list[AnonymousStep]) -> None:
         for steps in _by_model(entries):
             counts.add_steps(db, steps)
-            tallies = {measures.ANONYMOUS_VIEWS: len(steps)}
+            tallies = {counts.ANONYMOUS_VIEWS: len(steps)}
             if clicks := sum(step.was_offered for step in steps):
-                tallies[measures.BLOCK_CLICKS] = clicks
+                tallies[counts.BLOCK_CLICKS] = clicks
             counts.add_tallies(db, counts.day_of(self._clock()), tallies)
 
     def dump(self, entry: AnonymousStep) -> Any:

@@ -15,8 +15,12 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
-from wsdm_adapt.store.counts import AnonymousStep
-from wsdm_adapt.store.measures import ADDED_MICROSECONDS, ADDED_TIME_BOUNDS, ADDED_TIME_BUCKETS
+from wsdm_adapt.store.counts import (
+    ADDED_MICROSECONDS,
+    ADDED_TIME_BOUNDS,
+    ADDED_TIME_BUCKETS,
+    AnonymousStep,
+)
 from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
 from wsdm_adapt.worker.jobs.outcomes import OutcomeAdviceJob

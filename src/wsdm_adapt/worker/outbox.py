@@ -21,7 +21,7 @@ from wsdm_adapt.engine.totals import DROPPED, UNSTORABLE
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
-from wsdm_adapt.store import Database, counts, receipts
+from wsdm_adapt.store import Database, counts, settings
 from wsdm_adapt.worker.pacing import Clock
 from wsdm_adapt.worker.spool import Spool
 
@@ -137,7 +137,7 @@ class Outbox:
                 return
             sender = self._sender
             self._renew_sender()
-        receipts.remove(db, sender)
+        settings.remove_receipt(db, sender)
 
     def spool(self) -> None:
         """Move all that is queued to files. What cannot be moved stays queued."""
@@ -212,7 +212,9 @@ class Outbox:
         try:
             with db.transaction():
                 # While this thread waited, another may have stored it and removed the receipt.
-                if batch.has_left or not receipts.claim(db, batch.sender, batch.number, batch.day):
+                if batch.has_left or not settings.claim_receipt(
+                    db, batch.sender, batch.number, batch.day
+                ):
                     return
                 tallies = batch.tallies.copy()
                 for writing, entries in batch.entries.items():

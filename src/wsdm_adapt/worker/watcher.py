@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.engine.publisher import Publisher, StoreState
-from wsdm_adapt.store import Database, nodes, settings, switch
+from wsdm_adapt.store import Database, nodes, settings
 from wsdm_adapt.worker.scheduler import JobContext, Scheduler
 from wsdm_adapt.worker.store_link import StoreLink
 
@@ -62,8 +62,8 @@ class StoreWatcher:
         changed = {name for name, _ in state.revisions.items() ^ known.items()}
         if is_new:
             self._meet_store(db)
-        if is_new or switch.SWITCH in changed:
-            self.is_off = switch.is_off(db)
+        if is_new or settings.SWITCH in changed:
+            self.is_off = settings.is_switched_off(db)
         if is_new or nodes.WITHDRAWALS in changed:
             self._stored_withdrawals = nodes.withdrawn_ids(db)
         self._publisher.read_overrides(db, state)
@@ -84,7 +84,7 @@ class StoreWatcher:
             # Handing the old secret to a replacement store keeps visitors' cookies valid.
             proposal = self.secrets[-1].decode() if self.secrets else secrets.token_urlsafe(32)
             self.secrets = [settings.put_once(db, settings.SECRET, proposal).encode()]
-        if self.is_off and settings.get(db, switch.SWITCH) is None:
-            switch.set_off(db, True)
+        if self.is_off and settings.get(db, settings.SWITCH) is None:
+            settings.set_switched_off(db, True)
         for warning in db.warnings():
             log.warning("%s", warning)

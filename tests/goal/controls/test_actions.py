@@ -8,7 +8,7 @@ from tests.support.clients import BOT
 from tests.support.controls import ALL_CONTROLS, document, feedback_items, node, offers, press
 from wsdm_adapt.goal.feedback import GoalMark, Grade, Preference, Rating, WordChoice
 from wsdm_adapt.goal.feedback_queue import MAX_FEEDBACK
-from wsdm_adapt.store import open_store, switch
+from wsdm_adapt.store import open_store, settings
 
 NEEDED = "This is what I needed"
 MARK = "/_adapt/controls/needed"
@@ -176,7 +176,7 @@ def test_a_site_that_is_switched_off_takes_no_form(site):
     browser = site.browser("/")
     reply = browser.click("/whales")
     with open_store(site.app.engine.config) as db:
-        switch.set_off(db, True)
+        settings.set_switched_off(db, True)
     site.sync()
     assert press(browser, reply, NEEDED).status == 403
     assert feedback_items(site) == []

@@ -18,7 +18,7 @@ from wsdm_adapt.asl.syntax import Monitor
 from wsdm_adapt.asl.values import THROWAWAY, Element, Node, PermanentLink, Session, SessionLink
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import LinkType, Model, Page
-from wsdm_adapt.store.policy_state import Version
+from wsdm_adapt.store.policy_state import PolicyVersion
 
 _Filter = Callable[[Handler], bool] | None
 
@@ -37,7 +37,7 @@ class ActivePolicy:
     """One version and its facts, which are replaced together."""
 
     def __init__(
-        self, version: Version, interpreter: Interpreter, facts: Facts, step_limit: int
+        self, version: PolicyVersion, interpreter: Interpreter, facts: Facts, step_limit: int
     ) -> None:
         self.version = version
         self.interpreter = interpreter

@@ -18,7 +18,7 @@ from wsdm_adapt.asl.facts import DECLARED, Key, Update, is_about_monitors
 from wsdm_adapt.asl.values import Session
 from wsdm_adapt.engine.policy.tasks import Task
 from wsdm_adapt.store import Database, policy_state, traffic
-from wsdm_adapt.store.policy_state import Version
+from wsdm_adapt.store.policy_state import PolicyVersion
 
 # Shares of `max_cells`: above the first there is a clearing, which stops at the second.
 _CROWDED, _ROOMY = 0.8, 0.75
@@ -35,7 +35,7 @@ class Clearing(Task):
     """Removes the oldest cells that are out of reach."""
 
     def __init__(
-        self, interpreter: Interpreter, run: Run, version: Version, *, db: Database
+        self, interpreter: Interpreter, run: Run, version: PolicyVersion, *, db: Database
     ) -> None:
         super().__init__(interpreter, run, version)
         self.found_nothing = False

@@ -15,7 +15,7 @@ from wsdm_adapt.engine.policy.workbench import OutOfTimeError, Workbench
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
-from wsdm_adapt.store.policy_state import Version
+from wsdm_adapt.store.policy_state import PolicyVersion
 
 SESSIONS = 200
 _VIEWS_PER_SESSION = 20
@@ -54,7 +54,7 @@ class DryRun(NamedTuple):
 
 def dry_run(bench: Workbench, current: Definition, draft: Definition, seconds: float) -> DryRun:
     """Activation, the replay and the triggers may each take `seconds`."""
-    new, old = _Rehearsal(bench, draft, seconds), _Rehearsal(bench, current, seconds)
+    new, old = _DryRunner(bench, draft, seconds), _DryRunner(bench, current, seconds)
     deadline = time.monotonic() + seconds
     sessions, differences = 0, []
     for visitors in _newest_sessions(bench.snapshot, bench.config.block.links):
@@ -64,8 +64,8 @@ def dry_run(bench: Workbench, current: Definition, draft: Definition, seconds: f
             if before != after:
                 differences.append(Difference([v.page for v in visitors[:length]], before, after))
             time.sleep(0)
-        for rehearsal in old, new:
-            rehearsal.end(visitors[-1])
+        for runner in old, new:
+            runner.end(visitors[-1])
         if time.monotonic() > deadline:
             break
     return DryRun(sessions, differences, old.side, new.side, new.fire_triggers())
@@ -95,7 +95,7 @@ def _stand_in(row: int) -> int:
     return 2**62 + row
 
 
-class _Rehearsal:
+class _DryRunner:
     """One policy, with cells and a model that nobody else sees."""
 
     def __init__(self, bench: Workbench, definition: Definition, seconds: float) -> None:
@@ -108,7 +108,7 @@ class _Rehearsal:
         self._interpreter.activate(run)
         self._keep(run)
         steps = bench.config.policy.request_steps
-        self._policy = ActivePolicy(Version(0, "", 0), self._interpreter, self._facts, steps)
+        self._policy = ActivePolicy(PolicyVersion(0, "", 0), self._interpreter, self._facts, steps)
 
     def view(self, visitor: Visitor) -> list[int]:
         """Run a page view, and return a node of each page in its block."""
@@ -138,7 +138,7 @@ class _Rehearsal:
         run = self._start()
         try:
             for trigger in self._interpreter.triggers:
-                self._interpreter.attempt(run, trigger.rehearse, {}, trigger.at)
+                self._interpreter.attempt(run, trigger.run_now, {}, trigger.at)
         except OutOfTimeError:
             return False
         self._keep(run)

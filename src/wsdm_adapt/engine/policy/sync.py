@@ -21,7 +21,7 @@ from wsdm_adapt.engine.policy.tasks import Activation, Task
 from wsdm_adapt.engine.policy.triggers import TriggerScheduler
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import Database, open_store, policy_journal, policy_state, settings
-from wsdm_adapt.store.policy_state import Version
+from wsdm_adapt.store.policy_state import PolicyVersion
 from wsdm_adapt.store.views import MICROSECONDS
 
 # The store's revisions that concern a policy.
@@ -135,7 +135,7 @@ class PolicySync:
             self._proposed = None
         if self._proposed:
             number = policy_state.active_number(db) + 1
-            version = Version(number, self._proposed.definition, self.now())
+            version = PolicyVersion(number, self._proposed.definition, self.now())
             facts = active.facts if active else self.reader.read_all(db, settings.revisions(db))
             run = self._new_run(snapshot, facts.without_monitors())
             return Activation(self._proposed.interpreter, run, version)
@@ -196,11 +196,11 @@ class PolicySync:
                 self._adopt(db, version, revisions)
             elif active:
                 # The store is a new one, and has yet to be given the policy.
-                unnumbered = Version(0, active.version.definition, 0)
+                unnumbered = PolicyVersion(0, active.version.definition, 0)
                 self._install(unnumbered, active.interpreter, active.facts)
         self._revisions = revisions
 
-    def _adopt(self, db: Database, version: Version, revisions: dict[str, int]) -> None:
+    def _adopt(self, db: Database, version: PolicyVersion, revisions: dict[str, int]) -> None:
         try:
             interpreter = self._compile(version.definition).interpreter
         except PolicyError as error:
@@ -235,15 +235,15 @@ class PolicySync:
         interpreter.activate(run)
         for trigger in interpreter.triggers:
             if trigger.condition and not self._serving:
-                interpreter.attempt(run, trigger.rehearse, {}, trigger.at)
+                interpreter.attempt(run, trigger.run_now, {}, trigger.at)
         self.reports.errors(run.errors)
         effects = interpreter.effects(run)
         facts.apply(effects.updates)
         if not self._serving:
             self.reader.journal.unsaved = effects.edits
-        self._install(Version(0, compiled.definition, 0), interpreter, facts)
+        self._install(PolicyVersion(0, compiled.definition, 0), interpreter, facts)
 
-    def _install(self, version: Version, interpreter: Interpreter, facts: Facts) -> None:
+    def _install(self, version: PolicyVersion, interpreter: Interpreter, facts: Facts) -> None:
         self.active = ActivePolicy(version, interpreter, facts, self._config.policy.request_steps)
         self.revision += 1
 

@@ -14,7 +14,7 @@ from wsdm_adapt.asl.schedule import next_occurrence
 from wsdm_adapt.asl.values import Session, Variables
 from wsdm_adapt.engine.policy.facts import MONITOR_PREFIX
 from wsdm_adapt.store import Database, policy_state
-from wsdm_adapt.store.policy_state import Schedule, Version
+from wsdm_adapt.store.policy_state import PolicyVersion, Schedule
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -23,7 +23,7 @@ _MICROSECOND = timedelta(microseconds=1)
 class Task(ABC):
     """A run whose effects one worker stores for all."""
 
-    def __init__(self, interpreter: Interpreter, run: Run, version: Version) -> None:
+    def __init__(self, interpreter: Interpreter, run: Run, version: PolicyVersion) -> None:
         self.interpreter = interpreter
         self.run = run
         self.version = version
@@ -66,7 +66,7 @@ class SessionEnds(Task):
         self,
         interpreter: Interpreter,
         run: Run,
-        version: Version,
+        version: PolicyVersion,
         *,
         db: Database,
         keys: list[int],
@@ -108,7 +108,7 @@ class Occurrence(Task):
         self,
         interpreter: Interpreter,
         run: Run,
-        version: Version,
+        version: PolicyVersion,
         *,
         trigger: Trigger,
         was: Schedule,

@@ -11,7 +11,7 @@ from wsdm_adapt.engine.policy.tasks import Activation
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import Database, policy_state, settings
-from wsdm_adapt.store.policy_state import Version
+from wsdm_adapt.store.policy_state import PolicyVersion
 from wsdm_adapt.store.views import MICROSECONDS
 
 
@@ -72,7 +72,9 @@ class Workbench:
         `follows` is the version that the owner believes to be in force.
         """
         interpreter = definition.compile(self.config)
-        version = Version(follows + 1, self._in_place_of_files(definition).to_json(), self._now())
+        version = PolicyVersion(
+            follows + 1, self._in_place_of_files(definition).to_json(), self._now()
+        )
         task = Activation(interpreter, self.start(self.facts.without_monitors(), seconds), version)
         if not self._save(task.work(), lambda: task.claim(self._db)):
             number = policy_state.active_number(self._db)

@@ -1,1 +1,1 @@
-"""The queries for feedback and other sites. Their tables are made in `store/goal_tables.py`."""
+"""The queries for feedback and other sites. Their tables are made in `store/schema.py`."""

@@ -198,7 +198,7 @@ def _leaves(entry: dict[str, Any], depth: int) -> Iterator[tuple[str, object]]:
             yield name, "" if value is None else value
 
 
-class _Piece(NamedTuple):
+class _FormatPart(NamedTuple):
     """One field, or one run of literal text, of a format string."""
 
     pattern: str
@@ -242,11 +242,11 @@ class CustomFormat:
         return fields
 
 
-def _pieces(text: str) -> Iterator[_Piece]:
+def _pieces(text: str) -> Iterator[_FormatPart]:
     is_nginx = _NGINX_VARIABLE.search(text) is not None
     end = 0
     for field in (_NGINX_VARIABLE if is_nginx else _APACHE_DIRECTIVE).finditer(text):
-        yield _Piece(re.escape(text[end : field.start()]))
+        yield _FormatPart(re.escape(text[end : field.start()]))
         end = field.end()
         next_character = text[end : end + 1]
         if is_nginx:
@@ -254,15 +254,15 @@ def _pieces(text: str) -> Iterator[_Piece]:
         elif field["name"] == "t":
             yield from _apache_time(field["argument"] or "", next_character)
         elif field["name"] == "%":
-            yield _Piece("%")
+            yield _FormatPart("%")
         elif field["name"] == "i" and field["argument"]:
             yield _variable(f"http_{field['argument']}", next_character)
         else:
             yield _variable(_APACHE_NAMES.get(field["name"], ""), next_character)
-    yield _Piece(re.escape(text[end:]))
+    yield _FormatPart(re.escape(text[end:]))
 
 
-def _variable(name: str, next_character: str) -> _Piece:
+def _variable(name: str, next_character: str) -> _FormatPart:
     """Return the piece for a field.
 
     The format's next character usually shows where the field ends.
@@ -276,21 +276,21 @@ def _variable(name: str, next_character: str) -> _Piece:
         pattern = r"\S++ \S++(?: HTTP/\S++)?" if name == "request" else WORD_OR_LIST
     else:
         pattern = f"[^{re.escape(next_character)}]*+" if next_character else ".*"
-    return _Piece(pattern, name)
+    return _FormatPart(pattern, name)
 
 
-def _apache_time(argument: str, next_character: str) -> list[_Piece]:
+def _apache_time(argument: str, next_character: str) -> list[_FormatPart]:
     """Return the pieces for Apache's `%t` or `%{argument}t`."""
     argument = re.sub(r"^(begin|end):?", "", argument)
     if not argument:
-        return [_Piece(r"\["), _variable("time_local", "]"), _Piece(r"\]")]
+        return [_FormatPart(r"\["), _variable("time_local", "]"), _FormatPart(r"\]")]
     if argument in ("sec", "msec", "usec", "%s"):
         return [_variable("msec", next_character)]
     if argument in ("msec_frac", "usec_frac"):
-        return [_Piece(r"\d++")]
+        return [_FormatPart(r"\d++")]
     strftime = re.sub("%.", lambda code: _STRFTIME_SHORTHANDS.get(code[0], code[0]), argument)
     pattern = "".join(
         _STRFTIME_PATTERNS.get(part, r"[ \d]\d") if part.startswith("%") else re.escape(part)
         for part in re.split("(%.)", strftime)
     )
-    return [_Piece(pattern, strftime=strftime.replace("%e", "%d"))]
+    return [_FormatPart(pattern, strftime=strftime.replace("%e", "%d"))]

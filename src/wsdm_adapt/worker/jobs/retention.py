@@ -1,6 +1,6 @@
 """Deletes what is older than `[store] retention_days`, a little at a time."""
 
-from wsdm_adapt.store import Database, erasing, settings
+from wsdm_adapt.store import Database, settings, whole_sessions
 from wsdm_adapt.store.counts import SECONDS_PER_DAY, day_of
 from wsdm_adapt.store.views import MICROSECONDS, REWRITES
 from wsdm_adapt.worker.scheduler import Job, JobContext
@@ -38,12 +38,12 @@ class RetentionJob:
         cut, has_deleted = int(oldest_kept * MICROSECONDS), False
         while True:
             with db.transaction():
-                if expired := erasing.sessions_idle_since(db, cut, SESSIONS_PER_STEP):
-                    erasing.delete_sessions(db, expired)
+                if expired := whole_sessions.sessions_idle_since(db, cut, SESSIONS_PER_STEP):
+                    whole_sessions.delete_sessions(db, expired)
                     has_deleted = True
                 is_done = len(expired) < SESSIONS_PER_STEP
                 if is_done or context.is_cancelled:
                     # Workers are told once, since each telling costs them a rebuild.
-                    if erasing.delete_steps_before(db, day_of(oldest_kept)) or has_deleted:
+                    if whole_sessions.delete_steps_before(db, day_of(oldest_kept)) or has_deleted:
                         settings.advance(db, REWRITES)
                     return is_done

@@ -13,7 +13,7 @@ from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
-from wsdm_adapt.store import Database, documents, settings
+from wsdm_adapt.store import Database, settings
 from wsdm_adapt.worker.pacing import Pace
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
@@ -62,7 +62,7 @@ class SitemapJobs:
     def save_copy(self, db: Database) -> None:
         """Store what this worker has read, unless the store has it."""
         if unsaved := self._unsaved:
-            documents.save(db, unsaved)
+            settings.save_documents(db, unsaved)
             if self._unsaved is unsaved:
                 self._unsaved = {}
         if (contents := self._contents) and self._has_read and not self._is_saved:

@@ -169,7 +169,7 @@ class BitClasses(Classes, ABC):
         return reduce(np.bitwise_or, found) if found else None
 
     def pair(self, other: Classes) -> Classes:
-        return _Pairs(self, other) if isinstance(other, BitClasses) else super().pair(other)
+        return _ClassPairs(self, other) if isinstance(other, BitClasses) else super().pair(other)
 
     def cohort_of(self, chosen: Bools) -> Cohort | None:
         """Return the sessions of the chosen classes, unless those are too many."""
@@ -270,7 +270,7 @@ class SubsetClasses(BitClasses):
         return self._whole.is_too_slow(more)
 
 
-class _Pairs(BitClasses):
+class _ClassPairs(BitClasses):
     """Classes of sessions by their class in each of two divisions."""
 
     def __init__(self, first: BitClasses, second: BitClasses) -> None:
