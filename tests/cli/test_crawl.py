@@ -107,6 +107,15 @@ def test_a_site_that_is_no_longer_named_loses_its_index(crawl, server, tmp_path)
     assert found(tmp_path, f"{server.origin}/") is None
 
 
+def test_a_crawl_that_fails_changes_nothing(crawl, server, tmp_path):
+    crawl(exit_code=1)
+    assert not list(tmp_path.glob("adapt.db*"))
+    server.answers["/"] = linking(title="Whales")
+    crawl()
+    crawl(start="/mistyped/", exit_code=1)
+    assert found(tmp_path, f"{server.origin}/", "whale", "swim") == ["Whales"]
+
+
 def test_it_says_what_to_name(tmp_path):
     config = make_site(tmp_path, ["/"])
     assert "[other_sites.crawl]" in run("crawl", "-c", config, exit_code=1).stderr

@@ -92,6 +92,15 @@ def test_a_sitemap_that_the_app_serves(tmp_path, module):
     assert list(stored_corpus(config).titles) == ["Home"]
 
 
+def test_an_index_that_fails_does_not_store_the_apps_sitemap(tmp_path, module):
+    config = make_site(tmp_path, ["/missing"])
+    config.write_text('[site]\nsitemap = "app:/sitemap.xml"\n')
+    module.app = flask_site([])
+    module.app.add_url_rule("/sitemap.xml", "map", lambda: (tmp_path / "sitemap.xml").read_text())
+    assert "404" in run("index", "indexed_site:app", "-c", config, exit_code=1).stderr
+    assert not list(tmp_path.glob("adapt.db*"))
+
+
 def test_an_asgi_app_runs_inside_its_lifespan(tmp_path, module):
     events = []
 

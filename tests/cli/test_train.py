@@ -71,6 +71,12 @@ def test_too_few_sessions_are_said_plainly(tmp_path, sessions):
     assert stored_weights(config) is None
 
 
+@pytest.mark.parametrize("toml", ["", '[policy]\nuse = "goal"'])
+def test_training_makes_no_store(tmp_path, toml):
+    assert "takes 100 sessions" in run("train", "-c", make_site(tmp_path, ["/"], toml)).stdout
+    assert not list(tmp_path.glob("adapt.db*"))
+
+
 def test_weights_for_other_signals_give_way_to_the_bundled_ones(config):
     before = first_link(config)
     with open_store(load_config(config)) as db:

@@ -6,6 +6,7 @@ from contextlib import closing
 import html5lib
 import pytest
 
+from tests.support import sites
 from tests.support.clients import make_scope
 from tests.support.console import CONSOLE, PASSWORD, Owner, set_password
 from tests.support.sites import eventually, run
@@ -61,6 +62,12 @@ def test_a_password_of_the_wrong_length_is_refused(make_site, typed):
     result = run("password", "-c", site.config, input=typed, exit_code=1)
     assert "from 8 to 1,000 characters" in result.stderr
     assert site.browser().get(CONSOLE).status == 404
+
+
+def test_a_refused_password_makes_no_store(tmp_path):
+    config = sites.make_site(tmp_path, ["/"])
+    run("password", "-c", config, input="short\n", exit_code=1)
+    assert not list(tmp_path.glob("adapt.db*"))
 
 
 def test_a_stranger_sees_only_the_login_and_then_the_screen_that_was_asked_for(make_site):

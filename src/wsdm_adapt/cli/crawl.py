@@ -32,8 +32,6 @@ def command(names: tuple[str, ...], config: Config, as_json: bool) -> None:
         if name not in sites:
             hint = did_you_mean(name, list(sites))
             raise AdaptError(f"{config.path}: [other_sites.crawl] has no site {name!r}.{hint}")
-    with open_store(config) as db:
-        other_sites.keep_only_indexes(db, sites.values())
     reports, failures = [], []
     for name in names or sites:
         try:
@@ -45,6 +43,9 @@ def command(names: tuple[str, ...], config: Config, as_json: bool) -> None:
         print_json(reports)
     if failures:
         raise AdaptError("\n".join(failures))
+    # This comes last, or a mistyped address would cost the index that it was to replace.
+    with open_store(config) as db:
+        other_sites.keep_only_indexes(db, sites.values())
 
 
 def _crawl(config: Config, name: str, is_quiet: bool) -> dict[str, Any]:

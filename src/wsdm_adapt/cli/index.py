@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from wsdm_adapt.archive.sitemap import load_model
+from wsdm_adapt.archive.sitemap import load_model, poll_in_stored_order
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.importing import page_records, store_pages
 from wsdm_adapt.cli.skipped import Skipped
@@ -31,10 +31,12 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     of HTML files. Without it, pages are fetched from the addresses in the sitemap.
     """
     skipped = Skipped()
-    with open_source(source, partial(load_model_through, config)) as site:
+    sitemap_files: dict[str, bytes] = {}
+    with open_source(source, partial(_read_model, config, sitemap_files)) as site:
         records = page_records(site.model, _read(site, config, skipped))
     if not records:
         raise skipped.as_error()
+    _save_sitemap(config, sitemap_files)
     changed = store_pages(config, site.model, records)
     if as_json:
         print_json({"pages": len(records), "changed": changed, **skipped.as_json()})
@@ -45,25 +47,37 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
 
 
 def load_model_through(config: Config, get: Getter | None) -> Model:
-    """An `app:` sitemap that the running site has not stored yet is read from the source."""
+    """Return the sitemap, and store any of its files that had to be read from the app."""
+    fetched: dict[str, bytes] = {}
+    model = _read_model(config, fetched, get)
+    _save_sitemap(config, fetched)
+    return model
+
+
+def _read_model(config: Config, fetched: dict[str, bytes], get: Getter | None) -> Model:
+    """Return the sitemap. An `app:` one with no stored copy is read by `get`, into `fetched`."""
     try:
         return load_model(config)
     except AdaptError:
         if get is None or not config.site.sitemap_is_in_app:
             raise
-    bodies = {}
 
     def fetch_from_app(path: str) -> bytes:
         answer = get(LOCAL_ORIGIN + path)
         if answer.status != 200:
             raise AdaptError(f"{APP}{path}: status {answer.status}.")
-        bodies[path] = answer.body
+        fetched[path] = answer.body
         return answer.body
 
-    SitemapSource(config, fetch_from_app).poll()
-    with open_store(config) as db:
-        settings.save_documents(db, bodies)
-    return load_model(config)
+    model = poll_in_stored_order(config, SitemapSource(config, fetch_from_app))
+    assert model is not None
+    return model
+
+
+def _save_sitemap(config: Config, fetched: dict[str, bytes]) -> None:
+    if fetched:
+        with open_store(config) as db:
+            settings.save_documents(db, fetched)
 
 
 def _read(site: PageSource, config: Config, skipped: Skipped) -> Iterator[tuple[Page, PageText]]:

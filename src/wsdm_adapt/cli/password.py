@@ -6,7 +6,7 @@ import click
 
 from wsdm_adapt.cli.common import config_option
 from wsdm_adapt.config import Config
-from wsdm_adapt.console.access import set_password
+from wsdm_adapt.console.access import check_length, set_password
 from wsdm_adapt.store import console_access, open_store
 
 
@@ -27,6 +27,7 @@ def command(remove: bool, config: Config) -> None:
         password = click.prompt("New password", hide_input=True, confirmation_prompt=True)
     else:
         password = sys.stdin.buffer.readline().decode("utf-8-sig", "replace").rstrip("\r\n")
+    check_length(password)
     with open_store(config) as db:
         was_on = bool(console_access.password_hash(db))
         set_password(db, password)

@@ -29,13 +29,18 @@ _BROWSER_SECONDS = 365 * 86_400
 _STRANGERS = "strangers"
 
 
-def set_password(db: Database, password: str) -> None:
-    """Check the password's length, and store its hash."""
+def check_length(password: str) -> None:
+    """Raise AdaptError if the password is too short or too long."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise AdaptError(
             f"The password must have from {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,}"
             f" characters, and this one has {len(password):,}."
         )
+
+
+def set_password(db: Database, password: str) -> None:
+    """Check the password's length, and store its hash."""
+    check_length(password)
     console_access.set_password_hash(db, generate_password_hash(password, "scrypt"))
 
 
