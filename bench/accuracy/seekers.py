@@ -17,7 +17,7 @@ from wsdm_adapt.goal.feedback import (
     FeedbackItem,
     GoalMark,
     Grade,
-    Preference,
+    PairwiseChoice,
     Rating,
     SearchResult,
     SiteSearch,
@@ -108,7 +108,7 @@ class Seeker:
             grade = Grade.FULLY_ANSWERED if page == goal else Grade.REMOTE
             self._say(Rating(page, grade, self._stems(query)))
         if len(two := set(self.pages[-2:])) == 2:
-            self._say(Preference(*sorted(two, key=lambda page: -self._scent(page, goal))))
+            self._say(PairwiseChoice(*sorted(two, key=lambda page: -self._scent(page, goal))))
 
     def _scent(self, page: int, goal: int) -> float:
         vectors = self._archive.corpus.vectors

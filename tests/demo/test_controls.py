@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.canned import canned_server
 from tests.support.servers import new_tab  # noqa: F401
-from wsdm_adapt.goal.feedback import GoalMark, Grade, Preference, Rating, SiteSearch, WordChoice
+from wsdm_adapt.goal.feedback import GoalMark, Grade, PairwiseChoice, Rating, SiteSearch, WordChoice
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.store import open_store
 from wsdm_adapt_demo.showcase import showcase
@@ -75,7 +75,7 @@ def test_a_visitor_searches_and_then_uses_every_control(site, tab):
     search, preference, words, rating, mark, second_rating = remarks_of_each_visit(site)[-1]
     assert isinstance(search, SiteSearch) and search.query == ["adapt", "system"]
     assert node(site, COURSE) in [result.page for result in search.results if result.snippet]
-    assert preference == Preference(node(site, COURSE), node(site, "/"))
+    assert preference == PairwiseChoice(node(site, COURSE), node(site, "/"))
     assert isinstance(words, WordChoice) and words.picked == [stem]
     assert rating == Rating(node(site, suggested), Grade.FULLY_ANSWERED, [stem])
     assert mark == GoalMark(node(site, suggested))

@@ -8,7 +8,7 @@ from wsdm_adapt.goal.feedback import (
     FeedbackEvent,
     GoalMark,
     Grade,
-    Preference,
+    PairwiseChoice,
     Rating,
     SearchResult,
     SiteSearch,
@@ -27,7 +27,7 @@ ITEMS = [
     GoalMark(1),
     WordChoice(["whale", "海洋"], ["海洋"]),
     Rating(-1, Grade.REMOTE, ["whale"]),
-    Preference(2, 1),
+    PairwiseChoice(2, 1),
     SiteSearch(["whale"], [SearchResult(2, ["orca"], ["hunt"])], [SearchResult(0, ["home"], [])]),
 ]
 EVENTS = [FeedbackEvent(7, time, item) for time, item in enumerate(ITEMS)]
@@ -48,7 +48,7 @@ def test_events_come_back_as_they_were_and_are_stored_once(tmp_path):
 def test_pages_are_found_again_in_another_sitemap(tmp_path):
     with open_store(load_config(make_site(tmp_path, URLS))) as db:
         feedback.add(db, MODEL, [EVENTS[3]])
-        assert feedback.read(db, model_from_urls(["/", "/b"]))[7][0].item == Preference(1, -1)
+        assert feedback.read(db, model_from_urls(["/", "/b"]))[7][0].item == PairwiseChoice(1, -1)
 
 
 def test_import_goals_marks_stored_views_and_counts_the_other_rows(tmp_path):

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Scope
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.crawl.sources import Folder
+from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.store import cache_folder
 from wsdm_adapt.text.built_blocks import without_built_blocks
@@ -30,7 +30,7 @@ def static_site(config: Config, folder: Path | None) -> ASGIApp:
     if folder is None:
         return ASGIMiddleware(site, config.with_fragments())
     _refuse_to_publish_store(config, folder)
-    prefix = Folder(folder, model).prefix if model else ""
+    prefix = FolderSite(folder, model).prefix if model else ""
     site.mount(prefix, _Files(folder, config))
     return GZipMiddleware(ASGIMiddleware(site, config), compresslevel=_GZIP_LEVEL)
 

@@ -70,7 +70,7 @@ class PolicyAnalysis:
 
 
 @dataclass(frozen=True)
-class _Context:
+class _RuleContext:
     """Where in the policy the walk stands."""
 
     event: str = ""  # Of the innermost monitor.
@@ -122,11 +122,11 @@ class _PolicyAnalyser:
         self._walks_sessions = "Sessions" in s.names_in(policy)
 
     def clause(self, tree: s.Initialization | s.TriggerClause) -> None:
-        context = _Context(certain=isinstance(tree, s.Initialization))
+        context = _RuleContext(certain=isinstance(tree, s.Initialization))
         self._note_reads(tree, {}, context)
         self.rule(tree.body, {}, context)
 
-    def rule(self, tree: s.Rule, known: _Environment, context: _Context) -> None:
+    def rule(self, tree: s.Rule, known: _Environment, context: _RuleContext) -> None:
         self._note_reads(tree, known, context)
         match tree:
             case s.RuleBlock():
@@ -163,7 +163,7 @@ class _PolicyAnalyser:
                     self._effect(tree, context, self._abstract_value(tree.owner, known, context))
 
     def _abstract_value(
-        self, tree: s.Expression | None, known: _Environment, context: _Context
+        self, tree: s.Expression | None, known: _Environment, context: _RuleContext
     ) -> _AbstractValue:
         """Return what is known of the expression's value at this point."""
         match tree:
@@ -196,7 +196,7 @@ class _PolicyAnalyser:
             else _Abstract.UNKNOWN
         )
 
-    def _loop(self, tree: s.Loop, known: _Environment, context: _Context) -> None:
+    def _loop(self, tree: s.Loop, known: _Environment, context: _RuleContext) -> None:
         source = self._abstract_value(tree.source, known, context)
         for name in filter(None, map(s.assigned_by, s.walk(tree))):
             known[name] = _Abstract.CHANGING
@@ -217,7 +217,7 @@ class _PolicyAnalyser:
             )
             self.rule(tree.body, known | {tree.variable: member}, replace(context, certain=False))
 
-    def _monitor(self, tree: s.Monitor, known: _Environment, context: _Context) -> None:
+    def _monitor(self, tree: s.Monitor, known: _Environment, context: _RuleContext) -> None:
         target = self._abstract_value(tree.target, known, context)
         self._effect(tree, context, target)
         copied = {name: known[name] for name in s.names_in(tree) if name in known}
@@ -239,11 +239,11 @@ class _PolicyAnalyser:
             inside[self._wildcards[tree]] = _Abstract.LOADED_NODE
         on_all = not context.loop and (tree.target is None or tree in self._wildcards)
         is_certain = context.certain and not context.monitor and (on_each or on_all)
-        within = _Context(tree.event, certain=is_certain and not tree.condition, monitor=tree)
+        within = _RuleContext(tree.event, certain=is_certain and not tree.condition, monitor=tree)
         self._note_reads(tree, inside, within)
         self.rule(tree.body, inside, within)
 
-    def _write(self, tree: s.Write, known: _Environment, context: _Context) -> None:
+    def _write(self, tree: s.Write, known: _Environment, context: _RuleContext) -> None:
         owner = self._abstract_value(tree.cell.owner, known, context)
         indexes = [self._abstract_value(index, known, context) for index in tree.cell.indexes]
         if len(indexes) == 1:
@@ -256,7 +256,7 @@ class _PolicyAnalyser:
         is_scratch = indexes and owner in _SESSIONS and _Abstract.SESSION in (owner, *indexes)
         self._effect(tree, context, _SCRATCH if is_scratch else owner)
 
-    def _operation(self, tree: s.Operation, known: _Environment, context: _Context) -> None:
+    def _operation(self, tree: s.Operation, known: _Environment, context: _RuleContext) -> None:
         values = [self._abstract_value(argument, known, context) for argument in tree.arguments]
         result: _AbstractValue = (
             _AbstractLink(values[0]) if tree.name == "addSessionLink" else _Abstract.CHANGING
@@ -270,11 +270,11 @@ class _PolicyAnalyser:
         if tree.result:
             known[tree.result] = result
 
-    def _effect(self, tree: s.Rule, context: _Context, subject: object) -> None:
+    def _effect(self, tree: s.Rule, context: _RuleContext, subject: object) -> None:
         if context.monitor:
             self._effects.append(_MonitorAction(context.monitor, tree, subject))
 
-    def _note_reads(self, tree: s.Syntax, known: _Environment, context: _Context) -> None:
+    def _note_reads(self, tree: s.Syntax, known: _Environment, context: _RuleContext) -> None:
         """Note the cells that the tree's own expressions read, leaving aside its inner rules."""
         parts = list(s.children(tree))
         if isinstance(tree, s.Write):
@@ -288,7 +288,7 @@ class _PolicyAnalyser:
             elif isinstance(part, s.Expression):
                 self._note_reads(part, known, context)
 
-    def _note_cell(self, cell: s.Cell, known: _Environment, context: _Context) -> None:
+    def _note_cell(self, cell: s.Cell, known: _Environment, context: _RuleContext) -> None:
         if context.monitor:
             self._read_in_events.add(cell.name)
         for position, part in enumerate((cell.owner, *cell.indexes)):

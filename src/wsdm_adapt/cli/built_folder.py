@@ -11,7 +11,7 @@ from pathlib import Path
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.codings import CorruptBodyError, Decoder, Encoder, find_coding
 from wsdm_adapt.ingest.crawl.answers import extend_within_limit
-from wsdm_adapt.ingest.crawl.sources import Folder, _segments
+from wsdm_adapt.ingest.crawl.sources import FolderSite, _segments
 from wsdm_adapt.ingest.fetch import Fetched
 from wsdm_adapt.model import Page
 from wsdm_adapt.text.built_blocks import without_built_blocks
@@ -19,7 +19,7 @@ from wsdm_adapt.text.built_blocks import without_built_blocks
 _CODINGS_BY_SUFFIX = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
 
 
-class BuiltFolder(Folder):
+class BuiltFolder(FolderSite):
     """A folder whose pages are read as they were before any build."""
 
     def get(self, url: str) -> Fetched:

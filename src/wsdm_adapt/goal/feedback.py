@@ -42,7 +42,7 @@ class Rating(NamedTuple):
     query: Stems
 
 
-class Preference(NamedTuple):
+class PairwiseChoice(NamedTuple):
     """The visitor's choice between two pages."""
 
     better: int
@@ -66,7 +66,7 @@ class SiteSearch(NamedTuple):
     others: Sequence[SearchResult] = ()
 
 
-FeedbackItem = GoalMark | WordChoice | Rating | Preference | SiteSearch
+FeedbackItem = GoalMark | WordChoice | Rating | PairwiseChoice | SiteSearch
 
 
 class FeedbackEvent(NamedTuple):

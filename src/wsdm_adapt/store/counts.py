@@ -126,3 +126,8 @@ def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, in
 def count_block_clicks(db: Database, after_view: int) -> int:
     sql = f"SELECT count(*) FROM views AS seen WHERE seen.id > ? AND {IS_BLOCK_CLICK}"
     return int(db.value(sql, [after_view]))
+
+
+def delete_steps_before(db: Database, day: int) -> int:
+    with db.transaction():
+        return db.execute("DELETE FROM steps WHERE day < ?", [day]).rowcount

@@ -69,11 +69,6 @@ def delete_sessions(db: Database, keys: list[int]) -> int:
     return deleted["views"]
 
 
-def delete_steps_before(db: Database, day: int) -> int:
-    with db.transaction():
-        return db.execute("DELETE FROM steps WHERE day < ?", [day]).rowcount
-
-
 def _delete_facts(db: Database, sessions: set[str]) -> None:
     # For one session, the database picks out the few keys itself, which holds the lock for less.
     pattern = f'%",{min(sessions)}]%' if len(sessions) == 1 else '%"s%'

@@ -6,7 +6,7 @@ import html5lib
 from tests.support.apps import Answer
 from tests.support.clients import BOT
 from tests.support.controls import ALL_CONTROLS, document, feedback_items, node, offers, press
-from wsdm_adapt.goal.feedback import GoalMark, Grade, Preference, Rating, WordChoice
+from wsdm_adapt.goal.feedback import GoalMark, Grade, PairwiseChoice, Rating, WordChoice
 from wsdm_adapt.goal.feedback_queue import MAX_FEEDBACK
 from wsdm_adapt.store import open_store, settings
 
@@ -28,7 +28,7 @@ def test_each_control_in_the_block_stores_what_was_said(site):
     mark, rating, preference = feedback_items(site)
     assert mark == GoalMark(node(site, "/whales"))
     assert rating[:2] == (node(site, "/lava"), Grade.REMOTE) and "whale" in rating.query
-    assert preference == Preference(better=node(site, "/krill"), worse=node(site, "/whales"))
+    assert preference == PairwiseChoice(better=node(site, "/krill"), worse=node(site, "/whales"))
 
 
 def test_feedback_on_the_first_page_makes_a_session_with_that_view_once(site):

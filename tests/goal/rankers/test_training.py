@@ -11,7 +11,7 @@ from tests.support.recommenders import segment
 from tests.support.sites import FIRST_START, eventually, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
-from wsdm_adapt.goal.feedback import Grade, Preference, Rating, WordChoice
+from wsdm_adapt.goal.feedback import Grade, PairwiseChoice, Rating, WordChoice
 from wsdm_adapt.goal.rankers.content_fitting import content_queries
 from wsdm_adapt.goal.rankers.features import word_features
 from wsdm_adapt.goal.rankers.searches import PageRoles, SessionSteps
@@ -128,7 +128,7 @@ def test_each_model_has_its_own_labels():
 
 def test_a_comparison_asks_the_content_model_about_those_two_pages(nature):
     reader = SignalReader(unnest("goal", nature.snapshot.archive.tables), CONTENT)
-    choice = Preference(node("/orcas"), node("/krill"))
+    choice = PairwiseChoice(node("/orcas"), node("/krill"))
     [question] = content_queries(
         [visit(["/whales", "/krill"], feedback_items=[(1, choice)])], reader
     )

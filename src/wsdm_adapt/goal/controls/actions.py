@@ -30,7 +30,7 @@ from wsdm_adapt.goal.feedback import (
     FeedbackItem,
     GoalMark,
     Grade,
-    Preference,
+    PairwiseChoice,
     Rating,
     WordChoice,
 )
@@ -228,7 +228,7 @@ class _ControlRequest:
         if len(pair) < 2 or better not in pair:
             raise BadRequest(_NOT_UNDERSTOOD)
         (worse,) = pair - {better}
-        self._queue_feedback(Preference(better.node, worse.node))
+        self._queue_feedback(PairwiseChoice(better.node, worse.node))
         return self._thanks()
 
     def _thanks(self) -> str:

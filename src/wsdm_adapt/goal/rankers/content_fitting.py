@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from wsdm_adapt.goal.feedback import Preference, Rating
+from wsdm_adapt.goal.feedback import PairwiseChoice, Rating
 from wsdm_adapt.goal.rankers.searches import SessionSteps, Trail, pages_in
 from wsdm_adapt.recommend.fitting import STEPS_PER_SESSION, RankingQuery
 from wsdm_adapt.recommend.signals import SignalReader
@@ -32,21 +32,21 @@ def content_queries(visits: Iterable[SessionSteps], reader: SignalReader) -> Ite
             yield from _between_two(pages_in(trail), choice, reader)
 
 
-def _preferences(visit: SessionSteps) -> Iterator[tuple[Trail, Preference]]:
+def _preferences(visit: SessionSteps) -> Iterator[tuple[Trail, PairwiseChoice]]:
     """Yield each comparison, and one for each two ratings in a row with different grades."""
     last = None
     for trail, item in visit.feedback_with_trails():
-        if isinstance(item, Preference):
+        if isinstance(item, PairwiseChoice):
             yield trail, item
         elif isinstance(item, Rating):
             if last and last.grade != item.grade:
                 worse, better = sorted([last, item], key=lambda rating: rating.grade)
-                yield trail, Preference(better.page, worse.page)
+                yield trail, PairwiseChoice(better.page, worse.page)
             last = item
 
 
 def _between_two(
-    pages: list[int], choice: Preference, reader: SignalReader
+    pages: list[int], choice: PairwiseChoice, reader: SignalReader
 ) -> Iterator[RankingQuery]:
     """Yield the query for a preference, on the trail as it was before either page was opened."""
     before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]

@@ -12,7 +12,7 @@ from wsdm_adapt.goal.feedback import (
     FeedbackItem,
     GoalMark,
     Grade,
-    Preference,
+    PairwiseChoice,
     Rating,
     SearchResult,
     SiteSearch,
@@ -120,7 +120,7 @@ def as_text(event: FeedbackEvent, model: Model) -> str:
             fields = ["words", shown, picked]
         case Rating(page, grade, query):
             fields = ["rating", id_of(page), grade, query]
-        case Preference(better, worse):
+        case PairwiseChoice(better, worse):
             fields = ["preference", id_of(better), id_of(worse)]
         case SiteSearch(query, results, others):
             links = ([(id_of(page), *words) for page, *words in each] for each in (results, others))
@@ -137,7 +137,7 @@ def _read(fields: list[Any], node_of: Callable[[str], int]) -> FeedbackItem:
         case ["rating", page, grade, query]:
             return Rating(node_of(page), Grade(grade), query)
         case ["preference", better, worse]:
-            return Preference(node_of(better), node_of(worse))
+            return PairwiseChoice(node_of(better), node_of(worse))
     _, query, *links = fields
     results, others = (
         [SearchResult(node_of(page), *words) for page, *words in each] for each in links

@@ -53,7 +53,7 @@ def open_source(
         yield PageSource(model, partial(get, names_host=len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
         model = load_model(None)
-        yield PageSource(model, Folder(Path(name), model).get)
+        yield PageSource(model, FolderSite(Path(name), model).get)
     elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
         raise AdaptError(
             f"{name} is not a folder, an address such as http://localhost:8000,"
@@ -78,7 +78,7 @@ def _get_from_stand_in(site: str, url: str, *, names_host: bool = False) -> Fetc
     return _get_from_site(there, **({"Host": page.netloc} if names_host else {}))
 
 
-class Folder:
+class FolderSite:
     """A built static site. It may be the part of a site under a prefix such as /docs/."""
 
     def __init__(self, root: Path, model: Model) -> None:

@@ -1,7 +1,7 @@
 """Deletes what is older than `[store] retention_days`, a little at a time."""
 
 from wsdm_adapt.store import Database, settings, whole_sessions
-from wsdm_adapt.store.counts import SECONDS_PER_DAY, day_of
+from wsdm_adapt.store.counts import SECONDS_PER_DAY, day_of, delete_steps_before
 from wsdm_adapt.store.views import MICROSECONDS, REWRITES
 from wsdm_adapt.worker.scheduler import Job, JobContext
 from wsdm_adapt.worker.worker import Worker
@@ -44,6 +44,6 @@ class RetentionJob:
                 is_done = len(expired) < SESSIONS_PER_STEP
                 if is_done or context.is_cancelled:
                     # Workers are told once, since each telling costs them a rebuild.
-                    if whole_sessions.delete_steps_before(db, day_of(oldest_kept)) or has_deleted:
+                    if delete_steps_before(db, day_of(oldest_kept)) or has_deleted:
                         settings.advance(db, REWRITES)
                     return is_done
