@@ -10,16 +10,17 @@ RawHeaders = list[tuple[bytes, bytes]]
 
 
 def decode_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    """Return ASGI's headers as text."""
     return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
 
 
 def encode_headers(headers: Headers) -> RawHeaders:
-    """In lower case, which ASGI requires and middleware further out relies on."""
+    """Return the headers as bytes, with names in the lower case that ASGI requires."""
     return [(name.encode("latin-1").lower(), value.encode("latin-1")) for name, value in headers]
 
 
 def one_line_each(headers: RawHeaders) -> dict[bytes, bytes]:
-    """Values by lower-case name. HTTP/2 sends each cookie on a line of its own."""
+    """Return one value for each lower-case name. HTTP/2 sends each cookie on a line of its own."""
     return dict(encode_headers(list(join_fields(decode_headers(headers)).items())))
 
 

@@ -43,7 +43,7 @@ class Adapt:
             self.init_app(app)
 
     def init_app(self, app: Flask, config: ConfigSource | None = None) -> None:
-        """The middleware is kept as `app.extensions["wsdm_adapt"]`."""
+        """Wrap the app, and keep the middleware as `app.extensions["wsdm_adapt"]`."""
         if _NAME in app.extensions:
             raise AdaptError(f"Adapt is already set up on the Flask app {app.name!r}.")
         source = config or self._config or app.config.get("WSDM_ADAPT_CONFIG", "adapt.toml")

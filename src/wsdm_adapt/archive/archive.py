@@ -36,6 +36,7 @@ class StoreRevision(NamedTuple):
 
     @classmethod
     def read(cls, db: Database, revisions: dict[str, int]) -> "StoreRevision":
+        """Return the store's id, and the revisions that an archive depends on."""
         return cls(
             settings.get(db, settings.STORE_ID) or "",
             revisions.get(REWRITES, 0),

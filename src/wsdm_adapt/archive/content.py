@@ -62,7 +62,10 @@ def _with_whole_urls(text: PageText, node: int, model: Model) -> PageText:
 
 
 def _with_editions(corpus: Corpus, titled: list[tuple[int, PageText]]) -> Corpus:
-    """A page in several languages counts as being in none, so that any page may link to it."""
+    """Return the corpus with the titles of the pages that come in several languages.
+
+    Such a page counts as being in no language, so that any page may link to it.
+    """
     editions = pack_editions(titled)
     several = set(editions["nodes"].tolist())
     languages = ("" if node in several else each for node, each in enumerate(corpus.languages))
@@ -71,7 +74,10 @@ def _with_editions(corpus: Corpus, titled: list[tuple[int, PageText]]) -> Corpus
 
 
 def _stored_ids(model: Model, stored: Iterable[str]) -> dict[int, str]:
-    """A moved page uses what was read at its old address until the new one has been seen."""
+    """Return the id under which each node's page is stored.
+
+    A moved page uses what was read at its old address until the new one has been seen.
+    """
     ids: dict[int, str] = {}
     for node_id in sorted(stored):
         node = model.node(node_id)

@@ -49,6 +49,8 @@ Level = Literal["ok", "warning", "error"]
 
 @dataclass
 class Finding:
+    """One line of the report, with the pages that it is about."""
+
     level: Level
     topic: str
     message: str
@@ -185,7 +187,7 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
 
 
 def _check_store(findings: CheckReport, config: Config) -> bool:
-    """Returns whether adapting is switched off."""
+    """Report on the store, and return whether adapting is switched off."""
     with open_store(config, create=False, wait_seconds=_LOCK_WAIT_SECONDS) as db:
         if db.exists:
             with db.transaction():

@@ -37,14 +37,17 @@ Advance = Callable[[float], None]
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 page" or "1,200 pages"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_json(report: object) -> None:
+    """Print a report as indented JSON."""
     click.echo(json.dumps(report, indent=2))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows under their headers, folded to fit the terminal."""
     from rich.console import Console
     from rich.table import Table
 

@@ -35,12 +35,16 @@ _OUR_SCRIPT = re.compile(rb"""src=["']?(?:https?://[^/]+)?((?:/[^\s"'>]*)?/_adap
 
 
 class BlockKind(Enum):
+    """Which block a page was sent with, in the words of the report."""
+
     PERSONAL = "a personal block"
     PAGE_LEVEL = "the same block for everyone"
     NONE = "no block"
 
 
 class Diagnosis(NamedTuple):
+    """The block that a page was sent with, and the reason."""
+
     kind: BlockKind
     why: str = ""
 
@@ -50,6 +54,8 @@ class Diagnosis(NamedTuple):
 
 
 class Examiner:
+    """Fetches a running site's pages, and explains which block each one gets."""
+
     def __init__(self, engine: Engine, site: str, *, is_off: bool) -> None:
         self._engine = engine
         self._config = config = engine.config
@@ -59,6 +65,7 @@ class Examiner:
         self._block_start = _block_start(config)
 
     def examine(self, page: Page) -> Diagnosis:
+        """Fetch one page, and return its diagnosis."""
         try:
             answer = self._fetch(page, page.url)
             target = urljoin(page.origin + page.url, answer.headers.get("Location", ""))
@@ -84,7 +91,7 @@ class Examiner:
         return Diagnosis(BlockKind.PAGE_LEVEL, self._why_not_personal(head))
 
     def _examine_fragment(self, page: Page, url: str) -> Diagnosis:
-        """Does what the page's script would."""
+        """Fetch a deferred block as the page's script would, and return its diagnosis."""
         sent = {"WSDM-Adapt-Page": quote(page.url, punctuation), "Sec-Fetch-Site": "same-origin"}
         try:
             answer = self._fetch(page, url, "POST", **sent)
@@ -155,7 +162,10 @@ class Examiner:
 
 
 def _block_start(config: Config) -> bytes:
-    """What a block is known by. In the owner's template, that is its first fixed markup."""
+    """Return the bytes by which a block is recognised.
+
+    In the owner's template, that is its first fixed markup.
+    """
     if not config.block.template:
         return b'<nav class="wsdm-adapt"'
     markup = re.search(r"<[^{]*", config.resolve(config.block.template).read_text("utf-8-sig"))

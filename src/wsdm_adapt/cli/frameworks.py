@@ -57,6 +57,7 @@ def path_from(folder: Path, file: Path) -> str:
 
 
 def indented(heading: str, lines: str) -> str:
+    """Return a heading, and these lines indented below it."""
     return f"{heading}\n\n" + "".join(f"    {line}\n" for line in lines.splitlines())
 
 

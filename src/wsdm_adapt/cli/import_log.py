@@ -55,6 +55,7 @@ class _Logs(NamedTuple):
     ignored_addresses: Sequence[str]
 
     def scan(self, page_at: Callable[[str, str], int]) -> LogScan:
+        """Read every log file into one scan."""
         scan = LogScan(self.parse, page_at, self.zone, self.ignored_addresses)
         with reading(self.paths) as files:
             for file in files:

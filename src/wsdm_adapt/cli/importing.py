@@ -94,6 +94,7 @@ def reading(paths: Sequence[str], encoding: str = "UTF-8") -> Iterator[list[Inpu
 
 
 def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
+    """Store the sessions with a progress bar, and return how much was new."""
     with open_store(config) as db, progress("Storing", len(batch.node)) as advance:
         return add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
 
@@ -105,6 +106,7 @@ def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[P
 
 
 def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
+    """Store the pages, rebuild the cache if any changed, and return how many did."""
     with open_store(config) as db:
         changed = pages.save(db, records)
     if changed:
@@ -123,9 +125,11 @@ def rebuild_cache(config: Config, model: Model | None = None) -> None:
 
 
 def with_examples(tally: Tally) -> str:
+    """Return ", such as ..." for a tally, or "" if it is empty."""
     return f", such as {', '.join(tally.examples())}" if tally.count else ""
 
 
 def report_unmatched(tally: Tally, noun: str) -> None:
+    """Print how many rows or lines matched no page, if any."""
     if tally.count:
         click.echo(f"{counted(tally.count, noun)} matched no page{with_examples(tally)}")

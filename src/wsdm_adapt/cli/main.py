@@ -62,6 +62,8 @@ class LazyGroup(click.Group):
 
 
 class MainGroup(LazyGroup):
+    """The `wsdm-adapt` command, which lists commands by topic and prints errors plainly."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for topic, summaries in _TOPICS.items():
             with formatter.section(topic):

@@ -21,12 +21,14 @@ class Skipped:
         self._by_reason[clean(reason, 200)].add(url)
 
     def lines(self) -> list[str]:
+        """Return a line for each reason, the commonest first."""
         return [
             f"Skipped {counted(tally.count, 'page')} ({reason}){with_examples(tally)}"
             for reason, tally in self._commonest()
         ]
 
     def as_json(self) -> dict[str, object]:
+        """Return the total and the reasons, as `--json` prints them."""
         return {
             "skipped": sum(tally.count for tally in self._by_reason.values()),
             "reasons": [

@@ -34,5 +34,5 @@ def _is_listed(user_agent: str) -> bool:
 
 
 def is_bot(user_agent: str) -> bool:
-    """A client that gives no name counts as one."""
+    """Return whether this is a crawler's user agent. An empty one counts as such."""
     return not user_agent or _is_listed(user_agent[:_LONGEST_AGENT])

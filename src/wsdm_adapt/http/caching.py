@@ -39,11 +39,13 @@ def _is_positive(seconds: str | None) -> bool:
 
 
 def is_private(fields: Fields) -> bool:
+    """Return whether Cache-Control forbids a shared cache to store the response."""
     control = directives(fields.get("cache-control", ""))
     return "no-store" in control or _is_unqualified(control, "private")
 
 
 def has_edge_lifetime(fields: Fields) -> bool:
+    """Return whether a header that is meant for a CDN gives the response a TTL."""
     return any(_EDGE_LIFETIME.search(fields[name]) for name in _edge_headers(fields))
 
 

@@ -109,6 +109,7 @@ _LOADERS: dict[str, Callable[[], Coding]] = {
 
 @cache
 def load_coding(name: str) -> Coding | None:
+    """Import a known coding's library once, and return the coding, or None if it is missing."""
     try:
         return _LOADERS[name]()
     except ImportError:
@@ -116,16 +117,19 @@ def load_coding(name: str) -> Coding | None:
 
 
 def find_coding(name: str) -> Coding | None:
-    """None for stacked or unknown codings, and where the library is not installed."""
+    """Return the coding of this name, or None if it is stacked, unknown or not installed."""
     return load_coding(name) if name in _LOADERS else None
 
 
 class Decoder:
+    """Decompresses a body chunk by chunk."""
+
     def __init__(self, coding: Coding) -> None:
         self.coding = coding
         self._stream = coding.decompressor()
 
     def decode(self, data: bytes, last: bool) -> Iterator[bytes]:
+        """Yield the bytes that this chunk expands to."""
         coding = self.coding
         try:
             while data:
@@ -141,6 +145,8 @@ class Decoder:
 
 
 class Encoder:
+    """Compresses a body chunk by chunk, and keeps any file name in the original's gzip header."""
+
     def __init__(self, coding: Coding, original: bytes) -> None:
         self._compress = coding.compress
         self._stream = coding.compressor()
@@ -149,6 +155,7 @@ class Encoder:
         self._header = padded[0] if padded else b""
 
     def encode(self, data: bytes, last: bool) -> bytes:
+        """Return the compressed bytes for this chunk."""
         if not (data or last):
             return b""
         encoded = self._compress(self._stream, data, last)

@@ -73,6 +73,7 @@ class SessionCookie:
         return [node for node in map(node_by_tag.get, tags) if node is not None]
 
     def add_view(self, tag: int, time: int) -> None:
+        """Add a view at the end of the trail, in place of any earlier view of that page."""
         tags, newest = self.tags, tag.to_bytes(_TAG_BYTES, "little")
         at = tags.find(newest)
         # Neighbouring tags may spell it between them.
@@ -106,6 +107,7 @@ class CookieSigner:
         self._signer = Signer(keys, key_derivation="none", algorithm=_KeyedBlake2())
 
     def write(self, cookie: SessionCookie) -> str:
+        """Return the cookie's signed value."""
         fields = _FIELDS.pack(
             cookie.session, cookie.time, cookie.views, cookie.prefetches, cookie.is_site_wide
         )

@@ -16,6 +16,7 @@ _JOINTS = {"cookie": "; "}
 
 
 def join_fields(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """Return the headers by lower-case name, with repeated ones joined."""
     fields = {name.lower(): value for name, value in headers}
     if len(fields) < len(headers):
         lines: dict[str, list[str]] = {}
@@ -32,4 +33,5 @@ def directives(value: str) -> Mapping[str, str | None]:
 
 
 def without(headers: Headers, names: Container[str]) -> Headers:
+    """Return the headers that have none of these lower-case names."""
     return [line for line in headers if line[0].lower() not in names]

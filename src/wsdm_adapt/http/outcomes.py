@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Skip(StrEnum):
+    """Why a response was sent unchanged."""
+
     SWITCHED_OFF = "switched-off"
     METHOD = "method"
     FRAGMENT = "fragment"
@@ -25,6 +27,8 @@ class Skip(StrEnum):
 
 
 class Served(StrEnum):
+    """Which block a response got, or why it got none that is personal."""
+
     PERSONAL = "personal"
     PREFETCH = "prefetch"
     NOTHING_TO_RECOMMEND = "nothing-to-recommend"

@@ -8,7 +8,7 @@ NAME_END = b"[%b]" % NAME_ENDINGS
 
 
 def _pattern(source: bytes) -> re.Pattern[bytes]:
-    """`~` in a character class stands for HTML's white space."""
+    """Compile a pattern in which `~` in a character class stands for HTML's white space."""
     return re.compile(source.replace(b"~", SPACE), re.DOTALL)
 
 
@@ -47,13 +47,13 @@ _LONGEST_EXIT = len(b"</noframes>")
 
 
 def unfinished_exit(text: bytes, start: int) -> int:
-    """Where the bytes begin that the next chunk may turn into a way out of an `INSIDE` state."""
+    """Return where the bytes begin that the next chunk may make the end of an `INSIDE` state."""
     found = _UNFINISHED_EXIT.search(text, max(start, len(text) - _LONGEST_EXIT))
     return found.start() if found else len(text)
 
 
 def token_start(text: bytes, start: int, at: int) -> int:
-    """`at`, or the start of the tag that it lies in.
+    """Return the start of the tag that `at` lies in, or `at` itself if it is in none.
 
     `start` is outside any tag, and no comment or raw text begins between the two.
     """
@@ -69,7 +69,9 @@ def token_start(text: bytes, start: int, at: int) -> int:
 
 
 def is_plainly_outside_tags(text: bytes, start: int, at: int) -> bool:
-    """Proves the usual case from the nearest bytes, which spares reading every tag before them.
+    """Return whether the nearest bytes prove that `at` is in no tag.
+
+    That is the usual case, and spares reading every tag before it.
 
     A ">" ends any open tag unless it is in a quoted value, and then the last quote of that kind
     is the one that follows the attribute's "=".
@@ -92,7 +94,7 @@ def _may_open_value(text: bytes, quote: int) -> bool:
 
 
 def attributes(source: bytes) -> dict[bytes, bytes]:
-    """Values by lower-case name. As in a browser, the first of two namesakes counts."""
+    """Return a tag's attributes by lower-case name. As in a browser, the first of two counts."""
     return {
         name.lower(): value[1:-1] if value[:1] in b"\"'" else value
         for name, value in reversed(_ATTRIBUTE.findall(source))

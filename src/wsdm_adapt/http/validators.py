@@ -73,6 +73,7 @@ class UntouchedCopies:
         self._lock = Lock()
 
     def add(self, resource: Hashable, response: Fields) -> None:
+        """Remember the ETag and Last-Modified of a response that was sent unchanged."""
         for name in "etag", "last-modified":
             key = resource, response.get(name, "").removeprefix("W/")
             if key[1] and key not in self._known:

@@ -12,7 +12,10 @@ _by_sitemap: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 
 
 def own_url(snapshot: Snapshot, name: str) -> str:
-    """In the folder that the site's pages share, since only that is sure to reach the app."""
+    """Return the path of one of our own URLs.
+
+    It is in the folder that the site's pages share, since only that is sure to reach the app.
+    """
     sitemap = snapshot.archive.sitemap
     if (folder := _by_sitemap.get(sitemap)) is None:
         pages = sitemap.pages[:: len(sitemap.pages) // _PAGES_CONSIDERED + 1]

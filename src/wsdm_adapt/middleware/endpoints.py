@@ -25,6 +25,8 @@ TOKENS = "wsdm_adapt.tokens"
 
 
 class OwnResponse(NamedTuple):
+    """A whole response from one of our own URLs."""
+
     headers: Headers
     body: bytes
     status: int = 200
@@ -38,6 +40,8 @@ class Endpoint(NamedTuple):
 
 
 class OwnCall(NamedTuple):
+    """A request to an endpoint, which waits for the adapter to read its body."""
+
     endpoint: Endpoint
     engine: LiveEngine
     snapshot: Snapshot
@@ -70,6 +74,8 @@ class OwnCall(NamedTuple):
 
 
 def console_endpoint(engine: LiveEngine) -> Endpoint:
+    """Return the console's endpoint. The console is imported by its first request."""
+
     def handle(request: werkzeug.Request, snapshot: Snapshot) -> werkzeug.Response:
         from wsdm_adapt.console.app import answer
 
@@ -80,7 +86,10 @@ def console_endpoint(engine: LiveEngine) -> Endpoint:
 
 
 def find(endpoints: Mapping[str, Endpoint], path: bytes) -> tuple[Endpoint, str, str] | None:
-    """The endpoint, the path up to its name, and the rest, both as an environ spells them."""
+    """Return the endpoint for a path, the path up to its name and the rest, or else None.
+
+    Both parts are spelled as a WSGI environ spells them.
+    """
     if not (found := _ADDRESS.fullmatch(path)):
         return None
     root, name, rest = (part.decode("latin-1") for part in found.groups(b""))
@@ -90,6 +99,7 @@ def find(endpoints: Mapping[str, Endpoint], path: bytes) -> tuple[Endpoint, str,
 def make_environ(
     method: str, root: str, rest: str, query: bytes, is_secure: bool, fields: Fields
 ) -> dict[str, object]:
+    """Return the WSGI environ for a request to an endpoint, without its body."""
     headers = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in fields.items()}
     headers.pop("HTTP_TRANSFER_ENCODING", None)
     return {

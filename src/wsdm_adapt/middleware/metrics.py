@@ -31,6 +31,7 @@ _COUNTERS = {
 
 
 def metrics_endpoint(engine: LiveEngine, token: str) -> Endpoint:
+    """Return the endpoint that serves Prometheus metrics to holders of this token."""
     if not importlib.util.find_spec("prometheus_client"):
         raise ConfigError(f"{engine.config.path}: [metrics] needs the `metrics` extra.")
 

@@ -30,17 +30,20 @@ def set_password_hash(db: Database, hashed: str) -> None:
 
 
 def is_signed_in(db: Database, digest: str, now: int) -> bool:
+    """Return whether a sign-in with this token's digest exists and has not expired."""
     sql = "SELECT 1 FROM console_logins WHERE digest = ? AND expires > ?"
     return bool(db.value(sql, [digest, now]))
 
 
 def sign_in(db: Database, digest: str, now: int, expires: int) -> None:
+    """Store a sign-in, and delete those that have expired."""
     with db.transaction():
         db.execute("DELETE FROM console_logins WHERE expires <= ?", [now])
         db.insert_rows("console_logins (digest, expires)", [(digest, expires)])
 
 
 def sign_out(db: Database, digest: str) -> None:
+    """Delete the sign-in with this token's digest."""
     with db.transaction():
         db.execute("DELETE FROM console_logins WHERE digest = ?", [digest])
 
@@ -67,5 +70,6 @@ def take_attempt(db: Database, queue: str, now: int, allowed: int, seconds: int)
 
 
 def reset_attempts(db: Database, queue: str) -> None:
+    """Delete the failed attempts that were counted under this name."""
     with db.transaction():
         db.execute("DELETE FROM console_attempts WHERE queue = ?", [queue])

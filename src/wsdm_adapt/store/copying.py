@@ -31,6 +31,7 @@ _WAIT_SECONDS = 10
 
 
 def holds_history(db: Database) -> bool:
+    """Return whether any of the history's tables has a row."""
     tables = db.tables().keys() & _HISTORY_TABLES
     return any(db.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
 

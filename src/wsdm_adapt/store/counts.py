@@ -77,6 +77,7 @@ def add_steps(db: Database, steps: Sequence[AnonymousStep]) -> None:
 
 
 def add_tallies(db: Database, day: int, tallies: Mapping[str, int]) -> None:
+    """Add these counts to the day's tallies."""
     _add(db, "tallies", "day, name", [(day, name, count) for name, count in tallies.items()])
 
 
@@ -86,6 +87,7 @@ def _add(db: Database, table: str, key: str, rows: Sequence[Row]) -> None:
 
 
 def count_steps(db: Database) -> int:
+    """Return the number of anonymous steps on all days."""
     return db.value("SELECT sum(count) FROM steps") or 0
 
 
@@ -124,10 +126,12 @@ def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, in
 
 
 def count_block_clicks(db: Database, after_view: int) -> int:
+    """Return how many of the views after this id were reached by a link in a block."""
     sql = f"SELECT count(*) FROM views AS seen WHERE seen.id > ? AND {IS_BLOCK_CLICK}"
     return int(db.value(sql, [after_view]))
 
 
 def delete_steps_before(db: Database, day: int) -> int:
+    """Delete the anonymous steps of earlier days, and return the number of rows."""
     with db.transaction():
         return db.execute("DELETE FROM steps WHERE day < ?", [day]).rowcount

@@ -25,6 +25,8 @@ _ROWS_PER_STATEMENT = 1024
 
 
 class Cursor(Protocol):
+    """The part of a DB-API cursor that both drivers have and we use."""
+
     @property
     def rowcount(self) -> int: ...
     def fetchone(self) -> Any: ...
@@ -42,6 +44,8 @@ class Lease(Protocol):
 
 
 class Database(ABC):
+    """A connection to a store, with what SQLite and PostgreSQL have in common."""
+
     driver_error: ClassVar[type[Exception]]
     _begin_writing: str
     _begin_reading: str

@@ -112,6 +112,7 @@ class StoreFile:
             lock.release()
 
     def try_lease(self, name: str) -> HeldLock | None:
+        """Return the lock of this name beside the store, or None if it is held already."""
         try:
             return HeldLock.acquire(self.beside(f".{name}"), deadline=0)
         except OSError as error:
@@ -162,6 +163,7 @@ class StoreFile:
         return kept
 
     def seconds_unchanged(self) -> float:
+        """Return the time since the file was last modified."""
         try:
             return abs(time.time() - self.path.stat().st_mtime)
         except OSError as error:

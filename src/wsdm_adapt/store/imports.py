@@ -35,6 +35,8 @@ _NAMES_PER_QUERY = 2000
 
 
 class Added(NamedTuple):
+    """How many sessions and views an import added."""
+
     sessions: int
     views: int
 
@@ -57,6 +59,7 @@ class _ImportTurn:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Begin a transaction, and raise StoreError if the lease or the store was replaced."""
         with self._db.transaction():
             is_same_store = settings.get(self._db, settings.STORE_ID) == self._store_id
             if not (is_same_store and self._lease.renew()):
@@ -77,6 +80,7 @@ class _ImportTurn:
         self._db.execute("DELETE FROM revisions WHERE name IN ?", [names])
 
     def remove_hidden_rows(self) -> None:
+        """Delete the rows that an unfinished import has left."""
         db = self._db
         if not (first_view := settings.revision(db, views.FIRST_HIDDEN_VIEW)):
             return

@@ -48,6 +48,7 @@ def check_owner(db: Database, config: Config, *, claim: bool) -> None:
 
 
 def set_owner(db: Database, config: Config) -> None:
+    """Record this configuration's file as the store's owner."""
     if settings.get(db, OWNER) != (ours := _as_text(config.path.resolve())):
         settings.put(db, OWNER, ours)
 

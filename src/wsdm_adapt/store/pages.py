@@ -28,6 +28,8 @@ _COLUMNS = "id", "title", "language", "size", "content"
 
 
 class PageRecord(NamedTuple):
+    """A page as the store keeps it, with its content compressed."""
+
     id: str
     title: str
     language: str
@@ -142,7 +144,7 @@ def outlines(db: Database) -> Iterator[Outline | None]:
 
 
 def headings(db: Database) -> tuple[dict[str, PageText], list[tuple[str, PageText]]]:
-    """The title and declared language of every page, by its id; then those of the editions."""
+    """Return each page's title and declared language by its id, and then those of the editions."""
     first, further = {}, []
     for row_id, title, language in db.rows("id, title, language", "pages"):
         node_id, is_edition, _ = row_id.partition(_EDITION)
@@ -167,5 +169,5 @@ def save_fingerprints(db: Database, by_id: Mapping[str, PageFingerprint]) -> Non
 
 
 def weight(db: Database) -> int:
-    """Bytes of stored text, which the time to build a corpus follows."""
+    """Return the bytes of stored text, by which the time to build a corpus is estimated."""
     return int(db.value("SELECT coalesce(sum(size), 0) FROM pages"))

@@ -16,6 +16,8 @@ VETOES = "policy vetoes"
 
 
 class JournalEntry(NamedTuple):
+    """One permanent change, with when it was made and by what."""
+
     number: int
     time: int
     cause: str  # The policy's file and line.
@@ -29,12 +31,14 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def append(db: Database, time: int, edits: Iterable[tuple[Change, str]]) -> None:
+    """Add changes, each with its cause, within the caller's transaction."""
     rows = [(time, cause, json.dumps(change)) for change, cause in edits]
     db.insert_rows("policy_changes (time, cause, change)", rows)
     settings.advance(db, CHANGES)
 
 
 def entries(db: Database, after: int = 0) -> list[JournalEntry]:
+    """Return the entries after this number, oldest first."""
     return _read(db, "policy_changes WHERE number > ?", [after])
 
 
@@ -45,6 +49,7 @@ def newest_entries(db: Database, skip: int, limit: int) -> list[JournalEntry]:
 
 
 def count_entries(db: Database) -> int:
+    """Return the length of the journal."""
     return int(db.value("SELECT count(*) FROM policy_changes"))
 
 
@@ -62,6 +67,7 @@ def vetoed(db: Database) -> frozenset[Change]:
 
 
 def set_vetoed(db: Database, changes: Collection[Change], *, vetoed: bool) -> None:
+    """Forbid these changes, or allow them again."""
     rows = [(json.dumps(change),) for change in changes]
     with db.transaction():
         if vetoed:

@@ -21,6 +21,8 @@ _PURGE_EVERY = 1000
 
 
 class PolicyVersion(NamedTuple):
+    """A numbered definition of the policy, and when it came into force."""
+
     number: int
     definition: str
     activated: int
@@ -45,6 +47,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def active_version(db: Database) -> PolicyVersion | None:
+    """Return the version in force, or None if there has been none."""
     return next(iter(versions_up_to(db, active_number(db), 1)), None)
 
 
@@ -56,6 +59,7 @@ def versions_up_to(db: Database, number: int, limit: int) -> list[PolicyVersion]
 
 
 def active_number(db: Database) -> int:
+    """Return the number of the version in force, or 0."""
     return int(db.value("SELECT max(number) FROM policy_versions") or 0)
 
 
@@ -78,6 +82,7 @@ def facts_since(db: Database, revision: int) -> list[list[str]]:
 
 
 def facts_named(db: Database, keys: Collection[str]) -> dict[str, str]:
+    """Return the encoded values of those of these keys that are stored."""
     return dict(db.rows("key, value", "policy_facts WHERE digest IN ?", [[*map(_digest, keys)]]))
 
 
@@ -110,6 +115,7 @@ def erase_facts(db: Database, keys: Collection[str]) -> None:
 
 
 def schedules(db: Database) -> dict[str, Schedule]:
+    """Return each trigger's schedule, by its name."""
     rows = db.rows("name, due, holds, turn", "policy_schedules")
     return {name: Schedule(*rest) for name, *rest in rows}
 

@@ -49,6 +49,8 @@ _ROWS_WORTH_COPY = 64
 
 
 class PostgresDatabase(Database):
+    """A connection to a store in a PostgreSQL database."""
+
     driver_error = psycopg.Error
     _JOINED = "string_agg(({})::text, ',')"
 

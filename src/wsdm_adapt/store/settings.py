@@ -29,6 +29,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 
 def get(db: Database, name: str) -> str | None:
+    """Return the value of this name, or None."""
     value: str | None = db.value("SELECT value FROM settings WHERE name = ?", [name])
     return value
 
@@ -55,23 +56,28 @@ def renew_store_id(db: Database) -> None:
 
 
 def advance(db: Database, name: str, by: int = 1) -> None:
+    """Increase the revision of this name, within the caller's transaction."""
     conflict = "ON CONFLICT (name) DO UPDATE SET revision = revisions.revision + excluded.revision"
     db.insert_rows("revisions (name, revision)", [(name, by)], conflict)
 
 
 def revision(db: Database, name: str) -> int:
+    """Return the revision of this name, which is 0 until it is first advanced."""
     return db.value("SELECT revision FROM revisions WHERE name = ?", [name]) or 0
 
 
 def revisions(db: Database) -> dict[str, int]:
+    """Return every revision, by name."""
     return dict(db.rows("name, revision", "revisions"))
 
 
 def is_switched_off(db: Database) -> bool:
+    """Return whether the owner has switched adapting off."""
     return get(db, SWITCH) == "off"
 
 
 def set_switched_off(db: Database, off: bool) -> None:
+    """Switch adapting off or on, for every worker."""
     put(db, SWITCH, "off" if off else "on")
 
 
@@ -95,6 +101,7 @@ def remove_receipt(db: Database, sender: str) -> None:
 
 
 def save_documents(db: Database, bodies: dict[str, bytes]) -> None:
+    """Store these bodies by URL, in place of any earlier ones."""
     conflict = (
         "ON CONFLICT (url) DO UPDATE SET body = excluded.body WHERE documents.body != excluded.body"
     )
@@ -103,5 +110,6 @@ def save_documents(db: Database, bodies: dict[str, bytes]) -> None:
 
 
 def read_document(db: Database, url: str) -> bytes | None:
+    """Return the body that is stored for this URL, or None."""
     body: bytes | None = db.value("SELECT body FROM documents WHERE url = ?", [url])
     return body

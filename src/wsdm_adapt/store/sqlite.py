@@ -44,6 +44,8 @@ class ReplacedStoreError(StoreError):
 
 
 class SqliteDatabase(Database):
+    """A connection to a store in a SQLite file."""
+
     driver_error = sqlite3.DatabaseError
     _begin_writing = "BEGIN IMMEDIATE"
     _begin_reading = "BEGIN"

@@ -32,6 +32,8 @@ _IMPORTED = f"NOT {VIEW_IS_LIVE} AND {VIEW_IS_VISIBLE}"
 
 
 class Traffic(NamedTuple):
+    """Stored views and anonymous steps, as arrays over one sitemap's nodes."""
+
     views: ViewLog
     # The same, with the Back clicks that reached no server but that a Referer gave away.
     paths: ViewLog
@@ -53,6 +55,7 @@ def history_start(db: Database) -> int | None:
 
 
 def view_time(db: Database, view_id: int) -> int:
+    """Return the time of the view with this id, or 0 if there is none."""
     return db.value("SELECT time FROM views WHERE id = ?", [view_id]) or 0
 
 
@@ -70,6 +73,8 @@ def open_sessions(db: Database, now: int, idle: int) -> Ints:
 
 
 class TrafficReader:
+    """Reads stored views and steps, and renumbers their nodes for one sitemap."""
+
     def __init__(self, sitemap: Model) -> None:
         self._sitemap = sitemap
         self._translate = Translation(sitemap)

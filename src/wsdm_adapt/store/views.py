@@ -138,11 +138,13 @@ def _widen_sessions(db: Database, views: Sequence[LiveView], times: Sequence[int
 
 
 def live_name(key: int) -> str:
+    """Return the name of a session that the site recorded itself."""
     # Led by letters, so that no spreadsheet takes it for a number.
     return f"live-{key:016x}"
 
 
 def new_view_ids(db: Database, count: int) -> range:
+    """Reserve ids for this many views, within the caller's transaction."""
     settings.advance(db, VIEWS, count)
     last = settings.revision(db, VIEWS)
     return range(last - count + 1, last + 1)
@@ -167,6 +169,7 @@ def stored_ids(db: Database) -> range:
 
 
 def count_sessions_and_views(db: Database) -> tuple[int, int]:
+    """Return how many sessions and views there are, without those of an unfinished import."""
     # Whole tables are counted fastest, and the hidden rows lie at their ends.
     sessions = f"sessions WHERE key >= {_BOUND.format(FIRST_HIDDEN_SESSION)} AND live = 0"
     hidden = f"views WHERE id >= {_BOUND.format(FIRST_HIDDEN_VIEW)} AND NOT {VIEW_IS_LIVE}"

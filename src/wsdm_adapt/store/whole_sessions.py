@@ -45,11 +45,13 @@ def batches(db: Database) -> Iterator[SessionBatch]:
 
 
 def sessions_named(db: Database, name: str) -> list[int]:
+    """Return the keys of the sessions with this name."""
     source = f"sessions WHERE name = ? AND {SESSION_IS_VISIBLE}"
     return [key for (key,) in db.rows("key", source, [name])]
 
 
 def sessions_idle_since(db: Database, time: int, limit: int) -> list[int]:
+    """Return the keys of up to `limit` sessions whose last view was before this time."""
     source = (
         f"(SELECT key FROM sessions WHERE last < ? AND {SESSION_IS_VISIBLE} LIMIT ?) AS expired"
     )

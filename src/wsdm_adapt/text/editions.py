@@ -11,6 +11,8 @@ from wsdm_adapt.text.page import PageText
 
 
 class Editions:
+    """The titles, by language, of the pages that answer in several languages at one URL."""
+
     def __init__(self, bundle: Bundle) -> None:
         self._nodes = bundle["nodes"]
         self._languages = PackedStrings(bundle, "languages")
@@ -18,13 +20,16 @@ class Editions:
         self.count = len(self._nodes)
 
     def titles_of(self, node: int) -> dict[str, str]:
-        """By language. Empty for a page that has been seen in only one."""
+        """Return a page's titles by language, or none if it has been seen in only one."""
         rows = range(*self._nodes.searchsorted((node, node + 1)))
         return {self._languages[row]: self._titles[row] for row in rows}
 
 
 def pack_editions(titled: Iterable[tuple[int, PageText]] = ()) -> Bundle:
-    """`titled` is the whole site, since all of a language's titles show what they share."""
+    """Return the arrays of an `Editions`.
+
+    `titled` is the whole site, since all of a language's titles show what they share.
+    """
     by_node: dict[int, dict[str, PageText]] = defaultdict(dict)
     by_language: dict[str, list[PageText]] = defaultdict(list)
     for node, page in titled:

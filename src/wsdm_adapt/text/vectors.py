@@ -17,7 +17,7 @@ _HASHES_PER_BAND = 4
 
 
 def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    """Rows of length 1, without the terms that every page has."""
+    """Return TF-IDF rows of length 1, without the terms that every page has."""
     pages_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = np.log(counts.shape[0] / np.maximum(pages_with_term, 1))
     rows = counts.astype(np.float32)
@@ -28,7 +28,7 @@ def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def latent_vectors(rows: sparse.csr_array) -> Floats:
-    """LSA by randomised subspace iteration, which is exact for a small site.
+    """Return LSA vectors, by randomised subspace iteration, which is exact for a small site.
 
     The first component, which only says how typical a page is, is left out. It is taken to be
     the mean page. On a large site that is the first singular vector too, but on a small one
@@ -58,7 +58,7 @@ def latent_vectors(rows: sparse.csr_array) -> Floats:
 
 
 def duplicate_groups(rows: sparse.csr_array) -> Ints:
-    """For each row, the first row of its group of near-duplicates.
+    """Return, for each row, the first row of its group of near-duplicates.
 
     MinHash puts rows with much the same terms into one bucket. Each is compared with its
     bucket's first only, so the work is linear however many copies there are.

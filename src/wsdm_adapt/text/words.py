@@ -20,6 +20,7 @@ _WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u09
 
 
 def count_words(text: str) -> Counter[str]:
+    """Return how often each lower-case word occurs. Unspaced scripts count in character pairs."""
     text = unicodedata.normalize("NFKC", text).lower()
     runs = [] if text.isascii() else _UNSPACED.findall(text)
     words = Counter(run[at : at + 2] for run in runs for at in range(max(len(run) - 1, 1)))
@@ -28,7 +29,7 @@ def count_words(text: str) -> Counter[str]:
 
 
 def likeliest_language(texts: Iterable[str]) -> str:
-    """The language whose stop words cover most of the texts, for pages that declare none."""
+    """Return the language whose stop words cover most of the texts."""
     common = count_words(" ".join(texts)).most_common(100)
 
     def coverage(language: str) -> int:

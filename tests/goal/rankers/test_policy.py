@@ -136,11 +136,13 @@ def test_an_own_policy_can_ask_for_goal(tmp_path):
         assert [link.url for link in engine.recommend(["/krill"])] == ["/plankton"]
 
 
-def test_other_sites_analyse_nothing_and_requests_need_no_scikit_learn(tmp_path):
+def test_other_sites_never_import_goal_and_requests_need_no_scikit_learn(tmp_path):
     program = """
 import sys
-from wsdm_adapt import Engine
+from wsdm_adapt import Engine, WSGIMiddleware
+from wsdm_adapt.cli import evaluate, train
 for config in sys.argv[1:]:
+    WSGIMiddleware(lambda environ, start_response: [], config).close()
     with Engine.open(config) as engine:
         assert engine.recommend(["/whales"])
         loaded = "wsdm_adapt.goal" in sys.modules

@@ -18,6 +18,7 @@ _WORDING = {
 
 
 def describe(change: Change) -> str:
+    """Return a change in the words that the owner is shown."""
     return _WORDING[change.operation].format(*change.arguments)
 
 

@@ -28,6 +28,7 @@ _CELLS_BETWEEN_PAUSES = 500
 
 
 def is_crowded(interpreter: Interpreter, facts: Facts) -> bool:
+    """Return whether the cells are near enough to `max_cells` for some to be removed."""
     return len(facts.values) > _CROWDED * interpreter.max_cells
 
 

@@ -127,6 +127,7 @@ class _DryRunner:
         return [snapshot.model.nodes_on(target)[0] for target in chosen]
 
     def end(self, last: Visitor) -> None:
+        """Raise `sessionEnd` for the last visitor's session, if there is one."""
         if last.session is not None:
             run, session = self._start(), Session(last.session)
             run.enter(session, last.views)

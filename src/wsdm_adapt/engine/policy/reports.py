@@ -18,6 +18,7 @@ class PolicyLog:
         self._told_at: dict[object, float] = {}
 
     def errors(self, errors: Iterable[RunError]) -> None:
+        """Log each error, unless one at the same place was logged recently."""
         for error in errors:
             now = time.monotonic()
             if now >= self._told_at.get(error.at, -_QUIET_SECONDS) + _QUIET_SECONDS:

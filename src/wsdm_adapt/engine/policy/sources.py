@@ -74,6 +74,7 @@ def _digest(definition: str) -> str:
 
 @cache
 def bundled_names() -> list[str]:
+    """Return the names of the bundled policies, sorted."""
     return sorted(path.stem for path in _BUNDLED.glob("*.asl"))
 
 
