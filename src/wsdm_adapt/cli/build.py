@@ -1,10 +1,12 @@
 """`wsdm-adapt build`: writes each page's page-level block into a static site's files."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
@@ -20,13 +22,16 @@ from wsdm_adapt.cli.common import config_option, counted, json_option, print_jso
 from wsdm_adapt.cli.importing import page_records, store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config, import_functions
+from wsdm_adapt.engine.block.block import Block
+from wsdm_adapt.engine.block.cards import STYLESHEET
 from wsdm_adapt.engine.block.maker import BlockMaker
-from wsdm_adapt.engine.block.markup import renderer
+from wsdm_adapt.engine.block.markup import renderer, with_cards_stylesheet
 from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.reader import Reader
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.csp import allows_own_stylesheet
 from wsdm_adapt.http.outcomes import SKIPPED, Served, Skip
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.splicing import Splitter
@@ -38,6 +43,9 @@ from wsdm_adapt.text import PageText
 from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
 
 _EXAMPLES = 5
+# It is not under _adapt/, since GitHub Pages by default publishes no folder with such a name.
+_STYLESHEET = "wsdm-adapt-cards.css"
+_STYLESHEET_START = b"/* wsdm-adapt"
 
 
 @click.command("build")
@@ -98,7 +106,9 @@ class FolderBuild:
         folder = BuiltFolder(self._root, model)
         files = dict(self._find_files(model, folder))
         self._index(model, folder, [page for page, file in files.items() if is_html(file)])
-        insertions = self._make_blocks(model, files)
+        stylesheet = quote(os.fsencode(f"{folder.prefix}/{_STYLESHEET}"))
+        insertions = self._make_blocks(model, files, stylesheet)
+        self._write_stylesheet(is_needed=bool(insertions) and self._config.block.has_cards)
         self.counts["blocks"] = len(insertions)
         # Any other file may have been a page of an earlier sitemap, and still have its block.
         others = [
@@ -136,7 +146,9 @@ class FolderBuild:
             raise self.skipped.as_error(f"Is {self._root} the folder of the sitemap's pages?")
         store_pages(self._config, model, records)
 
-    def _make_blocks(self, model: Model, files: dict[Page, Path]) -> dict[Path, tuple[int, bytes]]:
+    def _make_blocks(
+        self, model: Model, files: dict[Page, Path], stylesheet: str
+    ) -> dict[Path, tuple[int, bytes]]:
         """Return, by real path, the offset and the HTML of each block that is to be written."""
         config = self._config
         with open_store(config) as db:
@@ -168,15 +180,42 @@ class FolderBuild:
             elif page and file not in insertions:
                 visitor = Visitor.after(snapshot.model, [page], config.block.links)
                 block = maker.block(snapshot, visitor)
-                if findings.has_base:
-                    block = maker.with_origin(block, page.origin)
                 if block.html:
-                    html = mark_as_built(block.html, is_default=not config.block.template)
-                    insertions[file] = offset, html
+                    html = self._fitted(maker, block, page, findings, stylesheet)
+                    insertions[file] = (
+                        offset,
+                        mark_as_built(html, is_default=not config.block.template),
+                    )
                 else:
                     why = Served.WITHHELD if config.block.shadow else Served.NOTHING_TO_RECOMMEND
                     self.skipped.add(page.url, SKIPPED[why])
         return insertions
+
+    def _fitted(
+        self, maker: BlockMaker, block: Block, page: Page, findings: Findings, stylesheet: str
+    ) -> bytes:
+        """Return the block's HTML for a page with this <base> and this Content Security Policy."""
+        origin = page.origin if findings.has_base else ""
+        if findings.has_base:
+            block = maker.with_origin(block, origin)
+        if not self._config.block.has_cards:
+            return block.html
+        if allows_own_stylesheet(findings.security_policies) and (origin or not findings.has_base):
+            return with_cards_stylesheet(block.html, origin + stylesheet)
+        return maker.as_list(block).html
+
+    def _write_stylesheet(self, *, is_needed: bool) -> None:
+        """Write the stylesheet of cards before any page links to it, or remove an earlier one."""
+        file = self._root / _STYLESHEET
+        held = file.read_bytes() if file.is_file() else None
+        if file.is_symlink() or not (held is None or held.startswith(_STYLESHEET_START)):
+            if is_needed:
+                raise AdaptError(f"{file} is not the stylesheet that build writes. Move it away.")
+        elif is_needed and held != STYLESHEET:
+            file.write_bytes(STYLESHEET)
+            self.stale_copies += update_compressed_copies(file, STYLESHEET)
+        elif held and not is_needed:
+            file.unlink()
 
     def _write(self, file: Path, insertion: tuple[int, bytes] | None) -> None:
         old = file.read_bytes()

@@ -14,6 +14,7 @@ from wsdm_adapt.cli.common import config_path_option, counted, progress
 from wsdm_adapt.cli.frameworks import indented, path_from, wrapping_advice
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.block.offerable import is_action
+from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.spider import Spider
 from wsdm_adapt.ingest.discovery import sitemap_candidates
@@ -47,6 +48,8 @@ use = "blend"
 
 [block]
 links = 5
+# "list", or "cards" with each page's picture, description, and price or date.
+layout = "list"
 # Uncomment to record and compute for a while without changing any page.
 # shadow = true
 
@@ -114,7 +117,22 @@ def command(
         context.invoke(index.command, source=site, config=load_config(path), as_json=False)
     except AdaptError as error:
         click.echo(f"{error}\nTitles will be learned as pages are viewed.")
+    else:
+        _choose_layout(path)
     click.echo("\n" + "\n".join(_next_steps(site, path)), nl=False)
+
+
+def _choose_layout(path: Path) -> None:
+    """Change the new file's layout to cards if most pages that may be offered have a picture."""
+    with Engine.open(path) as engine:
+        offerable = engine.snapshot.offerable
+    # A list is seldom offered, and many a site has more tags than articles.
+    pages = offerable.anywhere & ~offerable.is_list
+    pictured = int((offerable.attributes.known("image") & pages).sum())
+    if pictured > pages.sum() / 2:
+        text = path.read_text(encoding="utf-8")
+        path.write_text(text.replace('layout = "list"', 'layout = "cards"'), encoding="utf-8")
+        click.echo(f"{counted(pictured, 'page')} have their own picture, so links will be cards.")
 
 
 def _next_steps(site: str, config_path: Path) -> list[str]:

@@ -151,11 +151,17 @@ class BlockSection(Section):
     place: Annotated[str, AfterValidator(_place)] | None = None
     position: Position = "end"
     heading: Text = "Suggested pages"
+    layout: Literal["list", "cards"] = "list"
     template: Text | None = None
     translations: dict[str, dict[str, Text]] = {}
     skip: Patterns = []
     prefetch: bool = False
     shadow: bool = False
+
+    @property
+    def has_cards(self) -> bool:
+        """Whether the block is shown as cards. A template comes before any layout."""
+        return self.layout == "cards" and not self.template
 
     @property
     def selector(self) -> str:

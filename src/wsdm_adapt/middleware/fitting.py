@@ -1,9 +1,9 @@
 """Fits a block to what only the response tells: its language, its <base> and its CSP."""
 
-from wsdm_adapt.engine.block.block import Block
+from wsdm_adapt.engine.block.block import WITHHELD, Block
 from wsdm_adapt.http.responses import ResponseHead, ResponseTraits
 from wsdm_adapt.http.scanner import Findings
-from wsdm_adapt.middleware import printing
+from wsdm_adapt.middleware import stylesheets
 from wsdm_adapt.middleware.visit import Decision, Visit
 from wsdm_adapt.text.page import language_tag
 
@@ -19,7 +19,20 @@ def block_html(visit: Visit, answer: Decision, head: ResponseHead, findings: Fin
     if findings.has_base:
         origin = visit.page.origin
         block = blocks.with_origin(block, origin)
-    return printing.with_stylesheet(answer.html(block, origin), visit, head.fields, findings)
+    settings = visit.gateway.config.block
+    if settings.template or block is WITHHELD:
+        return answer.html(block, origin)
+    may_link = stylesheets.may_load(head.fields, findings)
+    if settings.has_cards:
+        # Under a <base>, only the sitemap's origin can lead back to this site.
+        if may_link and (origin or not findings.has_base):
+            html = answer.html(block, origin)
+            return html and stylesheets.for_cards(html, visit.snapshot, origin)
+        block = blocks.as_list(block)
+    html = answer.html(block, origin)
+    return (
+        stylesheets.for_print(html, visit.snapshot) if may_link and not findings.has_base else html
+    )
 
 
 def is_left_with_no_links(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
 
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.middleware import endpoints, printing
+from wsdm_adapt.middleware import endpoints, stylesheets
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.fragments import urls as fragments
 from wsdm_adapt.middleware.gateway import Gateway
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 PREFIX = b"/_adapt/"
 _STYLESHEET = PREFIX + b"emphasis.css"
-_PRINT_STYLESHEET = PREFIX + printing.NAME.encode()
 _EMPHASIS = """{
   font-weight: var(--wsdm-adapt-emphasis-weight, 700);
   background: var(--wsdm-adapt-emphasis-background, rgb(255 213 0 / 25%));
@@ -46,8 +45,8 @@ def respond(
         return OwnCall(endpoint, gateway.engine, snapshot, environ)
     if request.method not in ("GET", "HEAD"):
         return None
-    if request.path.endswith(_PRINT_STYLESHEET):
-        return printing.stylesheet(request.method)
+    if stylesheet := stylesheets.respond(request.path.rpartition(PREFIX)[2], request.method):
+        return stylesheet
     site = gateway.site_view(snapshot)
     headers = [("Cache-Control", "no-cache"), ("X-Content-Type-Options", "nosniff")]
     if added and not gateway.config.site.renders_pages:

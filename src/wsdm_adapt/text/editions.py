@@ -19,6 +19,10 @@ class Editions:
         self._titles = PackedStrings(bundle, "titles")
         self.count = len(self._nodes)
 
+    def spoken(self) -> set[str]:
+        """Return the languages in which any of these pages has answered."""
+        return set(self._languages)
+
     def titles_of(self, node: int) -> dict[str, str]:
         """Return a page's titles by language, or none if it has been seen in only one."""
         rows = range(*self._nodes.searchsorted((node, node + 1)))

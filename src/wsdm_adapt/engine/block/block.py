@@ -1,31 +1,17 @@
 """A finished block, and its links."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.model import Page
+from wsdm_adapt.text.attribute_table import AttributeTable
+from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
 
-
-class Link(NamedTuple):
-    url: str
-    title: str
-    score: float
-    reason: str
-    emphasis: bool = False
-
+__all__ = ["NO_BLOCK", "WITHHELD", "Block", "Link", "Translate"]
 
 # Takes a language and an English text, and returns the text in that language.
 Translate = Callable[[str, str], str]
-
-
-def translated(
-    links: Iterable[Link], language: str, translate: Translate | None
-) -> tuple[Link, ...]:
-    """Return the links with their reasons in this language."""
-    if translate is None:
-        return tuple(links)
-    return tuple(link._replace(reason=translate(language, link.reason)) for link in links)
 
 
 @dataclass(slots=True)
@@ -43,11 +29,28 @@ class Block:
     own_titles: Sequence[str] = ()
     # The nodes whose titles the reasons may quote.
     views: Sequence[int] = ()
+    # The site's, of which only cards and `links` read any.
+    attributes: AttributeTable | None = None
+    # The attributes that the configuration names.
+    own_names: frozenset[str] = frozenset()
 
     @property
     def links(self) -> tuple[Link, ...]:
-        """The links, translated only now, because most page views need no more than the HTML."""
-        return translated(self.untranslated_links, self.language, self.translate)
+        """The links, translated and described only now: most views need no more than the HTML."""
+        links, language = self.untranslated_links, self.language
+        if translate := self.translate:
+            links = [link._replace(reason=translate(language, link.reason)) for link in links]
+        names = self.own_names | self.attributes.names if self.attributes else self.own_names
+        return tuple(
+            link._described(self.attributes_at(place), language, names)
+            for place, link in enumerate(links)
+        )
+
+    def attributes_at(self, place: int) -> PageAttributes:
+        """Return the attributes of the link at this place, which has none if it leads away."""
+        if self.attributes is None or place >= len(self.pages):
+            return NO_ATTRIBUTES
+        return self.attributes[self.pages[place].node]
 
 
 NO_BLOCK = Block()

@@ -1,11 +1,13 @@
 """Makes a policy's suggestions into the links that this page may show, and their HTML."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link, translated
-from wsdm_adapt.engine.block.markup import renderer
+from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link
+from wsdm_adapt.engine.block.markup import list_renderer, renderer
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
@@ -30,62 +32,68 @@ class BlockMaker:
         self._extra_links = extra_links
         self._is_shadow = config.block.shadow
         self._is_skipped = compile_page_globs(config.block.skip) if config.block.skip else None
-        self._has_template = config.block.template is not None
+        self._is_list = not config.block.template and config.block.layout == "list"
+        self._own_names = frozenset(config.attributes)
         self._translator = Translator(config)
-        self._render = renderer(config)
+        self._render, self._render_list = renderer(config), list_renderer(config)
 
     def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
         """Return the block's links to this site's pages, even where the block is withheld."""
-        language = language_of(snapshot.model, visitor.page)
         chosen = self._choose(snapshot, visitor, None) or {}
-        links = translated(chosen.values(), language, self._translator.for_language(language))
-        return dict(zip(chosen, links, strict=True))
+        block = self._unrendered(snapshot, visitor, chosen, ())
+        return dict(zip(chosen, block.links, strict=True))
 
     def block(self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None) -> Block:
-        model = snapshot.model
-        language = language_of(model, visitor.page)
         chosen = self._choose(snapshot, visitor, group)
         if self._is_shadow or (group and not group.shows_block):
             return WITHHELD
         if chosen is None:
             return NO_BLOCK
-        links = tuple(chosen.values())
+        extra: tuple[Link, ...] = ()
         if self._extra_links:
-            links += self._extra_links(snapshot, visitor, language)
-        if not links:
+            extra = self._extra_links(snapshot, visitor, language_of(snapshot.model, visitor.page))
+        if not (chosen or extra):
             return NO_BLOCK
-        own_titles = [model.titles[node] for node in model.nodes_on(visitor.page)]
-        return self._make(links, tuple(chosen), language, own_titles, visitor.views)
+        block = self._unrendered(snapshot, visitor, chosen, extra)
+        block.html = self.render(block)
+        return block
 
     def translate(self, block: Block, language: str) -> Block:
         """Return the block with the same links, worded for a page in this language."""
-        if block is WITHHELD or not (self._translator.for_language(language) or self._has_template):
+        if block is WITHHELD or (self._is_list and not self._translator.for_language(language)):
             return block
-        links = block.untranslated_links
-        return self._make(links, block.pages, language, block.own_titles, block.views)
+        return self._changed(block, language=language)
 
     def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
         """Return the block for a URL that answers in several languages, and has in this one.
 
         Titles change to that language's, and links to pages that lack it are dropped.
         """
-        model, links, pages = snapshot.model, [], []
+        model, pages = snapshot.model, []
+        links: list[Link] = []
         quoted = {
             model.titles[node]: _title_in(snapshot, node, language) or model.titles[node]
             for node in block.views[-_VIEWS_QUOTED:]
         }
         for link, page in zip_longest(block.untranslated_links, block.pages):
+            title = (_title_in(snapshot, page.node, language) if page else None) or link.title
             if page:
-                if not understands(language, language_of(model, page)):
+                is_repeated = any(title.casefold() == each.title.casefold() for each in links)
+                if is_repeated or not understands(language, language_of(model, page)):
                     continue
                 pages.append(page)
-            title = _title_in(snapshot, page.node, language) if page else None
             reason = link.reason
             if old := max((each for each in quoted if each in reason), key=len, default=""):
                 reason = quoted[old].join(reason.rsplit(old, 1))
-            links.append(link._replace(title=title or link.title, reason=reason))
+            links.append(link._replace(title=title, reason=reason))
         own_titles = [quoted.get(title, title) for title in block.own_titles]
-        return self._make(tuple(links), tuple(pages), language, own_titles, block.views)
+        return self._changed(
+            block,
+            untranslated_links=links,
+            pages=tuple(pages),
+            language=language,
+            own_titles=own_titles,
+        )
 
     def with_origin(self, block: Block, origin: str) -> Block:
         """Return the block with absolute URLs, for a page whose <base> names another host."""
@@ -95,24 +103,41 @@ class BlockMaker:
             link._replace(url=origin + link.url) if link.url[0] == "/" else link
             for link in block.untranslated_links
         )
-        return self._make(links, block.pages, block.language, block.own_titles, block.views)
+        return self._changed(block, untranslated_links=links)
+
+    def as_list(self, block: Block) -> Block:
+        """Return the block as a plain list, for a page that could not style its cards."""
+        if not block.html:
+            return block
+        return replace(
+            block, html=self._render_list(self._translator.heading(block.language), block)
+        )
 
     def render(self, block: Block) -> bytes:
         """Return the HTML for a block's links, under the heading in its language."""
         return self._render(self._translator.heading(block.language), block)
 
-    def _make(
-        self,
-        untranslated: Sequence[Link],
-        pages: tuple[Page, ...],
-        language: str,
-        own_titles: Sequence[str],
-        views: Sequence[int],
+    def _unrendered(
+        self, snapshot: Snapshot, visitor: Visitor, chosen: dict[Page, Link], extra: Sequence[Link]
     ) -> Block:
-        translate = self._translator.for_language(language)
-        block = Block(b"", untranslated, pages, language, translate, own_titles, views)
-        if untranslated:
-            block.html = self.render(block)
+        model = snapshot.model
+        language = language_of(model, visitor.page)
+        return Block(
+            untranslated_links=(*chosen.values(), *extra),
+            pages=tuple(chosen),
+            language=language,
+            translate=self._translator.for_language(language),
+            own_titles=[model.titles[node] for node in model.nodes_on(visitor.page)],
+            views=visitor.views,
+            attributes=snapshot.attributes,
+            own_names=self._own_names,
+        )
+
+    def _changed(self, block: Block, **changes: Any) -> Block:
+        """Return a copy with these fields changed, rendered anew."""
+        block = replace(block, **changes)
+        block.translate = self._translator.for_language(block.language)
+        block.html = self.render(block) if block.untranslated_links else b""
         return block
 
     def _choose(

@@ -8,6 +8,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.config.rules import RuleSection
+from wsdm_adapt.engine.block.localising import load_language
 from wsdm_adapt.engine.block.page_traits import PageTraits, is_action, language_of, only_shared
 from wsdm_adapt.engine.block.rules import OwnValue, RuleMasks, first_after
 from wsdm_adapt.engine.block.selection import Preference, Quota, Selection
@@ -71,6 +72,10 @@ class Offerable:
         self.is_selective = bool(
             self._quotas or traits.rules or traits.versions or not wanted.all()
         )
+        block = traits.config.block
+        if (block.has_cards or block.template) and attributes.names & {"price", "published"}:
+            for language in traits.spoken:
+                load_language(language)
         self._context = lru_cache(_CACHED_PAGES)(self._context_of)
         self._select = lru_cache(_CACHED_SELECTIONS)(self._selection_in)
 

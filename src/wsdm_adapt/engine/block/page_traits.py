@@ -93,6 +93,7 @@ class PageTraits:
         )
 
         self._languages = _Column(model.languages)
+        self.spoken: list[str] = [*self._languages.values, *corpus.editions.spoken()]
         self._hosts = _Column([host_of(p.origin) if p and p.origin else "" for p in pages])
         self._versions = _Column([self.versions.get(node) for node in self.first.tolist()])
         self.in_language = lru_cache(_CACHED_MASKS)(self._in_language)
