@@ -226,11 +226,23 @@ def test_shadow_mode_does_not_hide_that_a_site_is_not_wrapped(tmp_path, serve, w
 
 
 def test_check_names_patterns_that_fit_no_page(tmp_path):
-    settings = '[goal]\npages = ["/h*", "/checkout/done"]\n[editorial.pin]\n"/*" = "/coat"'
-    make_site(tmp_path, URLS, settings)
-    goal, pin = [each["message"] for each in findings() if each["topic"] == "patterns"]
-    assert goal.startswith("[goal] pages: '/checkout/done' fits no page")
+    settings = '[goal]\npages = ["/h*", "/checkout/done", "POST /hats"]\n'
+    make_site(tmp_path, URLS, settings + '[editorial.pin]\n"/*" = "/coat"')
+    (pin,) = [each["message"] for each in findings() if each["topic"] == "patterns"]
+    assert "'/checkout/done' counts as a goal outside the sitemap." in run("check").stdout
     assert pin.startswith("[editorial] pin: '/coat'") and pin.endswith("Did you mean '/coats'?")
+
+
+@pytest.mark.parametrize(
+    ("flags", "written"), [(["--not-found"], True), (["--no-not-found"], False), ([], None)]
+)
+def test_init_offers_the_404_block(tmp_path, flags, written):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/index.html").write_bytes(page("Home"))
+    run("init", "site", "--consent", "none", *flags)
+    text = (tmp_path / "adapt.toml").read_text()
+    assert "not_found = " in text
+    assert tomllib.loads(text)["unlisted"].get("not_found") is written
 
 
 def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):

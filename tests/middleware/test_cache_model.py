@@ -36,6 +36,8 @@ HOSTS = {
     "/d": ({"Cache-Control": "private, max-age=60"}, ["ETag"]),
 }
 PUBLIC = "/b"
+# Under this, each page has a twin that the sitemap lacks, with the same headers.
+UNLISTED = "/unlisted"
 SCRIPT = {"sec-fetch-dest": "empty", "sec-fetch-mode": "cors", "accept": "*/*"}
 FETCHES = {
     "click": {},
@@ -93,6 +95,7 @@ class Caches(RuleBasedStateMachine):
         # What was stored while we were switched off is the host's affair, until its TTL ends.
         self.bare_until = dict.fromkeys(URLS, 0)
         site.answers.update({url: partial(self.host, url) for url in URLS})
+        site.answers.update({UNLISTED + url: partial(self.host, url) for url in URLS})
 
     @initialize(has_shared_cache=st.booleans())
     def connect(self, has_shared_cache):
@@ -137,17 +140,34 @@ class Caches(RuleBasedStateMachine):
         return set(URLS) - self.withdrawn - {url}
 
     def is_same_for_all(self, url):
-        return url == PUBLIC or self.is_fragment_mode
+        return url.removeprefix(UNLISTED) == PUBLIC or self.is_fragment_mode
 
     @rule(url=urls, fetches=st.lists(st.tuples(visitors, kinds), min_size=2, max_size=6))
     def meet_at_a_page(self, url, fetches):
         for name, kind in fetches:
             self.fetch_once(self.visitors[name], url, kind)
+            if not self.is_fragment_mode:
+                self.fetch_unlisted(self.visitors[name], url, kind)
 
     @rule(name=visitors, kind=kinds)
     def go_through_the_site(self, name, kind):
         for url in URLS:
             self.fetch_once(self.visitors[name], url, kind)
+
+    def fetch_unlisted(self, visitor, url, kind):
+        twin, self.has_reached_worker = UNLISTED + url, False
+        reply = visitor.request("GET", twin, FETCHES[kind], revalidate=kind == "reload")
+        is_part = url != PUBLIC and kind in ("part", "frame")
+        if not self.has_reached_worker:
+            assert url == PUBLIC or self.site.clock() < self.bare_until.get(twin, 0)
+        elif url in self.withdrawn or not self.is_on or is_part:
+            assert not reply.block
+        elif url == PUBLIC or not visitor.is_followed:
+            assert set(reply.links) == self.page_level("/")
+            assert f"Version {self.versions[url]}." in reply.text
+        elif visitor.recorded:
+            links = set(URLS) - self.withdrawn
+            assert links - visitor.shown <= set(reply.links) <= links - visitor.recorded
 
     def fetch_once(self, visitor, url, kind):
         source = url if kind == "router" else visitor.on_screen
@@ -263,7 +283,11 @@ class Caches(RuleBasedStateMachine):
             assert all(set(each.jar) <= {"/_adapt/"} for each in self.visitors.values())
 
 
-@pytest.mark.parametrize("toml", ["", "[cache]\nfragment = true"], ids=["default", "fragment"])
+@pytest.mark.parametrize(
+    "toml",
+    [f'[unlisted]\npages = "{UNLISTED}/*"', "[cache]\nfragment = true"],
+    ids=["default", "fragment"],
+)
 def test_whatever_a_cache_keeps_is_right_for_all_who_get_it(open_site, toml):
     site, seen = open_site(CONSENT + toml), set()
     workers = site.app, site.start_worker()
@@ -273,3 +297,4 @@ def test_whatever_a_cache_keeps_is_right_for_all_who_get_it(open_site, toml):
     )
     # Refusing every conditional request would be right too, but of no use.
     assert {("/a", 304, True), ("/b", 304, True), ("/c", 304, True)} <= seen
+    assert "fragment" in toml or {(UNLISTED + url, 200, True) for url in ("/a", "/b")} <= seen

@@ -16,7 +16,6 @@ from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
 from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt_asgi.calling import AppCaller
@@ -118,9 +117,11 @@ class ASGIMiddleware:
         if not adaptation.match(host, path, query):
             return None
         opened = adaptation.open(_ASGIRequest(scope, path, query, by_name))
-        if isinstance(opened, Exchange):
+        if adaptation.may_gain_block:
             if b"if-none-match" in by_name or b"if-modified-since" in by_name:
-                scope["headers"] = with_conditions(scope["headers"], opened.conditions_for_host())
+                scope["headers"] = with_conditions(
+                    scope["headers"], adaptation.conditions_for_host()
+                )
             if offered := scope.get("extensions"):
                 # A file that the server sends by itself would never pass through us.
                 scope["extensions"] = {k: v for k, v in offered.items() if k not in _FILE_SENDS}

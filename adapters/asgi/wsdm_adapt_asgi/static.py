@@ -30,6 +30,8 @@ def static_site(config: Config, folder: Path | None) -> ASGIApp:
     if folder is None:
         return ASGIMiddleware(site, config.with_fragments())
     _refuse_to_publish_store(config, folder)
+    if config.unlisted.not_found is None:
+        config = config.with_not_found()
     prefix = FolderSite(folder, model).prefix if model else ""
     site.mount(prefix, _Files(folder, config))
     return GZipMiddleware(ASGIMiddleware(site, config), compresslevel=_GZIP_LEVEL)

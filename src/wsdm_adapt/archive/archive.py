@@ -1,16 +1,18 @@
 """Everything large that is derived from the store: built seldom, and never changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Ints
+from wsdm_adapt.archive.conversions import goal_evidence
+from wsdm_adapt.arrays import Bundle, Ints, nest, unnest
 from wsdm_adapt.history import Segment, ViewLog
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables
 from wsdm_adapt.store import Database, pages, settings
+from wsdm_adapt.store.conversions import CONVERSIONS
 from wsdm_adapt.store.counts import STEPS
 from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.store.views import REWRITES, VIEWS
@@ -19,9 +21,11 @@ from wsdm_adapt.text.analyser import PageAnalyser
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.structure import Structure
+from wsdm_adapt.text.url_index import UrlIndex, pack_url_index
 
 # The revision of a part that an archive was built without.
 LEFT_OUT = -1
+_URLS = "urls"
 NO_SESSIONS: Ints = np.empty(0, np.int64)
 
 
@@ -33,6 +37,7 @@ class StoreRevision(NamedTuple):
     pages: int = LEFT_OUT
     views: int = 0
     steps: int = 0
+    conversions: int = 0
 
     @classmethod
     def read(cls, db: Database, revisions: dict[str, int]) -> "StoreRevision":
@@ -43,6 +48,7 @@ class StoreRevision(NamedTuple):
             revisions.get(pages.PAGES, 0),
             revisions.get(VIEWS, 0),
             revisions.get(STEPS, 0),
+            revisions.get(CONVERSIONS, 0),
         )
 
     def is_behind(self, other: "StoreRevision") -> bool:
@@ -103,7 +109,8 @@ class Archive:
         if seen.paths is not ended:
             paths = Segment.build(seen.paths, sitemap.size, indexed=False)
         more = extension.build_tables if extension else None
-        tables = build_tables(paths, seen.steps, model, corpus, more)
+        goals = goal_evidence(paths, seen.conversions, sitemap, corpus)
+        tables = build_tables(goals.sessions, seen.steps, model, corpus, more) | goals.tables
         return cls(sitemap, corpus, model, base, seen.views.select(is_open), tables)
 
     @classmethod
@@ -114,6 +121,20 @@ class Archive:
     @cached_property
     def session_count(self) -> int:
         return self.base.count + len(np.unique(self.open_views.session))
+
+    @cached_property
+    def url_index(self) -> UrlIndex | None:
+        """What the 404 page's block is looked up in. None unless the site has that block."""
+        return UrlIndex(arrays) if (arrays := unnest(_URLS, self.tables)) else None
+
+    def with_url_index(self, previous: "Archive | None") -> "Archive":
+        """Return the archive with that index, which `previous` has if its pages are the same."""
+        model = self.model
+        arrays = unnest(_URLS, previous.tables) if previous and previous.model is model else {}
+        if not arrays:
+            pages = ((p.node, p.url, model.titles[p.node]) for p in model.pages if p.node >= 0)
+            arrays = pack_url_index(pages, model.size)
+        return replace(self, tables={**self.tables, **nest(_URLS, arrays)})
 
     def fits(self, sitemap: Model, revision: StoreRevision) -> bool:
         """Return whether its nodes and views are this sitemap's and store's, even if behind."""

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -37,9 +38,12 @@ def _code_version() -> str:
 class ArchiveCache:
     """Saves and maps archives, and gives a host's builds their turns."""
 
-    def __init__(self, folder: Path, extension: str = "") -> None:
+    def __init__(self, folder: Path, extension: str = "", settings: Sequence[str] = ()) -> None:
+        """`settings` are those that shape an archive. One built under others is not loaded."""
         self.folder = folder
         self._kind = f"-{extension}" if extension else ""
+        if settings:
+            self._kind += f"-{zlib.crc32(repr(settings).encode()):08x}"
         self._last_loaded: object = None
 
     def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:

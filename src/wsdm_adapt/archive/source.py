@@ -43,7 +43,13 @@ class ArchiveSource:
 
     def __init__(self, config: Config, extension: ArchiveExtension | None) -> None:
         self.extension = extension
-        self.cache = ArchiveCache(cache_folder(config), extension.name if extension else "")
+        self._config = config
+        shaping = ["not_found"] if config.unlisted.not_found else []
+        if config.goal.pages:
+            shaping += map(repr, (config.goal.pages, config.editorial.exclude))
+        self.cache = ArchiveCache(
+            cache_folder(config), extension.name if extension else "", shaping
+        )
         self._idle = int(config.sessions.idle_seconds * MICROSECONDS)
 
     def newest(
@@ -108,7 +114,7 @@ class ArchiveSource:
                 seen, still_open = Traffic.empty(), NO_SESSIONS
                 revision = revision._replace(rewrites=LEFT_OUT)
             else:
-                seen = TrafficReader(sitemap).read_all(db)
+                seen = TrafficReader(sitemap).read_all(db, self._config)
                 still_open = traffic.open_sessions(db, int(now * MICROSECONDS), self._idle)
         model = None
         if (
@@ -122,6 +128,8 @@ class ArchiveSource:
         else:
             corpus = self._build_corpus(db, sitemap)
         archive = Archive.of(sitemap, corpus, seen, still_open, model, extension=self.extension)
+        if self._config.unlisted.not_found:
+            archive = archive.with_url_index(previous)
         return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
 
     def _build_corpus(self, db: Database, sitemap: Model) -> Corpus:

@@ -19,6 +19,7 @@ from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
 from wsdm_adapt.cli.index import load_model_through
 from wsdm_adapt.cli.rule_warnings import rule_warnings
 from wsdm_adapt.config import Config, import_functions, load_config
+from wsdm_adapt.config.goal_patterns import GoalPattern
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.block.rules import check_rules
@@ -208,7 +209,6 @@ def _check_store(findings: CheckReport, config: Config) -> bool:
 def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]) -> None:
     editorial, urls = config.editorial, [page.url for page in pages]
     patterns_by_key = {
-        "[goal] pages": config.goal.pages,
         "[block] skip": config.block.skip,
         "[editorial] exclude": editorial.exclude,
         "[editorial] allow": editorial.allow,
@@ -216,8 +216,15 @@ def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]
         "[editorial] boost": list(editorial.boost),
         "[editorial] pin": list(chain(editorial.pin, *editorial.pin.values())),
     }
+    for goal in config.goal.pages:
+        if GoalPattern.parse(goal).method:
+            findings.add("ok", f"[goal] pages: {goal!r} counts for the page that it is sent from.")
+        elif not any(map(compile_page_globs([goal]), urls)):
+            findings.add("ok", f"[goal] pages: {goal!r} counts as a goal outside the sitemap.")
     for key, patterns in patterns_by_key.items():
         for pattern in patterns:
+            if pattern in config.unlisted.pages and pattern in editorial.pin:
+                continue
             if not any(map(compile_page_globs([pattern]), urls)):
                 hint = did_you_mean(pattern, urls[:_URLS_FOR_A_HINT])
                 findings.add("warning", f"{key}: {pattern!r} fits no page in the sitemap.{hint}")

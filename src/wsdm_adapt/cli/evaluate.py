@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.archive.conversions import goal_evidence
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import WEIGHTS
@@ -74,7 +75,8 @@ def command(
     plugin = next(filter(None, map(plugin_for, configs.values())), None)
 
     with open_store(config, create=False) as db, db.reading(), progress("Reading the store"):
-        traffic, weights = TrafficReader(sitemap).read_all(db), settings.get(db, WEIGHTS)
+        traffic = TrafficReader(sitemap).read_all(db, config)
+        weights = settings.get(db, WEIGHTS)
         corpus = ArchiveSource(config, plugin).corpus(db, sitemap)
     if test:
         split = _split_by_file(traffic, sitemap, test, csv)
@@ -156,7 +158,8 @@ def _train(archive: Archive, known: Traffic) -> str | None:
     """Return blend's weights, trained on the known traffic alone, if they beat the bundled ones."""
     with progress("Training", 1) as advance:
         sessions = Segment.build(known.paths, archive.sitemap.size, indexed=False)
-        data = TrainingData.of(sessions, known.steps, archive.model, archive.corpus)
+        goals = goal_evidence(sessions, known.conversions, archive.sitemap, archive.corpus)
+        data = TrainingData.of(goals.sessions, known.steps, archive.model, archive.corpus)
         return train(data, None, advance).weights
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import sys
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -53,6 +54,12 @@ layout = "list"
 # Uncomment to record and compute for a while without changing any page.
 # shadow = true
 
+[unlisted]
+# Patterns of pages outside the sitemap that get a block too, such as "/basket/".
+pages = []
+# Whether the 404 page offers the pages that best fit the missing URL. Its status stays 404.
+{not_found}
+
 [editorial]
 # Pages never to offer, such as a receipt or a thank-you page. * stands for any characters.
 exclude = []
@@ -84,10 +91,20 @@ pattern = {}
     show_default=True,
     help="The most to crawl, if the site has no sitemap.",
 )
+@click.option(
+    "--not-found/--no-not-found",
+    default=None,
+    help="Whether the 404 page offers pages that fit the missing URL. Asked at a terminal.",
+)
 @config_path_option
 @click.pass_context
 def command(
-    context: click.Context, site: str | None, consent: str | None, max_pages: int, path: Path
+    context: click.Context,
+    site: str | None,
+    consent: str | None,
+    max_pages: int,
+    not_found: bool | None,
+    path: Path,
 ) -> None:
     """Write adapt.toml for a site, and read its pages.
 
@@ -105,12 +122,15 @@ def command(
         raise AdaptError(f"{path} cannot be written: there is no folder {path.parent}.")
     sitemap = _find_sitemap(site, path)
     consent_section = _ask_about_consent(consent)
+    not_found_line = _ask_about_404(not_found)
     if sitemap is None:
         sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages)
     # Within the site's own folder, only a hidden name keeps the store from being served.
     is_in_site = not origin_of(site) and path.resolve().is_relative_to(Path(site).resolve())
     store = ".adapt.db" if is_in_site else "adapt.db"
-    text = _TEMPLATE.format(sitemap=_toml(sitemap), store=store, consent=consent_section)
+    text = _TEMPLATE.format(
+        sitemap=_toml(sitemap), store=store, consent=consent_section, not_found=not_found_line
+    )
     _write_new(path, text.encode())
     click.echo(f"Wrote {path_from(Path.cwd(), path)}.")
     try:
@@ -229,6 +249,14 @@ def _ask_about_consent(banner: str | None) -> str:
         re.escape(click.prompt("Text that its value holds only after consent")),
     )
     return _CONSENT.format(_toml(cookie), _toml(pattern))
+
+
+def _ask_about_404(is_wanted: bool | None) -> str:
+    """Return the line for [unlisted]. A script that gives no answer gets it commented out."""
+    if is_wanted is None and sys.stdin.isatty():
+        question = "Should the 404 page offer the pages that best fit the missing URL?"
+        is_wanted = click.confirm(question, default=True)
+    return "# not_found = true" if is_wanted is None else f"not_found = {json.dumps(is_wanted)}"
 
 
 def _toml(text: str) -> str:

@@ -3,6 +3,7 @@
 import click
 
 from wsdm_adapt.archive.archive import with_content
+from wsdm_adapt.archive.conversions import goal_evidence
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import retrain
@@ -29,10 +30,11 @@ def command(config: Config, as_json: bool) -> None:
     with open_store(config, create=False) as db:
         with progress("Reading"):
             corpus = ArchiveSource(config, plugin).corpus(db, sitemap)
-            _, paths, steps = TrafficReader(sitemap).read_all(db)
+            _, paths, steps, conversions = TrafficReader(sitemap).read_all(db, config)
             sessions = Segment.build(paths, sitemap.size, indexed=False)
+            to_goals = goal_evidence(sessions, conversions, sitemap, corpus).sessions
         with progress("Training", 1) as advance:
-            training = retrain(db, with_content(sitemap, corpus), corpus, sessions, steps, advance)
+            training = retrain(db, with_content(sitemap, corpus), corpus, to_goals, steps, advance)
         goal = None
         if plugin:
             from wsdm_adapt.cli import for_goal

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from wsdm_adapt.config.attributes import AttributeSources, check_selector
+from wsdm_adapt.config.goal_patterns import check_goal_pattern
 from wsdm_adapt.config.rules import RuleSection, by_pattern
 from wsdm_adapt.places import (
     MARKER,
@@ -95,6 +96,9 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Pattern = Annotated[str, AfterValidator(_path_pattern)]
 Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
+GoalPatterns = Annotated[
+    list[Annotated[str, AfterValidator(check_goal_pattern)]], BeforeValidator(_as_list)
+]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Control = Literal["suggest", "needed", "rate", "compare", "words"]
 Function = Annotated[str, AfterValidator(_function_name)]
@@ -241,11 +245,19 @@ class GoalSection(Section):
 
     # None: whether one of the policies asks for goal.
     enabled: bool | None = None
-    pages: Patterns = []
+    pages: GoalPatterns = []
     # The site's own search: its path, the key of its query, and a CSS selector for one result.
     search_url: Pattern | None = None
     search_key: Text = "q"
     search_results: Annotated[str, AfterValidator(check_selector)] | None = None
+
+
+class UnlistedSection(Section):
+    """The keys of [unlisted]."""
+
+    pages: Patterns = []
+    # None: only under `wsdm-adapt serve`.
+    not_found: bool | None = None
 
 
 class ControlsSection(Section):
@@ -316,6 +328,7 @@ class Config(Section):
     consent: ConsentSection = Field(default_factory=ConsentSection)
     privacy: PrivacySection = Field(default_factory=PrivacySection)
     goal: GoalSection = Field(default_factory=GoalSection)
+    unlisted: UnlistedSection = Field(default_factory=UnlistedSection)
     controls: ControlsSection = Field(default_factory=ControlsSection)
     other_sites: OtherSitesSection = Field(default_factory=OtherSitesSection)
     metrics: MetricsSection = Field(default_factory=MetricsSection)
@@ -376,6 +389,10 @@ class Config(Section):
 
     def with_fragments(self) -> Self:
         return self.model_copy(update={"cache": self.cache.model_copy(update={"fragment": True})})
+
+    def with_not_found(self) -> Self:
+        unlisted = self.unlisted.model_copy(update={"not_found": True})
+        return self.model_copy(update={"unlisted": unlisted})
 
     def with_policy(self, use: list[str], params: dict[str, bool | float | str]) -> Self:
         policy = self.policy.model_copy(update={"use": use, "params": params})

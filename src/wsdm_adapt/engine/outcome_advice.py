@@ -16,7 +16,7 @@ _NEARLY_ALL = 0.9
 _MOST_PERSONAL = 0.01
 
 # Crawlers, uptime monitors and `check --url` can outnumber the visitors of a site that works.
-_NOT_PAGE_VIEWS = (Served.BOT, Served.PREFETCH, Skip.METHOD)
+_NOT_PAGE_VIEWS = (Served.BOT, Served.PREFETCH, Served.NOT_FOUND, Skip.METHOD)
 
 # Each of these goes on from "Nearly all recent responses".
 _ADVICE: dict[str, str] = {

@@ -86,4 +86,4 @@ def _without(traffic: Traffic, keys: Ints) -> Traffic:
 
     views = rest(traffic.views)
     paths = views if traffic.paths is traffic.views else rest(traffic.paths)
-    return Traffic(views, paths, traffic.steps)
+    return traffic._replace(views=views, paths=paths)

@@ -34,6 +34,7 @@ class Served(StrEnum):
     NOTHING_TO_RECOMMEND = "nothing-to-recommend"
     WITHHELD = "withheld"
     DEFERRED = "deferred"
+    NOT_FOUND = "not-found"
     # Why the block is the page-level one.
     FIRST_VIEW = "first-view"
     BOT = "bot"
@@ -55,10 +56,11 @@ SERVED: dict[str, str] = {
     Served.CDN: "The page's block, through a CDN",
     Served.DECLINED: "The page's block, as the visitor is not followed",
     Served.NO_SECRET: "The page's block, while the store was away",
+    Served.NOT_FOUND: "On the 404 page, the pages that fit its URL",
 }
 
 # A prefetched page may never be looked at. If it is, our script's request may be counted instead.
-SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH}
+SHOWN_TO_PEOPLE = SERVED.keys() - {Served.BOT, Served.PREFETCH, Served.NOT_FOUND}
 
 SKIPPED: dict[str, str] = {
     Served.NOTHING_TO_RECOMMEND: "The policy offered no link",

@@ -96,10 +96,10 @@ class ResponseHead:
         self.coding: Coding | None = None
         self.length: int | None = None
 
-    def refusal(self) -> Skip | None:
+    def refusal(self, page_status: int = 200) -> Skip | None:
         """Return why the body must be left alone, if it must."""
         traits = self.traits
-        if self.status != 200:
+        if self.status != page_status:
             return Skip.STATUS
         if traits.refusal:
             return traits.refusal

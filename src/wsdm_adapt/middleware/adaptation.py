@@ -6,6 +6,7 @@ The host finds this object under the key "wsdm_adapt.request" in its environ or 
 from collections.abc import Sequence
 
 from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
@@ -14,17 +15,25 @@ from wsdm_adapt.middleware.fragments import beacon
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.hooks import ResponseTap
 from wsdm_adapt.middleware.request import Request
+from wsdm_adapt.middleware.unlisted.exchanges import open_unlisted_page
+from wsdm_adapt.middleware.unlisted.patterns import may_be_lost_page
+from wsdm_adapt.middleware.unlisted.watch import StatusWatch
 from wsdm_adapt.model import Page, PageView, SiteView
 
 # WSGI validators allow an object in the environ only under a dotted name.
 KEY = "wsdm_adapt.request"
 
 # What the host's response is passed through.
-Relay = Exchange | ResponseTap
+Relay = Exchange | StatusWatch | ResponseTap
 
 
 class Adaptation:
     """Every request gets one, so it does no work until it is asked."""
+
+    # Whether the URL may be one of `[goal] pages` or `[unlisted] pages`.
+    _may_be_named = False
+    _host = ""
+    _watch: StatusWatch | None = None
 
     def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
         self._gateway = gateway
@@ -76,7 +85,17 @@ class Adaptation:
     @property
     def is_in_progress(self) -> bool:
         """Whether a wrapper further out is already adapting this request."""
-        return self._exchange is not None and self._exchange.is_open
+        relay = self._watch or self._exchange
+        return relay is not None and relay.is_open
+
+    @property
+    def may_gain_block(self) -> bool:
+        """Whether the request is for a page that takes a block."""
+        return self._exchange is not None
+
+    def conditions_for_host(self) -> dict[str, str] | None:
+        """Return what replaces If-None-Match and If-Modified-Since. None leaves them alone."""
+        return self._exchange.conditions_for_host() if self._exchange else None
 
     def match(self, host: str, path: bytes, query: bytes) -> bool:
         """Return whether the request concerns us, and `open` should be called."""
@@ -91,10 +110,18 @@ class Adaptation:
             return True
         if not gateway.has_matched:
             gateway.note_match(snapshot.model, self._page, host, path)
+        is_wanted = self._page is not None
+        if (unlisted := gateway.unlisted).is_in_use and unlisted.serves(host):
+            self._host = host
+            fits = unlisted.may_be_action if is_wanted else unlisted.may_be_named
+            if fits and fits(path, query):
+                is_wanted = self._may_be_named = True
+            elif unlisted.helps_on_404 and not is_wanted:
+                is_wanted = may_be_lost_page(path)
         if query and gateway.site_search and gateway.site_search.query_of(path, query):
             self._is_search = True
             return True
-        return self._page is not None
+        return is_wanted
 
     def open(self, request: Request) -> Relay | OwnResponse | OwnCall | None:
         """What to pass the host's response through, or else our own answer. None: neither."""
@@ -102,15 +129,31 @@ class Adaptation:
         assert snapshot is not None
         gateway.engine.wake()
         if not self._is_own and gateway.engine.is_off:
-            gateway.engine.count(Skip.SWITCHED_OFF)
+            if self._page or self._is_search:
+                gateway.engine.count(Skip.SWITCHED_OFF)
             return None
         request.tokens = self._tokens
-        if self._is_search and gateway.site_search:
-            return gateway.site_search.tap(snapshot, request)
-        if self._page:
-            self._exchange = Exchange(gateway, snapshot, self._page, request)
-            return self._exchange
+        if self._page or not self._is_own:
+            return self._open_relay(snapshot, request)
         if request.method == "GET" and request.path.endswith(beacon.PATH_END):
             return beacon.respond(gateway, snapshot, request)
         self._page = own_urls.added_page(gateway.site_view(snapshot).model, request.path)
         return own_urls.respond(gateway, snapshot, self._page, request)
+
+    def _open_relay(self, snapshot: Snapshot, request: Request) -> Relay | None:
+        gateway, page, unlisted = self._gateway, self._page, self._gateway.unlisted
+        goal, is_read = None, request.method in ("GET", "HEAD")
+        if self._may_be_named:
+            goal = unlisted.goal_for(request.method, request.path, request.query, bool(page))
+        relay: Exchange | ResponseTap | None = None
+        if self._is_search and gateway.site_search:
+            relay = gateway.site_search.tap(snapshot, request)
+        elif page:
+            relay = self._exchange = Exchange(gateway, snapshot, page, request)
+        elif self._may_be_named and is_read:
+            relay = self._exchange = open_unlisted_page(gateway, snapshot, request, self._host)
+        if not (goal or (unlisted.helps_on_404 and is_read)):
+            return relay
+        self._watch = StatusWatch(gateway, snapshot, request, self._host, page, relay)
+        self._watch.goal = goal
+        return self._watch

@@ -38,6 +38,8 @@ class Exchange:
     _head: ResponseHead
     # The visitor's copy, if our part of it is current.
     _copy: PageTag | None = None
+    # The status of the responses that may take a block.
+    _page_status = 200
 
     def __init__(self, gateway: Gateway, snapshot: Snapshot, page: Page, request: Request) -> None:
         self.headers: Headers | None = None
@@ -110,7 +112,7 @@ class Exchange:
                 )
                 self._has_left = True
                 return False
-            if refusal := head.refusal() or self._refusal_of_request(is_sealed):
+            if refusal := head.refusal(self._page_status) or self._refusal_of_request(is_sealed):
                 self._skip(refusal)
             elif self._request.method == "HEAD":
                 self._describe_get()

@@ -18,6 +18,7 @@ from wsdm_adapt.middleware.hooks import BlockForms, SearchListener
 from wsdm_adapt.middleware.metrics import metrics_endpoint
 from wsdm_adapt.middleware.referers import Referers
 from wsdm_adapt.middleware.session_cookies import SessionCookies
+from wsdm_adapt.middleware.unlisted.patterns import UnlistedPatterns
 from wsdm_adapt.model import Model, Page, SiteView
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
@@ -42,6 +43,7 @@ class Gateway:
         # The settings that shape a page, which our ETags must change with.
         self.page_settings = repr((self.config.block, self.config.cache)).encode()
         self.untouched_copies = UntouchedCopies()
+        self.unlisted = UnlistedPatterns(self.config)
         self.referers = Referers()
         self.cookies = SessionCookies(self.engine)
         self.endpoints = {"console": console_endpoint(self.engine)}

@@ -61,7 +61,7 @@ def not_modified(
 
 def untouched_resource(visit: Visit) -> Hashable:
     """Return what, besides the host's version of a page, decides that it can take no block."""
-    return visit.page.id, visit.places(), visit.client.is_fragment
+    return visit.page.id, visit.page.url, visit.places(), visit.client.is_fragment
 
 
 def _gets_page_level_block(visit: Visit, tag: PageTag) -> bool:

@@ -1,7 +1,8 @@
 """Hands out and accepts our cookie, under the owner's rules and the store's secret.
 
 In fragment mode the cookie goes only to our own URLs, so that caches never see it on a page. It
-goes to the whole site once something else needs it: a page with no script, or the site's search.
+goes to the whole site once something else needs it: a page with no script, the site's search, or a
+goal or page outside the sitemap.
 """
 
 import math
@@ -12,6 +13,7 @@ from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import CookieSigner, SessionCookie, set_cookie
 from wsdm_adapt.http.headers import Headers
 from wsdm_adapt.middleware.request import Request
+from wsdm_adapt.middleware.unlisted.patterns import has_unlisted_goal
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
 
@@ -44,7 +46,7 @@ class SessionCookies:
         self, cookie: SessionCookie, request: Request, client: Client, is_own_url: bool
     ) -> tuple[str, str]:
         """Return the header that gives the visitor a cookie."""
-        cookie.is_site_wide |= not (is_own_url and self._is_scoped)
+        cookie.is_site_wide |= not (is_own_url and self._is_scoped) or self._is_read_off_sitemap()
         path = "/" if cookie.is_site_wide else _folder(request)
         is_secure = self._wants_secure(request.is_secure, client.forwarded_proto)
         return set_cookie(self._signer.write(cookie), self._max_age, is_secure, path)
@@ -54,6 +56,13 @@ class SessionCookies:
         paths = ["/", _folder(request)] if is_own_url and self._is_scoped else ["/"]
         is_secure = self._wants_secure(request.is_secure, client.forwarded_proto)
         return [set_cookie("", 0, is_secure, path) for path in paths]
+
+    def _is_read_off_sitemap(self) -> bool:
+        """Return whether a URL outside the sitemap needs the cookie, and has no script of ours."""
+        config, sitemap = self._engine.config, self._engine.worker.sitemap
+        if config.goal.pages and sitemap and has_unlisted_goal(sitemap, tuple(config.goal.pages)):
+            return True
+        return bool(config.unlisted.pages)
 
 
 def _folder(request: Request) -> str:

@@ -150,7 +150,7 @@ class Visit:
             if self.client.is_prefetch or (self._is_script and not self._is_in_address_bar()):
                 served = Served.PREFETCH
             else:
-                self._engine.step(self.snapshot, self._source(traits, None), self.page)
+                self._step(traits)
         if obstacle is Served.DECLINED and self.request.tokens:
             deletions = self.gateway.cookies.deletions(self.request, self.client, self._is_reported)
             return Decision(served, self.page_block(), Caching.PRIVATE, deletions)
@@ -167,6 +167,10 @@ class Visit:
         cookie = gateway.cookies.read(self.request.tokens, self.now)
         is_new = cookie and cookie.prefetches and self._note_on_screen(cookie, self.page)
         return self._set(cookie) if cookie and is_new else []
+
+    def _step(self, traits: ResponseTraits) -> None:
+        """Record the view of a visitor whom we do not follow."""
+        self._engine.step(self.snapshot, self._source(traits, None), self.page)
 
     def _cache_in_the_way(self, sharing: Sharing) -> Served | None:
         settings, client = self.gateway.config.cache, self.client

@@ -17,7 +17,6 @@ from wsdm_adapt.http.validators import CONDITIONS
 from wsdm_adapt.middleware.adaptation import KEY, Adaptation, Relay
 from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
-from wsdm_adapt.middleware.exchange import Exchange
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
@@ -81,8 +80,8 @@ class WSGIMiddleware:
             return None
         opened = adaptation.open(_WSGIRequest(environ, path, query))
         is_conditional = "HTTP_IF_NONE_MATCH" in environ or "HTTP_IF_MODIFIED_SINCE" in environ
-        if is_conditional and isinstance(opened, Exchange):
-            _replace_conditions(environ, opened.conditions_for_host())
+        if is_conditional:
+            _replace_conditions(environ, adaptation.conditions_for_host())
         return opened
 
     def _get_from_app(self, address: AppAddress, url: str) -> tuple[int, Headers, bytes]:

@@ -29,6 +29,7 @@ _KINDS = {
     "Visits often end there": ("ending",),
 }
 _SUBJECT = "Similar subject"
+_CONVERSIONS = "Leads to a goal"
 _OTHER = "Other signals"
 _INTEGRATION_STEPS = 64
 
@@ -39,7 +40,11 @@ class Blend:
     A score is the page's probability among all of those candidates, allowed or not.
     """
 
-    def __init__(self, tables: Bundle, titles: Sequence[str], ranker: Ranker) -> None:
+    def __init__(
+        self, tables: Bundle, titles: Sequence[str], ranker: Ranker, lift: Floats | None = None
+    ) -> None:
+        """`lift` is a factor for each page's score, by how often it leads to the owner's goals."""
+        self._lift = None if lift is None else np.asarray(lift)
         self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)
         self._titles = titles
@@ -49,7 +54,7 @@ class Blend:
     def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         if (candidates := self._candidates(views)) is None:
             return []
-        probabilities = self._ranker.softmax(candidates.signals)
+        probabilities = self._lifted(candidates, self._ranker.softmax(candidates.signals))
         places = best_places(candidates.pages, probabilities, limit, allowed)
         reasons = explain(candidates, places, self._titles)
         pages, scores = candidates.pages.take(places), probabilities.take(places)
@@ -63,7 +68,19 @@ class Blend:
         candidates = self._candidates(views)
         assert candidates
         place = candidates.place_of(self._pages.of(node))
-        return attribute(self._ranker, candidates.signals, place)
+        shares = attribute(self._ranker, candidates.signals, place)
+        if self._lift is not None:
+            log_lift = np.log(self._lift.take(candidates.pages))
+            shares[_CONVERSIONS] = float(log_lift[place] - log_lift.mean())
+        return shares
+
+    def _lifted(self, candidates: Candidates, scores: Floats) -> Floats:
+        """Return the scores with the same sum, moved toward the pages that lead to goals."""
+        if self._lift is None or not len(scores):
+            return scores
+        lifted: Floats = scores * self._lift.take(candidates.pages)
+        lifted *= scores.sum() / lifted.sum()
+        return lifted
 
     def _candidates(self, views: Sequence[int]) -> Candidates | None:
         seen = self._pages.seen(views)
@@ -73,7 +90,8 @@ class Blend:
     def _score_all(self, views: Sequence[int]) -> Scored:
         if (candidates := self._candidates(views)) is None:
             return NOTHING
-        return Scored(candidates.pages, self._ranker.softmax(candidates.signals))
+        scores = self._ranker.softmax(candidates.signals)
+        return Scored(candidates.pages, self._lifted(candidates, scores))
 
 
 def _kind(signal: str) -> str:

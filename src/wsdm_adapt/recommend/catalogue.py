@@ -50,7 +50,7 @@ def built_in(
     """
     rankers = load_rankers(weights)
     return {
-        "blend": Blend(tables, model.titles, rankers["goal"]),
+        "blend": Blend(tables, model.titles, rankers["goal"], tables.get("conversion_lift")),
         "blend-next": Blend(tables, model.titles, rankers["next"]),
         **{name: kind(tables, model.titles, corpus) for name, kind in BASELINES.items()},
     }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import (
     console_access,
+    conversions,
     counts,
     nodes,
     overrides,
@@ -36,6 +37,7 @@ def _first_format(schema: "sqlite_utils.Database") -> None:
 def _second_format(schema: "sqlite_utils.Database") -> None:
     pages.create_version_table(schema)
     overrides.create_tables(schema)
+    conversions.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format, _second_format]

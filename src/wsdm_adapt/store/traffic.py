@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints, pointers, row_positions
+from wsdm_adapt.config import Config
 from wsdm_adapt.history import Steps, ViewLog
+from wsdm_adapt.history.conversions import Conversions
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import settings
+from wsdm_adapt.store.conversions import read_conversions
 from wsdm_adapt.store.database import Database
 from wsdm_adapt.store.nodes import UNKNOWN, Translation
 from wsdm_adapt.store.views import (
@@ -38,6 +41,7 @@ class Traffic(NamedTuple):
     # The same, with the Back clicks that reached no server but that a Referer gave away.
     paths: ViewLog
     steps: Steps
+    conversions: Conversions = Conversions()
 
     @classmethod
     def empty(cls) -> "Traffic":
@@ -79,18 +83,22 @@ class TrafficReader:
         self._sitemap = sitemap
         self._translate = Translation(sitemap)
 
-    def read_all(self, db: Database) -> Traffic:
-        """Return the newest `HISTORY_SESSIONS` sessions, and the newest 366 days of steps."""
+    def read_all(self, db: Database, config: Config | None = None) -> Traffic:
+        """Return the newest `HISTORY_SESSIONS` sessions, and the newest 366 days of steps.
+
+        With a `config`, the conversions by its goals come too.
+        """
         with db.reading():
             ids, since, too_old = _bounds_of_the_history(db)
             imported = self._read_log(db, ids, f"{_IMPORTED} AND time >= {since}")
             live, returns = self._read_live(db, ids, f"{VIEW_IS_LIVE} AND time >= {since}")
             steps = self._read_steps(db)
+            conversions = read_conversions(db, self._sitemap, config) if config else Conversions()
         imported, live, returns = (_without(too_old, log) for log in (imported, live, returns))
         views = ViewLog.join([imported, live])
         # A return has the time of the view that it led to, so it has to be listed first.
         paths = ViewLog.join([imported, returns, live]) if len(returns.node) else views
-        return Traffic(views, paths, steps)
+        return Traffic(views, paths, steps, conversions)
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
         return self._read_log(db, range(after_id + 1, last_id + 1), VIEW_IS_LIVE)

@@ -1,7 +1,7 @@
 """How each session in an experiment has fared, kept up to date so that a report need not scan."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,21 +43,30 @@ def visitors_tally(label: str) -> str:
     return f"{MEASURE}visitors in {label}"
 
 
-def update(db: Database, after_view: int, is_goal: Callable[[str], bool]) -> None:
-    """Bring the trials up to date with the views that follow this one."""
+def update(
+    db: Database, after_view: int, is_goal: Callable[[str], bool], converted: Iterable[int] = ()
+) -> None:
+    """Bring the trials up to date with the views that follow this one, and with the conversions.
+
+    `converted` are the sessions that have new conversions.
+    """
     new = "views AS seen WHERE seen.id > ?"
-    sessions = list({key for (key,) in db.rows("session", new, [after_view])})
+    sessions = list({key for (key,) in db.rows("session", new, [after_view])}.union(converted))
     clicked = Counter(
         key for (key,) in db.rows("session", f"{new} AND {IS_BLOCK_CLICK}", [after_view])
     )
     source = "views JOIN nodes ON node = number WHERE session IN ?"
     rows = sorted(db.rows("session, time, views.id, url, experiment_group", source, [sessions]))
+    # A session's earliest conversion comes last, and so is the one that is kept.
+    conversions = db.rows("session, time", "conversions WHERE session IN ?", [sessions])
+    converted_at = dict(sorted(conversions, reverse=True))
     trials = []
     for session, group in groupby(rows, itemgetter(0)):
         _, times, _, urls, labels = zip(*group, strict=True)
         # One that began before the experiment did is no part of it.
         if labels[0] and labels[0] == labels[-1]:
-            trials.append((session, labels[0], clicked[session], *_to_goal(times, urls, is_goal)))
+            to_goal = _to_goal(times, urls, is_goal, converted_at.get(session))
+            trials.append((session, labels[0], clicked[session], *to_goal))
     db.insert_rows(
         f"trials (session, label, {', '.join(_OUTCOMES)})",
         trials,
@@ -69,16 +78,26 @@ def update(db: Database, after_view: int, is_goal: Callable[[str], bool]) -> Non
 
 
 def _to_goal(
-    times: tuple[int, ...], urls: tuple[str, ...], is_goal: Callable[[str], bool]
+    times: tuple[int, ...],
+    urls: tuple[str, ...],
+    is_goal: Callable[[str], bool],
+    converted_at: int | None,
 ) -> tuple[int, int] | tuple[None, None]:
-    """Return the clicks and milliseconds to a goal page. Landings and reloads do not count."""
+    """Return the clicks and milliseconds to the first goal. Landings and reloads do not count.
+
+    A conversion is one more click after the views before it.
+    """
     clicks = 0
     for time, (before, url) in zip(times[1:], pairwise(urls), strict=True):
+        if converted_at is not None and converted_at < time:
+            break
         if url != before:
             clicks += 1
             if is_goal(url):
                 return clicks, (time - times[0]) // _MILLISECOND
-    return None, None
+    if converted_at is None:
+        return None, None
+    return clicks + 1, max(converted_at - times[0], 0) // _MILLISECOND
 
 
 def read_sums(db: Database, labels: list[str]) -> list[GroupSums]:

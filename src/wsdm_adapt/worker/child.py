@@ -12,6 +12,7 @@ from pathlib import Path
 
 from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive, StoreRevision
+from wsdm_adapt.archive.conversions import goal_evidence
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
@@ -116,7 +117,7 @@ def do_work() -> None:
             archive = _refresh_cache(db, source, load_model(config, or_last_good=True), now)
             # Weights travel through the store, so one host trains for all.
             if lease := db.try_lease("training", _TRAINING_LEASE_SECONDS):
-                _train_what_is_due(db, plugin, archive, now)
+                _train_what_is_due(db, config, plugin, archive, now)
                 lease.release()
             source.cache.note_success()
     except (AdaptError, OSError) as error:
@@ -138,12 +139,15 @@ def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: flo
     return archive
 
 
-def _train_what_is_due(db: Database, plugin: Plugin | None, archive: Archive, now: float) -> None:
+def _train_what_is_due(
+    db: Database, config: Config, plugin: Plugin | None, archive: Archive, now: float
+) -> None:
     if not is_training_due(db, archive, plugin):
         return
-    seen = TrafficReader(archive.sitemap).read_all(db)
+    seen = TrafficReader(archive.sitemap).read_all(db, config)
     sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
     if plugin and plugin.is_training_due(db, archive):
         plugin.train(db, archive, sessions, now)
     if training.is_due(db, archive.session_count):
-        training.retrain(db, archive.model, archive.corpus, sessions, seen.steps)
+        goals = goal_evidence(sessions, seen.conversions, archive.sitemap, archive.corpus)
+        training.retrain(db, archive.model, archive.corpus, goals.sessions, seen.steps)

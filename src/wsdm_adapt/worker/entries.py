@@ -1,4 +1,4 @@
-"""The kinds of outbox entry that every site has: views, steps, withdrawals and policy writes."""
+"""The kinds of outbox entry that every site has: views, steps, conversions and the rest."""
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -12,6 +12,7 @@ from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.facts import FactWriter, PolicyWrite
 from wsdm_adapt.model import Change, Model, Page
 from wsdm_adapt.store import Database, counts, nodes, overrides, settings, trials, views
+from wsdm_adapt.store.conversions import LiveConversion, add_conversions
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.overrides import Override
 from wsdm_adapt.store.views import MICROSECONDS, LiveView
@@ -81,6 +82,28 @@ class StepEntries(EntryKind[AnonymousStep]):
         seconds, was_offered, *ids = data
         source, page = (_page_with(sitemap, id) for id in ids)
         return AnonymousStep(sitemap, seconds, source, page, was_offered) if page else None
+
+
+class ConversionEntries(EntryKind[LiveConversion]):
+    """Goals that sessions reached by an action, or outside the sitemap."""
+
+    name = "conversions"
+
+    def __init__(self, experiment: Experiment | None) -> None:
+        self._experiment = experiment
+
+    def write(self, db: Database, entries: list[LiveConversion]) -> None:
+        add_conversions(db, entries)
+        if experiment := self._experiment:
+            sessions = (entry.session for entry in entries)
+            trials.update(db, settings.revision(db, views.VIEWS), experiment.is_goal, sessions)
+
+    def dump(self, entry: LiveConversion) -> Any:
+        return [entry.session, entry.seconds, entry.pattern, _id_of(entry.model, entry.source)]
+
+    def load(self, data: Any, sitemap: Model) -> LiveConversion:
+        session, seconds, pattern, source = data
+        return LiveConversion(sitemap, session, seconds, pattern, _page_with(sitemap, source))
 
 
 class WithdrawalEntries(EntryKind[tuple[str, bool]]):

@@ -15,6 +15,7 @@ from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.trails import Trails
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.model import Page
+from wsdm_adapt.store.conversions import LiveConversion
 from wsdm_adapt.store.counts import (
     ADDED_MICROSECONDS,
     ADDED_TIME_BOUNDS,
@@ -34,7 +35,7 @@ from wsdm_adapt.worker.outbox import OutboxQueue
 from wsdm_adapt.worker.scheduler import Scheduler
 from wsdm_adapt.worker.worker import Worker
 
-_V = TypeVar("_V", LiveView, AnonymousStep)
+_V = TypeVar("_V", LiveView, AnonymousStep, LiveConversion)
 
 # With this many views waiting and no write tried for this long, the threads cannot be running.
 _STALLED_VIEWS = 100
@@ -161,6 +162,10 @@ class LiveEngine:
         step = AnonymousStep(snapshot.model, self.clock(), source, page, page in shown)
         self._record(self.worker.steps, step)
         self.policy.step(snapshot, source, page)
+
+    def convert(self, conversion: LiveConversion) -> None:
+        """Record that a session has reached a goal, by an action or outside the sitemap."""
+        self._record(self.worker.conversions, conversion)
 
     def may_be_withdrawn(self, snapshot: Snapshot, page: Page) -> bool:
         """Return whether the page is withdrawn, in the snapshot or by this worker since.

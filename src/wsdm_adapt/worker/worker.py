@@ -17,6 +17,7 @@ from wsdm_adapt.engine.publisher import Publisher
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database
 from wsdm_adapt.worker.entries import (
+    ConversionEntries,
     OverrideEntries,
     PolicyEntries,
     StepEntries,
@@ -56,6 +57,7 @@ class Worker:
         self.experiment = Experiment(config, self.clock) if config.experiment else None
         self.views = self.outbox.add_queue(ViewEntries(self.experiment, self.clock))
         self.steps = self.outbox.add_queue(StepEntries(self.clock))
+        self.conversions = self.outbox.add_queue(ConversionEntries(self.experiment))
         withdrawals = WithdrawalEntries()
         self.withdrawals = self.outbox.add_queue(withdrawals)
         self.unsaved_withdrawals = withdrawals.unsaved

@@ -15,7 +15,7 @@ from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.plugins import ExtraLinks
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.engine.visitor import Suggestion, Visitor
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Page
 from wsdm_adapt.model.elements import understands
@@ -57,6 +57,14 @@ class BlockMaker:
         block = self._unrendered(snapshot, visitor, chosen, extra)
         block.html = self.render(block)
         return block
+
+    def block_of(
+        self, snapshot: Snapshot, page: Page, suggestions: Sequence[Suggestion], limit: int
+    ) -> Block:
+        """Return a block of those suggestions that this page may show, with no policy or pin."""
+        # No pin is shown to a visitor who has seen every page.
+        chosen = snapshot.editorial.choose(page, suggestions, range(snapshot.model.size), limit)
+        return self._changed(self._unrendered(snapshot, Visitor(None, (), page), chosen, ()))
 
     def translate(self, block: Block, language: str) -> Block:
         """Return the block with the same links, worded for a page in this language."""
