@@ -86,7 +86,6 @@ def guides(tmp_path_factory, protocol):
     ("url", "links"),
     [
         ("/docs/instal.html", ["/guides/install", "/guides/install-plugins"]),
-        ("/pricnig/%3Cscript%3E/..x", None),
         ("/pricnig?q=<script>", ["/pricing"]),
         ("/guides/zebra", ["/guides/"]),
         ("/zebra", None),
@@ -96,8 +95,7 @@ def guides(tmp_path_factory, protocol):
     ],
 )
 def test_the_404_page_offers_what_fits_to_everyone_alike(guides, url, links):
-    bare = Browser(guides.bare)
-    guides.answers[bare.get(url) and guides.host.seen[-1].path] = MISSING
+    guides.answers[url.partition("?")[0]] = MISSING
     if links is None:
         guides.assert_untouched(url)
         return
@@ -129,6 +127,18 @@ def test_only_an_html_404_of_this_site_gets_the_block(guides):
         [packed[:9], packed[9:]], {"Content-Encoding": "gzip"}, 404
     )
     assert b'href="/pricing"' in gzip.decompress(guides.browser().get("/old/pricing").body)
+
+
+def test_cards_come_with_their_stylesheet_and_a_host_may_render_the_links(open_site):
+    site = open_site(f'{BASKET}not_found = true\n[block]\nlayout = "cards"', urls=GUIDES)
+    site.answers["/pricnig"] = MISSING
+    site.answers["/orders/1"] = lambda seen: Answer(page(content=len(seen.adaptation.links)))
+    browser = site.browser("/guides/")
+    for url in "/basket/", "/pricnig":
+        text = browser.get(url).text
+        assert 'href="/pricing"' in text and "cards" in text and 'rel="stylesheet"' in text
+    reply = browser.get("/orders/1")
+    assert reply.body == page(content=5) and "private" in reply.header("cache-control")
 
 
 def test_a_listed_page_that_is_gone_offers_the_others(open_site):

@@ -74,9 +74,8 @@ class StatusWatch:
             except Exception as error:
                 self._gateway.report_failure(error)
         self.is_open = False
-        if self._own_relay:
-            self._own_relay.close()
-        self._relay = self._own_relay = None
+        for relay in filter(None, {self._relay, self._own_relay}):
+            relay.close()
         self._request.close()
 
     def _open_not_found(self, headers: Headers) -> Exchange | None:
