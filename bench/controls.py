@@ -74,9 +74,7 @@ def main() -> None:
         for label, settings in cases.items():
             config.write_text(site + settings)
             with serving(Wsgi, config) as driver:
-                # Every URL answers with the same page, whose words would replace the indexed ones.
-                driver.wrapped.engine.learner.wants = lambda *response: False
-                driver.wrapped.engine.sync()
+                driver.wrapped.engine.sync(read_pages=False)
                 if settings is SEARCH:
                     measure_search(driver, urls[0])
                 else:

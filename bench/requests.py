@@ -70,7 +70,6 @@ def measure_policies(
     draw_trails: Callable[[], Trails],
     *,
     from_view: int = 0,
-    has_text: bool = False,
     is_ten_times: bool = False,
 ) -> None:
     """Each row draws new trails, or its visitors would each find a twin in the history."""
@@ -83,9 +82,6 @@ def measure_policies(
             print_row(f"{policy} Engine", time_calls(engine.recommend, prefixes), budget)
         for protocol in (Wsgi, Asgi):
             with serving(protocol, chosen) as driver:
-                if has_text:
-                    # Every response is the same page, which must not replace the site's text.
-                    driver.wrapped.engine.learner.wants = lambda *response: False
                 added, changed = browse(driver, Answer.whole(PAGE), draw_trails(), from_view)
             print_row(f"{policy} {protocol.name}", added, budget, f"{changed:.0%} with a block")
 
@@ -101,9 +97,7 @@ def _measure_simulated(config: Path, pages: int, seed: int, *, by_length: bool =
     for policies, has_text in (_NEEDING_NO_TEXT, False), (["goal"], True):
         if has_text:
             command("import", "pages", write_pages(config.parent, pages, seed), "-c", config)
-        measure = partial(
-            measure_policies, config, policies, has_text=has_text, is_ten_times=is_ten_times
-        )
+        measure = partial(measure_policies, config, policies, is_ten_times=is_ten_times)
         print(f"{pages:,} pages, trails of any length")
         measure(lambda: simulate_trails(2000, pages, next(seeds)))
         for length in _VISITORS_BY_TRAIL_LENGTH if by_length else ():
@@ -119,7 +113,7 @@ def _measure_real(folder: Path, data: Path) -> None:
     policies = list(POLICY_BUDGETS) if has_text else _NEEDING_NO_TEXT
     rows = 3 * len(policies)
     shares = (trails[row::rows] for row in range(rows))
-    measure_policies(config, policies, shares.__next__, has_text=has_text)
+    measure_policies(config, policies, shares.__next__)
 
 
 def main() -> None:

@@ -1,3 +1,4 @@
+import math
 import os
 from pathlib import Path
 
@@ -8,6 +9,22 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pages_are_read_only_by_sync():
+    """Keeps the background of this process's workers from racing with a test for its app."""
+    from wsdm_adapt.worker.jobs import pages
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pages, "START_DELAY_SECONDS", math.inf)
+        yield
+
+
+@pytest.fixture
+def background_reading(monkeypatch):
+    """Lets workers read pages by themselves, as they do on a real site."""
+    monkeypatch.setattr("wsdm_adapt.worker.jobs.pages.START_DELAY_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

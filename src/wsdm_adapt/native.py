@@ -35,9 +35,16 @@ def sleep(seconds: float) -> None:
     unpatched("time", "sleep")(seconds)
 
 
+def gevent_hub() -> Any:
+    """Return the calling thread's hub if gevent has patched sockets, and otherwise None."""
+    if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
+        return sys.modules["gevent"].get_hub()
+    return None
+
+
 def run_blocking(job: Callable[..., _T], *arguments: object) -> _T:
     """Run a request's blocking job: under gevent on a real thread, and otherwise right here."""
-    if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
-        result: _T = sys.modules["gevent"].get_hub().threadpool.apply(job, arguments)
+    if (hub := gevent_hub()) is not None:
+        result: _T = hub.threadpool.apply(job, arguments)
         return result
     return job(*arguments)

@@ -15,6 +15,7 @@ from werkzeug.serving import make_server
 
 from tests.support.corpora import stored_corpus
 from tests.support.sites import make_site, run
+from wsdm_adapt import Engine
 
 URLS = ["/", "/guide", "/caf%C3%A9", "/members", "/broken", "/data", "/off", "/logout", "/gone"]
 PYTHON_DOCS = Path("/usr/share/doc/python3.11/html")
@@ -44,6 +45,26 @@ def flask_site(asked):
 def module(monkeypatch):
     monkeypatch.setitem(sys.modules, "indexed_site", ModuleType("indexed_site"))
     return sys.modules["indexed_site"]
+
+
+def test_a_maintenance_page_changes_nothing(tmp_path, module):
+    config, down = make_site(tmp_path, ["/", "/a", "/b", "/c"]), set()
+    module.app = app = Flask("site")
+    app.before_request(lambda: f"<title>{'Back soon' if request.path in down else request.path}")
+    run("index", "indexed_site:app", "-c", config)
+    down |= {"/a", "/b", "/c"}
+    assert "one and the same page" in run("index", "indexed_site:app", "-c", config).output
+    assert list(stored_corpus(config).titles) == ["/", "/a", "/b", "/c"]
+
+
+def test_where_the_site_reads_no_page_index_withdraws_and_restores(tmp_path, module):
+    config, gone = make_site(tmp_path, ["/", "/a", "/b"], "read_pages = false"), {"/a"}
+    module.app = app = Flask("site")
+    app.before_request(lambda: (f"<title>{request.path}", 404 if request.path in gone else 200))
+    for offered in {"/b"}, {"/a", "/b"}:
+        run("index", "indexed_site:app", "-c", config)
+        assert {link.url for link in Engine.open(config).recommend(["/"])} == offered
+        gone.clear()
 
 
 @pytest.fixture(params=["app", "factory", "server"])

@@ -16,7 +16,8 @@ def protocol():
 def make_site(tmp_path, protocol):
     sites = []
 
-    def make(toml="", *, sessions=(), **options):
+    def make(toml="", *, sessions=(), read_pages=False, **options):
+        toml = f"read_pages = {str(read_pages).lower()}\n{toml}"
         sites.append(site := WrappedSite(tmp_path / str(len(sites)), protocol, toml, **options))
         if sessions:
             import_trails(site.config, sessions)

@@ -117,7 +117,7 @@ def test_older_changes_are_a_page_away(make_site, owner_of, either_store):
 
 def test_the_sites_own_text_stays_text(make_site, owner_of):
     title = '<img src=x onerror="alert(1)">'
-    site = make_site(urls=URLS)
+    site = make_site(urls=URLS, read_pages=True)
     site.answers["/b"] = Answer(page(title.replace("<", "&lt;")))
     site.browser().get("/b")
     site.sync()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.apps import Answer
+from tests.support.apps import URLS, Answer
 from tests.support.clients import BOT, Browser
 from tests.support.sites import import_trails
 
@@ -95,6 +95,14 @@ def test_the_switch_turns_every_worker_off_and_on(make_site, owner_of):
     owner.press("Switch on")
     site.sync()
     assert owner.texts(".standing b") == ["On."] and visitor.get("/").block
+
+
+def test_an_app_that_refuses_our_requests_is_reported(make_site, owner_of):
+    site = make_site(read_pages=True)
+    site.answers |= dict.fromkeys(URLS, Answer(status=403))
+    site.sync()
+    (notice,) = owner_of(site).texts(".standing p")
+    assert "gives our own requests no page" in notice
 
 
 def test_a_site_whose_pages_are_all_shared_is_told_what_to_change(make_site, owner_of):

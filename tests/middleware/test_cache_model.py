@@ -265,8 +265,9 @@ class Caches(RuleBasedStateMachine):
         self.site.sync()
 
     def withdraw_or_restore(self, url):
-        # A refusal that the other worker has yet to store would undo the return.
-        self.site.sync()
+        # A site that refuses all its pages but the home page withdraws none.
+        if url not in self.withdrawn and len(self.withdrawn) >= len(URLS) - 2:
+            return
         self.withdrawn ^= {url}
         self.site.browser().get(url)
         self.site.sync()

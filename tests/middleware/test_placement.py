@@ -109,6 +109,9 @@ def test_an_unread_page_gets_its_own_templates_place_and_keeps_it(open_site):
     site = open_site(urls=posts + shelves)
     publish(site, post, posts)
     publish(site, shelf, shelves)
+    for url in "/p0", "/s0":
+        answers = {True: Answer(status=503), False: site.answers[url]}
+        site.answers[url] = lambda seen, answers=answers: answers[seen.is_ours]
     read(site, posts[1:] + shelves[1:])
     for _ in range(2):
         assert marked(site, "/p0") == html(post, "/p0", marked=True)
@@ -153,6 +156,30 @@ def test_the_owners_selector_holds_from_the_first_view(open_site, settings, old,
     for _ in range(2):
         assert marked(site, "/a") == html(PAGE.replace(old, new), "seals", marked=True)
         read(site)
+
+
+def test_a_selector_that_needs_the_tree_holds_once_the_pages_have_been_read_with_it(site):
+    publish(site, PAGE)
+    site.sync()
+    site.close()
+    settings = '[block]\nplace = "h1 + p"\nposition = "after"'
+    site.config.write_text(site.config.read_text() + settings)
+    site.app = site.start_worker()
+    assert "@" not in marked(site, "/a")
+    site.app.engine.sync()
+    for url in "/a", "/b":
+        expected = html(PAGE.replace("{line}", "{line}@"), SUBJECTS[url], marked=True)
+        assert marked(site, url) == expected
+
+
+@pytest.mark.parametrize(("place", "level"), [(".post > p", "ok"), ("#side .post", "error")])
+@pytest.mark.parametrize("protocol", ["wsgi"])
+def test_check_knows_whether_a_selector_fitted_the_pages_read_with_it(open_site, place, level):
+    site = open_site(f'[block]\nplace = "{place}"')
+    publish(site, PAGE)
+    site.sync()
+    output = run("check", "-c", site.config, exit_code=int(level == "error")).output
+    assert f"{level:8}place: " in output
 
 
 @pytest.mark.parametrize(

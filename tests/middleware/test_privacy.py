@@ -21,7 +21,10 @@ SIGNED_IN = [
     {"authorization": "Basic eDp5"},
     *({name: "alice"} for name in ("x-forwarded-user", "remote-user", "x-auth-request-email")),
     *({name: "x"} for name in ("cf-access-jwt-assertion", "x-amzn-oidc-data", "x-api-key")),
+    {"x-customer-id": "7"},
+    {"cookie": "amp_session=7"},
 ]
+CREDENTIALS = {name for headers in SIGNED_IN for name in headers}
 
 
 def stored_bytes(site):
@@ -57,13 +60,16 @@ def test_what_only_a_signed_in_user_sees_reaches_neither_store_nor_stranger(
     used_site, requests, headers
 ):
     used_site.clock.advance(7 * 3600)
+
+    def answer(seen):
+        text = "Classified" if CREDENTIALS.intersection(seen.headers) else "Public"
+        html = page(f"{text} {seen.path}", f'<p>{text} words</p><a href="/b">{text}</a>')
+        return Answer(html, headers)
+
     for url, credentials in requests:
-        text = "Classified" if credentials else "Public"
-        html = page(f"{text} {url}", f'<p>{text} words for {url}</p><a href="/b">{text}</a>')
-        used_site.answers[url] = Answer(html, headers)
+        used_site.answers[url] = answer
         for _ in range(2):
             used_site.browser().get(url, credentials)
-    used_site.answers.clear()
     assert b"lassified" not in stored_bytes(used_site)
     assert not any(b"lassified" in used_site.browser().get(url).body for url in URLS)
 
@@ -76,18 +82,18 @@ def test_the_search_of_the_store_finds_what_a_stranger_saw(site):
     assert b"Plain title" in stored_bytes(site) and b"Plain words" in stored_bytes(site)
 
 
-def test_no_kind_of_signed_in_request_teaches_a_title(open_site):
-    site = open_site("[privacy]\nidentity_headers = ['X-Staff']")
-    for credentials in [*SIGNED_IN, {"x-staff": "1"}]:
-        site.browser().get("/a", credentials)
-    assert site.offered()["/a"] != "Title of /a"
+@pytest.mark.parametrize("credentials", [{"x-customer-id": "7"}, {"cookie": "amp_session=7"}])
+def test_a_title_for_one_customer_reaches_nobody_else(open_site, credentials):
+    site = open_site("[privacy]\nidentity_headers = ['X-Staff']\nanonymous_cookies = ['amp_*']")
+    own = Answer(page("Orders of Alice"), {"Cache-Control": "private, no-store"})
+    site.answers["/a"] = lambda seen: own if credentials.keys() <= seen.headers.keys() else Answer()
+    for _ in range(2):
+        site.browser(headers=credentials).browse("/a", "/a")
+        assert site.offered()["/a"] == "A page"
 
 
-def test_harmless_cookies_and_headers_do_not_stop_learning(open_site):
-    site = open_site("[privacy]\nanonymous_cookies = ['theme*']")
-    browser = site.browser("/b")
-    browser.cookies |= dict.fromkeys(["_ga", "_ga_X1", "csrftoken", "klaro", "theme2"], "1")
-    browser.get("/a", {"Sec-Fetch-User": "?1", "X-Forwarded-For": "192.0.2.1"})
+def test_a_platform_whose_headers_look_like_a_login_still_learns(site):
+    site.browser("/a", headers={"X-Appengine-User-Ip": "192.0.2.1"})
     assert site.offered()["/a"] == "Title of /a"
 
 
@@ -123,16 +129,6 @@ def test_titles_and_urls_stay_text(open_site):
     assert not [bad for bad in (b"<script", b'"onclick', b".test") if bad in block]
 
 
-def test_a_request_cannot_plant_a_title(site):
-    site.browser("/a")
-    site.sync()
-    site.answers["/a"] = Answer(page("Spam"))
-    site.browser("/a?q=spam", "/a?q=spam", "/a/", "/a/", "/a")
-    assert site.offered()["/a"] == "Title of /a"
-    site.browser("/a")
-    assert site.offered()["/a"] == "Spam"
-
-
 def test_our_own_block_is_not_learned(site):
     assert b"Suggested" in site.browser().browse("/a", "/b", "/c").block
     assert b"uggested" not in stored_bytes(site)
@@ -150,10 +146,9 @@ def test_our_own_block_is_not_learned(site):
     ],
 )
 def test_awkward_pages_give_the_right_title_or_none(site, body, media, title, caplog):
-    from_url = site.offered()["/a"]
     site.answers["/a"] = Answer(body, {"Content-Type": media})
     site.browser("/a")
-    assert site.offered()["/a"] == (title or from_url)
+    assert site.offered()["/a"] == (title or "A")
     assert not caplog.records
 
 
@@ -173,13 +168,18 @@ def test_a_page_that_turns_strangers_away_is_withdrawn_until_it_lets_them_in(sit
         site.browser("/a")
         assert "/a" not in site.offered(), site.answers
         del site.answers["/a"]
-        site.browser().get("/a", SIGNED_IN[0])
-        assert "/a" not in site.offered()
         site.browser("/a")
         assert "/a" in site.offered()
 
 
-def test_a_withdrawal_reaches_other_workers_by_itself(site):
+def test_a_members_visit_restores_no_page_that_strangers_are_refused(site):
+    site.answers["/a"] = lambda seen: Answer(status=200 if "cookie" in seen.headers else 403)
+    for _ in range(2):
+        site.browser().get("/a", SIGNED_IN[0])
+        assert "/a" not in site.offered()
+
+
+def test_a_withdrawal_reaches_other_workers_by_itself(site, background_reading):
     other = Browser(site.start_worker(), {"user-agent": BOT})
     assert "/a" in other.get("/d").links
     site.answers["/a"] = Answer(status=404)
@@ -195,12 +195,8 @@ def test_other_refusals_withdraw_nothing(site):
         Answer(b"", {"Location": "/a/"}, 308),
     ):
         site.browser("/a")
-    site.answers["/a"] = site.answers["/a/"] = Answer(status=403)
-    site.browser("/a?page=99", "/a/")
-    site.browser().get("/a", method="POST")
-    for headers in SIGNED_IN[0], {"user-agent": BOT}, {"HX-Request": "true"}:
-        site.browser().get("/a", headers)
-    assert "/a" in site.offered()
+        site.app.engine.hints.note_status("/a", is_gone=True)
+        assert "/a" in site.offered()
 
 
 def is_behind_the_firewall(path, headers):

@@ -105,12 +105,10 @@ def test_page_level_links_leave_a_page_shareable(used_site):
 def test_a_page_that_shows_its_links_does_not_teach_them(site):
     def answer(seen):
         anchors = (f'<a href="{link.url}">{link.title}</a>' for link in seen.adaptation.links)
-        return Answer(page("Own links", f"<nav>{''.join(anchors)}</nav>"))
+        return Answer(page("Own links", f"<p>See {''.join(anchors)}</p>"))
 
     site.answers["/a"] = answer
     site.browser("/b", "/a")
-    assert site.offered()["/a"] != "Own links"
-    site.browser("/a")
     assert site.offered()["/a"] == "Own links"
     assert site.app.engine.snapshot.model.links_from(1) == []
 

@@ -73,10 +73,9 @@ def test_an_echo_is_never_believed(site, header, value, echo):
         return Answer(page(f"Ay {echo}" if seen.headers.get(header) == value else "Ay"))
 
     site.answers["/a"] = answer
-    for known in "A", "Ay":
+    for _ in range(2):
         read(site, {header: value}, "/a", "/a")
-        assert site.offered()["/a"] == known
-        read(site, {}, "/a")
+        assert site.offered()["/a"] == "Ay"
 
 
 def test_a_title_may_name_the_site_and_the_page_before(open_site):
@@ -87,9 +86,7 @@ def test_a_title_may_name_the_site_and_the_page_before(open_site):
 
 
 def test_a_forged_host_withdraws_nothing(site):
-    site.browser("/b")
-    site.answers["/a"] = Answer(status=404)
+    site.sync()
+    site.answers["/a"] = lambda seen: Answer(status=404 if ":9" in seen.headers["host"] else 200)
     read(site, {"host": "example.com:9"}, "/a")
     assert "/a" in site.offered()
-    read(site, {}, "/a")
-    assert "/a" not in site.offered()

@@ -174,17 +174,3 @@ def test_the_request_counts_as_it_arrived_and_its_body_is_not_read(site):
     request = environ() | {"wsgi.input": io.BytesIO(b"unread"), "HTTP_AUTHORIZATION": "x"}
     assert call_wsgi(site.start_worker(dispatcher), request).links == ["/", "/b", "/c", "/d"]
     assert "Title of /x/b" not in site.offered().values()
-
-
-@pytest.mark.parametrize("is_inside", [False, True])
-def test_a_remote_user_teaches_nothing(site, is_inside):
-    def signing_in(app):
-        def wrapped(environ, start_response):
-            environ["REMOTE_USER"] = "alice"
-            return app(environ, start_response)
-
-        return wrapped
-
-    app = site.start_worker(signing_in(site.bare)) if is_inside else signing_in(site.app)
-    assert Browser(app).get("/a").links
-    assert site.offered()["/a"] != "Title of /a"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tests.support.clients import Browser
 from tests.support.sites import Clock, make_site, stored_trails
 from wsdm_adapt import WSGIMiddleware
+from wsdm_adapt.ingest.fetch import USER_AGENT
 from wsdm_adapt.store import counts, open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
@@ -58,16 +59,23 @@ class Seen(NamedTuple):
     path: str
     headers: dict
     adaptation: object
+    address: str
+
+    @property
+    def is_ours(self):
+        return self.headers.get("user-agent") == USER_AGENT
 
 
 class Host:
     def __init__(self):
         # By path: an Answer, or a function from Seen to one.
         self.answers = {}
+        # Visitors' requests, and the middleware's own.
         self.seen = []
+        self.asked = []
 
     def _answer(self, seen):
-        self.seen.append(seen)
+        (self.asked if seen.is_ours else self.seen).append(seen)
         answer = self.answers.get(seen.path) or Answer(page(f"Title of {seen.path}"))
         return answer(seen) if callable(answer) else answer
 
@@ -79,13 +87,15 @@ class Host:
             .encode("latin-1")
             .decode(errors="replace")
         )
-        answer = self._answer(Seen(path, headers, environ.get("wsdm_adapt.request")))
+        seen = Seen(path, headers, environ.get("wsdm_adapt.request"), environ.get("REMOTE_ADDR"))
+        answer = self._answer(seen)
         start_response(f"{answer.status} {HTTPStatus(answer.status).phrase}", answer.header_list)
         return answer.chunks
 
     async def asgi(self, scope, receive, send):
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-        answer = self._answer(Seen(scope["path"], headers, scope.get("wsdm_adapt.request")))
+        seen = Seen(scope["path"], headers, scope.get("wsdm_adapt.request"), scope["client"][0])
+        answer = self._answer(seen)
         pairs = [(name.encode(), value.encode()) for name, value in answer.header_list]
         await send({"type": "http.response.start", "status": answer.status, "headers": pairs})
         if isinstance(answer.body, bytes):

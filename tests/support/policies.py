@@ -79,7 +79,8 @@ class LiveSite(logging.Handler):
         self._lines.append(record.getMessage())
 
     def start(self):
-        self.workers.append(WSGIMiddleware(_host, self.config, clock=self.clock))
+        config = load_config(self.config).without_reading()
+        self.workers.append(WSGIMiddleware(_host, config, clock=self.clock))
         return self.workers[-1]
 
     def stop(self):

@@ -1,21 +1,35 @@
 """Workers whose jobs run only when a test says so, by a clock that it moves."""
 
 import logging
+from contextlib import nullcontext
 
 from tests.support.sites import Clock
 from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.worker.jobs.pages import ReadingStopped
 from wsdm_adapt.worker.live import LiveEngine
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Scheduler
+
+
+class ScriptedApp:
+    """Stands for the middleware's way to the app: `fetch` gives a sitemap, and `get` a page."""
+
+    def __init__(self, fetch=None, get=None):
+        self.fetch, self._get = fetch, get
+
+    def open(self, context):
+        if self._get is None:
+            raise ReadingStopped
+        return nullcontext(self._get)
 
 
 class SteppedWorker:
     """An engine without threads. Its wall clock keeps step with its scheduler's unless moved."""
 
-    def __init__(self, config, fetch_from_app=None):
+    def __init__(self, config, app=None):
         self.monotonic, self.wall = Clock(0), Clock()
         self.scheduler = Scheduler(ProblemLog(), self.monotonic, threads=False)
-        self.engine = LiveEngine(config, fetch_from_app, self.wall, self.scheduler)
+        self.engine = LiveEngine(config, app, self.wall, self.scheduler)
 
     def stall(self, seconds):
         self.monotonic.advance(seconds)

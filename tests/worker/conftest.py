@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from tests.support.workers import SteppedWorker
+from tests.support.workers import ScriptedApp, SteppedWorker
 
 
 @pytest.fixture
@@ -13,8 +13,9 @@ def stepped(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     started = []
 
-    def start(config, fetch_from_app=None):
-        started.append(SteppedWorker(config, fetch_from_app))
+    def start(config, fetch_from_app=None, get_page=None):
+        app = ScriptedApp(fetch_from_app, get_page) if fetch_from_app or get_page else None
+        started.append(SteppedWorker(config, app))
         return started[-1]
 
     yield start

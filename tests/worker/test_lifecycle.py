@@ -146,11 +146,10 @@ def test_every_kind_of_entry_outlasts_a_stop_without_the_store(tmp_path):
         when 1 minutes do alert(website.score)"""
     with serving_policy(tmp_path, policy, toml="[goal]\nenabled = true") as site:
         engine = site.workers[0].engine
-        snapshot, model = engine.snapshot, engine.snapshot.model
+        model = engine.snapshot.model
         with away(tmp_path / "adapt.db"):
             site.visitor().browse("/a", "/b", "/a")
             site.visitor({"DNT": "1"}).browse("/b", "/c")
-            engine.set_withdrawn(snapshot, model.match_url("/d"), True)
             engine.plugin.jobs.feedback.add(model, event := FeedbackEvent(7, 1, GoalMark(2)))
             site.stop()
         site.start()
@@ -160,7 +159,6 @@ def test_every_kind_of_entry_outlasts_a_stop_without_the_store(tmp_path):
     assert stored_trails(site.config) == [["/a", "/b", "/a"]]
     with open_store(load_config(site.config)) as db:
         assert counts.count_steps(db) == 2
-        assert nodes.withdrawn_ids(db) == {"/d"}
         assert feedback.read(db, model) == {7: [event]}
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import anyio
@@ -12,13 +13,14 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME
 from wsdm_adapt.http.headers import Fields, join_fields
+from wsdm_adapt.ingest.crawl.apps import AppRequest
 from wsdm_adapt.middleware import KEY, Adaptation
 from wsdm_adapt.middleware.adaptation import Relay
-from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
+from wsdm_adapt.middleware.app_reader import AppAddress
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
-from wsdm_adapt_asgi.calling import AppCaller
+from wsdm_adapt_asgi.calling import ASGICaller
 from wsdm_adapt_asgi.headers import (
     decode_headers,
     encode_headers,
@@ -41,17 +43,16 @@ class ASGIMiddleware:
     ) -> None:
         self.app = app
         self._failed_start: FailedStart | None = None
-        self._caller = AppCaller(self._call_for_sitemap)
-        self._reader = AppReader(self._caller.get)
+        is_added = is_starlette_building()
+        self._caller = ASGICaller(app, self._mark, is_added=is_added)
         try:
-            self._gateway = Gateway(config, self._reader.fetch, clock)
+            self._gateway = Gateway(config, self._caller, clock)
         except AdaptError as error:
-            if not is_starlette_building():
+            if not is_added:
                 raise
             self._failed_start = FailedStart(app, error)
             return
-        self._reads_app = self._gateway.config.site.sitemap_is_in_app
-        self.engine = self._gateway.engine
+        self._reader, self.engine = self._gateway.reader, self._gateway.engine
         self._stop = StopWatcher(self.engine)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,6 +61,8 @@ class ASGIMiddleware:
             return
         if scope["type"] != "http":
             is_lifespan = scope["type"] == "lifespan"
+            if is_lifespan:
+                self._caller.follow(scope)
             await self.app(
                 scope, self._stop.watch_lifespan(receive) if is_lifespan else receive, send
             )
@@ -107,12 +110,11 @@ class ASGIMiddleware:
         tokens: Sequence[str] = ()
         if b"cookie" in by_name and by_name[b"cookie"].find(_COOKIE_NAME) >= 0:
             tokens, scope["headers"] = take_tokens(headers, by_name, is_plain)
+        self._caller.follow(scope)
+        if self._reader.needs_address:
+            mount = scope.get("root_path", "").rstrip("/")
+            self._reader.latest = AppAddress(scope.get("scheme", "http"), host, mount)
         adaptation = scope[KEY] = Adaptation(self._gateway, tokens, outer)
-        if self._reads_app:
-            self._caller.follow(scope)
-            if self._reader.needs_address:
-                mount = scope.get("root_path", "")
-                self._reader.latest = AppAddress(scope.get("scheme", "http"), host, mount)
         path, query = _full_path(scope), scope.get("query_string", b"")
         if not adaptation.match(host, path, query):
             return None
@@ -127,9 +129,8 @@ class ASGIMiddleware:
                 scope["extensions"] = {k: v for k, v in offered.items() if k not in _FILE_SENDS}
         return opened
 
-    async def _call_for_sitemap(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope[KEY] = Adaptation(self._gateway, (), None)
-        await self.app(scope, receive, send)
+    def _mark(self, request: AppRequest) -> dict[str, Any]:
+        return {KEY: Adaptation.for_own_request(self._gateway, request)}
 
 
 async def _send_own(own: OwnResponse | OwnCall, receive: Receive, send: Send) -> None:

@@ -11,7 +11,7 @@ from wsdm_adapt.errors import AdaptError, StoreError
 from wsdm_adapt.ingest.sitemap import SitemapError, SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
 from wsdm_adapt.model import Model
-from wsdm_adapt.store import Database, open_store, settings
+from wsdm_adapt.store import Database, open_store, readings, settings
 
 # The revision of the copy of the last good sitemap.
 LAST_GOOD = "last good sitemap"
@@ -33,10 +33,15 @@ def load_model(config: Config, *, or_last_good: bool = False) -> Model:
 
 
 def poll_in_stored_order(config: Config, source: SitemapSource) -> Model | None:
-    """Return what `source.poll` does, but in the stored copy's order if that has the same pages."""
-    if (model := source.poll()) and (own := source.contents) and (copy := _last_good(config)):
-        return source.model_of(copy) if copy != own and same_pages(copy, own) else model
-    return model
+    """Return what `source.poll` does, with the store's moves, and in its copy's order."""
+    has_moved = source.set_moves(_stored_moves(config))
+    if (model := source.poll()) is None and not has_moved:
+        return None
+    own, copy = source.contents, _last_good(config)
+    assert own is not None
+    if copy and copy != own and same_pages(copy, own):
+        return source.model_of(copy)
+    return model or source.model_of(own)
 
 
 def read_stored_copy(config: Config, url: str) -> bytes:
@@ -79,6 +84,12 @@ def _last_good(config: Config) -> Contents | None:
     with suppress(StoreError), open_store(config, create=False, wait_seconds=_WAIT_SECONDS) as db:
         return read_last_good(config, db)
     return None
+
+
+def _stored_moves(config: Config) -> dict[str, str]:
+    with suppress(StoreError), open_store(config, create=False, wait_seconds=_WAIT_SECONDS) as db:
+        return readings.moves(db)
+    return {}
 
 
 def _key(config: Config) -> str:

@@ -123,6 +123,7 @@ class SiteSection(Section):
     renamed: dict[Text, Text] = {}
     hosts: Texts = []
     renders_pages: bool = False
+    read_pages: bool = True
 
     @property
     def sitemap_is_in_app(self) -> bool:
@@ -235,6 +236,7 @@ class ConsentSection(Section):
 class PrivacySection(Section):
     """The keys of [privacy]."""
 
+    # No visitor's response is learned from, so these two hold whatever they list.
     anonymous_cookies: Texts = []
     identity_headers: Texts = []
     is_private: Function | None = None
@@ -386,6 +388,9 @@ class Config(Section):
 
     def with_store(self, url: str) -> Self:
         return self.model_copy(update={"store": self.store.model_copy(update={"url": url})})
+
+    def without_reading(self) -> Self:
+        return self.model_copy(update={"site": self.site.model_copy(update={"read_pages": False})})
 
     def with_fragments(self) -> Self:
         return self.model_copy(update={"cache": self.cache.model_copy(update={"fragment": True})})

@@ -102,7 +102,7 @@ def show(screen: Screen) -> Response:
 
 def turn_on_or_off(screen: Screen) -> Response:
     settings.set_switched_off(screen.db, screen.request.form.get("turn") == "off")
-    screen.engine.sync()
+    screen.engine.sync(read_pages=False)
     return screen.redirect()
 
 

@@ -177,7 +177,7 @@ def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
 def _activate(screen: Screen, definition: Definition) -> Response:
     follows = screen.number("follows")
     _workbench(screen).activate(definition, follows, ACTIVATION_SECONDS)
-    screen.engine.sync()
+    screen.engine.sync(read_pages=False)
     return screen.redirect("policy", activated=follows + 1)
 
 

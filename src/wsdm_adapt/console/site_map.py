@@ -60,7 +60,7 @@ def undo_or_redo(screen: Screen) -> Response:
     if not entries or entries[0].number != number:
         raise NotFound(f"There is no change {number}.")
     policy_journal.set_vetoed(screen.db, [entries[0].change], vetoed=is_undo)
-    screen.engine.sync()
+    screen.engine.sync(read_pages=False)
     node, older = screen.request.args.get("node"), screen.number("older")
     response = screen.redirect("map", node=node, older=older)
     response.location += f"#change-{number}"

@@ -1,13 +1,14 @@
 """Says what to change when nearly all recent traffic has one outcome that stops us working.
 
-The log, `check` and the console all show this one sentence.
+It says the same when the app gives our own requests no page. The log, `check` and the console all
+show this one text.
 """
 
 from collections import Counter
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.http.outcomes import Served, Skip
-from wsdm_adapt.store import Database, counts
+from wsdm_adapt.store import Database, counts, readings
 
 _DAYS = 7
 _FEWEST_RESPONSES = 200
@@ -83,6 +84,11 @@ _SCRIPT_LEFT_OUT = (
     "went to a shared cache without the script of [cache] fragment, so nobody gets a personal"
     " block: allow 'self' in the script-src and connect-src of your Content-Security-Policy."
 )
+_REFUSED = (
+    "The app gives our own requests no page ({cause}), so none is learned or withdrawn: unless the"
+    ' site is down, let the User-Agent "wsdm-adapt (bot)" in and name the site in [site] hosts, or'
+    " set [site] read_pages = false and run `wsdm-adapt index`."
+)
 _ONLY_STOP_SESSIONS = (
     Served.SHARED_CACHE,
     Served.CDN,
@@ -93,10 +99,13 @@ _ONLY_STOP_SESSIONS = (
 
 
 def outcome_advice(config: Config, db: Database, now: float) -> str | None:
-    """Return one sentence with the cause and the change, or None if nothing needs changing."""
+    """Return each cause with its change, or None if nothing needs changing."""
     outcome = _dominant_outcome(db, counts.day_of(now))
     advice = outcome and _advice_for(config, outcome)
-    return f"Nearly all recent responses {advice}" if advice else None
+    sentences = [f"Nearly all recent responses {advice}"] if advice else []
+    if config.site.read_pages and (cause := readings.refusal(db)):
+        sentences.append(_REFUSED.format(cause=cause))
+    return " ".join(sentences) or None
 
 
 def _dominant_outcome(db: Database, today: int) -> str | None:

@@ -46,9 +46,8 @@ class Client:
 
     def __init__(self, fields: Fields) -> None:
         self.host = fields.get("host", "")
-        self.forwarded_host = fields.get("x-forwarded-host", "")
         # The one that the visitor sees.
-        self.public_host = self.forwarded_host or self.host
+        self.public_host = fields.get("x-forwarded-host") or self.host
         self.forwarded_proto = fields.get("x-forwarded-proto", "")
         agent = fields.get("user-agent", "")
         # A CDN that sends its own name drops the visitor's other headers too, Sec-GPC among them.

@@ -12,6 +12,9 @@ from wsdm_adapt.http.headers import Fields, Headers, directives, join_fields, wi
 from wsdm_adapt.http.outcomes import Skip
 
 MAX_PAGE_BYTES = 8 * 2**20
+# The statuses that say that a page is not there, or not for this client.
+REFUSALS = 401, 403, 404, 410
+REDIRECTS = 301, 302, 303, 307, 308
 
 _SIGNATURES = {"content-digest", "repr-digest", "digest", "content-md5", "signature"}
 _SENT_BY_PROXY = {"x-accel-redirect", "x-sendfile", "x-lighttpd-send-file"}

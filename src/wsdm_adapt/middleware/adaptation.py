@@ -4,10 +4,12 @@ The host finds this object under the key "wsdm_adapt.request" in its environ or 
 """
 
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
 from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.outcomes import Skip
+from wsdm_adapt.ingest.crawl.apps import AppRequest
 from wsdm_adapt.middleware import own_urls
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.exchange import Exchange
@@ -34,6 +36,8 @@ class Adaptation:
     _may_be_named = False
     _host = ""
     _watch: StatusWatch | None = None
+    # Whether the request is one of our own, to read a page or the sitemap.
+    is_ours = False
 
     def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
         self._gateway = gateway
@@ -45,6 +49,18 @@ class Adaptation:
         self._tokens: Sequence[str] = (
             outer._tokens if outer and outer._gateway is not gateway else tokens
         )
+
+    @classmethod
+    def for_own_request(cls, gateway: Gateway, request: AppRequest) -> "Adaptation":
+        """Return one that gives the host the page and no links, and that no wrapper adapts."""
+        adaptation = cls(gateway, (), None)
+        adaptation.is_ours = True
+        if request.is_page and adaptation._snapshot:
+            pages = adaptation._snapshot.model
+            parts = urlsplit(request.url)
+            # The request may be under a name that the sitemap does not have.
+            adaptation._page = pages.match_url(request.url) or pages.match_url(parts.path)
+        return adaptation
 
     @property
     def site(self) -> SiteView | None:
@@ -67,7 +83,7 @@ class Adaptation:
     @property
     def page_links(self) -> tuple[Link, ...]:
         """The links that are the same for everyone, and so are fit for any cache."""
-        if not (self._snapshot and self._page) or self._gateway.engine.is_off:
+        if not (self._snapshot and self._page) or self.is_ours or self._gateway.engine.is_off:
             return ()
         try:
             return self._gateway.engine.page_block(self._snapshot, self._page).links
@@ -86,7 +102,7 @@ class Adaptation:
     def is_in_progress(self) -> bool:
         """Whether a wrapper further out is already adapting this request."""
         relay = self._watch or self._exchange
-        return relay is not None and relay.is_open
+        return self.is_ours or (relay is not None and relay.is_open)
 
     @property
     def may_gain_block(self) -> bool:

@@ -306,7 +306,7 @@ class Exchange:
         visit = self.visit()
         try:
             if not visit.client.is_fragment:
-                observe_page(visit, self._head, body, has_own_links=self._preview is not None)
+                observe_page(visit, self._head, body)
         except Exception as error:
             self._gateway.report_failure(error)
         self._gateway.engine.count_time(self._seconds + perf_counter() - started)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from wsdm_adapt.config import ConfigSource, import_functions
+from wsdm_adapt.config import ConfigSource, import_functions, load_config
 from wsdm_adapt.engine.block.placement import Placement
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.bots import is_bot
@@ -11,8 +11,9 @@ from wsdm_adapt.http.clients import Client
 from wsdm_adapt.http.cookies import SessionCookie, parse_cookies
 from wsdm_adapt.http.headers import Fields
 from wsdm_adapt.http.outcomes import Skip
-from wsdm_adapt.http.requests import Anonymity, consent_by_cookie
+from wsdm_adapt.http.requests import consent_by_cookie
 from wsdm_adapt.http.validators import UntouchedCopies
+from wsdm_adapt.middleware.app_reader import AppCaller, AppReader
 from wsdm_adapt.middleware.endpoints import console_endpoint
 from wsdm_adapt.middleware.hooks import BlockForms, SearchListener
 from wsdm_adapt.middleware.metrics import metrics_endpoint
@@ -24,22 +25,20 @@ from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
 
 _SUSPICIOUS_MISSES = 100
-_HOST_NAMES_KEPT = 100
 
 
 class Gateway:
     def __init__(
         self,
         config: ConfigSource,
-        fetch_from_app: Callable[[str], bytes],
+        caller: AppCaller,
         clock: Callable[[], float],
     ) -> None:
-        self.engine = LiveEngine(config, fetch_from_app, clock)
-        self.config = self.engine.config
-        consent, privacy = self.config.consent, self.config.privacy
+        self.config = load_config(config)
+        self.reader = AppReader(self.config, caller, self.is_private)
+        self.engine = LiveEngine(self.config, self.reader, clock)
+        consent = self.config.consent
         self.placement = Placement(self.config)
-        harmless = [*privacy.anonymous_cookies, *filter(None, [consent.cookie])]
-        self.anonymity = Anonymity(harmless, privacy.identity_headers)
         # The settings that shape a page, which our ETags must change with.
         self.page_settings = repr((self.config.block, self.config.cache)).encode()
         self.untouched_copies = UntouchedCopies()
@@ -62,7 +61,6 @@ class Gateway:
         self.follows_sessions = self.config.sessions.enabled
         self.has_matched = False
         self._misses = 0
-        self._host_names: set[str] = set()
         # Compiles the list of bots, which would otherwise delay the first visitor.
         is_bot("Mozilla/5.0")
 
@@ -114,17 +112,6 @@ class Gateway:
                 f" for {host + path.decode(errors='replace')!r:.200}, and the sitemap lists URLs"
                 f" such as {listed.origin}{listed.url}.",
             )
-
-    def note_served(self, host: str) -> None:
-        if len(self._host_names) < _HOST_NAMES_KEPT:
-            self._host_names.add(host)
-
-    def serves(self, host: str) -> bool:
-        """Return whether a refusal under this Host is about the page, and not about a forged name.
-
-        Any name will do before the first page, and in an app that answers to all of them.
-        """
-        return host in self._host_names or len(self._host_names) in (0, _HOST_NAMES_KEPT)
 
     def report_failure(self, error: Exception) -> None:
         """To be called while the error is being handled."""

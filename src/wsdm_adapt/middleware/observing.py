@@ -1,49 +1,38 @@
-"""What a response reveals of its page: its words, and whether it may still be recommended.
+"""Turns a visitor's response into a hint that its page is new, changed or gone.
 
-Only an answer that any stranger would get is believed, so nothing private is learned, and no
-visitor can withdraw a page.
+Whoever the visitor is, nothing is learned from it: the background asks the app for itself.
 """
 
 from urllib.parse import urljoin
 
 from wsdm_adapt.http.body import PageBody
-from wsdm_adapt.http.responses import ResponseHead
+from wsdm_adapt.http.responses import REDIRECTS, REFUSALS, ResponseHead
 from wsdm_adapt.middleware.visit import Visit
-from wsdm_adapt.worker.jobs.reflected_input import ForgeableHeaders
-
-_REFUSED = (401, 403, 404, 410)
-_REDIRECTS = (301, 302, 303, 307, 308)
 
 
-def observe_page(visit: Visit, head: ResponseHead, body: PageBody, *, has_own_links: bool) -> None:
-    """A whole page, which with `has_own_links` shows this visitor's links and teaches nothing."""
-    engine, client, page = visit.gateway.engine, visit.client, visit.page
-    visit.gateway.note_served(client.host)
-    is_hidden = body.findings.noindex or head.traits.noindex
-    if is_hidden or engine.may_be_withdrawn(visit.snapshot, page):
-        observe_listing(visit, is_hidden)
-    if is_hidden or has_own_links:
+def observe_page(visit: Visit, head: ResponseHead, body: PageBody) -> None:
+    """Note a whole page."""
+    gateway, page = visit.gateway, visit.page
+    if (hints := gateway.engine.hints) is None:
         return
-    text, language, learner = body.text(), body.findings.language, engine.learner
-    if text and learner.wants(page, text, language) and _is_what_strangers_see(visit):
-        claims = ForgeableHeaders(client.host, client.forwarded_host, visit.request.referer())
-        learner.offer(page, text, head.traits.charset, language, claims)
+    gateway.reader.note_served(visit.client.public_host)
+    is_hidden = body.findings.noindex or head.traits.noindex
+    if is_hidden or page.node in visit.snapshot.withdrawn:
+        observe_listing(visit, is_hidden)
+    elif _is_exact(visit):
+        hints.note_page(page.id, body.text(), body.findings.language)
 
 
 def observe_status(visit: Visit, head: ResponseHead) -> None:
-    """Any answer but 200. A refusal withdraws the page, and so does a redirect to another."""
-    is_gone = head.status in _REFUSED or (head.status in _REDIRECTS and _leads_away(visit, head))
-    if is_gone and visit.gateway.serves(visit.client.host):
+    """Note any answer but 200."""
+    if head.status in REFUSALS or (head.status in REDIRECTS and _leads_away(visit, head)):
         observe_listing(visit, is_hidden=True)
 
 
 def observe_listing(visit: Visit, is_hidden: bool) -> None:
-    # Sites turn bots and scripts away from pages that are open to people.
-    client = visit.client
-    if client.is_bot or client.is_fragment or (client.is_script and is_hidden):
-        return
-    if _is_what_strangers_see(visit):
-        visit.gateway.engine.set_withdrawn(visit.snapshot, visit.page, is_hidden)
+    """Note that the visitor was kept from the page, or was given one that is withdrawn."""
+    if (hints := visit.gateway.engine.hints) and _is_exact(visit):
+        hints.note_status(visit.page.id, is_gone=is_hidden)
 
 
 def _leads_away(visit: Visit, head: ResponseHead) -> bool:
@@ -53,6 +42,7 @@ def _leads_away(visit: Visit, head: ResponseHead) -> bool:
     return visit.snapshot.model.match_url(target) is not page
 
 
-def _is_what_strangers_see(visit: Visit) -> bool:
-    is_exact = visit.snapshot.model.is_exact(visit.page, visit.request.path, visit.request.query)
-    return is_exact and visit.gateway.anonymity.holds_for(visit.request.fields())
+def _is_exact(visit: Visit) -> bool:
+    """Return whether the URL is the listed one. Another query may rightly give another answer."""
+    request = visit.request
+    return visit.snapshot.model.is_exact(visit.page, request.path, request.query)

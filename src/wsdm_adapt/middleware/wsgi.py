@@ -1,5 +1,6 @@
 """The WSGI wrapper, which only translates between PEP 3333 and an exchange."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from http import HTTPStatus
@@ -14,12 +15,14 @@ from wsdm_adapt.http.clients import Client, ClientReader
 from wsdm_adapt.http.cookies import COOKIE_NAME, take_our_cookie
 from wsdm_adapt.http.headers import Fields, Headers
 from wsdm_adapt.http.validators import CONDITIONS
+from wsdm_adapt.ingest.crawl.apps import AppRequest
 from wsdm_adapt.middleware.adaptation import KEY, Adaptation, Relay
-from wsdm_adapt.middleware.app_reader import AppAddress, AppReader
+from wsdm_adapt.middleware.app_reader import AppAddress
 from wsdm_adapt.middleware.endpoints import OwnCall, OwnResponse
 from wsdm_adapt.middleware.gateway import Gateway
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.middleware.sigterm import close_on_sigterm
+from wsdm_adapt.middleware.wsgi_calling import WSGICaller
 from wsdm_adapt.native import run_blocking
 
 Write = Callable[[bytes], object]
@@ -35,13 +38,21 @@ class WSGIMiddleware:
         self, app: WSGIApplication, config: ConfigSource, *, clock: Callable[[], float] = time.time
     ) -> None:
         self.app = app
-        self._reader = AppReader(self._get_from_app)
-        self._gateway = Gateway(config, self._reader.fetch, clock)
-        self._reads_app = self._gateway.config.site.sitemap_is_in_app
-        self.engine = self._gateway.engine
+        self._caller = WSGICaller(app, self._mark)
+        self._gateway = Gateway(config, self._caller, clock)
+        self._reader, self.engine = self._gateway.reader, self._gateway.engine
+        self._caller.join(self.engine)
         close_on_sigterm(self.engine, even_if_handled=False)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        caller = self._caller
+        if caller.followed_in != os.getpid():
+            caller.follow(environ)
+        if caller.turns and not ((outer := environ.get(KEY)) and outer.is_ours):
+            return caller.turns.serve(self._respond, environ, start_response)
+        return self._respond(environ, start_response)
+
+    def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         try:
             opened = self._open(environ)
         except Exception as error:
@@ -70,10 +81,10 @@ class WSGIMiddleware:
             tokens, environ["HTTP_COOKIE"] = take_our_cookie(cookies)
             if not environ["HTTP_COOKIE"]:
                 del environ["HTTP_COOKIE"]
-        adaptation = environ[KEY] = Adaptation(self._gateway, tokens, outer)
         host, mount = get("HTTP_HOST") or get("SERVER_NAME", ""), get("SCRIPT_NAME", "")
-        if self._reads_app and self._reader.needs_address:
-            self._reader.latest = AppAddress(environ["wsgi.url_scheme"], host, mount)
+        if self._reader.needs_address:
+            self._reader.latest = AppAddress(get("wsgi.url_scheme", "http"), host, mount)
+        adaptation = environ[KEY] = Adaptation(self._gateway, tokens, outer)
         path = (mount + get("PATH_INFO", "")).encode("latin-1", "replace")
         query = get("QUERY_STRING", "").encode("latin-1", "replace")
         if not adaptation.match(host, path, query):
@@ -84,15 +95,8 @@ class WSGIMiddleware:
             _replace_conditions(environ, adaptation.conditions_for_host())
         return opened
 
-    def _get_from_app(self, address: AppAddress, url: str) -> tuple[int, Headers, bytes]:
-        from werkzeug.test import create_environ, run_wsgi_app
-
-        base_url = f"{address.scheme}://{address.host}{address.mount}"
-        environ = create_environ(url, base_url, headers=address.headers)
-        environ["REMOTE_ADDR"] = "127.0.0.1"
-        environ[KEY] = Adaptation(self._gateway, (), None)
-        body, status, headers = run_wsgi_app(self.app, environ, buffered=True)
-        return int(status[:3]), list(headers), b"".join(body)
+    def _mark(self, request: AppRequest) -> dict[str, Any]:
+        return {KEY: Adaptation.for_own_request(self._gateway, request)}
 
 
 def _complete(call: OwnCall, environ: WSGIEnvironment) -> OwnResponse:

@@ -48,7 +48,8 @@ class Model:
         self._links = LiveLinks(links)
         self._connections = ConnectionTable(connections)
         self._urls = urls
-        self._renamed = renamed
+        # The current id of each page that has moved, by its old one.
+        self.renamed = renamed
         self._learns_links = learns_links
         self._chunk_by_id = {chunk.id: index for index, chunk in enumerate(chunks)}
         self._distances: Distances | None = None
@@ -76,7 +77,7 @@ class Model:
 
     def _digest(self) -> str:
         """Return a hash of the sitemap alone, which content and changes leave as it is."""
-        digest = hashlib.sha256(repr(sorted(self._renamed.items())).encode())
+        digest = hashlib.sha256(repr(sorted(self.renamed.items())).encode())
         for texts in self.node_ids, self.titles, self.languages, [p.url for p in self.pages]:
             digest.update("\0".join(texts).encode())
         places = [page.index if page else -1 for page in map(self.page_of, range(self.size))]
@@ -90,7 +91,7 @@ class Model:
         """Return the living node with this id, or the one that has taken its place."""
         node = self._nodes.by_id.get(node_id)
         if node is None:
-            node = self._nodes.by_id.get(self._renamed.get(node_id, node_id))
+            node = self._nodes.by_id.get(self.renamed.get(node_id, node_id))
         if node is None and node_id.startswith("/"):
             # The sitemap may have respelled the URL since the id was stored.
             is_foreign = node_id[:2] == "//" and node_id.split("/")[2] not in self.hosts
@@ -104,7 +105,7 @@ class Model:
 
     def page(self, page_id: str) -> Page | None:
         """Return the page with this id, or the one that it was renamed to."""
-        return self._pages.named(page_id) or self._pages.named(self._renamed.get(page_id, page_id))
+        return self._pages.named(page_id) or self._pages.named(self.renamed.get(page_id, page_id))
 
     def nodes_along(self, pages: Iterable[Page]) -> list[int]:
         """Return the nodes that a visitor to these pages views, in order."""
@@ -203,9 +204,9 @@ class Model:
         if base is None and (page := self._urls.as_listed.get(url)):
             return page
         page = self._urls.match_url(url, base)
-        if page is None and self._renamed and (address := split_address(url)):
+        if page is None and self.renamed and (address := split_address(url)):
             origin, path = address
-            if new := self._renamed.get(path) or self._renamed.get(path.partition("?")[0]):
+            if new := self.renamed.get(path) or self.renamed.get(path.partition("?")[0]):
                 return self._urls.match_url(origin + new if new[0] == "/" else new, base)
         return page
 

@@ -208,6 +208,10 @@ class Database(ABC):
         """Return whether this connection leads to a store that is no longer in its place."""
         return False
 
+    def socket(self) -> int | None:
+        """Return the file descriptor of the connection to a server, if there is one."""
+        return None
+
     def warnings(self) -> list[str]:
         """Return what the owner should know about where the store is."""
         return []

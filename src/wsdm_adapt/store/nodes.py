@@ -62,6 +62,11 @@ class Translation:
         self._nodes = nodes
 
 
+def recorded_ids(db: Database) -> list[str]:
+    """Return the id of every node that the store has a number for, listed or not."""
+    return [id for (id,) in db.rows("id", "nodes")]
+
+
 def set_withdrawn(db: Database, by_id: Mapping[str, bool]) -> None:
     gone = [(id,) for id, withdrawn in by_id.items() if withdrawn]
     back = [id for id, withdrawn in by_id.items() if not withdrawn]

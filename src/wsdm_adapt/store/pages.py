@@ -7,7 +7,7 @@ edition: a row of its own that holds only a title.
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wsdm_adapt.places import TagStep
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 PAGES = "pages"
-NO_CHECKSUM = -1
 _EDITION = "\n"  # which no node's id contains
 _PARTS = "passages", "links", "summary", "outline", "pictures"
 _COLUMNS = "id", "title", "language", "size", "content"
@@ -47,21 +46,13 @@ class PageRecord(NamedTuple):
         )
 
 
-class PageFingerprint(NamedTuple):
-    """What tells whether a response is news."""
-
-    title: str
-    language: str
-    body_checksum: int  # of the response that the page was learned from
-    proposed_title: int  # the checksum of another title, which has been seen once
-
-
 def edition_id(node_id: str, language: str) -> str:
     return node_id + _EDITION + language
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
     # The content comes last, so that reading the other columns does not page through it.
+    # Nothing reads `body_checksum` or `proposed_title`, but format 1 has them.
     columns = {"id": str, "title": str, "language": str, "body_checksum": int}
     columns |= {"proposed_title": int, "size": int, "content": bytes}
     schema.table("pages").create(columns, pk="id")
@@ -78,9 +69,8 @@ def save(db: Database, records: Iterable[PageRecord]) -> int:
     given = ", ".join(f"excluded.{name}" for name in _COLUMNS)
     stored = ", ".join(f"pages.{name}" for name in _COLUMNS)
     sql = (
-        f"INSERT INTO pages ({columns}, body_checksum, proposed_title)"
-        f" VALUES (?, ?, ?, ?, ?, {NO_CHECKSUM}, {NO_CHECKSUM})"
-        f" ON CONFLICT (id) DO UPDATE SET ({columns}, body_checksum) = ({given}, {NO_CHECKSUM})"
+        f"INSERT INTO pages ({columns}, body_checksum, proposed_title) VALUES (?, ?, ?, ?, ?, 0, 0)"
+        f" ON CONFLICT (id) DO UPDATE SET ({columns}) = ({given})"
         f" WHERE ({stored}) != ({given})"
     )
     with db.transaction():
@@ -155,17 +145,15 @@ def headings(db: Database) -> tuple[dict[str, PageText], list[tuple[str, PageTex
     return first, further
 
 
-def fingerprints(db: Database, node_ids: Collection[str]) -> dict[str, PageFingerprint]:
-    rows = db.rows(
-        f"id, {', '.join(PageFingerprint._fields)}", "pages WHERE id IN ?", [list(node_ids)]
-    )
-    return {node_id: PageFingerprint(*values) for node_id, *values in rows}
+def find(db: Database, node_id: str) -> PageText | None:
+    """Return the page, or None if it has not been stored."""
+    with db.reading():
+        return read(db, node_id) if languages(db, [node_id]) else None
 
 
-def save_fingerprints(db: Database, by_id: Mapping[str, PageFingerprint]) -> None:
-    sql = "UPDATE pages SET body_checksum = ?, proposed_title = ? WHERE id = ?"
-    for node_id, fingerprint in by_id.items():
-        db.execute(sql, [fingerprint.body_checksum, fingerprint.proposed_title, node_id])
+def languages(db: Database, node_ids: Collection[str]) -> dict[str, str]:
+    """Return the declared language of each of these pages that has been stored."""
+    return dict(db.rows("id, language", "pages WHERE id IN ?", [list(node_ids)]))
 
 
 def weight(db: Database) -> int:

@@ -137,6 +137,12 @@ class PostgresDatabase(Database):
     def close(self) -> None:
         self._connection.close()
 
+    def socket(self) -> int | None:
+        try:
+            return self._connection.fileno()
+        except self.driver_error:  # It has been closed.
+            return None
+
     def after_fork(self) -> None:
         """Do nothing, since psycopg ends a session only from the process that connected."""
 

@@ -17,6 +17,7 @@ from wsdm_adapt.store import (
     pages,
     policy_journal,
     policy_state,
+    readings,
     settings,
     trials,
     views,
@@ -38,6 +39,7 @@ def _second_format(schema: "sqlite_utils.Database") -> None:
     pages.create_version_table(schema)
     overrides.create_tables(schema)
     conversions.create_tables(schema)
+    readings.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format, _second_format]

@@ -11,7 +11,7 @@ from wsdm_adapt.asl.facts import Edit, Update
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.facts import FactWriter, PolicyWrite
 from wsdm_adapt.model import Change, Model, Page
-from wsdm_adapt.store import Database, counts, nodes, overrides, settings, trials, views
+from wsdm_adapt.store import Database, counts, overrides, settings, trials, views
 from wsdm_adapt.store.conversions import LiveConversion, add_conversions
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.overrides import Override
@@ -104,30 +104,6 @@ class ConversionEntries(EntryKind[LiveConversion]):
     def load(self, data: Any, sitemap: Model) -> LiveConversion:
         session, seconds, pattern, source = data
         return LiveConversion(sitemap, session, seconds, pattern, _page_with(sitemap, source))
-
-
-class WithdrawalEntries(EntryKind[tuple[str, bool]]):
-    """A node's id, and whether its page is withdrawn."""
-
-    name = "withdrawals"
-
-    def __init__(self) -> None:
-        # The latest entry for each id that is still in the outbox. It counts in this worker.
-        self.unsaved: dict[str, tuple[str, bool]] = {}
-
-    def write(self, db: Database, entries: list[tuple[str, bool]]) -> None:
-        nodes.set_withdrawn(db, dict(entries))
-
-    def dump(self, entry: tuple[str, bool]) -> Any:
-        return entry
-
-    def load(self, data: Any, sitemap: Model) -> tuple[str, bool]:
-        return data[0], data[1]
-
-    def release(self, entries: list[tuple[str, bool]]) -> None:
-        for entry in entries:
-            if self.unsaved.get(entry[0]) is entry:
-                self.unsaved.pop(entry[0], None)
 
 
 class OverrideEntries(EntryKind[Override]):

@@ -15,7 +15,7 @@ from functools import partial
 from wsdm_adapt.asl import PolicyError
 from wsdm_adapt.errors import ConfigError, StoreError
 from wsdm_adapt.native import new_lock
-from wsdm_adapt.worker.scheduler import wait_until
+from wsdm_adapt.worker.scheduler import Job, wait_until
 from wsdm_adapt.worker.worker import Worker
 
 # Opening may wait twice, for our lock and for SQLite's, and a host's start waits 2 s at most.
@@ -78,15 +78,15 @@ class Lifecycle:
             self._stale_since = None
         return self._stale_since is not None
 
-    def sync(self) -> None:
+    def sync(self, but: Job | None = None) -> None:
         """Run every job now: what is queued is written, and the snapshot shows it."""
         self.wake()
-        self._run_all()
+        self._run_all(but)
         # Triggers that a new time makes due are to see what was stored before it.
         if self._worker.clock.accept():
-            self._run_all()
+            self._run_all(but)
         # The last round may have stored pages, which this one builds on.
-        self._run_all()
+        self._run_all(but)
 
     def flush(self) -> None:
         """Write what is queued now, from any thread."""
@@ -166,9 +166,10 @@ class Lifecycle:
         guards = (job for job in scheduler.jobs if job.guards_blocks)
         return since is None or all(scheduler.has_run(job, since, with_store) for job in guards)
 
-    def _run_all(self) -> None:
+    def _run_all(self, but: Job | None) -> None:
         for job in self._scheduler.jobs:
-            self._scheduler.run_now(job)
+            if job is not but:
+                self._scheduler.run_now(job)
 
     def _write_or_spool(self, *, is_stopping: bool = False) -> None:
         """Empty the outbox on this thread, whatever the outbox's own job is waiting for."""

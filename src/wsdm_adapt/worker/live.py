@@ -25,7 +25,7 @@ from wsdm_adapt.store.counts import (
 from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
 from wsdm_adapt.worker.jobs.outcomes import OutcomeAdviceJob
-from wsdm_adapt.worker.jobs.pages import add_page_job
+from wsdm_adapt.worker.jobs.pages import PageIndexer, ReadableApp
 from wsdm_adapt.worker.jobs.rebuild import RebuildJob
 from wsdm_adapt.worker.jobs.retention import RetentionJob
 from wsdm_adapt.worker.jobs.sitemap import SitemapJobs
@@ -48,7 +48,7 @@ class LiveEngine:
     def __init__(
         self,
         config: ConfigSource,
-        fetch_from_app: Callable[[str], bytes] | None = None,
+        app: ReadableApp | None = None,
         clock: Callable[[], float] = time.time,
         scheduler: Scheduler | None = None,
     ) -> None:
@@ -60,12 +60,14 @@ class LiveEngine:
         self._experiment, self._tallies = worker.experiment, worker.outbox.tallies
 
         # The start and `sync` go through the jobs in this order.
-        sitemaps = SitemapJobs(worker, fetch_from_app)
+        sitemaps = SitemapJobs(worker, app.fetch if app else None)
         RebuildJob(worker)
         SnapshotJobs(worker)
         self.plugin = worker.publisher.plugin
         extra_links = self.plugin.add_to_worker(worker) if self.plugin else None
-        self.learner = add_page_job(worker, clock)
+        self._indexer = PageIndexer(worker, app) if app and self.config.site.read_pages else None
+        # None if pages are not read.
+        self.hints = self._indexer.hints if self._indexer else None
         OutcomeAdviceJob(worker)
         if days := self.config.store.retention_days:
             RetentionJob(worker, days)
@@ -74,9 +76,8 @@ class LiveEngine:
 
         self.blocks = BlockMaker(self.config, self.policy, extra_links)
         self.trails = Trails()
-        self._withdrawn_here: set[str] = set()
         self.lifecycle = lifecycle = Lifecycle(worker)
-        self.wake, self.sync = lifecycle.wake, lifecycle.sync
+        self.wake = lifecycle.wake
         self.flush, self.close = lifecycle.flush, lifecycle.close
         lifecycle.start()
 
@@ -98,6 +99,16 @@ class LiveEngine:
     def is_off(self) -> bool:
         """Return whether pages are to be left alone: by the off switch, or until it is known."""
         return self.lifecycle.is_stale or self.worker.watcher.is_off
+
+    def sync(self, *, read_pages: bool = True) -> None:
+        """Do all background work now: write the queue, read the pages that are due, rebuild.
+
+        A request leaves out the pages, which may be many and slow.
+        """
+        indexer = self._indexer
+        if indexer and read_pages:
+            indexer.interrupt()
+        self.lifecycle.sync(but=indexer.job if indexer and not read_pages else None)
 
     # Blocks
 
@@ -166,28 +177,6 @@ class LiveEngine:
     def convert(self, conversion: LiveConversion) -> None:
         """Record that a session has reached a goal, by an action or outside the sitemap."""
         self._record(self.worker.conversions, conversion)
-
-    def may_be_withdrawn(self, snapshot: Snapshot, page: Page) -> bool:
-        """Return whether the page is withdrawn, in the snapshot or by this worker since.
-
-        The snapshot lags by up to two seconds.
-        """
-        id = snapshot.model.node_ids[page.node]
-        return page.node in snapshot.withdrawn or id in self._withdrawn_here
-
-    def set_withdrawn(self, snapshot: Snapshot, page: Page, withdrawn: bool) -> None:
-        """Have every worker stop offering the page, or offer it again."""
-        id = snapshot.model.node_ids[page.node]
-        if withdrawn:
-            is_news = page.node not in snapshot.withdrawn or id not in self._withdrawn_here
-            self._withdrawn_here.add(id)
-        else:
-            is_news = self.may_be_withdrawn(snapshot, page)
-            self._withdrawn_here.discard(id)
-        entry, unsaved = (id, withdrawn), self.worker.unsaved_withdrawals
-        if is_news and unsaved.get(id) != entry:
-            unsaved[id] = entry
-            self.worker.withdrawals.add(entry)
 
     def count(self, outcome: str) -> None:
         """Add one to the tally of this name."""

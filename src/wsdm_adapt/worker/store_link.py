@@ -69,6 +69,11 @@ class StoreLink:
         """Let another's success end a failure that `who` met and will not try again."""
         self._notices.hand_over(_TOPIC, who, successor)
 
+    def sockets(self) -> set[int]:
+        """Return the file descriptors of this worker's connections to a server."""
+        connections = [*chain.from_iterable([*self._idle.values()]), *self._lent]
+        return {number for db in connections if (number := db.socket()) is not None}
+
     def close(self) -> None:
         """Close the idle connections, and each of the others when it comes back."""
         pools, self._idle = self._idle, {}

@@ -6,7 +6,6 @@ the withdrawn pages and the owner's overrides it applies itself, so that they wa
 
 import math
 import secrets
-from collections.abc import Mapping
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.notices import log
@@ -17,7 +16,7 @@ from wsdm_adapt.worker.store_link import StoreLink
 
 
 class StoreWatcher:
-    """`unsaved` holds this worker's withdrawals, which count before they reach the store."""
+    """Holds the store's revisions as they were last read."""
 
     def __init__(
         self,
@@ -25,7 +24,6 @@ class StoreWatcher:
         store: StoreLink,
         scheduler: Scheduler,
         publisher: Publisher,
-        unsaved: Mapping[str, tuple[str, bool]],
     ) -> None:
         # None until the store has been read.
         self.state: StoreState | None = None
@@ -36,26 +34,14 @@ class StoreWatcher:
         self._store = store
         self._scheduler = scheduler
         self._publisher = publisher
-        self._unsaved = unsaved
-        self._stored_withdrawals: set[str] = set()
-        self._published_withdrawals: dict[str, bool] = {}
 
     def run(self, context: JobContext) -> None:
-        """Read the store. This worker's own withdrawals are published even if that fails."""
-        # They are copied first, since one that is stored after the reading leaves `unsaved`.
-        unsaved = dict(self._unsaved)
-        try:
-            with self._store.connect(self) as db:
-                self._read(db)
-        finally:
-            self._publish_withdrawals(dict(unsaved.values()))
+        """Read the store, with a connection of its own."""
+        with self._store.connect(self) as db:
+            self.read(db)
 
-    def start(self, db: Database) -> None:
-        """Read the store for the first time."""
-        self._read(db)
-        self._publish_withdrawals({})
-
-    def _read(self, db: Database) -> None:
+    def read(self, db: Database) -> None:
+        """Read the store."""
         now, last, state = self._scheduler.clock(), self.state, StoreState.read(db)
         is_new = last is None or last.revision.store != state.revision.store
         known = last.revisions if last else {}
@@ -65,18 +51,12 @@ class StoreWatcher:
         if is_new or settings.SWITCH in changed:
             self.is_off = settings.is_switched_off(db)
         if is_new or nodes.WITHDRAWALS in changed:
-            self._stored_withdrawals = nodes.withdrawn_ids(db)
+            self._publisher.set_withdrawn(nodes.withdrawn_ids(db))
         self._publisher.read_overrides(db, state)
         self.state, self.read_at = state, now
         for job in self._scheduler.jobs if is_new or changed else ():
             if is_new or changed.intersection(job.watches):
                 self._scheduler.wake(job)
-
-    def _publish_withdrawals(self, unsaved: dict[str, bool]) -> None:
-        states = dict.fromkeys(self._stored_withdrawals, True) | unsaved
-        if states != self._published_withdrawals:
-            self._publisher.set_withdrawn({id for id, is_gone in states.items() if is_gone})
-            self._published_withdrawals = states
 
     def _meet_store(self, db: Database) -> None:
         """Begin with the first store, or with one that has replaced it."""

@@ -22,7 +22,6 @@ from wsdm_adapt.worker.entries import (
     PolicyEntries,
     StepEntries,
     ViewEntries,
-    WithdrawalEntries,
 )
 from wsdm_adapt.worker.outbox import Outbox
 from wsdm_adapt.worker.pacing import Clock, SteadyClock, WorkBudget
@@ -58,28 +57,22 @@ class Worker:
         self.views = self.outbox.add_queue(ViewEntries(self.experiment, self.clock))
         self.steps = self.outbox.add_queue(StepEntries(self.clock))
         self.conversions = self.outbox.add_queue(ConversionEntries(self.experiment))
-        withdrawals = WithdrawalEntries()
-        self.withdrawals = self.outbox.add_queue(withdrawals)
-        self.unsaved_withdrawals = withdrawals.unsaved
         # Only for those that another process has spooled.
         self.outbox.add_queue(OverrideEntries())
         policy_writes = self.outbox.add_queue(PolicyEntries(self._base_model, self.clock))
 
         self.policy = PolicyRunner(config, self.clock, policy_writes.add)
         self.publisher = Publisher(config, self.policy, self.experiment)
-        self.watcher = StoreWatcher(
-            config, self.store, scheduler, self.publisher, self.unsaved_withdrawals
-        )
+        self.watcher = StoreWatcher(config, self.store, scheduler, self.publisher)
 
         # What the lifecycle calls, in order. The host's start waits for the first list, whose
         # steps get one connection, and then for the second, which may have had no store.
-        self.on_start: list[Callable[[Database], None]] = [self.watcher.start]
+        self.on_start: list[Callable[[Database], None]] = [self.watcher.read]
         self.after_start: list[Callable[[], None]] = []
         self.on_fork: list[Callable[[], None]] = [
             scheduler.after_fork,
             self.store.after_fork,
             self.outbox.after_fork,
-            self.unsaved_withdrawals.clear,
             self.policy.state.after_fork,
             self.publisher.after_fork,
         ]

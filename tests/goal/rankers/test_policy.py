@@ -100,7 +100,6 @@ def test_a_live_session_is_steered_by_its_own_feedback_only(tmp_path):
 
     config = make_goal_site(tmp_path, GOAL + '[policy.params]\nmodel = "stfidf"')
     site = WSGIMiddleware(host, config)
-    site.engine.learner.wants = lambda *response: False
     try:
         visitor = Browser(site)
         visitor.browse("/", "/whales")

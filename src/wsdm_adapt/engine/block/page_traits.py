@@ -6,7 +6,7 @@ changes more often, such as stock and the time, is left to `offerable`.
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -43,6 +43,13 @@ _LINKS_OF_AN_INDEX = 100
 def is_action(url: str) -> bool:
     """Return whether fetching the URL looks as if it would do something, such as sign out."""
     return _ACTION.search(url.lower()) is not None
+
+
+def url_filter(config: Config) -> Callable[[str], bool]:
+    """Return a test of whether we may ask for a URL: it is neither an action nor excluded."""
+    is_excluded = compile_page_globs(config.editorial.exclude)
+    is_allowed = compile_page_globs(config.editorial.allow)
+    return lambda url: not is_excluded(url) and (not is_action(url) or is_allowed(url))
 
 
 def language_of(model: Model, page: Page) -> str:

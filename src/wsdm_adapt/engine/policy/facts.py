@@ -106,9 +106,8 @@ class FactWriter:
 class FactReader:
     """Keeps facts and the journal up to date. Only `record` may be called during another call."""
 
-    def __init__(self, renamed: Mapping[str, str]) -> None:
+    def __init__(self) -> None:
         self.journal = Journal()
-        self._renamed = renamed
         # This worker's writes, oldest first, until a reading of the store has included them.
         self._unread: deque[PolicyWrite] = deque(maxlen=_MOST_UNREAD_WRITES)
         self._unread_edits: deque[PolicyWrite] = deque(maxlen=_MOST_UNREAD_WRITES)
@@ -163,7 +162,7 @@ class FactReader:
         # One call parses them all.
         values = json.loads(f"[{','.join(value for _, value in rows)}]")
         stored = {decode(key): value for (key, _), value in zip(rows, values, strict=True)}
-        if self._renamed and not self._revision:
+        if self.journal.renamed and not self._revision:
             stored = self._under_new_ids(stored, self.journal.latest())
         # If a request slips in after this, reading its write back puts its fact right.
         unsaved = _merged(_not_included(self._unread, revisions), version)

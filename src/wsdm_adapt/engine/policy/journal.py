@@ -49,6 +49,11 @@ class Journal:
             self._with_unsaved = model, [*self.unsaved], changed
         return self._with_unsaved[2]
 
+    @property
+    def renamed(self) -> Mapping[str, str]:
+        """Return the current id of each page that has moved, by its old one."""
+        return self._base.renamed if self._base else {}
+
     def latest(self) -> Model:
         assert self._base is not None
         return self.adapt(self._base)

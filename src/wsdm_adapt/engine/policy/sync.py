@@ -51,7 +51,7 @@ class PolicySync:
         self.revision = 0
         # It grows whenever a task that has been handed out becomes pointless.
         self.generation = 0
-        self.reader = FactReader(config.site.renamed)
+        self.reader = FactReader()
         self.triggers = TriggerScheduler(config.sessions.idle_seconds)
         self.reports = PolicyLog()
         # Requests leave their alerts here, since logging may block.
@@ -67,6 +67,7 @@ class PolicySync:
         # The store's revisions when last read; None if it has not been.
         self._revisions: dict[str, int] | None = None
         self._fingerprint = ""
+        self._renamed: Mapping[str, str] = {}
         self._was_rejected = False
         try:
             self._read_files()
@@ -102,6 +103,12 @@ class PolicySync:
         if self._was_rejected and self._fingerprint != snapshot.model.fingerprint:
             # The node that the initialization missed may be there now.
             self._file_states = None
+        if (
+            self._fingerprint != snapshot.model.fingerprint
+            and snapshot.model.renamed != self._renamed
+        ):
+            # A page has moved, and only a whole reading gives it its old facts.
+            self._renamed, self._revisions = snapshot.model.renamed, None
         self._fingerprint = snapshot.model.fingerprint
         try:
             self._read_files()

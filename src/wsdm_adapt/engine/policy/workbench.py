@@ -33,7 +33,7 @@ class Workbench:
         self.snapshot = snapshot
         self._db = db
         self._clock = clock
-        self._reader = FactReader(config.site.renamed)
+        self._reader = FactReader()
         self._reader.journal.adapt(snapshot.archive.model)
         with db.reading():
             self.version = policy_state.active_version(db)

@@ -63,7 +63,10 @@ def open_source(
         with closing(apps.AsgiClient(app)) as client:
             yield PageSource(load_model(client.get), client.get)
     else:
-        get_from_app = partial(apps.get_from_wsgi, app)
+
+        def get_from_app(url: str) -> Fetched:
+            return apps.get_from_wsgi(app, apps.AppRequest(url), {})
+
         yield PageSource(load_model(get_from_app), get_from_app)
 
 

@@ -1,7 +1,8 @@
 """The configured sitemap, read again whenever it may have changed."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from wsdm_adapt.config import Config
@@ -44,6 +45,7 @@ class SitemapSource:
         self._rules = Rules(
             config.languages, config.audiences, site.rewrite, site.renamed, site.hosts
         )
+        self.moves: Mapping[str, str] = {}
         self._fetch_from_app = fetch_from_app
         self._last_reading: DocumentOpener | None = None
         self._version: int | None = None
@@ -91,13 +93,22 @@ class SitemapSource:
         """Have the next `poll` read the sitemap and give a model, whether or not it has changed."""
         self._last_reading = self._version = None
 
+    def set_moves(self, moves: Mapping[str, str]) -> bool:
+        """Add these moves to `[site] renamed` in later models. Return whether they are new."""
+        previous, self.moves = self.moves, moves
+        return moves != previous
+
     def model_of(self, contents: Contents) -> Model:
         """Return the model of a reading, under this site's rules."""
+        own = self._rules.renamed
+        # The owner's word stands, also where it sends a page back to an address that it had left.
+        found = {old: new for old, new in self.moves.items() if own.get(new) != old}
+        rules = replace(self._rules, renamed={**found, **own})
         if isinstance(contents, Graph):
-            return model_from_graph(contents, self._rules)
+            return model_from_graph(contents, rules)
         if self.contents is None:
             self._note_attributes(contents)
-        model = model_from_entries(contents, self._rules)
+        model = model_from_entries(contents, rules)
         model.listed_attributes = self._listed
         return model
 

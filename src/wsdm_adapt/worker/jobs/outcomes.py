@@ -1,7 +1,8 @@
-"""Logs what to change when nearly all traffic has one outcome that stops us working."""
+"""Logs what to change when the traffic's outcomes, or the app's answers to us, stop us working."""
 
 from wsdm_adapt.engine.notices import log
 from wsdm_adapt.engine.outcome_advice import outcome_advice
+from wsdm_adapt.store.readings import REFUSAL
 from wsdm_adapt.worker.scheduler import Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -14,7 +15,8 @@ class OutcomeAdviceJob:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._logged: str | None = None
-        worker.scheduler.add(Job("outcomes", self._run, period=_SECONDS_BETWEEN_CHECKS))
+        job = Job("outcomes", self._run, period=_SECONDS_BETWEEN_CHECKS, watches=[REFUSAL])
+        worker.scheduler.add(job)
 
     def _run(self, context: JobContext) -> None:
         worker = self._worker

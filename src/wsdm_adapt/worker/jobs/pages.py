@@ -1,260 +1,290 @@
-"""Learning titles, words and links from the responses that anonymous visitors get.
+"""Learns each page from a request of our own to the wrapped app, as any stranger would see it.
 
-A request only hands over a reference to its body, and only if the page is worth another look. The
-job parses the bodies in the order that they came, as fast as its budget lets it.
-In a busy worker that is slow, so a new page's title is read from its <head> in the meantime.
+One worker at a time reads a batch, with a rest after each request. The answers give the pages'
+text, withdraw and restore pages, and tell where a page that has left the sitemap has moved to.
 """
 
+import math
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Protocol
 
-from cachetools import FIFOCache
-
+from wsdm_adapt.ingest.crawl.answers import GoneError
+from wsdm_adapt.ingest.crawl.outages import MANY_PAGES
+from wsdm_adapt.ingest.crawl.reading import PageReading, find_move, read_page
+from wsdm_adapt.ingest.fetch import Fetched
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.elements import understands
-from wsdm_adapt.store import Database, pages
-from wsdm_adapt.store.pages import PageFingerprint
-from wsdm_adapt.text.page import language_tag
-from wsdm_adapt.worker.jobs.page_updates import PageResponse, PageUpdate
-from wsdm_adapt.worker.jobs.reflected_input import ForgeableHeaders
-from wsdm_adapt.worker.pacing import WorkBudget
+from wsdm_adapt.native import sleep
+from wsdm_adapt.store import Database, nodes, pages, readings
+from wsdm_adapt.store.database import Lease
+from wsdm_adapt.store.pages import PageRecord
+from wsdm_adapt.text import PageText
+from wsdm_adapt.worker.hints import Hints
+from wsdm_adapt.worker.jobs.page_batch import PageBatch, PageResult
+from wsdm_adapt.worker.jobs.page_queue import PageQueue, PageTask, next_reading
+from wsdm_adapt.worker.pacing import Clock, Pace
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
-_PAGES_PER_BATCH = 50
-_WAITING_BYTES = 4 * 2**20
-_WAITING_HEADS = 500
-_PAGES_REMEMBERED = 50_000
-# A site may declare whichever language a request names.
-_MOST_LANGUAGES = 100
-_NO_HEADERS = ForgeableHeaders()
+# A worker's first requests are slow enough without ours, and a short-lived process needs none.
+START_DELAY_SECONDS = 2.0
 
-_RECHECK_SECONDS = 300
-# A page that needs parsing more often than this differs on every response, as one with a CSRF
-# token does. It then rests, twice as long each time.
-_FREE_PARSES = 4
-_FIRST_REST_SECONDS = 60
-_LONGEST_REST_SECONDS = 6 * 3600
+_PAGES_PER_BATCH = 32
+_SECONDS_PER_BATCH = 2
+_LEASE_SECONDS = 60
+# The app gets at most 20 requests a second, and spends at most a third of the time on them.
+_LEAST_SECONDS_PER_PAGE = 0.05
+_REST_PER_SECOND = 2
+_LONGEST_REST_SECONDS = 5
+# A busy worker also waits for its work budget, though not for so long that it never learns.
+_LONGEST_WAIT_FOR_BUDGET = 3
+_LONGEST_PAUSE_IF_REFUSED = 120
+_STEP_SECONDS = 0.05
 
-# A page's id, and the language that a response declared.
-_Key = tuple[str, str]
-# Whether there is time for about this many seconds of work.
-_MaySpend = Callable[[float], bool]
+# Takes a sitemap's absolute URL and a language to ask for or "", and follows no redirect away.
+PageGetter = Callable[[str, str], Fetched]
 
 
-def _glance(body: bytes) -> int:
-    """Return a quick hash that tells most changes, and nearly every new title."""
-    return hash(body[:1024]) ^ len(body)
+class ReadingStopped(BaseException):
+    """Ends a batch early, with nothing held against its pages. No app can catch it."""
 
 
-class _NextLook(NamedTuple):
-    """When a page is worth another look."""
+class ReadableApp(Protocol):
+    """The wrapped app, as the middleware lets the background call it."""
 
-    rest_until: float = 0
-    # After the rest, a body with this glance is passed over until `recheck_at`.
-    glance: int | None = None
-    recheck_at: float = 0
-    # Since the page last stayed the same for a whole period between rechecks.
-    parses: int = 0
-    is_in_doubt: bool = False
-    made_at: float = 0
+    def fetch(self, url: str) -> bytes:
+        """Return a document of an `app:` sitemap."""
 
-    def after(self, update: PageUpdate, body: bytes, now: float) -> "_NextLook":
-        """Return the schedule that follows a look at this body."""
-        has_calmed = update.parses == 0 and now >= self.recheck_at
-        parses = 0 if has_calmed else self.parses + update.parses
-        # Even a restless page gets the second look that may confirm a new title.
-        needs_second_look = update.is_in_doubt and not self.is_in_doubt
-        rest = 0
-        if update.parses and parses > _FREE_PARSES and not needs_second_look:
-            doublings = min(parses - _FREE_PARSES - 1, 16)
-            rest = min(_FIRST_REST_SECONDS << doublings, _LONGEST_REST_SECONDS)
-        glance = None if update.is_in_doubt else _glance(body)
-        return _NextLook(
-            now + rest, glance, now + _RECHECK_SECONDS, parses, update.is_in_doubt, now
-        )
+    def open(self, context: JobContext) -> AbstractContextManager[PageGetter]:
+        """Return a way to ask for pages, for the length of one batch."""
 
 
 class PageIndexer:
-    """Holds the responses that wait to be parsed.
+    """The job that reads pages. Requests tell it where to look through `hints`."""
 
-    `offer` may race with itself and with `run`. At worst, that loses one look at a page.
-    """
+    def __init__(self, worker: Worker, app: ReadableApp) -> None:
+        self._worker = worker
+        self._app = app
+        # The time of day, since workers compare their times, but as steady as the scheduler's.
+        lead, monotonic = time.time() - worker.scheduler.clock(), worker.scheduler.clock
+        self._clock: Clock = lambda: lead + monotonic()
+        self.hints = Hints(self._clock)
+        self._budget = worker.new_budget(is_urgent=True)
+        self._queue: PageQueue | None = None
+        self._store_id = ""
+        self._context = JobContext()
+        self._lease: Lease | None = None
+        self._starts_at: float | None = None
+        self._attempts = Pace(0)
+        self._is_refused = False
+        # When the last request ended, how long it took, and the processor time that it cost.
+        self._last_request = -math.inf, 0.0, 0.0
+        self.job = worker.scheduler.add(Job("pages", self._run, period=POLL_SECONDS))
+        worker.on_fork.append(self._after_fork)
 
-    def __init__(self, clock: Callable[[], float], budget: WorkBudget) -> None:
-        self._clock = clock
-        self._budget = budget
-        self._bodies: dict[_Key, list[PageResponse]] = {}
-        self._room = _WAITING_BYTES
-        # Of pages that have no schedule yet. None if the body has no title near its start.
-        self._heads: dict[_Key, PageResponse | None] = {}
-        # Requests only read this, which changes nothing in a first-in, first-out cache.
-        self._schedules: FIFOCache[_Key, _NextLook] = FIFOCache(_PAGES_REMEMBERED)
-        self._languages: set[str] = set()
+    def interrupt(self) -> None:
+        """End a batch that is under way, which may be waiting for the calling thread."""
+        self._context.is_cancelled = True
 
-    def wants(self, page: Page, body: bytes, language: str) -> bool:
-        """Return whether `offer` would take this response. Most of them hold nothing new."""
-        key = page.id, language
-        try:
-            schedule = self._schedules[key]
-        except KeyError:
-            return self._has_room_for_body(key) or self._has_room_for_head(key)
-        now = self._clock()
-        # A schedule from the future was made by a wrong clock.
-        is_due = now < schedule.made_at - _RECHECK_SECONDS or (
-            now >= schedule.rest_until
-            and (now >= schedule.recheck_at or _glance(body) != schedule.glance)
-        )
-        return is_due and self._has_room_for_body(key)
+    def _after_fork(self) -> None:
+        self._starts_at = self._queue = self._lease = None
 
-    def offer(
-        self,
-        page: Page,
-        body: bytes,
-        charset: str | None,
-        language: str = "",
-        forgeable: ForgeableHeaders = _NO_HEADERS,
-    ) -> None:
-        """Queue the host's own body, decompressed, for the page's exact URL."""
-        if not self.wants(page, body, language):
-            return
-        key, response = (page.id, language), PageResponse(page, body, charset, forgeable)
-        if self._has_room_for_body(key):
-            self._bodies.setdefault(key, []).append(response)
-            self._room -= len(body)
-        if key not in self._schedules and self._has_room_for_head(key):
-            self._heads[key] = response.head_only()
-
-    def forget_store(self) -> None:
-        """Look at every page again, since a new store may lack any."""
-        self._schedules.clear()
-
-    def run(
-        self,
-        connect: Callable[[], AbstractContextManager[Database]],
-        model: Model,
-        force: bool = False,
-    ) -> None:
-        """Parse and store the waiting responses, as far as the budget allows."""
+    def _run(self, context: JobContext) -> None:
+        worker, now = self._worker, self._clock()
         self._budget.begin_run()
-        if self._bodies or self._heads:
-            with connect() as db:
-                self._index(db, model, lambda seconds: force or self._budget.take(seconds))
+        self._starts_at = self._starts_at or now + START_DELAY_SECONDS
+        if not context.force and now < max(self._starts_at, self._attempts.due_at()):
+            return
+        if worker.watcher.is_off or (queue := self._current_queue()) is None:
+            return
+        if context.force:
+            queue.list_again()
+        else:
+            self._context = context
+        if queue.has_work():
+            with worker.store.connect(self) as db, self._leased(db), suppress(ReadingStopped):
+                if context.force:
+                    while self._read_batch(db, queue, context):
+                        pass
+                elif self._lease:
+                    self._read_batch(db, queue, context)
 
-    def _index(self, db: Database, model: Model, may_spend: _MaySpend) -> None:
-        try:
-            for keys in _batches([*self._bodies]):
-                if not self._learn(db, model, keys, may_spend):
-                    break
-        finally:
-            held = (len(each.body) for waiting in [*self._bodies.values()] for each in waiting)
-            self._room = _WAITING_BYTES - sum(held)
-        for keys in _batches([*self._heads]):
-            if not self._learn_titles(db, model, keys, may_spend):
-                break
-
-    def _has_room_for_body(self, key: _Key) -> bool:
-        # Two are enough to confirm a changed title.
-        return self._room > 0 and len(self._bodies.get(key, ())) < 2
-
-    def _has_room_for_head(self, key: _Key) -> bool:
-        return key not in self._heads and len(self._heads) < _WAITING_HEADS
-
-    def _learn(self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend) -> bool:
-        """Store what these bodies say, and return whether there was time for all."""
-        ids = _node_ids(model, keys)
-        editions = [pages.edition_id(id, language_tag(key[1])) for key, id in ids.items()]
-        stored = pages.fingerprints(db, {*ids.values(), *editions})
-        updates, schedules = [], {}
-        for key in keys:
-            responses = self._bodies[key].copy()
-            update = self._begin_update(ids[key], key[1], stored) if key in ids else None
-            if update and not may_spend(update.seconds_for(responses)):
-                break
-            # Before parsing, or a body that cannot be parsed would hold up the rest for ever.
-            del self._bodies[key]
-            if update and responses:
-                for response in responses:
-                    update.consider(response, model)
-                if update.fingerprint:
-                    stored[update.row] = update.fingerprint
-                updates.append(update)
-                last = self._schedules.get(key, _NextLook())
-                schedules[key] = last.after(update, responses[-1].body, self._clock())
-        _save(db, updates)
-        self._schedules.update(schedules)
-        return keys[-1] not in self._bodies
-
-    def _learn_titles(
-        self, db: Database, model: Model, keys: list[_Key], may_spend: _MaySpend
-    ) -> bool:
-        """Store the titles of pages that the store lacks, and return whether there was time."""
-        ids = _node_ids(model, [key for key in keys if key not in self._schedules])
-        known = set(pages.fingerprints(db, ids.values()))
-        updates = []
-        for key in keys:
-            head = self._heads[key]
-            is_new = key in ids and ids[key] not in known
-            update = PageUpdate(ids[key], None, title_only=True) if is_new else None
-            if head and update and not may_spend(update.seconds_for([head])):
-                break
-            self._schedules.setdefault(key, _NextLook())
-            del self._heads[key]
-            if head and update:
-                update.consider(head, model)
-                known.add(update.row)
-                updates.append(update)
-        _save(db, updates)
-        return keys[-1] not in self._heads
-
-    def _begin_update(
-        self, id: str, declared: str, stored: dict[str, PageFingerprint]
-    ) -> PageUpdate | None:
-        """Return the update of the page's row, or of an edition if that has another language."""
-        language, known = language_tag(declared), stored.get(id)
-        if known is None or understands(known.language, language):
-            return PageUpdate(id, known, title_only=False)
-        if len(self._languages) < _MOST_LANGUAGES:
-            self._languages.add(language)
-        if language not in self._languages:
+    def _current_queue(self) -> PageQueue | None:
+        worker = self._worker
+        if not ((sitemap := worker.sitemap) and (state := worker.watcher.state)):
             return None
-        row = pages.edition_id(id, language)
-        return PageUpdate(row, stored.get(row), title_only=True)
+        if self._store_id not in ("", state.revision.store):
+            self.hints.forget_pages()
+            self._queue = None
+        self._store_id = state.revision.store
+        if self._queue is None or self._queue.model is not sitemap:
+            self._queue = PageQueue(worker.config, sitemap, self.hints, self._clock)
+        return self._queue
+
+    @contextmanager
+    def _leased(self, db: Database) -> Iterator[None]:
+        lease = self._lease = db.try_lease("reading", _LEASE_SECONDS)
+        try:
+            yield
+        finally:
+            if lease:
+                lease.release()
+
+    def _read_batch(self, db: Database, queue: PageQueue, context: JobContext) -> bool:
+        """Read and store what is most pressing, and return whether there was anything."""
+        model = queue.model
+        found = {id: model.node(id) for id in nodes.withdrawn_ids(db)}
+        withdrawn = {id: node for id, node in found.items() if node is not None}
+        gone = set(withdrawn.values())
+        most = MANY_PAGES if self._is_refused else _PAGES_PER_BATCH
+        # With a few to spare, no batch is left with so few pages that it needs others to compare.
+        tasks = queue.tasks(db, gone, most + MANY_PAGES, force=context.force)
+        if not tasks:
+            return False
+        # Neither a stop nor a freeze is to wait for the app.
+        context.is_detached = True
+        with self._app.open(context) as get:
+            ask = partial(self._paced, context)
+            findings = _Findings(db, queue, gone, partial(self._read, get, model, ask))
+            ends = self._clock() + _SECONDS_PER_BATCH
+            for done, task in enumerate(tasks):
+                is_late = self._clock() > ends and not context.force
+                may_stop = min(done, len(tasks) - done) >= MANY_PAGES
+                if may_stop and (is_late or done >= most):
+                    break
+                findings.started[task] = self._clock()
+                if task.page:
+                    findings.read(task.page, task.language)
+                else:
+                    with ask():
+                        moved = find_move(
+                            lambda url: get(url, ""), model, task.old_id, queue.may_ask
+                        )
+                    findings.moves[task] = moved
+            findings.batch.judge()
+        context.is_detached = False
+        if context.is_cancelled:
+            raise ReadingStopped
+        findings.save(withdrawn)
+        if (refusal := findings.batch.refusal) is not None:
+            self._is_refused = bool(refusal)
+            if refusal:
+                self._attempts.note_failure(self._clock(), _LONGEST_PAUSE_IF_REFUSED)
+            else:
+                self._attempts.note_success(self._clock(), 0)
+        return True
+
+    def _read(
+        self,
+        get: PageGetter,
+        model: Model,
+        ask: Callable[[], AbstractContextManager[None]],
+        page: Page,
+        language: str = "",
+    ) -> PageResult:
+        with ask():
+            selectors = self._worker.config.selectors
+            return read_page(lambda url: get(url, language), model, page, selectors)
+
+    @contextmanager
+    def _paced(self, context: JobContext) -> Iterator[None]:
+        """Wait until the app may be asked again, and time the request."""
+        ended, seconds, computed = self._last_request
+        rest = max(_REST_PER_SECOND * seconds, _LEAST_SECONDS_PER_PAGE - seconds)
+        rested = ended + min(rest, _LONGEST_REST_SECONDS)
+        if self._worker.scheduler.has_threads and not context.force:
+            clock, patience = self._clock, max(rested, self._clock()) + _LONGEST_WAIT_FOR_BUDGET
+            while not context.is_cancelled and (left := rested - clock()) > 0:
+                sleep(min(left, _STEP_SECONDS))
+            while not (context.is_cancelled or self._budget.take(computed) or clock() > patience):
+                sleep(_STEP_SECONDS)
+        if context.is_cancelled or not (context.force or (self._lease and self._lease.renew())):
+            raise ReadingStopped
+        started, used = self._clock(), time.process_time()
+        yield
+        now = self._clock()
+        self._last_request = now, now - started, min(time.process_time() - used, now - started)
 
 
-def add_page_job(worker: Worker, clock: Callable[[], float]) -> PageIndexer:
-    """Add the job, and return the indexer to which requests offer their responses."""
-    indexer, store_id = PageIndexer(clock, worker.new_budget(is_urgent=True)), ""
+class _Findings:
+    """What one batch has found out, until it is stored."""
 
-    def run(context: JobContext) -> None:
-        nonlocal store_id
-        if (sitemap := worker.sitemap) and (state := worker.watcher.state):
-            if store_id not in ("", state.revision.store):
-                indexer.forget_store()
-            store_id = state.revision.store
-            indexer.run(partial(worker.store.connect, indexer), sitemap, context.force)
+    def __init__(
+        self, db: Database, queue: PageQueue, withdrawn: set[int], read: Callable[..., PageResult]
+    ) -> None:
+        self.batch = PageBatch(read, self._stored, queue.pages, withdrawn)
+        # When each task began.
+        self.started: dict[PageTask, float] = {}
+        self.moves: dict[PageTask, Page | None] = {}
+        self._editions: dict[tuple[Page, str], PageResult] = {}
+        self._db = db
+        self._queue = queue
+        self._ids = queue.model.node_ids
+        self._read = read
 
-    worker.scheduler.add(Job("pages", run, period=POLL_SECONDS))
-    return indexer
+    def read(self, page: Page, language: str) -> None:
+        """Read the page as it comes by default, and also in this language if that is another."""
+        own = self.batch.add(page)
+        if isinstance(own, PageReading) and language:
+            is_further = not understands(own.text.language, language)
+            self._editions[page, language] = self._read(page, language) if is_further else own
 
-
-def _batches(keys: list[_Key]) -> Iterator[list[_Key]]:
-    for first in range(0, len(keys), _PAGES_PER_BATCH):
-        yield keys[first : first + _PAGES_PER_BATCH]
-
-
-def _node_ids(model: Model, keys: list[_Key]) -> dict[_Key, str]:
-    """Return the ids of the pages that the sitemap still lists."""
-    found = {key: model.page(key[0]) for key in keys}
-    return {key: model.node_ids[p.node] for key, p in found.items() if p and p.node >= 0}
-
-
-def _save(db: Database, updates: list[PageUpdate]) -> None:
-    if news := [update for update in updates if update.is_news]:
+    def save(self, withdrawn: dict[str, int]) -> None:
+        """Store it all. `withdrawn` has the node of each withdrawn id, which may be an old one."""
+        db, results = self._db, self.batch.results
+        given = {p.node: each for p, each in results.items() if isinstance(each, PageReading)}
+        gone = {page.node for page, each in results.items() if isinstance(each, GoneError)}
+        statuses = {id: False for id, node in withdrawn.items() if node in given}
+        statuses |= {self._ids[node]: True for node in gone.difference(withdrawn.values())}
+        records = [PageRecord.of(self._ids[node], each.text) for node, each in given.items()]
+        # The time and the checksum of each row's request.
+        requests: dict[PageTask, tuple[float, int | None]] = {}
+        for task, started in self.started.items():
+            if (page := task.page) is None:
+                requests[task] = started, None
+                continue
+            own = given.get(page.node)
+            id, edition = self._ids[page.node], self._editions.get((page, task.language))
+            requests.setdefault(PageTask(id, page), (started, own.checksum if own else None))
+            if own and isinstance(edition, PageReading):
+                requests[task] = started, edition.checksum
+                records += _edition_records(id, own, edition)
+            elif task.language:
+                requests[task] = started, None
         with db.transaction():
-            pages.save(db, [each.record for each in news if each.record])
-            pages.save_fingerprints(
-                db, {each.row: each.fingerprint for each in news if each.fingerprint}
-            )
+            last = readings.read(db, [task.row for task in requests])
+            new = {task: next_reading(last.get(task.row), *each) for task, each in requests.items()}
+            readings.save(db, {task.row: reading for task, reading in new.items()})
+            pages.save(db, records)
+            if statuses:
+                nodes.set_withdrawn(db, statuses)
+            if moves := self._believed_moves():
+                readings.add_moves(db, moves)
+            if self.batch.refusal is not None:
+                readings.set_refusal(db, self.batch.refusal)
+        for task, reading in new.items():
+            self._queue.finished(task, reading)
+
+    def _stored(self, page: Page) -> PageText | None:
+        return pages.find(self._db, self._ids[page.node])
+
+    def _believed_moves(self) -> dict[str, str]:
+        """Return new ids by old ones. Many pages that lead to one were removed, not moved."""
+        arrivals = Counter(self.moves.values())
+        return {
+            task.old_id: self._ids[page.node]
+            for task, page in self.moves.items()
+            if page and arrivals[page] < MANY_PAGES
+        }
+
+
+def _edition_records(node_id: str, own: PageReading, edition: PageReading) -> list[PageRecord]:
+    """Return the record of a page's title in a further language, if the answer was in one."""
+    title, language = edition.text.title, edition.text.language
+    if edition.is_hidden or understands(own.text.language, language):
+        return []
+    return [PageRecord.of(pages.edition_id(node_id, language), PageText(title, language))]

@@ -13,7 +13,7 @@ from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
-from wsdm_adapt.store import Database, settings
+from wsdm_adapt.store import Database, readings, settings
 from wsdm_adapt.worker.pacing import Pace
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
@@ -51,7 +51,12 @@ class SitemapJobs:
         add = worker.scheduler.add
         add(Job(_TOPIC, self._read, period=POLL_SECONDS, is_slow=True, guards_blocks=True))
         self._copy_job = add(
-            Job("the sitemap's copy", self._sync_copy, watches=[LAST_GOOD], guards_blocks=True)
+            Job(
+                "the sitemap's copy",
+                self._sync_copy,
+                watches=[LAST_GOOD, readings.MOVES],
+                guards_blocks=True,
+            )
         )
         worker.on_start.append(self._follow_copy)
         worker.on_fork.append(self._after_fork)
@@ -79,6 +84,7 @@ class SitemapJobs:
         if not self._source.is_due(may_fetch):
             return
         context.is_detached = worker.sitemap is not None and not self._is_local
+        moves = self._source.moves
         try:
             model = self._source.poll()
         except AdaptError as error:
@@ -96,7 +102,8 @@ class SitemapJobs:
             self._has_read, self._is_saved, self._unsaved = True, False, self._fetched
             self._compared_at = None
             if not (self._contents and same_pages(contents, self._contents)):
-                self._install(contents, model)
+                is_current = moves == self._source.moves
+                self._install(contents, model if is_current else self._source.model_of(contents))
         worker.scheduler.wake(self._copy_job)
 
     def _sync_copy(self, context: JobContext) -> None:
@@ -107,7 +114,11 @@ class SitemapJobs:
             self.save_copy(db)
 
     def _follow_copy(self, db: Database) -> None:
-        """Take the copy's order, or all of it if this process has no reading of its own."""
+        """Take the store's moves and its copy's order, or all of it for want of a reading."""
+        moves = readings.moves(db)
+        with self._lock:
+            if self._source.set_moves(moves) and self._contents:
+                self._install(self._contents, self._source.model_of(self._contents))
         last, now = self._compared_at, _copy_revision(db)
         if now == last:
             return
