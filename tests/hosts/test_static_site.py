@@ -37,7 +37,15 @@ def links(tab):
 
 def assert_block_ends_the_article(tab):
     assert tab.locator(BLOCK).count() == 1
-    assert tab.locator(f'[role="main"] > {BLOCK}:last-child').is_visible()
+    # Once the page has been read, the block is inside its chapter.
+    assert tab.locator(f'[role="main"] {BLOCK}').is_visible()
+    text_after = """block => {
+        const rest = new Range();
+        rest.selectNodeContents(block.closest('[role="main"]'));
+        rest.setStartAfter(block);
+        return rest.toString().trim();
+    }"""
+    assert tab.locator(BLOCK).evaluate(text_after) == ""
 
 
 @pytest.mark.parametrize("command", ["gunicorn, preloaded", "uvicorn"])
@@ -76,6 +84,7 @@ def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab
 
 
 def test_index_gives_a_running_site_the_titles_of_pages_that_nobody_has_opened(config):
+    config.write_text(config.read_text().replace("[site]", "[site]\nread_pages = false"))
     with serve("gunicorn, one worker", config.parent) as server:
 
         def has_real_titles():

@@ -79,7 +79,9 @@ class LiveSite(logging.Handler):
         self._lines.append(record.getMessage())
 
     def start(self):
-        config = load_config(self.config).without_reading()
+        config = load_config(self.config)
+        site = config.site.model_copy(update={"read_pages": False})
+        config = config.model_copy(update={"site": site})
         self.workers.append(WSGIMiddleware(_host, config, clock=self.clock))
         return self.workers[-1]
 

@@ -28,7 +28,9 @@ def static_site(config: Config, folder: Path | None) -> ASGIApp:
     is_in_folder = folder and config.site.sitemap_is_in_app
     model = None if is_in_folder else read_sitemap(config)
     if folder is None:
-        return ASGIMiddleware(site, config.with_fragments().without_reading())
+        # The pages are served elsewhere, so this app has none to read.
+        keys = config.site.model_copy(update={"read_pages": False})
+        return ASGIMiddleware(site, config.with_fragments().model_copy(update={"site": keys}))
     _refuse_to_publish_store(config, folder)
     if config.unlisted.not_found is None:
         config = config.with_not_found()

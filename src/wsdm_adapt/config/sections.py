@@ -234,9 +234,8 @@ class ConsentSection(Section):
 
 
 class PrivacySection(Section):
-    """The keys of [privacy]."""
+    """The keys of [privacy]. The first two have no effect: no visitor's page is learned from."""
 
-    # No visitor's response is learned from, so these two hold whatever they list.
     anonymous_cookies: Texts = []
     identity_headers: Texts = []
     is_private: Function | None = None
@@ -388,9 +387,6 @@ class Config(Section):
 
     def with_store(self, url: str) -> Self:
         return self.model_copy(update={"store": self.store.model_copy(update={"url": url})})
-
-    def without_reading(self) -> Self:
-        return self.model_copy(update={"site": self.site.model_copy(update={"read_pages": False})})
 
     def with_fragments(self) -> Self:
         return self.model_copy(update={"cache": self.cache.model_copy(update={"fragment": True})})

@@ -36,12 +36,19 @@ class Adaptation:
     _may_be_named = False
     _host = ""
     _watch: StatusWatch | None = None
-    # Whether the request is one of our own, to read a page or the sitemap.
-    is_ours = False
 
-    def __init__(self, gateway: Gateway, tokens: Sequence[str], outer: "Adaptation | None") -> None:
+    def __init__(
+        self,
+        gateway: Gateway,
+        tokens: Sequence[str],
+        outer: "Adaptation | None",
+        is_ours: bool = False,
+    ) -> None:
+        # Whether the request is one of our own, which must not start a stopped worker's jobs.
+        self.is_ours = is_ours
         self._gateway = gateway
-        self._snapshot = gateway.engine.snapshot
+        engine = gateway.engine
+        self._snapshot = engine.worker.publisher.snapshot if is_ours else engine.snapshot
         self._page: Page | None = None
         self._exchange: Exchange | None = None
         self._is_own = self._is_search = False
@@ -53,8 +60,7 @@ class Adaptation:
     @classmethod
     def for_own_request(cls, gateway: Gateway, request: AppRequest) -> "Adaptation":
         """Return one that gives the host the page and no links, and that no wrapper adapts."""
-        adaptation = cls(gateway, (), None)
-        adaptation.is_ours = True
+        adaptation = cls(gateway, (), None, is_ours=True)
         if request.is_page and adaptation._snapshot:
             pages = adaptation._snapshot.model
             parts = urlsplit(request.url)
@@ -66,7 +72,8 @@ class Adaptation:
     def site(self) -> SiteView | None:
         """The live model. None until the sitemap has been read."""
         snapshot = self._snapshot
-        self._gateway.engine.wake()
+        if not self.is_ours:
+            self._gateway.engine.wake()
         return self._gateway.site_view(snapshot) if snapshot else None
 
     @property

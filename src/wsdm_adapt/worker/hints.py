@@ -25,7 +25,7 @@ class Hint(NamedTuple):
     glance: int | None = None
 
 
-class Hints:
+class PageHints:
     """Holds at most one waiting hint for each page and language.
 
     Requests race with each other and with the job here. At worst, that loses one hint.

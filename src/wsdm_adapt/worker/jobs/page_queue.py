@@ -18,7 +18,7 @@ from wsdm_adapt.store import Database, nodes, pages, readings
 from wsdm_adapt.store.readings import LastReading
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.page import language_tag, reading_version
-from wsdm_adapt.worker.hints import GONE, Hint, HintKey, Hints
+from wsdm_adapt.worker.hints import GONE, Hint, HintKey, PageHints
 
 # Another process may store pages, or die with some unread.
 _SECONDS_BETWEEN_LISTINGS = 600
@@ -85,7 +85,7 @@ class PageQueue:
     """The work on one sitemap and one store."""
 
     def __init__(
-        self, config: Config, model: Model, hints: Hints, clock: Callable[[], float]
+        self, config: Config, model: Model, hints: PageHints, clock: Callable[[], float]
     ) -> None:
         self.model = model
         # A GET of /logout or /cart/clear does something.

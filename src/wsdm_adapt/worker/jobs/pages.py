@@ -23,7 +23,7 @@ from wsdm_adapt.store import Database, nodes, pages, readings
 from wsdm_adapt.store.database import Lease
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
-from wsdm_adapt.worker.hints import Hints
+from wsdm_adapt.worker.hints import PageHints
 from wsdm_adapt.worker.jobs.page_batch import PageBatch, PageResult
 from wsdm_adapt.worker.jobs.page_queue import PageQueue, PageTask, next_reading
 from wsdm_adapt.worker.pacing import Clock, Pace
@@ -72,7 +72,7 @@ class PageIndexer:
         # The time of day, since workers compare their times, but as steady as the scheduler's.
         lead, monotonic = time.time() - worker.scheduler.clock(), worker.scheduler.clock
         self._clock: Clock = lambda: lead + monotonic()
-        self.hints = Hints(self._clock)
+        self.hints = PageHints(self._clock)
         self._budget = worker.new_budget(is_urgent=True)
         self._queue: PageQueue | None = None
         self._store_id = ""
