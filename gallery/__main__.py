@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from gallery.adoption import find_programs
+from gallery.changes import judge_change
 from gallery.contact_sheet import write_contact_sheet
 from gallery.sites import SITES, GallerySite
 from gallery.visits import WIDTHS, PlacementVerdict, judge_site
@@ -32,14 +33,20 @@ def main(sites: list[GallerySite] = SITES) -> int:
         parser.error(str(error))
 
     print(_table_row("Site", "Page", [f"{width} px" for width in WIDTHS], "Faults"))
-    rows = []
+    rows, other_misses = [], 0
     for site in chosen:
         try:
             rows.append(judge_site(site, workspace, programs))
+            _print_site(site, rows[-1])
+            for verdict in (
+                judge_change(site, site.change, workspace, programs) if site.change else ()
+            ):
+                marks = ["ok" if verdict.holds else "MISS", ""]
+                print(_table_row(site.name, verdict.name, marks, verdict.seen), flush=True)
+                other_misses += not verdict.holds
         except GalleryError as error:
             print(f"{site.name} could not be judged. {error}", file=sys.stderr)
-        else:
-            _print_site(site, rows[-1])
+            other_misses += 1
     if not rows:
         return 1
     sheet = options.sheet or workspace.folder / "contact-sheet.png"
@@ -51,7 +58,7 @@ def main(sites: list[GallerySite] = SITES) -> int:
         f"\nPlaced well at both widths: {good_sites} of {len(chosen)} sites, "
         f"{good_pages} of {sum(len(site.pages) for site in chosen)} pages.\nContact sheet: {sheet}"
     )
-    return int(good_sites < len(chosen))
+    return int(good_sites < len(chosen) or other_misses > 0)
 
 
 def _print_site(site: GallerySite, verdicts: list[PlacementVerdict]) -> None:

@@ -60,8 +60,14 @@ class Adoption:
         command = [self._programs / "wsdm-adapt", "serve", "site", "--port", "{port}"]
         return Server(self._folder, *command)
 
+    def run_module(self, name: str) -> None:
+        """Import one of a Django project's modules in a process of its own."""
+        run(*self._manage(), "shell", "--command", f"import {name}", cwd=self._folder)
+
     def _django_server(self) -> Server:
+        return Server(self._folder, *self._manage(), "runserver", "--noreload", f"{HOST}:{{port}}")
+
+    def _manage(self) -> list[object]:
         # The product's Python borrows the site's packages, so that neither environment changes.
-        python = ["env", f"PYTHONPATH={self._workspace.site_packages}", self._programs / "python"]
-        address = f"{HOST}:{{port}}"
-        return Server(self._folder, *python, "manage.py", "runserver", "--noreload", address)
+        path = f"PYTHONPATH={self._workspace.site_packages}"
+        return ["env", path, self._programs / "python", "manage.py"]

@@ -27,6 +27,22 @@ class SamplePage:
 
 
 @dataclass(frozen=True)
+class SiteChange:
+    """A change that importing `module` makes in a Django project, which must show cards.
+
+    Within `seconds`, the page with this `title` must be offered on `shown_on` if it `is_new`, and
+    otherwise in no block.
+    """
+
+    name: str
+    module: str
+    title: str
+    is_new: bool
+    shown_on: str
+    seconds: int
+
+
+@dataclass(frozen=True)
 class GallerySite:
     """A folder of HTML files, or a Django project if `wsgi` names the file that takes the line."""
 
@@ -34,6 +50,7 @@ class GallerySite:
     build: Callable[[Workspace, Path], None]
     pages: list[SamplePage]
     wsgi: str | None = None
+    change: SiteChange | None = None
 
 
 def sphinx_site(name: str, text: str, **options: str) -> GallerySite:
@@ -114,6 +131,14 @@ SITES = [
             SamplePage("short", "/contact/", ".plain"),
         ],
         wsgi="mysite/wsgi.py",
+        change=SiteChange(
+            "new post",
+            "publish",
+            "Siting a station on a roof",
+            is_new=True,
+            shown_on="/guide/siting/",
+            seconds=120,
+        ),
     ),
     GallerySite(
         "oscar",
@@ -127,6 +152,14 @@ SITES = [
             SamplePage("short", "/contact/", "#content_inner"),
         ],
         wsgi="shop/wsgi.py",
+        change=SiteChange(
+            "sold out",
+            "sell_out",
+            "Cup anemometer",
+            is_new=False,
+            shown_on="/catalogue/rain-gauge_1/",
+            seconds=5,
+        ),
     ),
     _layout_site(frameworks.bootstrap, "flex", ".primary"),
     _layout_site(frameworks.bootstrap, "grid", ".primary"),

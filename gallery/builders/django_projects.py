@@ -46,6 +46,7 @@ def _fill(workspace: Workspace, folder: Path) -> None:
         "products": [asdict(product) for product in content.PRODUCTS],
         "colours": [content.colour(number) for number in range(len(content.ARTICLES))],
     }
+    shutil.copy(_HERE / "pictures.py", folder)
     (folder / "sample.json").write_text(json.dumps(sample))
     run(workspace.python, "manage.py", "migrate", cwd=folder)
     run(workspace.python, "manage.py", "shell", "--command", "import fill", cwd=folder)

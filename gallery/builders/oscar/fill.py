@@ -1,10 +1,8 @@
 """Makes the Oscar shop's catalogue and flat pages from sample.json."""
 
 import json
-from io import BytesIO
 from pathlib import Path
 
-import PIL.Image
 from django.contrib.flatpages.models import FlatPage
 from django.contrib.sites.models import Site
 from django.core.files.images import ImageFile
@@ -12,6 +10,7 @@ from django.core.management import call_command
 from oscar.apps.catalogue.categories import create_from_breadcrumbs
 from oscar.apps.catalogue.models import Product, ProductClass
 from oscar.apps.partner.models import Partner
+from pictures import landscape
 
 sample = json.loads(Path("sample.json").read_text())
 
@@ -29,8 +28,7 @@ for number, item in enumerate(sample["products"]):
     product.stockrecords.create(
         partner=workshop, partner_sku=product.upc, price=item["price"], num_in_stock=12
     )
-    picture = BytesIO()
-    PIL.Image.new("RGB", (600, 600), sample["colours"][number]).save(picture, "JPEG")
+    picture = landscape((600, 600), sample["colours"][number], number, "JPEG")
     product.images.create(original=ImageFile(picture, f"{product.slug}.jpg"))
 for article in sample["articles"]:
     if article["section"] in ("guide", ""):
