@@ -39,7 +39,8 @@ def card_html(
     parts.append(f"<strong>{text}</strong></a>" if emphasis else f"{text}</a>")
     if attributes.description and attributes.description.casefold() != title.casefold():
         description = escape(_shortened(attributes.description))
-        parts.append(f'<p class="wsdm-adapt-description"><bdi>{description}</bdi></p>')
+        # The paragraph takes the text's direction, or the ellipsis would cut the wrong end.
+        parts.append(f'<p class="wsdm-adapt-description" dir="auto">{description}</p>')
     if price := format_price(attributes.price, attributes.currency, language):
         parts.append(f'<p class="wsdm-adapt-price"><bdi>{escape(price)}</bdi></p>')
     elif attributes.published:
