@@ -156,6 +156,9 @@ def test_a_product_that_is_bought_outranks_one_where_people_leave(tmp_path, goal
     site.close()
     site.config.write_text(site.config.read_text() + "\n[block]\nshadow = true")
     site.app = site.start_worker()
+    # An excluded page is never read, so the pages are given their text here.
+    lines = (json.dumps({"url": url, "title": f"Title of {url}", "text": "Words."}) for url in urls)
+    run("import", "pages", "-", "-c", site.config, input="\n".join(lines))
     for product in chance.choices(urls[2:6], [8, 4, 1, 1], k=90):
         browser = site.browser("/", "/shop/", product)
         if product == "/shop/bought" and chance.random() < 0.6:
