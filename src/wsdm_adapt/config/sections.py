@@ -1,6 +1,5 @@
 """Every key of the configuration, with its type and default."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,93 +16,32 @@ from pydantic import (
 )
 
 from wsdm_adapt.config.attributes import AttributeSources, check_selector
-from wsdm_adapt.config.goal_patterns import check_goal_pattern
 from wsdm_adapt.config.rules import RuleSection, by_pattern
+from wsdm_adapt.config.values import (
+    Constants,
+    Controls,
+    Function,
+    GoalPatterns,
+    KeptPages,
+    OwnPath,
+    Pattern,
+    Patterns,
+    PlaceName,
+    RegularExpression,
+    Secrets,
+    Text,
+    Texts,
+    Token,
+    UrlTemplate,
+    WebAddress,
+)
 from wsdm_adapt.places import (
     MARKER,
     AttributeSelector,
     Position,
     Selectors,
     as_selector,
-    is_selector,
 )
-
-
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _path_pattern(pattern: str) -> str:
-    if not pattern.startswith(("/", "*")):
-        raise ValueError(f'{pattern!r} must be a path that starts with "/", such as "/news/*"')
-    return pattern
-
-
-def _regular_expression(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-    return pattern
-
-
-def _place(place: str) -> str:
-    if place != MARKER and not is_selector(as_selector(place)):
-        raise ValueError(
-            'must be an element\'s id, such as "sidebar", a CSS selector, such as "div.post",'
-            f' or "{MARKER}"'
-        )
-    return place
-
-
-def _url_template(template: str) -> str:
-    if not template.startswith("/") or "{label}" not in template:
-        raise ValueError('must be a path that holds {label}, such as "/?label={label}"')
-    return template
-
-
-def _web_address(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/?#\\@]+(/[^\s#]*)?", url):
-        raise ValueError('must be an address such as "https://example.org/", with no login or "#"')
-    return url
-
-
-def _own_path(path: str) -> str:
-    if not re.match(r"/(?![/\\])", path):
-        raise ValueError('must be a path on this site, such as "/static/controls.css"')
-    return path
-
-
-def _token(token: str) -> str:
-    if not re.fullmatch(r"[\w.~+/-]{16,}=*", token, re.ASCII):
-        raise ValueError("must be 16 or more letters and digits, as from `openssl rand -hex 16`")
-    return token
-
-
-def _constant(value: object) -> object:
-    if not isinstance(value, bool | int | float | str):
-        raise ValueError("must be a number, a string, true or false")
-    return value
-
-
-def _function_name(name: str) -> str:
-    if not all(map(str.isidentifier, name.replace(":", ".", 1).split("."))):
-        raise ValueError('must name a function, such as "mysite.privacy:has_consent"')
-    return name
-
-
-Text = Annotated[str, Field(min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(_as_list)]
-Pattern = Annotated[str, AfterValidator(_path_pattern)]
-Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
-GoalPatterns = Annotated[
-    list[Annotated[str, AfterValidator(check_goal_pattern)]], BeforeValidator(_as_list)
-]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-Control = Literal["suggest", "needed", "rate", "compare", "words"]
-Function = Annotated[str, AfterValidator(_function_name)]
-Constants = dict[str, Annotated[bool | float | str, BeforeValidator(_constant)]]
-Secrets = Annotated[list[Annotated[str, Field(min_length=16)]], BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
@@ -118,7 +56,7 @@ class SiteSection(Section):
     """The keys of [site]."""
 
     sitemap: Text
-    url_template: Annotated[str, AfterValidator(_url_template)] = "/?label={label}"
+    url_template: UrlTemplate = "/?label={label}"
     rewrite: dict[Pattern, Pattern] = {}
     renamed: dict[Text, Text] = {}
     hosts: Texts = []
@@ -153,7 +91,7 @@ class BlockSection(Section):
 
     links: Annotated[int, Field(ge=1, le=100)] = 5
     # None: the end of the page's own content. Otherwise MARKER, an id or a CSS selector.
-    place: Annotated[str, AfterValidator(_place)] | None = None
+    place: PlaceName | None = None
     position: Position = "end"
     heading: Text = "Suggested pages"
     layout: Literal["list", "cards"] = "list"
@@ -185,7 +123,7 @@ class EditorialSection(Section):
 
     exclude: Patterns = []
     allow: Patterns = []
-    keep: Annotated[list[Literal["sold-out", "expired"]], BeforeValidator(_as_list)] = []
+    keep: KeptPages = []
     pin: dict[Pattern, Patterns] = {}
     boost: dict[Pattern, Annotated[float, Field(gt=0)]] = {}
 
@@ -220,7 +158,7 @@ class ConsentSection(Section):
     """The keys of [consent]."""
 
     cookie: Text | None = None
-    pattern: Annotated[str, AfterValidator(_regular_expression)] | None = None
+    pattern: RegularExpression | None = None
     function: Function | None = None
 
     @model_validator(mode="after")
@@ -264,8 +202,8 @@ class UnlistedSection(Section):
 class ControlsSection(Section):
     """The keys of [controls]."""
 
-    show: Annotated[list[Control], BeforeValidator(_as_list)] = []
-    stylesheet: Annotated[str, AfterValidator(_own_path)] | None = None
+    show: Controls = []
+    stylesheet: OwnPath | None = None
 
     @model_validator(mode="after")
     def _words_have_a_page(self) -> Self:
@@ -299,7 +237,7 @@ class OtherSitesSection(Section):
 class MetricsSection(Section):
     """The keys of [metrics]."""
 
-    token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
+    token: Token | None = Field(default=None, repr=False)
 
 
 class GroupSection(Section):
