@@ -82,6 +82,12 @@ def test_a_pin_gives_way_and_check_says_why(site):
     assert "/sold/ is never offered. It is sold out." in output
 
 
+def test_a_pin_by_name_outranks_a_guess_at_a_pages_kind(site):
+    [url] = [url for url, (_, words) in UNWANTED.items() if "sign-in" in words]
+    assert site.offers(POSTS[0], f'[editorial.pin]\n"*" = ["{url}"]')[0] == url
+    assert url not in site.offers(POSTS[0], f'[editorial.pin]\n"*" = ["{url}*"]')
+
+
 def test_a_page_leaves_when_the_clock_passes_its_end(site, worker):
     clock = Clock(EXPIRY.timestamp() - 1)
     engine = site.engine("[block]\nlinks = 50", clock=clock)

@@ -3,6 +3,7 @@ import pytest
 from tests.support.apps import Answer
 from tests.support.clients import Browser
 from tests.support.sites import eventually
+from wsdm_adapt.store import open_store, settings
 
 
 def sitemap(*urls):
@@ -31,6 +32,12 @@ def test_the_sitemap_is_read_after_the_first_request_and_from_its_address(site, 
     browser = Browser(app, mount="/docs")
     assert browser.get("/docs/a").status == 200
     assert eventually(lambda: browser.get("/docs/a").links) == ["/docs/b"]
+
+
+def test_the_files_that_init_stored_serve_from_the_first_request(site, app):
+    with open_store(app.engine.config) as db:
+        settings.save_documents(db, {"/sitemap.xml": sitemap("/a", "/b").body})
+    assert Browser(site.start_worker()).get("/a").links == ["/b"]
 
 
 @pytest.mark.parametrize(

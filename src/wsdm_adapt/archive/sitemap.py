@@ -47,12 +47,25 @@ def poll_in_stored_order(config: Config, source: SitemapSource) -> Model | None:
 def read_stored_copy(config: Config, url: str) -> bytes:
     """Return what the app last served at this URL, for a process that does not hold the app."""
     with open_store(config, create=False) as db:
-        if (body := settings.read_document(db, url)) is None:
-            raise AdaptError(
-                f"{config.path}: the sitemap {url} comes from the running site, which has not yet"
-                " stored a copy. Start the site and open any page, then try again."
-            )
-        return body
+        return _read_served(config, db, url)
+
+
+def read_last_served(config: Config, db: Database) -> Contents | None:
+    """Return an `app:` sitemap from the files that the store has of it, as it does after `init`."""
+    source = SitemapSource(config, partial(_read_served, config, db))
+    if config.site.sitemap_is_in_app:
+        with suppress(AdaptError):
+            source.poll()
+    return source.contents
+
+
+def _read_served(config: Config, db: Database, url: str) -> bytes:
+    if (body := settings.read_document(db, url)) is None:
+        raise AdaptError(
+            f"{config.path}: the sitemap {url} comes from the running site, which has not yet"
+            " stored a copy. Start the site and open any page, then try again."
+        )
+    return body
 
 
 def read_last_good(config: Config, db: Database) -> Contents | None:

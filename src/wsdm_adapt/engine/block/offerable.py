@@ -133,7 +133,7 @@ class Offerable:
         if "expired" not in kept:
             yield ~(attributes.numbers("expires")[first] <= self.now), "It has expired."
         for kind, reason in _NO_DESTINATIONS.items():
-            yield ~attributes.having("kind", kind)[first] | traits.is_allowed, reason + _LIFTED
+            yield ~attributes.having("kind", kind)[first] | traits.is_wanted, reason + _LIFTED
 
     def _tests_in(self, context: _Context) -> Iterator[_Test]:
         traits = self.traits

@@ -73,6 +73,9 @@ class PageTraits:
         self.is_allowed = self._fitting(editorial.allow)
         actions = np.array([bool(page and is_action(page.url)) for page in pages])
         self.is_action: Bools = actions & ~self.is_allowed
+        # An owner who pins a page by name, such as a form to register, means it to be offered.
+        named = [url for urls in editorial.pin.values() for url in urls if "*" not in url]
+        self.is_wanted: Bools = self.is_allowed | self._fitting(named)
         self.is_listed: Bools = self.is_on_a_page & ~self.is_excluded & ~self.is_action
 
         self.pins = [

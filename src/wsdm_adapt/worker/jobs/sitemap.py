@@ -7,7 +7,13 @@ also settles the order of the URLs, so that all processes number the pages alike
 from collections.abc import Callable
 from functools import partial
 
-from wsdm_adapt.archive.sitemap import LAST_GOOD, read_last_good, read_stored_copy, save_last_good
+from wsdm_adapt.archive.sitemap import (
+    LAST_GOOD,
+    read_last_good,
+    read_last_served,
+    read_stored_copy,
+    save_last_good,
+)
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.source import Contents, same_pages
@@ -123,6 +129,8 @@ class SitemapJobs:
         if now == last:
             return
         copy = read_last_good(self._worker.config, db)
+        if copy is None and self._contents is None:
+            copy = read_last_served(self._worker.config, db)
         with self._lock:
             self._compared_at = now
             if last and last[0] != now[0]:
