@@ -129,9 +129,9 @@ def test_formats(config, log_format, text):
 
 def test_a_format_that_does_not_fit_is_refused(config):
     good = [line(1, 0, "/")]
-    assert "access.log.1: 2 of 3 lines, from line 2" in load(
-        config, good, [*good, "a\n", "b\n"], exit_code=1
-    )
+    message = load(config, good, [*good, "a\n", "b\n"], exit_code=1)
+    assert "access.log.1: 2 of 3 lines" in message
+    assert "access.log.1, line 2: a" in message
     assert "lacks the time" in load(config, good, options=["--format", "%h %r"], exit_code=1)
     assert stored_trails(config) == []
 
@@ -180,16 +180,62 @@ def test_periods_recorded_live_are_skipped(config):
     assert dropped(load(config, log)) == {"recorded_live": 3}
 
 
-def test_a_proxy_is_refused_until_the_forwarded_field_is_named(config):
-    log = [
-        line("10.0.0.1", 10 * step, url, extra=f' "[2001:db8::{n}]:{4000 + step}, 10.0.0.{step}"')
+def visits_through(address_of, extra=lambda n: ""):
+    """Thirty visitors who click from /a to /b."""
+    return [
+        line(address_of(n, step), 60 * n + step, url, extra=extra(n)).replace('"-"', f'"{source}"')
         for n in range(30)
-        for step, url in enumerate(["/", "/a"])
+        for step, (source, url) in enumerate([("-", "/a"), ("https://example.com/a", "/b")])
     ]
-    assert "100% of the page views come from one address" in load(config, log, exit_code=1)
+
+
+@pytest.mark.parametrize(
+    ("address_of", "cause"),
+    [
+        (lambda n, step: "10.0.0.1", "100% of the page views come from one address"),
+        (lambda n, step: f"162.158.{n}.{step}", "Cloudflare stands in"),
+        (lambda n, step: f"198.51.100.{2 * n + step}", "100% of the clicks come from another"),
+    ],
+)
+def test_a_proxy_is_refused_unless_the_log_has_the_visitors_address(config, address_of, cause):
+    message = load(config, visits_through(address_of), exit_code=1)
+    assert all(part in message for part in [cause, "--forwarded-for", "access.log.0, line "])
     assert stored_trails(config) == []
+    load(config, visits_through(address_of, lambda n: f' "2001:db8::{n}, 10.0.0.2"'))
+    assert stored_trails(config) == [["/a", "/b"]] * 30
+
+
+def test_a_private_forwarded_address_counts_once_the_field_is_named(config):
+    log = visits_through(lambda n, step: "10.0.0.1", lambda n: f' "[fd00::{n}]:4000"')
     load(config, log, options=["--forwarded-for", "X-Forwarded-For"])
-    assert stored_trails(config) == [["/", "/a"]] * 30
+    assert stored_trails(config) == [["/a", "/b"]] * 30
+
+
+def test_a_few_views_through_a_cdn_are_left_out(config):
+    log = [*visits_through(lambda n, step: n), line("172.70.1.4", 0, "/")]
+    assert dropped(load(config, log)) == {"proxy": 1}
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (lambda n: line(n, 0, "/", agent="-"), "(bots)"),
+        (lambda n: line(n, 0, "/other"), "(matched no page)"),
+        (lambda n: line(n, 0, "/", status=301), "redirects"),
+        (lambda n: "other.test " + line(n, 0, "/"), "(for other hosts)"),
+    ],
+)
+def test_an_import_that_drops_nearly_everything_stops(config, bad, cause):
+    log = ["example.com " + line(99, 0, "/"), *map(bad, range(30))]
+    message = load(config, log, exit_code=1)
+    assert all(part in message for part in ["30 of 31 lines", cause, f"line 2: {bad(0)}"])
+    assert stored_trails(config) == []
+    assert load(config, log, options=["--force"])["views"] == 1
+
+
+@pytest.mark.parametrize("log", [[], [line(1, 0, "/logo.png")], [line(1, 0, "/other")]])
+def test_an_import_of_nothing_fails_even_when_forced(config, log):
+    assert "Nothing was imported" in load(config, log, options=["--force"], exit_code=1)
 
 
 def test_forwarded_fields_of_json_and_custom_formats(config):
@@ -202,7 +248,7 @@ def test_forwarded_fields_of_json_and_custom_formats(config):
 
 
 def test_a_crawler_that_calls_itself_a_browser_is_dropped(config):
-    log = [line(1, n // 3, URLS[n % 3]) for n in range(45)] + [line(2, 0, "/")]
+    log = [line(1, n // 3, URLS[n % 3]) for n in range(45)] + DAY[1:3] + DAY[-1:]
     assert dropped(load(config, log)) == {"bot": 45}
 
 

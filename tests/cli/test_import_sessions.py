@@ -92,7 +92,9 @@ def test_standard_input_twice_adds_nothing_and_reports_unmatched_rows(config):
         ('session,url,time,note\none,/,5,"open\none,/a,6,\n', "line 2: unexpected end"),
         (CLEAN + "one,/a\n", "line 5: the time is missing"),
         (CLEAN + "one,/x,y,5\n", "line 5: there are 4 cells under 3 headings"),
-        (CLEAN + 'one,"/a,5\n' + "x" * 200_000, "line 5: field larger"),
+        (CLEAN + 'one,"/a,5\n' + "x" * 200_000, "line 5: unexpected end"),
+        ("session,url,time\n", "in.csv has no rows"),
+        ("session,url,time\n\none,/x,5\n", "in.csv, line 3"),
         (CLEAN + "one,/a,01/02/2024\n", "--date-order"),
         (CLEAN + "one,/a,13/02/2024\none,/a,02/13/2024\n", "line 6"),
         (CLEAN.encode("cp1252"), "line 3: this is not UTF-8 text"),
@@ -168,3 +170,8 @@ def test_dates_wait_in_their_order_until_one_shows_which_number_is_the_day(confi
         "one,/a,2024-03-13T00:00:00Z",
         "one,/,2024-03-13T00:00:00Z",
     ]
+
+
+def test_a_large_cell_in_another_column_is_passed_over(config):
+    load(config, f'session,url,time,note\none,/a,5,"{"x" * 140_000}"\n')
+    assert stored_trails(config) == [["/a"]]

@@ -9,8 +9,10 @@ from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json
 from wsdm_adapt.cli.importing import (
     encoding_option,
+    force_option,
     reading,
     rebuild_cache,
+    refuse_if_few_match,
     report_unmatched,
     with_examples,
 )
@@ -32,9 +34,10 @@ _TITLES_SAMPLED = 1_000
 @click.command("pages")
 @click.argument("file")
 @encoding_option
+@force_option
 @config_option
 @json_option
-def command(file: str, encoding: str, config: Config, as_json: bool) -> None:
+def command(file: str, encoding: str, force: bool, config: Config, as_json: bool) -> None:
     """Import JSON Lines with the keys url, title, text and links, and attributes such as price.
 
     FILE may be gzipped, or - for standard input. A line with text or links replaces what was read
@@ -50,6 +53,7 @@ def command(file: str, encoding: str, config: Config, as_json: bool) -> None:
             given[node_id] |= values
             if text is not None:
                 records[node_id] = PageRecord.of(node_id, text)
+    refuse_if_few_match(file, len(given), unmatched, force)
     with open_store(config) as db, db.transaction():
         revision = settings.revision(db, pages.PAGES)
         changed = _store(db, records, given)

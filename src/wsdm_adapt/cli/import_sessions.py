@@ -7,7 +7,9 @@ from wsdm_adapt.cli.common import config_option, counted, json_option, print_jso
 from wsdm_adapt.cli.importing import (
     CsvOptions,
     csv_options,
+    force_option,
     rebuild_cache,
+    refuse_if_few_match,
     report_unmatched,
     store_sessions,
 )
@@ -17,17 +19,19 @@ from wsdm_adapt.config import Config
 @click.command("sessions")
 @click.argument("file")
 @csv_options
+@force_option
 @config_option
 @json_option
-def command(file: str, csv: CsvOptions, config: Config, as_json: bool) -> None:
+def command(file: str, csv: CsvOptions, force: bool, config: Config, as_json: bool) -> None:
     """Import CSV with the columns session, url and time.
 
     FILE may be gzipped, or - for standard input. Views that are stored already are left out.
     """
     model = load_model(config)
     views, unmatched = csv.read(file, model)
-    added = store_sessions(config, model, views)
     matched = len(views.node)
+    refuse_if_few_match(file, matched, unmatched, force)
+    added = store_sessions(config, model, views)
     del views  # The rebuild needs the memory.
     if added.views:
         rebuild_cache(config, model)

@@ -25,6 +25,10 @@ from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
 from wsdm_adapt.worker.child import prepare
 
+# An import that keeps less than this share of its file more likely has the wrong file or sitemap.
+_LEAST_SHARE_KEPT = 0.05
+UNMATCHED_ADVICE = "Is it this site's? [site.renamed] and [site.rewrite] map other URLs to pages."
+
 
 def _encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
     try:
@@ -44,10 +48,15 @@ def _zone(ctx: click.Context, param: click.Parameter, name: str | None) -> tzinf
 encoding_option = click.option(
     "--encoding", default="UTF-8", show_default=True, callback=_encoding, help="Of the file."
 )
-_date_order_option = click.option(
+date_order_option = click.option(
     "--date-order",
+    "day_first",
+    callback=lambda ctx, param, order: order == "dmy" if order else None,
     type=click.Choice(["dmy", "mdy"], case_sensitive=False),
     help="For dates such as 01/02/2025, when the file does not show it.",
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Import what is left, even if the file looks like a mistake."
 )
 zone_option = click.option(
     "--timezone",
@@ -74,11 +83,10 @@ def csv_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options for CSV, which the command receives as `csv: CsvOptions`."""
 
     @zone_option
-    @_date_order_option
+    @date_order_option
     @encoding_option
     @wraps(command)
-    def with_options(encoding: str, zone: tzinfo, date_order: str | None, **others: object) -> None:
-        day_first = date_order == "dmy" if date_order else None
+    def with_options(encoding: str, zone: tzinfo, day_first: bool | None, **others: object) -> None:
         command(csv=CsvOptions(encoding, zone, day_first), **others)
 
     return with_options
@@ -91,6 +99,27 @@ def reading(paths: Sequence[str], encoding: str = "UTF-8") -> Iterator[list[Inpu
     sizes = [file.size() or 0 for file in files]
     with progress("Reading", sum(sizes) if all(sizes) else None) as advance:
         yield [replace(file, advance=advance) for file in files]
+
+
+def refuse_if_little_is_left(kept: int, total: int, cause: str, example: str, force: bool) -> None:
+    """Raise an error if none of `total` lines is kept or, without `force`, nearly none."""
+    if kept and (force or kept >= total * _LEAST_SHARE_KEPT):
+        return
+    way_out = f" To import the {kept:,} that can be, add --force." if kept else ""
+    raise AdaptError(f"Nothing was imported: {cause}{way_out}\n{example}".rstrip())
+
+
+def refuse_if_few_match(file: str, matched: int, unmatched: Tally, force: bool) -> None:
+    """Raise an error if the file has no rows, or nearly all have URLs outside the sitemap."""
+    total = matched + unmatched.count
+    cause = f"{InputFile(file)} has no rows."
+    if total:
+        cause = (
+            f"{unmatched.count:,} of {counted(total, 'row')} matched no page in the sitemap"
+            f"{with_examples(unmatched)}. {UNMATCHED_ADVICE}"
+        )
+    example = f"The first is {InputFile(file)}, line {unmatched.first_line}."
+    refuse_if_little_is_left(matched, total, cause, example if unmatched.first_line else "", force)
 
 
 def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:

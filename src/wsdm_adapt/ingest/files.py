@@ -146,9 +146,11 @@ class Tally:
 
     def __init__(self) -> None:
         self.count = 0
+        self.first_line = 0  # where a file has the first, if that is known
         self._examples: Counter[str] = Counter()
 
-    def add(self, example: str, times: int = 1) -> None:
+    def add(self, example: str, times: int = 1, *, line: int = 0) -> None:
+        self.first_line = self.first_line or line
         self.count += times
         if len(self._examples) < _KINDS_KEPT or example in self._examples:
             self._examples[example] += times

@@ -85,7 +85,7 @@ def read_pages(
                 text = _text_of(entry, page, model) if has_text else None
                 yield ImportedPage(page, text, overrides)
             else:
-                unmatched.add(entry.url)
+                unmatched.add(entry.url, line=number)
 
 
 def _parse(file: InputFile, number: int, line: str) -> _JsonPage:

@@ -19,7 +19,7 @@ import numpy as np
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history.log import SessionBatch
-from wsdm_adapt.ingest.files import InputFile, Tally, node_at
+from wsdm_adapt.ingest.files import MAX_LINE, InputFile, Tally, node_at
 from wsdm_adapt.ingest.times import (
     MICROSECONDS,
     ROUNDED,
@@ -102,6 +102,8 @@ def find_header(file: InputFile, lines: Iterator[str]) -> Header:
 
     It consumes the lines up to the header, and leaves the rest.
     """
+    # The module's own limit is 128 KB, which a cell in a column that we never read may exceed.
+    csv.field_size_limit(MAX_LINE)
     nearest = Header(0, ",", [])
     for number, line in enumerate(islice(lines, _LINES_SEARCHED), 1):
         start = line[: csv.field_size_limit()]
@@ -160,7 +162,7 @@ def read_sessions(
     columns = _RowCollector(file, header, model, zone, day_first)
     for first_line, rows in _batches(file, header, lines):
         try:
-            columns.add(rows)
+            columns.add(first_line, rows)
         except ValueError:
             starts = accumulate(map(_lines_in, rows), initial=first_line)
             for line, row in zip(starts, rows, strict=False):
@@ -211,8 +213,9 @@ class _RowCollector:
         # A date such as 01/02/2025 waits, with its line, until another shows where the day stands.
         self._waiting: list[tuple[int, Row]] = []
 
-    def add(self, rows: list[Row]) -> None:
+    def add(self, first_line: int, given: list[Row]) -> None:
         """Add all of the rows, or raise ValueError and add none."""
+        rows = given
         if set(map(len, rows)) != {len(self._header.cells)}:
             rows = [self._header.fit(row) for row in rows if row]
         if not rows:
@@ -225,16 +228,19 @@ class _RowCollector:
         self._times.fromlist(times)
         self._nodes.fromlist(nodes)
         if -1 in nodes:
+            starts = accumulate(map(_lines_in, given), initial=first_line)
+            lines = (line for line, row in zip(starts, given, strict=False) if row)
+            first = self._unmatched.first_line or next(islice(lines, nodes.index(-1), None))
             for url, node in zip(urls, nodes, strict=True):
                 if node < 0:
-                    self._unmatched.add(url.strip())
+                    self._unmatched.add(url.strip(), line=first)
 
     def add_one(self, line: int, row: Row) -> None:
         """Add the row, skip it, keep it until the date order is known, or raise its error."""
         if _is_blank_or_comment(row):
             return
         try:
-            self.add([row])
+            self.add(line, [row])
         except DateOrderNeeded:
             self._waiting.append((line, row))
             self._day_first = shows_day_first(self._time_in(row))

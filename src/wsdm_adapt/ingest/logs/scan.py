@@ -1,4 +1,4 @@
-"""Picks people's page views out of access logs, and forms sessions from them.
+"""Picks the page views out of access logs.
 
 Addresses go no further than memory.
 """
@@ -19,13 +19,15 @@ from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http import is_bot
 from wsdm_adapt.ingest.files import InputFile, Tally
-from wsdm_adapt.ingest.logs.formats import Client, Fields, Parser, client_of, method_and_target
-from wsdm_adapt.ingest.times import MICROSECONDS, read_time
+from wsdm_adapt.ingest.logs.fields import Client, Fields, client_of, method_and_target, time_of
+from wsdm_adapt.ingest.logs.parsing import LONGEST_LINE, LogParser, log_entries
+from wsdm_adapt.ingest.times import DateOrderNeeded, read_time, shows_day_first
 from wsdm_adapt.model import host_of, split_address
 from wsdm_adapt.text.page import clean
 
 _MAX_VIEWS = 50_000_000
-_LONGEST_LINE = 65_536
+_EXAMPLE_VIEWS = 5_000
+_EXAMPLE_LENGTH = 400
 _CACHE_SIZE = 1 << 17
 
 _ASSET = re.compile(
@@ -39,23 +41,15 @@ _VIEWED = ("200", "304")
 _GONE = ("301", "308", "401", "403", "404", "410")
 
 
-# No person does either: it is a crawler that calls itself a browser.
-_MAX_SESSION_VIEWS = 500
-_MIN_VIEWS_FOR_RATE_CHECK = 30  # views, at more than one a second
-
-# Below these, one busy address may well be one person.
-_SHARED_ADDRESS_VIEWS = 50
-_SHARED_ADDRESS_AGENTS = 5
-_PROXY_AGENTS = 20
-
-
 class Dropped(StrEnum):
     """The reasons for which a line of a log is not imported."""
 
     UNREADABLE = "unreadable"
+    NO_REQUEST = "no_request"
     NOT_A_VIEW = "not_a_view"
     ASSET = "asset"
     BOT = "bot"
+    PROXY = "proxy"
     IGNORED = "ignored_address"
     UNMATCHED = "unmatched"
     OTHER_HOST = "other_host"
@@ -78,20 +72,21 @@ class _Target(NamedTuple):
 
 
 class LogScan:
-    """Gathers one entry in each of `client`, `time`, `page` and `host` for every page view.
+    """Gathers one entry in each of `client`, `time`, `page`, `source` and `host` for every page view.
 
-    `client` and `host` hold numbers from `clients` and `hosts`.
+    `client` and `host` hold numbers from `clients` and `hosts`. `source` is the referring page.
     `page_at(host, url)` numbers a URL, or gives -1 if it is not a page.
     """
 
     def __init__(
         self,
-        parse: Parser,
+        parser: LogParser,
         page_at: Callable[[str, str], int],
         zone: tzinfo = UTC,
         ignored_addresses: Collection[str] = (),
+        day_first: bool | None = None,
     ) -> None:
-        self.client, self.time, self.page, self.host = (array(code) for code in "iqii")
+        self.client, self.time, self.page, self.source, self.host = map(array, "iqiii")
         self.clients: dict[Client, int] = {}
         self.hosts: dict[str, int] = {"": 0}
         self.robots: set[Client] = set()  # the clients that asked for robots.txt
@@ -101,47 +96,75 @@ class LogScan:
         self.lines = 0
         self.dropped: Counter[Dropped] = Counter()
         self.unmatched = Tally()
-        self._parse = parse
+        self.examples: dict[Dropped, str] = {}  # a line for each reason, with its place
+        self._first_views: list[str] = []  # their lines, as examples
+        self._parser = parser
+        self._zone = zone
+        self._day_first = day_first
         self._page_at = page_at
         self._ignored = set(ignored_addresses)
         self._locate = lru_cache(_CACHE_SIZE)(self._locate_uncached)
+        self._source_of = lru_cache(4096)(self._source_of_uncached)
         self._is_bot = lru_cache(_CACHE_SIZE)(lambda agent: agent == "-" or is_bot(agent))
-        self._read_time = lru_cache(4096)(lambda text: read_time(text.strip("[]"), zone))
+        self._read_time = lru_cache(4096)(self._read_time_uncached)
 
     def read(self, file: InputFile) -> None:
         """Add the file's page views. Raises an error if most of its lines cannot be read."""
-        number = lines = unreadable = first_unreadable = 0
-        for batch in file.batches():
-            for line in batch.removesuffix("\n").split("\n"):
-                number += 1
-                line = line.lstrip("\0\ufeff \t")
-                if not line or line[0] == "#":
-                    continue
-                lines += 1
-                fields = self._parse(line) if len(line) <= _LONGEST_LINE else None
-                reason = self._add_request(fields) if fields else Dropped.UNREADABLE
-                if reason:
-                    self.dropped[reason] += 1
-                if reason is Dropped.UNREADABLE:
-                    unreadable += 1
-                    first_unreadable = first_unreadable or number
-            if len(self.page) > _MAX_VIEWS:
-                raise file.error(number, f"over {_MAX_VIEWS:,} page views. Import fewer at a time.")
-        self.lines += lines
-        if unreadable * 2 > lines:
+        self._parser.start_file()
+        parse, dropped = self._parser.parse, self.dropped
+        requests = unreadable = 0
+        first_unreadable = ""
+        for number, line in log_entries(file):
+            fields = parse(line) if len(line) <= LONGEST_LINE else None
+            if line[0] == "#":
+                continue
+            self.lines += 1
+            requests += fields != {}
+            try:
+                reason = self._add_request(fields)
+            except DateOrderNeeded as error:
+                raise file.error(number, f"the time {error}. Add --date-order dmy or mdy.") from None
+            if reason is None:
+                if len(self.page) <= _EXAMPLE_VIEWS:
+                    self._first_views.append(_example(file, number, line))
+                elif len(self.page) > _MAX_VIEWS:
+                    raise file.error(number, f"over {_MAX_VIEWS:,} views. Import fewer at a time.")
+                continue
+            dropped[reason] += 1
+            if reason not in self.examples:
+                self.examples[reason] = _example(file, number, line)
+            if reason is Dropped.UNREADABLE:
+                unreadable += 1
+                first_unreadable = first_unreadable or _example(file, number, line)
+        if unreadable * 2 > requests:
+            lacks = self._parser.lacks
+            advice = "Give the server's format string with --format."
             raise AdaptError(
-                f"{file}: {unreadable:,} of {lines:,} lines, from line {first_unreadable} on,"
-                " cannot be read as requests with an address, a time and a URL."
-                " Give the server's format string with --format."
+                f"{file}: {unreadable:,} of {requests:,} lines cannot be read as requests with an"
+                f" address, a time and a URL. {f'The log lacks {lacks}.' if lacks else advice}"
+                f"\n{first_unreadable}"
             )
+
+    def drop(self, reason: Dropped, positions: Ints) -> None:
+        """Count these views as dropped."""
+        self.dropped[reason] += len(positions)
+        if example := self.example_of(positions):
+            self.examples.setdefault(reason, example)
+
+    def example_of(self, positions: Ints) -> str:
+        """Return the line of one of these views, with its place, or "" if none was kept."""
+        first = int(positions.min(initial=_EXAMPLE_VIEWS))
+        return self._first_views[first] if first < len(self._first_views) else ""
 
     def views(self, chosen: Bools) -> tuple[Ints, Ints, Ints]:
         """Return the clients, times and pages of the chosen views."""
         client, time, page = map(np.asarray, (self.client, self.time, self.page))
         return client[chosen], time[chosen], page[chosen]
 
-    def _add_request(self, fields: Fields) -> Dropped | None:
+    def _add_request(self, fields: Fields | None) -> Dropped | None:
         """Keep the request if it is a person's page view, or else return the reason why not."""
+        if not fields:
+            return Dropped.UNREADABLE if fields is None else Dropped.NO_REQUEST
         method, target = method_and_target(fields)
         # Some JSON loggers write every number as a float.
         status = fields.get("status", "200").removesuffix(".0")
@@ -163,7 +186,9 @@ class LogScan:
             self.unmatched.add(url.partition("?")[0])
             return Dropped.UNMATCHED
         try:
-            time = self._read_time(fields["time"])
+            time = self._read_time(time_of(fields))
+        except DateOrderNeeded:
+            raise
         except ValueError:
             return Dropped.UNREADABLE
         if status in _GONE:
@@ -177,8 +202,19 @@ class LogScan:
         self.client.append(self.clients.setdefault(client, len(self.clients)))
         self.time.append(time)
         self.page.append(page)
+        self.source.append(self._source_of(fields.get("referer")))
         self.host.append(self.hosts.setdefault(host, len(self.hosts)))
         return None
+
+    def _read_time_uncached(self, text: str) -> int:
+        if self._day_first is None:
+            self._day_first = shows_day_first(text)
+        return read_time(text.strip("[]"), self._zone, self._day_first)
+
+    def _source_of_uncached(self, referer: str | None) -> int:
+        # Browsers cut another site's URL down to "/", which would be taken for our home page.
+        path = (referer or "").split("/", 3)[3:]
+        return self._locate("", "/" + path[0]).page if any(path) else -1
 
     def _locate_uncached(self, host: str, target: str) -> _Target:
         origin, url = split_address(_ESCAPE.sub(_percent_encoded, target)) or ("", "")
@@ -192,83 +228,5 @@ def _percent_encoded(escape: re.Match[str]) -> str:
     return f"%{escape[1]}" if escape[1] else quote(escape[2] or escape[3], errors="surrogateescape")
 
 
-class LogSessions(NamedTuple):
-    """Views as columns. Sessions are numbered from 0, and sorted with their views."""
-
-    session: Ints
-    time: Ints
-    page: Ints
-
-
-def human_views(scan: LogScan, hosts: Collection[str]) -> Bools:
-    """Return which of the scan's views were of these hosts, and not by a reader of robots.txt.
-
-    The others are counted in `scan.dropped`.
-    """
-    is_ours = np.array([not host or host in hosts for host in scan.hosts])[scan.host]
-    named = [host for host in scan.hosts if host]
-    if not hosts or (len(named) == 1 and not is_ours.any()):
-        is_ours[:] = True  # The one host in the log is this site under another name.
-    is_robot = np.array([client in scan.robots for client in scan.clients], bool)[scan.client]
-    _refuse_proxies(scan, is_ours)
-    scan.dropped[Dropped.OTHER_HOST] += int((~is_ours).sum())
-    scan.dropped[Dropped.BOT] += int((is_ours & is_robot).sum())
-    kept: Bools = is_ours & ~is_robot
-    return kept
-
-
-def form_sessions(scan: LogScan, kept: Bools, idle_seconds: float) -> LogSessions:
-    """Group the kept views into sessions, dropping repeated lines and crawlers.
-
-    A session is the views of one address and user agent, up to an idle spell.
-    """
-    client, time, page = scan.views(kept)
-    # The same line comes twice when a log is given both plain and gzipped.
-    alike = np.lexsort((page, time, client))
-    is_first = _changes(client[alike]) | _changes(time[alike]) | _changes(page[alike])
-    distinct = np.sort(alike[is_first])
-    scan.dropped[Dropped.REPEATED] += len(time) - len(distinct)
-
-    order = distinct[np.lexsort((time[distinct], client[distinct]))]
-    client, time, page = client[order], time[order], page[order]
-    starts = _changes(client) | (np.diff(time, prepend=0) > idle_seconds * MICROSECONDS)
-    session = starts.cumsum() - 1
-    length = np.bincount(session)
-    first = np.flatnonzero(starts)
-    seconds = (time[first + length - 1] - time[first]) / MICROSECONDS
-    is_robot = (length > _MAX_SESSION_VIEWS) | (
-        (length >= _MIN_VIEWS_FOR_RATE_CHECK) & (length > seconds + 1)
-    )
-    human = ~is_robot[session]
-    scan.dropped[Dropped.BOT] += int((~human).sum())
-    return LogSessions(starts[human].cumsum() - 1, time[human], page[human])
-
-
-def _changes(values: Ints) -> Bools:
-    """Return, for each value, whether it differs from the one before."""
-    changes: Bools = np.diff(values, prepend=-1) != 0
-    return changes
-
-
-def _refuse_proxies(scan: LogScan, counted: Bools) -> None:
-    """Raise an error if most views come from addresses that many visitors seem to share."""
-    views_by_client = np.bincount(np.asarray(scan.client)[counted], minlength=len(scan.clients))
-    views: Counter[str] = Counter()
-    agents: Counter[str] = Counter()
-    for (address, _), count in zip(scan.clients, views_by_client.tolist(), strict=True):
-        views[address] += count
-        agents[address] += count > 0
-    suspects = {address for address, count in agents.items() if count >= _PROXY_AGENTS}
-    for address, count in views.most_common(1):
-        if count >= _SHARED_ADDRESS_VIEWS or agents[address] >= _SHARED_ADDRESS_AGENTS:
-            suspects.add(address)
-    share = sum(views[address] for address in suspects) / max(views.total(), 1)
-    if share > 0.5:
-        busiest = clean(max(suspects, key=views.__getitem__), 60)
-        source = f"one address, {busiest}" if len(suspects) == 1 else f"addresses like {busiest}"
-        raise AdaptError(
-            f"{share:.0%} of the page views come from {source}, so visitors cannot be told apart."
-            " If that is a proxy, name the field with the visitor's address, as in"
-            " --forwarded-for X-Forwarded-For. If it is a robot, add"
-            f" --ignore-address {busiest}"
-        )
+def _example(file: InputFile, number: int, line: str) -> str:
+    return f"For example, {file}, line {number}: {clean(line[:_EXAMPLE_LENGTH])}"

@@ -1,4 +1,4 @@
-"""One XML file, gzipped or not, parsed piece by piece so that its size costs no memory."""
+"""One file of a sitemap, gzipped or not, parsed piece by piece so that its size costs no memory."""
 
 import codecs
 import gzip
@@ -7,10 +7,12 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from io import BufferedIOBase
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin
 
 from lxml import etree
+from w3lib.encoding import read_bom
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import split_address
@@ -20,6 +22,12 @@ _MAX_ENTRY_BYTES = 4 << 20
 _PIECE_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _WITHOUT_SCHEME = re.compile(r"www\.|[\w.-]+\.[a-z]{2,}(?::\d+)?/")
+_URL_LINE = re.compile(rf"(?:https?://|/|{_WITHOUT_SCHEME.pattern})\S*", re.IGNORECASE)
+_ROBOTS_LINE = re.compile(r"(?:user-agent|sitemap)\s*:", re.IGNORECASE)
+
+# The kinds of document that are not XML. No element can have these names.
+URL_LIST = "list of URLs"
+ROBOTS = "robots.txt file"
 
 Element = etree._Element
 Event = Literal["start", "end"]
@@ -40,7 +48,10 @@ class Location(NamedTuple):
 
 
 class Document:
-    """One XML file of a sitemap, which is read once, as a stream."""
+    """One file of a sitemap, which is read once, as a stream.
+
+    Its `kind` is the root element's name, URL_LIST or ROBOTS.
+    """
 
     def __init__(self, name: str, file: BufferedIOBase, base: str = "/") -> None:
         """Read as far as the root element.
@@ -58,8 +69,9 @@ class Document:
         raw = self._read().removeprefix(codecs.BOM_UTF8)
         self._head = raw.lstrip().removeprefix(codecs.BOM_UTF8).lstrip()
         self._skipped_lines = raw[: len(raw) - len(self._head)].count(b"\n")
-        self._root_tag = self._find_root()
-        self.kind = local_name(self._root_tag)
+        text_kind = self._text_kind()
+        self._root_tag = "" if text_kind else self._find_root()
+        self.kind = text_kind or local_name(self._root_tag)
 
     def error(self, cause: str, line: int | None = None) -> SitemapError:
         return SitemapError(f"{self.place(line)}: {cause}")
@@ -110,6 +122,42 @@ class Document:
                     if element.getprevious() is not None:
                         del parent[0]
 
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the lines of a text file with their numbers, but for blank ones and comments."""
+        encoding = read_bom(self._head)[0] or "utf-8"
+        pieces = chain([self._head], iter(self._read, b""))
+        number, rest = 0, ""
+        try:
+            for text in codecs.iterdecode(pieces, encoding):
+                *whole, rest = (rest + text).splitlines(keepends=True)
+                for line in whole:
+                    number += 1
+                    if (line := line.strip().strip("\ufeff\x1a")) and line[0] != "#":
+                        yield number, line
+                if len(rest) > _MAX_ENTRY_BYTES:
+                    raise self.error(f"one line is larger than {_MAX_ENTRY_BYTES >> 20} MB.")
+        except UnicodeDecodeError:
+            raise self.error(f"this is not {encoding} text. Save the file as UTF-8.") from None
+        if (line := rest.strip().strip("\ufeff\x1a")) and line[0] != "#":
+            yield number + 1, line
+
+    def locate_line(self, line: str) -> Location | None:
+        """Return what a line of text names. Unlike in `<loc>`, a bare word there is no URL."""
+        return self.locate(line) if _URL_LINE.fullmatch(line) else None
+
+    def _text_kind(self) -> str:
+        """Return ROBOTS or URL_LIST if the file starts as one does, or else ""."""
+        text = self._head.decode(read_bom(self._head)[0] or "utf-8", "replace").lstrip("\ufeff")
+        if text.lstrip().startswith("<"):
+            return ""
+        lines = [line.strip() for line in text.splitlines()]
+        if any(map(_ROBOTS_LINE.match, lines)):
+            return ROBOTS
+        # An error page in plain text may well name a URL or a path among its words.
+        given = [line for line in lines if line and line[0] != "#"]
+        urls = sum(_URL_LINE.fullmatch(line) is not None for line in given)
+        return URL_LIST if urls * 2 > len(given) else ""
+
     def _read(self) -> bytes:
         """Return the next piece of the file, within the limit on its size."""
         try:
@@ -139,7 +187,7 @@ class Document:
         if failure and b"<" in self._head[:4]:
             raise self._syntax_error(failure)
         start = self._head[:40].decode(errors="replace")
-        raise self.error(f"not an XML sitemap. It starts with {start!r}.")
+        raise self.error(f"not an XML sitemap or a list of URLs. It starts with {start!r}.")
 
     def _feed(self, parser: "etree.XMLPullParser[Any]") -> Iterator[None]:
         """Feed the file to the parser, yielding after each piece so that its events can be read."""

@@ -9,7 +9,7 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.ingest.sitemap.document import SitemapError
 from wsdm_adapt.ingest.sitemap.graph import read_graph
 from wsdm_adapt.ingest.sitemap.places import APP, DocumentOpener, Place
-from wsdm_adapt.ingest.sitemap.standard import StandardReader, list_children
+from wsdm_adapt.ingest.sitemap.standard import INDEX_KINDS, StandardReader, list_children
 from wsdm_adapt.model import Model, Rules, model_from_entries, model_from_graph
 from wsdm_adapt.model.build import Entry, Graph
 
@@ -60,7 +60,7 @@ class SitemapSource:
         places = DocumentOpener(None)
         try:
             with places.open(self._place) as document:
-                is_index = document.kind == "sitemapindex"
+                is_index = document.kind in INDEX_KINDS
                 children = list_children(places, self._place, document) if is_index else []
         except SitemapError:
             return True  # `poll` will say what is wrong.

@@ -1,12 +1,26 @@
-"""`<urlset>` and `<sitemapindex>`, as sitemaps.org defines them."""
+"""The formats of sitemaps.org: `<urlset>`, `<sitemapindex>`, feeds, text and robots.txt."""
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from sys import intern
+from urllib.parse import urljoin
 
-from wsdm_adapt.ingest.sitemap.document import Document, Element, SitemapError, local_name
+from protego import Protego
+
+from wsdm_adapt.ingest.sitemap.document import (
+    ROBOTS,
+    URL_LIST,
+    Document,
+    Element,
+    Location,
+    SitemapError,
+    local_name,
+)
 from wsdm_adapt.ingest.sitemap.places import DocumentOpener, GoneError, Place
 from wsdm_adapt.model import Entry
 from wsdm_adapt.text.attributes import encode_values
@@ -16,6 +30,8 @@ MAX_URLS = 1_000_000
 MAX_FILES = 10_000
 MAX_INDEX_DEPTH = 4
 _MAX_TOTAL_BYTES = 2 << 30
+INDEX_KINDS = ("sitemapindex", ROBOTS)
+_FEED_KINDS = ("rss", "rdf", "feed")
 
 log = logging.getLogger("wsdm_adapt")
 
@@ -66,8 +82,14 @@ class StandardReader:
         if document.kind == "urlset":
             for element in document.entries():
                 self._add_url(document, element)
-        elif document.kind == "sitemapindex":
+        elif document.kind in INDEX_KINDS:
             self._read_index(place, document, depth)
+        elif document.kind in _FEED_KINDS:
+            for line, link, title in _feed_items(document):
+                self._add(document, line, link, document.locate(link), title)
+        elif document.kind == URL_LIST:
+            for line, text in document.lines():
+                self._add(document, line, text, document.locate_line(text))
         else:
             allowed = "<urlset>, <sitemapindex> or <graph>" if depth == 1 else "<urlset>"
             raise document.error(f"the root element is <{document.kind}>, not {allowed}.")
@@ -104,9 +126,6 @@ class StandardReader:
                 raise
 
     def _add_url(self, document: Document, element: Element) -> None:
-        self._elements += 1
-        if self._elements > MAX_URLS:
-            raise document.error(f"more than {MAX_URLS:,} URLs.", element.sourceline)
         loc = title = language = ""
         attributes: dict[str, str] = {}
         tag = str(element.tag)
@@ -126,14 +145,23 @@ class StandardReader:
                 title = clean(child.findtext("{*}title", ""), MAX_TITLE)
                 language = language_tag(child.findtext("{*}publication/{*}language", ""))
         location = document.locate(loc) if local_name(tag) == "url" else None
-        if location is None:
-            self._skip("entries with no usable <loc>", loc, document.place(element.sourceline))
+        # They are checked only when a corpus is built, which few readings lead to.
+        given = {name: text[: MAX_URL + 1] for name, text in attributes.items() if text}
+        encoded = intern(encode_values(given)) if given else ""
+        self._add(document, element.sourceline, loc, location, title, language, encoded)
+
+    def _add(
+        self, document: Document, line: int | None, loc: str, found: Location | None, *about: str
+    ) -> None:
+        """Add the entry, or count it as skipped. `about` is what `Entry` has after the URL."""
+        self._elements += 1
+        if self._elements > MAX_URLS:
+            raise document.error(f"more than {MAX_URLS:,} URLs.", line)
+        if found is None:
+            what = "<loc>" if document.kind == "urlset" else "URL"
+            self._skip(f"entries with no usable {what}", loc, document.place(line))
         else:
-            # They are checked only when a corpus is built, which few readings lead to.
-            given = {name: text[: MAX_URL + 1] for name, text in attributes.items() if text}
-            encoded = intern(encode_values(given)) if given else ""
-            origin = intern(location.origin)
-            self._entries.append(Entry(origin, location.url, title, language, encoded))
+            self._entries.append(Entry(intern(found.origin), found.url, *about))
 
     def _add_alternate(self, document: Document, link: Element) -> None:
         """Note the language that an `<xhtml:link hreflang>` gives to a URL."""
@@ -153,15 +181,49 @@ class StandardReader:
 def list_children(
     places: DocumentOpener, place: Place, index: Document
 ) -> list[tuple[str, Place | None]]:
-    """Return each `<loc>` of an index, with the place to read it from if there is a safe one."""
-    locs = []
-    for element in index.entries():
-        given = (child for child in element if _role(str(element.tag), str(child.tag)) == "loc")
-        locs.append(next(map(_text, given), ""))
-        if len(locs) > MAX_FILES:
-            raise index.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
+    """Return each URL in an index, with the place to read it from if there is a safe one."""
+    locs = list(islice(_indexed(index), MAX_FILES + 1))
+    if len(locs) > MAX_FILES:
+        raise index.error(f"more than {MAX_FILES:,} sitemaps are indexed.")
     found = places.children(place, [index.locate(loc) for loc in locs])
     return list(zip(locs, found, strict=True))
+
+
+def _indexed(index: Document) -> Iterator[str]:
+    if index.kind == ROBOTS:
+        yield from Protego.parse("\n".join(line for _, line in index.lines())).sitemaps
+        return
+    for element in index.entries():
+        given = (child for child in element if _role(str(element.tag), str(child.tag)) == "loc")
+        yield next(map(_text, given), "")
+
+
+def _feed_items(feed: Document) -> Iterator[tuple[int | None, str, str]]:
+    """Yield the line, the link and the title of each item of RSS, or entry of Atom."""
+    found: dict[str, str] = {}
+    for event, element in feed.events():
+        name, parent = local_name(str(element.tag)), element.getparent()
+        if event == "start" or parent is None:
+            continue
+        if name in ("item", "entry"):
+            link = found.get("link") or found.get("guid", "")
+            yield element.sourceline, link, clean(found.get("title", ""), MAX_TITLE)
+            found = {}
+        elif local_name(str(parent.tag)) in ("item", "entry") and (value := _value(name, element)):
+            found.setdefault(name, value)
+
+
+def _value(name: str, element: Element) -> str:
+    """Return what a child of a feed's item says, if it is the item's own link or plain title."""
+    if name == "link" and (href := element.get("href", "").strip()):
+        is_own = element.get("rel", "alternate") == "alternate"
+        with suppress(ValueError):
+            return urljoin(element.base or "", href) if is_own else ""
+    if name == "guid":
+        is_link = element.get("isPermaLink") != "false" and _text(element).startswith("http")
+        return _text(element) if is_link else ""
+    is_title = name == "title" and element.get("type", "text") == "text"
+    return _text(element) if is_title or name == "link" else ""
 
 
 @lru_cache(maxsize=256)
