@@ -123,7 +123,9 @@ def command(
     be gzipped, or - for standard input. Give all the logs at once, in any order, so that visits
     which span two stay whole.
     """
-    logs = _Logs(files, LogParser(log_format, forwarded_for), zone, ignore_address, day_first, force)
+    logs = _Logs(
+        files, LogParser(log_format, forwarded_for), zone, ignore_address, day_first, force
+    )
     if write_sitemap:
         _draft(logs, write_sitemap, site, as_json)
     elif site:

@@ -69,8 +69,8 @@ def test_bad_entries_are_skipped_and_counted(tmp_path, caplog):
     [
         ("", "it is empty"),
         ("<!DOCTYPE html><title>502</title>", "an HTML page"),
-        ("https://a.test/\n", "not an XML sitemap"),
-        ("<rss><channel/></rss>", "root element is <rss>"),
+        ("Not found\n", "not an XML sitemap"),
+        ("<opml><body/></opml>", "root element is <opml>"),
         (urlset(), "no usable URL"),
         (urlset("None"), "no usable URL.*'None'"),
         (CLEAN[:-20], "half written"),

@@ -1,4 +1,4 @@
-"""The fields of a logged request: the names that servers give them, and the roles that they play."""
+"""The fields of a logged request: the names that servers give them, and their roles."""
 
 import re
 from collections.abc import Collection, Iterable

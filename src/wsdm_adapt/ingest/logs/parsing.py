@@ -51,16 +51,18 @@ _SYSLOG_TIME = (
 )
 _PREFIX = re.compile(
     # syslog, which Fastly uses too; journalctl's short forms; `heroku logs`
-    rf"(?:<\d++>)?(?:{_SYSLOG_TIME}) (?:[\w.-]++ )?(?P<program>[\w./@()-]++(?:\[[\w.-]++\])?): "
+    rf"(?:<\d++>)?(?:{_SYSLOG_TIME}) (?:[\w.-]++ )?(?!INFO:)"
+    r"(?P<program>[\w./@()-]++(?:\[[\w.-]++\])?): "
     # syslog as RFC 5424 has it, which Heroku's drains send without the last field
     rf"|(?:\d++ )?<\d++>1 (?P<time_5424>{_ISO_TIME}) \S++ (?P<sender>\S++ \S++) \S++ (?:- )?"
     # Caddy's console format
     r"|(?P<time_caddy>[\d/]{10} [\d:.]++|[\d.]++e\+09)\t\S++\thttp\.log\.access\S*+\t[^\t]++\t"
     # Docker Compose; journalctl's export, verbose and json-sse forms
     r"|[\w.-]++ ++\| |MESSAGE=|data: "
+    # `docker logs --timestamps`, and the files of Kubernetes
+    rf"|(?P<time_alone>{_ISO_TIME}) (?:std(?:out|err) F )?"
 )
-# `docker logs --timestamps`, and the files of Kubernetes.
-_TIME_PREFIX = re.compile(rf"({_ISO_TIME}) (?:std(?:out|err) F )?")
+_PREFIX_TIMES = ("time", "time_5424", "time_caddy", "time_alone")
 # An app on Heroku logs each request again, with the router's address.
 _HEROKU_APP = ("app[web.", "app web.")
 _JOURNAL_NOTE = re.compile(r"-- .* --$|[A-Z_][A-Z\d_]*+=|\w{3} \d{4}-\S++ \S++ \S++ \[s=")
@@ -142,16 +144,18 @@ class LogParser:
         if prefix := _PREFIX.match(line):
             if (prefix["program"] or prefix["sender"] or "").startswith(_HEROKU_APP):
                 return {}
-            own_time = prefix["time"] or prefix["time_5424"] or prefix["time_caddy"]
-            if inner := self.parse(line[prefix.end() :].lstrip(), own_time or time, depth + 1):
+            if self._custom and prefix["time_alone"] and (fields := self._custom.parse(line)):
+                return fields
+            own_time = next(filter(None, prefix.group(*_PREFIX_TIMES)), time)
+            if inner := self.parse(line[prefix.end() :].lstrip(), own_time, depth + 1):
                 return inner
         # What looks like a prefix may be the first fields of the format itself.
-        if (fields := self._parse_text(line, time)) is not None:
-            return fields
+        fields = self._parse_text(line, time)
         if prefix:
-            return inner
-        if stamp := _TIME_PREFIX.match(line):
-            return self.parse(line[stamp.end() :].lstrip(), stamp[1], depth + 1)
+            # A header that was found within the prefix describes only what follows one.
+            return inner if fields is None or (inner == {} and self._table) else fields
+        if fields is not None:
+            return fields
         if self._is_header(line) or _JOURNAL_NOTE.match(line):
             return {}
         # A container or a service prints much else besides its requests.

@@ -72,7 +72,7 @@ class _Target(NamedTuple):
 
 
 class LogScan:
-    """Gathers one entry in each of `client`, `time`, `page`, `source` and `host` for every page view.
+    """Gathers each page view's `client`, `time`, `page`, `source` and `host`, as columns.
 
     `client` and `host` hold numbers from `clients` and `hosts`. `source` is the referring page.
     `page_at(host, url)` numbers a URL, or gives -1 if it is not a page.
@@ -123,7 +123,9 @@ class LogScan:
             try:
                 reason = self._add_request(fields)
             except DateOrderNeeded as error:
-                raise file.error(number, f"the time {error}. Add --date-order dmy or mdy.") from None
+                raise file.error(
+                    number, f"the time {error}. Add --date-order dmy or mdy."
+                ) from None
             if reason is None:
                 if len(self.page) <= _EXAMPLE_VIEWS:
                     self._first_views.append(_example(file, number, line))
