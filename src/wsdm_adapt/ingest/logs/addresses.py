@@ -31,8 +31,11 @@ def network_of(address: str) -> str:
     if address in _NO_ADDRESS:
         return PRIVATE  # The request came over a Unix socket.
     address = address.removeprefix("::ffff:")
-    # No IPv4 range above is narrower than the 256 addresses that share this start.
-    return _network_of(address if ":" in address else address.rpartition(".")[0] + ".0")
+    # No range above is narrower than the addresses that share these starts, and parsing is slow.
+    if ":" not in address:
+        return _network_of(address.rpartition(".")[0] + ".0")
+    first, second, *_ = address.split(":", 2)
+    return _network_of(f"{first}:{second or 0}::" if first else address)
 
 
 @lru_cache(maxsize=1 << 16)

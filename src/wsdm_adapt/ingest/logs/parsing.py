@@ -209,7 +209,8 @@ class LogParser:
         # Heroku's router writes key=value pairs.
         if "=" in line.partition(" ")[0]:
             pairs = _KEY_AND_VALUE.findall(line)
-            fields = self._roles.choose((key, quoted or bare) for key, quoted, bare in pairs)
+            positions = self._positions(tuple([pair[0] for pair in pairs]))
+            fields = {role: pairs[at][1] or pairs[at][2] for role, at in positions.items()}
             if "target" in fields or "request" in fields:
                 return self._completed(fields, time)
         return None

@@ -37,6 +37,7 @@ _ASSET = re.compile(
     re.IGNORECASE,
 )
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])|([\udc80-\udcff])')
+_SECONDS = re.compile(r"(.{10,12}[T :]\d\d:\d\d:)([0-5]\d)(?:\.(\d++))?(Z?$| ?[+-][\d:]++$)")
 _VIEWED = ("200", "304")
 _GONE = ("301", "308", "401", "403", "404", "410")
 
@@ -104,9 +105,9 @@ class LogScan:
         self._page_at = page_at
         self._ignored = set(ignored_addresses)
         self._locate = lru_cache(_CACHE_SIZE)(self._locate_uncached)
-        self._source_of = lru_cache(4096)(self._source_of_uncached)
+        self._source_of = lru_cache(_CACHE_SIZE)(self._source_of_uncached)
         self._is_bot = lru_cache(_CACHE_SIZE)(lambda agent: agent == "-" or is_bot(agent))
-        self._read_time = lru_cache(4096)(self._read_time_uncached)
+        self._read_minute = lru_cache(4096)(self._read_whole_time)
 
     def read(self, file: InputFile) -> None:
         """Add the file's page views. Raises an error if most of its lines cannot be read."""
@@ -208,7 +209,15 @@ class LogScan:
         self.host.append(self.hosts.setdefault(host, len(self.hosts)))
         return None
 
-    def _read_time_uncached(self, text: str) -> int:
+    def _read_time(self, text: str) -> int:
+        """Return the time. Most lines share their minute with the line before."""
+        if clock := _SECONDS.match(text):
+            minute, seconds, decimals, zone = clock.groups("")
+            start = self._read_minute(f"{minute}00{zone}")
+            return start + int(seconds + decimals[:6].ljust(6, "0"))
+        return self._read_whole_time(text)
+
+    def _read_whole_time(self, text: str) -> int:
         if self._day_first is None:
             self._day_first = shows_day_first(text)
         return read_time(text.strip("[]"), self._zone, self._day_first)
