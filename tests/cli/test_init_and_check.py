@@ -72,9 +72,9 @@ def titles_offered():
         return {link.title for link in engine.recommend(["/"])}
 
 
-def findings(*arguments, exit_code=0):
+def findings(*arguments, exit_code=0, levels=("warning", "error")):
     report = json.loads(run("check", "--json", *arguments, exit_code=exit_code).stdout)
-    return [each for each in report["findings"] if each["level"] != "ok"]
+    return [each for each in report["findings"] if each["level"] in levels]
 
 
 @pytest.mark.parametrize("place", ["/maps/all.xml", "/wp-sitemap.xml"])
@@ -85,6 +85,41 @@ def test_init_finds_the_sitemap_and_reads_the_pages(tmp_path, serve, place):
     assert "consent" not in written(tmp_path)
     assert titles_offered() == {"All about hats", "All about coats"}
     assert findings() == []
+
+
+def several_sitemaps(coats="200 OK"):
+    robots = b"Sitemap: https://shop.example/one.xml\nSitemap: https://shop.example/two.txt"
+    return {
+        "/robots.txt": ("200 OK", [], robots),
+        "/one.xml": ("200 OK", [], write_urlset(f"https://shop.example{u}" for u in URLS[:2])),
+        "/two.txt": (coats, [], b"https://shop.example/coats"),
+    }
+
+
+def test_init_takes_every_sitemap_in_robots_txt_and_fetches_each_once(tmp_path, serve, worker):
+    asked = []
+    run("init", serve(shop(several_sitemaps(), asked)), "--consent", "none")
+    assert written(tmp_path)["site"]["sitemap"] == "app:/robots.txt"
+    assert titles_offered() == {"All about hats", "All about coats"}
+    assert (asked.count("/one.xml"), asked.count("/two.txt")) == (1, 1)
+    site = serve(worker(tmp_path / "adapt.toml", shop(several_sitemaps())))
+    assert "3 of 3 pages had a personal block" in run("check", "--url", site).stdout
+
+
+def test_init_says_when_it_leaves_out_a_sitemap_that_fails(serve):
+    output = run("init", serve(shop(several_sitemaps("500 Error"))), "--consent", "none").output
+    assert re.search(r"robots.txt is not used.*two.txt.*status 500", output)
+
+
+def test_init_stops_reading_when_its_time_is_up_and_says_what_is_left(tmp_path, serve):
+    urls, asked = [f"/{number}" for number in range(100)], []
+    more = {url: ("200 OK", HTML, page(f"Page {url}")) for url in urls}
+    more["/sitemap.xml"] = "200 OK", [], write_urlset(f"https://shop.example{u}" for u in urls)
+    output = run("init", serve(shop(more, asked)), "--consent", "none", "--seconds", 1e-9).stdout
+    read = len({*asked} & {*urls})
+    assert 0 < read < 10
+    assert f"Read {read} pages" in output
+    assert f"{100 - read} pages are left" in output
 
 
 def test_init_crawls_a_site_that_has_no_sitemap(tmp_path, serve):
@@ -164,6 +199,39 @@ def test_a_wrong_function_fails_the_check_and_stops_the_start(tmp_path, worker, 
     assert "[consent] function" in findings(exit_code=1)[0]["message"]
     with pytest.raises(AdaptError, match=r"\[consent\] function"):
         worker(config, shop())
+
+
+def passed_topics(*arguments, exit_code=0):
+    return {each["topic"] for each in findings(*arguments, exit_code=exit_code, levels=["ok"])}
+
+
+@pytest.mark.parametrize(
+    ("settings", "policy", "topic"),
+    [
+        ("", 'when load do alert(node("/gone"))', "policy"),
+        ('[editorial]\nexclude = ["/*"]', None, "policy"),
+        ('[goal]\npages = ["/thnaks", "POST /buy"]', None, "patterns"),
+        ('[consent]\nfunction = "only_in_the_site:agreed"', None, "configuration"),
+    ],
+)
+def test_check_does_not_pass_what_failed_or_was_not_tested(tmp_path, settings, policy, topic):
+    (tmp_path / "only_in_the_site.py").write_text("raise RuntimeError")
+    make_site(tmp_path, URLS, settings, policy=policy)
+    assert passed_topics() == {"configuration", "store", "sitemap", "policy"} - {topic}
+
+
+def test_check_does_not_pass_a_sitemap_for_its_stored_copy(serve):
+    site = serve(shop(sitemap_at("/sitemap.xml")))
+    run("init", site, "--consent", "none")
+    assert "sitemap" in passed_topics("--url", site, "--pages", 1, exit_code=1)
+    assert "sitemap" not in passed_topics()
+    assert "sitemap" not in passed_topics("--url", serve(shop()), "--pages", 1, exit_code=1)
+
+
+def test_check_does_not_take_a_pages_own_markup_for_the_templates(tmp_path, serve, worker):
+    (tmp_path / "block.html").write_text("<a href={{ links[0].url }}>Next</a>")
+    config = make_site(tmp_path, URLS, '[block]\ntemplate = "block.html"')
+    assert "site" not in passed_topics("--url", serve(worker(config, shop())))
 
 
 def test_check_names_pages_with_no_title_and_a_policy_that_fails(tmp_path):

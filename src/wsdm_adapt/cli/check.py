@@ -16,7 +16,7 @@ import click
 
 from wsdm_adapt.cli.common import config_path_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
-from wsdm_adapt.cli.index import load_model_through
+from wsdm_adapt.cli.index import load_model_through, read_from_app
 from wsdm_adapt.cli.rule_warnings import rule_warnings
 from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.config.goal_patterns import GoalPattern
@@ -32,20 +32,22 @@ from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
-from wsdm_adapt.model import Page
+from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import MARKER, names_needed
 from wsdm_adapt.store import cache_folder, open_store, settings
 from wsdm_adapt.store import pages as stored_pages
 from wsdm_adapt.text.versions import find_versions
 
 _EXAMPLES = 5
+_PAGES_FOR_THE_POLICY = 20
 _URLS_FOR_A_HINT = 5000
 _LOCK_WAIT_SECONDS = 10
 _SITEMAP_WAIT_SECONDS = 5
 # A place that is on a page whenever its name is.
 _ONE_NAME = re.compile(rf"[#.]?[\w-]+|{MARKER}")
 
-Level = Literal["ok", "warning", "error"]
+# "ok" is for what was tested and passed, and "note" for what could not be tested.
+Level = Literal["ok", "note", "warning", "error"]
 
 
 @dataclass
@@ -74,6 +76,11 @@ class CheckReport(logging.Handler):
     @property
     def has_errors(self) -> bool:
         return any(each.level == "error" for each in self.all)
+
+    def passed(self, message: str) -> None:
+        """Add an "ok", unless the topic has had a warning or an error."""
+        if all(each.topic != self._topic or each.level in ("ok", "note") for each in self.all):
+            self.add("ok", message)
 
     def add(self, level: Level, message: str, pages: Sequence[Page] = ()) -> None:
         if all(message != each.message for each in self.all):
@@ -120,7 +127,7 @@ def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
         Translator(config)
         check_rules(config)
         _check_functions(findings, config)
-        findings.add("ok", f"{config.path} is valid.")
+        findings.passed(f"{config.path} is valid.")
     if config:
         _check_parts(findings, config, url, pages)
     if as_json:
@@ -153,12 +160,7 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
             if advice := outcome_advice(config, db, time.time()):
                 findings.add("warning", advice)
     with findings.about("sitemap"):
-        if url:
-            with open_source(url, lambda get: load_model_through(config, get)) as site:
-                model = site.model
-        else:
-            model = load_model_through(config, None)
-        findings.add("ok", f"{config.site.sitemap} lists {counted(len(model.pages), 'page')}.")
+        model = _check_sitemap(findings, config, url)
     with findings.about("policy"):
         Definition.read(config).compile(config)
         experiment = Experiment(config, time.time) if config.experiment else None
@@ -167,9 +169,7 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
     with findings.about("policy"), Engine.open(config) as engine:
         if experiment:
             experiment.activate(engine.snapshot)
-        for page in _spread(model.pages, _EXAMPLES):
-            engine.recommend([page.origin + page.url])
-        findings.add("ok", f"{', '.join(config.policy.use)} loads and runs.")
+        _check_policy(findings, engine, model.pages)
     if findings.has_errors:
         return
     with findings.about("patterns"):
@@ -182,9 +182,43 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
     if url:
         with findings.about("site"):
             _browse(findings, engine, Examiner(engine, url, is_off=is_off), most)
-    elif config.block.place:
+        return
+    if config.block.place:
         with findings.about("place"):
             _check_place(findings, config)
+    with findings.about("site"):
+        findings.add("note", "No page was fetched. Give --url to see whether pages get a block.")
+
+
+def _check_sitemap(findings: CheckReport, config: Config, url: str | None) -> Model:
+    """Report on the sitemap, and return it. The store's copy does not show that it still loads."""
+    name, is_copy = config.site.sitemap, config.site.sitemap_is_in_app
+    if not url:
+        model = newest = load_model_through(config, None)
+    else:
+        with open_source(url, lambda get: load_model_through(config, get)) as site:
+            model = newest = site.model
+            try:
+                newest, is_copy = read_from_app(config, site.get, {}) if is_copy else model, False
+            except AdaptError as error:
+                findings.add("warning", f"The site does not give its sitemap now. {error}")
+    pages = counted(len(newest.pages), "page")
+    if is_copy:
+        findings.add("note", f"{name} listed {pages} when the site last stored a copy.")
+    else:
+        findings.add("ok", f"{name} lists {pages}.")
+    return model
+
+
+def _check_policy(findings: CheckReport, engine: Engine, pages: Sequence[Page]) -> None:
+    """Run the policy for visitors who start on a few pages. Its failures arrive as warnings."""
+    name, tried = ", ".join(engine.config.policy.use), _spread(pages, _PAGES_FOR_THE_POLICY)
+    offers = sum(bool(engine.recommend([page.origin + page.url])) for page in tried)
+    among = f"of the {counted(len(tried), 'page')} tried"
+    if offers:
+        findings.passed(f"{name} loads, and offers links on {offers} {among}.")
+    else:
+        findings.add("note", f"{name} offers no link to a visitor who starts on any {among}.")
 
 
 def _check_store(findings: CheckReport, config: Config) -> bool:
@@ -218,9 +252,14 @@ def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]
     }
     for goal in config.goal.pages:
         if GoalPattern.parse(goal).method:
-            findings.add("ok", f"[goal] pages: {goal!r} counts for the page that it is sent from.")
+            counts = "for the page that it is sent from"
         elif not any(map(compile_page_globs([goal]), urls)):
-            findings.add("ok", f"[goal] pages: {goal!r} counts as a goal outside the sitemap.")
+            counts = "as a goal outside the sitemap"
+        else:
+            continue
+        hint = did_you_mean(goal, urls[:_URLS_FOR_A_HINT]) if goal.startswith("/") else ""
+        untested = "Whether the site has it was not tested."
+        findings.add("note", f"[goal] pages: {goal!r} counts {counts}. {untested}{hint}")
     for key, patterns in patterns_by_key.items():
         for pattern in patterns:
             if pattern in config.unlisted.pages and pattern in editorial.pin:
@@ -258,19 +297,21 @@ def _check_place(findings: CheckReport, config: Config) -> None:
     """Look for the owner's place in the pages that have been read."""
     place, selector = config.block.place or "", config.block.selector
     needs = names_needed(selector) if selector else [{MARKER}]
-    read = may_fit = 0
+    read = fit = may_fit = 0
     with open_store(config, create=False) as db:
         for outline in filter(None, stored_pages.outlines(db)):
             read += 1
             has_names = any(names.issubset(outline.names) for names in needs)
             if selector and outline.selector == selector:
-                fits = bool(outline.selected)
+                fit += bool(outline.selected)
+            elif _ONE_NAME.fullmatch(place):
+                fit += has_names
             else:
-                fits = has_names and _ONE_NAME.fullmatch(place) is not None
                 may_fit += has_names
-            if fits:
-                findings.add("ok", f"[block] place = {place!r} is on the site's pages.")
-                return
+    if fit:
+        found = f"[block] place = {place!r} is on {fit:,} of the {counted(read, 'page')} read."
+        findings.add("ok" if fit == read else "note", found)
+        return
     if may_fit or not read:
         advice = "Run `wsdm-adapt index` and check again, or give --url."
         findings.add("warning", f"[block] place = {place!r} has not been tried on a page. {advice}")
@@ -303,7 +344,7 @@ def _browse(findings: CheckReport, engine: Engine, examiner: Examiner, most: int
     for (kind, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
         message = f"{len(pages):,} of {counted(len(chosen), 'page')} had {kind.value}. {why}"
         if kind is BlockKind.PERSONAL:
-            findings.add("ok", message.strip())
+            findings.add("note" if why else "ok", message.strip())
         else:
             findings.add(
                 "warning" if has_blocks or config.block.shadow else "error", message, pages

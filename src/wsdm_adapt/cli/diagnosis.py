@@ -31,6 +31,10 @@ _BROWSER = {
 }
 _SECONDS_A_PAGE = 30
 _UNSEEN = "Nothing shows that the request reached the middleware."
+_UNMARKED_TEMPLATE = (
+    "That is not certain, as the pages' own markup may start as the template does. To have it"
+    ' tested, give the template\'s first element class="wsdm-adapt".'
+)
 _OUR_SCRIPT = re.compile(rb"""src=["']?(?:https?://[^/]+)?((?:/[^\s"'>]*)?/_adapt/view)\.js""")
 
 
@@ -87,7 +91,8 @@ class Examiner:
                 return Diagnosis(BlockKind.NONE, _why_skipped(body.refusal, head))
             return Diagnosis(BlockKind.NONE, self._why_none(page, has_cookie))
         if has_cookie:
-            return Diagnosis(BlockKind.PERSONAL)
+            is_sure = b"wsdm-adapt" in self._block_start
+            return Diagnosis(BlockKind.PERSONAL, "" if is_sure else _UNMARKED_TEMPLATE)
         return Diagnosis(BlockKind.PAGE_LEVEL, self._why_not_personal(head))
 
     def _examine_fragment(self, page: Page, url: str) -> Diagnosis:

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import click
+import numpy as np
 
 from wsdm_adapt.cli import index
 from wsdm_adapt.cli.common import config_path_option, counted, progress
@@ -18,17 +19,18 @@ from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.spider import Spider
-from wsdm_adapt.ingest.discovery import sitemap_candidates
-from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.ingest.discovery import sitemap_candidates, sitemap_files
+from wsdm_adapt.ingest.fetch import Fetched, origin_of
 from wsdm_adapt.ingest.sitemap import SitemapError, read_sitemap, write_urlset
-from wsdm_adapt.ingest.sitemap.places import APP
+from wsdm_adapt.ingest.sitemap.document import HTML_PAGE
+from wsdm_adapt.ingest.sitemap.places import APP, GoneError, reusing_downloads
+from wsdm_adapt.store import open_store, settings
 
 _BANNERS = {
     "cookiebot": ("CookieConsent", "statistics:true"),
     "onetrust": ("OptanonConsent", "C0002:1"),
     "klaro": ("klaro", '"adapt":true'),
 }
-_CRAWL_SECONDS = 600
 _DEVELOPMENT_HOST = re.compile(r"(.+\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
 
 _TEMPLATE = """\
@@ -92,6 +94,13 @@ pattern = {}
     help="The most to crawl, if the site has no sitemap.",
 )
 @click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    default=15,
+    show_default=True,
+    help="The longest to spend on crawling, and then on reading pages.",
+)
+@click.option(
     "--not-found/--no-not-found",
     default=None,
     help="Whether the 404 page offers pages that fit the missing URL. Asked at a terminal.",
@@ -103,6 +112,7 @@ def command(
     site: str | None,
     consent: str | None,
     max_pages: int,
+    seconds: float,
     not_found: bool | None,
     path: Path,
 ) -> None:
@@ -120,11 +130,12 @@ def command(
         )
     if not path.parent.is_dir():
         raise AdaptError(f"{path} cannot be written: there is no folder {path.parent}.")
+    downloads = context.with_resource(reusing_downloads())
     sitemap = _find_sitemap(site, path)
     consent_section = _ask_about_consent(consent)
     not_found_line = _ask_about_404(not_found)
     if sitemap is None:
-        sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages)
+        sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages, seconds)
     # Within the site's own folder, only a hidden name keeps the store from being served.
     is_in_site = not origin_of(site) and path.resolve().is_relative_to(Path(site).resolve())
     store = ".adapt.db" if is_in_site else "adapt.db"
@@ -134,20 +145,35 @@ def command(
     _write_new(path, text.encode())
     click.echo(f"Wrote {path_from(Path.cwd(), path)}.")
     try:
-        context.invoke(index.command, source=site, config=load_config(path), as_json=False)
+        config = load_config(path)
+        if config.site.sitemap_is_in_app:
+            _store_sitemaps(config, downloads)
+        index.index_site(site, config, seconds=seconds)
     except AdaptError as error:
-        click.echo(f"{error}\nTitles will be learned as pages are viewed.")
+        click.echo(f"{error}\nThe site will read its pages itself, once it is wrapped.")
     else:
         _choose_layout(path)
     click.echo("\n" + "\n".join(_next_steps(site, path)), nl=False)
 
 
+def _store_sitemaps(config: Config, downloads: dict[str, Fetched]) -> None:
+    """Store the files of an `app:` sitemap, as the wrapped site will."""
+    bodies = {_path_of(url): each.body for url, each in downloads.items() if each.status == 200}
+    with open_store(config) as db:
+        settings.save_documents(db, bodies)
+
+
+def _path_of(url: str) -> str:
+    return urlsplit(url)._replace(scheme="", netloc="").geturl()
+
+
 def _choose_layout(path: Path) -> None:
-    """Change the new file's layout to cards if most pages that may be offered have a picture."""
+    """Change the new file's layout to cards if most of the pages read have a picture."""
     with Engine.open(path) as engine:
-        offerable = engine.snapshot.offerable
+        offerable, titles = engine.snapshot.offerable, engine.snapshot.corpus.titles
+    is_read = np.array([bool(titles[node]) for node in range(len(offerable.anywhere))])
     # A list is seldom offered, and many a site has more tags than articles.
-    pages = offerable.anywhere & ~offerable.is_list
+    pages = offerable.anywhere & ~offerable.is_list & is_read
     pictured = int((offerable.attributes.known("image") & pages).sum())
     if pictured > pages.sum() / 2:
         text = path.read_text(encoding="utf-8")
@@ -182,31 +208,34 @@ def _next_steps(site: str, config_path: Path) -> list[str]:
 def _find_sitemap(site: str, config_path: Path) -> str | None:
     """Return the value for [site] sitemap, or None if the site has no sitemap."""
     if origin_of(site):
-        places = list(sitemap_candidates(site))
+        places = sitemap_candidates(site)
     else:
-        places = [
-            path_from(config_path.parent, file) for file in sorted(Path(site).glob("sitemap*.xml*"))
-        ]
-    for place in [*places, "sitemap.xml"]:
+        places = [path_from(config_path.parent, file) for file in sitemap_files(Path(site))]
+    if config_path.with_name("sitemap.xml").exists():
+        places.append("sitemap.xml")
+    for place in dict.fromkeys(places):
         trial = Config.model_validate({"site": {"sitemap": place}}, context={"path": config_path})
         try:
             pages = len(read_sitemap(trial).pages)
-        except SitemapError:
+        except SitemapError as error:
+            # Some sites answer every URL with a page.
+            is_absent = isinstance(error, GoneError) or HTML_PAGE in str(error)
+            if place.endswith("robots.txt") or not is_absent:
+                click.echo(f"Warning: {place} is not used. {error}", err=True)
             continue
         click.echo(f"Found {place}, with {counted(pages, 'page')}.")
-        parts = urlsplit(place)
         # A development server's address will not hold in production, where the same app serves it.
-        if _DEVELOPMENT_HOST.fullmatch(parts.hostname or ""):
-            return APP + parts._replace(scheme="", netloc="").geturl()
+        if _DEVELOPMENT_HOST.fullmatch(urlsplit(place).hostname or ""):
+            return APP + _path_of(place)
         return place
     return None
 
 
-def _draft_sitemap(site: str, file: Path, max_pages: int) -> str:
+def _draft_sitemap(site: str, file: Path, max_pages: int, seconds: float) -> str:
     if file.exists():
         raise AdaptError(f"{file} is not a sitemap that can be read. Mend it or move it away.")
     click.echo("The site has no sitemap, so its pages are being listed.")
-    urls = _crawl(site, max_pages) if origin_of(site) else _html_files(Path(site))
+    urls = _crawl(site, max_pages, seconds) if origin_of(site) else _html_files(Path(site))
     if not urls:
         raise AdaptError(f"{site}: no page was found that is open to all, and to crawlers.")
     _write_new(file, write_urlset(urls))
@@ -216,8 +245,8 @@ def _draft_sitemap(site: str, file: Path, max_pages: int) -> str:
     return file.name
 
 
-def _crawl(site: str, max_pages: int) -> list[str]:
-    spider, urls = Spider(site, max_pages, _CRAWL_SECONDS, is_action), []
+def _crawl(site: str, max_pages: int, seconds: float) -> list[str]:
+    spider, urls = Spider(site, max_pages, seconds, is_action), []
     with progress("Crawling") as advance:
         for url, page in spider:
             advance(1)
@@ -226,7 +255,10 @@ def _crawl(site: str, max_pages: int) -> list[str]:
     if spider.stopped_by:
         click.echo(
             f"The crawl stopped at its limit of {spider.stopped_by}, so pages may be missing."
+            " --seconds and --max-pages raise the limits."
         )
+        # The wrapped site reads these later, and withdraws any that is not a public page.
+        urls += spider.unread()[: max_pages - len(urls)] if urls else []
     return urls
 
 

@@ -69,6 +69,7 @@ class Spider:
             pause = max(0, rules.crawl_delay(ROBOT) or 0)
             if limit := self._limit_reached(pause):
                 self.stopped_by = limit
+                self._queue.appendleft(url)
                 return
             time.sleep(pause)
             try:
@@ -85,6 +86,11 @@ class Spider:
                 yield url, page
         if time.monotonic() >= self._deadline:
             self.stopped_by = "time"
+
+    def unread(self) -> list[str]:
+        """Return the URLs that were linked to and may be read, but that a limit left unread."""
+        rules = self._rules.get(origin_of(self._start))
+        return [url for url in self._queue if rules and rules.can_fetch(url, ROBOT)]
 
     def _limit_reached(self, pause: float) -> str:
         left = {

@@ -29,6 +29,8 @@ _ROBOTS_LINE = re.compile(r"(?:user-agent|sitemap)\s*:", re.IGNORECASE)
 URL_LIST = "list of URLs"
 ROBOTS = "robots.txt file"
 
+HTML_PAGE = "this is an HTML page, not a sitemap."
+
 Element = etree._Element
 Event = Literal["start", "end"]
 
@@ -175,7 +177,7 @@ class Document:
         if not self._head:
             raise self.error("it is empty.")
         if re.match(rb"<!doctype html|<html", self._head, re.IGNORECASE):
-            raise self.error("this is an HTML page, not a sitemap.")
+            raise self.error(HTML_PAGE)
         parser = _parser(("start",))
         failure = None
         try:

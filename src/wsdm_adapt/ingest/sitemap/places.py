@@ -5,17 +5,30 @@ import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.fetch import FetchError, fetch
+from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch
 from wsdm_adapt.ingest.sitemap.document import MAX_FILE_BYTES, Document, Location, SitemapError
 
 APP = "app:"
 
 Place = Path | str  # A string is a URL, or "app:" and a path.
 Stamp = tuple[int, int, int, int] | None  # Changes whenever a file does. None if there is none.
+
+_downloads: ContextVar[dict[str, Fetched]] = ContextVar("downloads")
+
+
+@contextmanager
+def reusing_downloads() -> Iterator[dict[str, Fetched]]:
+    """Have each sitemap fetched only once within the block. Yields the answers, by URL."""
+    token = _downloads.set({})
+    try:
+        yield _downloads.get()
+    finally:
+        _downloads.reset(token)
 
 
 class GoneError(SitemapError):
@@ -98,8 +111,11 @@ class DocumentOpener:
         if place.startswith(APP):
             path = "/" + place.removeprefix(APP).lstrip("/")
             return path, self._get_from_app(place, path)
+        downloads, headers = _downloads.get({}), {"Accept-Encoding": "gzip"}
         try:
-            fetched = fetch(place, limit=MAX_FILE_BYTES, headers={"Accept-Encoding": "gzip"})
+            if place not in downloads:
+                downloads[place] = fetch(place, limit=MAX_FILE_BYTES, headers=headers)
+            fetched = downloads[place]
         except FetchError as error:
             raise SitemapError(str(error)) from None
         if fetched.status != 200:
