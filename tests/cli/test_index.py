@@ -16,6 +16,9 @@ from werkzeug.serving import make_server
 from tests.support.corpora import stored_corpus
 from tests.support.sites import make_site, run
 from wsdm_adapt import Engine
+from wsdm_adapt.config import load_config
+from wsdm_adapt.http.responses import MAX_PAGE_BYTES
+from wsdm_adapt.store import nodes, open_store
 
 URLS = ["/", "/guide", "/caf%C3%A9", "/members", "/broken", "/data", "/off", "/logout", "/gone"]
 PYTHON_DOCS = Path("/usr/share/doc/python3.11/html")
@@ -182,3 +185,34 @@ def test_the_python_documentation(tmp_path):
     links = set(zip(corpus.link_source.tolist(), corpus.link_target.tolist(), strict=True))
     assert (6, 5) in links
     assert (0, 1) not in links  # "Next topic", in the sidebar
+
+
+def folder_of(tmp_path, names):
+    (tmp_path / "public").mkdir(exist_ok=True)
+    for name in names:
+        (tmp_path / "public" / name).write_text(f"<title>{name}</title><p>About {name}")
+    return tmp_path / "public"
+
+
+def offered(config):
+    with Engine.open(config) as engine:
+        return {link.url for link in engine.recommend(["/"])}
+
+
+def test_a_page_is_withdrawn_while_its_file_is_gone(tmp_path):
+    config = make_site(tmp_path, ["/", "/a", "/b", "/members"])
+    with open_store(load_config(config)) as db, db.transaction():
+        nodes.set_withdrawn(db, {"/members": True})
+    assert index(folder_of(tmp_path, ["index.html"]), config)["withdrawn"] == []
+    assert index(folder_of(tmp_path, ["a.html"]), config)["withdrawn"] == ["/b", "/members"]
+    assert offered(config) == {"/a"}
+    index(folder_of(tmp_path, ["b.html", "members.html"]), config)
+    assert offered(config) == {"/a", "/b"}
+
+
+def test_unlisted_files_and_pages_over_the_limit_are_named(tmp_path):
+    folder = folder_of(tmp_path, ["index.html", "new.html", "404.html", ".draft.html"])
+    (folder / "big.html").write_bytes(b"<title>Big</title>".ljust(MAX_PAGE_BYTES + 1))
+    output = run("index", folder, "-c", make_site(tmp_path, ["/", "/big"])).stdout
+    assert "The sitemap lacks 1 HTML file: new.html\n" in output
+    assert "(larger than the limit of 8,388,608 bytes), such as /big" in output

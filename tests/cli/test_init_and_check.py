@@ -220,7 +220,8 @@ def test_check_does_not_pass_what_failed_or_was_not_tested(tmp_path, settings, p
     assert passed_topics() == {"configuration", "store", "sitemap", "policy"} - {topic}
 
 
-def test_check_does_not_pass_a_sitemap_for_its_stored_copy(serve):
+def test_check_does_not_pass_a_sitemap_for_its_stored_copy(serve, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.cli.check._SITEMAP_WAIT_SECONDS", 0)
     site = serve(shop(sitemap_at("/sitemap.xml")))
     run("init", site, "--consent", "none")
     assert "sitemap" in passed_topics("--url", site, "--pages", 1, exit_code=1)

@@ -11,9 +11,8 @@ from pathlib import Path
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.codings import CorruptBodyError, Decoder, Encoder, find_coding
 from wsdm_adapt.ingest.crawl.answers import extend_within_limit
-from wsdm_adapt.ingest.crawl.sources import FolderSite, _segments
+from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.ingest.fetch import Fetched
-from wsdm_adapt.model import Page
 from wsdm_adapt.text.built_blocks import without_built_blocks
 
 _CODINGS_BY_SUFFIX = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
@@ -25,12 +24,6 @@ class BuiltFolder(FolderSite):
     def get(self, url: str) -> Fetched:
         answer = super().get(url)
         return answer._replace(body=without_built_blocks(answer.body))
-
-    def file_of(self, page: Page) -> Path | None:
-        """Return the file that a static host would send for this page."""
-        if "?" in page.url:
-            return None
-        return self._file(_segments(page.url)[self._prefix_length :])
 
 
 def is_html(file: Path) -> bool:

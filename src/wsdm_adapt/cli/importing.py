@@ -19,7 +19,7 @@ from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.files import InputFile, Tally
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
 from wsdm_adapt.model import Model, Page
-from wsdm_adapt.store import open_store, pages
+from wsdm_adapt.store import nodes, open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
@@ -138,6 +138,7 @@ def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
     """Store the pages, rebuild the cache if any changed, and return how many did."""
     with open_store(config) as db:
         changed = pages.save(db, records)
+        nodes.restore_with_files(db, [record.id for record in records])
     if changed:
         rebuild_cache(config, model)
     return changed

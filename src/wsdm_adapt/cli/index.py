@@ -1,6 +1,9 @@
 """`wsdm-adapt index`."""
 
+import math
+import random
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 import click
@@ -13,13 +16,55 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.page_traits import url_filter
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl import LOCAL_ORIGIN, Getter, PageSource, open_source, read_site
-from wsdm_adapt.ingest.crawl.answers import GoneError
+from wsdm_adapt.ingest.crawl.answers import GoneError, MissingFileError
 from wsdm_adapt.ingest.crawl.outages import SAME_PAGE, Likeness, find_outage
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import nodes, open_store, pages, settings
 from wsdm_adapt.text import PageText
+from wsdm_adapt.text.page import clean
+
+_EXAMPLES = 5
+
+
+@dataclass
+class IndexReport:
+    """What one reading of a site did, and what it left undone."""
+
+    pages: int = 0
+    changed: int = 0
+    skipped: Skipped = field(default_factory=Skipped)
+    # How many pages were not asked for, since time ran out.
+    left: int = 0
+    withdrawn: list[str] = field(default_factory=list)
+    lacks_most_files: bool = False
+    unlisted_files: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [f"Read {counted(self.pages, 'page')}: {self.changed:,} new or changed."]
+        lines += self.skipped.lines()
+        if self.withdrawn:
+            lines.append(f"Withdrew {_some(self.withdrawn, 'page')}")
+        if self.lacks_most_files:
+            lines.append("Most pages have no file, so none was withdrawn. Is this the whole site?")
+        if self.unlisted_files:
+            lines.append(f"The sitemap lacks {_some(self.unlisted_files, 'HTML file')}")
+        if self.left:
+            lines.append(
+                f"{counted(self.left, 'page')} {'is' if self.left == 1 else 'are'} left, which the"
+                " wrapped site reads in the background. `wsdm-adapt index` reads them at once."
+            )
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, object]:
+        names = "pages", "changed", "withdrawn", "unlisted_files"
+        return {name: getattr(self, name) for name in names} | self.skipped.as_json()
+
+
+def _some(names: list[str], noun: str) -> str:
+    shown = ", ".join(clean(name, 120) for name in names[:_EXAMPLES])
+    return f"{counted(len(names), noun)}{', such as' if len(names) > _EXAMPLES else ':'} {shown}"
 
 
 @click.command("index")
@@ -32,12 +77,22 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     SOURCE is a running site (http://localhost:8000), a WSGI or ASGI app (mysite:app) or a folder
     of HTML files. Without it, pages are fetched from the addresses in the sitemap.
     """
-    skipped = Skipped()
-    gone: list[Page] = []
+    report = index_site(source, config)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        click.echo(report)
+
+
+def index_site(source: str | None, config: Config, seconds: float = math.inf) -> IndexReport:
+    """Read and store the site's pages, or as many as `seconds` allows."""
+    report = IndexReport()
+    skipped = report.skipped
+    gone: dict[Page, GoneError] = {}
     likenesses: dict[Page, Likeness] = {}
     sitemap_files: dict[str, bytes] = {}
     with open_source(source, partial(_read_model, config, sitemap_files)) as site:
-        records = page_records(site.model, _read(site, config, skipped, likenesses, gone))
+        records = page_records(site.model, _read(site, config, seconds, report, likenesses, gone))
     ids = site.model.node_ids
     with open_store(config, create=False) as db:
         outage = find_outage(likenesses, lambda page: pages.find(db, ids[page.node]))
@@ -47,18 +102,21 @@ def command(source: str | None, config: Config, as_json: bool) -> None:
     if not (records := [record for record in records if record.id not in lost]):
         raise skipped.as_error()
     _save_sitemap(config, sitemap_files)
-    if not config.site.read_pages:
-        # Nothing else would withdraw or restore a page.
-        statuses = {each.id: False for each in records} | {ids[page.node]: True for page in gone}
-        with open_store(config) as db, db.transaction():
-            nodes.set_withdrawn(db, statuses)
-    changed = store_pages(config, site.model, records)
-    if as_json:
-        print_json({"pages": len(records), "changed": changed, **skipped.as_json()})
-        return
-    click.echo(f"Read {counted(len(records), 'page')}: {changed:,} new or changed.")
-    for line in skipped.lines():
-        click.echo(line)
+    withdrawn = [page for page, why in gone.items() if isinstance(why, MissingFileError)]
+    # Such a folder is more likely half built, or one part of the site.
+    if len(withdrawn) > len(records):
+        report.lacks_most_files, withdrawn = True, []
+    with open_store(config) as db, db.transaction():
+        nodes.withdraw_without_files(db, [ids[page.node] for page in withdrawn])
+        if not config.site.read_pages:
+            # Nothing else would withdraw or restore a page.
+            withdrawn += [page for page in gone if not isinstance(gone[page], MissingFileError)]
+            statuses = {each.id: False for each in records}
+            nodes.set_withdrawn(db, statuses | {ids[page.node]: True for page in withdrawn})
+    report.pages, report.changed = len(records), store_pages(config, site.model, records)
+    report.withdrawn = [page.url for page in withdrawn]
+    report.unlisted_files = site.folder.unlisted_files(site.model) if site.folder else []
+    return report
 
 
 def load_model_through(config: Config, get: Getter | None) -> Model:
@@ -76,6 +134,11 @@ def _read_model(config: Config, fetched: dict[str, bytes], get: Getter | None) -
     except AdaptError:
         if get is None or not config.site.sitemap_is_in_app:
             raise
+    return read_from_app(config, get, fetched)
+
+
+def read_from_app(config: Config, get: Getter, fetched: dict[str, bytes]) -> Model:
+    """Return the `app:` sitemap as `get` gives it now, and put its files into `fetched`."""
 
     def fetch_from_app(path: str) -> bytes:
         answer = get(LOCAL_ORIGIN + path)
@@ -98,25 +161,31 @@ def _save_sitemap(config: Config, fetched: dict[str, bytes]) -> None:
 def _read(
     site: PageSource,
     config: Config,
-    skipped: Skipped,
+    seconds: float,
+    report: IndexReport,
     likenesses: dict[Page, Likeness],
-    gone: list[Page],
+    gone: dict[Page, GoneError],
 ) -> Iterator[tuple[Page, PageText]]:
     """Yield the pages that could be read, and fill in the last three arguments."""
-    may_ask, wanted = url_filter(config), []
+    may_ask, skipped, wanted = url_filter(config), report.skipped, []
     for page in site.model.pages:
         # A GET of /logout or /cart/clear does something.
         if page.node >= 0 and may_ask(page.url):
             wanted.append(page)
         else:
             skipped.add(page.url, "excluded, or an action")
+    if seconds < math.inf:
+        # What is read in time should show every section's layout, and not only the first's.
+        random.Random(0).shuffle(wanted)
+    report.left = len(wanted)
     with progress("Reading", len(wanted)) as advance:
-        for page, result in read_site(site, wanted, config.selectors):
+        for page, result in read_site(site, wanted, config.selectors, seconds):
             advance(1)
+            report.left -= 1
             if isinstance(result, AdaptError):
                 skipped.add(page.url, str(result))
                 if isinstance(result, GoneError):
-                    gone.append(page)
+                    gone[page] = result
             else:
                 likenesses[page] = Likeness.of(result)
                 yield page, result

@@ -18,6 +18,7 @@ from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.ingest.crawl.sources import html_files
 from wsdm_adapt.ingest.crawl.spider import Spider
 from wsdm_adapt.ingest.discovery import sitemap_candidates, sitemap_files
 from wsdm_adapt.ingest.fetch import Fetched, origin_of
@@ -148,7 +149,7 @@ def command(
         config = load_config(path)
         if config.site.sitemap_is_in_app:
             _store_sitemaps(config, downloads)
-        index.index_site(site, config, seconds=seconds)
+        click.echo(index.index_site(site, config, seconds))
     except AdaptError as error:
         click.echo(f"{error}\nThe site will read its pages itself, once it is wrapped.")
     else:
@@ -263,9 +264,8 @@ def _crawl(site: str, max_pages: int, seconds: float) -> list[str]:
 
 
 def _html_files(folder: Path) -> list[str]:
-    paths = (f"/{file.relative_to(folder).as_posix()}" for file in sorted(folder.rglob("*.html")))
-    listed = (path for path in paths if "/." not in path and not path.endswith("/404.html"))
-    return [re.sub(r"/index\.html$", "/", quote(os.fsencode(path))) for path in listed]
+    paths = (f"/{file.relative_to(folder).as_posix()}" for file in html_files(folder))
+    return [re.sub(r"/index\.html?$", "/", quote(os.fsencode(path))) for path in paths]
 
 
 def _ask_about_consent(banner: str | None) -> str:

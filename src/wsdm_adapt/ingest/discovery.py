@@ -8,7 +8,13 @@ from protego import Protego
 from wsdm_adapt.ingest.crawl.spider import MAX_ROBOTS_BYTES
 from wsdm_adapt.ingest.fetch import fetch
 
-_USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "wp-sitemap.xml", "sitemap.xml.gz", "sitemap.txt")
+_USUAL_NAMES = (
+    "sitemap.xml",
+    "sitemap_index.xml",
+    "wp-sitemap.xml",
+    "sitemap.xml.gz",
+    "sitemap.txt",
+)
 
 
 def sitemap_candidates(site: str) -> list[str]:

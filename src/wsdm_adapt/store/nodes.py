@@ -1,6 +1,7 @@
 """The store's own numbers for nodes, which outlast any change to the sitemap."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # Numbers start at 1, which leaves this one to mean "not known".
 UNKNOWN = 0
 WITHDRAWALS = "withdrawals"
+_WITHOUT_FILES = "pages without files"
 
 
 def create_tables(schema: "sqlite_utils.Database") -> None:
@@ -73,6 +75,30 @@ def set_withdrawn(db: Database, by_id: Mapping[str, bool]) -> None:
     db.insert_rows("withdrawn (id)", gone, "ON CONFLICT DO NOTHING")
     db.execute("DELETE FROM withdrawn WHERE id IN ?", [back])
     settings.advance(db, WITHDRAWALS)
+
+
+def withdraw_without_files(db: Database, ids: Collection[str]) -> None:
+    """Withdraw pages whose files are gone, until `restore_with_files` is given them."""
+    with db.transaction():
+        if new := set(ids) - withdrawn_ids(db):
+            set_withdrawn(db, dict.fromkeys(new, True))
+            _save_without_files(db, _without_files(db) | new)
+
+
+def restore_with_files(db: Database, ids: Collection[str]) -> None:
+    """Undo `withdraw_without_files`. A file does not show that a page is public, so no other."""
+    with db.transaction():
+        if back := (missing := _without_files(db)).intersection(ids):
+            set_withdrawn(db, dict.fromkeys(back, False))
+            _save_without_files(db, missing - back)
+
+
+def _without_files(db: Database) -> set[str]:
+    return set(json.loads(settings.read_document(db, _WITHOUT_FILES) or "[]"))
+
+
+def _save_without_files(db: Database, ids: set[str]) -> None:
+    settings.save_documents(db, {_WITHOUT_FILES: json.dumps(sorted(ids)).encode()})
 
 
 def withdrawn_ids(db: Database) -> set[str]:

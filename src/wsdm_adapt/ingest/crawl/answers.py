@@ -15,6 +15,10 @@ class GoneError(AdaptError):
     """The answer says that the page is not there, or not for strangers."""
 
 
+class MissingFileError(GoneError):
+    """A folder has no file for the page."""
+
+
 class NotHtmlError(AdaptError):
     """The answer is in order, but is some other kind of file."""
 

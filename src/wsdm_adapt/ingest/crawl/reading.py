@@ -1,9 +1,10 @@
 """Asking a source for each page, as an anonymous visitor would."""
 
+import math
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -21,6 +22,7 @@ from wsdm_adapt.text.markup import read_html
 LOCAL_ORIGIN = "http://localhost"
 
 _PAGES_AT_A_TIME = 16
+_LEAST_PAGES = 4
 _MOST_REDIRECTS = 4
 _PERMANENT = 301, 308
 
@@ -39,10 +41,21 @@ class PageReading(NamedTuple):
 
 
 def read_site(
-    source: PageSource, pages: Sequence[Page], selectors: Selectors = NO_SELECTORS
+    source: PageSource,
+    pages: Sequence[Page],
+    selectors: Selectors = NO_SELECTORS,
+    seconds: float = math.inf,
 ) -> Iterator[tuple[Page, PageText | AdaptError]]:
-    """Yield each page with its text, or with why there is none."""
-    read = partial(_try_page, source, selectors)
+    """Yield each page with its text, or with why there is none.
+
+    After `seconds`, no further page is asked for, and the rest are not yielded.
+    """
+    deadline, first_pages = time.monotonic() + seconds, pages[:_LEAST_PAGES]
+
+    def read(page: Page) -> PageText | AdaptError | None:
+        is_in_time = time.monotonic() < deadline or page in first_pages
+        return _try_page(source, selectors, page) if is_in_time else None
+
     with ThreadPoolExecutor(source.connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
         run_all = pool.map if source.connections > 1 else map
@@ -52,7 +65,11 @@ def read_site(
             # A site that is down is not asked for every one of its pages.
             if start == 0 and all(isinstance(result, FetchError) for result in results):
                 raise AdaptError(str(results[0]))
-            yield from zip(some, results, strict=True)
+            for page, result in zip(some, results, strict=True):
+                if result is not None:
+                    yield page, result
+            if None in results:
+                return
 
 
 def _try_page(source: PageSource, selectors: Selectors, page: Page) -> PageText | AdaptError:

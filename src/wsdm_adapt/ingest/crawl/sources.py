@@ -8,14 +8,19 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
 from wsdm_adapt.ingest.crawl import apps
-from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, fetched
+from wsdm_adapt.ingest.crawl.answers import (
+    REQUEST_HEADERS,
+    MissingFileError,
+    extend_within_limit,
+    fetched,
+)
 from wsdm_adapt.ingest.fetch import Fetched, fetch, origin_of
-from wsdm_adapt.model import Model
+from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.urls import decode_path
 
 _CONNECTIONS = 4
@@ -30,6 +35,7 @@ class PageSource(NamedTuple):
     model: Model
     get: Getter
     connections: int = 1
+    folder: "FolderSite | None" = None
 
 
 @contextmanager
@@ -53,7 +59,8 @@ def open_source(
         yield PageSource(model, partial(get, names_host=len(model.hosts) > 1), _CONNECTIONS)
     elif Path(name).is_dir():
         model = load_model(None)
-        yield PageSource(model, FolderSite(Path(name), model).get)
+        folder = FolderSite(Path(name), model)
+        yield PageSource(model, folder.get, folder=folder)
     elif ":" not in name or "/" in name or name.rpartition(":")[2].isdigit():
         raise AdaptError(
             f"{name} is not a folder, an address such as http://localhost:8000,"
@@ -104,16 +111,34 @@ class FolderSite:
 
     def get(self, url: str) -> Fetched:
         parts = urlsplit(url)
-        file = None if parts.query else self._file(_segments(parts.path)[self._prefix_length :])
-        if file is None:
-            raise AdaptError("no such file")
+        if parts.query:
+            raise AdaptError("a folder has no file for a query")
+        if (file := self._file(_segments(parts.path)[self._prefix_length :])) is None:
+            raise MissingFileError("no such file")
         # Relative links count from the folder, so do what a server does.
         if file.name.startswith("index.") and not parts.path.endswith(("/", file.name, "/index")):
             return fetched(url, 301, [("Location", parts.path + "/")], b"")
         kind = mimetypes.guess_type(file)[0] or "text/html"
+        body = bytearray()
         with file.open("rb") as stream:
-            body = stream.read(MAX_PAGE_BYTES if "html" in kind else 0)
-        return fetched(url, 200, [("Content-Type", kind)], body)
+            extend_within_limit(body, [stream.read(MAX_PAGE_BYTES + 1 if "html" in kind else 0)])
+        return fetched(url, 200, [("Content-Type", kind)], bytes(body))
+
+    def file_of(self, page: Page) -> Path | None:
+        """Return the file that a static host would send for this page."""
+        if "?" in page.url:
+            return None
+        return self._file(_segments(page.url)[self._prefix_length :])
+
+    def unlisted_files(self, model: Model) -> list[str]:
+        """Return the HTML files that are no page of the sitemap, from the folder's top."""
+        listed = set(map(self.file_of, model.pages))
+        files = (file for file in html_files(self._root) if file not in listed)
+        names = (file.relative_to(self._root).as_posix() for file in files)
+        return [name for name in names if not model.match_url(self._url_of(name))]
+
+    def _url_of(self, name: str) -> str:
+        return quote(os.fsencode(f"{self.prefix}/{name}"))
 
     def _file(self, segments: tuple[str, ...]) -> Path | None:
         if ".." in segments:
@@ -122,6 +147,16 @@ class FolderSite:
         spellings = [path, path / "index.html", path / "index.htm"]
         spellings += [Path(f"{path}.html")] if segments else []
         return next(filter(os.path.isfile, spellings), None)
+
+
+def html_files(folder: Path) -> list[Path]:
+    """Return the files that may be pages, which hidden ones and the 404 page are not."""
+    found = sorted(file for file in folder.rglob("*.htm*") if file.suffix in (".html", ".htm"))
+    return [
+        file
+        for file in found
+        if file.stem != "404" and "/." not in f"/{file.relative_to(folder).as_posix()}"
+    ]
 
 
 def _segments(url: str) -> tuple[str, ...]:

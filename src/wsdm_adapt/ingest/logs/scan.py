@@ -87,7 +87,8 @@ class LogScan:
         ignored_addresses: Collection[str] = (),
         day_first: bool | None = None,
     ) -> None:
-        self.client, self.time, self.page, self.source, self.host = map(array, "iqiii")
+        self.client, self.page, self.source, self.host = (array("i") for _ in range(4))
+        self.time = array("q")
         self.clients: dict[Client, int] = {}
         self.hosts: dict[str, int] = {"": 0}
         self.robots: set[Client] = set()  # the clients that asked for robots.txt
