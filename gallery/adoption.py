@@ -45,6 +45,8 @@ class Adoption:
         """Run `init`, and add the lines that it prints to a Django project."""
         source = running_site.origin if self._wsgi else "site"
         command = [self._programs / "wsdm-adapt", "init", source, "--consent", "none"]
+        # A busy machine must not change which pages have been read.
+        command += ["--seconds", "3600"]
         advice = run(*command, cwd=self._folder)
         if self._wsgi:
             lines = _WRAPPING_LINES.search(advice)

@@ -211,6 +211,15 @@ def test_a_private_forwarded_address_counts_once_the_field_is_named(config):
     assert stored_trails(config) == [["/a", "/b"]] * 30
 
 
+def test_an_apps_lines_beside_its_proxys_make_no_second_session(config):
+    log = [
+        f"{name}-1  | {line(address, n, '/', agent=f'{FIREFOX}.{n}')}"
+        for n in range(2)
+        for name, address in [("nginx", n), ("app", "172.18.0.2")]
+    ]
+    assert dropped(load(config, log)) == {"proxy": 2}
+
+
 def test_a_few_views_through_a_cdn_are_left_out(config):
     log = [*visits_through(lambda n, step: n), line("172.70.1.4", 0, "/")]
     assert dropped(load(config, log)) == {"proxy": 1}

@@ -94,6 +94,8 @@ WRAPPERS = {
     "short-monotonic": lambda line: f"[  812.000001] box web[81]: {line}",
     "short-unix": lambda line: f"{UNIX}.000000 box web[81]: {line}",
     "export": lambda line: f"__CURSOR=s=1\n_PID=81\nMESSAGE={line}\n",
+    "verbose": lambda line: f"Sun 2024-03-31 14:05:00.000000 UTC [s=1;i=2]\n    MESSAGE={line}",
+    "json-sse": lambda line: f"data: {json.dumps({'MESSAGE': line})}\n",
     "json": lambda line: json.dumps({"MESSAGE": list(line.encode()), "_PID": "81"}),
     "json-pretty": lambda line: json.dumps({"MESSAGE": line}, indent="\t"),
     "json-seq": lambda line: "\x1e" + json.dumps({"MESSAGE": line}),

@@ -105,12 +105,15 @@ def _proxy_views(scan: LogScan, counted: Bools) -> Bools:
     for (address, _), count in zip(scan.clients, views_by_client.tolist(), strict=True):
         views[address] += count
         agents[address] += count > 0
-    # On an intranet, visitors have private addresses too, but few browsers each.
+    networks = {address: network for address in views if (network := network_of(address))}
+    # On an intranet, visitors have private addresses too, but few browsers each. Elsewhere, such
+    # lines are most likely the app's own record of what its proxy has logged.
+    is_intranet = sum(views[address] for address in networks) * 2 > views.total()
+    least_agents = _SHARED_ADDRESS_AGENTS if is_intranet else 2
     proxies = {
         address
-        for address, count in agents.items()
-        if (network := network_of(address))
-        and (network != PRIVATE or count >= _SHARED_ADDRESS_AGENTS)
+        for address, network in networks.items()
+        if network != PRIVATE or agents[address] >= least_agents
     }
     suspects = proxies | {address for address, count in agents.items() if count >= _PROXY_AGENTS}
     for address, count in views.most_common(1):
