@@ -127,6 +127,12 @@ def test_a_list_in_json_is_read_member_by_member(tmp_path, name):
     assert_is_the_view(scanned(tmp_path, EXPORTS[name]), name)
 
 
+@pytest.mark.parametrize("end", ["", "}"])
+def test_a_stray_brace_costs_no_request(tmp_path, end):
+    scan = scanned(tmp_path, f"{{\n\n{COMBINED}\n{COMBINED}\n{end}")
+    assert list(scan.page) == [7, 7]
+
+
 @pytest.mark.parametrize("wrapper", ["docker", "short", "json"])
 def test_a_format_string_applies_within_a_wrapper_and_among_other_output(tmp_path, wrapper):
     lines = ["Starting", "Listening", f"{UNIX}|{IP}|{URL}"]

@@ -83,7 +83,7 @@ def log_entries(file: InputFile) -> Iterator[tuple[int, str]]:
                 indented.append(line)
                 size += len(line)
                 if raw.startswith(closing) or size > MAX_LINE:
-                    yield from _objects(start, "".join(indented).rstrip(", "))
+                    yield from _joined(start, indented)
                     indented.clear()
             elif line[:1] not in "[]{":
                 yield number, line
@@ -92,7 +92,14 @@ def log_entries(file: InputFile) -> Iterator[tuple[int, str]]:
                 closing = raw[: raw.index("{")] + "}"
             elif line not in ("", "[", "]"):
                 yield from _objects(number, line)
-    yield from enumerate(indented, start)
+    yield from _joined(start, indented)
+
+
+def _joined(start: int, lines: list[str]) -> list[tuple[int, str]]:
+    """Return the JSON that these lines spell, or each line if a stray brace has gathered them."""
+    if _from_json(text := "".join(lines).rstrip(", ")) is not None:
+        return _objects(start, text)
+    return [(number, line) for number, line in enumerate(lines, start) if line]
 
 
 def _objects(number: int, text: str) -> list[tuple[int, str]]:
