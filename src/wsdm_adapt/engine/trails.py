@@ -5,10 +5,8 @@ neither reloads nor another tab's views. Between them they know every page that 
 """
 
 from collections.abc import Sequence
-from threading import Lock
+from functools import lru_cache
 from typing import NamedTuple
-
-from cachetools import FIFOCache
 
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.cookies import SessionCookie
@@ -30,14 +28,15 @@ _NOTHING = _Remembered()
 
 
 class Trails:
+    """Remembers the sessions that this worker has served most recently."""
+
     def __init__(self) -> None:
-        # Each view puts its session at the back, so the one that has been idle longest goes first.
-        self._sessions: FIFOCache[int, _Remembered] = FIFOCache(_SESSIONS_REMEMBERED)
-        self._lock = Lock()
+        # Gives a session's list of one. This cache is written in C, and needs no lock.
+        self._slot = lru_cache(_SESSIONS_REMEMBERED)(lambda session: [_NOTHING])
 
     def so_far(self, snapshot: Snapshot, cookie: SessionCookie) -> Sequence[int]:
         """Return the nodes that the session has viewed, in order and with revisits."""
-        model, remembered = snapshot.model, self._recall(cookie.session)
+        model, remembered = snapshot.model, self._slot(cookie.session)[0]
         if remembered.basis != _basis(snapshot):
             remembered = _NOTHING
         known = remembered.nodes or []
@@ -58,19 +57,12 @@ class Trails:
 
     def view_count(self, cookie: SessionCookie) -> int:
         """Return how many views the session has had, even if the client resent an old cookie."""
-        return max(cookie.views, self._recall(cookie.session).view_count)
+        return max(cookie.views, self._slot(cookie.session)[0].view_count)
 
     def remember(self, snapshot: Snapshot, cookie: SessionCookie, views: Sequence[int]) -> None:
         """Keep a session's views. `cookie` is the one that goes out with the last of them."""
         remembered = _Remembered(cookie.views, cookie.time, _basis(snapshot), views)
-        with self._lock:
-            self._sessions[cookie.session] = remembered
-
-    def _recall(self, session: int) -> _Remembered:
-        try:
-            return self._sessions[session]
-        except KeyError:
-            return _NOTHING
+        self._slot(cookie.session)[0] = remembered
 
 
 def _basis(snapshot: Snapshot) -> tuple[str, int]:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from itsdangerous import BadSignature, Signer
+from itsdangerous import Signer
 from itsdangerous.signer import SigningAlgorithm
 
 COOKIE_NAME = "wsdm_adapt"
@@ -117,10 +117,10 @@ class CookieSigner:
         """Return the newest cookie that we signed and whose time lies in the range."""
         newest = None
         for token in tokens[:_MAX_TOKENS]:
-            try:
-                packed = binascii.a2b_base64(self._signer.unsign(token.encode("utf-8", "replace")))
-            except BadSignature:
+            payload, _, signature = token.encode("utf-8", "replace").rpartition(b".")
+            if not self._signer.verify_signature(payload, signature):
                 continue
+            packed = binascii.a2b_base64(payload)
             session, time, views, prefetches, is_site_wide = _FIELDS.unpack_from(packed)
             if earliest <= time <= latest:
                 tags = packed[_FIELDS.size :]

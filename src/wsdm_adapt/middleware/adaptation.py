@@ -124,7 +124,6 @@ class Adaptation:
         """Return whether the request concerns us, and `open` should be called."""
         gateway, snapshot = self._gateway, self._snapshot
         if snapshot is None:
-            gateway.engine.wake()
             return False
         self._page = snapshot.model.match(host, path, query)
         # On bytes, `in` first tries its operand as a number, which costs more than the search.
@@ -150,7 +149,6 @@ class Adaptation:
         """What to pass the host's response through, or else our own answer. None: neither."""
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
-        gateway.engine.wake()
         if not self._is_own and gateway.engine.is_off:
             if self._page or self._is_search:
                 gateway.engine.count(Skip.SWITCHED_OFF)

@@ -59,32 +59,21 @@ def as_ascii(html: str) -> bytes:
 
 def _list_html(reasons: ReasonFilter, heading: str, block: Block) -> bytes:
     """Join cached pieces. A template would take a third of the time that a request may add."""
-    language, translate = block.language, block.translate
-    pieces, isolates = [_opening(heading)], is_right_to_left(language)
-    given: set[str] = set()
-    for url, title, _, reason, emphasis in block.untranslated_links:
-        pieces.append(_anchor(url, title, emphasis, isolates))
-        if reason and reasons.is_worth_showing(reason, block.own_titles, given):
-            pieces.append(_reason(translate(language, reason) if translate else reason))
-            given.add(reason)
-        else:
-            pieces.append(b"</li>\n")
+    pieces, isolates = [_opening(heading)], is_right_to_left(block.language)
+    for link, reason in zip(block.untranslated_links, reasons.shown(block), strict=True):
+        pieces += _anchor(link.url, link.title, link.emphasis, isolates), _reason(reason)
     pieces.append(b"</ul>\n</nav>")
     return b"".join(pieces)
 
 
 def _cards_html(reasons: ReasonFilter, heading: str, block: Block) -> bytes:
-    language, translate, pages = block.language, block.translate, block.pages
-    pieces = []
-    given: set[str] = set()
-    for place, (url, title, _, reason, emphasis) in enumerate(block.untranslated_links):
+    pages, pieces, shown = block.pages, [], reasons.shown(block)
+    for place, (url, title, _, _, emphasis) in enumerate(block.untranslated_links):
         attributes = block.attributes_at(place)
         origin = pages[place].origin if place < len(pages) else ""
-        pieces.append(card_html(url, title, emphasis, attributes, language, origin))
-        if reason and reasons.is_worth_showing(reason, block.own_titles, given):
-            said = translate(language, reason) if translate else reason
-            pieces.append(f" <small>{escape(said)}</small>")
-            given.add(reason)
+        pieces.append(card_html(url, title, emphasis, attributes, block.language, origin))
+        if shown[place]:
+            pieces.append(f" <small>{escape(shown[place])}</small>")
         pieces.append("</div></li>\n")
     return _opening(heading, ' data-layout="cards"') + as_ascii("".join(pieces)) + b"</ul>\n</nav>"
 
@@ -109,7 +98,7 @@ def _anchor(url: str, title: str, emphasis: bool, isolates: bool) -> bytes:
 
 @lru_cache(maxsize=16_384)
 def _reason(reason: str) -> bytes:
-    return as_ascii(f" <small>{escape(reason)}</small></li>\n")
+    return as_ascii(f" <small>{escape(reason)}</small></li>\n" if reason else "</li>\n")
 
 
 def _owners_template(config: Config, name: str) -> Renderer:

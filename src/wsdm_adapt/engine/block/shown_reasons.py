@@ -1,9 +1,9 @@
 """Chooses the reasons that the default block shows: those that tell the reader something."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.editorial import PINNED
 from wsdm_adapt.engine.block.translation import Phrase
 from wsdm_adapt.engine.policy.sources import bundled_names
@@ -37,10 +37,17 @@ class ReasonFilter:
         self._phrases = list(map(Phrase, BUNDLED_REASONS if has_bundled_policy else [PINNED]))
         self._title_named_by = lru_cache(maxsize=16_384)(self._find_title)
 
-    def is_worth_showing(self, reason: str, own_titles: Sequence[str], given: set[str]) -> bool:
-        """Return whether to show an untranslated reason, after those `given` above it."""
-        title = self._title_named_by(reason)
-        return title is None or not (title in own_titles or reason in given)
+    def shown(self, block: Block) -> list[str]:
+        """Return each link's reason in the block's language, or "" where it is not to be shown."""
+        given: list[str] = []
+        for link in block.untranslated_links:
+            reason = link.reason
+            title = self._title_named_by(reason)
+            is_noise = title is not None and (title in block.own_titles or reason in given)
+            given.append("" if is_noise else reason)
+        if translate := block.translate:
+            return [reason and translate(block.language, reason) for reason in given]
+        return given
 
     def _find_title(self, reason: str) -> str | None:
         """Return the title that a bundled reason names, or "". Return None for any other reason."""
