@@ -9,7 +9,9 @@ from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.store import counts, open_store
 
 # The site works, or does as its owner has asked.
-NEED_NO_ADVICE = {"personal", "prefetch", "withheld", "switched-off", "opted-out", "method"}
+NEED_NO_ADVICE = {
+    *("personal", "prefetch", "withheld", "switched-off", "opted-out", "method", "not-found"),
+}
 
 
 @pytest.fixture
