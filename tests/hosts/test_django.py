@@ -95,8 +95,7 @@ def test_the_admin_is_untouched_and_a_signed_in_title_is_never_learned(server, c
 
     def titles_once_learned():
         titles = server.browser().browse("/nl/prices", "/nl/contact", *DUTCH[:5]).titles
-        return any("grapes" in title for title in titles) and titles
+        return {"All about grapes", "All about melons"} <= set(titles) and titles
 
     titles = eventually(titles_once_learned, PATIENCE_SECONDS)
-    assert "Melons" in titles
     assert not any("alice" in title for title in titles)

@@ -1,6 +1,6 @@
 import pytest
 
-from wsdm_adapt.text.url_index import UrlIndex, pack_url_index
+from wsdm_adapt.text.url_index import UrlSearch, pack_url_index
 
 TITLES = {
     "/": "Home",
@@ -20,7 +20,7 @@ TITLES = {
     "/ja/1": "天然酵母のパン",
 }
 URLS = list(TITLES)
-INDEX = UrlIndex(pack_url_index(((n, url, TITLES[url]) for n, url in enumerate(URLS)), len(URLS)))
+INDEX = UrlSearch(pack_url_index(((n, url, TITLES[url]) for n, url in enumerate(URLS)), len(URLS)))
 
 
 @pytest.mark.parametrize(

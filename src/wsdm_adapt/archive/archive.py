@@ -21,7 +21,7 @@ from wsdm_adapt.text.analyser import PageAnalyser
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.text.url_index import UrlIndex, pack_url_index
+from wsdm_adapt.text.url_index import UrlSearch, pack_url_index
 
 # The revision of a part that an archive was built without.
 LEFT_OUT = -1
@@ -123,9 +123,9 @@ class Archive:
         return self.base.count + len(np.unique(self.open_views.session))
 
     @cached_property
-    def url_index(self) -> UrlIndex | None:
+    def url_index(self) -> UrlSearch | None:
         """What the 404 page's block is looked up in. None unless the site has that block."""
-        return UrlIndex(arrays) if (arrays := unnest(_URLS, self.tables)) else None
+        return UrlSearch(arrays) if (arrays := unnest(_URLS, self.tables)) else None
 
     def with_url_index(self, previous: "Archive | None") -> "Archive":
         """Return the archive with that index, which `previous` has if its pages are the same."""

@@ -24,7 +24,7 @@ from wsdm_adapt.ingest.discovery import sitemap_candidates, sitemap_files
 from wsdm_adapt.ingest.fetch import Fetched, origin_of
 from wsdm_adapt.ingest.sitemap import SitemapError, read_sitemap, write_urlset
 from wsdm_adapt.ingest.sitemap.document import HTML_PAGE
-from wsdm_adapt.ingest.sitemap.places import APP, GoneError, reusing_downloads
+from wsdm_adapt.ingest.sitemap.places import APP, MissingSitemapError, reusing_downloads
 from wsdm_adapt.store import open_store, settings
 
 _BANNERS = {
@@ -220,7 +220,7 @@ def _find_sitemap(site: str, config_path: Path) -> str | None:
             pages = len(read_sitemap(trial).pages)
         except SitemapError as error:
             # Some sites answer every URL with a page.
-            is_absent = isinstance(error, GoneError) or HTML_PAGE in str(error)
+            is_absent = isinstance(error, MissingSitemapError) or HTML_PAGE in str(error)
             if place.endswith("robots.txt") or not is_absent:
                 click.echo(f"Warning: {place} is not used. {error}", err=True)
             continue

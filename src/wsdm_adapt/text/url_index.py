@@ -121,7 +121,7 @@ def pack_url_index(pages: Iterable[tuple[int, str, str]], size: int) -> Bundle:
     }
 
 
-class UrlIndex:
+class UrlSearch:
     """Ranks a site's pages by how well they fit a URL."""
 
     def __init__(self, bundle: Bundle) -> None:

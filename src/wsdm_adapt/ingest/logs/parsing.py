@@ -135,7 +135,7 @@ class LogParser:
     def start_file(self) -> None:
         # What the file's named fields lack, if they come near to describing a request.
         self.lacks: str | None = None
-        self._table: _Table | None = None
+        self._table: _NamedColumns | None = None
         self._header_tries = _LINES_SEARCHED
 
     def parse(self, line: str, time: str = "", depth: int = 0) -> Fields | None:
@@ -240,7 +240,7 @@ class LogParser:
             names = _cells(line, delimiter)
             positions = self._roles.positions(names)
             if not (lacks := missing_field(positions)):
-                self._table, self.lacks = _Table(names, positions, delimiter), None
+                self._table, self.lacks = _NamedColumns(names, positions, delimiter), None
                 return True
             if len(positions) > 1:
                 self.lacks = lacks
@@ -270,7 +270,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return []
 
 
-class _Table:
+class _NamedColumns:
     """Parses the rows of CSV under a header."""
 
     def __init__(self, names: list[str], positions: dict[str, int], delimiter: str) -> None:
@@ -289,7 +289,7 @@ class _Table:
         return {role: cells[position].strip() for role, position in self.positions.items()}
 
 
-class _W3cTable(_Table):
+class _W3cTable(_NamedColumns):
     """Parses the rows under a `#Fields:` line, which IIS and CloudFront write."""
 
     def parse(self, line: str) -> Fields | None:

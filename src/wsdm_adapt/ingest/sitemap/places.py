@@ -31,7 +31,7 @@ def reusing_downloads() -> Iterator[dict[str, Fetched]]:
         _downloads.reset(token)
 
 
-class GoneError(SitemapError):
+class MissingSitemapError(SitemapError):
     """Raised when the server says that there is no such sitemap."""
 
 
@@ -119,7 +119,7 @@ class DocumentOpener:
         except FetchError as error:
             raise SitemapError(str(error)) from None
         if fetched.status != 200:
-            kind = GoneError if fetched.status in (404, 410) else SitemapError
+            kind = MissingSitemapError if fetched.status in (404, 410) else SitemapError
             raise kind(f"{place}: the server answered with status {fetched.status}.")
         return fetched.url, fetched.body
 

@@ -21,7 +21,7 @@ from wsdm_adapt.ingest.sitemap.document import (
     SitemapError,
     local_name,
 )
-from wsdm_adapt.ingest.sitemap.places import DocumentOpener, GoneError, Place
+from wsdm_adapt.ingest.sitemap.places import DocumentOpener, MissingSitemapError, Place
 from wsdm_adapt.model import Entry
 from wsdm_adapt.text.attributes import encode_values
 from wsdm_adapt.text.page import MAX_TITLE, MAX_URL, clean, language_tag
@@ -116,7 +116,7 @@ class StandardReader:
             try:
                 with self._places.open(child) as child_document:
                     self._read(child, child_document, depth + 1)
-            except GoneError:
+            except MissingSitemapError:
                 # Generators go on indexing a section after its last page has left. Any other
                 # failure may pass, and must not make that section's pages vanish meanwhile.
                 self._skip("sitemaps that were not found", loc, document.name)

@@ -149,7 +149,7 @@ class PageIndexer:
         context.is_detached = True
         with self._app.open(context) as get:
             ask = partial(self._paced, context)
-            findings = _Findings(db, queue, gone, partial(self._read, get, model, ask))
+            findings = _BatchResults(db, queue, gone, partial(self._read, get, model, ask))
             ends = self._clock() + _SECONDS_PER_BATCH
             for done, task in enumerate(tasks):
                 is_late = self._clock() > ends and not context.force
@@ -210,7 +210,7 @@ class PageIndexer:
         self._last_request = now, now - started, min(time.process_time() - used, now - started)
 
 
-class _Findings:
+class _BatchResults:
     """What one batch has found out, until it is stored."""
 
     def __init__(
