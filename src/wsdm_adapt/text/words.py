@@ -10,6 +10,19 @@ import stopwordsiso
 
 MAX_WORD = 40
 
+# The stock list for English also has "course", "research", "system" and "web", which are whole
+# sites' subjects. These are only the words of grammar. Rarity weighs all others.
+_ENGLISH_STOP_WORDS = frozenset(
+    """
+    about after all also am an and any are as at be because been before being between both but by
+    can could did do does each either for from had has have he her here him his how if in into is
+    it its ll may me might more most must my no nor not of on only or other our out over re shall
+    she should so some such than that the their them then there these they this those through to
+    too under up us ve very was we were what when where which while who whom whose why will with
+    would you your
+    """.split()  # noqa: SIM905
+)
+
 # Thai, Lao, Burmese, Khmer, kana and Han.
 _UNSPACED = re.compile(
     r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
@@ -48,7 +61,7 @@ class TermNumbers(dict[str, int]):
         code = "no" if code in ("nb", "nn") else code
         self.language = language
         self._vocabulary = vocabulary
-        self._stop_words = stopwordsiso.stopwords(code)
+        self._stop_words = _ENGLISH_STOP_WORDS if code == "en" else stopwordsiso.stopwords(code)
         try:
             self._stem = Stemmer.Stemmer(code, 0).stemWord
         except KeyError:
