@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -40,6 +41,14 @@ def opensearch(server, template, kind="application/rss+xml"):
     return ask_opensearch(f"{server.origin}/os.xml", "krill & ice", 20)
 
 
+def test_searxng_gets_the_headers_that_its_limiter_wants_and_may_compress(server):
+    body = gzip.compress(b'{"results": [{"url": "https://example.org/a", "title": "A"}]}')
+    assert searxng(server, (200, {"Content-Encoding": "gzip"}, body))[0].title == "A"
+    sent = server.last_headers
+    assert (sent["Accept-Language"], sent["Accept-Encoding"]) == ("en", "gzip")
+    assert "text/html" in sent["Accept"]
+
+
 def test_only_plain_web_addresses_and_printable_text_come_back(server):
     bad = ["javascript:alert(1)", "data:text/html,x", "//example.org/", "/local", "http://[bad/"]
     bad += ["https://bank.example@example.org/", "https://example.org/\ud800", None, 7]
@@ -56,6 +65,8 @@ def test_only_plain_web_addresses_and_printable_text_come_back(server):
     ("answer", "cause"),
     [
         ((403, {}, ""), "search.formats"),
+        ((429, {}, ""), "pass_ip"),
+        ((200, {"Content-Encoding": "gzip"}, "{}"), "not SearXNG's JSON"),
         ("<html>", "not SearXNG's JSON"),
         ({"results": [1]}, "not SearXNG's JSON"),
         pytest.param("[" * 100_000, "not SearXNG's JSON", id="deep"),

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.last_headers = self.headers
         answer = self.server.answers.get(self.path, (404, {}, b""))
         if callable(answer):
             answer = answer()
@@ -26,7 +27,7 @@ class _Handler(BaseHTTPRequestHandler):
 def canned_server():
     """Has `origin`, `asked` (paths) and `answers`: by path, a body or (status, headers, body).
 
-    An answer may be a function that gives either.
+    An answer may be a function that gives either. `last_headers` are the latest request's.
     """
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.origin = f"http://127.0.0.1:{server.server_port}"

@@ -8,8 +8,10 @@ store, since the visitor's next request may reach any of them.
 import json
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
@@ -68,7 +70,8 @@ class OutsideSearch:
         for _ in range(len(self._waiting)):
             session, words = self._waiting.popleft()
             if _add_if_allowed(db, words, session, now):
-                self._start_thread(self._ask_now, words)
+                model = snapshot.model
+                self._start_thread(self._ask_now, words, language_of(model, model.pages[0]))
         basis = snapshot.archive.revision.store, settings.revision(db, other_sites.ANSWERS)
         if basis != self._basis:
             queries = other_sites.queries(db)
@@ -76,10 +79,10 @@ class OutsideSearch:
             self.answers = {each.words: json.loads(each.answer) for each in answered}
             self._basis, self._oldest = basis, min((each.time for each in queries), default=None)
 
-    def _ask_now(self, words: str) -> None:
+    def _ask_now(self, words: str, language: str) -> None:
         from wsdm_adapt.goal.other_sites.search_clients import ask_opensearch, ask_searxng
 
-        ask = ask_searxng if self._sites.searxng else ask_opensearch
+        ask = partial(ask_searxng, language=language) if self._sites.searxng else ask_opensearch
         results = None
         try:
             results = ask(self._sites.endpoint or "", words, REQUEST_SECONDS)

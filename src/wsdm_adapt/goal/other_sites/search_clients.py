@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, urlencode, urljoin
 
@@ -18,6 +19,10 @@ MAX_RESULTS = 10
 _MAX_BYTES = 2 * 2**20
 _MAX_SNIPPET = 240
 _FEEDS = ("application/rss+xml", "application/atom+xml")
+_SEARXNG_HINTS = {
+    403: ' Add "json" to search.formats in its settings.yml.',
+    429: " Add this server's address to pass_ip in its limiter.toml.",
+}
 _PARAMETER = re.compile(r"\{([^{}?]*)(\??)\}")
 
 
@@ -29,15 +34,24 @@ class OutsideResult(NamedTuple):
     snippet: str
 
 
-def ask_searxng(url: str, words: str, seconds: float) -> list[OutsideResult]:
+def ask_searxng(url: str, words: str, seconds: float, language: str = "") -> list[OutsideResult]:
     """Return a SearXNG instance's results for these words. Raises AdaptError if it fails."""
     query = urlencode({"q": words, "format": "json"})
     asked = f"{url}{'&' if '?' in url else '?'}{query}"
-    answer = _get(asked, url, seconds, ' Add "json" to search.formats in its settings.yml.')
+    # Its limiter refuses a request that lacks one of these, or that does not accept HTML.
+    headers = {
+        "Accept": "application/json, text/html;q=0.1",
+        "Accept-Encoding": "gzip",
+        "Accept-Language": language or "en",
+    }
+    answer = _get(asked, url, seconds, headers, _SEARXNG_HINTS)
     try:
-        results = json.loads(answer.body)["results"]
+        body = answer.body
+        if answer.headers.get("Content-Encoding", "").lower() == "gzip":
+            body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, _MAX_BYTES)
+        results = json.loads(body)["results"]
         rows = [[result.get(key) for key in ("url", "title", "content")] for result in results]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error):
         raise AdaptError(f"{url}: the answer is not SearXNG's JSON.") from None
     return _usable(
         OutsideResult(*(part if isinstance(part, str) else "" for part in row)) for row in rows
@@ -59,15 +73,21 @@ def ask_opensearch(description: str, words: str, seconds: float) -> list[Outside
     return _usable(_read_item(item, url) for item in feed.iter("{*}item", "{*}entry"))
 
 
-def _get(url: str, name: str, seconds: float, if_forbidden: str = "") -> Fetched:
+def _get(
+    url: str,
+    name: str,
+    seconds: float,
+    headers: Mapping[str, str] | None = None,
+    hints: Mapping[int, str] | None = None,
+) -> Fetched:
     """Fetch a URL. Errors call it `name`, which keeps a visitor's words out of the log."""
     try:
-        answer = fetch(url, limit=_MAX_BYTES, seconds=seconds)
+        answer = fetch(url, limit=_MAX_BYTES, headers=headers, seconds=seconds)
     except AdaptError as error:
         cause = str(error).removeprefix(f"{url}: ").partition("?")[0]
         raise AdaptError(f"{name}: {cause.removesuffix('.')}.") from None
     if answer.status != 200:
-        hint = if_forbidden if answer.status == 403 else ""
+        hint = (hints or {}).get(answer.status, "")
         raise AdaptError(f"{name}: status {answer.status}.{hint}")
     return answer
 
