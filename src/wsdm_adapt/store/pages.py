@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 PAGES = "pages"
 _EDITION = "\n"  # which no node's id contains
-_PARTS = "passages", "links", "summary", "outline", "pictures"
+_PARTS = "passages", "links", "summary", "outline", "pictures", "menu_links"
 _COLUMNS = "id", "title", "language", "size", "content"
 
 
@@ -106,7 +106,11 @@ def read(db: Database, node_id: str) -> PageText:
     outline = _outline(*parts["outline"]) if parts.get("outline") else None
     attributes = NO_ATTRIBUTES.updated(decode_values(parts.get("attributes", "{}")))
     page = PageText(title, language, tuple(passages), tuple(links), parts["summary"], outline)
-    return page._replace(attributes=attributes, pictures=tuple(parts.get("pictures", ())))
+    return page._replace(
+        attributes=attributes,
+        pictures=tuple(parts.get("pictures", ())),
+        menu_links=tuple(map(PageLink._make, parts.get("menu_links", ()))),
+    )
 
 
 def _outline(boxes: list[Any], has_main: bool, is_column: bool, *rest: Any) -> Outline:

@@ -1,6 +1,6 @@
 """The hook by which a plugin reads each page while a corpus is built."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from wsdm_adapt.arrays import Bundle
@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 
 class PageAnalyser(Protocol):
     """Takes a site's pages in node order, and builds the corpus's `analysis`."""
+
+    def add_frame(self, node: int, site_name: str, links: Iterable[tuple[int | None, str]]) -> None:
+        """Take what surrounds a page, before the page itself.
+
+        `links` are the node and the text of every link on it, be it in the content or in a menu.
+        """
 
     def add(
         self, node: int, page: PageText, reader: "TermNumbers", links: Mapping[int, str]

@@ -18,7 +18,7 @@ from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
 from wsdm_adapt.text.site_attributes import SiteAttributes
-from wsdm_adapt.text.titles import PageNames, distinct_titles
+from wsdm_adapt.text.titles import PageNames, distinct_titles, site_name_in
 from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
 from wsdm_adapt.text.versions import find_versions
 from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
@@ -65,13 +65,18 @@ def corpus_from_pages(
     for node in nodes:
         language, url = _primary(languages[node]), urls.get(node, "")
         layouts, boilerplate, kinds, term_numbers = readers[language]
-        place, page = layouts.content_of(read(node))
+        place, page = layouts.content_of(whole := read(node))
         if place:
             places[node] = place
         if (outline := page.outline) and outline.selected:
             selected[outline.selector][node] = Place(outline.selected, is_required=True)
         page = boilerplate.remove_from(page)
         heading = boilerplate.own_heading(page)
+        if analyser:
+            every = (
+                (node_at(each.url, node), each.text) for each in whole.links + whole.menu_links
+            )
+            analyser.add_frame(node, site_name_in(whole.title, page.title), every)
         names[node] = PageNames(url, page.title, heading, (language, versions.get(node)))
         own = page.attributes._replace(
             heading=page.attributes.heading or heading,

@@ -11,6 +11,7 @@ from wsdm_adapt.text.attribute_guesses import PageContent
 from wsdm_adapt.text.attribute_reading import read_attributes
 from wsdm_adapt.text.attribute_values import ValueContext
 from wsdm_adapt.text.built_blocks import without_built_blocks
+from wsdm_adapt.text.menus import menu_links
 from wsdm_adapt.text.page import (
     MAX_LINKS,
     MAX_TEXT,
@@ -80,6 +81,7 @@ def read_html(
         version=version,
         attributes=read_attributes(root, body, own, selectors.attributes, robots),
         pictures=own.pictures(),
+        menu_links=menu_links(root, content.top, base, content.anchor_elements),
         outline=Outline(
             boxes=outline.read_boxes(top, content.spans | {top: (0, len(page.passages))}),
             has_main=has_main,
@@ -157,6 +159,7 @@ class _ContentWalk:
         self.top = main
         # Each with its href, its text and the number of its passage.
         self.anchors: list[tuple[str, list[str], int]] = []
+        self.anchor_elements: set[etree._Element] = set()
         # Of the elements that could hold the block, and of the menus and footers beside them.
         self.spans: dict[etree._Element, outline.Span] = {}
         self._anchor_text: list[str] | None = None  # while inside one
@@ -217,6 +220,7 @@ class _ContentWalk:
         href = element.get("href", "#") if element.tag == "a" else "#"
         if not href.startswith("#") and len(self.anchors) < _MAX_ANCHORS:
             self._anchor_text = []
+            self.anchor_elements.add(element)
             self.anchors.append((href, self._anchor_text, len(self.passages)))
         elif element.tag == "img" and self._anchor_text is not None:
             self._anchor_text.append(f" {element.get('alt', '')} ")

@@ -11,7 +11,7 @@ from wsdm_adapt.places import Selectors, TagStep
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
 
 # Raise it when the same HTML gives another `PageText`, so that stored pages are read again.
-_EXTRACTOR_VERSION = 3
+_EXTRACTOR_VERSION = 4
 # The version of a page that the owner imported, which no setting puts out of date.
 IMPORTED = "imported"
 
@@ -137,6 +137,8 @@ class PageText(NamedTuple):
     pictures: tuple[str, ...] = ()
     # The `reading_version` under which it was read whole, or IMPORTED, or else "".
     version: str = ""
+    # The links around its content, which are no links of the model.
+    menu_links: tuple[PageLink, ...] = ()
 
 
 def reading_version(selectors: Selectors) -> str:

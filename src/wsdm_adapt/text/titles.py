@@ -42,6 +42,15 @@ class SiteName:
         return title.removeprefix(prefix)
 
 
+def site_name_in(title: str, own_part: str) -> str:
+    """Return what a title has besides the page's own part, without the separator."""
+    before, _, after = title.partition(own_part) if own_part else (title, "", "")
+    if found := _SEPARATOR.match(after):
+        return after[found.end() :]
+    ends = (each.start() for each in _SEPARATOR.finditer(before) if each.end() == len(before))
+    return (after or before[: next(ends, None)]).strip(" ()[]（）【】")
+
+
 def shared_by_most(pages: Sequence[Iterable[str]], at_least: int) -> set[str]:
     """Return the parts that more than half of the pages have, and at least this many."""
     counts = Counter(part for parts in pages for part in set(parts))

@@ -7,14 +7,16 @@ the few words for which that is highest: a search for them should find the page 
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, nest, pack_strings, pointers
+from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints, nest, pack_strings, pointers
 from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS, index_arrays
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.words import TermNumbers, count_words
@@ -61,10 +63,22 @@ class WordAnalyser:
         self._link_counts = np.zeros(size, np.int64)
         self._link_targets: list[int] = []
         self._anchors: list[list[int]] = []
+        # The text of each link of the page that comes next, by its target.
+        self._every_link: dict[int, str] = {}
+        # Menus repeat their texts on every page.
+        self._anchor_terms = lru_cache(maxsize=16_384)(self._terms_in)
+        self._site_names = [""] * size
         # By identity, since pages that declare no language have a reader of their own, which
         # may be for the same language as another.
         self._readers: dict[int, TermNumbers] = {}
         self._word_counts: Counter[str] = Counter()
+
+    def add_frame(self, node: int, site_name: str, links: Iterable[tuple[int | None, str]]) -> None:
+        """Note the site's name on a page, and the text of all of its links."""
+        self._site_names[node], self._every_link = site_name, {}
+        for target, text in links:
+            if text and target is not None and target != node:
+                self._every_link.setdefault(target, text)
 
     def add(self, node: int, page: PageText, reader: TermNumbers, links: Mapping[int, str]) -> None:
         """Count a page's words. `links` has the text of its link to each node."""
@@ -81,12 +95,18 @@ class WordAnalyser:
         self._word_counts.update(dict(counted["count"].most_common(_SPELLING_SAMPLE)))
         rows = [_rows(words, name, reader) for name, words in counted.items()]
 
-        anchors = [sorted({reader[w] for w in count_words(text)} - {-1}) for text in links.values()]
+        anchors = [self._anchor_terms(text, id(reader)) for text in links.values()]
         in_anchors = [(term, _CONTEXTS.index("anchors"), 1) for each in anchors for term in each]
         self._found[node] = np.vstack([*rows, np.array(in_anchors, np.int32).reshape(-1, 3)])
-        self._link_counts[node] = len(links)
-        self._link_targets += links
-        self._anchors += anchors
+        # A menu's words are not the page's, but they count once a visitor follows its link.
+        in_menus = {to: text for to, text in self._every_link.items() if to not in links}
+        self._link_counts[node] = len(links) + len(in_menus)
+        self._link_targets += [*links, *in_menus]
+        self._anchors += anchors + [self._anchor_terms(t, id(reader)) for t in in_menus.values()]
+
+    def _terms_in(self, text: str, reader_id: int) -> list[int]:
+        reader = self._readers[reader_id]
+        return sorted({reader[word] for word in count_words(text)} - {-1})
 
     def arrays(self, terms: Sequence[str]) -> Bundle:
         """Return the lexicon's arrays. `terms` are the stems, by number."""
@@ -123,16 +143,21 @@ class WordAnalyser:
             # A word that no other page has can lead to no other page.
             **_keyword_arrays(counts, _keyword_weight(terms, rarity) * (pages_with > 1)),
             **nest("index", index_arrays(node, term, searchable, self._size, len(terms))),
-            **self._link_arrays(),
+            **self._link_arrays(pages_with > 0),
+            **pack_strings("site_names", self._site_names),
             **self._word_arrays(terms, np.flatnonzero(pages_with).tolist()),
         }
 
-    def _link_arrays(self) -> Bundle:
+    def _link_arrays(self, is_on_a_page: Bools) -> Bundle:
+        """Return each link's target and terms, without those terms that only menus have."""
+        ptr = pointers(np.fromiter(map(len, self._anchors), np.int64))
+        terms = np.fromiter(chain.from_iterable(self._anchors), np.int32)
+        kept = is_on_a_page[terms]
         return {
             "link_ptr": pointers(self._link_counts),
             "link_target": np.array(self._link_targets, np.int32),
-            "anchor_ptr": pointers(np.array([len(each) for each in self._anchors], np.int64)),
-            "anchor_term": np.array([term for each in self._anchors for term in each], np.int32),
+            "anchor_ptr": pointers(kept.astype(np.int64))[ptr],
+            "anchor_term": terms[kept],
         }
 
     def _word_arrays(self, terms: Sequence[str], on_some_page: list[int]) -> Bundle:

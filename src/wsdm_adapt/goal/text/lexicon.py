@@ -44,6 +44,8 @@ class Lexicon:
         self.keyword_weights: Floats = bundle["keyword_weights"]
         self.index = SearchIndex(unnest("index", bundle))
         self.size = len(self.length)
+        # By node: what its title calls the site, or "".
+        self.site_names: Sequence[str] = PackedStrings(bundle, "site_names")
 
     def terms_on(self, node: int) -> Ints:
         """Return a page's terms, sorted."""
@@ -77,6 +79,12 @@ class Lexicon:
             if place < len(order) and self.terms[order[place]] == stem:
                 found.append(order[place])
         return found
+
+    def best_pages(self, stems: Iterable[str]) -> tuple[Ints, Floats]:
+        """Return the pages that have any of the stems, best first, and their scores."""
+        nodes, scores = self.index.search(self.find(stems))
+        order = np.argsort(-scores, kind="stable")
+        return nodes[order], scores[order]
 
     def stems_in(self, text: str) -> list[str]:
         """Return the stems of the text's words that are on some page of the site.
