@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable
 
-from flask import Flask, abort, render_template, request
+from flask import Flask, abort, current_app, render_template, request
 
 from wsdm_adapt.config import Config
+from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.model import NodeView, PageView
 from wsdm_adapt_demo.chunks import chunk_html, chunk_summary
 from wsdm_adapt_demo.search import search
@@ -46,7 +47,9 @@ def render_page(page: PageView) -> str:
 
 def show_results() -> str:
     site, query = adaptation.site, request.args.get("q", "").strip()
-    results = search(site, query) if site else []
+    snapshot = current_app.extensions["wsdm_adapt"].engine.snapshot
+    lexicon = lexicon_of(snapshot.corpus) if snapshot else None
+    results = search(site, lexicon, query) if site and lexicon else []
     return render_template("search.html", title="Search", query=query, results=results)
 
 

@@ -25,9 +25,15 @@ def chunk_summary(chunk: Chunk) -> str:
 
 @cache
 def chunk_passages(chunk: Chunk) -> list[str]:
-    """Its headings, paragraphs and list items, as plain text."""
+    """Return its summary, headings, paragraphs, list items and labelled facts, as plain text."""
     parts = lxml.html.fromstring(chunk_html(chunk)).iter("h2", "h3", "p", "li", "dd")
-    return [" ".join(part.text_content().split()) for part in parts]
+    texts = (
+        f"{part.xpath('string(preceding-sibling::dt[1])')}: {part.text_content()}"
+        if part.tag == "dd"
+        else part.text_content()
+        for part in parts
+    )
+    return [chunk_summary(chunk), *(" ".join(text.split()) for text in texts)]
 
 
 def _document(chunk: Chunk) -> "etree._ElementTree[etree._Element]":

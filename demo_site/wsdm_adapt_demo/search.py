@@ -1,39 +1,36 @@
-"""The site's own search. It is the app's work: the middleware only listens in."""
+"""The site's own search, over the index that the middleware keeps of the pages' words."""
 
-import re
 from textwrap import shorten
 from typing import NamedTuple
 
+from wsdm_adapt.goal.text.lexicon import Lexicon
 from wsdm_adapt.model import NodeView, SiteView
 from wsdm_adapt_demo.chunks import chunk_passages
 
-_MAX_WORDS = 8
+_MAX_QUERY = 200
 _MAX_RESULTS = 10
-_TITLE_WEIGHT = 5
 _SNIPPET_LENGTH = 200
+_SENTENCE_LENGTH = 60
 
 
 class SearchMatch(NamedTuple):
-    score: int
+    """A page that was found, with the passage that fits the query best."""
+
     node: NodeView
     snippet: str
 
 
-def search(site: SiteView, query: str) -> list[SearchMatch]:
-    """The pages on which each of the query's words begins some word, best first."""
-    words = re.findall(r"\w+", query)[:_MAX_WORDS]
-    patterns = [re.compile(rf"\b{re.escape(word)}", re.IGNORECASE) for word in words]
+def search(site: SiteView, lexicon: Lexicon, query: str) -> list[SearchMatch]:
+    """Return the pages that have some form of any of the query's words, best first."""
+    wanted = set(lexicon.stems_in(query[:_MAX_QUERY]))
 
-    def counts(text: str) -> list[int]:
-        return [len(pattern.findall(text)) for pattern in patterns]
+    def merit(passage: str) -> tuple[int, bool]:
+        return len(wanted.intersection(lexicon.stems_in(passage))), len(passage) > _SENTENCE_LENGTH
 
     results = []
-    for node in (NodeView(site, index) for index in range(site.model.sitemap_size)):
-        passages = [passage for chunk in node.chunks for passage in chunk_passages(chunk)]
-        found = counts(" ".join([node.title] * _TITLE_WEIGHT + passages))
-        if passages and found and all(found):
-            best = max(passages, key=lambda text: (sum(map(bool, counts(text))), len(text) > 60))
-            results.append(
-                SearchMatch(sum(found), node, shorten(best, _SNIPPET_LENGTH, placeholder="…"))
-            )
-    return sorted(results, key=lambda result: -result.score)[:_MAX_RESULTS]
+    for index in lexicon.best_pages(sorted(wanted))[0][:_MAX_RESULTS].tolist():
+        node = NodeView(site, index)
+        passages = (passage for chunk in node.chunks for passage in chunk_passages(chunk))
+        best = max(passages, key=merit, default="")
+        results.append(SearchMatch(node, shorten(best, _SNIPPET_LENGTH, placeholder="…")))
+    return results

@@ -68,7 +68,8 @@ class Browser:
         anchors = [
             Anchor(href, anchor.text_content())
             for anchor in document.iter("a")
-            if (href := anchor.get("href", "")).startswith("/")
+            # The experiment needs a strict tree, so the logo's link to the home page is not used.
+            if (href := anchor.get("href", "")).startswith("/") and anchor.get("rel") != "home"
         ]
         up = next((a.get("href") for a in document.iterfind(".//a[@rel='up']")), None)
         self.screens.append(SeenPage(url, document.findtext(".//h1", ""), anchors, up))
