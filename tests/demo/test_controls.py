@@ -3,8 +3,11 @@
 import pytest
 
 from tests.support.canned import canned_server
+from tests.support.clients import Browser
+from tests.support.controls import document, offers, press
 from tests.support.servers import new_tab  # noqa: F401
 from wsdm_adapt.goal.feedback import GoalMark, Grade, PairwiseChoice, Rating, SiteSearch, WordChoice
+from wsdm_adapt.goal.state import stems_of_interest
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.store import open_store
 from wsdm_adapt_demo.showcase import showcase
@@ -63,7 +66,7 @@ def test_a_visitor_searches_and_then_uses_every_control(site, tab):
     suggested = follow(tab, "link", title).url
     tab.go_back()
     follow(tab, "button", "Fully answered")
-    assert tab.get_by_role("status").inner_text() == "Thank you"
+    assert tab.get_by_role("status").inner_text() == "Your answer was kept."
 
     follow(tab, "link", title)
     follow(tab, "button", "This is what I needed")
@@ -77,7 +80,9 @@ def test_a_visitor_searches_and_then_uses_every_control(site, tab):
     assert node(site, COURSE) in [result.page for result in search.results if result.snippet]
     assert preference == PairwiseChoice(node(site, COURSE), node(site, "/"))
     assert isinstance(words, WordChoice) and words.picked == [stem]
-    assert rating == Rating(node(site, suggested), Grade.FULLY_ANSWERED, [stem])
+    assert rating == Rating(
+        node(site, suggested), Grade.FULLY_ANSWERED, [stem], "Suggest: picked words"
+    )
     assert mark == GoalMark(node(site, suggested))
     assert second_rating[:2] == (site.engine.snapshot.model.page(rated).node, Grade.REMOTE)
 
@@ -101,3 +106,40 @@ def test_the_search_keeps_a_query_as_text(site, tab):
     tab.goto(f'{site.origin}/search?q="><h1>zebra')
     assert tab.locator("h1").all_inner_texts() == ["Search"]
     assert 'No pages found for “"><h1>zebra”' in tab.inner_text(".hero")
+
+
+def test_the_search_finds_subtitles_labels_and_other_forms_of_a_word(site):
+    for query, best in ("contact", "Members"), ("address", "About"), ("supervisors", "Thes"):
+        found = document(Browser(site.app).get(f"/search?q={query}")).xpath("//article")[0]
+        assert found.findtext("h2/a").startswith(best)
+        assert query[:-1] in found.findtext("p").lower()
+
+
+def test_suggest_searches_for_the_subject_and_a_ticked_word_finds_its_other_forms(site):
+    browser = Browser(site.app)
+    found = press(browser, browser.browse("/", "/students/theses/proposals"), "Suggest")
+    assert "thesis" in document(found).findtext(".//main/p")
+    assert all(item.findtext("p") for item in document(found).iterfind(".//li"))
+    browser = Browser(site.app)
+    found = press(browser, browser.browse("/", "/students"), "Suggest")
+    assert COURSE in offers(press(browser, found, "Suggest again", fits="cours"))
+
+
+def test_links_followed_in_a_nav_give_their_words(site):
+    snapshot = site.engine.snapshot
+    views = [node(site, url) for url in ("/", "/students", "/students/courses")]
+    assert stems_of_interest(snapshot, None, views, 4, "fhw") == ("cours", "student")
+
+
+def test_on_a_phone_the_targets_fit_a_finger_and_the_logo_leads_home(site, tab):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(site.origin + COURSE)
+    follow(tab, "button", "Suggest")
+    assert tab.title() == "Suggestions · WISE"
+    boxes = [
+        each.bounding_box()
+        for each in tab.locator("header a, label, li:first-child :is(a, button)").all()
+    ]
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 44
+    follow(tab, "link", "Back to Adaptive Systems")
+    assert follow(tab, "link", "WISE").url == site.origin + "/"

@@ -45,6 +45,22 @@ def test_events_come_back_as_they_were_and_are_stored_once(tmp_path):
         assert feedback.read(db, MODEL) == {8: [other]}
 
 
+def test_a_later_answer_replaces_one_of_format_1_and_an_earlier_one_does_not(tmp_path):
+    with open_store(load_config(make_site(tmp_path, URLS))) as db:
+        assert not feedback.has_ratings(db)
+        with db.transaction():
+            db.insert_rows("feedback (session, time, remark)", [(7, 5, '["rating","/a",1,["x"]]')])
+        last_id, old = feedback.read_after(db, MODEL, 0, 0)
+        assert old == {7: [FeedbackEvent(7, 5, Rating(1, Grade.REMOTE, ["x"]))]}
+        events = [FeedbackEvent(7, time, Rating(1, Grade(time // 2), [], "m")) for time in (8, 6)]
+        for event in events:
+            feedback.add_answer(db, MODEL, event, 1)
+        assert feedback.has_ratings(db)
+        assert feedback.read_ratings(db, MODEL) == {7: events[:1]}
+        assert feedback.read_after(db, MODEL, last_id, 0)[1] == {7: events[:1]}
+        assert [time for _, time, _ in feedback.stored_rows(db)] == [8]
+
+
 def test_pages_are_found_again_in_another_sitemap(tmp_path):
     with open_store(load_config(make_site(tmp_path, URLS))) as db:
         feedback.add(db, MODEL, [EVENTS[3]])

@@ -23,7 +23,7 @@ _TOPICS = {
     },
     "Data": {
         "import": "Read access logs, sessions, pages or goals.",
-        "export": "Write out the sessions or the Navigation Model.",
+        "export": "Write out sessions, feedback or the Navigation Model.",
         "index": "Read every page's title, words and links.",
         "crawl": "Index other sites.",
         "train": "Fit the learned models now.",
@@ -102,7 +102,7 @@ main.add_command(
 main.add_command(
     LazyGroup(
         "export",
-        help="Write the sessions or the Navigation Model to standard output.",
-        modules={name: f"export_{name}" for name in ["graph", "sessions"]},
+        help="Write the sessions, feedback or the Navigation Model to standard output.",
+        modules={name: f"export_{name}" for name in ["feedback", "graph", "sessions"]},
     )
 )

@@ -5,6 +5,7 @@ import time
 import click
 
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, print_table
+from wsdm_adapt.cli.ratings import print_ratings, read_ratings
 from wsdm_adapt.config import Config
 from wsdm_adapt.evaluate.experiments import (
     GOAL_RATE,
@@ -23,17 +24,18 @@ from wsdm_adapt.store import counts, open_store, views
 @config_option
 @json_option
 def command(days: int, config: Config, as_json: bool) -> None:
-    """Show what is stored, what became of the last days' responses, and any experiment."""
+    """Show what is stored, what became of the last days' responses, ratings, and any experiment."""
     first_day = int(time.time() // counts.SECONDS_PER_DAY) - days + 1
     with open_store(config, create=False) as db, db.reading():
         sessions, view_count = views.count_sessions_and_views(db)
         steps, responses = counts.count_steps(db), counts.tallies_since(db, first_day)
         clicks = sum(counts.tallies_by_day(db, first_day).get(counts.BLOCK_CLICKS, {}).values())
         experiment = read_report(db, config)
+    ratings = read_ratings(config)
     if as_json:
         stored = {"sessions": sessions, "views": view_count, "anonymous_steps": steps}
         live = {"responses": responses, "block_clicks": clicks, "experiment": as_plain(experiment)}
-        print_json(stored | live)
+        print_json(stored | live | {"ratings": as_plain(ratings)})
         return
     click.echo(f"Stored: {sessions:,} sessions, {view_count:,} views, {steps:,} anonymous steps.")
     if responses:
@@ -43,6 +45,8 @@ def command(days: int, config: Config, as_json: bool) -> None:
         meanings = SERVED | SKIPPED
         rows = [(f"{n:,}", name, meanings.get(name, "")) for name, n in responses.items()]
         print_table(["Responses", "Outcome", "Meaning"], rows)
+    if ratings:
+        print_ratings(ratings)
     if experiment:
         _print_experiment(experiment)
 

@@ -14,7 +14,7 @@ from werkzeug.exceptions import (
     TooManyRequests,
 )
 
-from wsdm_adapt.console import advice, experiments, overview, policy, site_map, why
+from wsdm_adapt.console import advice, experiments, overview, policy, ratings, site_map, why
 from wsdm_adapt.console.access import Access
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -147,6 +147,7 @@ _ROUTES: dict[str, dict[str, Callable[[Screen], Response]]] = {
     "why": {"GET": why.show},
     "advice": {"GET": advice.show},
     "experiments": {"GET": experiments.show},
+    "ratings": {"GET": ratings.show},
     "login": {"GET": Screen.redirect, "POST": _sign_in},
     "logout": {"POST": _sign_out},
 }

@@ -29,6 +29,11 @@ class Group(NamedTuple):
     # None: the site's own.
     policy: PolicyRunner | None
 
+    @property
+    def name(self) -> str:
+        """Its name in the configuration."""
+        return self.label.partition(":")[2]
+
 
 def labels(config: Config) -> list[str]:
     """Return the groups' stored labels. They change with the groups or the goal."""

@@ -61,6 +61,9 @@ class Plugin(ArchiveExtension, RecommenderSource, Protocol):
     def add_to_gateway(self, gateway: Any) -> None:
         """Add URLs and forms to the `Gateway` of that worker."""
 
+    def ratings(self, db: Database, snapshot: Snapshot) -> Any:
+        """Return the report on visitors' ratings, which the console shows."""
+
     def evaluate(
         self, engines: Mapping[str, Any], runs: Mapping[str, Any], trails: Sequence[Sequence[int]]
     ) -> Any:

@@ -1,6 +1,6 @@
 """What a policy is asked about, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,6 +24,8 @@ class Visitor:
     limit: int = 5
     # The class that the host has assigned to the session.
     audience: str | None = None
+    # The first nodes of the pages that the visitor does not want to be offered.
+    dismissed: Collection[int] = ()
 
     @classmethod
     def after(cls, model: Model, trail: Sequence[Page], limit: int) -> Self:

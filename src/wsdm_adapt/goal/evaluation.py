@@ -7,28 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from wsdm_adapt.arrays import Floats, pointers
+from wsdm_adapt.arrays import pointers
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.plugins import names_goal
 from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
 from wsdm_adapt.evaluate.replay import Replay
 from wsdm_adapt.evaluate.report import Table, format_difference, format_estimate, format_p
+from wsdm_adapt.goal.likeness import OF_PAGE, GoalPage
 from wsdm_adapt.goal.rankers.recommenders import PREFIX, GoalRecommender
-from wsdm_adapt.goal.text.lexicon import COLUMNS, Lexicon, lexicon_of
+from wsdm_adapt.goal.text.lexicon import Lexicon, lexicon_of
 
 # By the key in JSON. The first are of the model's four words, against the goal page's words.
 OF_WORDS = {"precision": "word precision", "recall": "word recall", "f": "F", "horizon": "horizon"}
-# These are of the words that the first suggested page shares with the goal page.
-OF_PAGE = {
-    "overlap": "page overlap",
-    "page_recall": "page recall",
-    "tf_idf": "mean TF-IDF",
-    "tf_idf_rank": "mean TF-IDF rank",
-}
 PAIRED = ("f", "horizon")
 _FORMATS = {"tf_idf_rank": ".0f"}
-# The horizon is F times the clicks left, or this penalty if no word matches.
-_NO_MATCH = -0.05
 
 
 class WordComparison(NamedTuple):
@@ -110,7 +102,7 @@ def _ratios(
     values = np.full((len(run.session), len(keys)), np.nan)
     first_step, first_shown = pointers(np.bincount(run.session)), pointers(run.links)
     for session, trail in enumerate(trails):
-        goal = _GoalPage(trail[-1], lexicon)
+        goal = GoalPage(trail[-1], lexicon)
         for seen in range(1, trail.index(trail[-1]) + 1):
             step = first_step[session] + seen - 1
             words = model.words(trail[:seen])
@@ -124,36 +116,6 @@ def _ratios(
         )
         for key, column in zip(keys, values.T, strict=True)
     }
-
-
-class _GoalPage:
-    """Scores words and pages against one session's goal page."""
-
-    def __init__(self, page: int, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self._terms = lexicon.terms_on(page)
-        self._tf_idf = lexicon.usage(page, self._terms)[:, COLUMNS.index("tf_idf")]
-        self._rank: Floats = 1.0 + np.argsort(np.argsort(-self._tf_idf, kind="stable"))
-
-    def judge_words(self, words: list[int], clicks_left: int) -> tuple[float, ...]:
-        """Return a value for each of OF_WORDS."""
-        if not (matches := int(np.isin(words, self._terms).sum())):
-            return 0, 0, 0, _NO_MATCH
-        f = 2 * matches / (len(words) + len(self._terms))
-        return matches / len(words), matches / len(self._terms), f, f * clicks_left
-
-    def judge_page(self, page: int) -> tuple[float, ...]:
-        """Return a value for each of OF_PAGE, or NaN where it has none."""
-        theirs = self._lexicon.terms_on(page)
-        shared = np.isin(self._terms, theirs, assume_unique=True)
-        if not (count := int(shared.sum())):
-            return 0, 0, np.nan, np.nan
-        return (
-            count / (len(shared) + len(theirs) - count),
-            count / len(shared),
-            float(self._tf_idf[shared].mean()),
-            float(self._rank[shared].mean()),
-        )
 
 
 def _mann_whitney_p(*ratios: Ratio) -> float | None:

@@ -4,11 +4,17 @@ A page is its first node, or -1 if it is outside the sitemap. Words are stems th
 the site has, as `Lexicon.stems_in` gives them: what a visitor typed is never kept.
 """
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 Stems = Sequence[str]
+
+# The `model` of a rated page that the visitor opened without any block having shown it.
+NOT_SUGGESTED = "not suggested"
+# How the `model` of a result on Suggest's page begins.
+SUGGEST = "Suggest: "
 
 
 class Grade(IntEnum):
@@ -19,6 +25,11 @@ class Grade(IntEnum):
     INTERESTING = 2
     SOMEWHAT = 3
     FULLY_ANSWERED = 4
+
+    @property
+    def label(self) -> str:
+        """The grade's name in English, as visitors and owners see it."""
+        return self.name.replace("_", " ").capitalize()
 
 
 class GoalMark(NamedTuple):
@@ -40,6 +51,10 @@ class Rating(NamedTuple):
     page: int
     grade: Grade
     query: Stems
+    # What made the suggestion, as the report names it. Empty if that was not recorded.
+    model: str = ""
+    # For a page of another site, its `link_key`.
+    link: int = 0
 
 
 class PairwiseChoice(NamedTuple):
@@ -79,3 +94,35 @@ class FeedbackEvent(NamedTuple):
 
 # By session, oldest first.
 FeedbackBySession = Mapping[int, Sequence[FeedbackEvent]]
+
+
+def link_key(url: str) -> int:
+    """Return a number above 0 that tells a session's links apart, and gives no URL away."""
+    return zlib.crc32(url.encode(errors="replace")) + 1
+
+
+def question_of(item: FeedbackItem) -> Hashable | None:
+    """Return what is the same for all answers to one question, or None if that is not known."""
+    match item:
+        case GoalMark(page) if page >= 0:
+            return "needed", page
+        case Rating(page=page, link=link) if page >= 0 or link:
+            return "rate", page, link
+        case PairwiseChoice(better, worse) if min(better, worse) >= 0:
+            return "compare", min(better, worse), max(better, worse)
+        case WordChoice(shown):
+            return "words", *sorted(shown)
+    return None
+
+
+def standing(events: Iterable[FeedbackEvent]) -> list[FeedbackEvent]:
+    """Return a session's events, oldest first, without replaced ratings and comparisons.
+
+    Marks and picked words all stay, since each may belong to another of the session's searches.
+    """
+    latest: dict[Hashable, FeedbackEvent] = {}
+    for place, event in enumerate(sorted(events, key=lambda event: event.time)):
+        key = question_of(event.item) if isinstance(event.item, Rating | PairwiseChoice) else None
+        latest.pop(key, None)
+        latest[key or place] = event
+    return list(latest.values())

@@ -5,15 +5,18 @@ A request only appends. A job reads the search pages, and the outbox writes.
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from threading import Lock
 from typing import Any, NamedTuple
+
+from cachetools import FIFOCache
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.goal.feedback import FeedbackEvent, SearchResult, SiteSearch
+from wsdm_adapt.goal.feedback import FeedbackEvent, SearchResult, SiteSearch, question_of
 from wsdm_adapt.goal.state import state_of
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.goal.text.lexicon import lexicon_of
@@ -28,6 +31,7 @@ MAX_SEARCHES = 100
 MAX_SEARCH_PAGE_BYTES = 2**20
 _SEARCHES_WAITING = 32
 _SESSIONS_COUNTED = 20_000
+_SESSIONS_REMEMBERED = 1000
 _MAX_QUERY = 200
 # Parsing holds the interpreter lock that requests need.
 _PARSING_SECONDS = 0.02
@@ -45,6 +49,16 @@ class SearchView(NamedTuple):
     body: bytes
 
 
+class _TakenAnswers(NamedTuple):
+    """A session's answers, with the fingerprint of the sitemap whose nodes they name."""
+
+    fingerprint: str = ""
+    events: tuple[FeedbackEvent, ...] = ()
+
+
+_NONE_TAKEN = _TakenAnswers()
+
+
 class FeedbackQueue:
     """Takes feedback from requests. `send` queues an event for the store."""
 
@@ -56,6 +70,9 @@ class FeedbackQueue:
         self._searches: deque[SearchView] = deque(maxlen=_SEARCHES_WAITING)
         # By session, a list that holds its count. Threads share it with no lock.
         self._counts: Callable[[int], list[int]] = lru_cache(_SESSIONS_COUNTED)(lambda key: [0])
+        # By session, the latest answers that this worker took, which the snapshot may lack yet.
+        self._taken: FIFOCache[int, _TakenAnswers] = FIFOCache(_SESSIONS_REMEMBERED)
+        self._lock = Lock()
 
     def admit(self, snapshot: Snapshot, session: int, limit: int) -> bool:
         """Count one more for the session, as far as this worker can know, if there is room."""
@@ -68,6 +85,26 @@ class FeedbackQueue:
     def add(self, model: Model, event: FeedbackEvent) -> None:
         """Queue an event, whose nodes are this model's, for the store."""
         self._send((model, event))
+        if question_of(event.item):
+            with self._lock:
+                events = (*self._taken_from(model, event.session), event)
+                self._taken[event.session] = _TakenAnswers(model.fingerprint, events)
+
+    def answers(self, snapshot: Snapshot, session: int) -> Mapping[Hashable, FeedbackEvent]:
+        """Return the session's latest answer to each question, by `question_of`."""
+        stored = state_of(snapshot).feedback.get(session, ())
+        taken = self._taken_from(snapshot.model, session)
+        if not (stored or taken):
+            return {}
+        events = sorted([*stored, *taken], key=lambda event: event.time)
+        return {question_of(event.item): event for event in events}
+
+    def _taken_from(self, model: Model, session: int) -> tuple[FeedbackEvent, ...]:
+        try:
+            fingerprint, events = self._taken.get(session, _NONE_TAKEN)
+        except KeyError:  # Another thread has just dropped it.
+            return ()
+        return events if fingerprint == model.fingerprint else ()
 
     def add_search(self, view: SearchView) -> None:
         """Queue a search page for parsing. If too many are waiting, the oldest is dropped."""
@@ -96,7 +133,7 @@ class FeedbackEntries(EntryKind[tuple[Model, FeedbackEvent]]):
 
     def write(self, db: Database, entries: list[tuple[Model, FeedbackEvent]]) -> None:
         for model, event in entries:
-            _store_event(db, model, event)
+            feedback.add_answer(db, model, event, MAX_FEEDBACK)
 
     def dump(self, entry: tuple[Model, FeedbackEvent]) -> Any:
         model, event = entry
@@ -105,17 +142,6 @@ class FeedbackEntries(EntryKind[tuple[Model, FeedbackEvent]]):
     def load(self, data: Any, sitemap: Model) -> tuple[Model, FeedbackEvent]:
         session, time, text = data
         return sitemap, feedback.by_session([(time, 0, session, text)], sitemap)[session][0]
-
-
-def _store_event(db: Database, model: Model, event: FeedbackEvent) -> None:
-    """Store an event, if its session has room. A button that is pressed twice counts once."""
-    if feedback.count_for(db, event.session) >= MAX_FEEDBACK:
-        return
-    if not isinstance(event.item, SiteSearch):
-        stored = feedback.read_session(db, model, event.session)
-        if [each.item for each in stored if each.time <= event.time][-1:] == [event.item]:
-            return
-    feedback.add(db, model, [event])
 
 
 def _read_search(view: SearchView, selector: str | None, snapshot: Snapshot) -> SiteSearch | None:

@@ -20,8 +20,10 @@ from wsdm_adapt.text.analyser import PageAnalyser
 
 if TYPE_CHECKING:
     from wsdm_adapt.engine.engine import Engine
+    from wsdm_adapt.engine.snapshot import Snapshot
     from wsdm_adapt.evaluate.replay import Replay
     from wsdm_adapt.goal.evaluation import WordEvaluation
+    from wsdm_adapt.goal.ratings import RatingReport
     from wsdm_adapt.middleware.gateway import Gateway
     from wsdm_adapt.recommend.structure import Structure
     from wsdm_adapt.worker.worker import Worker
@@ -66,12 +68,19 @@ class GoalPlugin(GoalArchive, GoalSync):
         if self._config.controls.show:
             from wsdm_adapt.goal.controls import actions, forms
 
-            gateway.forms = forms.ControlForms(self._config)
+            gateway.forms = forms.ControlForms(self._config, self.jobs.feedback)
             gateway.endpoints[forms.NAME] = actions.controls_endpoint(gateway, self.jobs)
         if search_url := self._config.goal.search_url:
             from wsdm_adapt.goal.site_search import SiteSearchListener
 
             gateway.site_search = SiteSearchListener(gateway, self.jobs.feedback, search_url)
+
+    def ratings(self, db: Database, snapshot: "Snapshot") -> "RatingReport":
+        from wsdm_adapt.goal.ratings import rating_report
+        from wsdm_adapt.goal.store import feedback
+
+        sessions = feedback.read_ratings(db, snapshot.archive.sitemap)
+        return rating_report(sessions, lambda: lexicon_of(snapshot.corpus))
 
     def evaluate(
         self,

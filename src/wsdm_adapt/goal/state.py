@@ -12,7 +12,12 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.goal.feedback import FeedbackBySession
-from wsdm_adapt.goal.rankers.recommenders import PREFIX, GoalRecommender, goal_recommenders
+from wsdm_adapt.goal.rankers.recommenders import (
+    PREFIX,
+    ContentModel,
+    GoalRecommender,
+    goal_recommenders,
+)
 from wsdm_adapt.goal.rankers.searches import NO_ROLES, PageRoles
 from wsdm_adapt.goal.store import feedback
 from wsdm_adapt.goal.text.lexicon import lexicon_of
@@ -122,7 +127,9 @@ def stems_of_interest(
     if session is not None:
         audience = model.audience_of(views[-1])
         goal = state_of(snapshot).for_session(goal, snapshot.history, session, lambda: audience.id)
-    return tuple(lexicon.terms[term] for term in goal.words(views, count))
+    # The published models are left as they are, and need the links followed from the home page.
+    home = model.audiences[0].root if isinstance(goal, ContentModel) else -1
+    return tuple(lexicon.terms[term] for term in goal.words(views, count, home))
 
 
 def page_roles(config: Config, model: Model) -> PageRoles:

@@ -1,7 +1,7 @@
 """What a plugin may add to a gateway besides URLs: forms in the block, and taps on responses."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Protocol
 
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -14,13 +14,25 @@ from wsdm_adapt.model import Page
 BodyReader = Callable[[bytes], None]
 
 
+class FormsView(NamedTuple):
+    """The page view that forms are for."""
+
+    snapshot: Snapshot
+    session: int
+    page: Page
+    # The visitor's previous page.
+    before: Page | None
+    referer: str
+
+
 class BlockForms(Protocol):
     """Adds forms to personal blocks."""
 
-    def added_to(
-        self, snapshot: Snapshot, page: Page, before: Page | None, block: Block, origin: str
-    ) -> bytes:
-        """Return the block's HTML with the forms. `before` is the visitor's previous page."""
+    def added_to(self, view: FormsView, block: Block, origin: str) -> bytes:
+        """Return the block's HTML with the forms."""
+
+    def dismissed(self, snapshot: Snapshot, session: int) -> Collection[int]:
+        """Return the nodes that the session has said it does not want to be offered."""
 
 
 class SearchListener(Protocol):

@@ -31,6 +31,7 @@ from wsdm_adapt.http.cookies import SessionCookie
 from wsdm_adapt.http.outcomes import Served, Skip
 from wsdm_adapt.http.responses import ResponseTraits
 from wsdm_adapt.middleware.gateway import Gateway
+from wsdm_adapt.middleware.hooks import FormsView
 from wsdm_adapt.middleware.referers import is_plausible
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import Page
@@ -254,7 +255,12 @@ class Visit:
     def _visitor(self, cookie: SessionCookie, page: Page, source: Page | None) -> Visitor:
         engine, snapshot = self._engine, self.snapshot
         views = [*engine.trails.so_far(snapshot, cookie), *snapshot.model.nodes_on(page)]
-        return Visitor(cookie.session, views, page, source, None, engine.block_size, self.audience)
+        visitor = Visitor(
+            cookie.session, views, page, source, None, engine.block_size, self.audience
+        )
+        if forms := self.gateway.forms:
+            visitor.dismissed = forms.dismissed(snapshot, cookie.session)
+        return visitor
 
     def _trail(self, cookie: SessionCookie | None) -> list[int]:
         return cookie.trail(self.snapshot.model.node_by_tag) if cookie else []
@@ -268,7 +274,8 @@ class Visit:
             return None
         earlier = map(self.snapshot.model.page_of, reversed(self._trail(cookie)))
         before = next((page for page in earlier if page is not self.page), None)
-        return partial(forms.added_to, self.snapshot, self.page, before)
+        view = FormsView(self.snapshot, cookie.session, self.page, before, self.request.referer())
+        return partial(forms.added_to, view)
 
     def _set(self, cookie: SessionCookie) -> list[tuple[str, str]]:
         return [self.gateway.cookies.line(cookie, self.request, self.client, self._is_reported)]

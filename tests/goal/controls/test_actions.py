@@ -12,6 +12,7 @@ from wsdm_adapt.store import open_store, settings
 
 NEEDED = "This is what I needed"
 MARK = "/_adapt/controls/needed"
+RATE = "/_adapt/controls/rate?word=ocean"
 
 
 def words(reply):
@@ -21,7 +22,7 @@ def words(reply):
 def test_each_control_in_the_block_stores_what_was_said(site):
     browser = site.browser("/krill")
     reply = browser.click("/whales")
-    for label, fields in (NEEDED, {}), ("Remote", {"rated": "/lava"}), ("Krill", {}):
+    for label, fields in (NEEDED, {}), ("Remote", {"rated": "/lava", "nth": 1}), ("Krill", {}):
         site.clock.advance(1)
         thanks = press(browser, reply, label, **fields)
         assert document(thanks).xpath("//h1/text() | //nav/a/@href") == ["/whales", "Thank you"]
@@ -84,7 +85,7 @@ def test_a_suggestion_can_be_rated_after_reading_it_on_any_worker(site):
     rated = press(browser, again, "Fully answered")
     assert document(rated).xpath("//li[*[@role='status']]/a/@href") == ["/krill"]
     assert feedback_items(site) == [
-        Rating(node(site, "/krill"), Grade.FULLY_ANSWERED, words(found)[:4])
+        Rating(node(site, "/krill"), Grade.FULLY_ANSWERED, words(found)[:4], "Suggest: content")
     ]
 
 
@@ -93,7 +94,9 @@ def test_words_that_the_site_does_not_have_are_neither_shown_nor_stored(site):
     query = "?page=/whales&word=ocean&word=alice@example.org"
     assert "alice" not in browser.get(f"/_adapt/controls/suggestions{query}").text
     browser.post(f"/_adapt/controls/rate{query}", {"rated": "/reefs", "grade": "3"})
-    assert feedback_items(site) == [Rating(node(site, "/reefs"), Grade.SOMEWHAT, ["ocean"])]
+    assert feedback_items(site) == [
+        Rating(node(site, "/reefs"), Grade.SOMEWHAT, ["ocean"], "Suggest: content")
+    ]
 
 
 def test_a_post_from_another_site_is_refused(site):
@@ -155,7 +158,7 @@ def test_a_session_is_limited_over_all_workers(site):
     for turn in range(MAX_FEEDBACK + 20):
         site.clock.advance(1)
         browser.app = workers[turn // 2 % 2]
-        browser.post(MARK, {"page": ["/", "/whales"][turn % 2]})
+        browser.post(RATE, {"page": "/", "link": str(turn + 1), "grade": "1"})
     assert len(feedback_items(site)) == MAX_FEEDBACK
     assert browser.post(MARK, {"page": "/"}).status == 429
     assert site.browser("/").post(MARK, {"page": "/"}).status == 303

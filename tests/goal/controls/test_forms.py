@@ -35,7 +35,7 @@ def test_only_the_named_controls_are_shown_or_answered(open_site):
 
 def test_the_controls_are_valid_html_within_the_block_and_need_no_script_or_style(site):
     reply = site.browser("/").click("/whales")
-    assert len(buttons(reply)) == 2 + 5 + 2
+    assert len(buttons(reply)) == 2 + 5 + 5 + 2
     assert reply.body.replace(reply.block, b"") == Browser(site.bare).get("/whales").body
     html5lib.HTMLParser(strict=True).parse(reply.body.decode())
     assert reply.block.isascii() and b"script" not in reply.block
@@ -77,7 +77,7 @@ def test_forms_reach_an_app_that_is_mounted_in_a_folder(open_site):
 def test_a_base_tag_cannot_send_the_forms_elsewhere(site):
     site.answers["/whales"] = Answer(page(head='<base href="https://cdn.example.org/">'))
     actions = [form.action for form in document(site.browser("/").click("/whales")).forms]
-    assert len(actions) == 4
+    assert len(actions) == 5
     assert all(action.startswith("https://example.com/_adapt/controls/") for action in actions)
 
 

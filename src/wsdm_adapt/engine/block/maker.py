@@ -155,6 +155,12 @@ class BlockMaker:
 
         The policy runs even then, so that it sees every view.
         """
+        if dismissed := visitor.dismissed:
+            wider = replace(visitor, limit=visitor.limit + len(dismissed), dismissed=())
+            if (chosen := self._choose(snapshot, wider, group)) is None:
+                return None
+            kept = [(page, link) for page, link in chosen.items() if page.node not in dismissed]
+            return dict(kept[: visitor.limit])
         page, suggestions = visitor.page, self._policy.suggest(snapshot, visitor)
         if group and group.policy:
             # The site's own policy has seen the view all the same.

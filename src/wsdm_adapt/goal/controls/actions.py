@@ -1,12 +1,10 @@
 """The URLs that the controls post to. None of them waits for the store or the network."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property, partial
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import jinja2
 from werkzeug import Request, Response
 from werkzeug.exceptions import (
     BadRequest,
@@ -19,13 +17,15 @@ from werkzeug.exceptions import (
 from werkzeug.utils import redirect
 
 from wsdm_adapt.engine.block.block import Translate
-from wsdm_adapt.engine.block.offerable import language_of
-from wsdm_adapt.engine.block.translation import Translator, is_right_to_left
+from wsdm_adapt.engine.block.translation import Translator
+from wsdm_adapt.engine.plugins import GOAL
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.goal.controls import suggestions
 from wsdm_adapt.goal.controls.forms import GRADES
-from wsdm_adapt.goal.controls.suggestions import WORDS_SHOWN, SuggestQuery
+from wsdm_adapt.goal.controls.pages import public_title, render_page
+from wsdm_adapt.goal.controls.suggestions import WORDS_SHOWN, GivenGrade, SuggestQuery
 from wsdm_adapt.goal.feedback import (
+    SUGGEST,
     FeedbackEvent,
     FeedbackItem,
     GoalMark,
@@ -33,10 +33,12 @@ from wsdm_adapt.goal.feedback import (
     PairwiseChoice,
     Rating,
     WordChoice,
+    link_key,
 )
 from wsdm_adapt.goal.feedback_queue import MAX_FEEDBACK
 from wsdm_adapt.goal.jobs import GoalJobs
-from wsdm_adapt.goal.state import stems_of_interest
+from wsdm_adapt.goal.rankers.recommenders import MODELS
+from wsdm_adapt.goal.state import CONTENT, stems_of_interest
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS
 from wsdm_adapt.http.cookies import SessionCookie
 from wsdm_adapt.http.headers import join_fields
@@ -61,6 +63,12 @@ _HEADERS = {
 _NOT_UNDERSTOOD = "That form was not understood. Reload the page and try again."
 _THANKS = "Thank you"
 _GRADE_BY_VALUE = {str(grade): grade for grade in Grade}
+# What the page of thanks repeats, by the value in its URL.
+_ANSWERS = {
+    "needed": "This is what I needed",
+    "better": "Which was better?",
+    **{value: grade.label for value, grade in _GRADE_BY_VALUE.items()},
+}
 
 
 def controls_endpoint(gateway: Gateway, jobs: GoalJobs) -> Endpoint:
@@ -73,13 +81,6 @@ def controls_endpoint(gateway: Gateway, jobs: GoalJobs) -> Endpoint:
         return response
 
     return Endpoint(handle, _MAX_BODY)
-
-
-@cache
-def _template() -> jinja2.Template:
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(source)
 
 
 class _ControlRequest:
@@ -186,7 +187,8 @@ class _ControlRequest:
     def _suggest(self, shown: Sequence[str] = (), picked: Sequence[str] = ()) -> str:
         """Return the URL of a search for the picked words, and new ones in place of the rest."""
         fresh = (stem for stem in self._stems(WORDS_SHOWN + len(shown)) if stem not in shown)
-        stems = [*picked, *fresh][:WORDS_SHOWN]
+        # When a visit has no other words, those that were shown are better than none.
+        stems = [*picked, *fresh][:WORDS_SHOWN] or list(shown)
         query = SuggestQuery(
             self._page, stems, len(picked), len(self._views()), self._now, self._language
         )
@@ -205,23 +207,42 @@ class _ControlRequest:
 
     def _mark_goal(self) -> str:
         self._queue_feedback(GoalMark(self._page.node))
-        return self._thanks()
+        return self._thanks(self._page, "needed")
 
     def _rate(self) -> str:
-        """Queue a rating from the block, or from Suggest's page, whose URL has the words."""
+        """Queue a rating from the block, or of a result of Suggest, whose URL has the words."""
         form, query = self._request.form, self._query()
         if (grade := _GRADE_BY_VALUE.get(form.get("grade", ""))) is None:
             raise BadRequest(_NOT_UNDERSTOOD)
         if not query.stems:
-            self._queue_feedback(
-                Rating(self._page_named_by("rated").node, grade, list(self._stems(SIGNATURE_WORDS)))
+            page, words = self._page_named_by("rated"), list(self._stems(SIGNATURE_WORDS))
+            self._queue_feedback(Rating(page.node, grade, words, self._block_model()))
+            return self._thanks(page, str(grade))
+        chosen = self._gateway.config.policy.params.get("model")
+        model = "picked words" if query.picked else chosen if chosen in MODELS else CONTENT
+        if form.get("rated"):
+            page = self._page_named_by("rated")
+            key, rating = (
+                link_key(page.id),
+                Rating(page.node, grade, query.searched, f"{SUGGEST}{model}"),
             )
-            return self._thanks()
-        # A page of another site has no node.
-        node = self._page_named_by("rated").node if form.get("rated") else -1
-        self._queue_feedback(Rating(node, grade, query.searched))
-        place = form.get("place", 0, int)
-        return f"suggestions?{query.query_string}&rated={place}#offer-{place}"
+        elif 0 < (key := form.get("link", 0, int)) <= 2**32:  # a page of another site
+            rating = Rating(-1, grade, query.searched, f"{SUGGEST}{model}, other sites", key)
+        else:
+            raise BadRequest(_NOT_UNDERSTOOD)
+        self._queue_feedback(rating)
+        given = self._grades_given() | {key: GivenGrade(self._now, grade)}
+        return f"suggestions?{suggestions.query_with_grades(query, given)}&latest={key}#offer-{key}"
+
+    def _block_model(self) -> str:
+        """Return the name of what makes this session's blocks, as `evaluate` would spell it."""
+        config, experiment = self._gateway.config, self._engine.worker.experiment
+        use, params = config.policy.use, config.policy.params
+        if experiment:
+            group = config.experiment[experiment.group_of(self._cookie.session).name]
+            use, params = group.use or use, params | group.params
+        model = f":model={params['model']}" if "model" in params and GOAL in use else ""
+        return "+".join(use) + model
 
     def _compare(self) -> str:
         pair, better = {self._page, self._page_named_by("other")}, self._page_named_by("better")
@@ -229,10 +250,18 @@ class _ControlRequest:
             raise BadRequest(_NOT_UNDERSTOOD)
         (worse,) = pair - {better}
         self._queue_feedback(PairwiseChoice(better.node, worse.node))
-        return self._thanks()
+        return self._thanks(better, "better")
 
-    def _thanks(self) -> str:
-        return f"thanks?{suggestions.page_query(self._page, self._language)}"
+    def _thanks(self, about: Page, answer: str) -> str:
+        """Return the URL of the page that says what was kept."""
+        query = suggestions.page_query(self._page, self._language, about=about.id, answer=answer)
+        return f"thanks?{query}"
+
+    def _answers(self) -> Collection[FeedbackEvent]:
+        return self._jobs.feedback.answers(self._snapshot, self._cookie.session).values()
+
+    def _grades_given(self) -> dict[int, GivenGrade]:
+        return suggestions.grades_given(self._request, self._snapshot, self._answers())
 
     def _query(self) -> SuggestQuery:
         return SuggestQuery.in_url(self._request, self._snapshot, self._page)
@@ -240,7 +269,13 @@ class _ControlRequest:
     # The pages
 
     def _show_thanks(self) -> Response:
-        html = self._render(_THANKS, message="This helps the site to suggest better pages.")
+        given = self._request.args
+        html = self._render(
+            _THANKS,
+            message="This helps the site to suggest better pages.",
+            answer=_ANSWERS.get(given.get("answer", "")),
+            about=public_title(self._snapshot, self._find(given.get("about"))),
+        )
         return Response(html, mimetype="text/html")
 
     def _show_suggestions(self) -> Response:
@@ -251,38 +286,29 @@ class _ControlRequest:
             state, from_the_web = suggestions.from_the_endpoint(
                 jobs.outside_search, snapshot, query, self._now
             )
+        given = self._grades_given()
+        # A page that is rated irrelevant here stays on this list, to show its grade.
+        dismissed = [
+            item.page
+            for _, time, item in self._answers()
+            if isinstance(item, Rating) and item.grade == Grade.IRRELEVANT and time < query.time
+        ]
         html = self._render(
             "Suggestions",
+            given=given,
+            query_string=suggestions.query_with_grades(query, given),
             query=query,
             words=suggestions.spelled(snapshot, query.stems),
-            own=suggestions.on_this_site(snapshot, query, self._views()),
+            own=suggestions.on_this_site(snapshot, query, self._views(), dismissed),
             others=suggestions.on_other_sites(jobs.other_sites, snapshot, query),
             from_the_web=from_the_web,
             state=state,
-            rated=self._request.args.get("rated", 0, int),
+            just_rated=self._request.args.get("latest", 0, int),
             grades=GRADES,
             now=self._now,
         )
         return Response(html, mimetype="text/html")
 
     def _render(self, title: str, **values: Any) -> str:
-        model, page = self._snapshot.model, self._find(self._request.values.get("page"))
-        site_language = language_of(model, page) if page else ""
-        language = self._language or site_language
-        # Untranslated, the page's phrases are English whatever the site's language.
-        # French has "Suggestions" too, so the title alone does not tell.
-        is_translated = any(self._translate(language, text) != text for text in (title, _THANKS))
-        # Anyone can name any page here, so only one that may be offered shows its title.
-        is_open = page and self._snapshot.offerable.is_public(page)
-        return _template().render(
-            values,
-            title=title,
-            back=page and is_open and suggestions.SuggestResult(page.url, model.titles[page.node]),
-            language=language if is_translated else "en",
-            direction="rtl" if is_translated and is_right_to_left(language) else "ltr",
-            site_language=site_language,
-            say=partial(self._translate, language),
-            shown=self._shown,
-            root=self._root,
-            stylesheet=self._gateway.config.controls.stylesheet,
-        )
+        config = self._gateway.config
+        return render_page(config, self._snapshot, self._request, self._translate, title, values)

@@ -1,6 +1,7 @@
 """What Suggest finds. All that it depends on is in its URL, so any worker can show it again."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
@@ -11,6 +12,7 @@ from werkzeug import Request
 from wsdm_adapt.engine.block.offerable import language_of
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
+from wsdm_adapt.goal.feedback import FeedbackEvent, Grade, Rating, link_key
 from wsdm_adapt.goal.other_sites.outside_search import TIMEOUT_SECONDS, OutsideSearch
 from wsdm_adapt.goal.other_sites.site_index import OtherSites
 from wsdm_adapt.goal.text.lexicon import SIGNATURE_WORDS, lexicon_of
@@ -18,11 +20,14 @@ from wsdm_adapt.ingest.fetch import origin_of
 from wsdm_adapt.model import Page
 from wsdm_adapt.model.urls import host_of
 from wsdm_adapt.store.views import MICROSECONDS
-from wsdm_adapt.text.page import language_tag
+from wsdm_adapt.text.page import clean, language_tag
 
 WORDS_SHOWN = 8
 _RESULTS = 5
 _CANDIDATES = 200
+_MAX_DESCRIPTION = 160
+# A link's key, its grade and the time, as a URL holds them.
+_GRADE_IN_URL = re.compile(r"([0-9]{1,10})\.([0-4])\.([0-9]{1,18})")
 
 
 class SuggestQuery(NamedTuple):
@@ -69,6 +74,39 @@ class SuggestResult(NamedTuple):
     site: str = ""
     snippet: str = ""
 
+    @property
+    def key(self) -> int:
+        return link_key(self.page_id or self.url)
+
+
+class GivenGrade(NamedTuple):
+    """A visitor's latest rating of one link."""
+
+    time: int
+    grade: Grade
+
+
+def grades_given(
+    request: Request, snapshot: Snapshot, answers: Iterable[FeedbackEvent]
+) -> dict[int, GivenGrade]:
+    """Return the latest grades by `SuggestResult.key`.
+
+    The URL carries them too, since another worker may have taken one a moment ago.
+    """
+    found = filter(None, map(_GRADE_IN_URL.fullmatch, request.args.getlist("given")))
+    given = [(int(each[1]), GivenGrade(int(each[3]), Grade(int(each[2])))) for each in found]
+    for _, time, item in answers:
+        if isinstance(item, Rating):
+            page = snapshot.model.page_of(item.page) if item.page >= 0 else None
+            given.append((link_key(page.id) if page else item.link, GivenGrade(time, item.grade)))
+    return dict(sorted(given, key=lambda pair: pair[1].time))
+
+
+def query_with_grades(query: SuggestQuery, given: Mapping[int, GivenGrade]) -> str:
+    """Return the query string of Suggest's page, with the newest grades that it could show."""
+    newest = sorted(given.items(), key=lambda pair: pair[1].time)[-3 * _RESULTS :]
+    return query.query_string + "".join(f"&given={k}.{grade}.{time}" for k, (time, grade) in newest)
+
 
 def stated_language(request: Request) -> str:
     """Return the language that a form or URL names, or "" if the page's own applies."""
@@ -93,19 +131,25 @@ def outside_words(snapshot: Snapshot, query: SuggestQuery) -> str:
 
 
 def on_this_site(
-    snapshot: Snapshot, query: SuggestQuery, views: Sequence[int]
+    snapshot: Snapshot, query: SuggestQuery, views: Sequence[int], dismissed: Collection[int]
 ) -> list[SuggestResult]:
     """Return the site's own best pages for the query, among those not seen when it was asked."""
     lexicon, page = lexicon_of(snapshot.corpus), query.page
     if lexicon is None:
         return []
-    nodes, scores = lexicon.index.search(lexicon.find(query.searched))
-    allowed, seen = snapshot.offerable(page), views[: query.views]
-    best = np.argsort(-scores, kind="stable")
-    best = best[allowed[nodes[best]] & ~np.isin(nodes[best], seen)][:_CANDIDATES]
+    nodes, scores = lexicon.best_pages(query.searched)
+    allowed, seen = snapshot.offerable(page), [*views[: query.views], *dismissed]
+    best = np.flatnonzero(allowed[nodes] & ~np.isin(nodes, seen))[:_CANDIDATES]
     found = (Suggestion(int(nodes[place]), float(scores[place]), "") for place in best)
     chosen = snapshot.editorial.choose(page, found, seen, _RESULTS)
-    return [SuggestResult(link.url, link.title, target.id) for target, link in chosen.items()]
+    return [
+        SuggestResult(link.url, link.title, target.id, snippet=_description(snapshot, target))
+        for target, link in chosen.items()
+    ]
+
+
+def _description(snapshot: Snapshot, page: Page) -> str:
+    return clean(snapshot.attributes[page.node].description, _MAX_DESCRIPTION)
 
 
 def on_other_sites(

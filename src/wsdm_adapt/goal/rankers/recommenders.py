@@ -87,10 +87,14 @@ class GoalRecommender(ABC):
         by_page = self._latest.by_page(views, lambda views: self._search(views)[0])
         return by_page.get(self._pages.of(node), 0.0)
 
-    def words(self, views: Sequence[int], count: int = SIGNATURE_WORDS) -> list[int]:
+    def words(
+        self, views: Sequence[int], count: int = SIGNATURE_WORDS, home: int = -1
+    ) -> list[int]:
         """Return the terms that the visitor seems to be after, best first.
 
         Those that they picked in this search lead, and those that they passed over are left out.
+        Picking none starts afresh, so that the words never run out. The `home` page is
+        where a visit starts and not what it is about, so it counts only if it is all there is.
         """
         visit = self._visit(views)
         picked: list[int] = []
@@ -99,9 +103,13 @@ class GoalRecommender(ABC):
         for place, item in visit.feedback_items:
             if isinstance(item, WordChoice) and place > began:
                 asked_about.update(self._lexicon.find(item.shown))
-                earlier = [term for term in picked if term not in asked_about]
-                picked = self._lexicon.find(item.picked) + earlier
-        found = self._words(visit.current_trail())[: count + len(asked_about)]
+                picked = self._lexicon.find(item.picked)
+                if not picked:
+                    asked_about.clear()
+        trail = visit.current_trail()
+        if any(page != home for page in pages_in(trail)):
+            trail = [step for step in trail if step != home]
+        found = self._words(trail)[: count + len(asked_about)]
         others = [term for term in found if term not in asked_about]
         return [*dict.fromkeys(picked + others)][:count]
 
@@ -139,7 +147,9 @@ class ContentModel(GoalRecommender):
         newest = list(dict.fromkeys(reversed(pages_in(trail))))[:_PAGES_BEHIND_WORDS]
         for age, page in enumerate(newest):
             terms = self._lexicon.keywords[page, :WORDS_A_PAGE]
-            weights = self._lexicon.keyword_weights[page, :WORDS_A_PAGE] * _WORD_DECAY**age
+            weights = self._lexicon.keyword_weights[page, :WORDS_A_PAGE]
+            # A page has one vote, so that one with no clear subject cannot drown the others.
+            weights = weights * (_WORD_DECAY**age / max(weights.sum(), 1))
             worth.update(dict(zip(terms.tolist(), weights.tolist(), strict=True)))
         return [term for term, _ in worth.most_common() if term >= 0]
 

@@ -11,6 +11,7 @@ from wsdm_adapt.goal.feedback import (
     Grade,
     Rating,
     SiteSearch,
+    standing,
 )
 
 # A view of a page, or of the site's search results.
@@ -61,7 +62,7 @@ class SessionSteps(NamedTuple):
         `pages` may hold reloads, and -1 for none. Those beyond `times` follow every event.
         """
         timeline: list[int | FeedbackItem] = list(pages)
-        for event in reversed(events):
+        for event in reversed(standing(events)):
             timeline.insert(bisect_right(times, event.time), event.item)
         steps: Trail = []
         feedback_items: list[tuple[int, FeedbackItem]] = []

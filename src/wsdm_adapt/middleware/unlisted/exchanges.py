@@ -97,6 +97,8 @@ class _UnlistedVisit(Visit):
             return None
         page = stand_in(last, self.page.url)
         visitor = Visitor(cookie.session, views, page, None, None, engine.block_size, self.audience)
+        if forms := self.gateway.forms:
+            visitor.dismissed = forms.dismissed(snapshot, cookie.session)
         return engine.preview(snapshot, visitor)
 
 
