@@ -26,7 +26,7 @@ from wsdm_adapt.worker.live import LiveEngine
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    return simulated_demo(tmp_path_factory.mktemp("demo"), 240).parent
+    return simulated_demo(tmp_path_factory.mktemp("demo"), 300).parent
 
 
 @pytest.fixture
