@@ -235,14 +235,14 @@ class _ControlRequest:
         return f"suggestions?{suggestions.query_with_grades(query, given)}&latest={key}#offer-{key}"
 
     def _block_model(self) -> str:
-        """Return the name of what makes this session's blocks, as `evaluate` would spell it."""
+        """Return the name of what makes this session's blocks."""
         config, experiment = self._gateway.config, self._engine.worker.experiment
         use, params = config.policy.use, config.policy.params
         if experiment:
             group = config.experiment[experiment.group_of(self._cookie.session).name]
             use, params = group.use or use, params | group.params
         model = f":model={params['model']}" if "model" in params and GOAL in use else ""
-        return "+".join(use) + model
+        return " + ".join(use) + model
 
     def _compare(self) -> str:
         pair, better = {self._page, self._page_named_by("other")}, self._page_named_by("better")
