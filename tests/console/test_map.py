@@ -1,5 +1,7 @@
 from urllib.parse import quote
 
+import pytest
+
 from tests.support.apps import Answer, page
 from tests.support.console import Owner, set_password
 from tests.support.sites import import_trails, run
@@ -33,6 +35,25 @@ def test_a_small_site_is_drawn_whole_with_its_tracks_and_traffic(make_site, owne
     assert {"A → One: 2 moves", "Home → B: 0 moves"} < set(owner.texts(".link title"))
     assert owner.rows(".pair > :first-child") == [["Home", "2"], ["Two", "1"]]
     assert owner.rows(".pair > :last-child") == [["One", "2"], ["Two", "1"]]
+
+
+@pytest.mark.parametrize("back_is_fetched", [False, True])
+def test_a_move_after_back_is_from_the_page_with_the_link(make_site, owner_of, back_is_fetched):
+    site = make_site(urls=URLS)
+    browser = site.browser("/", "/a", "/a/one")
+    if back_is_fetched:
+        browser.get("/a", {"referer": "http://localhost/"})
+    browser.get("/a/two", {"referer": "http://localhost/a"})
+    site.sync()
+    owner = owner_of(site)
+    owner.open("/map?node=/a")
+    assert [moves for _, moves in owner.rows(".pair > *")] == ["1", "1", "1"]
+    assert [name for name, _ in owner.rows(".pair > :last-child")] == [
+        "Title of /a/one",
+        "Title of /a/two",
+    ]
+    moves = 'forEach n in Nodes: alert(moves(Sessions, n, node("/a/two")))'
+    assert run("changes", "run", "-c", site.config, moves).stdout.split() == list("01000")
 
 
 def test_visitors_without_a_session_count_as_traffic(make_site, owner_of, either_store):

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from wsdm_adapt.evaluate.measures import Ratio, difference, friedman_p, hits_by_distance, measure
+from wsdm_adapt.evaluate.measures import (
+    Estimate,
+    PairedDifference,
+    Ratio,
+    allow_for_many,
+    difference,
+    friedman_p,
+    hits_by_distance,
+    measure,
+)
 from wsdm_adapt.evaluate.replay import replay
 
 
@@ -59,6 +68,17 @@ def test_a_real_difference_is_found_in_either_direction():
     assert (difference(good, bad).verdict, difference(bad, good).verdict) == ("better", "worse")
     assert friedman_p([good, bad, bad]) < 0.001
     assert friedman_p([bad, bad, bad]) == 1
+
+
+def test_a_table_of_many_differences_needs_more_evidence_for_each():
+    gain = Estimate(0.1, 0.01, 0.2)
+    ps = [{"a": 0.001, "b": 0.04}, {"a": 0.016, "b": 0.03}]
+    rows = [{key: PairedDifference.judged(gain, p, p) for key, p in row.items()} for row in ps]
+    assert {each.verdict for row in rows for each in row.values()} == {"better"}
+    allow_for_many([*rows, {"a": None}])
+    cells = [each for row in rows for each in row.values()]
+    assert [each.adjusted_p for each in cells] == pytest.approx([0.004, 0.06, 0.048, 0.06])
+    assert [each.verdict for each in cells] == ["better", "noise", "better", "noise"]
 
 
 def test_winning_three_sessions_out_of_three_is_noise():

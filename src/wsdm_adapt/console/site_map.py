@@ -6,6 +6,7 @@ from werkzeug.exceptions import NotFound
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, MAX_ROWS, Tree, draw
+from wsdm_adapt.console.links import ClickableLinks
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.model import Model
@@ -43,6 +44,7 @@ def show(screen: Screen) -> Response:
         "skip": skip,
         "rows": MAX_ROWS,
         "track_sizes": np.bincount(model.audience_index[model.alive], None, len(model.audiences)),
+        "links": ClickableLinks(screen.snapshot, traffic),
         "came_from": _busiest(moves.into),
         "went_to": _busiest(moves.out_of),
         "sought": search,

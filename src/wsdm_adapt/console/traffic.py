@@ -8,18 +8,11 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.engine.snapshot import Snapshot
+from wsdm_adapt.history import ViewLog
 from wsdm_adapt.store import Database, counts
 
 # Sessions are taken this many at a time, which bounds the memory that a screen needs.
 _SESSIONS_PER_CHUNK = 50_000
-
-
-class _SessionChunk(NamedTuple):
-    """Whole sessions, one entry a page view."""
-
-    page: Ints
-    time: Ints
-    is_first: Bools
 
 
 class Moves(NamedTuple):
@@ -72,7 +65,7 @@ class TrafficStats:
         for chunk in self._chunks():
             period = np.clip((chunk.time - start) // width + 1, 0, count + 1)
             views += np.bincount(period, minlength=count + 2)
-            sessions += np.bincount(period[chunk.is_first], minlength=count + 2)
+            sessions += np.bincount(period[_starts(chunk)], minlength=count + 2)
         return sessions[1:-1], views[1:-1]
 
     def moves(self, nodes: Sequence[int], chosen: int) -> Moves:
@@ -90,13 +83,23 @@ class TrafficStats:
             out_of += self._sum_by_node(target[source == chosen], count[source == chosen])
         return Moves(between.reshape(width, width)[wanted].astype(np.int64), into, out_of)
 
+    def paths_from(self, sources: Bools) -> tuple[Ints, Ints]:
+        """Return the sources and targets of the distinct moves that left these nodes."""
+        pairs = [
+            np.unique((source.astype(np.int64) * self._size + target)[sources[source]])
+            for source, target, _ in self._all_moves()
+        ]
+        return np.divmod(np.unique(np.concatenate(pairs)), self._size)
+
     def endings(self) -> Endings:
         views, stops, arrivals, clicks = np.zeros((4, self._size), np.int64)
         for chunk in self._chunks():
-            is_no_reload = chunk.is_first | (chunk.page != np.roll(chunk.page, 1))
-            page, is_first = chunk.page[is_no_reload], chunk.is_first[is_no_reload]
+            log = chunk.select(_starts(chunk) | (chunk.node != np.roll(chunk.node, 1)))
+            page, is_first = log.node, _starts(log)
             is_last = np.roll(is_first, -1)
             goes_back = ~is_first & (np.roll(page, 1) == np.roll(page, -1))
+            # The browser's cache may have hidden the return, but the next Referer gives it away.
+            goes_back |= np.roll(log.came_from(), -1) != page
             taken = np.flatnonzero(is_last) - np.flatnonzero(is_first)
             views += self._sum_by_node(page)
             stops += self._sum_by_node(page[is_last | goes_back])
@@ -115,23 +118,28 @@ class TrafficStats:
         """Yield the sources, targets and counts of all moves, a chunk at a time."""
         source, target, count = self._steps
         yield source[source >= 0], target[source >= 0], count[source >= 0]
-        for page, _, is_first in self._chunks():
-            source, target = page[:-1], page[1:]
-            yield source, target, (~is_first[1:] & (source != target)).view(np.int8)
+        for log in self._chunks():
+            source = log.came_from()
+            is_move = (source >= 0) & (source != log.node)
+            yield source[is_move], log.node[is_move], np.ones(is_move.sum(), np.int8)
 
-    def _chunks(self) -> Iterator[_SessionChunk]:
-        """Yield the history's page views, a bounded number of sessions at a time."""
+    def _chunks(self) -> Iterator[ViewLog]:
+        """Yield the history's page views, a bounded number of whole sessions at a time."""
         history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
-        # The history repeats a view for each node of its page.
-        leads_page = None
+        # The history repeats a view for each node of its page. The last entry keeps -1 as it is.
+        first = None
         if len(sitemap.pages) != sitemap.size:
-            leads_page = np.isin(np.arange(sitemap.size), [page.node for page in sitemap.pages])
+            pages = map(sitemap.page_of, range(sitemap.size))
+            first = np.array([*(page.node if page else -1 for page in pages), -1])
         for segment in history.base, history.recent:
             for row in range(0, segment.count, _SESSIONS_PER_CHUNK):
-                ptr = segment.view_ptr[row : row + _SESSIONS_PER_CHUNK + 1]
-                span = slice(ptr[0], ptr[-1])
-                is_first = np.zeros(ptr[-1] - ptr[0], np.bool_)
-                is_first[ptr[:-1] - ptr[0]] = True
-                node, time = segment.view_node[span], segment.view_time[span]
-                kept = slice(None) if leads_page is None else leads_page[node]
-                yield _SessionChunk(node[kept], time[kept], is_first[kept])
+                log = segment.log(np.arange(row, min(row + _SESSIONS_PER_CHUNK, segment.count)))
+                if first is not None:
+                    log = log._replace(source=first[log.source]).select(first[log.node] == log.node)
+                yield log
+
+
+def _starts(log: ViewLog) -> Bools:
+    """Return which views are the first of their sessions."""
+    starts: Bools = np.diff(log.session, prepend=log.session[:1] ^ 1) != 0
+    return starts

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from werkzeug import Response
 
+from wsdm_adapt.console.links import ClickableLinks
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.block.block import Link
@@ -78,7 +79,7 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
         "visits": traffic.visits,
         "followed": traffic.moves([last], last).out_of,
         "together": snapshot.history.covisits(last),
-        "linked": {link.target for link in model.links_from(last)},
+        "linked": ClickableLinks(snapshot, traffic).targets_of(last),
         "similarity": lambda node: snapshot.corpus.similarity(last, node),
     }
 

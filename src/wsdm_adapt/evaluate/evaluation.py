@@ -14,6 +14,7 @@ from wsdm_adapt.evaluate.measures import (
     Estimate,
     PairedDifference,
     Ratio,
+    allow_for_many,
     difference,
     friedman_p,
     hits_by_distance,
@@ -92,6 +93,10 @@ def evaluate(
         for name, recommend in recommenders.items()
     }
     ratios = {name: ratios_of(run) for name, run in runs.items()}
+    comparisons = [
+        _compare(ratios, name, other) for name, other in combinations(runs, 2) if name in policies
+    ]
+    allow_for_many(each.differences for each in comparisons)
     page_count = len(archive.sitemap.pages)
     plugin = next(filter(None, map(plugin_for, policies.values())), None)
     return Evaluation(
@@ -103,11 +108,7 @@ def evaluate(
             PolicyResult(name, name in BASELINES, measure(run, page_count), hits_by_distance(run))
             for name, run in runs.items()
         ],
-        comparisons=[
-            _compare(ratios, name, other)
-            for name, other in combinations(runs, 2)
-            if name in policies
-        ],
+        comparisons=comparisons,
         friedman_p={key: friedman_p([own[key] for own in ratios.values()]) for key in HEADLINES},
         words=plugin.evaluate(engines, runs, trails) if plugin else None,
     )

@@ -1,6 +1,6 @@
 """The measures, with intervals from a bootstrap over whole sessions, and tests between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -156,6 +156,15 @@ class PairedDifference(NamedTuple):
     estimate: Estimate
     wilcoxon_p: float
     verdict: Literal["better", "worse", "noise"]
+    # The same after `allow_for_many`, and what the verdict goes by.
+    adjusted_p: float
+
+    @classmethod
+    def judged(cls, estimate: Estimate, wilcoxon_p: float, adjusted_p: float) -> "PairedDifference":
+        """Return the difference with its verdict."""
+        if adjusted_p >= _ALPHA or estimate.low <= 0 <= estimate.high:
+            return cls(estimate, wilcoxon_p, "noise", adjusted_p)
+        return cls(estimate, wilcoxon_p, "better" if estimate.value > 0 else "worse", adjusted_p)
 
 
 def difference(first: Ratio, second: Ratio) -> PairedDifference | None:
@@ -171,9 +180,20 @@ def difference(first: Ratio, second: Ratio) -> PairedDifference | None:
     p = 1.0
     if gains.any():
         p = float(stats.wilcoxon(gains[gains != 0], method="approx", correction=True).pvalue)
-    if p >= _ALPHA or estimate.low <= 0 <= estimate.high:
-        return PairedDifference(estimate, p, "noise")
-    return PairedDifference(estimate, p, "better" if estimate.value > 0 else "worse")
+    return PairedDifference.judged(estimate, p, p)
+
+
+def allow_for_many(rows: Iterable[dict[str, PairedDifference | None]]) -> None:
+    """Judge a table's differences again, in place, by Holm's method.
+
+    The chance that any of them is wrongly called real is then at most 5%, however many there are.
+    """
+    cells = [(each, row, key) for row in rows for key, each in row.items() if each]
+    cells.sort(key=lambda cell: cell[0].wilcoxon_p)
+    adjusted = 0.0
+    for rank, (each, row, key) in enumerate(cells):
+        adjusted = max(adjusted, min(each.wilcoxon_p * (len(cells) - rank), 1.0))
+        row[key] = PairedDifference.judged(each.estimate, each.wilcoxon_p, adjusted)
 
 
 def friedman_p(ratios: Sequence[Ratio]) -> float:

@@ -43,7 +43,7 @@ def summary(evaluation: Evaluation) -> str:
     lines = [
         f"Held-out sessions: {evaluation.test_sessions:,}. Steps: {evaluation.steps:,}."
         f" Sessions known to the policies: {evaluation.known_sessions:,}.",
-        "Brackets hold 95% intervals.",
+        "Brackets hold 95% intervals. Verdicts allow for the number of comparisons.",
     ]
     if any(result.name.partition(":")[0] in ("blend", "goal") for result in evaluation.results):
         lines += [

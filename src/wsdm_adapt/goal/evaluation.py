@@ -10,7 +10,14 @@ from scipy import stats
 from wsdm_adapt.arrays import pointers
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.engine.plugins import names_goal
-from wsdm_adapt.evaluate.measures import Estimate, PairedDifference, Ratio, difference, friedman_p
+from wsdm_adapt.evaluate.measures import (
+    Estimate,
+    PairedDifference,
+    Ratio,
+    allow_for_many,
+    difference,
+    friedman_p,
+)
 from wsdm_adapt.evaluate.replay import Replay
 from wsdm_adapt.evaluate.report import Table, format_difference, format_estimate, format_p
 from wsdm_adapt.goal.likeness import OF_PAGE, GoalPage
@@ -80,7 +87,7 @@ def evaluate_words(
             ratios[name] = _ratios(model, runs[name], trails, lexicon)
     if not ratios:
         return None
-    return WordEvaluation(
+    evaluation = WordEvaluation(
         {name: {key: s.estimate() for key, s in own.items()} for name, own in ratios.items()},
         [
             WordComparison(
@@ -93,6 +100,8 @@ def evaluate_words(
         ],
         {key: friedman_p([s[key] for s in ratios.values()]) for key in PAIRED if len(ratios) > 2},
     )
+    allow_for_many(each.differences for each in evaluation.comparisons)
+    return evaluation
 
 
 def _ratios(

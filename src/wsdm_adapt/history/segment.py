@@ -109,6 +109,7 @@ class Segment:
     view_node: Ints
     view_time: Ints
     view_offered: Bools
+    view_source: Ints  # empty if no view has one
 
     # By session: its distinct nodes, ascending, and how often it viewed each.
     seen_ptr: Ints
@@ -172,6 +173,7 @@ class Segment:
             view_node=log.node[in_order].astype(np.int32, copy=False),
             view_time=log.time[in_order],
             view_offered=log.offered[in_order],
+            view_source=log.source[in_order] if len(log.source) else log.source,
             seen_ptr=seen_ptr,
             seen_node=seen_node,
             seen_views=seen_views,
@@ -246,7 +248,10 @@ class Segment:
         """Return the views of these sessions, from which another segment can be built."""
         at = row_positions(self.view_ptr, rows)
         session = self.keys[rows].repeat(self.view_ptr[rows + 1] - self.view_ptr[rows])
-        return ViewLog(session, self.view_time[at], self.view_node[at], self.view_offered[at])
+        source = self.view_source[at] if len(self.view_source) else self.view_source
+        return ViewLog(
+            session, self.view_time[at], self.view_node[at], self.view_offered[at], source
+        )
 
     def views_of(self, row: int) -> Ints:
         return self.view_node[self.view_ptr[row] : self.view_ptr[row + 1]]

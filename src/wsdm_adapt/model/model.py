@@ -50,7 +50,8 @@ class Model:
         self._urls = urls
         # The current id of each page that has moved, by its old one.
         self.renamed = renamed
-        self._learns_links = learns_links
+        # False for a sitemap that declares its links itself.
+        self.learns_links = learns_links
         self._chunk_by_id = {chunk.id: index for index, chunk in enumerate(chunks)}
         self._distances: Distances | None = None
         self._is_shared = True
@@ -239,7 +240,7 @@ class Model:
         nodes.titles = [new or old for new, old in zip(titles, self.titles, strict=True)]
         nodes.languages = [old or new for new, old in zip(languages, self.languages, strict=True)]
         other._set_nodes(nodes)
-        if self._learns_links and len(link_source):
+        if self.learns_links and len(link_source):
             table = self._links.table.with_semantic(link_source, link_target, link_text)
             other._links, other._distances = LiveLinks(table), None
         return other

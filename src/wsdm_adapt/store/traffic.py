@@ -101,7 +101,11 @@ class TrafficReader:
         return Traffic(views, paths, steps, conversions)
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
-        return self._read_log(db, range(after_id + 1, last_id + 1), VIEW_IS_LIVE)
+        columns, ids = ["session", "time", "node", "source"], range(after_id + 1, last_id + 1)
+        session, time, *numbers = _columns(db, columns, ids, VIEW_IS_LIVE)
+        node, source = (self._translate(db, column) for column in numbers)
+        offered = np.zeros(len(time), np.bool_)
+        return self._with_whole_pages(ViewLog(session, time, node, offered, source))
 
     def _read_log(self, db: Database, ids: range, condition: str) -> ViewLog:
         session, time, number = _columns(db, ["session", "time", "node"], ids, condition)
@@ -128,7 +132,7 @@ class TrafficReader:
         clicks = links(session_row, np.where(source >= 0, source, previous), node)
         offered: Bools = np.isin(clicks, offers)
         went_back = (source >= 0) & (previous >= 0) & (source != previous) & (node != previous)
-        views = ViewLog(session, time, node, offered)
+        views = ViewLog(session, time, node, offered, source)
         returns = ViewLog(session, time, source, np.zeros_like(offered)).select(went_back)
         return self._with_whole_pages(views), self._with_whole_pages(returns)
 
@@ -151,7 +155,12 @@ class TrafficReader:
             return log
         ptr, members = self._nodes_together
         repeated = log.select(np.arange(len(log.node)).repeat(np.diff(ptr)[log.node]))
-        return repeated._replace(node=members[row_positions(ptr, log.node)])
+        node, source = members[row_positions(ptr, log.node)], repeated.source
+        if len(source):
+            # A move leads from one page's last node to the next page's first.
+            is_entry = (source >= 0) & (node == members[ptr[repeated.node]])
+            source = np.where(is_entry, members[ptr[source + 1] - 1], -1)
+        return repeated._replace(node=node, source=source)
 
     @cached_property
     def _nodes_together(self) -> tuple[Ints, Ints]:

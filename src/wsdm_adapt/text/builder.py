@@ -14,6 +14,7 @@ from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.layout import Layouts
+from wsdm_adapt.text.menus import MenuBuilder
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
@@ -60,6 +61,7 @@ def corpus_from_pages(
     title_rows: list[_Row] = []
     text_rows: list[_Row] = []
     attributes = SiteAttributes(listed or {})
+    menus = MenuBuilder(size, node_at)
     places: dict[int, Place] = {}
     selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
     for node in nodes:
@@ -93,6 +95,9 @@ def corpus_from_pages(
             if target is not None and target != node and not targets.get(target):
                 targets[target] = text
         links.append(targets)
+        if whole.passages or whole.links or whole.menu:
+            around = {link.url for link in whole.links} - {link.url for link in page.links}
+            menus.add(node, [*whole.menu, *around])
         if analyser:
             analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
@@ -104,6 +109,7 @@ def corpus_from_pages(
     return Corpus(
         {
             **place_arrays,
+            **nest("menus", menus.arrays()),
             **nest("attributes", pack_attributes(attributes.settled(), size)),
             **pack_strings("titles", (titles.get(node, "") for node in range(size))),
             **pack_strings("languages", (languages.get(node, "") for node in range(size))),

@@ -8,6 +8,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
+from wsdm_adapt.text.menus import MenuTable
 from wsdm_adapt.text.place_table import PlaceTable, pack_places
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Corpus:
         # The first node of each node's group of near-duplicates: itself, if it has none.
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
+        self.menus = MenuTable(unnest("menus", bundle), self.size)
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
         self.attributes = AttributeTable(unnest("attributes", bundle))
         self.places = PlaceTable(unnest("places", bundle))

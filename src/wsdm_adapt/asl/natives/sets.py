@@ -193,12 +193,12 @@ def moves(run: Run, sessions: Set, source: Node, target: Node) -> float:
 
 
 def _moves_in(sessions: SessionSet) -> Ints:
-    """Return each pair of consecutive views as one number, `source << 32 | target`, sorted."""
+    """Return each move as one number, `source << 32 | target`, sorted."""
     pairs = []
     for segment, rows in _by_segment(sessions):
         log = segment.log(rows)
-        nodes = log.node.astype(np.int64)
-        pairs.append((nodes[:-1] << 32 | nodes[1:])[log.session[:-1] == log.session[1:]])
+        source = log.came_from().astype(np.int64)
+        pairs.append((source << 32 | log.node)[source >= 0])
     return np.sort(np.concatenate(pairs))
 
 
