@@ -79,6 +79,6 @@ def test_a_snippet_reads_and_changes_the_live_site_or_leaves_it_whole(tmp_path):
         assert "snippet:1:65: there is no node" in failed.output
         assert listed(site)["changes"] == []
         done = run("changes", "run", add, "-c", site.config)
-        assert done.stdout == "3\nAdded a navigationAid link from /b to /c\n"
+        assert done.stdout == "3\nAdded a shortcut from /b to /c\n"
         site.sync()
         assert site.visitor().get("/b").links == ["/c"]

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support import sites
 from tests.support.clients import make_scope
-from tests.support.console import CONSOLE, PASSWORD, Owner, set_password
+from tests.support.console import CONSOLE, PASSWORD, SCREENS, Owner, set_password
 from tests.support.sites import eventually, run
 from wsdm_adapt.console import overview
 from wsdm_adapt.console.access import ATTEMPT_SECONDS, ATTEMPTS, LOGIN_SECONDS
@@ -16,7 +17,7 @@ from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.store import open_store
 from wsdm_adapt_asgi import ASGIMiddleware
 
-SCREENS = ["", "/map", "/policy", "/why?trail=/", "/advice", "/experiments"]
+FORM_TOKEN = re.compile(r'name="token" value="\w+"')
 both_protocols = pytest.mark.parametrize("protocol", ["wsgi", "asgi"])
 
 
@@ -95,7 +96,8 @@ def test_every_screen_is_the_same_through_both_protocols(make_site, owner_of):
         other.browser.cookies = owner.browser.cookies
         for path in [*SCREENS, "/nothing", "/editor.js"]:
             ours, twin = owner.open(path), other.open(path)
-            assert (ours.status, ours.headers, ours.body) == (twin.status, twin.headers, twin.body)
+            assert (ours.status, ours.headers) == (twin.status, twin.headers)
+            assert FORM_TOKEN.sub("", ours.text) == FORM_TOKEN.sub("", twin.text)
 
 
 def test_screens_are_valid_strict_and_use_nothing_from_outside(make_site, owner_of):

@@ -42,8 +42,8 @@ def test_a_move_after_back_is_from_the_page_with_the_link(make_site, owner_of, b
     site = make_site(urls=URLS)
     browser = site.browser("/", "/a", "/a/one")
     if back_is_fetched:
-        browser.get("/a", {"referer": "http://localhost/"})
-    browser.get("/a/two", {"referer": "http://localhost/a"})
+        browser.get("/a", {"referer": "http://example.com/"})
+    browser.get("/a/two", {"referer": "http://example.com/a"})
     site.sync()
     owner = owner_of(site)
     owner.open("/map?node=/a")
@@ -117,13 +117,28 @@ def test_changes_are_drawn_undone_and_redone(make_site, owner_of):
     owner.open("/map")
     assert owner.texts(".link.added") == ["B → One: 0 moves"]
     assert owner.texts(".link.deleted") == ["A → Two: 0 moves"]
-    assert owner.texts("#changes li span")[0] == "Added a semantic link from /b to /a/one"
+    assert owner.texts("#changes li span")[0] == "Added a semantic link from B to One"
     owner.press("Undo")
     assert not owner.texts(".link.added") and len(owner.texts(".undone")) == 1
     assert site.browser().get("/b").links == []
     owner.press("Redo")
     assert site.browser().get("/b").links == ["/a/one"]
     assert owner.press("Undo", undo="99").status == 404
+
+
+def test_the_links_of_an_undone_node_are_not_shown_as_in_force(make_site, owner_of):
+    site = make_site(urls=URLS)
+    run("changes", "run", "-c", site.config, 'addNode("Tips") as n; addLink(nA, node("/b"), n)')
+    site.sync()
+    owner = owner_of(site)
+    owner.open("/map")
+    assert owner.texts("#changes li span") == [
+        "Added a shortcut from B to Tips",
+        "Added the node Tips",
+    ]
+    owner.press("Undo", undo="1")
+    assert len(owner.texts(".undone")) == 2 and owner.texts("#changes button") == ["Redo"]
+    assert owner.texts("#changes small")[0].startswith("No effect while adding Tips is undone")
 
 
 def test_older_changes_are_a_page_away(make_site, owner_of, either_store):

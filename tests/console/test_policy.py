@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -7,8 +8,9 @@ from tests.support.clients import Browser
 from tests.support.console import PASSWORD, Owner
 from tests.support.sites import run
 from wsdm_adapt import Engine
-from wsdm_adapt.console import policy
+from wsdm_adapt.console import app, policy
 from wsdm_adapt.console.access import LOGIN_SECONDS
+from wsdm_adapt.store import open_store
 
 
 def offering(url):
@@ -94,6 +96,8 @@ def test_an_unedited_text_is_still_the_file(site, owner):
     [
         ("\nwhen load do\n  x = 1", "policy.asl:3", "did you mean `:=`?"),
         ('when initialization do\nreject("</textarea>No")', "policy.asl:2", "</textarea>No"),
+        (offering("/dd"), "policy.asl:4", 'no node "/dd"; did you mean `/d`?'),
+        ('when load do\n x := recommended("blnd", 5)', "policy.asl:2", "did you mean `blend`?"),
     ],
 )
 def test_a_faulty_draft_is_refused_at_its_line_and_kept(site, owner, text, place, cause):
@@ -108,7 +112,17 @@ def test_a_rejected_file_is_not_said_to_be_in_force(site, owner):
     site.sync()
     owner.open("/policy")
     assert standing(owner) == "An earlier state of the files is in force"
+    assert owner.texts("textarea")[0] == "when" and owner.texts("#verdict .place") == [
+        "policy.asl:1"
+    ]
+    site.config.with_name("policy.asl").write_text('when initialization do\nreject("Not today")')
+    site.sync()
+    owner.open("/policy")
+    assert (
+        "policy.asl:2" in owner.texts("#verdict")[0] and "Not today" in owner.texts("#verdict")[0]
+    )
     owner.press("Activate", text=offering("/b"))
+    assert "Not today" in owner.texts("#files-error")[0]
     assert offered(site.start_worker()) == ["/b"]
 
 
@@ -133,7 +147,7 @@ when every 1 days do forEach n in Nodes: if n.loads = 2 then addLink(semantic, n
     owner.press("Dry run", text=offering("/b") + counting)
     assert "5 of 5 blocks would differ, over 2 recent sessions" in owner.texts("#result p")[0]
     assert set(owner.texts("ins")) == {"B"} and set(owner.texts("del")) == {"A"}
-    assert "Added a semantic link from /c to /d" in owner.text
+    assert "Added a semantic link from C to D" in owner.text
     assert offered(site.app) == ["/a"] and journal(site) == []
     assert len(site.trails()) == 2
 
@@ -180,3 +194,75 @@ def test_a_snippet_that_fails_or_takes_too_long_changes_nothing(site, owner, mon
     monkeypatch.setattr(policy, "ACTIVATION_SECONDS", 0)
     owner.press("Run on the site", snippet=change + ENDLESS)
     assert "Stopped after 0 seconds" in owner.text and journal(site) == []
+
+
+def test_a_name_that_is_guarded_added_or_turned_off_is_no_error(owner):
+    text = """param extra be ""
+when initialization do addNode("Tips")
+when load do begin
+  if node?("/later") then x := node("/later");
+  if extra != "" AND true then x := node(extra);
+  x := node("Tips")
+end"""
+    assert owner.press("Activate", text=text).status == 200
+
+
+def test_errors_on_any_worker_are_shown_with_their_line(either_store, site, owner):
+    owner.press("Activate", text="when load do\n  x := 1 / (length(Nodes) - 5)")
+    other = site.start_worker()
+    for url in "/", "/a":
+        Browser(other).get(url)
+    site.sync()
+    owner.open("/policy")
+    assert owner.texts("#live-errors .place") == ["policy.asl:2"]
+    assert owner.texts("#live-errors small")[0].startswith("2 times")
+    owner.open("/map")
+    assert owner.texts("#failing a") == ["policy.asl:2"]
+    owner.open("/policy")
+    owner.press("Roll back")
+    assert not owner.texts("#live-errors")
+
+
+def test_a_form_that_is_sent_twice_acts_once_and_says_so(site, owner):
+    counter = "when initialization do addTrackingVariable website.runs"
+    owner.press("Activate", text=offering("/b") + counter)
+    assert owner.reload().status == 200 and "Version 2 is now in force" in owner.text
+    rules = "website.runs := website.runs + 1; alert(website.runs)"
+    owner.press("Run on the site", snippet=rules)
+    owner.reload()
+    assert "has run already" in owner.texts("#snippet .warn")[0]
+    owner.press("Run on the site")
+    assert owner.texts("samp") == ["2"]
+
+
+@pytest.mark.parametrize("signs_in_elsewhere", [False, True])
+def test_a_draft_outlasts_its_cookie(site, owner, signs_in_elsewhere):
+    owner.browser.cookies.clear()
+    if signs_in_elsewhere:
+        other_tab = Owner(site.app)
+        other_tab.sign_in()
+        owner.browser.cookies = other_tab.browser.cookies
+    assert owner.press("Activate", text=offering("/b")).status == 403
+    if not signs_in_elsewhere:
+        owner.press("Sign in", password=PASSWORD)
+    assert offered(site.app) == ["/a"]
+    owner.press("Activate")
+    assert offered(site.app) == ["/b"]
+
+
+def test_a_dry_run_leaves_the_same_file_open(make_site, owner_of):
+    owner = owner_of(make_site('[policy]\nuse = ["blend", "linking"]', policy=None))
+    owner.open("/policy")
+    owner.press("Dry run", open="linking.asl")
+    assert owner.texts(".file[open] summary") == ["linking.asl"]
+    owner.press("Dry run", text=[owner.page.cssselect("textarea")[0].text[1:], ""])
+    assert owner.texts(".file[open] summary") == ["linking.asl"]
+
+
+def test_a_locked_store_is_explained_and_keeps_the_draft(site, owner, monkeypatch):
+    monkeypatch.setattr(app, "_STORE_WAIT_SECONDS", 0.01)
+    with open_store(site.app.engine.config) as db, db.transaction(), ThreadPoolExecutor() as pool:
+        assert pool.submit(owner.press, "Activate", text=offering("/b")).result().status == 503
+    assert owner.texts("h1") == ["The store is busy"]
+    owner.press("Try again")
+    assert offered(site.app) == ["/b"]

@@ -8,6 +8,7 @@ from tests.support.clients import Browser
 from tests.support.sites import run
 
 CONSOLE = "/_adapt/console"
+SCREENS = ["", "/map", "/policy", "/why?trail=/", "/advice", "/experiments"]
 PASSWORD = "correct horse ünïcode"
 
 
@@ -37,7 +38,12 @@ class Owner:
         if button.get("name"):
             fields[button.get("name")] = button.get("value")
         address = button.get("formaction", form.action).partition("#")[0]
-        return self._show(self.browser.post(address, fields | typed, headers))
+        self._sent = address, fields | typed, headers
+        return self.reload()
+
+    def reload(self):
+        """Send the last form again, as a reload or a second click does."""
+        return self._show(self.browser.post(*self._sent))
 
     def texts(self, selector):
         return [" ".join(each.text_content().split()) for each in self.page.cssselect(selector)]

@@ -44,6 +44,12 @@ def set_password(db: Database, password: str) -> None:
     console_access.set_password_hash(db, generate_password_hash(password, "scrypt"))
 
 
+def is_same_origin(request: Request) -> bool:
+    """Return whether the request came from the site itself, as far as the browser says."""
+    # A sibling domain can plant a cookie, but cannot make the browser say this.
+    return request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+
+
 class Access:
     """The sign-in state of one request. `set_cookies` passes any change on to the browser."""
 
@@ -63,8 +69,7 @@ class Access:
 
     def is_from_our_form(self) -> bool:
         """Return whether the request is same-origin and carries the CSRF token."""
-        # A sibling domain can plant a cookie, but cannot make the browser say this.
-        if self._request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+        if not is_same_origin(self._request):
             return False
         sent = self._request.form.get("csrf", "")
         return hmac.compare_digest(sent.encode(), self.csrf_token.encode())

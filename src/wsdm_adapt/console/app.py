@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 from werkzeug import Request, Response
 from werkzeug.exceptions import (
@@ -15,14 +16,15 @@ from werkzeug.exceptions import (
 )
 
 from wsdm_adapt.console import advice, experiments, overview, policy, ratings, site_map, why
-from wsdm_adapt.console.access import Access
-from wsdm_adapt.console.screen import Screen
+from wsdm_adapt.console.access import Access, is_same_origin
+from wsdm_adapt.console.screen import Screen, render_page
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import console_access, open_store
 from wsdm_adapt.worker.live import LiveEngine
 
 _STORE_WAIT_SECONDS = 3
+_SIGNED_OUT = "You were signed out, so nothing was done."
 _STATIC = Path(__file__).with_name("static")
 _ASSETS = {
     "/console.css": "text/css",
@@ -73,11 +75,37 @@ def _answer_if_on(request: Request, engine: LiveEngine, snapshot: Snapshot) -> R
             response = _respond(Screen(request, engine, snapshot, db, access))
     except StoreError:
         # The cause names the store, so it is for the log, where the engine has put it.
-        raise ServiceUnavailable("The store cannot be reached just now.", retry_after=5) from None
+        return _asset(request) or _store_is_busy(request)
     if response.mimetype == "text/html":
         forwarded = request.headers.get("X-Forwarded-Proto", "")
         secure = engine.config.sessions.wants_secure_cookie(request.is_secure, forwarded)
         access.set_cookies(response, secure=secure)
+    return response
+
+
+def _asset(request: Request) -> Response | None:
+    """Return the static file that is asked for, if one is."""
+    if request.method not in ("GET", "HEAD") or request.path not in _ASSETS:
+        return None
+    return Response((_STATIC / request.path[1:]).read_bytes(), mimetype=_ASSETS[request.path])
+
+
+def _store_is_busy(request: Request) -> Response:
+    """Return a page whose button repeats the request, so that no draft is lost.
+
+    A password is left out, and signing in again then asks for it.
+    """
+    is_ours = request.method == "POST" and is_same_origin(request)
+    fields = (request.form if is_ours else request.args).items(multi=True)
+    path = request.path.strip("/")
+    address = quote(f"{request.script_root}/{path}" if path in _ROUTES else request.script_root)
+    values = {
+        "method": "post" if is_ours else "get",
+        "address": f"{address}?{urlencode(request.args)}" if is_ours else address,
+        "fields": [(name, value) for name, value in fields if name != "password"],
+    }
+    response = render_page(request, "busy", values, 503)
+    response.headers["Retry-After"] = "5"
     return response
 
 
@@ -110,23 +138,36 @@ def _route(screen: Screen) -> Response:
     """Check the method, the CSRF token and the sign-in, and then call the handler."""
     request, path = screen.request, screen.request.path
     method = "GET" if request.method == "HEAD" else request.method
-    if method == "GET" and path in _ASSETS:
-        return Response((_STATIC / path[1:]).read_bytes(), mimetype=_ASSETS[path])
+    if asset := _asset(request):
+        return asset
     if (handlers := _ROUTES.get(path.strip("/"))) is None:
         raise NotFound("The console has no such page.")
     if method not in handlers:
         raise MethodNotAllowed(list(handlers))
     if method == "POST" and not screen.access.is_from_our_form():
+        if "text" in request.form and is_same_origin(request):
+            return _give_draft_back(screen)
         raise Forbidden("This form is out of date, or came from another site. Open it again.")
     if screen.access.is_signed_in or handlers[method] is _sign_in:
         return handlers[method](screen)
     if method == "POST":
-        return screen.render("login", {"problem": "You were signed out, so nothing was done."}, 403)
+        return screen.render("login", {"problem": _SIGNED_OUT}, 403)
     return screen.render("login", {"problem": ""})
+
+
+def _give_draft_back(screen: Screen) -> Response:
+    """Refuse the editor's form of an earlier sign-in, and keep its text."""
+    if not screen.access.is_signed_in:
+        return screen.render("login", {"problem": _SIGNED_OUT}, 403)
+    response = policy.resume(screen)
+    response.status_code = 403
+    return response
 
 
 def _sign_in(screen: Screen) -> Response:
     form = screen.request.form
+    if "password" not in form:
+        return screen.render("login", {"problem": ""})
     if not screen.access.sign_in(form.get("password", "")):
         return screen.render("login", {"problem": "That is not the password."}, 403)
     if "text" in form:

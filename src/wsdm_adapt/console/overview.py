@@ -86,7 +86,7 @@ def show(screen: Screen) -> Response:
     )
     labels = period.labels
     values = {
-        "is_off": settings.is_switched_off(screen.db),
+        "is_off": screen.is_off,
         "advice": outcome_advice(screen.engine.config, screen.db, screen.engine.clock()),
         "spans": _SPANS,
         "span": span,

@@ -1,6 +1,7 @@
 """Policy editor: check a draft, try it on recorded sessions, activate it, or go back."""
 
 import json
+import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from werkzeug.exceptions import BadRequest, NotFound
 from wsdm_adapt.asl import PolicyError
 from wsdm_adapt.asl.parser import reserved_words
 from wsdm_adapt.asl.plan import explain
+from wsdm_adapt.asl.site_names import check_site_names
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.engine.policy.dry_run import dry_run
 from wsdm_adapt.engine.policy.sources import Definition, Source
-from wsdm_adapt.engine.policy.workbench import SupersededError, Workbench
+from wsdm_adapt.engine.policy.workbench import RepeatedError, SupersededError, Workbench
 from wsdm_adapt.errors import AdaptError, StoreError
 from wsdm_adapt.store import policy_state
 
@@ -40,7 +42,13 @@ class Problem(NamedTuple):
 
 
 def show(screen: Screen) -> Response:
-    number = screen.number("version") or policy_state.active_number(screen.db)
+    number = screen.number("version")
+    if not number and "files" not in screen.request.args:
+        number = policy_state.active_number(screen.db)
+        files, in_force = _files(screen)[0], _stored(screen, number)
+        if files and files != in_force and not in_force.replaces:
+            # The files have not been accepted, so they are what needs the owner's attention.
+            number = 0
     return _render(screen, number, _stored(screen, number), {})
 
 
@@ -57,6 +65,8 @@ def act(screen: Screen) -> Response:
         result = _ACTIONS[action](screen, draft)
     except StoreError:
         raise
+    except RepeatedError as error:
+        return _render(screen, number, draft, {"remark": str(error)})
     except SupersededError as error:
         values = {"problem": Problem.of(error), "follows": policy_state.active_number(screen.db)}
         return _render(screen, number, draft, values, 409)
@@ -68,13 +78,14 @@ def act(screen: Screen) -> Response:
 def resume(screen: Screen) -> Response:
     """Give back a draft that was sent after its login had ended."""
     number = screen.number("version")
-    return _render(screen, number, _draft(screen, _stored(screen, number)), {})
+    remark = "Your sign-in had ended, so nothing was done. Here is the text that was sent."
+    return _render(screen, number, _draft(screen, _stored(screen, number)), {"remark": remark})
 
 
 def _stored(screen: Screen, number: int) -> Definition:
     """Return a stored version of the policy.
 
-    Version 0 is the files, before the store has given them a number.
+    Version 0 is the files as they are now.
     """
     if not number:
         return _files(screen)[0] or Definition((Source("policy.asl", ""),), {})
@@ -109,6 +120,9 @@ def _review(screen: Screen, draft: Definition) -> dict[str, object]:
     """Compile the draft, and return its error or its plan as values for a template."""
     try:
         programs = draft.compile(screen.engine.config).programs
+        check_site_names(programs, screen.snapshot)
+        if (rejection := screen.engine.policy.state.rejection) and draft == _files(screen)[0]:
+            return {"problem": Problem.of(rejection), "plan": None}
     except PolicyError as error:
         return {"problem": Problem.of(error), "plan": None}
     return {
@@ -132,15 +146,16 @@ def _render(
     screen: Screen, number: int, draft: Definition, result: dict[str, object], status: int = 200
 ) -> Response:
     active = policy_state.active_number(screen.db)
-    in_force = _stored(screen, active)
+    in_force, opened = _stored(screen, active), _stored(screen, number)
     files, files_problem = _files(screen)
     newest = screen.number("from") or active
     versions = policy_state.versions_up_to(screen.db, newest, _VERSIONS_PER_PAGE)
+    files_error = _review(screen, files)["problem"] if files and files != in_force else None
     is_sent = screen.request.method == "POST"
     values = {
         "number": number,
         "draft": draft,
-        "is_changed": draft.sources != _stored(screen, number).sources,
+        "is_changed": draft.sources != opened.sources,
         "active": active,
         "follows": screen.number("follows") if is_sent else active,
         "in_force": in_force,
@@ -150,10 +165,20 @@ def _render(
         "reserved_words": " ".join(reserved_words()),
         "snippet": screen.request.form.get("snippet", ""),
         "just_activated": not is_sent and screen.number("activated") == active > 0,
+        "files_error": files_error,
+        "open_file": screen.request.form.get("open") or _first_edited(draft, opened),
+        "token": secrets.token_hex(8),
+        "remark": "",
         "trial": None,
         "ran": None,
     }
     return screen.render("policy", values | _review(screen, draft) | result, status)
+
+
+def _first_edited(draft: Definition, opened: Definition) -> str:
+    """Return the file to show when no script has said which one was open."""
+    edited = [source for source in draft.sources if source not in opened.sources]
+    return (edited or draft.sources)[0].file
 
 
 def _workbench(screen: Screen) -> Workbench:
@@ -175,10 +200,9 @@ def _try_draft(screen: Screen, draft: Definition) -> dict[str, object]:
 
 
 def _activate(screen: Screen, definition: Definition) -> Response:
-    follows = screen.number("follows")
-    _workbench(screen).activate(definition, follows, ACTIVATION_SECONDS)
+    number = _workbench(screen).activate(definition, screen.number("follows"), ACTIVATION_SECONDS)
     screen.engine.sync(read_pages=False)
-    return screen.redirect("policy", activated=follows + 1)
+    return screen.redirect("policy", activated=number)
 
 
 def _use_files(screen: Screen, draft: Definition) -> Response:
@@ -193,10 +217,9 @@ def _run_snippet(screen: Screen, draft: Definition) -> dict[str, object]:
     form = screen.request.form
     keep = form["action"] == "run-snippet"
     rules = form.get("snippet", "").replace("\r\n", "\n")
-    return {
-        "ran": _workbench(screen).run_snippet(rules, ACTIVATION_SECONDS, keep=keep),
-        "kept": keep,
-    }
+    token = form.get("token", "")
+    ran = _workbench(screen).run_snippet(rules, ACTIVATION_SECONDS, keep=keep, token=token)
+    return {"ran": ran, "kept": keep}
 
 
 _ACTIONS: dict[str, Callable[[Screen, Definition], Response | dict[str, object]]] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property, partial
 from statistics import median
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -16,11 +16,13 @@ from werkzeug.utils import redirect
 from wsdm_adapt.console.access import Access
 from wsdm_adapt.engine.policy import describe
 from wsdm_adapt.engine.snapshot import Snapshot
-from wsdm_adapt.model import Change, LinkType, Page
-from wsdm_adapt.store import Database
+from wsdm_adapt.model import Change, Page
+from wsdm_adapt.store import Database, policy_errors, policy_state, settings
+from wsdm_adapt.store.policy_errors import LiveError
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.worker.live import LiveEngine
 
+_RECENT_SECONDS = 86_400
 _UNITS = [(10**9, "G"), (10**6, "M"), (1000, "k")]
 
 
@@ -43,17 +45,46 @@ class Screen:
     db: Database
     access: Access
 
+    @cached_property
+    def is_off(self) -> bool:
+        return settings.is_switched_off(self.db)
+
+    @cached_property
+    def live_errors(self) -> list[LiveError]:
+        """Return the errors that the policy in force has raised on any worker, the latest first."""
+        return policy_errors.read(self.db, policy_state.active_number(self.db))
+
+    @property
+    def is_failing(self) -> bool:
+        """Return whether the policy has raised an error lately."""
+        since = (self.engine.clock() - _RECENT_SECONDS) * MICROSECONDS
+        return any(error.time > since for error in self.live_errors)
+
     def url(self, path: str = "", **query: object) -> str:
         """Return the URL of a console page. Empty values are left out of the query."""
-        address = quote(self.request.script_root + (path and f"/{path}"))
-        given = {key: value for key, value in query.items() if value}
-        return f"{address}?{urlencode(given)}" if given else address
+        return _url(self.request, path, **query)
 
     def named(self, node: int) -> NodeLabel:
         model = self.snapshot.model
         page = model.page_of(node)
         node_id = model.node_ids[node]
         return NodeLabel(node_id, model.titles[node] or node_id, page.url if page else "")
+
+    def described(self, change: Change) -> Markup:
+        """Describe a change by titles, in bold since one may read like part of a sentence."""
+        return Markup(
+            describe(
+                change,
+                lambda name: Markup('<b title="{}">{}</b>').format(name, self.title_of(name)),
+            )
+        )
+
+    def title_of(self, name: str) -> str:
+        """Return the title of the node with this id, even a deleted one, or else the id."""
+        for model in self.snapshot.model, self.snapshot.archive.model:
+            if (node := model.node(name)) is not None:
+                return model.titles[node] or name
+        return name
 
     def trail(self, pages: Iterable[Page]) -> str:
         """Return the pages as typed on the Why screen: spaces between URLs, none within."""
@@ -67,12 +98,23 @@ class Screen:
         return value if 0 <= value < 2**31 else 0
 
     def render(self, name: str, values: Mapping[str, object], status: int = 200) -> Response:
-        template = _templates().get_template(f"{name}.html")
-        text = template.render(values, screen=self, url=self.url, section=name)
-        return Response(text.encode(errors="replace"), status, mimetype="text/html")
+        return render_page(self.request, name, {**values, "screen": self}, status)
 
     def redirect(self, path: str = "", **query: object) -> Response:
         return redirect(self.url(path, **query), 303)
+
+
+def render_page(request: Request, name: str, values: Mapping[str, object], status: int) -> Response:
+    """Return a template as a response. Without a `screen` among the values, it needs no store."""
+    template = _templates().get_template(f"{name}.html")
+    text = template.render({"screen": None, **values}, url=partial(_url, request), section=name)
+    return Response(text.encode(errors="replace"), status, mimetype="text/html")
+
+
+def _url(request: Request, path: str = "", **query: object) -> str:
+    address = quote(request.script_root + (path and f"/{path}"))
+    given = {key: value for key, value in query.items() if value}
+    return f"{address}?{urlencode(given)}" if given else address
 
 
 def _format_count(number: float, noun: str = "") -> str:
@@ -84,13 +126,6 @@ def _format_compact(number: float) -> str:
     rounded = float(f"{number:.3g}")
     size, suffix = next((unit for unit in _UNITS if rounded >= unit[0]), (1, ""))
     return f"{rounded / size:g}{suffix}"
-
-
-def _describe_change(change: Change) -> Markup:
-    """Describe a change with its names in bold, since a title may read like part of a sentence."""
-    bold = Markup("<b>{}</b>").format
-    names = tuple(name if name in set(LinkType) else bold(name) for name in change.arguments)
-    return Markup(describe(change._replace(arguments=names)))
 
 
 def _percent(share: float) -> str:
@@ -120,7 +155,6 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "amount": _format_count,
         "brief": _format_compact,
-        "described": _describe_change,
         "median": median,
         "percent": _percent,
         "duration": _duration,

@@ -9,6 +9,7 @@ from wsdm_adapt.console.drawing import CARD_HEIGHT, CARD_WIDTH, MAX_ROWS, Tree, 
 from wsdm_adapt.console.links import ClickableLinks
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import TrafficStats
+from wsdm_adapt.engine.policy import undone_element
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import policy_journal
 
@@ -97,7 +98,10 @@ def _changes(screen: Screen) -> dict[str, object]:
         listed = policy_journal.newest_entries(db, older, _CHANGES_PER_PAGE)
         count, vetoed = policy_journal.count_entries(db), policy_journal.vetoed(db)
     return {
-        "changes": [(entry, entry.change in vetoed) for entry in listed],
+        "changes": [
+            (entry, entry.change in vetoed, undone_element(entry.change, vetoed))
+            for entry in listed
+        ],
         "change_count": count,
         "older": older,
         "per_page": _CHANGES_PER_PAGE,

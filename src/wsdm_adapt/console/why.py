@@ -8,11 +8,14 @@ from werkzeug import Response
 
 from wsdm_adapt.console.links import ClickableLinks
 from wsdm_adapt.console.screen import Screen
+from wsdm_adapt.console.signals import WordedSignal
 from wsdm_adapt.console.traffic import TrafficStats
 from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
+from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.recommend.blend import Blend
 
@@ -30,7 +33,7 @@ class ExplainedLink(NamedTuple):
     page: Page
     node: int
     # Strongest first. Empty unless the score is blend's.
-    signals: list[tuple[str, float]]
+    signals: list[WordedSignal]
 
 
 def show(screen: Screen) -> Response:
@@ -39,7 +42,13 @@ def show(screen: Screen) -> Response:
     urls = typed.split()
     matches = [(url, _recorded_page(model, url)) for url in urls[:_MAX_TRAIL]]
     trail = [page for _, page in matches if page]
+    experiment = screen.engine.worker.experiment
+    groups = {group.name: group for group in experiment.groups} if experiment else {}
+    with_blocks = [group for group in groups.values() if group.shows_block] or groups.values()
+    group = groups.get(screen.request.args.get("group", ""), next(iter(with_blocks), None))
     values: dict[str, object] = {
+        "groups": list(groups.values()),
+        "group": group,
         "typed": typed,
         "trail": trail,
         "unknown": [url for url, page in matches if page is None],
@@ -47,7 +56,7 @@ def show(screen: Screen) -> Response:
         "examples": [] if trail else _examples(snapshot),
     }
     if trail:
-        values |= _explain(screen, trail)
+        values |= _explain(screen, trail, group)
     return screen.render("why", values)
 
 
@@ -60,18 +69,20 @@ def _recorded_page(model: Model, url: str) -> Page | None:
     return page if page and page.node >= 0 else None
 
 
-def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
+def _explain(screen: Screen, trail: list[Page], group: Group | None) -> dict[str, object]:
     """Return the trail's links and the evidence for them, as values for the template."""
     snapshot, model = screen.snapshot, screen.snapshot.model
     config = screen.engine.config
     visitor = Visitor.after(model, trail, config.block.links)
-    offers = []
-    for page, link in BlockMaker(config, screen.engine.policy).links(snapshot, visitor).items():
-        node = model.nodes_on(page)[0]
-        offers.append(
-            ExplainedLink(link, page, node, _signals(snapshot, visitor.views, node, link))
-        )
     traffic, last = TrafficStats(screen.db, snapshot), trail[-1].node
+    linked = ClickableLinks(snapshot, traffic).targets_of(last)
+    links = BlockMaker(config, screen.engine.policy).links(snapshot, visitor, group)
+    offers = []
+    for page, link in links.items() if group is None or group.shows_block else ():
+        node = model.nodes_on(page)[0]
+        signals = _signals(snapshot, visitor.views, node, link)
+        worded = [WordedSignal.of(*each, is_linked=node in linked) for each in signals]
+        offers.append(ExplainedLink(link, page, node, worded))
     return {
         "offers": offers,
         "best_score": max([offer.link.score for offer in offers], default=0),
@@ -79,7 +90,8 @@ def _explain(screen: Screen, trail: list[Page]) -> dict[str, object]:
         "visits": traffic.visits,
         "followed": traffic.moves([last], last).out_of,
         "together": snapshot.history.covisits(last),
-        "linked": ClickableLinks(snapshot, traffic).targets_of(last),
+        "linked": linked,
+        "is_skipped": compile_page_globs(config.block.skip)(trail[-1].url),
         "similarity": lambda node: snapshot.corpus.similarity(last, node),
     }
 

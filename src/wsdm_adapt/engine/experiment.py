@@ -48,7 +48,7 @@ class Experiment:
 
     def __init__(self, config: Config, clock: Callable[[], float]) -> None:
         in_order = sorted(zip(labels(config), config.experiment.items(), strict=True))
-        self._groups = [
+        self.groups = [
             Group(label, group.block, _own_policy(config, name, clock))
             for label, (name, group) in in_order
         ]
@@ -59,11 +59,11 @@ class Experiment:
 
     def group_of(self, session: int) -> Group:
         """Return a session's group, on which all workers agree, since it follows from the key."""
-        return self._groups[bisect_right(self._bounds, session)]
+        return self.groups[bisect_right(self._bounds, session)]
 
     def activate(self, snapshot: Snapshot) -> None:
         """Activate the groups' own policies in memory."""
-        for group in self._groups:
+        for group in self.groups:
             if group.policy:
                 group.policy.adapt(snapshot.model)
                 group.policy.state.sync(None, snapshot)

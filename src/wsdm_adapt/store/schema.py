@@ -15,6 +15,7 @@ from wsdm_adapt.store import (
     nodes,
     overrides,
     pages,
+    policy_errors,
     policy_journal,
     policy_state,
     readings,
@@ -40,6 +41,7 @@ def _second_format(schema: "sqlite_utils.Database") -> None:
     overrides.create_tables(schema)
     conversions.create_tables(schema)
     readings.create_tables(schema)
+    policy_errors.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format, _second_format]

@@ -26,6 +26,7 @@ from wsdm_adapt.store.trials import visitors_tally
 from wsdm_adapt.store.views import LiveView
 from wsdm_adapt.worker.jobs.outcomes import OutcomeAdviceJob
 from wsdm_adapt.worker.jobs.pages import PageIndexer, ReadableApp
+from wsdm_adapt.worker.jobs.policy_errors import add_policy_error_job
 from wsdm_adapt.worker.jobs.rebuild import RebuildJob
 from wsdm_adapt.worker.jobs.retention import RetentionJob
 from wsdm_adapt.worker.jobs.sitemap import SitemapJobs
@@ -69,6 +70,7 @@ class LiveEngine:
         # None if pages are not read.
         self.hints = self._indexer.hints if self._indexer else None
         OutcomeAdviceJob(worker)
+        add_policy_error_job(worker)
         if days := self.config.store.retention_days:
             RetentionJob(worker, days)
         # This needs the store's lock, which the steps before it can do without.

@@ -8,7 +8,7 @@ from wsdm_adapt.arrays import Bools
 from wsdm_adapt.asl.errors import RunError, nearest
 from wsdm_adapt.asl.natives.elements import audience_class, current_session
 from wsdm_adapt.asl.natives.table import function, whole
-from wsdm_adapt.asl.run import ITEMS_PER_STEP, Pick, Run
+from wsdm_adapt.asl.run import ITEMS_PER_STEP, Pick, Run, SiteData
 from wsdm_adapt.asl.values import Node, Set
 
 # A ranking takes about as long as this many rules do.
@@ -17,16 +17,22 @@ _STEPS_PER_RANKING = 100
 _GOAL_PREFIX = "goal-"
 
 
+def require_recommender(site: SiteData, name: str) -> None:
+    """Raise RunError, with a hint, unless the site has a recommender of this name."""
+    if name not in (known := site.recommenders):
+        hint = nearest(name, known) or f"; choose from {', '.join(known)}"
+        if name.startswith(_GOAL_PREFIX) and not site.goals:
+            hint = "; set [goal] enabled = true and restart the site"
+        raise RunError(f'there is no recommender "{name[:80]}"{hint}')
+
+
 def _recommender(run: Run, name: str) -> Any:
     """Return the named recommender, bound to the current session if it is one of goal's."""
     session = current_session(run)
     run.spend(_STEPS_PER_RANKING)
     known = run.snapshot.recommenders
     if name not in known:
-        hint = nearest(name, known) or f"; choose from {', '.join(known)}"
-        if name.startswith(_GOAL_PREFIX) and not run.snapshot.goals:
-            hint = "; set [goal] enabled = true and restart the site"
-        raise RunError(f'there is no recommender "{name[:80]}"{hint}')
+        require_recommender(run.snapshot, name)
     if not name.startswith(_GOAL_PREFIX):
         return known[name]
     if (_recommender, name) not in run.memo:

@@ -69,7 +69,7 @@ function goTo(place) {
 }
 
 function describe(problem) {
-  if (!problem) return element("p", "notice good", "No errors.");
+  if (!problem) return element("p", "notice good", "No errors that show without running it.");
   const { cause, ...at } = problem;
   if (!at.line) return element("p", "notice bad", cause);
   const place = element("button", "place", `${at.file}:${at.line}`);
@@ -92,7 +92,7 @@ async function check() {
     verdict.replaceChildren(describe(reply.problem));
     document.querySelector("#plan").innerHTML = reply.plan;
   } else {
-    const excuse = "Not checked: the site did not answer, or you have been signed out.";
+    const excuse = "Not checked: the site did not answer, or you have been signed out. Dry run keeps your draft.";
     verdict.replaceChildren(element("p", "notice warn", excuse));
   }
   markFaults();
@@ -125,6 +125,7 @@ form.addEventListener("click", ({ target }) => {
   if (target.matches(".place")) goTo(target.dataset);
 });
 form.addEventListener("submit", ({ submitter }) => {
+  form.elements.open.value = form.querySelector(".file[open] textarea")?.dataset.file ?? "";
   // These two leave the draft behind. The other buttons send it along.
   isUnsaved &&= ["use-files", "roll-back"].includes(submitter.value);
 });

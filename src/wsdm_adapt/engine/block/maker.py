@@ -37,9 +37,11 @@ class BlockMaker:
         self._translator = Translator(config)
         self._render, self._render_list = renderer(config), list_renderer(config)
 
-    def links(self, snapshot: Snapshot, visitor: Visitor) -> dict[Page, Link]:
+    def links(
+        self, snapshot: Snapshot, visitor: Visitor, group: Group | None = None
+    ) -> dict[Page, Link]:
         """Return the block's links to this site's pages, even where the block is withheld."""
-        chosen = self._choose(snapshot, visitor, None) or {}
+        chosen = self._choose(snapshot, visitor, group) or {}
         block = self._unrendered(snapshot, visitor, chosen, ())
         return dict(zip(chosen, block.links, strict=True))
 

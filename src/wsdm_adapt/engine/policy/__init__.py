@@ -6,8 +6,8 @@ In the background, `sync` follows the files (`sources`) and the store (`facts`, 
 `dry_run` and the `advice`.
 """
 
-from wsdm_adapt.engine.policy.advice import advice_for, describe
+from wsdm_adapt.engine.policy.advice import advice_for, describe, undone_element
 from wsdm_adapt.engine.policy.runner import PolicyRunner
 from wsdm_adapt.engine.policy.sources import read_source
 
-__all__ = ["PolicyRunner", "advice_for", "describe", "read_source"]
+__all__ = ["PolicyRunner", "advice_for", "describe", "read_source", "undone_element"]

@@ -1,6 +1,6 @@
 """What the owner could do to their own pages, since deleting and moving cannot be done for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from wsdm_adapt.model import Change, LinkType, Model
 
@@ -8,18 +8,39 @@ _WORDING = {
     "addNode": "Added the node {0}",
     "deleteNode": "Deleted the node {0}",
     "addPage": "Added the page {0}",
-    "addLink": "Added a {0} link from {1} to {2}",
-    "deleteLink": "Deleted the {0} link from {1} to {2}",
+    "addLink": "Added a {0} from {1} to {2}",
+    "deleteLink": "Deleted the {0} from {1} to {2}",
     "connectChunk": "Connected the chunk {0} to {1}",
     "disconnectChunk": "Disconnected the chunk {0} from {1}",
     "addNodeToPage": "Put the node {0} on the page {1}",
     "deleteNodeFromPage": "Took the node {0} off the page {1}",
 }
+_LINK_NAMES = {
+    "structural": "structural link",
+    "semantic": "semantic link",
+    "processLogic": "process link",
+    "navigationAid": "shortcut",
+}
 
 
-def describe(change: Change) -> str:
-    """Return a change in the words that the owner is shown."""
-    return _WORDING[change.operation].format(*change.arguments)
+def describe(change: Change, spell: Callable[[str], str] = str) -> str:
+    """Return a change as a sentence, in which `spell` words each element's id."""
+    words = list(map(spell, change.arguments))
+    if change.operation.endswith("Link"):
+        words[0] = _LINK_NAMES[change.arguments[0]]
+    return _WORDING[change.operation].format(*words)
+
+
+def undone_element(change: Change, vetoed: Collection[Change]) -> str | None:
+    """Return a node or page that the change needs, and whose adding the owner has undone."""
+    if change.operation in ("addNode", "addPage"):
+        return None
+    match change.operation, *change.arguments:
+        case "addNodeToPage" | "deleteNodeFromPage", node, page:
+            needed = [("addNode", node), ("addPage", page)]
+        case _, _, *nodes:
+            needed = [("addNode", node) for node in nodes or change.arguments]
+    return next((name for adding, name in needed if Change(adding, (name,)) in vetoed), None)
 
 
 def advice_for(sitemap: Model, changes: Sequence[Change]) -> list[str]:

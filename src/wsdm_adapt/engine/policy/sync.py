@@ -68,7 +68,8 @@ class PolicySync:
         self._revisions: dict[str, int] | None = None
         self._fingerprint = ""
         self._renamed: Mapping[str, str] = {}
-        self._was_rejected = False
+        # Why the files, as they are now, could not be activated though they compile.
+        self.rejection: PolicyError | None = None
         try:
             self._read_files()
         except PolicyError as error:
@@ -88,6 +89,7 @@ class PolicySync:
     def after_fork(self) -> None:
         """Leave to the parent what its requests and tasks have begun."""
         self.alerts.clear()
+        self.reports.take_errors()
         self.reader.after_fork()
         self.triggers.after_fork()
 
@@ -100,7 +102,7 @@ class PolicySync:
     ) -> None:
         """Follow the files and the store. `revisions` are the store's, if the caller has them."""
         self.log_alerts()
-        if self._was_rejected and self._fingerprint != snapshot.model.fingerprint:
+        if self.rejection and self._fingerprint != snapshot.model.fingerprint:
             # The node that the initialization missed may be there now.
             self._file_states = None
         if (
@@ -154,7 +156,7 @@ class PolicySync:
 
     def reject_proposal(self, error: PolicyError) -> None:
         """Give up the files' policy, whose activation failed. Raises if there is no other."""
-        self._proposed, self._was_rejected = None, True
+        self._proposed, self.rejection = None, error
         self._tolerate(error)
 
     def now(self) -> int:
@@ -172,7 +174,7 @@ class PolicySync:
 
     def _read_files(self) -> None:
         if (states := file_states(self._config)) != self._file_states:
-            self._file_states, self._was_rejected = states, False
+            self._file_states, self.rejection = states, None
             definition = Definition.read(self._config).to_json()
             self._proposed = self._compile(definition)
             self._abandon_tasks()
@@ -252,6 +254,7 @@ class PolicySync:
 
     def _install(self, version: PolicyVersion, interpreter: Interpreter, facts: Facts) -> None:
         self.active = ActivePolicy(version, interpreter, facts, self._config.policy.request_steps)
+        self.reports.version = version.number
         self.revision += 1
 
     def _new_run(self, snapshot: SiteData, facts: Facts) -> Run:

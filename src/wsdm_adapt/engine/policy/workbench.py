@@ -1,9 +1,11 @@
 """What the owner does by hand beside the running policy: a snippet, or another version."""
 
+import hashlib
 import time
 from collections.abc import Callable
 
 from wsdm_adapt.asl import Effects, Facts, Interpreter, LoadError, Program, Run, evaluator_for
+from wsdm_adapt.asl.site_names import check_site_names
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.policy.facts import FactReader, FactWriter
 from wsdm_adapt.engine.policy.sources import Definition
@@ -14,6 +16,9 @@ from wsdm_adapt.store import Database, policy_state, settings
 from wsdm_adapt.store.policy_state import PolicyVersion
 from wsdm_adapt.store.views import MICROSECONDS
 
+_SNIPPETS = "snippets run"
+_SNIPPETS_REMEMBERED = 200
+
 
 class OutOfTimeError(AdaptError):
     """No policy can catch this, as it does the errors of a single firing."""
@@ -21,6 +26,10 @@ class OutOfTimeError(AdaptError):
 
 class SupersededError(AdaptError):
     """Another version came into force after the owner last looked."""
+
+
+class RepeatedError(AdaptError):
+    """A request to run a snippet came a second time."""
 
 
 class Workbench:
@@ -53,8 +62,11 @@ class Workbench:
         run.pause_with(pause)
         return run
 
-    def run_snippet(self, rules: str, seconds: float, *, keep: bool) -> Effects:
-        """Run rules once. They may use the tracking variables of the version in force."""
+    def run_snippet(self, rules: str, seconds: float, *, keep: bool, token: str = "") -> Effects:
+        """Run rules once. They may use the tracking variables of the version in force.
+
+        Of several calls with the same rules and `token`, only the first keeps anything.
+        """
         stored = self.version and Definition.from_json(self.version.definition)
         policies = (stored or Definition.read(self.config)).compile(self.config).programs
         program = Program.snippet(rules, policies)
@@ -62,26 +74,41 @@ class Workbench:
         run = self.start(self.facts, seconds)
         interpreter.activate(run)
         effects = interpreter.effects(run)
-        if keep:
-            self._save(effects)
+        if keep and not self._save(effects, lambda: not token or self._claim_token(token + rules)):
+            raise RepeatedError("This snippet has run already, and was not run a second time.")
         return effects
 
-    def activate(self, definition: Definition, follows: int, seconds: float) -> None:
-        """Put a definition in force on every worker until the files change.
+    def activate(self, definition: Definition, follows: int, seconds: float) -> int:
+        """Put a definition in force on every worker until the files change, and return its number.
 
-        `follows` is the version that the owner believes to be in force.
+        `follows` is the version that the owner believes to be in force. If this very definition
+        has replaced that one, as after a second click, nothing more is done.
         """
-        interpreter = definition.compile(self.config)
-        version = PolicyVersion(
-            follows + 1, self._in_place_of_files(definition).to_json(), self._now()
+        stored = self._in_place_of_files(definition).to_json()
+        version = PolicyVersion(follows + 1, stored, self._now())
+        if not self.version or self.version.number == follows:
+            interpreter = definition.compile(self.config)
+            check_site_names(interpreter.programs, self.snapshot)
+            run = self.start(self.facts.without_monitors(), seconds)
+            task = Activation(interpreter, run, version)
+            if self._save(task.work(), lambda: task.claim(self._db)):
+                return version.number
+        active = policy_state.active_version(self._db)
+        if active and active.definition == version.definition:
+            return active.number
+        raise SupersededError(
+            f"Version {policy_state.active_number(self._db)} came into force while you were"
+            " working, so yours was not activated. Activate again to replace it."
         )
-        task = Activation(interpreter, self.start(self.facts.without_monitors(), seconds), version)
-        if not self._save(task.work(), lambda: task.claim(self._db)):
-            number = policy_state.active_number(self._db)
-            raise SupersededError(
-                f"Version {number} came into force while you were working, so nothing was changed."
-                " Activate again to replace it."
-            )
+
+    def _claim_token(self, token: str) -> bool:
+        """Return whether no recent snippet was run with this token, and note that one is."""
+        used = (settings.get(self._db, _SNIPPETS) or "").split()
+        digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:16]
+        if digest in used:
+            return False
+        settings.put(self._db, _SNIPPETS, " ".join([*used[-_SNIPPETS_REMEMBERED:], digest]))
+        return True
 
     def _in_place_of_files(self, definition: Definition) -> Definition:
         try:
