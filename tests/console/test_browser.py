@@ -8,7 +8,15 @@ from tests.support.console import CONSOLE, PASSWORD, set_password
 from tests.support.servers import new_tab  # noqa: F401
 from wsdm_adapt_demo.showcase import showcase
 
-SCREENS = ["", "/map", "/policy", "/why?trail=/+/students", "/advice", "/experiments"]
+SCREENS = [
+    "",
+    "/map",
+    "/pages?page=/students",
+    "/policy",
+    "/why?trail=/+/students",
+    "/advice",
+    "/experiments",
+]
 # The ratio that WCAG asks of text, between each text's colour and the first solid one behind it.
 LEAST_CONTRAST = """() => {
   const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });

@@ -8,7 +8,7 @@ from tests.support.clients import Browser
 from tests.support.sites import run
 
 CONSOLE = "/_adapt/console"
-SCREENS = ["", "/map", "/policy", "/why?trail=/", "/advice", "/experiments"]
+SCREENS = ["", "/map", "/pages?page=/", "/policy", "/why?trail=/", "/advice", "/experiments"]
 PASSWORD = "correct horse ünïcode"
 
 

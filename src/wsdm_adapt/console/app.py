@@ -15,7 +15,7 @@ from werkzeug.exceptions import (
     TooManyRequests,
 )
 
-from wsdm_adapt.console import advice, experiments, overview, policy, ratings, site_map, why
+from wsdm_adapt.console import advice, experiments, overview, pages, policy, ratings, site_map, why
 from wsdm_adapt.console.access import Access, is_same_origin
 from wsdm_adapt.console.screen import Screen, render_page
 from wsdm_adapt.engine.snapshot import Snapshot
@@ -184,6 +184,7 @@ def _sign_out(screen: Screen) -> Response:
 _ROUTES: dict[str, dict[str, Callable[[Screen], Response]]] = {
     "": {"GET": overview.show, "POST": overview.turn_on_or_off},
     "map": {"GET": site_map.show, "POST": site_map.undo_or_redo},
+    "pages": {"GET": pages.show, "POST": pages.edit},
     "policy": {"GET": policy.show, "POST": policy.act},
     "why": {"GET": why.show},
     "advice": {"GET": advice.show},

@@ -1,7 +1,7 @@
 """Makes each snapshot from an archive, what the store has gained since, and the policy."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from wsdm_adapt.archive import training
@@ -19,7 +19,8 @@ from wsdm_adapt.history import History
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import new_lock
 from wsdm_adapt.recommend import Recommender, built_in
-from wsdm_adapt.store import Database, overrides, settings
+from wsdm_adapt.store import Database, editorial_edits, overrides, settings
+from wsdm_adapt.store.editorial_edits import EditorialEdit
 from wsdm_adapt.store.views import MICROSECONDS
 from wsdm_adapt.text.attribute_table import ValuesByName
 from wsdm_adapt.text.attributes import AttributeValue
@@ -75,6 +76,8 @@ class Publisher:
         self._newest_sitemap: Model | None = None
         self._overrides = NodeOverrides()
         self._overrides_read_at = "", 0
+        self._edits: Sequence[EditorialEdit] = ()
+        self._edits_read_at = "", 0
         # A model, the owner's titles, and the model that has those.
         self._retitled: tuple[Model, Mapping[int, AttributeValue], Model] | None = None
         # When a page next expires, or blocks that depend on the time are otherwise due.
@@ -106,7 +109,11 @@ class Publisher:
             self.snapshot = self.snapshot and self._up_to_date(self.snapshot)
 
     def read_overrides(self, db: Database, state: StoreState) -> None:
-        """Lay the store's overrides over the snapshot. A title shows from the next `publish`."""
+        """Lay the store's overrides, pins and exclusions over the snapshot.
+
+        A title shows from the next `publish`.
+        """
+        self._read_edits(db, state)
         store, revision = state.revision.store, state.revisions.get(overrides.OVERRIDES, 0)
         known_store, known = self._overrides_read_at
         if (store, revision) == (known_store, known):
@@ -138,6 +145,14 @@ class Publisher:
     def after_fork(self) -> None:
         """Replace the lock, which a thread of the parent may have held."""
         self._lock = new_lock()
+
+    def _read_edits(self, db: Database, state: StoreState) -> None:
+        stamp = state.revision.store, state.revisions.get(editorial_edits.EDITORIAL_EDITS, 0)
+        if stamp != self._edits_read_at:
+            edits = editorial_edits.read(db)
+            with self._lock:
+                self._edits, self._edits_read_at = edits, stamp
+                self.snapshot = self.snapshot and self._up_to_date(self.snapshot)
 
     def _update(self, archive: Archive) -> Snapshot:
         with self._lock:
@@ -173,7 +188,8 @@ class Publisher:
         """Return the snapshot under the latest withdrawals and overrides. Hold the lock."""
         withdrawn = self._withdrawn(snapshot.archive.sitemap)
         values = self._overrides_for(snapshot.archive)
-        if withdrawn == snapshot.withdrawn and values is snapshot.attributes.overrides:
+        is_same = withdrawn == snapshot.withdrawn and self._edits == snapshot.offerable.edits
+        if is_same and values is snapshot.attributes.overrides:
             return snapshot
         traits = snapshot.offerable.traits
         return snapshot.with_offerable(self._offerable(traits, snapshot.archive, values))
@@ -189,7 +205,9 @@ class Publisher:
             archive.corpus.attributes.overlaid(traits.model.size, values),
             self._clock(),
         )
-        offerable = Offerable(traits, attributes, self._withdrawn(archive.sitemap), now)
+        offerable = Offerable(
+            traits, attributes, self._withdrawn(archive.sitemap), now, self._edits
+        )
         self._renew_at = min(offerable.valid_until, now + _RENEWAL_SECONDS)
         return offerable
 

@@ -24,21 +24,6 @@ ADDED_MICROSECONDS = MEASURE + "added microseconds"
 ADDED_TIME_BOUNDS = (25, 50, 100, 200, 350, 500, 1000, 2000, 5000, 10_000, 50_000)
 ADDED_TIME_BUCKETS = tuple(f"{MEASURE}added up to {up} us" for up in (*ADDED_TIME_BOUNDS, "any"))
 
-# True of a row of `views AS seen` that was reached from a page whose block, in the same session,
-# linked to it. Links keep their URLs, so this is all that tells a click. A reload is not another.
-IS_BLOCK_CLICK = f"""
-    seen.source != {nodes.UNKNOWN}
-    AND EXISTS (
-        SELECT 1 FROM views AS earlier
-        WHERE earlier.session = seen.session AND earlier.node = seen.source
-        AND earlier.time <= seen.time AND earlier.shown || ',' LIKE '%,' || seen.node || ',%'
-    ) AND NOT EXISTS (
-        SELECT 1 FROM views AS same
-        WHERE same.session = seen.session AND same.node = seen.node
-        AND same.source = seen.source AND same.id < seen.id
-    )
-"""
-
 _NEWEST_STEP_ROWS = 200_000
 
 
@@ -72,16 +57,19 @@ def add_steps(db: Database, steps: Sequence[AnonymousStep]) -> None:
         (day_of(step.seconds), number[step.source], number[step.page], step.was_offered)
         for step in steps
     )
-    _add(db, "steps", "day, source, target, offered", [(*key, n) for key, n in counted.items()])
+    add_counts(
+        db, "steps", "day, source, target, offered", [(*key, n) for key, n in counted.items()]
+    )
     settings.advance(db, STEPS)
 
 
 def add_tallies(db: Database, day: int, tallies: Mapping[str, int]) -> None:
     """Add these counts to the day's tallies."""
-    _add(db, "tallies", "day, name", [(day, name, count) for name, count in tallies.items()])
+    add_counts(db, "tallies", "day, name", [(day, name, count) for name, count in tallies.items()])
 
 
-def _add(db: Database, table: str, key: str, rows: Sequence[Row]) -> None:
+def add_counts(db: Database, table: str, key: str, rows: Sequence[Row]) -> None:
+    """Add the last value of each row to the `count` that the table has under the others."""
     conflict = f"ON CONFLICT ({key}) DO UPDATE SET count = {table}.count + excluded.count"
     db.insert_rows(f"{table} ({key}, count)", rows, conflict)
 
@@ -125,13 +113,8 @@ def tallies_by_day(db: Database, first_day: int) -> Mapping[str, Mapping[int, in
     return days
 
 
-def count_block_clicks(db: Database, after_view: int) -> int:
-    """Return how many of the views after this id were reached by a link in a block."""
-    sql = f"SELECT count(*) FROM views AS seen WHERE seen.id > ? AND {IS_BLOCK_CLICK}"
-    return int(db.value(sql, [after_view]))
-
-
 def delete_steps_before(db: Database, day: int) -> int:
-    """Delete the anonymous steps of earlier days, and return the number of rows."""
+    """Delete earlier days' anonymous steps and clicks by page, and return the steps' rows."""
     with db.transaction():
+        db.execute("DELETE FROM block_clicks WHERE day < ?", [day])
         return db.execute("DELETE FROM steps WHERE day < ?", [day]).rowcount

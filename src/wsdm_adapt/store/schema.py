@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.store import (
+    block_clicks,
     console_access,
     conversions,
     counts,
+    editorial_edits,
     nodes,
     overrides,
     pages,
@@ -41,7 +43,8 @@ def _second_format(schema: "sqlite_utils.Database") -> None:
     overrides.create_tables(schema)
     conversions.create_tables(schema)
     readings.create_tables(schema)
-    policy_errors.create_tables(schema)
+    for group in block_clicks, editorial_edits, policy_errors:
+        group.create_tables(schema)
 
 
 MIGRATIONS: list[Callable[["sqlite_utils.Database"], None]] = [_first_format, _second_format]

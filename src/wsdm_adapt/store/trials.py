@@ -6,7 +6,8 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsdm_adapt.store.counts import IS_BLOCK_CLICK, MEASURE
+from wsdm_adapt.store.block_clicks import BlockClick
+from wsdm_adapt.store.counts import MEASURE
 from wsdm_adapt.store.database import Database
 
 if TYPE_CHECKING:
@@ -44,17 +45,20 @@ def visitors_tally(label: str) -> str:
 
 
 def update(
-    db: Database, after_view: int, is_goal: Callable[[str], bool], converted: Iterable[int] = ()
+    db: Database,
+    after_view: int,
+    is_goal: Callable[[str], bool],
+    converted: Iterable[int] = (),
+    *,
+    clicks: Iterable[BlockClick] = (),
 ) -> None:
     """Bring the trials up to date with the views that follow this one, and with the conversions.
 
-    `converted` are the sessions that have new conversions.
+    `converted` are the sessions that have new conversions, and `clicks` are the new block clicks.
     """
     new = "views AS seen WHERE seen.id > ?"
     sessions = list({key for (key,) in db.rows("session", new, [after_view])}.union(converted))
-    clicked = Counter(
-        key for (key,) in db.rows("session", f"{new} AND {IS_BLOCK_CLICK}", [after_view])
-    )
+    clicked = Counter(click.session for click in clicks)
     source = "views JOIN nodes ON node = number WHERE session IN ?"
     rows = sorted(db.rows("session, time, views.id, url, experiment_group", source, [sessions]))
     # A session's earliest conversion comes last, and so is the one that is kept.

@@ -11,7 +11,7 @@ from wsdm_adapt.asl.facts import Edit, Update
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.policy.facts import FactWriter, PolicyWrite
 from wsdm_adapt.model import Change, Model, Page
-from wsdm_adapt.store import Database, counts, overrides, settings, trials, views
+from wsdm_adapt.store import Database, block_clicks, counts, overrides, settings, trials, views
 from wsdm_adapt.store.conversions import LiveConversion, add_conversions
 from wsdm_adapt.store.counts import AnonymousStep
 from wsdm_adapt.store.overrides import Override
@@ -39,10 +39,10 @@ class ViewEntries(EntryKind[LiveView]):
                 views.add_live_views(db, listed, lambda key: experiment.group_of(key).label)
             else:
                 views.add_live_views(db, listed)
+        clicks = block_clicks.completed_after(db, last_before)
+        block_clicks.add(db, counts.day_of(self._clock()), clicks)
         if experiment:
-            trials.update(db, last_before, experiment.is_goal)
-        if clicks := counts.count_block_clicks(db, last_before):
-            counts.add_tallies(db, counts.day_of(self._clock()), {counts.BLOCK_CLICKS: clicks})
+            trials.update(db, last_before, experiment.is_goal, clicks=clicks)
 
     def dump(self, entry: LiveView) -> Any:
         ids = [_id_of(entry.model, page) for page in (entry.page, entry.source, *entry.shown)]

@@ -43,7 +43,7 @@ class Editorial:
     def selection(self, page: Page, seen: Sequence[int], limit: int) -> Selection:
         """Return what a recommender must go by, to need no spare suggestions."""
         selection = self._offerable.selection(page)
-        if self._traits.pins and (pins := self.choose(page, (), seen, limit)):
+        if self._offerable.pins and (pins := self.choose(page, (), seen, limit)):
             nodes_on = self._traits.model.nodes_on
             return selection._replace(taken=[nodes_on(each)[0] for each in pins])
         return selection
@@ -81,7 +81,7 @@ class Editorial:
         if selection.is_weighted:
             offers = (each for each in offers if is_allowed[each.node])
             offers = self._weighted(selection, offers, limit + _BOOST_DEPTH)
-        if traits.pins:
+        if self._offerable.pins:
             offers = chain(self._pinned(page, seen), offers)
         chosen: dict[Page, Link] = {}
         pages, titles = traits.pages, traits.model.titles
@@ -103,7 +103,7 @@ class Editorial:
         return chosen
 
     def _pinned(self, page: Page, seen: Sequence[int]) -> Iterator[Suggestion]:
-        for applies_to, nodes in self._traits.pins:
+        for applies_to, nodes in self._offerable.pins:
             if applies_to(page.url):
                 for node in nodes:
                     if node not in seen:

@@ -1,6 +1,6 @@
 """Which nodes a block may link to, whatever a policy asks for, and why not the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from wsdm_adapt.engine.block.localising import load_language
 from wsdm_adapt.engine.block.page_traits import PageTraits, is_action, language_of, only_shared
 from wsdm_adapt.engine.block.rules import OwnValue, RuleMasks, first_after
 from wsdm_adapt.engine.block.selection import Preference, Quota, Selection
+from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Page
+from wsdm_adapt.store.editorial_edits import EditorialEdit
 from wsdm_adapt.text.attribute_table import AttributeTable
 from wsdm_adapt.text.versions import Version
 
@@ -49,9 +51,20 @@ class Offerable:
     """Holds for these attributes and withdrawn nodes, from `now` until `valid_until`."""
 
     def __init__(
-        self, traits: PageTraits, attributes: AttributeTable, withdrawn: frozenset[int], now: float
+        self,
+        traits: PageTraits,
+        attributes: AttributeTable,
+        withdrawn: frozenset[int],
+        now: float,
+        edits: Sequence[EditorialEdit] = (),
     ) -> None:
         self.traits, self.attributes, self.withdrawn, self.now = traits, attributes, withdrawn, now
+        self.edits = edits
+        # The configuration's, and then the console's.
+        self.pins = [*traits.pins]
+        self._is_excluded_by_edit = np.zeros(traits.model.size, np.bool_)
+        for edit in edits:
+            self._apply(edit)
         self.rules = RuleMasks(traits, attributes, now)
         expiry = first_after(attributes.numbers("expires"), now)
         self.valid_until = min(expiry, self.rules.next_change)
@@ -91,10 +104,10 @@ class Offerable:
         return selection
 
     def at(self, now: float) -> "Offerable":
-        return Offerable(self.traits, self.attributes, self.withdrawn, now)
+        return Offerable(self.traits, self.attributes, self.withdrawn, now, self.edits)
 
     def with_withdrawn(self, withdrawn: frozenset[int]) -> "Offerable":
-        return Offerable(self.traits, self.attributes, withdrawn, self.now)
+        return Offerable(self.traits, self.attributes, withdrawn, self.now, self.edits)
 
     def is_public(self, page: Page) -> bool:
         """Return whether the page may be named to anyone, be it worth offering or not."""
@@ -115,12 +128,28 @@ class Offerable:
             tests.append((self._unlike(source), "It is a copy of the page being read." + _LIFTED))
         return next((reason for passes, reason in tests if not passes[nodes[0]]), None)
 
+    def reasons_against(self, nodes: Ints) -> list[str | None]:
+        """Return what `why_not` says of each of these nodes' pages, in one pass."""
+        reasons = np.full(len(nodes), None)
+        for passes, reason in reversed([*self._public_tests(), *self._destination_tests()]):
+            reasons[~passes[nodes]] = reason
+        return list(reasons)
+
+    def _apply(self, edit: EditorialEdit) -> None:
+        if (node := self.traits.model.node(edit.page)) is None:
+            return
+        if edit.pinned_on:
+            self.pins.append((compile_page_globs([edit.pinned_on]), [node]))
+        else:
+            self._is_excluded_by_edit[self.traits.first[node]] = True
+
     def _public_tests(self) -> Iterator[_Test]:
         traits = self.traits
         is_withdrawn = np.zeros(traits.model.size, np.bool_)
         is_withdrawn[traits.first[list(self.withdrawn)]] = True
         yield traits.is_on_a_page, "It is no longer in the site's model."
         yield ~traits.is_excluded, "[editorial] exclude names it."
+        yield ~self._is_excluded_by_edit[traits.first], "It was excluded in the console."
         yield ~traits.is_action, "Its URL looks like an action." + _LIFTED
         yield self.attributes.numbers("noindex")[traits.first] != 1, "It is marked noindex."
         yield ~is_withdrawn[traits.first], "It is not public, or has left the sitemap."
