@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 from tests.support.sites import run
 from wsdm_adapt.engine.experiment import labels
@@ -49,3 +50,34 @@ def test_the_page_shows_what_the_report_does(make_site, owner_of):
         counts.add_tallies(db, 0, {trials.visitors_tally(labels(config)[0]): 1000})
     owner.open("/experiments")
     assert "The split is off" in owner.text
+
+
+def test_goals_are_listed_and_those_out_of_reach_are_warned_of(either_store, make_site, owner_of):
+    site = make_site(EXPERIMENT.replace('"/d"', '["/a", "/d", "/aa", "/thanks", "POST /buy"]'))
+    site.browser("/", "/a", "/thanks")
+    site.sync()
+    owner = owner_of(site)
+    owner.open("/experiments")
+    today = datetime.fromtimestamp(site.clock(), UTC).date()
+    assert owner.texts("#started") == [f"Running since {today}"]
+    assert owner.texts("#goals code") == ["/a", "/d", "/aa", "/thanks", "POST /buy"]
+    assert owner.page.xpath("//*[@id='goals']//div[p]/code/text()") == ["/d", "/aa"]
+    assert "/a" in owner.texts("#goals .warn")[1]
+
+
+def test_retention_changes_no_result(either_store, make_site):
+    site = make_site(EXPERIMENT + "[store]\nretention_days = 1")
+
+    def results():
+        site.sync()
+        return json.loads(run("report", "--json", "-c", site.config).stdout)["experiment"]
+
+    for _ in range(2):
+        for trail in ["/", "/a", "/d"], ["/", "/d"], ["/", "/b"], ["/"]:
+            site.browser(*trail)
+        before = results()
+        for seconds in 3 * 86_400, 3601, 3601:
+            site.clock.advance(seconds)
+            site.sync()
+        assert site.trails() == [] and results() == before
+    assert sum(group["sessions"] for group in before["groups"]) == 6

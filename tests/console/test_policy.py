@@ -208,7 +208,7 @@ end"""
 
 
 def test_errors_on_any_worker_are_shown_with_their_line(either_store, site, owner):
-    owner.press("Activate", text="when load do\n  x := 1 / (length(Nodes) - 5)")
+    owner.press("Activate", text="when load do\n  x := node(title(currentNode()))")
     other = site.start_worker()
     for url in "/", "/a":
         Browser(other).get(url)

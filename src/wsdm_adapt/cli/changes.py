@@ -10,7 +10,7 @@ import click
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
-from wsdm_adapt.engine.policy import advice_for, describe
+from wsdm_adapt.engine.policy import advice_for, describe, undone_element
 from wsdm_adapt.engine.policy.workbench import Workbench
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.store import open_store, policy_journal
@@ -46,7 +46,8 @@ def list_changes(config: Config, as_json: bool) -> None:
         return
     table = []
     for entry in entries:
-        note = " (undone)" if entry.change in vetoed else ""
+        is_undone = entry.change in vetoed or undone_element(entry.change, vetoed)
+        note = " (undone)" if is_undone else ""
         table.append([entry.number, _time_of(entry), entry.cause, describe(entry.change) + note])
     print_table(["No.", "Time", "By", "Change"], table)
     if advice:

@@ -54,6 +54,8 @@ def command(days: int, config: Config, as_json: bool) -> None:
 def _print_experiment(report: ExperimentReport) -> None:
     baseline = report.groups[0].name
     click.echo("\nExperiment. The intervals stay valid however often you look.")
+    since = f"Running since {report.started}" if report.started else "No visitor has come yet"
+    click.echo(f"{since}. Goals: {', '.join(report.goals) or 'none'}")
     sizes = [
         (g.name, f"{g.planned_share:.0%}", f"{g.visitors:,}", f"{g.sessions:,}")
         for g in report.groups
@@ -80,7 +82,7 @@ def _print_experiment(report: ExperimentReport) -> None:
     if (needed := report.needed) is None:
         click.echo(
             f"How many more visitors are needed will show once {baseline} has a goal rate."
-            " If it stays at 0, `wsdm-adapt check` tells whether [goal] pages fit any page."
+            " If it stays at 0, the console's Experiments page tells which goals cannot be reached."
         )
         return
     click.echo(

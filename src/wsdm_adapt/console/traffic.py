@@ -1,7 +1,7 @@
 """Totals over the snapshot's sessions and the newest anonymous steps. No view is read from disk."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +55,12 @@ class TrafficStats:
         in_sessions = self._snapshot.history.popularity
         visits[: len(in_sessions)] += in_sessions
         return visits
+
+    @cached_property
+    def arrivals(self) -> Ints:
+        """Return, by node, the moves that led to it from another page."""
+        totals = (self._sum_by_node(target, count) for _, target, count in self._all_moves())
+        return reduce(np.add, totals)
 
     def sessions_and_views(self, start: int, width: int, count: int) -> tuple[Ints, Ints]:
         """Return the sessions and the views in each of `count` periods.

@@ -7,6 +7,7 @@ critical value that grows slowly with the sample.
 
 import math
 from collections.abc import Sequence
+from datetime import date, timedelta
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -156,11 +157,19 @@ class ExperimentReport(NamedTuple):
     split_is_off: bool
     # None until the baseline has a goal rate to reckon from.
     needed: RequiredSampleSize | None
+    # The patterns of `[goal] pages`.
+    goals: list[str]
+    # The day of the first visitor, in UTC, as "2025-01-31". None until there is one.
+    started: str | None = None
 
 
 def read_report(db: Database, config: Config) -> ExperimentReport | None:
     """Return the report from the store's sums, or None if no experiment is configured."""
-    return analyse(config, trials.read_sums(db, labels(config))) if config.experiment else None
+    if not config.experiment:
+        return None
+    day = trials.first_day(db, labels(config))
+    started = None if day is None else (date(1970, 1, 1) + timedelta(day)).isoformat()
+    return analyse(config, trials.read_sums(db, labels(config)))._replace(started=started)
 
 
 def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
@@ -181,7 +190,10 @@ def analyse(config: Config, sums: Sequence[GroupSums]) -> ExperimentReport:
         for (name, group), each, own in zip(plan.items(), sums, samples, strict=True)
     ]
     return ExperimentReport(
-        groups, _has_sample_ratio_mismatch(groups), _required_sample_size(groups, alpha)
+        groups,
+        _has_sample_ratio_mismatch(groups),
+        _required_sample_size(groups, alpha),
+        [*config.goal.pages],
     )
 
 

@@ -55,6 +55,11 @@ def add_conversions(db: Database, conversions: Sequence[LiveConversion]) -> None
     settings.advance(db, CONVERSIONS)
 
 
+def patterns_reached(db: Database) -> set[str]:
+    """Return the patterns by which some stored session has converted."""
+    return {pattern for (pattern,) in db.query("SELECT DISTINCT pattern FROM conversions")}
+
+
 def read_conversions(db: Database, sitemap: Model, config: Config) -> Conversions:
     """Return the conversions by `[goal] pages`, and none by a pattern that has left it."""
     if not (patterns := config.goal.pages):

@@ -104,6 +104,26 @@ def _to_goal(
     return clicks + 1, max(converted_at - times[0], 0) // _MILLISECOND
 
 
+def keep_outcomes(db: Database, sessions: list[int]) -> None:
+    """Detach these sessions' trials from them, so that deleting the sessions changes no rate.
+
+    Their visitors stay in the tallies. Each row gets a number below 0, which no session has.
+    """
+    lowest = min(db.value("SELECT min(session) FROM trials") or 0, 0)
+    columns = ", ".join(["label", *_OUTCOMES])
+    rows = sorted(db.rows(columns, "trials WHERE session IN ?", [sessions]), key=itemgetter(0))
+    db.execute("DELETE FROM trials WHERE session IN ?", [sessions])
+    numbered = ((lowest - place, *row) for place, row in enumerate(rows, 1))
+    db.insert_rows(f"trials (session, {columns})", numbered)
+
+
+def first_day(db: Database, labels: list[str]) -> int | None:
+    """Return the day on which one of these groups first had a visitor, if one has."""
+    sql = "SELECT min(day) FROM tallies WHERE name IN ?"
+    day: int | None = db.value(sql, [list(map(visitors_tally, labels))])
+    return day
+
+
 def read_sums(db: Database, labels: list[str]) -> list[GroupSums]:
     columns = ", ".join(
         f"count({name}), sum({name}), sum(CAST({name} AS DOUBLE PRECISION) * {name})"

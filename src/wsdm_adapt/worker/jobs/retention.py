@@ -1,6 +1,6 @@
 """Deletes what is older than `[store] retention_days`, a little at a time."""
 
-from wsdm_adapt.store import Database, settings, whole_sessions
+from wsdm_adapt.store import Database, settings, trials, whole_sessions
 from wsdm_adapt.store.counts import SECONDS_PER_DAY, day_of, delete_steps_before
 from wsdm_adapt.store.views import MICROSECONDS, REWRITES
 from wsdm_adapt.worker.scheduler import Job, JobContext
@@ -39,6 +39,7 @@ class RetentionJob:
         while True:
             with db.transaction():
                 if expired := whole_sessions.sessions_idle_since(db, cut, SESSIONS_PER_STEP):
+                    trials.keep_outcomes(db, expired)
                     whole_sessions.delete_sessions(db, expired)
                     has_deleted = True
                 is_done = len(expired) < SESSIONS_PER_STEP
