@@ -21,7 +21,7 @@ def test_a_trail_gets_the_real_links_with_their_scores_and_signals(make_site, ow
     assert owner.texts(".offer .address") == [link.url for link in links]
     assert owner.texts(".score b") == [f"{link.score:.3g}" for link in links]
     assert owner.texts(".evidence dd")[:3] == ["30", "30", "30"]
-    assert "next clicks speak for it" in owner.texts(".signals")[0]
+    assert "next few clicks" in owner.texts(".signals")[0]
     assert owner.texts(".signals dd")[0][0] == "\N{MULTIPLICATION SIGN}"
     assert len(site.trails()) == len(SESSIONS)
 
@@ -62,8 +62,8 @@ def test_an_unknown_url_is_named_and_examples_are_offered(make_site, owner_of):
 def test_a_signal_is_worded_by_what_it_does_to_the_link():
     linked = WordedSignal.of("Links", -1.1, is_linked=True)
     assert (linked.words, linked.effect) == ("Linked already, so less in need of the block", "÷3.0")
-    assert "others" in WordedSignal.of("Links", -1.1, is_linked=False).words
-    assert WordedSignal.of("Novelty", 1, is_linked=True).words == "Novelty: in its favour"
+    assert "How your own pages" in WordedSignal.of("Links", -1.1, is_linked=False).words
+    assert WordedSignal.of("Novelty", 1, is_linked=True).words == "Novelty"
 
 
 def test_a_block_that_nobody_sees_is_not_passed_off_as_seen(make_site, owner_of):

@@ -92,7 +92,7 @@ def edit(screen: Screen) -> Response:
             return show(screen, problem)
         now = int(screen.engine.clock() * MICROSECONDS)
         editorial_edits.add(screen.db, EditorialEdit(screen.named(page.node).id, pattern, now))
-    screen.engine.sync()
+    screen.engine.sync(read_pages=False)
     view = ("page", "find", "only", "order", "skip")
     return screen.redirect("pages", **{name: screen.request.args.get(name) for name in view})
 

@@ -3,21 +3,18 @@
 import math
 from typing import NamedTuple
 
-# By blend's name for a group: what it means when it lifts a link, and when it holds one back.
-# Both are against the other candidates. A page that is linked already is often held back.
+# By blend's name for a group. Each names the evidence and claims nothing about it, because the
+# weights are learned: more of something may as well hold a link back as lift it.
 _WORDING = {
-    "Read next": ("Visitors' next clicks speak for it", "Visitors' next clicks speak for others"),
-    "Read later in a visit": ("Visitors get there later on", "Fewer visitors get there later on"),
-    "Read together": ("Read in the same visits", "Less often read in the same visits"),
-    "Links": ("Your own links lead toward it", "Your own links lead more toward others"),
-    "Place in the sitemap": (
-        "Well placed in the sitemap",
-        "Others are better placed in the sitemap",
-    ),
-    "Popularity": ("Its traffic speaks for it", "Its traffic speaks for others"),
-    "Visits often end there": ("Visits often end there", "Visits seldom end there"),
-    "Similar subject": ("On a similar subject", "Others are closer in subject"),
-    "Other signals": ("Other evidence", "Other evidence"),
+    "Read next": "Where visitors' next few clicks go",
+    "Read later in a visit": "Where visitors get to later on",
+    "Read together": "What is read in the same visits",
+    "Links": "How your own pages link to it",
+    "Place in the sitemap": "Its place in the sitemap",
+    "Popularity": "How many visits it gets",
+    "Visits often end there": "How often visits end there",
+    "Similar subject": "How close its subject is",
+    "Other signals": "Other evidence",
 }
 _LINKED_ALREADY = "Linked already, so less in need of the block"
 
@@ -31,10 +28,9 @@ class WordedSignal(NamedTuple):
     @classmethod
     def of(cls, group: str, log_odds: float, *, is_linked: bool) -> "WordedSignal":
         """Return the signal in an owner's words, or under its own name if there are none for it."""
-        lifts, lowers = _WORDING.get(group, (f"{group}: in its favour", f"{group}: against it"))
-        if group == "Links" and is_linked:
-            lowers = _LINKED_ALREADY
-        return cls(lifts if log_odds > 0 else lowers, log_odds)
+        if group == "Links" and is_linked and log_odds < 0:
+            return cls(_LINKED_ALREADY, log_odds)
+        return cls(_WORDING.get(group, group), log_odds)
 
     @property
     def effect(self) -> str:
