@@ -1,7 +1,7 @@
 import json
 
 from tests.support.apps import Answer, page
-from tests.support.sites import run
+from tests.support.sites import import_trails, run
 
 URLS = ["/", "/a", "/a/b", "/a/b/deep", "/a/b/rare", "/a/b/unseen", "/trap", "/next"]
 
@@ -28,12 +28,12 @@ def test_deep_pages_dead_ends_and_unreached_pages(make_site, owner_of):
 
 def test_depth_and_link_counts_go_by_what_a_visitor_can_click(make_site, owner_of):
     chain = ["/", "/a", "/b", "/c", "/far"]
-    site = make_site(urls=[*chain, "/menu", "/orphan"], sessions=[chain] * 5)
+    site = make_site(urls=[*chain, "/menu", "/orphan"], read_pages=True)
     menu = b'<body><nav><a href="/">Home</a> <a href="menu#top">Menu</a></nav>'
     for url, onward in zip([*chain, "/menu", "/orphan"], [*chain[1:], "/", "", ""], strict=True):
         body = page(url, f'<p>All about {url}. <a href="{onward}">On</a></p>')
         site.answers[url] = Answer(body.replace(b"<body>", menu))
-        site.browser().get(url)
+    import_trails(site.config, [chain] * 5)
     site.sync()
     owner = owner_of(site)
     owner.open("/advice")

@@ -52,8 +52,10 @@ def test_the_page_shows_what_the_report_does(make_site, owner_of):
     assert "The split is off" in owner.text
 
 
-def test_goals_are_listed_and_those_out_of_reach_are_warned_of(either_store, make_site, owner_of):
-    site = make_site(EXPERIMENT.replace('"/d"', '["/a", "/d", "/aa", "/thanks", "POST /buy"]'))
+def test_goals_are_listed_and_those_out_of_reach_are_warned_of(make_site, owner_of):
+    site = make_site(
+        EXPERIMENT.replace('"/d"', '["/a", "/d", "/aa", "/thanks", "POST /buy"]'), read_pages=True
+    )
     site.browser("/", "/a", "/thanks")
     site.sync()
     owner = owner_of(site)

@@ -48,10 +48,7 @@ def test_a_move_after_back_is_from_the_page_with_the_link(make_site, owner_of, b
     owner = owner_of(site)
     owner.open("/map?node=/a")
     assert [moves for _, moves in owner.rows(".pair > *")] == ["1", "1", "1"]
-    assert [name for name, _ in owner.rows(".pair > :last-child")] == [
-        "Title of /a/one",
-        "Title of /a/two",
-    ]
+    assert [name for name, _ in owner.rows(".pair > :last-child")] == ["One", "Two"]
     moves = 'forEach n in Nodes: alert(moves(Sessions, n, node("/a/two")))'
     assert run("changes", "run", "-c", site.config, moves).stdout.split() == list("01000")
 

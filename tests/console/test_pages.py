@@ -10,9 +10,8 @@ PRODUCT = """<script type="application/ld+json">{"@type": "Product", "name": "La
 
 
 def test_a_page_shows_its_attributes_and_why_it_is_not_offered(make_site, owner_of):
-    site = make_site('[editorial]\nexclude = ["/b"]')
+    site = make_site('[editorial]\nexclude = ["/b"]', read_pages=True)
     site.answers["/a"] = Answer(page("Lamp", head=PRODUCT))
-    site.browser().get("/a")
     site.sync()
     owner = owner_of(site)
     owner.open("/pages?only=barred&page=/a")

@@ -35,7 +35,10 @@ class ViewLog(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def select(self, which: Bools | Ints) -> ViewLog:
-        return ViewLog(*(column[which] if len(column) else column for column in self))
+        source = self.source[which] if len(self.source) else self.source
+        return ViewLog(
+            self.session[which], self.time[which], self.node[which], self.offered[which], source
+        )
 
     def sources(self) -> Ints:
         """Return `source` with an entry for every view."""
