@@ -37,14 +37,21 @@ def test_a_small_site_is_drawn_whole_with_its_tracks_and_traffic(make_site, owne
     assert owner.rows(".pair > :last-child") == [["One", "2"], ["Two", "1"]]
 
 
-@pytest.mark.parametrize("back_is_fetched", [False, True])
-def test_a_move_after_back_is_from_the_page_with_the_link(make_site, owner_of, back_is_fetched):
+@pytest.mark.parametrize(("back_is_fetched", "is_archived"), [(False, True), (True, False)])
+def test_a_move_after_back_is_from_the_page_with_the_link(
+    make_site, owner_of, back_is_fetched, is_archived
+):
     site = make_site(urls=URLS)
     browser = site.browser("/", "/a", "/a/one")
     if back_is_fetched:
         browser.get("/a", {"referer": "http://example.com/"})
     browser.get("/a/two", {"referer": "http://example.com/a"})
     site.sync()
+    if is_archived:
+        site.clock.advance(86_400)
+        import_trails(site.config, [["/b"]])
+        site.sync()
+        assert site.app.engine.snapshot.history.base.count == 2
     owner = owner_of(site)
     owner.open("/map?node=/a")
     assert [moves for _, moves in owner.rows(".pair > *")] == ["1", "1", "1"]
