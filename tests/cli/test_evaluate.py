@@ -48,6 +48,9 @@ def test_policies_stand_beside_the_baselines(config):
         if each["policy"] == "blend"
     }
     assert (verdicts["transitions"], verdicts["knn:k=3,threshold=0.1"]) == ("better", "noise")
+    cells = [cell for each in result["comparisons"] for cell in each["differences"].values()]
+    strongest = min(cells, key=lambda cell: cell["wilcoxon_p"])
+    assert strongest["adjusted_p"] / strongest["wilcoxon_p"] == pytest.approx(len(cells))
 
 
 def test_the_default_is_the_sites_policy_with_its_parameters(tmp_path):

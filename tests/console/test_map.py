@@ -49,6 +49,7 @@ def test_a_move_after_back_is_from_the_page_with_the_link(
     site.sync()
     if is_archived:
         site.clock.advance(86_400)
+        site.sync()
         import_trails(site.config, [["/b"]])
         site.sync()
         assert site.app.engine.snapshot.history.base.count == 2

@@ -8,7 +8,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
-from wsdm_adapt.text.menus import MenuTable
+from wsdm_adapt.text.menus import MenuBuilder, MenuTable
 from wsdm_adapt.text.place_table import PlaceTable, pack_places
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Corpus:
         # The first node of each node's group of near-duplicates: itself, if it has none.
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
-        self.menus = MenuTable(unnest("menus", bundle), self.size)
+        self.menus = MenuTable(unnest("menus", bundle))
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
         self.attributes = AttributeTable(unnest("attributes", bundle))
         self.places = PlaceTable(unnest("places", bundle))
@@ -63,6 +63,7 @@ class Corpus:
                 "link_source": np.zeros(0, np.int32),
                 "link_target": np.zeros(0, np.int32),
                 **pack_strings("link_text", []),
+                **nest("menus", MenuBuilder(size, lambda url, source: None).arrays()),
                 **pack_strings("terms", []),
                 **pack_strings("selectors", []),
                 **nest("places", pack_places({}, {}, size)),
