@@ -6,6 +6,7 @@ from tests.support.apps import Answer, page
 from tests.support.console import Owner, set_password
 from tests.support.sites import import_trails, run
 from wsdm_adapt.console.drawing import MAX_ROWS
+from wsdm_adapt.store import open_store
 
 URLS = ["/", "/a", "/a/one", "/a/two", "/b"]
 LARGE = ["/", *(f"/s{s}/{f'p{p}' if p else ''}" for s in range(40) for p in range(30))]
@@ -48,8 +49,8 @@ def test_a_move_after_back_is_from_the_page_with_the_link(
     browser.get("/a/two", {"referer": "http://example.com/a"})
     site.sync()
     if is_archived:
-        site.clock.advance(86_400)
-        site.sync()
+        with open_store(site.app.engine.config) as db, db.transaction():
+            db.execute("UPDATE sessions SET start = 0, last = 0")
         import_trails(site.config, [["/b"]])
         site.sync()
         assert site.app.engine.snapshot.history.base.count == 2
