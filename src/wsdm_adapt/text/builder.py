@@ -14,7 +14,7 @@ from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import Corpus
 from wsdm_adapt.text.layout import Layouts
-from wsdm_adapt.text.menus import MenuBuilder
+from wsdm_adapt.text.menu_table import MenuBuilder
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
@@ -95,9 +95,9 @@ def corpus_from_pages(
             if target is not None and target != node and not targets.get(target):
                 targets[target] = text
         links.append(targets)
-        if whole.passages or whole.links or whole.menu:
+        if whole.passages or whole.links or whole.menu_links:
             around = {link.url for link in whole.links} - {link.url for link in page.links}
-            menus.add(node, [*whole.menu, *around])
+            menus.add(node, around.union(link.url for link in whole.menu_links))
         if analyser:
             analyser.add(node, page, term_numbers, targets)
     counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))

@@ -8,7 +8,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
-from wsdm_adapt.text.menus import MenuBuilder, MenuTable
+from wsdm_adapt.text.menu_table import MenuBuilder, MenuTable
 from wsdm_adapt.text.place_table import PlaceTable, pack_places
 
 if TYPE_CHECKING:

@@ -8,32 +8,6 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Ints, pointers
-from wsdm_adapt.text.page import resolve
-
-_MAX_LINKS = 500
-# A longer query is more likely to hold a token for one visitor than to name a page.
-_MAX_QUERY = 24
-
-
-def menu_links(hrefs: Iterable[str], base: str) -> tuple[str, ...]:
-    """Return the distinct web addresses that these name.
-
-    Each is resolved against the shortest base that will do, so that pages share the work.
-    """
-    root, folder = resolve("/", base), resolve(".", base)
-    urls: dict[str, None] = {}
-    for href in hrefs:
-        path, _, query = href.partition("#")[0].partition("?")
-        if not path:
-            continue
-        start = root if path.startswith(("/", "http:", "https:")) else folder
-        while path.startswith("../") and len(start) > len(root):
-            path, start = path[3:], start[: start.rfind("/", 0, -1) + 1]
-        if url := resolve(f"{path}?{query}" if 0 < len(query) <= _MAX_QUERY else path, start):
-            urls[url] = None
-        if len(urls) == _MAX_LINKS:
-            break
-    return tuple(urls)
 
 
 class MenuBuilder:
@@ -58,10 +32,9 @@ class MenuBuilder:
 
 
 class MenuTable:
-    """The menus of a site with `size` nodes."""
+    """The menus of a site, and which page has which."""
 
-    def __init__(self, bundle: Bundle, size: int) -> None:
-        bundle = bundle or MenuBuilder(size, lambda url, source: None).arrays()
+    def __init__(self, bundle: Bundle) -> None:
         # By node, the number of its menu, or -1 if its links have not been read.
         self.menu_of: Ints = bundle["menu_of"]
         # Ragged rows: by menu, the nodes that it links to.

@@ -1,6 +1,7 @@
 """Reads the links that lie around a page's content: in its menus, header and footer.
 
-They say nothing about the page. They are kept only for the words of those that a visitor follows.
+They say nothing about the page. They are kept for the words of those that a visitor follows, and
+to tell how many clicks away other pages are.
 """
 
 from collections.abc import Collection
