@@ -61,5 +61,10 @@ def test_only_a_prompt_refresh_to_another_page_is_a_redirect(refresh, kind):
     assert kind_of("/old", "Old", ARTICLE, head) == kind
 
 
+def test_a_refresh_for_visitors_without_scripts_is_no_redirect():
+    head = '<noscript><meta http-equiv="refresh" content="0; url=/plain"></noscript>'
+    assert kind_of("/help", "Help", ARTICLE, head) == ""
+
+
 def test_a_form_on_every_page_tells_nothing():
     assert kind_of("/contact", "Contact", "<p>Write to us.</p>", frame=LOGIN) == ""

@@ -68,7 +68,10 @@ _PLAIN_NAME = re.compile(r"[\w:/.-]{1,80}", re.ASCII)
 # As in "post-1234", which only one page has. "col-8" and "col-lg-12" are shared.
 _NUMBERED = re.compile(r"\d{3}|^(?!col)\S*\d$")
 
-_REFRESHES = etree.XPath("//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content")
+# One in <noscript> only sends visitors without scripts to another form of the page.
+_REFRESHES = etree.XPath(
+    "//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh'][not(ancestor::noscript)]/@content"
+)
 _REFRESH = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*[;,]\s*\S")
 _LONGEST_WAIT = 15
 _SHORT_SCRIPTS = etree.XPath("//script[string-length() < 1000]/text() | //body/@onload")
