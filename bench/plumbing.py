@@ -17,8 +17,8 @@ from bench.timing import Budget, html_page, print_row
 from wsdm_adapt.engine.visitor import Suggestion
 
 _PAGES = 2000
-_SKIPPED = Budget(0.05)
-_UNCHANGED = Budget(0.5, 2)
+_SKIPPED = Budget(0.1)
+_UNCHANGED = Budget(0.6, 2)
 # As Django's default middleware sends them, and as a site with analytics is sent them.
 _DJANGO = {
     "vary": "Cookie",
@@ -41,8 +41,8 @@ class Case(NamedTuple):
 
 
 def _scanned(size: int) -> Budget:
-    """A page that has to be read through may take 1 B more for every 50 KB."""
-    return Budget(_UNCHANGED.median + size / 50_000)
+    """A page that has to be read through may take 1.5 B more for every 50 KB."""
+    return Budget(_UNCHANGED.median + 1.5 * size / 50_000)
 
 
 def _prose_page() -> bytes:

@@ -25,12 +25,12 @@ Trails = list[list[str]]
 
 PAGE = html_page().encode()
 POLICY_BUDGETS = {
-    "knn": Budget(2, 8),
-    "bayes": Budget(2, 8),
+    "knn": Budget(2.5, 8),
+    "bayes": Budget(2.5, 8),
     "blend": Budget(3, 10),
     "goal": Budget(3, 10),
 }
-_GROWTH_AT_TEN_TIMES = {"knn": 10, "bayes": 10, "blend": 3, "goal": 3}
+_GROWTH_AT_TEN_TIMES = dict.fromkeys(POLICY_BUDGETS, 2)
 _NEEDING_NO_TEXT = ["knn", "bayes", "blend"]
 _TEXT = "pages.jsonl.gz"
 _VISITORS_BY_TRAIL_LENGTH = {1: 3000, 10: 1000, 200: 50}

@@ -67,10 +67,12 @@ def eventually(check, seconds=120):
 
     The limit only ends a test that would hang, so it allows for a very busy machine.
     """
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := check()):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
+        # Background work gives way to requests, so a check that sends some must leave it room.
+        pause = min(pause * 1.3, 0.5)
     return result
 
 
