@@ -13,7 +13,7 @@ def block_html(visit: Visit, answer: Decision, head: ResponseHead, findings: Fin
     block, origin, blocks, traits = answer.block, "", visit.gateway.engine.blocks, head.traits
     if traits.varies_by_language or visit.snapshot.corpus.editions.count:
         block = _in_its_language(visit, block, traits, findings)
-    if findings.language and not block.language:
+    if findings.language and not block.language and blocks.depends_on(findings.language):
         # The page has not been read yet, so only this response tells its language.
         block = blocks.translate(block, _language(visit, traits, findings))
     if findings.has_base:

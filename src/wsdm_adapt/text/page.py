@@ -153,6 +153,7 @@ def clean(text: str, limit: int = MAX_TEXT) -> str:
 
 
 def language_tag(text: str) -> str:
+    """Return a language tag in lower case, or "" if the text is none."""
     tag = text.strip().lower().replace("_", "-")
     return tag if _LANGUAGE_TAG.fullmatch(tag) else ""
 

@@ -68,11 +68,13 @@ class BlockMaker:
         chosen = snapshot.editorial.choose(page, suggestions, range(snapshot.model.size), limit)
         return self._changed(self._unrendered(snapshot, Visitor(None, (), page), chosen, ()))
 
+    def depends_on(self, language: str) -> bool:
+        """Return whether a block in this language differs from one in no known language."""
+        return not self._is_list or self._translator.for_language(language) is not None
+
     def translate(self, block: Block, language: str) -> Block:
         """Return the block with the same links, worded for a page in this language."""
-        if block is WITHHELD or (self._is_list and not self._translator.for_language(language)):
-            return block
-        return self._changed(block, language=language)
+        return block if block is WITHHELD else self._changed(block, language=language)
 
     def in_language(self, snapshot: Snapshot, block: Block, language: str) -> Block:
         """Return the block for a URL that answers in several languages, and has in this one.

@@ -60,8 +60,9 @@ def as_ascii(html: str) -> bytes:
 def _list_html(reasons: ReasonFilter, heading: str, block: Block) -> bytes:
     """Join cached pieces. A template would take a third of the time that a request may add."""
     pieces, isolates = [_opening(heading)], is_right_to_left(block.language)
-    for link, reason in zip(block.untranslated_links, reasons.shown(block), strict=True):
-        pieces += _anchor(link.url, link.title, link.emphasis, isolates), _reason(reason)
+    shown = iter(reasons.shown(block))
+    for url, title, _, _, emphasis in block.untranslated_links:
+        pieces += _anchor(url, title, emphasis, isolates), _reason(next(shown))
     pieces.append(b"</ul>\n</nav>")
     return b"".join(pieces)
 
