@@ -10,7 +10,10 @@ import pytest
 from tests.support.policies import DAY, HOUR, serving
 from tests.support.sites import FIRST_START, eventually, import_trails, make_site, run
 from wsdm_adapt import Engine
+from wsdm_adapt.archive.training import LAST_ATTEMPT
+from wsdm_adapt.config import load_config
 from wsdm_adapt.model import LinkType
+from wsdm_adapt.store import open_store, settings
 
 SECTIONS = ["/a", "/b", "/c", "/d"]
 LEAVES = [f"{section}/{number}" for section in SECTIONS for number in (1, 2, 3)]
@@ -188,6 +191,9 @@ def test_on_real_traffic_each_acts_within_bounds_and_then_settles(tmp_path, shar
     config = make_site(tmp_path, ["/", *followed], toml)
     run("import", "pages", tmp_path / "pages.jsonl", "-c", config)
     run("import", "sessions", train, "-c", config)
+    # A child process would otherwise go on training for a minute after this test.
+    with open_store(load_config(config)) as db:
+        settings.put(db, LAST_ATTEMPT, f"{len(views)} {len(views)}")
     with serving(config) as site:
         # Triggers run in the order of the list, so this one's alert says that all are through.
         eventually(lambda: site.sync() or site.alerts == ["done"], seconds=120)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wsdm_adapt.recommend.training import TrainingResult
 
 WEIGHTS = "weights"
-_LAST_ATTEMPT = "sessions and views at last training"
+LAST_ATTEMPT = "sessions and views at last training"
 _FEWEST_SESSIONS = 200
 _GROWTH = 1.25
 # For a history that is full, where new sessions replace old ones.
@@ -23,7 +23,7 @@ def is_due(db: Database, session_count: int) -> bool:
     """Return whether the history has grown by a quarter since the last attempt, won or lost."""
     if session_count < _FEWEST_SESSIONS:
         return False
-    sessions, last_view = map(int, (settings.get(db, _LAST_ATTEMPT) or "0 0").split())
+    sessions, last_view = map(int, (settings.get(db, LAST_ATTEMPT) or "0 0").split())
     if _GROWTH * sessions <= traffic.HISTORY_SESSIONS:
         return session_count >= _GROWTH * sessions
     return settings.revision(db, views.VIEWS) >= last_view + VIEWS_BETWEEN_TRAININGS
@@ -41,7 +41,7 @@ def retrain(
     from wsdm_adapt.recommend.training import TrainingData, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.
-    settings.put(db, _LAST_ATTEMPT, f"{sessions.count} {settings.revision(db, views.VIEWS)}")
+    settings.put(db, LAST_ATTEMPT, f"{sessions.count} {settings.revision(db, views.VIEWS)}")
     training = train(
         TrainingData.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance
     )
