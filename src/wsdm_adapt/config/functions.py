@@ -13,12 +13,14 @@ from wsdm_adapt.errors import ConfigError
 
 
 class Functions(NamedTuple):
+    """The owner's functions that the configuration names."""
+
     has_consent: Callable[[dict[str, str]], object] | None
     is_private: Callable[[str, Mapping[str, str]], object] | None
 
 
 def import_functions(config: Config) -> Functions:
-    """A wrong name is a ConfigError. Whatever else the module raises is passed on."""
+    """Import the owner's functions. A wrong name is a ConfigError; other errors are passed on."""
     return Functions(
         _import(config.consent.function, f"{config.path}: [consent] function"),
         _import(config.privacy.is_private, f"{config.path}: [privacy] is_private"),

@@ -26,6 +26,8 @@ Tallies = Mapping[str, Mapping[int, int]]
 
 
 class Chart(NamedTuple):
+    """What the overview needs to draw one chart."""
+
     labels: Sequence[str]
     # By name. Each is drawn in front of the one before, of which it is a part.
     series: dict[str, list[int]]

@@ -89,6 +89,8 @@ def _traits(names: tuple[str, ...], *values: str) -> ResponseTraits:
 
 
 class ResponseHead:
+    """A response's status and headers, read once."""
+
     def __init__(self, status: int, headers: Headers) -> None:
         self.status = status
         self.headers = headers

@@ -146,7 +146,7 @@ class Adaptation:
         return is_wanted
 
     def open(self, request: Request) -> Relay | OwnResponse | OwnCall | None:
-        """What to pass the host's response through, or else our own answer. None: neither."""
+        """Return a relay for the host's response, or our own answer, or None for neither."""
         gateway, snapshot = self._gateway, self._snapshot
         assert snapshot is not None
         if not self._is_own and gateway.engine.is_off:

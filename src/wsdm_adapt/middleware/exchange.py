@@ -34,6 +34,8 @@ _PRIVATE = "Cache-Control", "private, no-cache"
 
 
 class Exchange:
+    """Takes one response from the host, and gives it back with its block."""
+
     # Set by `begin`.
     _head: ResponseHead
     # The visitor's copy, if our part of it is current.
@@ -58,7 +60,7 @@ class Exchange:
         self._seconds = 0.0
 
     def visit(self) -> Visit:
-        """Made when first needed: most skipped responses need none of the request's headers."""
+        """Return the visit, made on first use: most skipped responses need no request header."""
         if self._visit is None:
             self._visit = Visit(self._gateway, self._snapshot, self._page, self._request)
         return self._visit
@@ -94,7 +96,10 @@ class Exchange:
         )
 
     def begin(self, status: int, headers: Headers, is_sealed: bool = False) -> bool:
-        """May be called again, with an error's status, for as long as nothing has left."""
+        """Take the host's headers, and return whether to `feed` the body.
+
+        It may be called again, with an error's status, for as long as nothing has left.
+        """
         started = perf_counter()
         self._body = self.headers = None
         try:
@@ -146,7 +151,7 @@ class Exchange:
         return sent
 
     def step_aside(self) -> bytes:
-        """For a host that goes on to send bytes past us. Returns those that must precede them."""
+        """Return the held bytes, for a host that goes on to send others past us."""
         if self._body is None:
             return b""
         self._gateway.engine.count(Skip.SENT_DIRECTLY)
@@ -278,7 +283,7 @@ class Exchange:
         return with_beacon(visit, decision) if decision.served is Served.PREFETCH else decision
 
     def _block_html(self, findings: Findings) -> bytes:
-        """In a stream, this is called when the place comes by, long after the headers left."""
+        """Return the block's bytes. In a stream, the headers have long left by then."""
         if self._decision is None or self._host_renders_links:
             return b""
         try:

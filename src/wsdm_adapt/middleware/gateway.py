@@ -28,6 +28,8 @@ _SUSPICIOUS_MISSES = 100
 
 
 class Gateway:
+    """Holds what all requests to one wrapped app share."""
+
     def __init__(
         self,
         config: ConfigSource,
@@ -83,7 +85,7 @@ class Gateway:
         return bool(is_private and is_private(path.decode(errors="replace"), fields))
 
     def session_of(self, fields: Fields, tokens: Sequence[str]) -> SessionCookie | None:
-        """For a request that is no page view, and so can belong to a session but not begin one."""
+        """Return the session of a request that is no page view, and so cannot begin one."""
         client = Client(fields)
         if client.is_bot or client.is_masked or not self.may_follow(client, lambda: fields):
             return None

@@ -36,7 +36,7 @@ def observe_listing(visit: Visit, is_hidden: bool) -> None:
 
 
 def _leads_away(visit: Visit, head: ResponseHead) -> bool:
-    """A redirect to HTTPS, or one that adds a slash, leaves the page in its place."""
+    """Return whether a redirect is to another page, and not just to HTTPS or an added slash."""
     page = visit.page
     target = urljoin(page.origin + page.url, head.fields.get("location", ""))
     return visit.snapshot.model.match_url(target) is not page

@@ -13,6 +13,8 @@ _UNKNOWN: Referer = None, False
 
 
 class Referers:
+    """Finds the page that a Referer names, and remembers the answer."""
+
     def __init__(self) -> None:
         # One value, so that no thread pairs a model with another model's pages.
         self._cached: tuple[Model, Callable[[str, str], Referer]] | None = None

@@ -22,6 +22,8 @@ _SKEW_SECONDS = 60
 
 
 class SessionCookies:
+    """Reads and writes the session cookie under one site's settings."""
+
     def __init__(self, engine: LiveEngine) -> None:
         self._engine = engine
         self._signer = CookieSigner(engine.secrets)

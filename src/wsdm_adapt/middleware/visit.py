@@ -83,6 +83,8 @@ class Decision:
 
 
 class Visit:
+    """Decides what one request for a page gets, and records its view."""
+
     def __init__(
         self,
         gateway: Gateway,

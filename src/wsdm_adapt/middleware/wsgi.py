@@ -206,7 +206,7 @@ class _WSGIResponder:
         return self._write_directly if self._is_feeding else self._send_headers(exc_info)
 
     def _send_headers(self, exc_info: Any = None) -> Write:
-        """The server raises `exc_info` again if it has already sent something."""
+        """Start the response. The server raises `exc_info` again if it has sent something."""
         head = self._status, self._exchange.headers or self._headers
         start = self._start_response
         self._write = start(*head, exc_info) if exc_info else start(*head)

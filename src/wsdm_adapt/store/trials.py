@@ -26,6 +26,8 @@ class Sums(NamedTuple):
 
 
 class GroupSums(NamedTuple):
+    """The running totals of one experiment group."""
+
     # All who got a first page. Only those who click again become sessions, which blocks sway.
     visitors: int
     block_clicks: Sums

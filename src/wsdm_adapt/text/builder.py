@@ -41,7 +41,7 @@ def corpus_from_pages(
     urls: Mapping[int, str] | None = None,
     listed: Mapping[int, str] | None = None,
 ) -> Corpus:
-    """The corpus of a site with `size` nodes.
+    """Return the corpus of a site with `size` nodes.
 
     `languages` has the language, or "", of each node that `read` can give a page for.
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
@@ -130,7 +130,7 @@ def _primary(language: str) -> str:
 def _language_readers(
     languages: Mapping[int, str], read: Callable[[int], PageText], vocabulary: dict[str, int]
 ) -> dict[str, tuple[Layouts, Boilerplate, PageKinds, TermNumbers]]:
-    """Each language has its own menus and footer, and its own stemmer."""
+    """Return what reads each language, which has its own menus, footer and stemmer."""
     groups = defaultdict(list)
     for node in sorted(languages):
         groups[_primary(languages[node])].append(node)

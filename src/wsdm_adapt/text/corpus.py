@@ -77,7 +77,7 @@ class Corpus:
         )
 
     def similarity(self, a: int, b: int) -> float:
-        """The TF-IDF cosine, from 0 to 1. It is 0 for a node without text."""
+        """Return the TF-IDF cosine, from 0 to 1. It is 0 for a node without text."""
         if max(a, b) >= self.size:  # a node that a policy added
             return 0.0
         row_a, row_b = (slice(*self.term_ptr[node : node + 2]) for node in (a, b))

@@ -69,6 +69,8 @@ _ARABIC_SEPARATORS = str.maketrans("٫٬", ".,")
 
 
 class Price(NamedTuple):
+    """An amount, and its currency if that is known."""
+
     amount: float
     currency: str = ""
 

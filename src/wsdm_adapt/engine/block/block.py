@@ -16,6 +16,8 @@ Translate = Callable[[str, str], str]
 
 @dataclass(slots=True)
 class Block:
+    """One page's suggested links, and their HTML."""
+
     # Empty when there is nothing to recommend.
     html: bytes = b""
     untranslated_links: Sequence[Link] = ()

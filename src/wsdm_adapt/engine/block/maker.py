@@ -24,6 +24,8 @@ _VIEWS_QUOTED = 16
 
 
 class BlockMaker:
+    """Runs the policy for a visitor, and renders the links that may be shown."""
+
     def __init__(
         self, config: Config, policy: PolicyRunner, extra_links: ExtraLinks | None = None
     ) -> None:

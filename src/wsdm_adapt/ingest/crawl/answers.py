@@ -24,7 +24,7 @@ class NotHtmlError(AdaptError):
 
 
 def fetched(url: str, status: int, headers: Iterable[tuple[str, str]], body: bytes) -> Fetched:
-    """An answer that did not come over the network, in the form of one that did."""
+    """Return an answer that did not come over the network, in the form of one that did."""
     message = Message()
     for name, value in headers:
         message[name] = value
@@ -41,7 +41,7 @@ def extend_within_limit(
 
 
 def html_of(answer: Fetched) -> bytes:
-    """The decompressed body. Raises AdaptError, with the reason, if it is no page to read."""
+    """Return the decompressed body. Raises AdaptError, with the reason, if it is no page."""
     if answer.status != 200:
         raise (GoneError if answer.status in REFUSALS else AdaptError)(f"status {answer.status}")
     traits = ResponseHead(answer.status, answer.headers.items()).traits

@@ -44,7 +44,7 @@ class AppRequest(NamedTuple):
 
 
 def import_app(name: str) -> Any:
-    """`module:app`, or `module:create_app()` for a factory, as gunicorn spells them."""
+    """Import `module:app`, or call the factory `module:create_app()`, as gunicorn spells them."""
     try:
         app = pkgutil.resolve_name(name.removesuffix("()"))
         app = app() if name.endswith("()") else app

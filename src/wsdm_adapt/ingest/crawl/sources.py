@@ -32,6 +32,8 @@ Getter = Callable[[str], Fetched]
 
 
 class PageSource(NamedTuple):
+    """A site's model, and a way to ask for its pages."""
+
     model: Model
     get: Getter
     connections: int = 1
@@ -100,7 +102,7 @@ class FolderSite:
         self.prefix = "".join(f"/{name}" for name in paths[0][: self._prefix_length])
 
     def _find_prefix_length(self, paths: list[tuple[str, ...]]) -> int:
-        """Of the segments that all paths start with, how many to drop to find the most files."""
+        """Return how many of the paths' shared first segments to drop to find the most files."""
         shared = len([*takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))])
         sample = paths[:: len(paths) // _PAGES_TRIED_FOR_PREFIX + 1]
 

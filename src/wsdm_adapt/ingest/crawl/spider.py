@@ -59,7 +59,7 @@ class Spider:
         self._meet(start)
 
     def __iter__(self) -> Iterator[tuple[str, PageText | AdaptError]]:
-        """Each URL with its text, or with why there is none. Raises if the site cannot be read."""
+        """Yield each URL with its text, or why it has none. Raises if the site is unreadable."""
         while self._queue:
             url = self._queue.popleft()
             rules = self._rules_for(url)
@@ -105,7 +105,7 @@ class Spider:
         return min(_SECONDS_A_PAGE, self._deadline - time.monotonic())
 
     def _rules_for(self, url: str) -> Protego:
-        """As RFC 9309 has it: a missing file allows all, and an unreachable one nothing."""
+        """Return robots.txt's rules. By RFC 9309, a missing file allows all, an error nothing."""
         if (origin := origin_of(url)) not in self._rules:
             place = urljoin(url, "/robots.txt")
             answer = fetch(place, limit=MAX_ROBOTS_BYTES, seconds=self._seconds())
@@ -136,7 +136,7 @@ class Spider:
         return answer
 
     def _read(self, url: str) -> PageText | None:
-        """None for a redirect that stays within the site."""
+        """Read a page, or return None for a redirect that stays within the site."""
         answer = self._get(url)
         if (location := answer.headers["Location"]) and 300 <= answer.status < 400:
             target = resolve(location.encode("latin-1").decode(errors="replace"), url)
@@ -176,7 +176,7 @@ class Spider:
 
 
 def _robots_wishes(answer: Fetched, root: etree._Element) -> str:
-    """What the page's headers and meta tags ask of robots, such as "noindex,nofollow"."""
+    """Return what the page's headers and meta tags ask of robots, such as "noindex,nofollow"."""
     in_tags = [
         meta.get("content", "")
         for meta in root.iter("meta")
