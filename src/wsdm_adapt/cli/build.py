@@ -12,7 +12,6 @@ import click
 
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.cli.built_folder import (
-    BuiltFolder,
     is_html,
     replace_file,
     update_compressed_copies,
@@ -36,6 +35,7 @@ from wsdm_adapt.http.outcomes import SKIPPED, Served, Skip
 from wsdm_adapt.http.scanner import Findings
 from wsdm_adapt.http.splicing import Splitter
 from wsdm_adapt.ingest.crawl import PageSource, read_site
+from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import Place
 from wsdm_adapt.store import open_store, settings
@@ -103,7 +103,7 @@ class FolderBuild:
 
     def run(self) -> None:
         model = load_model(self._config)
-        folder = BuiltFolder(self._root, model)
+        folder = FolderSite(self._root, model)
         files = dict(self._find_files(model, folder))
         self._index(model, folder, [page for page, file in files.items() if is_html(file)])
         stylesheet = quote(os.fsencode(f"{folder.prefix}/{_STYLESHEET}"))
@@ -121,7 +121,7 @@ class FolderBuild:
         for file in dict.fromkeys([*insertions, *others]):
             self._write(file, insertions.get(file))
 
-    def _find_files(self, model: Model, folder: BuiltFolder) -> Iterator[tuple[Page, Path]]:
+    def _find_files(self, model: Model, folder: FolderSite) -> Iterator[tuple[Page, Path]]:
         is_private = self._config.privacy.is_private and import_functions(self._config).is_private
         for page in model.pages:
             if page.node < 0 or (file := folder.file_of(page)) is None:
@@ -131,7 +131,7 @@ class FolderBuild:
             else:
                 yield page, file
 
-    def _index(self, model: Model, folder: BuiltFolder, pages: list[Page]) -> None:
+    def _index(self, model: Model, folder: FolderSite, pages: list[Page]) -> None:
         """Store the pages' titles, words and links, as `index` does."""
 
         def readable() -> Iterator[tuple[Page, PageText]]:

@@ -11,19 +11,9 @@ from pathlib import Path
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.codings import CorruptBodyError, Decoder, Encoder, find_coding
 from wsdm_adapt.ingest.crawl.answers import extend_within_limit
-from wsdm_adapt.ingest.crawl.sources import FolderSite
-from wsdm_adapt.ingest.fetch import Fetched
 from wsdm_adapt.text.built_blocks import without_built_blocks
 
 _CODINGS_BY_SUFFIX = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
-
-
-class BuiltFolder(FolderSite):
-    """A folder whose pages are read as they were before any build."""
-
-    def get(self, url: str) -> Fetched:
-        answer = super().get(url)
-        return answer._replace(body=without_built_blocks(answer.body))
 
 
 def is_html(file: Path) -> bool:

@@ -8,9 +8,10 @@ from pathlib import Path
 import click
 import uvicorn
 
-from wsdm_adapt.cli.built_folder import BuiltFolder, walk
+from wsdm_adapt.cli.built_folder import walk
 from wsdm_adapt.cli.common import config_option, counted
 from wsdm_adapt.config import Config
+from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt_asgi.static import static_site
 
@@ -66,7 +67,7 @@ def _first_url(config: Config, folder: Path | None) -> str:
     if config.site.sitemap_is_in_app:
         return "/"
     model = read_sitemap(config)
-    files = BuiltFolder(folder, model)
+    files = FolderSite(folder, model)
     for page in sorted(model.pages, key=lambda page: (page.url.count("/"), len(page.url))):
         if (file := files.file_of(page)) and _is_inside(file, folder):
             return page.url
