@@ -13,28 +13,26 @@ from bench.accuracy.menus import simulated_site
 from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend import AIMS, Aim
+from wsdm_adapt.recommend.examples import Examples
 from wsdm_adapt.recommend.fitting import (
-    Examples,
     RankingQuery,
     fit,
     ranking_queries,
     sample_examples,
 )
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.ranker import BUNDLED_WEIGHTS, Ranker, Rankers, dump_rankers
+from wsdm_adapt.recommend.ranker import (
+    BUNDLED_WEIGHTS,
+    AimWeights,
+    Ranker,
+    Rankers,
+    dump_blend_weights,
+)
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import PageSequences
 
 UNITS = 32
-# One more unit is set by hand. Fitted weights guess at far, well-linked pages when they know
-# nothing, which scores well and looks arbitrary. This favours a page's children and the pages
-# most like it, and fades as the page gets visitors.
-_CHILDREN = {"last.below": 3.5, "visit.just_arrived": 1, "visit.last_popularity": -22}
-_PLAIN_SENSE = {
-    "goal": _CHILDREN | {"last.words": 6, "last.text_like_text": 2, "last.link": 1},
-    "next": _CHILDREN,
-}
-_PLAIN_SENSE_BIAS = -2.5
+_PRIOR_VISITS = 5
 # Fitting shrinks about half of the units to nothing, and those would only cost time.
 _LEAST_OUTPUT = 0.1
 
@@ -136,17 +134,12 @@ def fit_anew(parts: Collection[dict[Aim, Examples]], start: Ranker | None = None
 
 
 def as_bundled(rankers: Rankers) -> str:
-    def finished(aim: Aim, ranker: Ranker) -> Ranker:
+    def finished(ranker: Ranker) -> AimWeights:
         used = np.abs(ranker.output) >= _LEAST_OUTPUT
-        plain_sense = np.array([_PLAIN_SENSE[aim].get(signal, 0) for signal in SIGNALS])
-        return Ranker(
-            ranker.linear,
-            np.column_stack([ranker.hidden[:, used], plain_sense]),
-            np.append(ranker.bias[used], _PLAIN_SENSE_BIAS),
-            np.append(ranker.output[used], 1),
-        )
+        kept = Ranker(ranker.linear, ranker.hidden[:, used], ranker.bias[used], ranker.output[used])
+        return AimWeights(kept, _PRIOR_VISITS)
 
-    return dump_rankers({aim: finished(aim, ranker) for aim, ranker in rankers.items()})
+    return dump_blend_weights({aim: finished(ranker) for aim, ranker in rankers.items()})
 
 
 def main() -> None:

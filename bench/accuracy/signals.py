@@ -19,20 +19,20 @@ from wsdm_adapt.recommend.fitting import (
     sample_examples,
 )
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.ranker import Ranker, load_rankers
+from wsdm_adapt.recommend.ranker import Ranker, bundled_rankers
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import PageSequences
 
 GROUPS = {
     "nothing": r"^$",
-    "transitions, and later in the session": r"\.(next|next_share|later|earlier)$",
+    "transitions, and later in the session": r"\.(next|next_share|later|earlier|both)$",
     "where sessions ended": r"\.(ended|ending)|goals_like",
     "co-visits": r"\.together",
     "two-step walks": r"walk$|\.onward",
     "popularity": r"popularity|\.ending",
     "links": r"link",
     "sitemap": r"\.(below|nearby)",
-    "TF-IDF": r"\.words",
+    "TF-IDF": r"\.(words|related)",
     "LSA": r"_like_",
     "all pages but the last": r"^(previous|first|trail|backed)\.",
 }
@@ -41,7 +41,7 @@ GROUPS = {
 def print_contributions(site: Site) -> None:
     past = site.past()
     queries = past.ranking_queries(past.visits.multi_page_rows().tolist(), lambda share: None)
-    examples = sample_examples(queries, load_rankers(None), 40_000)
+    examples = sample_examples(queries, bundled_rankers(), 40_000)
     later = PageSequences.of(site.test, past.structure.page_of)
     # A weight below 1 marks the step just before the goal, which goal@5 leaves out.
     checks = [
@@ -52,7 +52,7 @@ def print_contributions(site: Site) -> None:
 
     def report(name: str, kept: np.ndarray, start: Ranker) -> None:
         start = start._replace(hidden=start.hidden * kept[:, None])
-        masked = {aim: part._replace(signals=part.signals * kept) for aim, part in examples.items()}
+        masked = {aim: part._replace(mask=kept) for aim, part in examples.items()}
         rankers = fit_anew([masked], start)
         row = [_hit_rate([q for q in checks if q.aim == aim], rankers[aim]) for aim in AIMS[::-1]]
         print_row(name, *(f"{rate:.4f}" for rate in row))

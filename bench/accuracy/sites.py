@@ -137,20 +137,20 @@ def load_wikispeedia(options: argparse.Namespace) -> Site:
 def load_manual(options: argparse.Namespace) -> Site:
     """Debian's python3.11-doc: real pages, and no sessions."""
     folder = options.work / "manual"
-    if _is_new(folder):
+    if is_new(folder):
         paths = sorted(path.relative_to(_MANUAL) for path in _MANUAL.rglob("*.html"))
         urls = (f"https://docs.example/{path}" for path in paths)
         (folder / "sitemap.xml").write_bytes(write_urlset(urls))
-        _command(folder, "index", _MANUAL)
-    return _open(folder)
+        run_command(folder, "index", _MANUAL)
+    return open_site(folder)
 
 
-def _command(folder: Path, *words: object) -> None:
+def run_command(folder: Path, *words: object) -> None:
     program = Path(sys.executable).with_name("wsdm-adapt")
     subprocess.run([program, *map(str, words)], cwd=folder, check=True, stdout=sys.stderr)
 
 
-def _is_new(folder: Path) -> bool:
+def is_new(folder: Path) -> bool:
     """Makes the folder and its configuration, unless an earlier run has."""
     if folder.exists():
         return False
@@ -159,12 +159,12 @@ def _is_new(folder: Path) -> bool:
     return True
 
 
-def _open(folder: Path) -> Site:
+def open_site(folder: Path, *, analysed: bool = True) -> Site:
     config = load_config(folder / "adapt.toml")
     sitemap = load_model(config)
     with open_store(config) as db:
         views = TrafficReader(sitemap).read_all(db).views
-        corpus = build_corpus(db, sitemap, WordAnalyser(sitemap.sitemap_size))
+        corpus = build_corpus(db, sitemap, WordAnalyser(sitemap.sitemap_size) if analysed else None)
     history = Segment.build(views, sitemap.size, indexed=False)
     return Site(config, sitemap, corpus, history, Segment.empty(sitemap.size))
 
@@ -175,30 +175,32 @@ def _from_files(source: Path, folder: Path) -> Site:
     The shop's lists its items as they first occur in the sessions, test sessions included. Left
     so, "listed side by side" would give answers away.
     """
-    if _is_new(folder):
+    if is_new(folder):
         with gzip.open(source / "sitemap.xml.gz") as file:
             urls = sorted(each.text or "" for each in etree.parse(file).iter("{*}loc"))
         (folder / "sitemap.xml").write_bytes(write_urlset(urls))
         if (source / "pages.jsonl.gz").exists():
-            _command(folder, "import", "pages", source / "pages.jsonl.gz")
-        _command(folder, "import", "sessions", source / "train.csv.gz")
-    site = _open(folder)
+            run_command(folder, "import", "pages", source / "pages.jsonl.gz")
+        run_command(folder, "import", "sessions", source / "train.csv.gz")
+    site = open_site(folder)
     rows = read_sessions(InputFile(str(source / "test.csv.gz")), site.sitemap)
     return site._replace(test=as_segment(rows, site.sitemap))
 
 
 def _nasa(log: Path, folder: Path) -> Site:
     """The log has no page text, so each page's text is the words of its URL, with no links."""
-    if _is_new(folder):
+    if is_new(folder):
         origin = "https://nasa.example"
-        _command(folder, "import", "log", log, "--write-sitemap", "sitemap.xml", "--site", origin)
-        _command(folder, "import", "log", log)
+        run_command(
+            folder, "import", "log", log, "--write-sitemap", "sitemap.xml", "--site", origin
+        )
+        run_command(folder, "import", "log", log)
         with (folder / "pages.jsonl").open("w") as file:
             for page in load_model(load_config(folder / "adapt.toml")).pages:
                 words = " ".join(re.findall(r"[a-z]+|\d+", page.url.lower().removesuffix(".html")))
                 print(json.dumps({"url": page.url, "title": words, "text": words}), file=file)
-        _command(folder, "import", "pages", "pages.jsonl")
-    site = _open(folder)
+        run_command(folder, "import", "pages", "pages.jsonl")
+    site = open_site(folder)
     moved = site.sessions(np.flatnonzero(np.diff(site.history.seen_ptr) > 1))
     return site._replace(history=moved).holding_out(moved.count // 2)
 
@@ -211,13 +213,13 @@ def _small_site(whole: Site, source: Path, folder: Path) -> Site:
     likeness = whole.corpus.vectors @ whole.corpus.vectors[centre.node]
     likeness = whole.corpus.vectors @ whole.corpus.vectors[np.argsort(-likeness)[:100]].mean(axis=0)
     nodes = np.sort(np.argsort(-likeness)[:_SMALL_SITE_PAGES])
-    if _is_new(folder):
+    if is_new(folder):
         urls = (model.pages[node].origin + model.pages[node].url for node in nodes)
         (folder / "sitemap.xml").write_bytes(write_urlset(urls))
-        _command(folder, "import", "pages", source / "pages.jsonl.gz")
+        run_command(folder, "import", "pages", source / "pages.jsonl.gz")
     place = np.full(model.size, -1, np.int32)
     place[nodes] = np.arange(len(nodes))
-    site = _open(folder)._replace(history=_inside(whole.history, place))
+    site = open_site(folder)._replace(history=_inside(whole.history, place))
     count = site.history.count
     history = site.sessions(range(max(0, count - _SMALL_SITE_SESSIONS), count))
     return site._replace(history=history, test=_inside(whole.test, place))

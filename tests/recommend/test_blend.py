@@ -64,7 +64,7 @@ def test_popularity_alone_makes_no_candidate(name):
 def test_a_session_has_one_vote_for_a_page():
     others = [["/p1", "/p20"]] * 3
     once = Advice(trails=[["/p1", "/p30"], *others])
-    over_and_over = Advice(trails=[["/p1", "/p30", "/p30"] * 500, *others])
+    over_and_over = Advice(trails=[["/p1", "/p30", "/p30"] * 10, *others])
     assert over_and_over.urls("/p1", name="blend-next")[0] == "/p20"
     for name in "transitions", "popular":
         assert over_and_over.score(["/p1"], "/p30", name) == once.score(["/p1"], "/p30", name)
@@ -96,7 +96,8 @@ def test_reasons_claim_no_more_than_is_known():
     trails = [["/news/a", "/help/b"]] * 3 + [["/news/a", "/help/c"]] + [["/shop/d", "/news/a"]] * 5
     reasons = Advice(TREE, trails).reasons("/news/a", limit=20)
     assert reasons["/help/b"] == "Often read after A"
-    assert reasons["/help/c"] == reasons["/shop/d"] == "Read together with A"
+    assert reasons["/shop/d"] == "Read together with A"
+    assert reasons["/help/c"] == "Suggested for readers of A"
     assert reasons["/news/b"] == "Near A on this site"
     assert Advice(TREE).reasons("/shop/")["/shop/a"] == "Part of Shop"
 

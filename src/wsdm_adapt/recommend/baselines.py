@@ -1,4 +1,4 @@
-"""The simple recommenders that a policy has to beat."""
+"""The simple recommenders: the baselines that a policy has to beat, and `trending`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -62,20 +62,28 @@ class Popular(Baseline):
     """Recommends the most visited pages, whatever the trail."""
 
     reason_template = reasons.POPULAR
+    # The table that it goes by.
+    counts = "popularity"
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
         return self._most_visited
 
     @cached_property
     def _most_visited(self) -> tuple[Ints, Floats]:
-        popularity = self._tables["popularity"]
+        popularity = self._tables[self.counts]
         return _highest(popularity / max(popularity.sum(), 1))
+
+
+class Trending(Popular):
+    """Recommends the pages that are read much now, and more than they used to be."""
+
+    counts = "trend"
 
 
 class Transitions(Baseline):
     """Recommends the pages most often opened straight after the last one."""
 
-    reason_template = reasons.TOGETHER
+    reason_template = reasons.READ_BY_OTHERS
 
     def _after(self, page: int) -> tuple[Ints, Floats]:
         row = slice(*self._tables["next_ptr"][page : page + 2])

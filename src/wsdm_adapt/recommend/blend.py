@@ -6,7 +6,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.ranker import AimWeights, Ranker
 from wsdm_adapt.recommend.reasons import explain
 from wsdm_adapt.recommend.recommender import (
     NOTHING,
@@ -16,16 +16,17 @@ from wsdm_adapt.recommend.recommender import (
     Scored,
     best_places,
 )
+from wsdm_adapt.recommend.scoring import MIN_SCORE, mixed_scores, trust_in_traffic
 from wsdm_adapt.recommend.signals import Candidates, PageLookup, SignalReader, newest_pages
 
 # By how a signal's name begins, after the part that says which page of the trail it is about.
 _KINDS = {
     "Read next": ("next", "onward"),
     "Read later in a visit": ("later", "ended"),
-    "Read together": ("together", "walk", "earlier"),
+    "Read together": ("together", "walk", "earlier", "both"),
     "Links": ("link", "backlink", "two_links"),
-    "Place in the sitemap": ("below", "nearby"),
-    "Popularity": ("popularity",),
+    "Place in the sitemap": ("below", "nearby", "sequel"),
+    "Popularity": ("popularity", "visits"),
     "Visits often end there": ("ending",),
 }
 _SUBJECT = "Similar subject"
@@ -37,27 +38,29 @@ _INTEGRATION_STEPS = 64
 class Blend:
     """Recommends by a learned ranker over the trail's candidates.
 
-    A score is the page's probability among all of those candidates, allowed or not.
+    A score is the page's chance of being the one that the visitor wants, among all of those
+    candidates, allowed or not. One below `MIN_SCORE` counts as 0.
     """
 
     def __init__(
-        self, tables: Bundle, titles: Sequence[str], ranker: Ranker, lift: Floats | None = None
+        self, tables: Bundle, titles: Sequence[str], weights: AimWeights, lift: Floats | None = None
     ) -> None:
         """`lift` is a factor for each page's score, by how often it leads to the owner's goals."""
         self._lift = None if lift is None else np.asarray(lift)
         self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)
         self._titles = titles
-        self._ranker = ranker
+        self._ranker, self._prior_visits = weights
         self._latest = LatestScores()
 
     def rank(self, views: Sequence[int], limit: int, allowed: Allowed) -> list[Pick]:
         if (candidates := self._candidates(views)) is None:
             return []
-        probabilities = self._lifted(candidates, self._ranker.softmax(candidates.signals))
-        places = best_places(candidates.pages, probabilities, limit, allowed)
+        scores = self._scores(candidates)
+        places = best_places(candidates.pages, scores, limit, allowed)
+        places = places[scores.take(places) >= MIN_SCORE]
         reasons = explain(candidates, places, self._titles)
-        pages, scores = candidates.pages.take(places), probabilities.take(places)
+        pages, scores = candidates.pages.take(places), scores.take(places)
         return list(map(Pick, pages.tolist(), scores.tolist(), reasons))
 
     def score(self, views: Sequence[int], node: int) -> float:
@@ -68,11 +71,25 @@ class Blend:
         candidates = self._candidates(views)
         assert candidates
         place = candidates.place_of(self._pages.of(node))
-        shares = attribute(self._ranker, candidates.signals, place)
+        signals = candidates.signals
+        probabilities = self._ranker.softmax(signals)
+        scores = mixed_scores(signals, probabilities, self._prior_visits)
+        shares = attribute(self._ranker, signals, place)
+        # The ranker explains only its own part of the score. The content explains the rest.
+        own = min(
+            trust_in_traffic(signals, self._prior_visits) * probabilities[place] / scores[place], 1
+        )
+        shares = {kind: own * share for kind, share in shares.items()}
+        shares[_SUBJECT] += (1 - own) * (np.log(scores[place]) - np.log(scores).mean())
         if self._lift is not None:
             log_lift = np.log(self._lift.take(candidates.pages))
             shares[_CONVERSIONS] = float(log_lift[place] - log_lift.mean())
-        return shares
+        return {kind: float(share) for kind, share in shares.items()}
+
+    def _scores(self, candidates: Candidates) -> Floats:
+        signals = candidates.signals
+        scores = mixed_scores(signals, self._ranker.softmax(signals), self._prior_visits)
+        return self._lifted(candidates, scores)
 
     def _lifted(self, candidates: Candidates, scores: Floats) -> Floats:
         """Return the scores with the same sum, moved toward the pages that lead to goals."""
@@ -90,14 +107,14 @@ class Blend:
     def _score_all(self, views: Sequence[int]) -> Scored:
         if (candidates := self._candidates(views)) is None:
             return NOTHING
-        scores = self._ranker.softmax(candidates.signals)
-        return Scored(candidates.pages, self._lifted(candidates, scores))
+        scores = self._scores(candidates)
+        return Scored(candidates.pages, scores * (scores >= MIN_SCORE))
 
 
 def _kind(signal: str) -> str:
     """Return the kind of evidence that a signal belongs to, as the console names it."""
     name = signal.partition(".")[2]
-    if name == "words" or "_like_" in name:
+    if name in ("words", "related") or "_like_" in name:
         return _SUBJECT
     return next((kind for kind, starts in _KINDS.items() if name.startswith(starts)), _OTHER)
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.baselines import Baseline, Popular, Related, Transitions
+from wsdm_adapt.recommend.baselines import Baseline, Popular, Related, Transitions, Trending
 from wsdm_adapt.recommend.blend import Blend
-from wsdm_adapt.recommend.ranker import load_rankers
+from wsdm_adapt.recommend.ranker import load_blend_weights
 from wsdm_adapt.recommend.recommender import Recommender
 from wsdm_adapt.recommend.visits import PageSequences
 from wsdm_adapt.text import Corpus
@@ -21,7 +21,7 @@ BASELINES: dict[str, type[Baseline]] = {
     "transitions": Transitions,
     "related": Related,
 }
-NAMES = ("blend", "blend-next", *BASELINES)
+NAMES = ("blend", "blend-next", "trending", *BASELINES)
 
 
 def build_tables(
@@ -37,7 +37,8 @@ def build_tables(
     from wsdm_adapt.recommend.tables import assemble_tables
 
     structure = read_structure(model, corpus)
-    tables = assemble_tables(structure, PageSequences.of(sessions, structure.page_of), steps)
+    visits = PageSequences.of(sessions, structure.page_of).at_human_pace()
+    tables = assemble_tables(structure, visits, steps)
     return tables | more(structure, corpus) if more else tables
 
 
@@ -48,9 +49,10 @@ def built_in(
 
     `weights` are a site's own, as training wrote them; None means the bundled ones.
     """
-    rankers = load_rankers(weights)
+    by_aim = load_blend_weights(weights)
     return {
-        "blend": Blend(tables, model.titles, rankers["goal"], tables.get("conversion_lift")),
-        "blend-next": Blend(tables, model.titles, rankers["next"]),
+        "blend": Blend(tables, model.titles, by_aim["goal"], tables.get("conversion_lift")),
+        "blend-next": Blend(tables, model.titles, by_aim["next"]),
+        "trending": Trending(tables, model.titles, corpus),
         **{name: kind(tables, model.titles, corpus) for name, kind in BASELINES.items()},
     }

@@ -10,18 +10,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
+from wsdm_adapt.recommend.examples import CANDIDATES_PER_EXAMPLE, Example, ExampleFile, Examples
 from wsdm_adapt.recommend.layout import PAIRS
 from wsdm_adapt.recommend.ranker import Ranker, Rankers
 from wsdm_adapt.recommend.recommender import Aim
 from wsdm_adapt.recommend.signals import Candidates, SignalReader
-from wsdm_adapt.recommend.visits import OFFERED_WEIGHT, PageSequences
+from wsdm_adapt.recommend.visits import OFFERED_WEIGHT, PageSequences, session_weight
 
 _BATCH_SIZE = 64
 _WARM_UP_BATCHES = 20
 _MIN_EXAMPLES_SEEN = 8000
 # Keeps a signal that hardly varies on this site from being given a huge weight.
 _MIN_STD = 0.02
-
+_SAMPLE_SIZE = 1000
 
 STEPS_PER_SESSION = 20
 # One click before the goal, a link to it saves nothing if the page has one already. A block that
@@ -32,31 +33,6 @@ _UNLINKED_LAST_STEP_WEIGHT = 0.5
 _SHOWN_BEFORE_WEIGHT = 0.7
 _BLOCK_SIZE = 5
 _LINK = PAIRS.index("link")
-_CANDIDATES_PER_EXAMPLE = 32
-
-
-class Examples(NamedTuple):
-    """Training examples, one row a step.
-
-    A row's first candidate is the right one, and the rest are a sample of the wrong ones.
-    """
-
-    # Steps by candidates by SIGNALS, as float16.
-    signals: Floats
-    # The logarithm of how many candidates each stands for; -inf for padding.
-    offsets: Floats
-    weights: Floats
-
-    @classmethod
-    def joined(cls, parts: Iterable["Examples"]) -> "Examples":
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
-
-    @property
-    def size(self) -> int:
-        return len(self.weights)
-
-    def first(self, count: int) -> "Examples":
-        return Examples._make(column[:count] for column in self)
 
 
 def fine_tune(start: Ranker, examples: Examples) -> Ranker:
@@ -90,10 +66,11 @@ def _adam(
     examples: Examples, start: Ranker, epochs: int, learning_rate: float, weight_decay: float
 ) -> Ranker:
     """Minimise the loss by Adam, with a learning rate that warms up and then decays linearly."""
-    stride = 1 + examples.size // 4000
-    sample = examples.signals[::stride][np.isfinite(examples.offsets[::stride])].astype(np.float32)
+    signals, offsets = examples.read(np.arange(0, examples.size, 1 + examples.size // _SAMPLE_SIZE))
+    sample = signals[np.isfinite(offsets)]
     mean, std = sample.mean(axis=0), sample.std(axis=0) + _MIN_STD
-    weights = examples.weights / examples.weights.mean()
+    weights = np.array([step.weight for step in examples.steps], np.float32)
+    weights /= weights.mean()
 
     # The changes to `start`, for signals that are centred and scaled, where Adam works best.
     changes, first_moments, second_moments = (
@@ -109,10 +86,7 @@ def _adam(
     order = np.concatenate([random.permutation(examples.size) for _ in range(epochs)])
     batches = np.array_split(order, max(1, len(order) // _BATCH_SIZE))
     for done, batch in enumerate(batches):
-        signals = examples.signals[batch].astype(np.float32)
-        linear, hidden, bias, output = _gradients(
-            changed(), signals, examples.offsets[batch], weights[batch]
-        )
+        linear, hidden, bias, output = _gradients(changed(), *examples.read(batch), weights[batch])
         gradients = linear / std, (hidden - np.outer(mean, bias)) / std[:, None], bias, output
         step = learning_rate * min(1, (done + 1) / _WARM_UP_BATCHES) * (1 - done / len(batches))
         for change, first_moment, second_moment, gradient in zip(
@@ -163,7 +137,8 @@ def ranking_queries(
     for row in rows:
         span = slice(*visits.ptr[row : row + 2])
         pages, offered = visits.page[span].tolist(), visits.offered[span].tolist()
-        view_weights = [OFFERED_WEIGHT if was_offered else 1.0 for was_offered in offered]
+        whole = float(session_weight(np.array(len(pages))))
+        view_weights = [whole * (OFFERED_WEIGHT if was_offered else 1) for was_offered in offered]
         goal_at = pages.index(pages[-1])
         for seen in range(1, min(len(pages), STEPS_PER_SESSION + 1)):
             is_new_page = pages.index(pages[seen]) == seen
@@ -193,32 +168,22 @@ def sample_examples(
     other sites need a high one: a kind of mistake that is hardly ever sampled is never unlearned.
     """
     random = np.random.default_rng(0)
-    # Untouched rows cost no memory.
-    found = {
-        aim: Examples(
-            np.zeros((limit, _CANDIDATES_PER_EXAMPLE, len(sampler.linear)), np.float16),
-            np.full((limit, _CANDIDATES_PER_EXAMPLE), -np.inf, np.float32),
-            np.zeros(limit, np.float32),
-        )
-        for aim, sampler in samplers.items()
-    }
-    counts = dict.fromkeys(samplers, 0)
+    file = ExampleFile(len(next(iter(samplers.values())).linear))
+    found: dict[Aim, list[Example]] = {aim: [] for aim in samplers}
     was_shown = dict.fromkeys(samplers, False)
     for aim, candidates, answer, weight, is_repeat in queries:
-        row = counts[aim]
         was_shown[aim] &= is_repeat
-        if answer < 0 or len(candidates.pages) < 2 or row == limit:
+        if answer < 0 or len(candidates.pages) < 2 or len(found[aim]) == limit:
             continue
         probabilities = samplers[aim].softmax(candidates.signals)
         kept, offsets = _sample(np.sqrt(probabilities) + min_weight, answer, random)
-        found[aim].signals[row, : len(kept)] = candidates.signals[kept]
-        found[aim].offsets[row, : len(kept)] = offsets
-        found[aim].weights[row] = weight * (_SHOWN_BEFORE_WEIGHT if was_shown[aim] else 1)
-        was_shown[aim] |= _rank_of(answer, probabilities) <= _BLOCK_SIZE
-        counts[aim] += 1
-        if min(counts.values()) == limit:
+        position = file.append(candidates.signals[kept], offsets)
+        weight *= _SHOWN_BEFORE_WEIGHT if was_shown[aim] else 1
+        found[aim].append(Example(file, position, weight))
+        was_shown[aim] |= rank_of(answer, probabilities) <= _BLOCK_SIZE
+        if min(map(len, found.values())) == limit:
             break
-    return {aim: found[aim].first(counts[aim]) for aim in samplers}
+    return {aim: Examples(steps) for aim, steps in found.items()}
 
 
 def _sample(
@@ -231,9 +196,9 @@ def _sample(
     sampling_weights[answer] = np.inf
     priority = sampling_weights / (1 - random.random(len(sampling_weights)))
     order = np.argsort(-priority)
-    kept = order[:_CANDIDATES_PER_EXAMPLE]
+    kept = order[:CANDIDATES_PER_EXAMPLE]
     threshold = (
-        priority[order[_CANDIDATES_PER_EXAMPLE]] if len(order) > _CANDIDATES_PER_EXAMPLE else 0
+        priority[order[CANDIDATES_PER_EXAMPLE]] if len(order) > CANDIDATES_PER_EXAMPLE else 0
     )
     return kept, np.log(np.maximum(1, threshold / sampling_weights[kept]))
 
@@ -242,7 +207,7 @@ def reciprocal_rank(query: RankingQuery, ranker: Ranker) -> float:
     """Return 1 over the answer's rank, or 0 if the answer is not a candidate."""
     if query.answer < 0:
         return 0.0
-    return 1 / _rank_of(query.answer, ranker.softmax(query.candidates.signals))
+    return 1 / rank_of(query.answer, ranker.softmax(query.candidates.signals))
 
 
 def mean_reciprocal_ranks(
@@ -258,6 +223,6 @@ def mean_reciprocal_ranks(
     return {aim: (totals[aim] / (weights[aim] or 1)).tolist() for aim in rankers_by_aim}
 
 
-def _rank_of(place: int, probabilities: Floats) -> int:
+def rank_of(place: int, probabilities: Floats) -> int:
     """Return the candidate's rank, from 1. Ties count against it."""
     return int(np.count_nonzero(probabilities >= probabilities[place]))

@@ -11,6 +11,7 @@ PAIR_COUNTS = (
     "later",  # sessions that reached c two or more clicks after p, less for each click
     "earlier",  # the same from c to p
     "ended",  # sessions through p that ended at c
+    "both",  # sessions that saw both pages, less for each click between them
 )
 PAIR_SHARES = (
     "next_share",  # `next` as a share of all moves from p
@@ -29,6 +30,8 @@ PAIR_SHARES = (
     "links_shared",  # p and c link to the same pages
     "nearby",  # c is listed near p in the sitemap
     "words",  # TF-IDF similarity
+    "related",  # the chance that p's author would recommend c, going by their content
+    "sequel",  # c is the part after p in a series
 )
 PAIRS = PAIR_COUNTS + PAIR_SHARES
 
@@ -61,8 +64,10 @@ FACT_COUNTS = (
     "endings_lately",
     "links_in",
     "links_out",
+    "visits",  # those that saw another page too
 )
-FACTS = (*FACT_COUNTS, "ending_rate")
+# `newness` is 1 for a page that has had no chance of traffic, and falls to 0 as it gets that.
+FACTS = (*FACT_COUNTS, "ending_rate", "newness")
 
 # The same for all candidates: they tell the hidden layer which signals to trust.
 CONTEXT = ("length", "just_arrived", "came_back")
@@ -94,5 +99,5 @@ class Layout(NamedTuple):
         )
 
 
-BLEND = Layout(PAIRS, SUBJECTS_OF_PAGE, FACTS, ("popularity", "links_out"))
+BLEND = Layout(PAIRS, SUBJECTS_OF_PAGE, FACTS, ("popularity", "links_out", "visits", "newness"))
 SIGNALS = BLEND.signals

@@ -1,5 +1,6 @@
 """Operations on relations: sparse node-by-node matrices whose rows say where a page leads."""
 
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -109,6 +110,18 @@ def top_k_product(first: Relation, second: Relation, count: int) -> Relation:
         product.eliminate_zeros()
         slices.append(_top_k(product, count))
     return sparse.vstack(slices, format="csr").sorted_indices()
+
+
+def values_at(matrices: Iterable[Relation], row: Ints, column: Ints) -> Iterator[Floats]:
+    """Yield each matrix's values at these distinct pairs. All have one shape."""
+    wanted = None
+    for matrix in matrices:
+        if wanted is None:
+            wanted = Relation((np.ones(len(row), np.float32), (row, column)), shape=matrix.shape)
+        # Dropping the other pairs first spares sorting them.
+        kept = matrix * wanted
+        kept.sum_duplicates()
+        yield kept[row, column]
 
 
 def transposed(matrix: Relation) -> Relation:

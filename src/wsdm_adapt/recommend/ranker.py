@@ -50,11 +50,10 @@ class Ranker(NamedTuple):
         return {name: [float(f"{value:.4g}") for value in row] for name, row in rows.items()}
 
     @classmethod
-    def from_rows(cls, rows: Mapping[str, list[float]], signals: Sequence[str]) -> Self | None:
-        """Return the ranker that `as_rows` wrote, or None if that was for other signals."""
-        if list(rows) != [*signals, "bias", "output"]:
-            return None
-        matrix = np.array([rows[name] for name in signals], np.float32)
+    def from_rows(cls, rows: Mapping[str, list[float]], signals: Sequence[str]) -> Self:
+        """Return the ranker that `as_rows` wrote. A signal that it did not have gets no weight."""
+        zeros = [0.0] * (1 + len(rows["bias"]))
+        matrix = np.array([rows.get(name, zeros) for name in signals], np.float32)
         bias, output = (np.array(rows[name], np.float32) for name in ("bias", "output"))
         return cls(matrix[:, 0].copy(), matrix[:, 1:].copy(), bias, output)
 
@@ -62,38 +61,48 @@ class Ranker(NamedTuple):
 Rankers = Mapping[Aim, Ranker]
 
 
-def dump_rankers(rankers: Rankers) -> str:
-    """Return the rankers as JSON, with a line for each signal."""
+class AimWeights(NamedTuple):
+    """All that is learned for one aim."""
+
+    ranker: Ranker
+    # How many visits to a page its content is worth. See `scoring`.
+    prior_visits: float
+
+
+BlendWeights = Mapping[Aim, AimWeights]
+
+
+def dump_blend_weights(weights: BlendWeights) -> str:
+    """Return the weights as JSON, with a line for each signal."""
 
     def entry(aim: Aim) -> str:
-        rows = rankers[aim].as_rows(SIGNALS)
+        ranker, prior_visits = weights[aim]
+        rows = ranker.as_rows(SIGNALS) | {"prior_visits": [prior_visits]}
         lines = ",\n".join(f'  "{name}": {row}' for name, row in rows.items())
         return f'"{aim}": {{\n{lines}\n}}'
 
     return "{" + ",\n".join(map(entry, AIMS)) + "}\n"
 
 
-def load_rankers(text: str | None) -> Rankers:
-    """Return the rankers that `dump_rankers` wrote.
+def load_blend_weights(text: str | None) -> BlendWeights:
+    """Return the weights that `dump_blend_weights` wrote, in any release, or the bundled ones."""
+    return _parse(text) if text else _bundled()
 
-    The bundled weights stand in for none, and for those of a release with other signals.
-    """
-    return (_parse(text) if text else None) or _bundled()
+
+def bundled_rankers() -> Rankers:
+    return {aim: weights.ranker for aim, weights in _bundled().items()}
 
 
 @cache
-def _bundled() -> Rankers:
+def _bundled() -> BlendWeights:
     return _parse(BUNDLED_WEIGHTS.read_text(encoding="utf-8"))
 
 
-def _parse(text: str) -> Rankers:
-    """Return the rankers in the JSON, or none at all if any was written for other signals."""
-    rankers: dict[Aim, Ranker] = {}
-    for aim, rows in json.loads(text).items():
-        if (ranker := Ranker.from_rows(rows, SIGNALS)) is None:
-            return {}
-        rankers[aim] = ranker
-    return rankers
+def _parse(text: str) -> BlendWeights:
+    return {
+        aim: AimWeights(Ranker.from_rows(rows, SIGNALS), *rows.get("prior_visits", [0]))
+        for aim, rows in json.loads(text).items()
+    }
 
 
 def multiply(tall: Floats, small: Floats, out: Floats) -> Floats:

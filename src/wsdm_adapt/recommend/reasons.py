@@ -16,25 +16,28 @@ BELOW = "Part of {}"
 RELATED = "Related to {}"
 NEAR = "Near {} on this site"
 POPULAR = "Popular on this site"
+SEQUEL = "Comes after {}"
+# For a page whose ties to the trail are each too weak to name.
+SUGGESTED = "Suggested for readers of {}"
+READ_BY_OTHERS = "Read by other visitors"
 
 # Between two votes and three, so that rounding cannot matter.
 _OFTEN = math.log1p(2.5) / COUNT_SCALE
+_SEVERAL = math.log1p(1.5) / COUNT_SCALE
 _ANY = 1 / 255
 
 # Best first: a signal, the least value at which the wording is true, and the wording.
 _EVIDENCE = (
+    ("sequel", _ANY, SEQUEL),
     ("next", _OFTEN, OFTEN_AFTER),
     ("later", _OFTEN, OFTEN_AFTER),
-    ("ended", _OFTEN, TOGETHER),
+    ("both", _OFTEN, TOGETHER),
     ("below", _ANY, BELOW),
     ("link", _ANY, LINKED),
-    ("together", _ANY, TOGETHER),
-    ("ended", _ANY, TOGETHER),
-    ("words", math.sqrt(0.05), RELATED),
-    ("backlink", _ANY, RELATED),
-    ("walk", _ANY, RELATED),
-    ("two_links", _ANY, RELATED),
-    ("nearby", _ANY, NEAR),
+    ("both", _SEVERAL, TOGETHER),
+    ("words", math.sqrt(0.08), RELATED),
+    ("backlink", _ANY, NEAR),
+    ("nearby", math.sqrt(0.025), NEAR),
 )
 _COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _EVIDENCE])
 _LEAST = np.array([round(least * 255) for _, least, _ in _EVIDENCE], np.uint8)
@@ -57,6 +60,6 @@ def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list
     reasons = []
     for pick, best in enumerate(priorities.argmax(axis=1).tolist()):
         age, kind = divmod(best, len(_EVIDENCE))
-        wording = _EVIDENCE[kind][2] if priorities.item(pick, best) else RELATED
+        wording = _EVIDENCE[kind][2] if priorities.item(pick, best) else SUGGESTED
         reasons.append(wording.format(titles[trail[age]]))
     return reasons

@@ -1,11 +1,13 @@
 """What the sitemap, the links and the text say about each pair of pages, with no traffic."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats, Ints, group_by, row_numbers
 from wsdm_adapt.model import LinkType, Model
+from wsdm_adapt.recommend.likeness import pair_signals
 from wsdm_adapt.recommend.matrices import (
     Relation,
     normalize_rows,
@@ -15,6 +17,8 @@ from wsdm_adapt.recommend.matrices import (
     transposed,
     with_values,
 )
+from wsdm_adapt.recommend.relatedness import MIN_COSINE, related_pages
+from wsdm_adapt.recommend.series import find_series, first_parts, next_parts
 from wsdm_adapt.recommend.visits import page_nodes
 from wsdm_adapt.text import Corpus
 
@@ -23,16 +27,22 @@ _TERMS_PER_PAGE = 60
 _PAGES_PER_TERM = 100
 _SIMILAR_PAGES = 100
 # Each page is compared with its own slice and with the best-linked pages, never with all.
-_SLICE = 1024
+_SLICE = 256
 _BEST_LINKED = 8192
 # An index links to a good part of the site, and has far fewer links to itself.
 _LINKS_OUT_FOR_EACH_IN = 10
+_CHILD_SHARE = 0.2
+_NEIGHBOUR_SHARE = 0.3
+
+# These take longest, and most rebuilds are for new traffic to the same pages.
+_RELATED: WeakKeyDictionary[Corpus, dict[str, Relation]] = WeakKeyDictionary()
 
 
 class Structure(NamedTuple):
     """The relations between pages, and the facts about them, that need no traffic."""
 
     page_of: Ints
+    corpus: Corpus
     relations: dict[str, Relation]
     facts: dict[str, Floats]
     # Pages on the same subject. They become candidates, and vectors then say how alike they are.
@@ -78,17 +88,38 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
         "nearby": _nearby(model, below),
         "words": top_k_product(words, top_k(transposed(words), _PAGES_PER_TERM), 60),
     }
+    is_index = _indexes(in_text, links_in)
+    if corpus not in _RELATED:
+        _RELATED[corpus] = _content_relations(model, corpus, relations, is_index)
     link_vectors = step @ corpus.vectors
     return Structure(
         page_of=page_of,
-        relations=relations,
+        corpus=corpus,
+        relations=relations | _RELATED[corpus],
         facts={"links_in": links_in, "links_out": links.sum(axis=1)},
         similar=_similar_pages(corpus.vectors, link_vectors, links_in),
         vectors=corpus.vectors,
         link_vectors=link_vectors,
         backlink_vectors=normalize_rows(backlinks) @ corpus.vectors,
-        is_index=_indexes(in_text, links_in),
+        is_index=is_index,
     )
+
+
+def _content_relations(
+    model: Model, corpus: Corpus, relations: dict[str, Relation], is_index: Bools
+) -> dict[str, Relation]:
+    """Return the relations `related` and `sequel`."""
+    related = related_pages(pair_signals(model, corpus, relations), is_index)
+    series = find_series(model, corpus, relations["link"] + (relations["words"] >= MIN_COSINE))
+    related = related.maximum(first_parts(series, related))
+    # Until both pages of a pair have been read, only the sitemap says anything about it.
+    listed = (_CHILD_SHARE * relations["below"].sign()).maximum(
+        _NEIGHBOUR_SHARE * relations["nearby"]
+    )
+    is_read = np.diff(corpus.term_ptr) > 0
+    is_unread = ~(is_read[row_numbers(listed.indptr)] & is_read[listed.indices])
+    related = related.maximum(with_values(listed, listed.data * is_unread))
+    return {"related": related, "sequel": next_parts(series, corpus.size)}
 
 
 def _indexes(in_text: Relation, links_in: Floats) -> Bools:

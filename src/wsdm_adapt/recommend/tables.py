@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, row_numbers
+from wsdm_adapt.arrays import Bools, Bundle, Floats, row_numbers
 from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.layout import COUNT_SCALE, FACT_COUNTS, FACTS, PAIR_COUNTS, PAIRS
 from wsdm_adapt.recommend.matrices import (
@@ -22,7 +22,8 @@ from wsdm_adapt.recommend.matrices import (
 )
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.usage import UsageCounts, count_usage
-from wsdm_adapt.recommend.visits import PageSequences
+from wsdm_adapt.recommend.utility_pages import utility_pages
+from wsdm_adapt.recommend.visits import PageSequences, steps_without
 
 _ROW_LENGTH = 320
 # How many candidates each relation may contribute for a page.
@@ -40,6 +41,8 @@ _CANDIDATES_PER_RELATION = {
     "two_links": 40,
     "nearby": 10,
     "words": 20,
+    "related": 15,
+    "sequel": 1,
 }
 # These contribute more: of the pages that they relate, those where many sessions end.
 _GOAL_RELATIONS = ("ended", "onward", "two_links", "linked_beside")
@@ -49,7 +52,9 @@ _BASELINE_ROW_LENGTH = 100
 
 def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -> Bundle:
     """Count the traffic, and pack it with the structure into the tables of a request."""
-    usage = count_usage(visits, steps, structure.page_of)
+    is_utility = utility_pages(structure, visits, steps)
+    steps = steps_without(steps, is_utility, structure.page_of)
+    usage = count_usage(structure, visits.without(is_utility), steps)
     relations = structure.relations | usage.relations
     facts = structure.facts | usage.facts
     transitions = top_k(relations["next"], _BASELINE_ROW_LENGTH)
@@ -57,10 +62,11 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
     return {
         # The extra entry stands for all nodes that policies add.
         "page_of": np.append(structure.page_of, -1),
-        **pair_rows(relations, PAIRS, _retrieval_scores(structure, usage)),
+        **pair_rows(relations, PAIRS, _retrieval_scores(structure, usage, is_utility)),
         **_subjects(structure, relations["next_share"], relations["ended"]),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
+        "trend": facts["trend"],
         "next_ptr": transitions.indptr,
         "next_page": transitions.indices,
         "next_share": normalize_rows(transitions).data,
@@ -71,7 +77,7 @@ def _logarithm(counts: Floats) -> Floats:
     return np.log1p(counts) / COUNT_SCALE
 
 
-def _retrieval_scores(structure: Structure, usage: UsageCounts) -> Relation:
+def _retrieval_scores(structure: Structure, usage: UsageCounts, is_utility: Bools) -> Relation:
     """Return how strongly all relations together suggest each page as a candidate for another."""
     goal_prior = usage.facts["endings_lately"] + usage.facts["endings"] / 10 + 0.3
 
@@ -84,8 +90,9 @@ def _retrieval_scores(structure: Structure, usage: UsageCounts) -> Relation:
                 yield normalize_rows(top_k(goals, _GOAL_CANDIDATES)).sqrt()
 
     strength = sum(candidate_scores(structure.relations), normalize_rows(structure.similar).sqrt())
-    # Traffic can still bring an index in.
-    return sum(candidate_scores(usage.relations), structure.without(structure.is_index, strength))
+    # Traffic can still bring an index in. That of utility pages has not been counted.
+    strength = structure.without(structure.is_index | is_utility, strength)
+    return sum(candidate_scores(usage.relations), strength)
 
 
 def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: Relation) -> Bundle:

@@ -17,12 +17,18 @@ from wsdm_adapt.recommend.matrices import (
     transposed,
     with_values,
 )
+from wsdm_adapt.recommend.new_pages import newness
+from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.visits import PageSequences, WeightedMoves, anonymous_moves, session_moves
 
 _MAX_GAP = 10
 _GAP_DECAY = 0.8
 _WALK_WIDTH = 30
 _WALK_RESULTS = 200
+_TREND_HALF_LIFE_DAYS = 2
+_USUAL_HALF_LIFE_DAYS = 30
+_TREND_SMOOTHING = 5
+_MIN_TRENDING_VISITS = 2
 
 
 class UsageCounts(NamedTuple):
@@ -32,16 +38,24 @@ class UsageCounts(NamedTuple):
     facts: dict[str, Floats]
 
 
-def count_usage(visits: PageSequences, steps: Steps, page_of: Ints) -> UsageCounts:
+def count_usage(structure: Structure, visits: PageSequences, steps: Steps) -> UsageCounts:
     """Compute the relations and facts that come from sessions and anonymous steps."""
-    size = len(page_of)
+    size = len(structure.page_of)
     views, next_view = session_moves(visits)
-    anonymous = anonymous_moves(steps, page_of)
+    anonymous = anonymous_moves(steps, structure.page_of)
     ended, facts = _count_endings(visits, views, next_view, size)
     popularity = _by_page(size, views.target, views.weight)
     facts["ending_rate"] = facts["endings"] / (popularity + 2)
     facts["popularity"] = popularity + _by_page(size, anonymous.target, anonymous.weight)
     facts["popularity_lately"] = _recent_counts(size, views) + _recent_counts(size, anonymous)
+
+    row = row_numbers(visits.ptr)
+    is_accompanied = (np.bincount(row, views.weight > 0, visits.size) > 1)[row]
+    moved = anonymous.source >= 0
+    facts["visits"] = _by_page(size, views.target, views.weight * is_accompanied)
+    facts["visits"] += _by_page(size, anonymous.source[moved], anonymous.weight[moved])
+    facts["trend"] = _trend(size, views, anonymous)
+    facts["newness"] = newness(structure, views, anonymous)
 
     following, later, together, lately = _count_pairs(visits, views, next_view, anonymous, size)
     any_step = top_k(normalize_rows(together), _WALK_WIDTH)
@@ -59,6 +73,7 @@ def count_usage(visits: PageSequences, steps: Steps, page_of: Ints) -> UsageCoun
         "later": later,
         "earlier": transposed(later),
         "ended": ended,
+        "both": following + later + (following + later).T,
         "together": together,
         "together_lately": lately,
         "walk": walk,
@@ -77,6 +92,30 @@ def _by_page(size: int, pages: Ints, weights: Floats) -> Floats:
 def _recent_counts(size: int, moves: WeightedMoves) -> Floats:
     """Return the weight of the moves into each page, with older ones counting for less."""
     return _by_page(size, moves.target, moves.weight * _recency_weight(moves.age))
+
+
+def _trend(size: int, *all_moves: WeightedMoves) -> Floats:
+    """Return each page's recent visits, times how far they exceed its share of earlier ones.
+
+    Age is counted from the newest traffic, so that the same store always gives the same answer.
+    """
+    today = max(moves.day.max(initial=0) for moves in all_moves)
+    recent, usual = (
+        np.sum(
+            [
+                _by_page(
+                    size, moves.target, moves.weight * 0.5 ** ((today - moves.day) / half_life)
+                )
+                for moves in all_moves
+            ],
+            axis=0,
+        )
+        for half_life in (_TREND_HALF_LIFE_DAYS, _USUAL_HALF_LIFE_DAYS)
+    )
+    expected = usual * recent.sum() / max(usual.sum(), 1)
+    lift = (recent + _TREND_SMOOTHING) / (expected + _TREND_SMOOTHING)
+    trend: Floats = recent * lift**2 * (recent >= _MIN_TRENDING_VISITS)
+    return trend
 
 
 def _count_endings(
@@ -118,7 +157,7 @@ def _count_pairs(
 
     A session counts once for each ordered pair.
     """
-    source, target, weight, age = WeightedMoves._make(
+    source, target, weight, age, _ = WeightedMoves._make(
         part[anonymous.source >= 0] for part in anonymous
     )
     following = relation(size, source, target, weight)

@@ -12,6 +12,16 @@ from wsdm_adapt.model import Model
 LONGEST_SESSION = 100
 # What a click on a link of ours is worth, at most, beside one that the visitor chose unprompted.
 OFFERED_WEIGHT = 0.25
+# A session with more pages counts for less, so that a crawler is worth about one visitor.
+_FULL_WEIGHT_LENGTH = 20
+# No person keeps up such a pace. The last three are those by which `import log` drops a session.
+_MIN_MICROSECONDS_A_PAGE = 500_000
+_LONG_SESSION = 30
+_MIN_MICROSECONDS_A_PAGE_IF_LONG = 1_000_000
+_MAX_HUMAN_VIEWS = 500
+# Sessions with a single time for all their views are a flood if this many share it.
+_FLOOD = 10
+_MICROSECONDS_A_MINUTE = 60_000_000
 _MAX_VIEWS = 8_000_000
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -30,6 +40,8 @@ class PageSequences(NamedTuple):
     offered: Bools
     keys: Ints
     starts: Ints
+    # By row: whether it went faster, or on for longer, than a person does.
+    is_automated: Bools
 
     @classmethod
     def of(cls, sessions: Segment, page_of: Ints) -> "PageSequences":
@@ -48,6 +60,7 @@ class PageSequences(NamedTuple):
             sessions.view_offered[at],
             sessions.keys[lengths > 0],
             sessions.starts[lengths > 0],
+            _is_automated(sessions, lengths)[lengths > 0],
         )
 
     @property
@@ -66,7 +79,54 @@ class PageSequences(NamedTuple):
         """Return the first `count` sessions."""
         end = self.ptr[count]
         ptr, keys, starts = self.ptr[: count + 1], self.keys[:count], self.starts[:count]
-        return PageSequences(ptr, self.page[:end], self.offered[:end], keys, starts)
+        page, offered = self.page[:end], self.offered[:end]
+        return PageSequences(ptr, page, offered, keys, starts, self.is_automated[:count])
+
+    def newest(self, count: int) -> "PageSequences":
+        """Return the last `count` sessions."""
+        return self._only(np.arange(len(self.page)) >= self.ptr[max(self.size - count, 0)])
+
+    def at_human_pace(self) -> "PageSequences":
+        """Return the sessions that a person may have made."""
+        return self._only(~self.is_automated.repeat(np.diff(self.ptr)))
+
+    def without(self, unwanted: Bools) -> "PageSequences":
+        """Return the sessions as if they had not viewed these pages."""
+        rest = self._only(~unwanted[self.page])
+        is_reload = np.diff(rest.page, prepend=-1) == 0
+        is_reload[rest.ptr[:-1]] = False
+        return rest._only(~is_reload)
+
+    def _only(self, views: Bools) -> "PageSequences":
+        if views.all():
+            return self
+        lengths = np.bincount(row_numbers(self.ptr)[views], minlength=self.size)
+        by_row = (each[lengths > 0] for each in (self.keys, self.starts, self.is_automated))
+        ptr = pointers(lengths[lengths > 0])
+        return PageSequences(ptr, self.page[views], self.offered[views], *by_row)
+
+
+def session_weight(length: Ints) -> Floats:
+    """Return how much a session with this many pages counts, from 0 to 1."""
+    weight: Floats = np.minimum(_FULL_WEIGHT_LENGTH / length.astype(np.float32), 1) ** 2
+    return weight
+
+
+def _is_automated(sessions: Segment, lengths: Ints) -> Bools:
+    """Return, by session, whether it is too fast or too long. `lengths` leave out reloads."""
+    starts = sessions.starts
+    duration = sessions.view_time[sessions.view_ptr[1:] - 1] - starts
+    least = np.where(
+        lengths < _LONG_SESSION, _MIN_MICROSECONDS_A_PAGE, _MIN_MICROSECONDS_A_PAGE_IF_LONG
+    )
+    is_fast = duration < least * (lengths - 1)
+    # An imported file may give only each session's start, or only minutes or days.
+    is_untimed = is_fast & (duration == 0) & (lengths < _LONG_SESSION)
+    if np.count_nonzero(sessions.view_time % _MICROSECONDS_A_MINUTE) > len(sessions.view_time) / 10:
+        _, start, count = np.unique(starts[is_untimed], return_inverse=True, return_counts=True)
+        is_untimed[is_untimed] = count[start] < _FLOOD
+    is_automated: Bools = (is_fast & ~is_untimed) | (lengths > _MAX_HUMAN_VIEWS)
+    return is_automated
 
 
 class WeightedMoves(NamedTuple):
@@ -77,6 +137,8 @@ class WeightedMoves(NamedTuple):
     weight: Floats
     # From 0 for the newest to 1 for the oldest.
     age: Floats
+    # Days since 1970.
+    day: Floats
 
 
 def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
@@ -92,18 +154,27 @@ def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
     repeats = np.flatnonzero(np.diff(key[order]) == 0)
     next_view = np.full(len(row), len(row), np.int32)
     next_view[order[repeats]] = order[repeats + 1]
-    weight = np.ones(len(row), np.float32)
+    weight = session_weight(np.diff(visits.ptr))[row]
     weight[order[repeats + 1]] = 0
     source = np.roll(visits.page, 1)
     source[visits.ptr[:-1]] = -1
     age = 1 - (row + 1).astype(np.float32) / max(visits.size, 1)
-    return _discounted(WeightedMoves(source, visits.page, weight, age), visits.offered), next_view
+    day = (visits.starts / _MICROSECONDS_A_DAY).astype(np.float32)[row]
+    moves = WeightedMoves(source, visits.page, weight, age, day)
+    return _discounted(moves, visits.offered), next_view
 
 
 def steps_before(steps: Steps, time: int) -> Steps:
     """Return the steps of the days that had ended by this stored time."""
     earlier = steps.day < time // _MICROSECONDS_A_DAY
     return Steps._make(column[earlier] for column in steps)
+
+
+def steps_without(steps: Steps, unwanted: Bools, page_of: Ints) -> Steps:
+    """Return the steps that neither begin nor end at these pages."""
+    is_unwanted = np.append(unwanted[page_of] & (page_of >= 0), False)
+    kept = ~(is_unwanted[steps.source] | is_unwanted[steps.target])
+    return Steps._make(column[kept] for column in steps)
 
 
 def anonymous_moves(steps: Steps, page_of: Ints) -> WeightedMoves:
@@ -117,7 +188,8 @@ def anonymous_moves(steps: Steps, page_of: Ints) -> WeightedMoves:
     day = steps.day[kept]
     age = (day.max(initial=0) - day) / (np.ptp(day) + 1 if len(day) else 1)
     weight = np.log1p(steps.count[kept]).astype(np.float32)
-    return _discounted(WeightedMoves(source[kept], target[kept], weight, age), steps.offered[kept])
+    moves = WeightedMoves(source[kept], target[kept], weight, age, day.astype(np.float32) + 0.5)
+    return _discounted(moves, steps.offered[kept])
 
 
 def _discounted(moves: WeightedMoves, offered: Bools) -> WeightedMoves:

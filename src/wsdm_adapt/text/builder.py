@@ -1,6 +1,6 @@
 """Building a corpus from pages, holding one page's text at a time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
@@ -12,7 +12,7 @@ from wsdm_adapt.places import Place
 from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
-from wsdm_adapt.text.corpus import Corpus
+from wsdm_adapt.text.corpus import FIELDS, Corpus
 from wsdm_adapt.text.layout import Layouts
 from wsdm_adapt.text.menu_table import MenuBuilder
 from wsdm_adapt.text.page import PageText
@@ -27,6 +27,8 @@ from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 _SAMPLE_PAGES = 200
 _FEWEST_PAGES_OF_A_LANGUAGE = 3
 _TITLE_WEIGHT = 3
+_OPENING_CHARACTERS = 600
+_HEADING_TAGS = {"h1", "h2", "h3", "h4"}
 
 _Row = tuple[Ints, Ints]  # terms and their counts
 
@@ -58,8 +60,9 @@ def corpus_from_pages(
     names: dict[int, PageNames] = {}
     selected_titles: dict[int, str] = {}
     links: list[dict[int, str]] = []
-    title_rows: list[_Row] = []
-    text_rows: list[_Row] = []
+    rows: defaultdict[str, list[_Row]] = defaultdict(list)
+    anchors: defaultdict[int, list[str]] = defaultdict(list)
+    frame_links = Counter[str]()
     attributes = SiteAttributes(listed or {})
     menus = MenuBuilder(size, node_at)
     places: dict[int, Place] = {}
@@ -87,8 +90,9 @@ def corpus_from_pages(
         attributes.add(node, language, page._replace(attributes=own))
         if own.title:
             selected_titles[node] = own.title
-        title_rows.append(_count_terms(own.title or page.title or heading, term_numbers))
-        text_rows.append(_count_terms(_text_of(page), term_numbers))
+        for field, text in _fields_of(page, own.title or page.title or heading).items():
+            rows[field].append(_count_terms(text, term_numbers))
+        frame_links.update({url for url, _ in whole.links} - {url for url, _ in page.links})
         targets: dict[int, str] = {}
         for url, text in page.links:
             target = node_at(url, node)
@@ -98,9 +102,15 @@ def corpus_from_pages(
         if whole.passages or whole.links or whole.menu_links:
             around = {link.url for link in whole.links} - {link.url for link in page.links}
             menus.add(node, around.union(link.url for link in whole.menu_links))
+        for target, text in targets.items():
+            anchors[target].append(text)
         if analyser:
             analyser.add(node, page, term_numbers, targets)
-    counts = _matrix(title_rows, len(vocabulary)), _matrix(text_rows, len(vocabulary))
+    for node in nodes:
+        term_numbers = readers[_primary(languages[node])][-1]
+        rows["anchors"].append(_count_terms(" ".join(anchors.pop(node, ())), term_numbers))
+    counts = {field: _matrix(rows.pop(field), len(vocabulary)) for field in list(rows)}
+    in_frame = {node_at(url, nodes[0]) for url, n in frame_links.items() if 2 * n > len(nodes)}
     titles = distinct_titles(names) | selected_titles
     tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
     place_arrays = pack_strings("selectors", selected)
@@ -117,7 +127,8 @@ def corpus_from_pages(
             "link_target": np.array([target for row in links for target in row], np.int32),
             **pack_strings("link_text", (text for row in links for text in row.values())),
             **pack_strings("terms", vocabulary),
-            **_word_arrays(size, np.array(nodes), *counts),
+            **_word_arrays(size, np.array(nodes), counts),
+            "is_linked_everywhere": np.isin(np.arange(size), list(in_frame - {None})),
             **nest("lexicon", analyser.arrays(list(vocabulary)) if analyser else {}),
         }
     )
@@ -158,6 +169,19 @@ def _text_of(page: PageText) -> str:
     return " ".join(passage.text for passage in page.passages)
 
 
+def _fields_of(page: PageText, title: str) -> dict[str, str]:
+    text = _text_of(page)
+    headings = (
+        words for each in page.passages for tag, words in each.marked if tag in _HEADING_TAGS
+    )
+    return {
+        "title": title,
+        "text": text,
+        "opening": text[:_OPENING_CHARACTERS],
+        "headings": " ".join(headings),
+    }
+
+
 def _count_terms(text: str, term_numbers: TermNumbers) -> _Row:
     words = count_words(text)
     terms = np.fromiter(map(term_numbers.__getitem__, words), np.int32, len(words))
@@ -173,23 +197,29 @@ def _matrix(rows: list[_Row], term_count: int) -> sparse.csr_array:
     return matrix
 
 
-def _word_arrays(
-    size: int, nodes: Ints, titles: sparse.csr_array, texts: sparse.csr_array
-) -> Bundle:
-    weights = tf_idf(titles * _TITLE_WEIGHT + texts)
+def _word_arrays(size: int, nodes: Ints, counts: Mapping[str, sparse.csr_array]) -> Bundle:
+    texts = counts["text"]
+    weights = tf_idf(counts["title"] * _TITLE_WEIGHT + texts)
     latent = latent_vectors(weights)
 
-    lengths = np.zeros(size, np.int32)
-    lengths[nodes] = np.diff(weights.indptr)
+    word_counts = np.zeros(size, np.int32)
+    word_counts[nodes] = texts.sum(axis=1)
     vectors = np.zeros((size, latent.shape[1]), np.float32)
     vectors[nodes] = latent
     duplicate_of = np.arange(size, dtype=np.int32)
     # A copy often has a title of its own, such as "Print version".
     duplicate_of[nodes] = nodes[duplicate_groups(tf_idf(texts))]
+    arrays = _term_arrays(size, nodes, weights)
+    for field in FIELDS:
+        arrays |= nest(field, _term_arrays(size, nodes, tf_idf(counts[field])))
+    return arrays | {"vectors": vectors, "duplicate_of": duplicate_of, "word_counts": word_counts}
+
+
+def _term_arrays(size: int, nodes: Ints, weights: sparse.csr_array) -> Bundle:
+    lengths = np.zeros(size, np.int32)
+    lengths[nodes] = np.diff(weights.indptr)
     return {
         "term_ptr": pointers(lengths).astype(np.int32),
         "term_ids": weights.indices,
         "term_weights": weights.data,
-        "vectors": vectors,
-        "duplicate_of": duplicate_of,
     }

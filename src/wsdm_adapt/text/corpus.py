@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
+from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.menu_table import MenuBuilder, MenuTable
@@ -13,6 +13,10 @@ from wsdm_adapt.text.place_table import PlaceTable, pack_places
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+# The parts of a page whose words are also kept apart. "anchors" are those of the links to it.
+FIELDS = ("title", "opening", "headings", "anchors")
 
 
 class Corpus:
@@ -37,6 +41,12 @@ class Corpus:
         self.duplicate_of: Ints = bundle["duplicate_of"]
         self.size = len(self.duplicate_of)
         self.menus = MenuTable(unnest("menus", bundle))
+        # How many words of its own each page has.
+        self.word_counts: Ints = bundle["word_counts"]
+        # Whether most pages link to it, as to a page in a menu or a footer.
+        self.is_linked_everywhere: Bools = bundle["is_linked_everywhere"]
+        # When each page was first read, in days since 1970, or infinity if that is not known.
+        self.first_read: Floats = bundle.get("first_read", np.full(self.size, np.inf, np.float32))
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
         self.attributes = AttributeTable(unnest("attributes", bundle))
         self.places = PlaceTable(unnest("places", bundle))
@@ -73,6 +83,8 @@ class Corpus:
                 "term_weights": np.zeros(0, np.float32),
                 "vectors": np.zeros((size, 0), np.float32),
                 "duplicate_of": np.arange(size, dtype=np.int32),
+                "word_counts": np.zeros(size, np.int32),
+                "is_linked_everywhere": np.zeros(size, np.bool_),
             }
         )
 
@@ -86,9 +98,10 @@ class Corpus:
         )
         return min(float(self.term_weights[row_a][in_a] @ self.term_weights[row_b][in_b]), 1.0)
 
-    def tf_idf(self) -> "csr_array":
-        """Nodes by terms, for building tables; it imports scipy."""
+    def tf_idf(self, field: str = "") -> "csr_array":
+        """Return nodes by terms, for whole pages or one of `FIELDS`. This imports scipy."""
         from scipy.sparse import csr_array
 
-        rows = (self.term_weights, self.term_ids, self.term_ptr)
+        arrays = unnest(field, self._bundle) if field else self._bundle
+        rows = (arrays["term_weights"], arrays["term_ids"], arrays["term_ptr"])
         return csr_array(rows, shape=(self.size, len(self.terms)))

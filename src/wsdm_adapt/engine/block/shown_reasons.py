@@ -16,6 +16,8 @@ BUNDLED_REASONS = (
     "Part of {page}",
     "Related to {page}",
     "Near {page} on this site",
+    "Comes after {page}",
+    "Suggested for readers of {page}",
     "Popular on this site",
     "Because you are reading about {words}",
     "Read in {n} of the {k} visits most like yours",

@@ -1,0 +1,62 @@
+"""Weighs what visitors did against what the pages say, by how many visitors there have been.
+
+The ranker's probabilities rest on traffic, and `related` on content alone. A score is a mixture of
+the two, in which content counts for as much as a few visits do. So it rules a page that few have
+passed, and gives way as more do.
+"""
+
+import math
+
+import numpy as np
+
+from wsdm_adapt.arrays import Floats
+from wsdm_adapt.recommend.layout import COUNT_SCALE, SIGNALS
+
+# A link with less than this chance of being the one that the visitor wants is not offered.
+MIN_SCORE = 0.005
+# The ranker also knows the trail and the sitemap, so it always has a small say.
+_MIN_TRUST = 0.005
+# One visit may be chance, so it counts as half of one.
+_DISCOUNT = 0.5
+_EARLIER_PAGES_WEIGHT = 0.3
+_EARLIER_TRUST = 1.5
+_MAX_EARLIER_TRUST = 0.3
+_LEAD = 1.05
+
+_RELATED = SIGNALS.index("last.related")
+_TRAIL_RELATED = SIGNALS.index("trail.related")
+_TRAIL_BOTH = SIGNALS.index("trail.both")
+_SEQUEL = SIGNALS.index("last.sequel")
+_NEWNESS = SIGNALS.index("candidate.newness")
+_LAST_NEWNESS = SIGNALS.index("visit.last_newness")
+_LAST_VISITS = SIGNALS.index("visit.last_visits")
+
+
+def mixed_scores(signals: Floats, probabilities: Floats, prior_visits: float) -> Floats:
+    """Return the candidates' scores, from 0 to 1, given the ranker's probabilities.
+
+    `prior_visits` is how many visits the content is worth.
+    """
+    if not len(signals):
+        return probabilities
+    trust = trust_in_traffic(signals, prior_visits)
+    related = signals[:, _RELATED] ** 2 + _EARLIER_PAGES_WEIGHT * signals[:, _TRAIL_RELATED] ** 2
+    # A new page has had no chance of traffic, so for it the content keeps its whole weight.
+    scores: Floats = trust * probabilities + (1 - trust + trust * signals[:, _NEWNESS]) * related
+    # Where the last page has had few visits, those to earlier pages still say something.
+    if trust < _MAX_EARLIER_TRUST:
+        earlier = np.minimum(_EARLIER_TRUST * signals[:, _TRAIL_BOTH], _MAX_EARLIER_TRUST)
+        scores += np.maximum(earlier - trust, 0) * probabilities
+    sequel = signals[:, _SEQUEL].argmax()
+    if signals.item(sequel, _SEQUEL):
+        scores[sequel] = scores.max() * _LEAD
+    if (best := scores.max()) > 1:
+        scores /= best
+    return scores
+
+
+def trust_in_traffic(signals: Floats, prior_visits: float) -> float:
+    """Return the ranker's part in the scores. There must be a candidate."""
+    visits = max(math.expm1(signals.item(0, _LAST_VISITS) * COUNT_SCALE) - _DISCOUNT, 0)
+    trust = visits / (visits + prior_visits) if prior_visits else 1
+    return max(trust * (1 - signals.item(0, _LAST_NEWNESS)), _MIN_TRUST)

@@ -1,0 +1,79 @@
+"""Finds pages that are meant to be read in order, such as a tutorial's parts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from wsdm_adapt.model import Model, Page
+from wsdm_adapt.recommend.matrices import Relation, relation, top_k
+from wsdm_adapt.text import Corpus
+
+_MIN_PARTS = 3
+# A longer run of numbers is a catalogue.
+_MAX_PARTS = 40
+_BLOCK_SIZE = 5
+# A block that has this many of a series' parts is about the series as a whole.
+_MANY_PARTS = 3
+# A number of its own, with any that it is under: "2", or the "9." and "2" of "9.2".
+_NUMBER = re.compile(r"(?<![0-9A-Za-z.])((?:\d{1,2}\.)*)(\d{1,2})(?![0-9A-Za-z]|\.\d)")
+# A file's name may also end in one, as "tutorial02.html" does.
+_NUMBER_IN_NAME = re.compile(r"^(\D*)(\d{1,2})(?:[-_.]|$)")
+
+
+def find_series(model: Model, corpus: Corpus, ties: Relation) -> list[list[int]]:
+    """Return the nodes of each series, in order. No page is in two.
+
+    Its parts lie in one folder, and are numbered from 0 or 1 without a gap, in their titles or
+    their URLs. Most of them must be tied to the next, by `ties`. Products form no series.
+    """
+    numbered: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
+    is_for_sale = corpus.attributes.numbers("price") > 0
+    for page in model.pages:
+        if page.node >= 0 and corpus.word_counts[page.node] and not is_for_sale[page.node]:
+            for key, number in _numberings(page, model.titles[page.node]):
+                numbered[key].append((number, page.node))
+    found: list[list[int]] = []
+    taken: set[int] = set()
+    for _, parts in sorted(numbered.items()):
+        if not _MIN_PARTS <= len(parts) <= _MAX_PARTS:
+            continue
+        numbers, nodes = map(list, zip(*sorted(parts), strict=True))
+        is_run = numbers[0] <= 1 and all(b == a + 1 for a, b in pairwise(numbers))
+        if is_run and taken.isdisjoint(nodes) and np.median(ties[nodes[:-1], nodes[1:]]) > 0:
+            found.append(nodes)
+            taken.update(nodes)
+    return found
+
+
+def _numberings(page: Page, title: str) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Yield each number that the page may have in a series, after what its parts would share."""
+    path = re.sub(r"/(index\.\w+)?$", "", page.path.decode(errors="replace"))
+    folder, _, name = path.rpartition("/")
+    if found := _NUMBER.search(title):
+        yield ("title", page.origin, folder, title[: found.end(1)]), int(found[2])
+    # A bare number, or a letter and a number, is an id or a date.
+    if (found := _NUMBER_IN_NAME.match(name)) and sum(map(str.isalpha, name.partition(".")[0])) > 3:
+        yield ("url", page.origin, folder, found[1]), int(found[2])
+
+
+def next_parts(series: list[list[int]], size: int) -> Relation:
+    """Relate each part of a series to the one after it."""
+    pairs = [pair for nodes in series for pair in pairwise(nodes)]
+    return relation(size, *np.array(pairs, np.int32).reshape(-1, 2).T)
+
+
+def first_parts(series: list[list[int]], related: Relation) -> Relation:
+    """Relate a page to the first part of another series, if it is related to much of that one.
+
+    The value is the sum of those parts' values, so the first part comes before them all.
+    """
+    size = related.shape[0]
+    pairs = [(node, nodes[0]) for nodes in series for node in nodes]
+    part, first = np.array(pairs, np.int32).reshape(-1, 2).T
+    start_of = Relation((np.ones(len(part), np.float32), (part, first)), shape=(size, size))
+    best = top_k(related, _BLOCK_SIZE)
+    starts = (best @ start_of) * (best.sign() @ start_of >= _MANY_PARTS)
+    return starts - starts * start_of
