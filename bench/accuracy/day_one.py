@@ -24,7 +24,7 @@ from bench.accuracy.manuals import (
     recalls,
 )
 from wsdm_adapt.archive.archive import with_content
-from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender
 from wsdm_adapt.recommend import relatedness
@@ -33,8 +33,10 @@ from wsdm_adapt.recommend.structure import read_structure
 from wsdm_adapt.text import Corpus
 
 # A link that the page lacks saves a visitor more than one that it has.
-_UNLINKED_WEIGHT = 1.75
-_WEIGHT_DECAY = {"first": 0.02, "second": 0.01}
+_UNLINKED_WEIGHT = 2.4
+_WEIGHT_DECAY = {"first": 0.2, "second": 0.01}
+# The first model is the steadier, so some of it is blended into the second.
+_FIRST_SHARE = 0.25
 # The three German manuals are parts of one, and Django's has few answers.
 _MINOR_WEIGHT = 0.4
 _MINOR = "Django", "Calc, German", "Writer, German", "Basic, German"
@@ -46,6 +48,7 @@ class LabelledPairs(NamedTuple):
     size: int
     pairs: PairSignals
     labels: Floats
+    is_unlinked: Bools
 
 
 def labelled_pairs(name: str, manual: Manual) -> LabelledPairs:
@@ -57,15 +60,12 @@ def labelled_pairs(name: str, manual: Manual) -> LabelledPairs:
     pairs = PairSignals(np.concatenate(sources), np.concatenate(targets), signals)
     pairs = relatedness.without_indexes(pairs, structure.is_index)
 
-    def label(source: int, target: int) -> float:
-        if target not in manual.answers.get(source, ()):
-            return 0
-        weight = _UNLINKED_WEIGHT if target in manual.unlinked.get(source, ()) else 1
-        return weight / len(manual.answers[source])
-
-    labels = np.array(list(map(label, pairs.source.tolist(), pairs.target.tolist())))
+    ends = list(zip(pairs.source.tolist(), pairs.target.tolist(), strict=True))
+    answers, unlinked = manual.answers, manual.unlinked
+    labels = np.array([1 / len(answers[a]) if b in answers.get(a, ()) else 0 for a, b in ends])
+    is_unlinked = np.array([b in unlinked.get(a, ()) for a, b in ends])
     total = _MINOR_WEIGHT if name in _MINOR else 1
-    return LabelledPairs(corpus.size, pairs, labels * total / labels.sum())
+    return LabelledPairs(corpus.size, pairs, labels * total / labels.sum(), is_unlinked)
 
 
 def fit_weights(manuals: Iterable[LabelledPairs]) -> relatedness.Weights:
@@ -76,9 +76,14 @@ def fit_weights(manuals: Iterable[LabelledPairs]) -> relatedness.Weights:
         source, target, signals = manual.pairs
         logits = relatedness.weighted_sum(signals, first)
         signals = signals | relatedness.group_signals(manual.size, source, target, logits)
-        return manual._replace(pairs=PairSignals(source, target, signals))
+        labels = manual.labels * np.where(manual.is_unlinked, _UNLINKED_WEIGHT, 1)
+        labels *= manual.labels.sum() / labels.sum()
+        return manual._replace(pairs=PairSignals(source, target, signals), labels=labels)
 
     second = _fit(list(map(with_groups, manuals)), _WEIGHT_DECAY["second"], is_first=False)
+    for name, weight in first.items():
+        second[name] = second[name] + _FIRST_SHARE * weight
+    second = {name: round(weight / (1 + _FIRST_SHARE), 3) for name, weight in second.items()}
     return {"first": first, "second": second}
 
 

@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from wsdm_adapt.text.words import TermNumbers
 from wsdm_adapt.text import Corpus, PageLink, PageText, Passage
 from wsdm_adapt.text.builder import corpus_from_pages
 
@@ -109,3 +110,9 @@ def test_a_site_with_nothing_to_tell_apart(pages):
     assert corpus.to_bundle().keys() == Corpus.empty(0).to_bundle().keys()
     assert corpus.duplicate_of.tolist() == list(range(len(pages)))
     assert not corpus.vectors.any()
+
+
+def test_words_that_may_be_a_sites_subject_are_kept():
+    numbers = TermNumbers("en", {})
+    assert min(numbers[word] for word in ["course", "research", "system", "web", "information"]) >= 0
+    assert numbers["the"] == numbers["which"] == -1

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints, pointers
+from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.matrices import (
     Relation,
+    descending_order,
     normalize_rows,
     top_k,
     transposed,
@@ -24,13 +25,15 @@ from wsdm_adapt.text import Corpus
 from wsdm_adapt.text.vectors import tf_idf
 
 _PAGES_PER_SLICE = 256
-_PAGES_PER_TERM = 150
-# A small site compares whole pages. A large one shares this many of their best terms.
-_TERMS_PER_SITE = 400_000
-_MIN_TERMS_PER_PAGE = 40
+# A small site compares whole pages. A large one compares each page's best terms and each term's
+# best pages, so many of them that their number times the pairs of pages stays within this.
+_WORK = 500_000_000
+_MIN_TERMS_PER_PAGE = 60
+_MIN_PAGES_PER_TERM = 120
 _GRAM_LENGTH = 4
 _URL_TAIL = 48
 _NEAREST = 10
+_KEYWORDS = 20
 # How many candidates each likeness may name for a page.
 _CANDIDATES = {
     "text": 30,
@@ -67,7 +70,11 @@ def pair_signals(
     factors = _factors(model, corpus, relations)
     facts = _facts(corpus, relations)
     folder, url_place = _url_order(model)
+    parent = np.full(corpus.size, -1)
+    parent[relations["below"].indices] = row_numbers(relations["below"].indptr)
+    is_list = corpus.attributes.having("kind", "list") | corpus.is_linked_everywhere
     link_vectors = unit_rows(normalize_rows(relations["link"]) @ corpus.vectors)
+    ranks_back = transposed(_inverse_root_ranks(relations["words"]))
     best_words = relations["words"].max(axis=1).toarray().ravel()
     for start in range(0, len(written), _PAGES_PER_SLICE):
         pages = written[start : start + _PAGES_PER_SLICE]
@@ -84,14 +91,19 @@ def pair_signals(
         likenesses = dict(zip(products, values_at(products.values(), row, target), strict=True))
         likenesses["subject"] = _dot(corpus.vectors, source, corpus.vectors, target)
         likenesses["subject_of_links"] = _dot(link_vectors, source, corpus.vectors, target)
+        crowding = facts["crowding"][source] * facts["crowding"][target]
+        likenesses["text_beyond_usual"] = likenesses["text"] / (crowding + 0.01)
         signals = dict(zip(given, values_at(given.values(), row, target), strict=True))
         for name, values in likenesses.items():
             signals |= scaled_three_ways(name, np.maximum(values, 0), row)
+        signals["candidate_is_above"] = parent[source] == target
+        signals["candidate_is_list"] = is_list[target] & (signals["below"] == 0)
         signals["link"] = np.sign(signals["link_place"])
         signals["mutual_link"] = signals["link"] * signals["backlink"]
         signals["share_of_its_best"] = np.minimum(
             likenesses["text"] / (best_words[target] + 0.02), 2
         )
+        signals["rank_among_its_best"] = next(values_at([ranks_back[pages]], row, target))
         signals["same_folder"] = folder[source] == folder[target]
         signals["url_nearness"] = 1 / np.sqrt(np.abs(url_place[source] - url_place[target]) + 1)
         for name, values in facts.items():
@@ -106,9 +118,10 @@ def _factors(
     """Return, for each likeness, the two matrices whose product it is."""
 
     def postings(rows: Relation) -> Relation:
-        return top_k(transposed(rows), _PAGES_PER_TERM)
+        return top_k(transposed(rows), max(_WORK // corpus.size**2, _MIN_PAGES_PER_TERM))
 
-    text = top_k(corpus.tf_idf(), max(_TERMS_PER_SITE // corpus.size, _MIN_TERMS_PER_PAGE))
+    text = top_k(corpus.tf_idf(), max(_WORK // corpus.size**2, _MIN_TERMS_PER_PAGE))
+    keywords = top_k(text, _KEYWORDS)
     links = relations["link"]
     nearest = top_k(relations["words"], _NEAREST)
     rows = {
@@ -120,7 +133,7 @@ def _factors(
         "url": (url := _url_grams(model)),
         "rare_url": _sharpened(url),
         "rare_title": _sharpened(corpus.tf_idf("title")),
-        "keywords": _sharpened(top_k(text, 20)),
+        "keywords": _sharpened(keywords),
         "title_topic": _sharpened((corpus.tf_idf("title") * text).sqrt()),
         "cited_together": top_k(tf_idf(transposed(links)), 60),
         "citing_together": top_k(tf_idf(links), 60),
@@ -134,10 +147,19 @@ def _factors(
         "rare_mentioned": (rows["rare_title"], factors["text"][1]),
         "opening_mentions": (rows["opening"], factors["rare_title"][1]),
         "opening_mentioned": (rows["rare_title"], factors["opening"][1]),
+        "has_its_keywords": (text.sign(), postings(keywords)),
+        "keywords_in_it": (keywords, factors["text"][1].sign()),
         "uses_anchors": (text, factors["anchors"][1]),
         "anchors_used": (rows["anchors"], factors["text"][1]),
         "near_its_links": (nearest, top_k(normalize_rows(links, 3), 60)),
     }
+
+
+def _inverse_root_ranks(rows: Relation) -> Relation:
+    """Return 1 over the root of each value's rank in its row."""
+    ranks = np.empty(rows.nnz)
+    ranks[descending_order(rows)] = 1 + np.arange(rows.nnz) - rows.indptr[row_numbers(rows.indptr)]
+    return with_values(rows, ranks**-0.5)
 
 
 def _sharpened(rows: Relation) -> Relation:

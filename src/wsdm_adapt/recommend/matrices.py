@@ -10,7 +10,7 @@ from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
 
 Relation: TypeAlias = sparse.csr_array
 
-_ROWS_PER_SLICE = 2048
+_ROWS_PER_SLICE = 256
 
 
 def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0) -> Relation:

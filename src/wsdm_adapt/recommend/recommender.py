@@ -26,6 +26,9 @@ class Chooser(Protocol):
     def best_places(self, nodes: Ints, scores: Floats, limit: int) -> Ints:
         """Return where the nodes to offer are in `nodes`, best first."""
 
+    def weights(self, nodes: Ints) -> Floats:
+        """Return by how much the owner would have each node's score multiplied."""
+
 
 Allowed = Bools | Chooser
 

@@ -25,7 +25,7 @@ from wsdm_adapt.recommend.matrices import (
 )
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("relatedness.json")
-_WALK_WIDTH = 20
+_WALK_WIDTH = 40
 _WALK_RESULTS = 100
 # Pages whose TF-IDF cosine is below this have only stray words in common.
 MIN_COSINE = 0.04
@@ -44,6 +44,7 @@ def related_pages(slices: Iterable[PairSignals], is_index: Bools) -> Relation:
     """Return each candidate's share of its page's recommendations.
 
     A pair with neither a link nor a subject in common is left out, and its share goes to nobody.
+    Only a page's best candidate stays regardless, so that the page has a block.
     """
     weights, size = bundled_weights(), len(is_index)
     columns = [
@@ -60,7 +61,10 @@ def related_pages(slices: Iterable[PairSignals], is_index: Bools) -> Relation:
         return Relation((size, size), dtype=np.float32)
     source, target, first, second, is_tied = map(np.concatenate, zip(*columns, strict=True))
     second += weighted_sum(group_signals(size, source, target, first), weights["second"])
-    return relation(size, source, target, softmax_by_page(source, second) * is_tied)
+    shares = softmax_by_page(source, second)
+    best = np.zeros(size, np.float32)
+    np.maximum.at(best, source, shares)
+    return relation(size, source, target, shares * (is_tied | (shares == best[source])))
 
 
 def without_indexes(pairs: PairSignals, is_index: Bools) -> PairSignals:

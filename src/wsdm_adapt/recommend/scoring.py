@@ -16,8 +16,8 @@ from wsdm_adapt.recommend.layout import COUNT_SCALE, SIGNALS
 MIN_SCORE = 0.005
 # The ranker also knows the trail and the sitemap, so it always has a small say.
 _MIN_TRUST = 0.005
-# One visit may be chance, so it counts as half of one.
-_DISCOUNT = 0.5
+# One visit may be chance, so the first hardly counts.
+_DISCOUNT = 0.8
 _EARLIER_PAGES_WEIGHT = 0.3
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3

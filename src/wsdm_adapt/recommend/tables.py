@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Bundle, Floats, row_numbers
+from wsdm_adapt.arrays import Bools, Bundle, Floats, pointers, row_numbers
 from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.layout import COUNT_SCALE, FACT_COUNTS, FACTS, PAIR_COUNTS, PAIRS
 from wsdm_adapt.recommend.matrices import (
@@ -26,6 +26,8 @@ from wsdm_adapt.recommend.utility_pages import utility_pages
 from wsdm_adapt.recommend.visits import PageSequences, steps_without
 
 _ROW_LENGTH = 320
+_ROW_COLUMNS = "row_page", "row_values"
+_PAGES_PER_SLICE = 512
 # How many candidates each relation may contribute for a page.
 _CANDIDATES_PER_RELATION = {
     "next": 50,
@@ -55,15 +57,20 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
     is_utility = utility_pages(structure, visits, steps)
     steps = steps_without(steps, is_utility, structure.page_of)
     usage = count_usage(structure, visits.without(is_utility), steps)
-    relations = structure.relations | usage.relations
     facts = structure.facts | usage.facts
-    transitions = top_k(relations["next"], _BASELINE_ROW_LENGTH)
+    transitions = top_k(usage.relations["next"], _BASELINE_ROW_LENGTH)
+    next_share, ended = usage.relations["next_share"], usage.relations["ended"]
+    slices = list(_row_slices(structure, usage, is_utility))
+    del usage  # Its relations take more memory than all else.
+    rows = {name: np.concatenate([each[name] for each in slices]) for name in _ROW_COLUMNS}
+    rows["row_ptr"] = pointers(np.concatenate([np.diff(each["row_ptr"]) for each in slices]))
+    del slices
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         # The extra entry stands for all nodes that policies add.
         "page_of": np.append(structure.page_of, -1),
-        **pair_rows(relations, PAIRS, _retrieval_scores(structure, usage, is_utility)),
-        **_subjects(structure, relations["next_share"], relations["ended"]),
+        **rows,
+        **_subjects(structure, next_share, ended),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
         "trend": facts["trend"],
@@ -71,6 +78,20 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
         "next_page": transitions.indices,
         "next_share": normalize_rows(transitions).data,
     }
+
+
+def _row_slices(structure: Structure, usage: UsageCounts, is_utility: Bools) -> Iterator[Bundle]:
+    """Yield the rows of some pages at a time, since making them takes many times their memory."""
+    for start in range(0, len(is_utility), _PAGES_PER_SLICE):
+        pages = slice(start, start + _PAGES_PER_SLICE)
+        of_site = {name: each[pages] for name, each in structure.relations.items()}
+        of_traffic = {name: each[pages] for name, each in usage.relations.items()}
+        strength = _retrieval_scores(
+            structure._replace(relations=of_site, similar=structure.similar[pages]),
+            usage._replace(relations=of_traffic),
+            is_utility,
+        )
+        yield pair_rows(of_site | of_traffic, PAIRS, strength)
 
 
 def _logarithm(counts: Floats) -> Floats:

@@ -67,13 +67,15 @@ def count_usage(structure: Structure, visits: PageSequences, steps: Steps) -> Us
     close_step = top_k(together, _WALK_WIDTH)
     forward_step = top_k(normalize_rows(following), _WALK_WIDTH)
     walk = top_k_product(any_step, any_step, _WALK_RESULTS)
+    both = following + later
+    both += both.T
     relations = {
         "next": following,
         "next_share": normalize_rows(following, 1),
         "later": later,
         "earlier": transposed(later),
         "ended": ended,
-        "both": following + later + (following + later).T,
+        "both": both,
         "together": together,
         "together_lately": lately,
         "walk": walk,

@@ -1,0 +1,152 @@
+"""What blend makes of traffic that would mislead it, and of the lack of any."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.support.recommenders import FLAT, Advice, import_texts, prose
+from tests.support.sites import FIRST_START, import_trails, make_site, run
+from wsdm_adapt import Engine
+from wsdm_adapt.recommend.ranker import BUNDLED_WEIGHTS
+from wsdm_adapt.recommend.scoring import MIN_SCORE
+
+# Eight subjects of five pages each.
+SUBJECTS = {url: "abcdefgh"[number % 8] for number, url in enumerate(FLAT)}
+
+
+def texts_of(subjects):
+    return {
+        url: f"{prose(subject)} {prose(f'own{chr(97 + i // 20)}{chr(97 + i % 20)}')}"
+        for i, (url, subject) in enumerate(subjects.items())
+    }
+
+
+def visits(count, urls=FLAT):
+    """Return simulated visits of three pages, each of which keeps to one subject."""
+    random = np.random.default_rng(0)
+    groups = [[url for url in urls if SUBJECTS[url] == each] for each in "abcdefgh"]
+    return [random.choice(groups[n % 8], 3, replace=False).tolist() for n in range(count)]
+
+
+def blocks(config, urls=FLAT):
+    with Engine.open(config) as engine:
+        return {url: [link.url for link in engine.recommend([url])] for url in urls}
+
+
+def import_rows(config, rows):
+    path = config.parent / "rows.csv"
+    path.write_text("session,url,time\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
+    run("import", "sessions", path, "-c", config)
+
+
+def test_a_new_page_is_offered_on_a_busy_site(tmp_path):
+    config = make_site(tmp_path, FLAT, sessions=visits(1600, FLAT[1:]))
+    import_texts(config, texts_of(SUBJECTS))
+    found = blocks(config)
+    assert all("/p0" in found[url][:4] for url in ["/p8", "/p16", "/p24", "/p32"])
+    assert set(found["/p0"][:4]) == {"/p8", "/p16", "/p24", "/p32"}
+    with Engine.open(config) as engine:
+        assert {link.url: link.score for link in engine.recommend(["/p8"])}["/p0"] > 0.1
+
+
+def test_a_page_that_had_its_chance_is_no_longer_new(tmp_path):
+    def score(later_visits):
+        trails = [*visits(2400, FLAT[1:]), ["/p0"], *visits(later_visits, FLAT[1:])]
+        config = make_site(tmp_path / str(later_visits), FLAT, sessions=trails)
+        import_texts(config, texts_of(SUBJECTS))
+        with Engine.open(config) as engine:
+            return {link.url: link.score for link in engine.recommend(["/p8"])}.get("/p0", 0)
+
+    assert score(1600) < score(8) / 3
+
+
+def test_visits_that_stop_on_a_utility_page_do_not_make_it_a_goal(tmp_path):
+    ends = ["/x1", "/x2", "/x3", "/p0"]
+    trails = [trail + ends[n % 11 :][:1] for n, trail in enumerate(visits(880, FLAT[1:]))]
+    config = make_site(tmp_path, [*FLAT, *ends[:3]], sessions=trails)
+    texts = texts_of(SUBJECTS) | {"/x1": "Name Passwort", "/x2": "Schreiben", "/x3": prose("z", 90)}
+    links = {url: [*ends[:3], FLAT[(number + 8) % 40]] for number, url in enumerate(FLAT)}
+    import_texts(config, texts, links)
+    found = blocks(config, FLAT[1:]).values()
+    assert not {url for block in found for url in block} & set(ends[:3])
+    assert sum("/p0" in block for block in found) > len(found) / 2
+
+
+@pytest.mark.parametrize("seconds_a_page", [0, 0.002, 0.3])
+def test_sessions_at_no_human_pace_teach_nothing(tmp_path, seconds_a_page):
+    config = make_site(tmp_path, FLAT, sessions=visits(40))
+    before = blocks(config)
+    flood = [
+        (f"flood{n}", url, f"{FIRST_START + 10**5 + place * seconds_a_page:.3f}")
+        for n in range(200)
+        for place, url in enumerate([FLAT[n % 30], "/p35"])
+    ]
+    import_rows(config, flood)
+    assert blocks(config) == before
+    assert run("export", "sessions", "-c", config).stdout.count("/p35") >= 200
+
+
+def test_a_file_that_has_only_dates_still_teaches(tmp_path):
+    config = make_site(tmp_path, FLAT)
+    import_rows(config, [(n, url, "2024-05-01") for n in range(20) for url in ("/p1", "/p30")])
+    assert blocks(config)["/p1"][0] == "/p30"
+
+
+def test_a_crawler_weighs_no_more_than_two_visitors():
+    urls = [f"/p{number}" for number in range(100)]
+    assert Advice(urls, [urls]).tables["popularity"].sum() <= 2 * 2.01
+    assert Advice(urls, [urls * 6]).tables["popularity"].sum() == 0
+
+
+@pytest.mark.parametrize("has_text", [False, True])
+def test_one_visit_does_not_make_the_top_link_and_ten_do(tmp_path, has_text):
+    config = make_site(tmp_path, FLAT, sessions=[["/p1", "/p30"]])
+    if has_text:
+        import_texts(config, texts_of(SUBJECTS))
+    assert blocks(config)["/p1"][0] != "/p30"
+    import_trails(config, [["/p1", "/p30"]] * 9, start=FIRST_START + 10**5)
+    assert blocks(config)["/p1"][0] == "/p30"
+
+
+def test_a_block_is_short_rather_than_filled_with_neighbours(tmp_path):
+    config = make_site(tmp_path, FLAT)
+    import_texts(config, texts_of(SUBJECTS))
+    with Engine.open(config) as engine:
+        links = engine.recommend(["/p1"])
+    assert {link.url for link in links} == {"/p9", "/p17", "/p25", "/p33"}
+    assert all(link.score >= MIN_SCORE for link in links)
+
+
+def test_a_series_is_entered_at_its_start_and_read_in_order(tmp_path):
+    parts = [f"/intro/tutorial0{number}" for number in range(1, 7)]
+    subjects = SUBJECTS | dict.fromkeys([*parts, "/quickstart"], "t")
+    config = make_site(tmp_path, list(subjects))
+    texts = texts_of(subjects)
+    for url in "/quickstart", *parts[1:]:
+        texts[url] += " " + prose("u")
+    import_texts(config, texts)
+    found = blocks(config, ["/quickstart", *parts])
+    assert [found[url][0] for url in ["/quickstart", *parts[:-1]]] == parts
+    with Engine.open(config) as engine:
+        assert engine.recommend(parts[:1])[0].reason.startswith("Comes after")
+
+
+def test_trending_prefers_what_is_read_now_to_what_always_was():
+    old = [("/p1", "/p2", day, 50) for day in range(60)]
+    new = [("/p1", "/p9", day, 50) for day in range(57, 60)]
+    stale = [("/p1", "/p5", day, 500) for day in range(30)]
+    advice = Advice(steps=old + new + stale)
+    assert advice.urls("/p1", name="trending") == ["/p9", "/p2"]
+    assert advice.urls("/p1", name="popular")[-1] == "/p9"
+
+
+def test_weights_load_by_name():
+    written = json.loads(BUNDLED_WEIGHTS.read_text())
+    for rows in written.values():
+        del rows["last.walk"], rows["prior_visits"]
+        rows["last.retired"] = rows["last.next"]
+        rows["last.next"] = [-500] + [0] * len(rows["bias"])
+    trails = [["/p1", "/p30"]] * 10
+    assert Advice(trails=trails).urls("/p1")[0] == "/p30"
+    assert "/p30" not in Advice(trails=trails, weights=json.dumps(written)).urls("/p1")
