@@ -99,7 +99,8 @@ def _cut_and_index(source: Source, pages: Path, folder: Path) -> None:
         base = urljoin(url, tree.xpath("string(//base/@href)"))
         sections = tree.xpath(source.sections)
         answers[url] = sorted((_targets(sections, base) & urls.keys()) - {url})
-        for section in sections:
+        # LibreOffice's pages redirect a browser that has no scripts.
+        for section in *sections, *tree.xpath("//head/noscript"):
             section.drop_tree()
         if answers[url]:
             unlinked[url] = sorted(set(answers[url]) - _targets([tree.getroot()], base))

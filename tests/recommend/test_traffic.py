@@ -10,6 +10,7 @@ from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt import Engine
 from wsdm_adapt.recommend.ranker import BUNDLED_WEIGHTS
 from wsdm_adapt.recommend.scoring import MIN_SCORE
+from wsdm_adapt_demo.showcase import showcase
 
 # Eight subjects of five pages each.
 SUBJECTS = {url: "abcdefgh"[number % 8] for number, url in enumerate(FLAT)}
@@ -130,6 +131,12 @@ def test_a_series_is_entered_at_its_start_and_read_in_order(tmp_path):
     assert [found[url][0] for url in ["/quickstart", *parts[:-1]]] == parts
     with Engine.open(config) as engine:
         assert engine.recommend(parts[:1])[0].reason.startswith("Comes after")
+
+
+def test_the_demo_turns_to_the_student_track():
+    with showcase(port=0) as site, Engine.open(site.config) as engine:
+        first = engine.recommend(["/", "/students", "/students/courses"])[0]
+    assert first.url.startswith("/students/courses/")
 
 
 def test_trending_prefers_what_is_read_now_to_what_always_was():

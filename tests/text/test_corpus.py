@@ -4,9 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wsdm_adapt.text.words import TermNumbers
 from wsdm_adapt.text import Corpus, PageLink, PageText, Passage
 from wsdm_adapt.text.builder import corpus_from_pages
+from wsdm_adapt.text.words import TermNumbers
 
 WORDS = ["".join(letters) + "ox" for letters in product("bdfgklmnprtv", "aiou", "bdfgklmnprtv")]
 
@@ -114,5 +114,7 @@ def test_a_site_with_nothing_to_tell_apart(pages):
 
 def test_words_that_may_be_a_sites_subject_are_kept():
     numbers = TermNumbers("en", {})
-    assert min(numbers[word] for word in ["course", "research", "system", "web", "information"]) >= 0
+    assert (
+        min(numbers[word] for word in ["course", "research", "system", "web", "information"]) >= 0
+    )
     assert numbers["the"] == numbers["which"] == -1

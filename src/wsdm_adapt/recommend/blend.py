@@ -59,7 +59,9 @@ class Blend:
         scores = self._scores(candidates)
         places = best_places(candidates.pages, scores, limit, allowed)
         if len(places) and scores.item(places[-1]) < MIN_SCORE:
-            boosts = 1 if isinstance(allowed, np.ndarray) else allowed.weights(candidates.pages[places])
+            boosts = (
+                1 if isinstance(allowed, np.ndarray) else allowed.weights(candidates.pages[places])
+            )
             places = places[scores.take(places) * np.maximum(boosts, 1) >= MIN_SCORE]
         reasons = explain(candidates, places, self._titles)
         pages, scores = candidates.pages.take(places), scores.take(places)

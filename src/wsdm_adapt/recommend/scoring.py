@@ -22,10 +22,12 @@ _EARLIER_PAGES_WEIGHT = 0.3
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3
 _LEAD = 1.05
+_NEARLY = 0.7
 
 _RELATED = SIGNALS.index("last.related")
 _TRAIL_RELATED = SIGNALS.index("trail.related")
 _TRAIL_BOTH = SIGNALS.index("trail.both")
+_BELOW = SIGNALS.index("last.below")
 _SEQUEL = SIGNALS.index("last.sequel")
 _NEWNESS = SIGNALS.index("candidate.newness")
 _LAST_NEWNESS = SIGNALS.index("visit.last_newness")
@@ -47,12 +49,25 @@ def mixed_scores(signals: Floats, probabilities: Floats, prior_visits: float) ->
     if trust < _MAX_EARLIER_TRUST:
         earlier = np.minimum(_EARLIER_TRUST * signals[:, _TRAIL_BOTH], _MAX_EARLIER_TRUST)
         scores += np.maximum(earlier - trust, 0) * probabilities
-    sequel = signals[:, _SEQUEL].argmax()
-    if signals.item(sequel, _SEQUEL):
-        scores[sequel] = scores.max() * _LEAD
-    if (best := scores.max()) > 1:
+    best = scores.item(scores.argmax())
+    if (leader := _leader(signals, scores, best)) is not None and scores.item(leader) < best:
+        best = scores[leader] = best * _LEAD
+    if best > 1:
         scores /= best
     return scores
+
+
+def _leader(signals: Floats, scores: Floats, best: float) -> int | None:
+    """Return the place of a series' next part, or else of a child that is nearly the best.
+
+    A visitor who has just opened a section expects its own pages first.
+    """
+    sequel = int(signals[:, _SEQUEL].argmax())
+    if signals.item(sequel, _SEQUEL):
+        return sequel
+    as_child = scores * (signals[:, _BELOW] > 0)
+    child = int(as_child.argmax())
+    return child if as_child.item(child) >= _NEARLY * best else None
 
 
 def trust_in_traffic(signals: Floats, prior_visits: float) -> float:
