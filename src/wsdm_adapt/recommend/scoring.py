@@ -22,7 +22,7 @@ _EARLIER_PAGES_WEIGHT = 0.3
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3
 _LEAD = 1.05
-_NEARLY = 0.7
+_NEARLY = 0.9
 
 _RELATED = SIGNALS.index("last.related")
 _TRAIL_RELATED = SIGNALS.index("trail.related")

@@ -110,6 +110,10 @@ def corpus_from_pages(
         term_numbers = readers[_primary(languages[node])][-1]
         rows["anchors"].append(_count_terms(" ".join(anchors.pop(node, ())), term_numbers))
     counts = {field: _matrix(rows.pop(field), len(vocabulary)) for field in list(rows)}
+    del (
+        readers,
+        term_numbers,
+    )  # They hold every word of the site, and what follows needs the memory.
     in_frame = {node_at(url, nodes[0]) for url, n in frame_links.items() if 2 * n > len(nodes)}
     titles = distinct_titles(names) | selected_titles
     tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
@@ -199,6 +203,8 @@ def _matrix(rows: list[_Row], term_count: int) -> sparse.csr_array:
 
 def _word_arrays(size: int, nodes: Ints, counts: Mapping[str, sparse.csr_array]) -> Bundle:
     texts = counts["text"]
+    # A copy often has a title of its own, such as "Print version".
+    originals = duplicate_groups(tf_idf(texts))
     weights = tf_idf(counts["title"] * _TITLE_WEIGHT + texts)
     latent = latent_vectors(weights)
 
@@ -207,8 +213,7 @@ def _word_arrays(size: int, nodes: Ints, counts: Mapping[str, sparse.csr_array])
     vectors = np.zeros((size, latent.shape[1]), np.float32)
     vectors[nodes] = latent
     duplicate_of = np.arange(size, dtype=np.int32)
-    # A copy often has a title of its own, such as "Print version".
-    duplicate_of[nodes] = nodes[duplicate_groups(tf_idf(texts))]
+    duplicate_of[nodes] = nodes[originals]
     arrays = _term_arrays(size, nodes, weights)
     for field in FIELDS:
         arrays |= nest(field, _term_arrays(size, nodes, tf_idf(counts[field])))

@@ -66,6 +66,11 @@ class Corpus:
 
     @classmethod
     def empty(cls, size: int) -> Self:
+        no_terms: Bundle = {
+            "term_ptr": np.zeros(size + 1, np.int32),
+            "term_ids": np.zeros(0, np.int32),
+            "term_weights": np.zeros(0, np.float32),
+        }
         return cls(
             {
                 **pack_strings("titles", [""] * size),
@@ -78,9 +83,8 @@ class Corpus:
                 **pack_strings("selectors", []),
                 **nest("places", pack_places({}, {}, size)),
                 **nest("attributes", pack_attributes({}, size)),
-                "term_ptr": np.zeros(size + 1, np.int32),
-                "term_ids": np.zeros(0, np.int32),
-                "term_weights": np.zeros(0, np.float32),
+                **no_terms,
+                **{f"{field}.{name}": no_terms[name] for field in FIELDS for name in no_terms},
                 "vectors": np.zeros((size, 0), np.float32),
                 "duplicate_of": np.arange(size, dtype=np.int32),
                 "word_counts": np.zeros(size, np.int32),

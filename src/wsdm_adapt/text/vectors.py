@@ -9,6 +9,7 @@ from wsdm_adapt.arrays import Floats, Ints
 DIMENSIONS = 128
 _SPARE_DIMENSIONS = 32
 _POWER_STEPS = 4
+_PARTS = 5
 
 _DUPLICATE_LIKENESS = 0.9
 _FEWEST_DUPLICATE_TERMS = 15
@@ -21,7 +22,9 @@ def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
     pages_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = np.log(counts.shape[0] / np.maximum(pages_with_term, 1))
     rows = counts.astype(np.float32)
-    rows.data = (1 + np.log(rows.data)) * rarity.astype(np.float32)[rows.indices]
+    np.log(rows.data, out=rows.data)
+    rows.data += 1
+    rows.data *= rarity.astype(np.float32)[rows.indices]
     rows.eliminate_zeros()
     rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
     return rows
@@ -41,7 +44,10 @@ def latent_vectors(rows: sparse.csr_array) -> Floats:
     typicality = rows @ (mean / np.linalg.norm(mean))
 
     def times_likeness(basis: Floats) -> Floats:
-        product: Floats = rows @ (rows.T @ basis) - np.outer(typicality, typicality @ basis)
+        # A few columns at a time, since the product in between has a row for every term.
+        parts = np.array_split(basis, _PARTS, axis=1)
+        product: Floats = np.hstack([rows @ (rows.T @ part) for part in parts if part.size])
+        product -= np.outer(typicality, typicality @ basis)
         return product
 
     width = min(DIMENSIONS + _SPARE_DIMENSIONS, *rows.shape)
@@ -67,7 +73,7 @@ def duplicate_groups(rows: sparse.csr_array) -> Ints:
     first_of_group = np.arange(rows.shape[0])
     if len(wordy) < 2:
         return first_of_group
-    rows = rows[wordy]
+    rows = rows[wordy] if len(wordy) < rows.shape[0] else rows
     random = np.random.default_rng(0)
     alike = []
     for _ in range(_BANDS):
