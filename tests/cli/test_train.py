@@ -50,7 +50,7 @@ def test_training_learns_a_sites_habit_and_stores_readable_weights(config):
 
 
 def test_weights_that_do_worse_on_the_newest_sessions_are_not_kept(config):
-    import_trails(config, [[URLS[n], URLS[n + 1]] for n in range(20, 895, 12)], 1_750_000_000)
+    import_trails(config, [trail[::-1] for trail in skimmers(75)], 1_750_000_000)
     outcome = train(config)["aims"]["next"]
     assert outcome["new_mrr"] < outcome["old_mrr"]
     assert not outcome["replaced"]

@@ -1,6 +1,7 @@
 """gevent replaces threads, sleeping and child processes, and --preload forks after our start."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -46,8 +47,12 @@ def test_views_are_written_while_no_greenlet_can_run(server):
 
 def test_a_child_process_rebuilds_a_large_site(server):
     first, then = URLS[0], URLS[-1]
-    for _ in range(10):
-        server.browser().browse(first, then)
+    browsers = [server.browser() for _ in range(10)]
+    for browser in browsers:
+        browser.get(first)
+    time.sleep(0.6)  # Visits at no human pace teach nothing.
+    for browser in browsers:
+        browser.click(then)
 
     def block_has_learned():
         browser = server.browser()

@@ -84,7 +84,8 @@ class Blend:
             trust_in_traffic(signals, self._prior_visits) * probabilities[place] / scores[place], 1
         )
         shares = {kind: own * share for kind, share in shares.items()}
-        shares[_SUBJECT] += (1 - own) * (np.log(scores[place]) - np.log(scores).mean())
+        log_scores = np.log(np.maximum(scores, 1e-30))
+        shares[_SUBJECT] += log_scores[place] - log_scores.mean() - sum(shares.values())
         if self._lift is not None:
             log_lift = np.log(self._lift.take(candidates.pages))
             shares[_CONVERSIONS] = float(log_lift[place] - log_lift.mean())

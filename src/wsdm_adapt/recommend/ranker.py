@@ -86,7 +86,7 @@ def dump_blend_weights(weights: BlendWeights) -> str:
 
 def load_blend_weights(text: str | None) -> BlendWeights:
     """Return the weights that `dump_blend_weights` wrote, in any release, or the bundled ones."""
-    return _parse(text) if text else _bundled()
+    return {**_bundled(), **_parse(text or "{}")}
 
 
 def bundled_rankers() -> Rankers:
@@ -102,6 +102,7 @@ def _parse(text: str) -> BlendWeights:
     return {
         aim: AimWeights(Ranker.from_rows(rows, SIGNALS), *rows.get("prior_visits", [0]))
         for aim, rows in json.loads(text).items()
+        if not rows.keys().isdisjoint(SIGNALS)
     }
 
 
