@@ -10,7 +10,7 @@ from wsdm_adapt.arrays import Bools, Floats
 from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.matrices import Relation, relation, transposed
 from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.recommend.visits import PageSequences, anonymous_moves, session_moves
+from wsdm_adapt.recommend.visits import PageSequences, WeightedMoves, anonymous_moves, session_moves
 from wsdm_adapt.text import Corpus
 
 _MAX_SESSIONS = 20_000
@@ -36,11 +36,12 @@ def utility_pages(structure: Structure, visits: PageSequences, steps: Steps) -> 
     size, corpus = len(structure.page_of), structure.corpus
     newest = session_moves(visits.newest(_MAX_SESSIONS))[0]
     anonymous = anonymous_moves(steps, structure.page_of)
-    source, target, weight, *_ = map(np.concatenate, zip(newest, anonymous, strict=True))
+    both = WeightedMoves._make(map(np.concatenate, zip(newest, anonymous, strict=True)))
+    source, target, weight = both.source, both.target, both.weight
     moved = source >= 0
     arrivals = transposed(relation(size, source[moved], target[moved], weight[moved]))
     counts, sources = arrivals.sum(axis=1), np.diff(arrivals.indptr)
-    views = np.bincount(target, weight, size)
+    views = np.bincount(target, weight, size).astype(np.float64)
     stop_rate = np.maximum(1 - arrivals.sum(axis=0) / np.maximum(views, 1e-9), 0)
     usual_rate = stop_rate @ counts / max(counts.sum(), 1)
     is_end = stop_rate >= np.clip(_MORE_STOPS * usual_rate, *_STOP_RATE_BOUNDS)

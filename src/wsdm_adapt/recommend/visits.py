@@ -101,8 +101,9 @@ class PageSequences(NamedTuple):
         if views.all():
             return self
         lengths = np.bincount(row_numbers(self.ptr)[views], minlength=self.size)
-        by_row = (each[lengths > 0] for each in (self.keys, self.starts, self.is_automated))
-        ptr = pointers(lengths[lengths > 0])
+        rows = lengths > 0
+        by_row = self.keys[rows], self.starts[rows], self.is_automated[rows]
+        ptr = pointers(lengths[rows])
         return PageSequences(ptr, self.page[views], self.offered[views], *by_row)
 
 

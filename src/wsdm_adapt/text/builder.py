@@ -132,7 +132,9 @@ def corpus_from_pages(
             **pack_strings("link_text", (text for row in links for text in row.values())),
             **pack_strings("terms", vocabulary),
             **_word_arrays(size, np.array(nodes), counts),
-            "is_linked_everywhere": np.isin(np.arange(size), list(in_frame - {None})),
+            "is_linked_everywhere": np.isin(
+                np.arange(size), [n for n in in_frame if n is not None]
+            ),
             **nest("lexicon", analyser.arrays(list(vocabulary)) if analyser else {}),
         }
     )
