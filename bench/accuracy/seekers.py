@@ -87,7 +87,7 @@ class Seeker:
 
     def _search(self, goal: int) -> None:
         # One word of the need, and one from the page at hand.
-        query = [self._random.choice(self._keywords(p) or [0]) for p in (goal, self.pages[-1])]
+        query = [self._random.choice(self._keywords(p)[:8] or [0]) for p in (goal, self.pages[-1])]
         found = self._found(query)
         titles = [self._title(page) for page in found]
         snippets = [self._stems(self._keywords(page)[:8]) for page in found]
