@@ -1,6 +1,7 @@
 """What blend makes of traffic that would mislead it, and of the lack of any."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -60,6 +61,18 @@ def test_a_page_that_had_its_chance_is_no_longer_new(tmp_path):
             return {link.url: link.score for link in engine.recommend(["/p8"])}.get("/p0", 0)
 
     assert score(1600) < score(8) / 3
+
+
+def test_a_new_page_that_is_shown_and_never_taken_fades(tmp_path):
+    def score():
+        with Engine.open(config) as engine:
+            return {link.url: link.score for link in engine.recommend(["/p8"])}.get("/p0", 0)
+
+    config = make_site(tmp_path, FLAT, sessions=visits(1600, FLAT[1:]))
+    import_texts(config, texts_of(SUBJECTS))
+    at_first = score()
+    import_trails(config, visits(1200, FLAT[1:]), start=int(time.time()) + 3600)
+    assert score() < at_first / 3
 
 
 def test_visits_that_stop_on_a_utility_page_do_not_make_it_a_goal(tmp_path):

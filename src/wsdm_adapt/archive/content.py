@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
+
 from wsdm_adapt.arrays import nest, pack_strings
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages
+from wsdm_adapt.store.counts import SECONDS_PER_DAY
 from wsdm_adapt.text import Corpus, PageText
 from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
@@ -36,6 +39,9 @@ def build_corpus(db: Database, model: Model, analyser: PageAnalyser | None = Non
             urls={page.node: page.url for page in model.pages if page.node >= 0},
             listed=listed,
         )
+        seconds = pages.first_read(db)
+    days = [seconds.get(ids.get(node, ""), np.inf) / SECONDS_PER_DAY for node in range(corpus.size)]
+    corpus = Corpus(corpus.to_bundle() | {"first_read": np.array(days, np.float32)})
     corpus = with_canonical_copies(corpus, node_at)
     nodes = {node_id: node for node, node_id in ids.items()}
     titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]

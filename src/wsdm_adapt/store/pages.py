@@ -6,6 +6,7 @@ edition: a row of its own that holds only a title.
 """
 
 import json
+import time
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -60,7 +61,7 @@ def create_tables(schema: "sqlite_utils.Database") -> None:
 
 def create_version_table(schema: "sqlite_utils.Database") -> None:
     # It is apart from the pages, so that reading all of it does not page through their content.
-    schema.table("page_versions").create({"id": str, "version": str}, pk="id")
+    schema.table("page_versions").create({"id": str, "version": str, "first_read": int}, pk="id")
 
 
 def save(db: Database, records: Iterable[PageRecord]) -> int:
@@ -79,10 +80,16 @@ def save(db: Database, records: Iterable[PageRecord]) -> int:
             changed += db.execute(sql, record[: len(_COLUMNS)]).rowcount
             versions[record.id] = record.version
         conflict = "ON CONFLICT (id) DO UPDATE SET version = excluded.version"
-        db.insert_rows("page_versions (id, version)", versions.items(), conflict)
+        rows = [(*each, int(time.time())) for each in versions.items()]
+        db.insert_rows("page_versions (id, version, first_read)", rows, conflict)
         if changed:
             settings.advance(db, PAGES)
     return changed
+
+
+def first_read(db: Database) -> dict[str, int]:
+    """Return when each page was first stored, in Unix time, as far as that is known."""
+    return dict(db.rows("id, first_read", "page_versions"))
 
 
 def to_read(db: Database, node_ids: Iterable[str], version: str) -> list[str]:
