@@ -56,7 +56,8 @@ class Editorial:
         They are the pages most like the last one viewed, and then the nearest in the sitemap.
         A list or an index is a little like every page, so none is among them.
         """
-        if not self._offerable.is_selective:
+        # Fewer links beat unrelated ones, unless the owner's rules have made the block short.
+        if not self._offerable.is_selective or (picks and not self._traits.rules):
             return []
         traits, vectors = self._traits, self._traits.corpus.vectors
         here = traits.first.item(views[-1])
