@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wsdm_adapt.places import Selectors, TagStep
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.markup import read_html
 from wsdm_adapt.text.page import MAX_LINKS, MAX_TEXT, MAX_TITLE
@@ -110,3 +111,25 @@ def test_markup_inside_a_word_and_notes_beside_it_leave_the_word_whole():
         <a href="#more">sing</a>"""
     )
     assert texts(page) == ["Humpback whales of 10 m2, 鯨類 sing"]
+
+
+def test_a_marking_tag_marks_each_passage_that_it_spans_once():
+    page = read("<b>one <b>two</b><div>three <i>four</i></div>five</b> six")
+    assert page.passages == (
+        ("one two", (("b", "one two"),)),
+        ("three four", (("b", "three four"), ("i", "four"))),
+        ("five six", (("b", "five"),)),
+    )
+
+
+def test_pages_of_one_folder_each_have_their_own_links():
+    html = '<a href="?page=2">Next</a><a href="../b">Up</a><a href="/c">Top</a><a href="x">X</a>'
+    assert [link.url for link in read(html, "/a/x").links] == ["/a/x?page=2", "/b", "/c"]
+    assert [link.url for link in read(html, "/a/y").links] == ["/a/y?page=2", "/b", "/c", "/a/x"]
+
+
+@pytest.mark.parametrize("tag", ["iframe", "template", "textarea"])
+def test_a_place_may_be_an_element_whose_inside_is_not_scanned(tag):
+    html = f'<p>Text</p><{tag} class="map"></{tag}>'.encode()
+    [step] = read_html(html, None, "/", Selectors(place=".map")).outline.selected
+    assert step == TagStep(tag, (("class", "map"),))

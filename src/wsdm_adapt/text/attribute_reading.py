@@ -7,7 +7,6 @@ and last the page's own content.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from lxml import etree
 
@@ -21,7 +20,7 @@ from wsdm_adapt.text.attributes import (
     AttributeValue,
     PageAttributes,
 )
-from wsdm_adapt.text.outline import compiled_selector
+from wsdm_adapt.text.outline import Landmarks, compiled_selector
 from wsdm_adapt.text.page import MAX_TITLE, clean
 from wsdm_adapt.text.prices import read_price
 from wsdm_adapt.text.structured_data import (
@@ -64,13 +63,14 @@ _MICRODATA = re.compile(rb"item[sS]cope")
 
 def read_attributes(
     root: etree._Element,
+    landmarks: Landmarks,
     body: bytes,
     content: PageContent,
     selectors: Iterable[AttributeSelector],
     robots: str,
 ) -> PageAttributes:
     """Return a page's attributes. `robots` holds its X-Robots-Tag headers, one to a line."""
-    found, meta = _Values(content.context), _meta_values(root)
+    found, meta = _Values(content.context), _meta_values(landmarks)
     for each in selectors:
         type = BUILT_IN.get(each.name) or _OWNER_TYPES[each.type]
         for given in _selected(root, each, type, content.context):
@@ -128,18 +128,18 @@ class _Values:
         return NO_ATTRIBUTES.updated(self.values | {"currency": currency})
 
 
-def _meta_values(root: etree._Element) -> defaultdict[str, list[str]]:
+def _meta_values(landmarks: Landmarks) -> defaultdict[str, list[str]]:
     """Return what the page's meta and link tags hold, by name, and its JSON-LD as "json-ld"."""
     values: defaultdict[str, list[str]] = defaultdict(list)
-    for element in islice(root.iter("meta", "link", "script"), _MAX_TAGS):
-        if element.tag == "meta":
-            for name in {element.get("property"), element.get("name")}:
-                if name:
-                    values[name.strip().lower()].append(element.get("content", ""))
-        elif element.tag == "link":
-            if (rel := element.get("rel", "").strip().lower()) in ("canonical", "image_src"):
-                values[rel].append(element.get("href", ""))
-        elif "ld+json" in element.get("type", "").lower():
+    for element in landmarks["link"][:_MAX_TAGS]:
+        if (rel := element.get("rel", "").strip().lower()) in ("canonical", "image_src"):
+            values[rel].append(element.get("href", ""))
+    for element in landmarks["meta"][:_MAX_TAGS]:
+        for name in {element.get("property"), element.get("name")}:
+            if name:
+                values[name.strip().lower()].append(element.get("content", ""))
+    for element in landmarks["script"][:_MAX_TAGS]:
+        if "ld+json" in element.get("type", "").lower():
             values["json-ld"].append(element.text or "")
     return values
 

@@ -5,13 +5,12 @@ to tell how many clicks away other pages are.
 """
 
 from collections.abc import Collection
-from functools import lru_cache
 from itertools import chain, islice
-from urllib.parse import urljoin
 
 from lxml import etree
 
 from wsdm_adapt.text.page import PageLink, clean, resolve
+from wsdm_adapt.text.passages import text_of
 
 # A menu of the whole site on every page would otherwise outweigh the pages' text in the store.
 MAX_MENU_LINKS = 64
@@ -27,19 +26,12 @@ def menu_links(
         for anchor in chain(main.iter("a"), () if main is root else root.iter("a"))
         if anchor not in in_content and (href := anchor.get("href", "#"))[:1] not in "#?"
     )
-    # Menus repeat from page to page, so each is resolved against a base that pages share.
-    site, folder = urljoin(base, "/"), urljoin(base, ".")
-    links: dict[str, PageLink] = {}
+    texts: dict[str, str] = {}
     for href, anchor in islice(anchors, 4 * MAX_MENU_LINKS):
-        is_absolute = href.startswith(("/", "http://", "https://"))
-        link = _link(href, site if is_absolute else folder, "".join(anchor.itertext()))
-        if link.url and link.text and link.url != base:
-            links.setdefault(link.url, link)
-        if len(links) == MAX_MENU_LINKS:
-            break
-    return tuple(links.values())
-
-
-@lru_cache(maxsize=4096)
-def _link(href: str, base: str, text: str) -> PageLink:
-    return PageLink(resolve(href, base), clean(text, _MAX_ANCHOR_TEXT))
+        url = resolve(href, base)
+        is_new = url and url != base and url not in texts
+        if is_new and (text := clean(text_of(anchor), _MAX_ANCHOR_TEXT)):
+            texts[url] = text
+            if len(texts) == MAX_MENU_LINKS:
+                break
+    return tuple(map(PageLink._make, texts.items()))

@@ -6,19 +6,21 @@ that sites commonly use in class names.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from lxml import etree
 from lxml.cssselect import CSSSelector
 
 from wsdm_adapt.places import TagStep
-from wsdm_adapt.text.page import Box, BoxKind, Sign
+from wsdm_adapt.text.page import HEADINGS, Box, BoxKind, Sign
 
 Element = etree._Element
 # An element's passages: the number of the first, and one past the last.
 Span = tuple[int, int]
+# By tag, those of a page's elements that say something of the whole page.
+Landmarks = Mapping[str, Sequence[Element]]
 
 _MAX_BOXES = 250
 _MAX_NAMES = 3_000
@@ -26,9 +28,9 @@ _MAX_NAMES = 3_000
 _LAST_CHILDREN = 8
 _LONGEST_CHILDREN = 4
 
-_WRAPPERS = {"article", "aside", "center", "div", "footer", "header", "nav", "section"}
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_PROSE = _HEADINGS | {"blockquote", "dl", "figure", "form", "hr", "ol", "p", "pre", "table", "ul"}
+# A block could go into one of these, or into a custom element, whose tag has a "-".
+WRAPPERS = {"article", "aside", "center", "div", "footer", "header", "nav", "section"}
+_PROSE = HEADINGS | {"blockquote", "dl", "figure", "form", "hr", "ol", "p", "pre", "table", "ul"}
 # A scan of the bytes sees no tag inside these.
 _UNSEEN = ("iframe", "noembed", "noframes", "noscript", "template", "textarea", "xmp")
 _KIND_OF_TAG = {"aside": BoxKind.SIDEBAR, "footer": BoxKind.FRAME, "nav": BoxKind.FRAME}
@@ -68,22 +70,12 @@ _PLAIN_NAME = re.compile(r"[\w:/.-]{1,80}", re.ASCII)
 # As in "post-1234", which only one page has. "col-8" and "col-lg-12" are shared.
 _NUMBERED = re.compile(r"\d{3}|^(?!col)\S*\d$")
 
-# One in <noscript> only sends visitors without scripts to another form of the page.
-_REFRESHES = etree.XPath(
-    "//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh'][not(ancestor::noscript)]/@content"
-)
 _REFRESH = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*[;,]\s*\S")
 _LONGEST_WAIT = 15
-_SHORT_SCRIPTS = etree.XPath("//script[string-length() < 1000]/text() | //body/@onload")
+_LONGEST_SCRIPT = 1_000
 _REDIRECTING = re.compile(r"\blocation(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()")
-_FIELDS = etree.XPath(
-    ".//input[@type = 'password' or @type = 'search' or @name = 'q' and not(@type = 'hidden')]"
-)
-
-
-def is_wrapper(tag: str) -> bool:
-    """Return whether a block could go into an element with this tag. Custom elements may."""
-    return tag in _WRAPPERS or "-" in tag
+_CLASSES = etree.XPath("/descendant::*/@class", smart_strings=False)
+_IDS = etree.XPath("/descendant::*/@id", smart_strings=False)
 
 
 def read_boxes(top: Element, spans: Mapping[Element, Span]) -> tuple[Box, ...]:
@@ -98,7 +90,7 @@ def read_boxes(top: Element, spans: Mapping[Element, Span]) -> tuple[Box, ...]:
             step, kind = order.step_to(child, element), _kind_of(child)
             if kind is BoxKind.ROW and any(_is_picture(each, spans) for each in child):
                 kind = BoxKind.PICTURE_ROW
-            is_first = order.count_before(child, step, top) == 0
+            is_first = not step.skip and order.count_before(child, step, top) == 0
             boxes.append(Box(number, step, kind, _has_prose(child), twins, is_first, first, end))
             if first < end and kind not in (BoxKind.SIDEBAR, BoxKind.FRAME, BoxKind.WIDGET):
                 waiting.append((child, len(boxes) - 1))
@@ -114,19 +106,38 @@ def is_column(element: Element) -> bool:
     )
 
 
-def signs_in(root: Element, top: Element) -> tuple[Sign, ...]:
+def signs_in(landmarks: Landmarks, top: Element) -> tuple[Sign, ...]:
     """Return what the markup shows of the page's kind. `top` is its main element, or its body."""
-    refreshes = (_REFRESH.match(each) for each in _REFRESHES(root))
+    scripts = [
+        text for each in landmarks["script"] if len(text := each.text or "") < _LONGEST_SCRIPT
+    ]
+    scripts += (each.get("onload", "") for each in landmarks["body"])
     found = {
-        # A longer wait is a time-out, such as a session's, and the page is there to be read.
-        Sign.REFRESH: any(each and float(each[1]) <= _LONGEST_WAIT for each in refreshes),
-        Sign.SCRIPTED_REDIRECT: any(map(_REDIRECTING.search, _SHORT_SCRIPTS(root))),
+        Sign.REFRESH: any(map(_is_redirect, landmarks["meta"])),
+        Sign.SCRIPTED_REDIRECT: any(map(_REDIRECTING.search, scripts)),
     }
-    for field in _FIELDS(top):
-        if not any(_is_apart(each) for each in field.iterancestors() if each is not top):
-            is_password = field.get("type", "").lower() == "password"
-            found[Sign.PASSWORD_FIELD if is_password else Sign.SEARCH_FIELD] = True
+    for field in landmarks["input"]:
+        type = field.get("type", "")
+        if type in ("password", "search") or (field.get("name") == "q" and type != "hidden"):
+            outer = [*field.iterancestors()]
+            if top in outer and not any(_is_apart(each) for each in outer if each is not top):
+                is_password = type.lower() == "password"
+                found[Sign.PASSWORD_FIELD if is_password else Sign.SEARCH_FIELD] = True
     return tuple(sign for sign, is_there in found.items() if is_there)
+
+
+def _is_redirect(meta: Element) -> bool:
+    # One in <noscript> only sends visitors without scripts to another form of the page.
+    if meta.get("http-equiv", "").lower() != "refresh" or is_inside(meta, "noscript"):
+        return False
+    wait = _REFRESH.match(meta.get("content", ""))
+    # A longer wait is a time-out, such as a session's, and the page is there to be read.
+    return wait is not None and float(wait[1]) <= _LONGEST_WAIT
+
+
+def is_inside(element: Element, *tags: str) -> bool:
+    """Return whether an element has an ancestor with one of these tags."""
+    return next(element.iterancestors(*tags), None) is not None
 
 
 def _is_apart(element: Element) -> bool:
@@ -138,7 +149,7 @@ def _is_apart(element: Element) -> bool:
 def steps_to_selected(root: Element, selector: str) -> tuple[TagStep, ...]:
     """Return the steps to the first element that a CSS selector fits, or none if it fits none."""
     for found in compiled_selector(selector)(root):
-        if next(found.iterancestors(*_UNSEEN), None) is None:
+        if not is_inside(found, *_UNSEEN):
             # The parser supplies <html> and <body> where a page leaves them out.
             path = [found, *(each for each in found.iterancestors() if each.tag != "body")][::-1]
             order = _DocumentOrder(root, [*{str(each.tag) for each in path}])
@@ -148,11 +159,11 @@ def steps_to_selected(root: Element, selector: str) -> tuple[TagStep, ...]:
 
 def names_in(root: Element) -> tuple[str, ...]:
     """Return the page's tags, ".classes" and "#ids", by which a selector can be checked later."""
-    classes = " ".join({*root.xpath("//@class", smart_strings=False)}).split()
+    classes = {*" ".join({*_CLASSES(root)}).split()}
     names = [
-        *sorted({str(element.tag) for element in root.iter()}),
-        *sorted({f".{name}" for name in classes}),
-        *(f"#{name}" for name in root.xpath("//@id", smart_strings=False)),
+        *sorted(map(str, {element.tag for element in root.iter()})),
+        *[f".{name}" for name in sorted(classes)],
+        *[f"#{name}" for name in _IDS(root)],
     ]
     return tuple(names[:_MAX_NAMES])
 
@@ -169,10 +180,13 @@ def _children(parent: Element, spans: Mapping[Element, Span]) -> list[tuple[Elem
         # One that has no passages still shows that its parent is a row, or where the text ends.
         if (span := spans.get(child)) and (span[0] < span[1] or _kind_of(child).is_around):
             found.append((child, (child.tag, *child.get("class", "").split()[:1]), span))
-    alike = Counter(look for _, look, _ in found)
-    longest = sorted(found, key=lambda each: each[2][0] - each[2][1])[:_LONGEST_CHILDREN]
-    kept = {child for child, _, _ in longest + found[-_LAST_CHILDREN:]}
-    return [(child, alike[look] - 1, span) for child, look, span in found if child in kept]
+    looks = [look for _, look, _ in found]
+    if len(found) > _LAST_CHILDREN:
+        longest = sorted(found, key=lambda each: each[2][0] - each[2][1])[:_LONGEST_CHILDREN]
+        found = [each for each in found[:-_LAST_CHILDREN] if each in longest] + found[
+            -_LAST_CHILDREN:
+        ]
+    return [(child, looks.count(look) - 1, span) for child, look, span in found]
 
 
 def _kind_of(element: Element) -> BoxKind:
@@ -184,7 +198,7 @@ def _kind_of(element: Element) -> BoxKind:
     if (tag, classes) in (("section", ""), ("div", "section")) and element.get("id"):
         # Generators write a manual's chapters so, with an id for the table of contents.
         opening = next((child for child in element if child.tag not in ("a", "span")), None)
-        if opening is not None and opening.tag in _HEADINGS:
+        if opening is not None and opening.tag in HEADINGS:
             return BoxKind.CHAPTER
     style = element.get("style", "")
     if _LAID_OUT.search(style) and "column" not in style.replace("columns", ""):
@@ -222,51 +236,62 @@ def _is_picture(element: Element, spans: Mapping[Element, Span]) -> bool:
 
 def _has_prose(element: Element) -> bool:
     """Return whether text lies directly in the element, so that its children must be stacked."""
-    return any(
-        child.tag in _PROSE or (child.tail and not child.tail.isspace()) for child in element
-    ) or bool(element.text and not element.text.isspace())
+    for child in element:
+        if child.tag in _PROSE or (child.tail or "").strip():
+            return True
+    return bool((element.text or "").strip())
 
 
 class _DocumentOrder:
     """Counts elements as a scan of the bytes meets them."""
 
     def __init__(self, top: Element, tags: Sequence[str]) -> None:
-        unseen = {inner for outer in top.iter(*_UNSEEN) for inner in outer.iter(*tags)}
         self._numbers: dict[Element, int] = {}
-        # By tag, or by tag, attribute and value: the numbers of the elements that fit.
-        self._fitting: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-        for number, element in enumerate(each for each in top.iter(*tags) if each not in unseen):
+        self._steps: dict[Element, tuple[TagStep, ...]] = {}
+        # The numbers of the elements that each step fits.
+        self._fitting: defaultdict[TagStep, list[int]] = defaultdict(list)
+        unseen: set[Element] = set()
+        for number, element in enumerate(top.iter(*tags, *_UNSEEN)):
+            if element in unseen:
+                continue
+            if (tag := str(element.tag)) in _UNSEEN and element is not top:
+                unseen.update(element.iterdescendants(*tags))
             self._numbers[element] = number
-            for key in _keys(element):
-                self._fitting[key].append(number)
+            named = element.get("class", ""), element.get("role", ""), element.get("id", "")
+            self._steps[element] = steps = _steps_fitting(tag, *named)
+            for step in steps:
+                self._fitting[step].append(number)
 
     def step_to(self, element: Element, outer: Element) -> TagStep:
         """Return the step from `outer` to an element in it, in the form that most pages fit."""
-        steps = [
-            TagStep(tag, ((rest[0], rest[1]),) if rest else ())
-            for tag, *rest in _keys(element)
-            if not rest or (_PLAIN_NAME.fullmatch(rest[1]) and not _NUMBERED.search(rest[1]))
-        ]
-        counted = (step._replace(skip=self.count_before(element, step, outer)) for step in steps)
-        return min(counted, key=lambda step: step.skip)
+        skips = {}
+        for step in self._steps[element]:
+            skips[step] = self.count_before(element, step, outer)
+            if not skips[step]:
+                return step
+        step = min(skips, key=skips.__getitem__)
+        return TagStep(step.tag, step.attributes, skips[step])
 
     def count_before(self, element: Element, step: TagStep, outer: Element) -> int:
-        """Return how many elements inside `outer` fit the step ahead of this one."""
-        numbers = self._fitting[(step.tag, *(step.attributes[0] if step.attributes else ()))]
+        """Return how many elements inside `outer` fit a step with no skip ahead of this one."""
+        numbers = self._fitting[step]
         after_outer = bisect_right(numbers, self._numbers.get(outer, -1))
         return bisect_left(numbers, self._numbers[element]) - after_outer
 
 
-def _keys(element: Element) -> Iterator[tuple[str, ...]]:
-    """Yield the ways to describe an element, from the likeliest to be its template's."""
-    tag = str(element.tag)
-    for name in dict.fromkeys(element.get("class", "").split()):
-        yield tag, "class", name
+@lru_cache(maxsize=1024)
+def _steps_fitting(tag: str, classes: str, role: str, id: str) -> tuple[TagStep, ...]:
+    """Return the ways to describe an element, from the likeliest to be its template's."""
+
+    def steps(*attributes: tuple[str, str]) -> list[TagStep]:
+        return [
+            TagStep(tag, ((name, value),))
+            for name, value in attributes
+            if _PLAIN_NAME.fullmatch(value) and not _NUMBERED.search(value)
+        ]
+
+    by_class = steps(*(("class", name) for name in dict.fromkeys(classes.split())))
+    by_name = steps(("role", role), ("id", id))
     # The id of a section or an article is mostly that one page's.
-    if tag != "div":
-        yield (tag,)
-    for attribute in ("role", "id"):
-        if value := element.get(attribute):
-            yield tag, attribute, value
-    if tag == "div":
-        yield (tag,)
+    others = [*by_name, TagStep(tag)] if tag == "div" else [TagStep(tag), *by_name]
+    return (*by_class, *others)

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,6 +20,7 @@ MAX_TITLE = 200
 MAX_TEXT = 200_000
 MAX_LINKS = 2_000
 MAX_URL = 2_048
+HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 
 # Controls that are not white space, bidi controls, invisible spaces and lone surrogates.
 # The joiners U+200C and U+200D stay: Persian and Indic spelling needs them.
@@ -26,6 +28,8 @@ _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e"
     r"\u2060-\u2069\ud800-\udfff\ufeff]"
 )
+_ABSOLUTE = re.compile(r"(?:/|//|https?://)\w")
+_RELATIVE = re.compile(r"[\w.][^:]*")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,3}")
 
 
@@ -148,7 +152,9 @@ def reading_version(selectors: Selectors) -> str:
 
 def clean(text: str, limit: int = MAX_TEXT) -> str:
     """Return one printable line of at most `limit` characters."""
-    line = " ".join(_UNPRINTABLE.sub("", text).split())
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = " ".join(_UNPRINTABLE.sub("", line).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -158,7 +164,7 @@ def language_tag(text: str) -> str:
     return tag if _LANGUAGE_TAG.fullmatch(tag) else ""
 
 
-def page_links(anchors: list[tuple[str, str]], base: str) -> tuple[PageLink, ...]:
+def page_links(anchors: Iterable[tuple[str, str]], base: str) -> tuple[PageLink, ...]:
     """Resolve (href, text) pairs, keeping one link to each web address."""
     texts: dict[str, str] = {}
     for href, text in anchors:
@@ -167,14 +173,25 @@ def page_links(anchors: list[tuple[str, str]], base: str) -> tuple[PageLink, ...
         url = resolve(href, base)
         if url and url != base and not texts.get(url):
             texts[url] = clean(text, MAX_TITLE)
-    return tuple(PageLink(*link) for link in texts.items())
+    return tuple(map(PageLink._make, texts.items()))
 
 
 @lru_cache(maxsize=MAX_LINKS)
 def resolve(href: str, base: str) -> str:
     """Return the web address that `href` names, without its fragment, or "" if it names none."""
+    reference = href.partition("#")[0]
+    # Joining is slow and pages repeat each other's links, so it is done against a base they share.
+    if _ABSOLUTE.match(reference):
+        base = _join("/", base) or base
+    elif _RELATIVE.fullmatch(reference):
+        base = _join(".", base) or base
+    return _join(reference, base)
+
+
+@lru_cache(maxsize=4_096)
+def _join(reference: str, base: str) -> str:
     try:
-        url = urljoin(base, clean(href.partition("#")[0])).partition("#")[0]
+        url = urljoin(base, clean(reference)).partition("#")[0]
     except ValueError:
         return ""
     return url if len(url) <= MAX_URL and url.startswith(("/", "http://", "https://")) else ""

@@ -9,13 +9,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from urllib.parse import unquote
 
-from wsdm_adapt.text.page import PageText, Sign
+from wsdm_adapt.text.page import HEADINGS, PageText, Sign
 
 # In characters of the page's own text.
 _LITTLE_TEXT = 500
 _NO_TEXT = 200
 _FEWEST_LINKS_OF_A_LIST = 3
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 
 _ERROR_TITLE = re.compile(
     r"""
@@ -119,7 +118,7 @@ def _is_list(page: PageText, url: str, length: int) -> bool:
     before = 0
     for passage in page.passages:
         marks = dict(passage.marked)
-        if passage.text in link_texts and "a" in marks and not _HEADINGS.isdisjoint(marks):
+        if passage.text in link_texts and "a" in marks and not HEADINGS.isdisjoint(marks):
             # An article may end with such teasers too.
             return before < length / 3
         before += len(passage.text)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wsdm_adapt.text.attribute_values import MAX_DESCRIPTION, ValueContext, read_value
 from wsdm_adapt.text.attributes import BUILT_IN, NO_ATTRIBUTES, PageAttributes, decode_values
-from wsdm_adapt.text.page import PageText, clean
+from wsdm_adapt.text.page import HEADINGS, PageText, clean
 
 # A site's default may be on far fewer than half of its pages, where the others have their own.
 _MANY_PAGES = 10
@@ -20,7 +20,6 @@ _MOST_PAGES_WITH_A_GUESS = 2
 _UNREAD = "unread"
 _PASSAGES_TRIED = 12
 _SHORTEST_OPENING = 40
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _SENTENCE_END = re.compile(r"[.!?…।؟](?:\s|$)|[。！？]")
 
 
@@ -99,7 +98,7 @@ def _opening(page: PageText) -> str:
     """Return the page's first paragraph of prose, cut at the end of a sentence if it is long."""
     for text, marked in page.passages[:_PASSAGES_TRIED]:
         marks = dict(marked)
-        is_prose = _HEADINGS.isdisjoint(marks) and len(marks.get("a", "")) < len(text) / 2
+        is_prose = HEADINGS.isdisjoint(marks) and len(marks.get("a", "")) < len(text) / 2
         # By bytes, since a script with more of them to a character also says more with one.
         if is_prose and len(text.encode()) >= _SHORTEST_OPENING and _SENTENCE_END.search(text):
             ends = [end.end() for end in _SENTENCE_END.finditer(text[: MAX_DESCRIPTION + 1])]
