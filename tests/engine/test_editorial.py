@@ -105,7 +105,7 @@ def test_only_the_best_of_near_duplicates_is_offered(block):
     texts = {url: prose(chr(97 + i), 60) for i, url in enumerate(URLS)}
     texts["/b"] = texts["/a"] + " printable"
     links = list(block("", texts=texts))
-    assert links[0] == "/a"
+    assert links[:2] == ["/a", "/c"]
     assert len(links) == 3
     assert "/b" not in links
 

@@ -38,8 +38,10 @@ def links_to(urls):
 def site(tmp_path_factory):
     pages = {url: document(f"Post {url[7:-1]}", text_on("a", url)) for url in POSTS}
     first = text_on("a", POSTS[0])
-    pages[POSTS[0]] = document("Post one", first, body=f"<p>{prose('z')}</p>")
-    pages["/print/one/"] = document("Print version", first, body=f"<p>{prose('z')}</p>")
+    # These links give blend a reason to offer each of the pages that a block must leave out.
+    more = f"<p>{prose('z')}</p>" + links_to(["/fair/", "/amp/one/", *UNWANTED])
+    pages[POSTS[0]] = document("Post one", first, body=more)
+    pages["/print/one/"] = document("Print version", first, body=more)
     canonical = f'<link rel="canonical" href="https://example.com{POSTS[0]}">'
     pages["/amp/one/"] = document("In short", text_on("a", "amp"), canonical)
     pages["/fair/"] = document("Fair", text_on("a", "fair"), expires=EXPIRY.isoformat())
@@ -149,4 +151,4 @@ def test_two_links_never_read_the_same(tmp_path):
 def test_a_canonical_url_that_the_whole_site_has_makes_no_copies(tmp_path):
     head = '<link rel="canonical" href="https://example.com/posts/one/">'
     pages = {url: document(url, text_on("a", url), head) for url in POSTS}
-    assert DescribedSite(tmp_path, pages).offers(POSTS[1])
+    assert len(DescribedSite(tmp_path, pages).offers(POSTS[1])) == 5

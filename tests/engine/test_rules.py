@@ -77,8 +77,7 @@ def test_preferred_pages_come_first_and_the_others_fill_the_block(site):
     assert set(offers(site, C, "")[:2]) == {A, B}
     found = offers(site, C, 'prefer = "published within 1 year"')
     assert (set(found[:2]), len(found)) == ({D, E}, 5)
-    unmoved = offers(site, C, 'prefer = "published within 1 year"\nfactor = 1')
-    assert unmoved[:2] == offers(site, C, "")
+    assert offers(site, C, 'prefer = "published within 1 year"\nfactor = 1') == offers(site, C, "")
 
 
 @pytest.mark.parametrize("policy", ["blend", "goal"])

@@ -46,9 +46,9 @@ def client(server):
 def test_blocks_follow_the_trail_and_keep_to_its_language(server):
     english, dutch = server.browser().browse(*ENGLISH[:4]), server.browser().browse(*DUTCH[:4])
 
-    assert len(english.links) == len(dutch.links) == 5
-    assert set(english.links) <= {*ENGLISH[4:], "/en/prices", "/en/contact"}
-    assert set(dutch.links) <= {*DUTCH[4:], "/nl/prices", "/nl/contact"}
+    # The other two are only neighbours in the sitemap, and leave once they have been read.
+    assert {*ENGLISH[4:]} <= set(english.links) <= {*ENGLISH[4:], "/en/prices", "/en/contact"}
+    assert {*DUTCH[4:]} <= set(dutch.links) <= {*DUTCH[4:], "/nl/prices", "/nl/contact"}
     assert english.body.replace(english.block, b"").decode() == page("figs")
     eventually(lambda: DUTCH[:4] in stored_trails(server.folder / "adapt.toml"))
 

@@ -1,5 +1,6 @@
 """Python's manual, as Debian ships it, wrapped unchanged and read in Chromium."""
 
+import time
 from pathlib import Path
 
 import lxml.html
@@ -65,8 +66,14 @@ def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab
             return "1. Whetting Your Appetite" in titles
 
         eventually(has_learned_titles, PATIENCE_SECONDS)
+        others = [server.browser() for _ in range(6)]
+        for url in TRAIL[2:]:
+            for browser in others:
+                browser.get(url)
+            time.sleep(0.6)  # Visits at no human pace teach nothing.
         server.stop()
-        assert stored_trails(config) == [TRAIL]
+        other_trails = [TRAIL[2:]] * len(others)
+        assert stored_trails(config) == [TRAIL, *other_trails]
 
         server.start()
         newcomer = server.browser().get("/faq/general.html")
@@ -79,7 +86,7 @@ def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab
         tab.wait_for_url(server.origin + chosen)
         server.stop()
 
-    assert stored_trails(config) == [[*TRAIL, "/faq/gui.html", chosen]]
+    assert stored_trails(config) == [[*TRAIL, "/faq/gui.html", chosen], *other_trails]
     assert "Traceback" not in server.log
 
 

@@ -47,6 +47,7 @@ def newness(structure: Structure, *all_moves: WeightedMoves) -> Floats:
     is_late = is_read & (missed > _MISSED)
     is_rare = is_read & ~is_late & (visits <= _FEW_VISITS)
     is_surprising = max(1 - _TAIL * is_rare.sum() / max(is_late.sum(), 1), 0)
+    is_surprising *= np.median(visits[is_read]) > _FEW_VISITS
     is_added = corpus.first_read > np.median(corpus.first_read[is_read]) + _AN_HOUR
     excused: Floats = is_late * fading * np.maximum(is_added, is_surprising)
     return excused.astype(np.float32)

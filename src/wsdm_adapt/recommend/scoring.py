@@ -18,14 +18,16 @@ MIN_SCORE = 0.005
 _MIN_TRUST = 0.005
 # One visit may be chance, so the first hardly counts.
 _DISCOUNT = 0.8
-_EARLIER_PAGES_WEIGHT = 0.3
+# What each tie adds to a page's chance. `related` is a share, of which one copy or other version
+# may take nearly all. The others are absolute, so they keep related pages above the floor.
+_CONTENT_WEIGHTS = {"last.related": 1, "trail.related": 0.3, "last.words": 0.07, "last.link": 0.006}
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3
 _LEAD = 1.05
 _NEARLY = 0.9
 
-_RELATED = SIGNALS.index("last.related")
-_TRAIL_RELATED = SIGNALS.index("trail.related")
+_CONTENT = np.array([SIGNALS.index(name) for name in _CONTENT_WEIGHTS])
+_WEIGHTS = np.array([*_CONTENT_WEIGHTS.values()])
 _TRAIL_BOTH = SIGNALS.index("trail.both")
 _BELOW = SIGNALS.index("last.below")
 _SEQUEL = SIGNALS.index("last.sequel")
@@ -42,7 +44,7 @@ def mixed_scores(signals: Floats, probabilities: Floats, prior_visits: float) ->
     if not len(signals):
         return probabilities
     trust = trust_in_traffic(signals, prior_visits)
-    related = signals[:, _RELATED] ** 2 + _EARLIER_PAGES_WEIGHT * signals[:, _TRAIL_RELATED] ** 2
+    related = np.square(signals.take(_CONTENT, axis=1)).dot(_WEIGHTS)
     # A new page has had no chance of traffic, so for it the content keeps its whole weight.
     scores: Floats = trust * probabilities + (1 - trust + trust * signals[:, _NEWNESS]) * related
     # Where the last page has had few visits, those to earlier pages still say something.

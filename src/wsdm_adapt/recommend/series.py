@@ -21,13 +21,16 @@ _MANY_PARTS = 3
 _NUMBER = re.compile(r"(?<![0-9A-Za-z.])((?:\d{1,2}\.)*)(\d{1,2})(?![0-9A-Za-z]|\.\d)")
 # A file's name may also end in one, as "tutorial02.html" does.
 _NUMBER_IN_NAME = re.compile(r"^(\D*)(\d{1,2})(?:[-_.]|$)")
+# A title that begins so is a chapter's: "2. Usage", "2) Usage" or "9.2 Usage".
+_CHAPTER = re.compile(r"\d+[.):]")
 
 
 def find_series(model: Model, corpus: Corpus, ties: Relation) -> list[list[int]]:
     """Return the nodes of each series, in order. No page is in two.
 
     Its parts lie in one folder, and are numbered from 0 or 1 without a gap, in their titles or
-    their URLs. Most of them must be tied to the next, by `ties`. Products form no series.
+    their URLs. Unless they are titled as chapters, most must be tied to the next, by `ties`.
+    Products form no series.
     """
     numbered: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
     is_for_sale = corpus.attributes.numbers("price") > 0
@@ -42,7 +45,10 @@ def find_series(model: Model, corpus: Corpus, ties: Relation) -> list[list[int]]
             continue
         numbers, nodes = map(list, zip(*sorted(parts), strict=True))
         is_run = numbers[0] <= 1 and all(b == a + 1 for a, b in pairwise(numbers))
-        if is_run and taken.isdisjoint(nodes) and np.median(ties[nodes[:-1], nodes[1:]]) > 0:
+        if not (is_run and taken.isdisjoint(nodes)):
+            continue
+        are_chapters = all(_CHAPTER.match(model.titles[node]) for node in nodes)
+        if are_chapters or np.median(ties[nodes[:-1], nodes[1:]]) > 0:
             found.append(nodes)
             taken.update(nodes)
     return found

@@ -13,6 +13,7 @@ from wsdm_adapt.engine.block.selection import QuotaCounts, Selection
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.model import Page
 from wsdm_adapt.recommend import Pick, reasons
+from wsdm_adapt.recommend.scoring import MIN_SCORE
 
 PINNED = "Featured on this site"
 _PINNED_SCORE = 1.0
@@ -21,6 +22,8 @@ _BOOST_DEPTH = 50
 _SPARE = 15
 # How many pages, the nearest in the sitemap, are compared by subject to fill a block.
 _COMPARED = 400
+# The least cosine of two pages' LSA vectors.
+_SAME_SUBJECT = 0.5
 
 
 class Editorial:
@@ -51,27 +54,35 @@ class Editorial:
     def fill(
         self, selection: Selection, views: Sequence[int], picks: Sequence[Pick], limit: int
     ) -> list[Pick]:
-        """Return more picks, for a recommender whose candidates have been ruled out.
+        """Return more picks for a short block: the pages most like the last one viewed.
 
-        They are the pages most like the last one viewed, and then the nearest in the sitemap.
+        Fewer links beat unrelated ones, so each is on that page's subject or in its small section.
+        Only where the owner's rules steer the block do the nearest in the sitemap follow.
         A list or an index is a little like every page, so none is among them.
         """
-        # Fewer links beat unrelated ones, unless the owner's rules have made the block short.
-        if not self._offerable.is_selective or (picks and not self._traits.rules):
-            return []
         traits, vectors = self._traits, self._traits.corpus.vectors
         here = traits.first.item(views[-1])
-        is_free = traits.may_fill & ~self._offerable.is_list
+        section = traits.sisters.item(here)
+        if not (selection.is_ruled or section >= 0 or self._offerable.is_selective):
+            return []
+        is_free = traits.may_fill & ~self._offerable.is_list & selection.allowed
         is_free[traits.first.take(views)] = False
-        nodes = np.flatnonzero(is_free & selection.allowed)
-        scores = 1e-3 / (1 + np.abs(nodes - here))
+        nodes = np.flatnonzero(is_free)
         start = max(int(nodes.searchsorted(here)) - _COMPARED // 2, 0)
         near = slice(start, start + _COMPARED)
-        scores[near] += np.maximum(vectors.take(nodes[near], axis=0) @ vectors[here], 0)
+        likeness = np.zeros(len(nodes))
+        likeness[near] = np.maximum(vectors.take(nodes[near], axis=0) @ vectors[here], 0)
+        is_sister = (traits.sisters.take(nodes) == section) & (section >= 0)
+        is_tied = is_sister | (likeness >= _SAME_SUBJECT)
+        merit = is_tied + likeness + 1e-3 / (1 + np.abs(nodes - here))
+        if not selection.is_ruled:
+            kept = is_tied & ~traits.corpus.is_linked_everywhere.take(nodes)
+            nodes, merit = nodes[kept], merit[kept]
         taken = [*selection.taken, *(pick.node for pick in picks)]
-        places = selection._replace(taken=taken).best_places(nodes, scores, limit - len(picks))
-        reason = reasons.RELATED.format(traits.model.titles[here])
-        return [Pick(node, 0.0, reason) for node in nodes.take(places).tolist()]
+        places = selection._replace(taken=taken).best_places(nodes, merit, limit - len(picks))
+        reason = reasons.SUGGESTED.format(traits.model.titles[here])
+        score = 0.0 if selection.is_ruled else MIN_SCORE
+        return [Pick(node, score, reason) for node in nodes.take(places).tolist()]
 
     def choose(
         self, page: Page, suggestions: Iterable[Suggestion], seen: Sequence[int], limit: int

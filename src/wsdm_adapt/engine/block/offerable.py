@@ -81,10 +81,8 @@ class Offerable:
             Quota(only_shared(self.is_list.astype(np.int32) - 1), 1),
         )
         self._quotas = [quota for quota in quotas if quota.codes.max(initial=-1) >= 0]
-        # Whether attributes, versions or rules may leave a recommender short of candidates.
-        self.is_selective = bool(
-            self._quotas or traits.rules or traits.versions or not wanted.all()
-        )
+        # Whether attributes or versions may leave a recommender short of candidates.
+        self.is_selective = bool(self._quotas or traits.versions or not wanted.all())
         block = traits.config.block
         if (block.has_cards or block.template) and attributes.names & {"price", "published"}:
             for language in traits.spoken:
@@ -192,12 +190,14 @@ class Offerable:
         for passes, _ in self._tests_in(context):
             allowed &= passes
         allowed.flags.writeable = False
+        is_ruled = False
         for rules, own in self._rules_in(context):
+            is_ruled |= bool(rules.only or rules.at_most or rules.factor != 1)
             quotas += [Quota(self.rules.groups(each.name), each.most) for each in rules.at_most]
             for condition, value in zip(rules.prefer, own[len(rules.only) :], strict=True):
                 preferred = self.rules.meeting(condition, value)
                 preferences.append(Preference(preferred, rules.factor or _BEFORE_ALL_OTHERS))
-        return Selection(allowed, quotas, preferences, self.traits.boosts)
+        return Selection(allowed, quotas, preferences, self.traits.boosts, is_ruled)
 
     def _find_copies(self) -> Ints:
         """Return a code that copies share, or -1 for the nodes of a page that has no copy."""

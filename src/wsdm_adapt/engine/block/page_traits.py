@@ -38,6 +38,7 @@ _INDEX_FILE = re.compile(r"/index\.\w+$")
 _DATE_FOLDERS = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}(?=/)")
 _CACHED_MASKS = 256
 _LINKS_OF_AN_INDEX = 100
+_MAX_SISTERS = 10
 
 
 def is_action(url: str) -> bool:
@@ -96,6 +97,7 @@ class PageTraits:
         is_index = links_out >= min(model.size / 2, _LINKS_OF_AN_INDEX)
         # The first nodes of the sitemap's pages, but for those that link to much of the site.
         self.may_fill: Bools = (self.first == nodes) & (nodes < corpus.size) & ~is_index
+        self.sisters = self._small_sections()
         titles = (title.casefold() for title in model.titles)
         self.namesakes = only_shared(number_values(titles))
         self.versions = find_versions(
@@ -132,6 +134,17 @@ class PageTraits:
             return other == own if own and own.manual == other.manual else other.is_default
 
         return self._versions.where(map(fits, self._versions.values)) | self.is_allowed
+
+    def _small_sections(self) -> Ints:
+        """Return a code that the pages of a small folder, or of a small site, share; else -1.
+
+        So few pages belong together, whatever their words. In a large folder that says nothing.
+        """
+        if len(self.model.pages) <= _MAX_SISTERS:
+            return np.zeros(self.model.size, np.int32)
+        codes = self.folders.codes
+        sizes = np.bincount(codes + 1, self.first == np.arange(len(codes)))
+        return np.where(sizes[codes + 1] <= _MAX_SISTERS, codes, -1)
 
     def _fitting(self, patterns: Sequence[str]) -> Bools:
         if not patterns:

@@ -35,6 +35,8 @@ class Selection(NamedTuple):
     quotas: Sequence[Quota]
     preferences: Sequence[Preference]
     boosts: Floats | None
+    # Whether the owner's rules steer this block, which must then be full all the same.
+    is_ruled: bool
     # The nodes that have a place already.
     taken: Sequence[int] = ()
 

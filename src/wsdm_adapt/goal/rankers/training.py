@@ -188,6 +188,7 @@ def _train_content_model(
     examples = sample_examples(asked, {"goal": start}, _MOST_EXAMPLES)["goal"]
     if examples.size < FEWEST_EXAMPLES or len(split.held_out) < _FEWEST_HELD_OUT:
         return None
-    new = fine_tune(start, examples)
+    # Scored as it is stored, or the next training would find it better than its own rounding.
+    new = Ranker.from_rows(fine_tune(start, examples).as_rows(CONTENT.signals), CONTENT.signals)
     scores = mean_reciprocal_ranks(content_queries(split.held_out, reader), {"goal": [old, new]})
     return _TrainedCandidate(new, ValidationScores(examples.size, *scores["goal"]))
