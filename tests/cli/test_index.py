@@ -18,6 +18,7 @@ from tests.support.sites import make_site, run
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
+from wsdm_adapt.parallel import FEWEST_ITEMS
 from wsdm_adapt.store import nodes, open_store
 
 URLS = ["/", "/guide", "/caf%C3%A9", "/members", "/broken", "/data", "/off", "/logout", "/gone"]
@@ -216,3 +217,14 @@ def test_unlisted_files_and_pages_over_the_limit_are_named(tmp_path):
     output = run("index", folder, "-c", make_site(tmp_path, ["/", "/big"])).stdout
     assert "The sitemap lacks 1 HTML file: new.html\n" in output
     assert "(larger than the limit of 8,388,608 bytes), such as /big" in output
+
+
+def test_a_folder_of_many_pages_is_read_as_one_of_few_is(tmp_path):
+    urls = [f"/page-{number}" for number in range(3 * FEWEST_ITEMS)]
+    config, public = make_site(tmp_path, urls), tmp_path / "public"
+    public.mkdir()
+    for url in urls[:-1]:
+        (public / f"{url[1:]}.html").write_text(f"<title>{url}</title><p>About {url}")
+    report = json.loads(run("index", public, "-c", config, "--json").stdout)
+    assert (report["pages"], report["withdrawn"]) == (len(urls) - 1, urls[-1:])
+    assert list(stored_corpus(config).titles) == [*urls[:-1], ""]

@@ -18,7 +18,7 @@ from wsdm_adapt.cli.built_folder import (
     walk,
 )
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
-from wsdm_adapt.cli.importing import page_records, store_pages
+from wsdm_adapt.cli.importing import store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config, import_functions
 from wsdm_adapt.engine.block.block import Block
@@ -39,6 +39,7 @@ from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import Place
 from wsdm_adapt.store import open_store, settings
+from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
 
@@ -134,15 +135,16 @@ class FolderBuild:
     def _index(self, model: Model, folder: FolderSite, pages: list[Page]) -> None:
         """Store the pages' titles, words and links, as `index` does."""
 
-        def readable() -> Iterator[tuple[Page, PageText]]:
-            with progress("Reading", len(pages)) as advance:
-                source = PageSource(model, folder.get)
-                for page, result in read_site(source, pages, self._config.selectors):
-                    advance(1)
-                    if not isinstance(result, AdaptError):
-                        yield page, result
+        def keep(page: Page, text: PageText) -> PageRecord:
+            return PageRecord.of(model.node_ids[page.node], text)
 
-        if not (records := page_records(model, readable())):
+        source, records = PageSource(model, folder.get, folder=folder), []
+        with progress("Reading", len(pages)) as advance:
+            for _, result in read_site(source, pages, keep, self._config.selectors):
+                advance(1)
+                if not isinstance(result, AdaptError):
+                    records.append(result)
+        if not records:
             raise self.skipped.as_error(f"Is {self._root} the folder of the sitemap's pages?")
         store_pages(self._config, model, records)
 

@@ -1,7 +1,7 @@
 """What the commands that read files into the store have in common."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, tzinfo
@@ -18,11 +18,10 @@ from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.files import InputFile, Tally
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
-from wsdm_adapt.model import Model, Page
+from wsdm_adapt.model import Model
 from wsdm_adapt.store import nodes, open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
-from wsdm_adapt.text import PageText
 from wsdm_adapt.worker.child import prepare
 
 # An import that keeps less than this share of its file more likely has the wrong file or sitemap.
@@ -126,12 +125,6 @@ def store_sessions(config: Config, model: Model, batch: SessionBatch) -> Added:
     """Store the sessions with a progress bar, and return how much was new."""
     with open_store(config) as db, progress("Storing", len(batch.node)) as advance:
         return add_sessions(db, model, batch, config.sessions.idle_seconds, advance)
-
-
-def page_records(model: Model, found: Iterable[tuple[Page, PageText]]) -> list[PageRecord]:
-    """Return one record for each page. All are read before the store is locked."""
-    records = {page: PageRecord.of(model.node_ids[page.node], text) for page, text in found}
-    return list(records.values())
 
 
 def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:

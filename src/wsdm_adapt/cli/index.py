@@ -10,7 +10,7 @@ import click
 
 from wsdm_adapt.archive.sitemap import load_model, poll_in_stored_order
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
-from wsdm_adapt.cli.importing import page_records, store_pages
+from wsdm_adapt.cli.importing import store_pages
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.page_traits import url_filter
@@ -22,6 +22,7 @@ from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import nodes, open_store, pages, settings
+from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.page import clean
 
@@ -92,7 +93,7 @@ def index_site(source: str | None, config: Config, seconds: float = math.inf) ->
     likenesses: dict[Page, Likeness] = {}
     sitemap_files: dict[str, bytes] = {}
     with open_source(source, partial(_read_model, config, sitemap_files)) as site:
-        records = page_records(site.model, _read(site, config, seconds, report, likenesses, gone))
+        records = list(_read(site, config, seconds, report, likenesses, gone))
     ids = site.model.node_ids
     with open_store(config, create=False) as db:
         outage = find_outage(likenesses, lambda page: pages.find(db, ids[page.node]))
@@ -165,7 +166,7 @@ def _read(
     report: IndexReport,
     likenesses: dict[Page, Likeness],
     gone: dict[Page, GoneError],
-) -> Iterator[tuple[Page, PageText]]:
+) -> Iterator[PageRecord]:
     """Yield the pages that could be read, and fill in the last three arguments."""
     may_ask, skipped, wanted = url_filter(config), report.skipped, []
     for page in site.model.pages:
@@ -178,8 +179,12 @@ def _read(
         # What is read in time should show every section's layout, and not only the first's.
         random.Random(0).shuffle(wanted)
     report.left = len(wanted)
+
+    def keep(page: Page, text: PageText) -> tuple[PageRecord, Likeness]:
+        return PageRecord.of(site.model.node_ids[page.node], text), Likeness.of(text)
+
     with progress("Reading", len(wanted)) as advance:
-        for page, result in read_site(site, wanted, config.selectors, seconds):
+        for page, result in read_site(site, wanted, keep, config.selectors, seconds):
             advance(1)
             report.left -= 1
             if isinstance(result, AdaptError):
@@ -187,5 +192,5 @@ def _read(
                 if isinstance(result, GoneError):
                     gone[page] = result
             else:
-                likenesses[page] = Likeness.of(result)
-                yield page, result
+                record, likenesses[page] = result
+                yield record

@@ -143,7 +143,8 @@ class ContentWalk:
         texts: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
         ends: dict[str, int] = {}
         # They were noted at their ends, so an outer one came after those inside it.
-        for tag, start, end, first_run in sorted(self._marks[::-1], key=itemgetter(1)):
+        outer_first = reversed(self._marks)
+        for tag, start, end, first_run in sorted(outer_first, key=itemgetter(1)):
             if start >= ends.get(tag, 0) and start < end:
                 ends[tag] = end
                 for run, text in enumerate("".join(pieces[start:end]).split(_EDGE), first_run):

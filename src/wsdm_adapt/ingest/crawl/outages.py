@@ -20,7 +20,7 @@ _NO_NAME = hash(("", ()))
 
 
 class Likeness(NamedTuple):
-    """Hashes by which pages are compared within one process."""
+    """Hashes by which pages are compared within one process and its forks."""
 
     # Of the title and the main headings.
     name: int
@@ -32,7 +32,8 @@ class Likeness(NamedTuple):
         name = hash((page.title, page.outline.headings if page.outline else ()))
         text = " ".join(passage.text for passage in page.passages)
         words = text.split(maxsplit=_WORDS_COMPARED)
-        return cls(name, hash((name, *(word for word in words if not _VARYING.search(word)))))
+        steady = [word for word in words if word.isalpha() or not _VARYING.search(word)]
+        return cls(name, hash((name, *steady)))
 
 
 def find_outage(read: Mapping[_K, Likeness], stored: Callable[[_K], PageText | None]) -> set[_K]:

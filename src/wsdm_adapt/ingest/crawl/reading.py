@@ -5,7 +5,8 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from itertools import islice, takewhile
+from typing import NamedTuple, TypeVar
 from urllib.parse import urljoin
 
 from wsdm_adapt.errors import AdaptError
@@ -15,9 +16,12 @@ from wsdm_adapt.ingest.crawl.sources import Getter, PageSource
 from wsdm_adapt.ingest.fetch import Fetched, FetchError
 from wsdm_adapt.model import Model, Page, split_address
 from wsdm_adapt.model.urls import decode_path, host_of, stem_of
+from wsdm_adapt.parallel import parallel_map
 from wsdm_adapt.places import NO_SELECTORS, Selectors
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.markup import read_html
+
+_Kept = TypeVar("_Kept")
 
 LOCAL_ORIGIN = "http://localhost"
 
@@ -43,38 +47,48 @@ class PageReading(NamedTuple):
 def read_site(
     source: PageSource,
     pages: Sequence[Page],
+    keep: Callable[[Page, PageText], _Kept],
     selectors: Selectors = NO_SELECTORS,
     seconds: float = math.inf,
-) -> Iterator[tuple[Page, PageText | AdaptError]]:
-    """Yield each page with its text, or with why there is none.
+) -> Iterator[tuple[Page, _Kept | AdaptError]]:
+    """Yield each page with what `keep` makes of its text, or with why it has none.
 
-    After `seconds`, no further page is asked for, and the rest are not yielded.
+    A folder is read by other processes, so `keep` is as for `parallel_map`. After `seconds`, no
+    further page is asked for, and the rest are not yielded.
     """
-    deadline, first_pages = time.monotonic() + seconds, pages[:_LEAST_PAGES]
+    deadline = time.monotonic() + seconds
 
-    def read(page: Page) -> PageText | AdaptError | None:
-        is_in_time = time.monotonic() < deadline or page in first_pages
-        return _try_page(source, selectors, page) if is_in_time else None
+    def is_in_time(number: int) -> bool:
+        return number < _LEAST_PAGES or time.monotonic() < deadline
 
-    with ThreadPoolExecutor(source.connections) as pool:
+    def read(number: int) -> _Kept | AdaptError | None:
+        if not is_in_time(number):
+            return None
+        result = read_page(source.get, source.model, pages[number], selectors)
+        return keep(pages[number], result.text) if isinstance(result, PageReading) else result
+
+    numbers = takewhile(is_in_time, range(len(pages)))
+    if source.folder:
+        results = parallel_map(read, numbers)
+    else:
+        results = _ask_in_batches(read, numbers, source.connections)
+    for number, result in enumerate(results):
+        if result is not None:
+            yield pages[number], result
+
+
+def _ask_in_batches(
+    read: Callable[[int], _Kept], numbers: Iterator[int], connections: int
+) -> Iterator[_Kept]:
+    with ThreadPoolExecutor(connections) as pool:
         # An app stays in the thread that imported it, where its connections were opened.
-        run_all = pool.map if source.connections > 1 else map
-        for start in range(0, len(pages), _PAGES_AT_A_TIME):
-            some = pages[start : start + _PAGES_AT_A_TIME]
+        run_all = pool.map if connections > 1 else map
+        while some := list(islice(numbers, _PAGES_AT_A_TIME)):
             results = list(run_all(read, some))
             # A site that is down is not asked for every one of its pages.
-            if start == 0 and all(isinstance(result, FetchError) for result in results):
+            if some[0] == 0 and all(isinstance(result, FetchError) for result in results):
                 raise AdaptError(str(results[0]))
-            for page, result in zip(some, results, strict=True):
-                if result is not None:
-                    yield page, result
-            if None in results:
-                return
-
-
-def _try_page(source: PageSource, selectors: Selectors, page: Page) -> PageText | AdaptError:
-    result = read_page(source.get, source.model, page, selectors)
-    return result.text if isinstance(result, PageReading) else result
+            yield from results
 
 
 def read_page(
