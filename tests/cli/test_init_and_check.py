@@ -108,7 +108,7 @@ def test_init_takes_every_sitemap_in_robots_txt_and_fetches_each_once(tmp_path, 
 
 def test_init_says_when_it_leaves_out_a_sitemap_that_fails(serve):
     output = run("init", serve(shop(several_sitemaps("500 Error"))), "--consent", "none").output
-    assert re.search(r"robots.txt is not used.*two.txt.*status 500", output)
+    assert re.search(r"robots.txt is not used:.*two.txt.*status 500", output)
 
 
 def test_init_stops_reading_when_its_time_is_up_and_says_what_is_left(tmp_path, serve):
@@ -128,6 +128,21 @@ def test_init_crawls_a_site_that_has_no_sitemap(tmp_path, serve):
     assert (tmp_path / "sitemap.xml").read_text().count("<loc>") == 3
     assert "/logout" not in asked
     assert titles_offered() == {"All about hats", "All about coats"}
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "line"),
+    [
+        ("wsgi.py", "application = create_app()", "application = WSGIMiddleware(application,"),
+        ("asgi.py", "app = Datasette(files).app()", "app = ASGIMiddleware(app,"),
+    ],
+)
+def test_init_finds_an_app_by_the_name_of_its_file(tmp_path, serve, name, source, line):
+    (tmp_path / name).write_text(source)
+    output = run("init", serve(shop()), "--consent", "none").stdout
+    assert f"at the end of {name}" in output
+    assert line in output
+    assert output.count('adapt.toml")') == 1
 
 
 def test_init_lists_a_folder(tmp_path):
@@ -329,6 +344,6 @@ def test_every_command_that_init_prints_for_a_running_site_works(tmp_path, serve
     assert 'WSGIMiddleware(app, "set up/site.toml")' in output
     apps.append(worker("set up/site.toml", shop()))
     commands = [shlex.split(line) for line in re.findall(r"wsdm-adapt (.+)", output)]
-    assert [words[0] for words in commands] == ["check", "password", "import"]
+    assert [words[0] for words in commands] == ["check", "sitemap", "password", "import"]
     for words in commands:
         run(*words, input="a long enough password\n")

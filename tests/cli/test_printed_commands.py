@@ -37,7 +37,7 @@ def test_every_command_printed_for_a_folder_works(tmp_path, monkeypatch, folder,
     write_pages(tmp_path / folder)
     (tmp_path / "set up").mkdir()
     commands = printed(run("init", folder, "--consent", "none", *options).stdout)
-    assert [words[0] for words in commands] == ["build", "serve", "password", "import"]
+    assert [words[0] for words in commands] == ["build", "serve", "sitemap", "password", "import"]
     serve = commands.pop(1)
     for words in commands:
         run(*words, input=PASSWORD)

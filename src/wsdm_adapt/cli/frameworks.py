@@ -26,6 +26,9 @@ _MAKERS = {
     "Starlette": ("Starlette", _AT_THE_END, _ASGI),
 }
 _APP = re.compile(rf"^\s*(\w+)(?:: *\w+)? *= *(?:\w+\.)?({'|'.join(_MAKERS)})\(", re.MULTILINE)
+# An app that comes as a package, such as a wiki, is made by a call of its own in one of these.
+_ENTRY_FILES = {"wsgi.py": ("WSGI", _AT_THE_END, _WSGI), "asgi.py": ("ASGI", _AT_THE_END, _ASGI)}
+_ENTRY = re.compile(r"^(app|application) *=", re.MULTILINE)
 _NOT_THE_APP = {"node_modules", "site-packages", "test", "tests"}
 _FILES_READ = 2000
 
@@ -39,10 +42,15 @@ def wrapping_advice(config: Path, *, is_folder: bool) -> str:
     name = json.dumps(path_from(here, config), ensure_ascii=False)
     advice = []
     for file in islice(_python_files(here), _FILES_READ):
-        if found := _APP.search(file.read_text("utf-8", "replace")):
+        source = file.read_text("utf-8", "replace")
+        if found := _APP.search(source):
             framework, where, lines = _MAKERS[found[2]]
-            heading = f"For {framework}, add this {where} {file.relative_to(here)}:"
-            advice.append(indented(heading, lines.format(app=found[1], config=name)))
+        elif file.name in _ENTRY_FILES and (found := _ENTRY.search(source)):
+            framework, where, lines = _ENTRY_FILES[file.name]
+        else:
+            continue
+        heading = f"For {framework}, add this {where} {file.relative_to(here)}:"
+        advice.append(indented(heading, lines.format(app=found[1], config=name)))
     if not (advice or is_folder):
         advice = [
             indented(f"For {kind}, add:", lines.format(app="app", config=name))

@@ -6,22 +6,20 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import click
 import numpy as np
 
 from wsdm_adapt.cli import index
-from wsdm_adapt.cli.common import config_path_option, counted, progress
+from wsdm_adapt.cli.common import config_path_option, counted
 from wsdm_adapt.cli.frameworks import indented, path_from, wrapping_advice
+from wsdm_adapt.cli.sitemap import list_pages, max_pages_option, require_site
 from wsdm_adapt.config import Config, load_config
-from wsdm_adapt.engine.block.offerable import is_action
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.ingest.crawl.sources import html_files
-from wsdm_adapt.ingest.crawl.spider import Spider
 from wsdm_adapt.ingest.discovery import sitemap_candidates, sitemap_files
-from wsdm_adapt.ingest.fetch import Fetched, origin_of
+from wsdm_adapt.ingest.fetch import Fetched, origin_of, path_of
 from wsdm_adapt.ingest.sitemap import SitemapError, read_sitemap, write_urlset
 from wsdm_adapt.ingest.sitemap.document import HTML_PAGE
 from wsdm_adapt.ingest.sitemap.places import APP, MissingSitemapError, reusing_downloads
@@ -87,13 +85,7 @@ pattern = {}
     type=click.Choice(["none", *_BANNERS, "other"], case_sensitive=False),
     help="The banner that must agree to our cookie, or none. Asked if not given.",
 )
-@click.option(
-    "--max-pages",
-    type=click.IntRange(min=1),
-    default=5000,
-    show_default=True,
-    help="The most to crawl, if the site has no sitemap.",
-)
+@max_pages_option
 @click.option(
     "--seconds",
     type=click.FloatRange(min=0, min_open=True),
@@ -125,16 +117,14 @@ def command(
     if path.exists():
         raise AdaptError(f"{path} exists already. Edit it, or move it away to start afresh.")
     site = site or click.prompt("The running site's address, or a folder of HTML files")
-    if not (origin_of(site) or Path(site).is_dir()):
-        raise AdaptError(
-            f"{site} is neither a folder nor an address such as http://localhost:8000."
-        )
+    require_site(site)
     if not path.parent.is_dir():
         raise AdaptError(f"{path} cannot be written: there is no folder {path.parent}.")
     downloads = context.with_resource(reusing_downloads())
     sitemap = _find_sitemap(site, path)
     consent_section = _ask_about_consent(consent)
     not_found_line = _ask_about_404(not_found)
+    is_drafted = sitemap is None
     if sitemap is None:
         sitemap = _draft_sitemap(site, path.with_name("sitemap.xml"), max_pages, seconds)
     # Within the site's own folder, only a hidden name keeps the store from being served.
@@ -154,18 +144,14 @@ def command(
         click.echo(f"{error}\nThe site will read its pages itself, once it is wrapped.")
     else:
         _choose_layout(path)
-    click.echo("\n" + "\n".join(_next_steps(site, path)), nl=False)
+    click.echo("\n" + "\n".join(_next_steps(site, path, is_drafted)), nl=False)
 
 
 def _store_sitemaps(config: Config, downloads: dict[str, Fetched]) -> None:
     """Store the files of an `app:` sitemap, as the wrapped site will."""
-    bodies = {_path_of(url): each.body for url, each in downloads.items() if each.status == 200}
+    bodies = {path_of(url): each.body for url, each in downloads.items() if each.status == 200}
     with open_store(config) as db:
         settings.save_documents(db, bodies)
-
-
-def _path_of(url: str) -> str:
-    return urlsplit(url)._replace(scheme="", netloc="").geturl()
 
 
 def _choose_layout(path: Path) -> None:
@@ -182,7 +168,7 @@ def _choose_layout(path: Path) -> None:
         click.echo(f"{counted(pictured, 'page')} have their own picture, so links will be cards.")
 
 
-def _next_steps(site: str, config_path: Path) -> list[str]:
+def _next_steps(site: str, config_path: Path, is_drafted: bool) -> list[str]:
     """Return what to do next. Each command in it runs as it stands, from this directory."""
     config = path_from(Path.cwd(), config_path)
     options = [] if config == "adapt.toml" else ["-c", config]
@@ -192,13 +178,16 @@ def _next_steps(site: str, config_path: Path) -> list[str]:
 
     is_folder = not origin_of(site)
     steps = [advice] if (advice := wrapping_advice(config_path, is_folder=is_folder)) else []
+    site = f"./{site}" if site.startswith("-") else site
     if is_folder:
-        folder = f"./{site}" if site.startswith("-") else site
-        if os.access(folder, os.W_OK):
-            steps.append(step("To write blocks into the files, for any host:", "build", folder))
-        steps.append(step("To serve the folder, with personal blocks:", "serve", folder))
+        if os.access(site, os.W_OK):
+            steps.append(step("To write blocks into the files, for any host:", "build", site))
+        steps.append(step("To serve the folder, with personal blocks:", "serve", site))
     else:
         steps.append(step("Then restart the site, and run:", "check", "--url", site))
+    if is_drafted:
+        heading = "New pages are offered once they are listed. Run this then, or on a schedule:"
+        steps.append(step(heading, "sitemap", site))
     return [
         *steps,
         step("To turn on the console, at /_adapt/console:", "password"),
@@ -222,12 +211,13 @@ def _find_sitemap(site: str, config_path: Path) -> str | None:
             # Some sites answer every URL with a page.
             is_absent = isinstance(error, MissingSitemapError) or HTML_PAGE in str(error)
             if place.endswith("robots.txt") or not is_absent:
-                click.echo(f"Warning: {place} is not used. {error}", err=True)
+                cause = str(error).removeprefix(f"{place}: ")
+                click.echo(f"Warning: {place} is not used: {cause}", err=True)
             continue
         click.echo(f"Found {place}, with {counted(pages, 'page')}.")
         # A development server's address will not hold in production, where the same app serves it.
         if _DEVELOPMENT_HOST.fullmatch(urlsplit(place).hostname or ""):
-            return APP + _path_of(place)
+            return APP + path_of(place)
         return place
     return None
 
@@ -236,36 +226,13 @@ def _draft_sitemap(site: str, file: Path, max_pages: int, seconds: float) -> str
     if file.exists():
         raise AdaptError(f"{file} is not a sitemap that can be read. Mend it or move it away.")
     click.echo("The site has no sitemap, so its pages are being listed.")
-    urls = _crawl(site, max_pages, seconds) if origin_of(site) else _html_files(Path(site))
-    if not urls:
-        raise AdaptError(f"{site}: no page was found that is open to all, and to crawlers.")
+    urls = list_pages(site, max_pages, seconds)
     _write_new(file, write_urlset(urls))
     click.echo(
-        f"Wrote {file.name}, with {counted(len(urls), 'page')}. Remove any not to be offered."
+        f"Wrote {file.name}, with {counted(len(urls), 'page')}."
+        " Put any that are not to be offered in [editorial] exclude."
     )
     return file.name
-
-
-def _crawl(site: str, max_pages: int, seconds: float) -> list[str]:
-    spider, urls = Spider(site, max_pages, seconds, is_action), []
-    with progress("Crawling") as advance:
-        for url, page in spider:
-            advance(1)
-            if not isinstance(page, AdaptError):
-                urls.append(url)
-    if spider.stopped_by:
-        click.echo(
-            f"The crawl stopped at its limit of {spider.stopped_by}, so pages may be missing."
-            " --seconds and --max-pages raise the limits."
-        )
-        # The wrapped site reads these later, and withdraws any that is not a public page.
-        urls += spider.unread()[: max_pages - len(urls)] if urls else []
-    return urls
-
-
-def _html_files(folder: Path) -> list[str]:
-    paths = (f"/{file.relative_to(folder).as_posix()}" for file in html_files(folder))
-    return [re.sub(r"/index\.html?$", "/", quote(os.fsencode(path))) for path in paths]
 
 
 def _ask_about_consent(banner: str | None) -> str:

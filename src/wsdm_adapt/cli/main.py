@@ -25,6 +25,7 @@ _TOPICS = {
         "import": "Read access logs, sessions, pages or goals.",
         "export": "Write out sessions, feedback or the Navigation Model.",
         "index": "Read every page's title, words and links.",
+        "sitemap": "Update the sitemap that init wrote.",
         "crawl": "Index other sites.",
         "train": "Fit the learned models now.",
     },

@@ -6,7 +6,7 @@ from urllib.parse import urljoin, urlsplit
 from protego import Protego
 
 from wsdm_adapt.ingest.crawl.spider import MAX_ROBOTS_BYTES
-from wsdm_adapt.ingest.fetch import fetch
+from wsdm_adapt.ingest.fetch import fetch, path_of
 
 _USUAL_NAMES = (
     "sitemap.xml",
@@ -26,11 +26,7 @@ def sitemap_candidates(site: str) -> list[str]:
     """
     robots = fetch(urljoin(site, "/robots.txt"), limit=MAX_ROBOTS_BYTES, follow=False)
     text = robots.body.decode("utf-8-sig", "replace") if robots.status == 200 else ""
-    named = [
-        urlsplit(url)._replace(scheme="", netloc="").geturl()
-        for url in Protego.parse(text).sitemaps
-    ]
-    paths = [f"/{path.lstrip('/')}" for path in named]
+    paths = [f"/{path_of(url).lstrip('/')}" for url in Protego.parse(text).sitemaps]
     if len(set(paths)) > 1:
         paths.insert(0, "/robots.txt")
     folder = urlsplit(site).path.rstrip("/")

@@ -47,6 +47,11 @@ def origin_of(url: str) -> tuple[str, str, int] | None:
     return None
 
 
+def path_of(url: str) -> str:
+    """Return the URL without its scheme and host."""
+    return urlsplit(url)._replace(scheme="", netloc="").geturl()
+
+
 def stays_on_origin(start: str, url: str) -> bool:
     """Return whether `url` has the origin of `start`.
 

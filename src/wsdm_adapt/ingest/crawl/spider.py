@@ -6,7 +6,7 @@ folder. A redirect is never followed here: its target joins the queue like any l
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from string import punctuation
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -16,12 +16,14 @@ from protego import Protego
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES, forbids_indexing
-from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, html_of
+from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, GoneError, html_of
+from wsdm_adapt.ingest.crawl.views import ViewJudge, may_be_view
 from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch, origin_of, stays_on_origin
 from wsdm_adapt.model import split_address
 from wsdm_adapt.text import PageText
 from wsdm_adapt.text.markup import base_url, parse_html, read_tree
 from wsdm_adapt.text.page import MAX_LINKS, resolve
+from wsdm_adapt.text.passages import text_of
 
 ROBOT = "wsdm-adapt"
 MAX_TOTAL_BYTES = 2**30
@@ -30,6 +32,7 @@ _SECONDS_A_PAGE = 30
 # Redirects, errors and files that are no pages use up requests too.
 _REQUESTS_A_PAGE = 4
 _FAILURES_IN_A_ROW = 10
+_VIEW = "only a view of another page"
 _FILES = """
     .7z .bz2 .css .dmg .doc .docx .epub .exe .gif .gz .ico .iso .jpeg .jpg .mov .mp3 .mp4 .pdf .png
     .ppt .pptx .svg .tar .tgz .webm .webp .whl .woff2 .xls .xlsx .xz .zip
@@ -38,13 +41,26 @@ _FILE_ENDINGS = tuple(_FILES.split())
 
 
 class Spider:
-    """One crawl, breadth first and one request at a time."""
+    """One crawl, breadth first and one request at a time. What may be a view waits till last.
+
+    `known` URLs are asked for even if nothing links to them. On the owner's own site, Crawl-delay
+    is ignored: it is meant for strangers.
+    """
 
     def __init__(
-        self, start: str, max_pages: int, seconds: float, is_action: Callable[[str], bool]
+        self,
+        start: str,
+        max_pages: int,
+        seconds: float,
+        is_action: Callable[[str], bool],
+        *,
+        known: Iterable[str] = (),
+        is_own: bool = False,
     ) -> None:
         # The limit that ended the crawl early, in words.
         self.stopped_by = ""
+        self.redirected: set[str] = set()
+        self._is_own = is_own
         self._start = start
         self._folder = _folder_of(start)
         self._is_action = is_action
@@ -54,22 +70,50 @@ class Spider:
         self._bytes_left = MAX_TOTAL_BYTES
         self._failures = 0  # in a row
         self._rules: dict[object, Protego] = {}
-        self._queue: deque[str] = deque()
+        self._plain: deque[str] = deque()
+        self._late: deque[str] = deque()
         self._met: set[str] = set()
-        self._meet(start)
+        self._judge = ViewJudge()
+        for url in start, *known:
+            self._meet(url)
 
     def __iter__(self) -> Iterator[tuple[str, PageText | AdaptError]]:
         """Yield each URL with its text, or why it has none. Raises if the site is unreadable."""
-        while self._queue:
-            url = self._queue.popleft()
+        # A later link may yet show that URLs like these are pages.
+        doubtful = {}
+        for url, result in self._results():
+            if isinstance(result, PageText) and self._judge.is_view(url):
+                doubtful[url] = result
+            else:
+                self._pages_left -= isinstance(result, PageText)
+                yield url, result
+        for url, page in doubtful.items():
+            if self._judge.is_view(url):
+                yield url, GoneError(_VIEW)
+            elif self._pages_left > 0:
+                self._pages_left -= 1
+                yield url, page
+
+    def unread(self) -> list[str]:
+        """Return the URLs that were linked to and may be read, but that a limit left unread."""
+        rules = self._rules.get(origin_of(self._start))
+        urls = (url for url in self._plain + self._late if not self._judge.is_view(url))
+        return [url for url in urls if rules and rules.can_fetch(url, ROBOT)]
+
+    def _results(self) -> Iterator[tuple[str, PageText | AdaptError]]:
+        while queue := self._plain or self._late:
+            url = queue.popleft()
             rules = self._rules_for(url)
             if not rules.can_fetch(url, ROBOT):
                 yield url, AdaptError("disallowed by robots.txt")
                 continue
-            pause = max(0, rules.crawl_delay(ROBOT) or 0)
+            if self._judge.is_tool(url):
+                yield url, GoneError(_VIEW)
+                continue
+            pause = 0 if self._is_own else max(0, rules.crawl_delay(ROBOT) or 0)
             if limit := self._limit_reached(pause):
                 self.stopped_by = limit
-                self._queue.appendleft(url)
+                queue.appendleft(url)
                 return
             time.sleep(pause)
             try:
@@ -79,18 +123,13 @@ class Spider:
                     raise AdaptError(
                         f"{self._failures} requests in a row failed: {error}"
                     ) from None
-                yield url, AdaptError(str(error).removeprefix(f"{url}: ").removesuffix("."))
+                kind = GoneError if isinstance(error, GoneError) else AdaptError
+                yield url, kind(str(error).removeprefix(f"{url}: ").removesuffix("."))
                 continue
             if page:
-                self._pages_left -= 1
                 yield url, page
         if time.monotonic() >= self._deadline:
             self.stopped_by = "time"
-
-    def unread(self) -> list[str]:
-        """Return the URLs that were linked to and may be read, but that a limit left unread."""
-        rules = self._rules.get(origin_of(self._start))
-        return [url for url in self._queue if rules and rules.can_fetch(url, ROBOT)]
 
     def _limit_reached(self, pause: float) -> str:
         left = {
@@ -142,22 +181,38 @@ class Spider:
             target = resolve(location.encode("latin-1").decode(errors="replace"), url)
             if not self._meet(target):
                 raise AdaptError(f"redirects out of the site, to {urljoin(target, '/')}")
+            self.redirected.add(url)
             return None
         root = parse_html(html_of(answer), answer.headers.get_content_charset())
         if root is None:
             raise AdaptError("empty")
-        robots = _robots_wishes(answer, root)
+        page, robots = read_tree(root, url), _robots_wishes(answer, root)
+        self._judge.note_page(url, " ".join([page.title, *map(text_of, root.iter("h1"))]))
         if {"nofollow", "none"}.isdisjoint(robots.replace(",", " ").split()):
-            base = base_url(root, url)
-            for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS):
-                if "nofollow" not in anchor.get("rel", "").lower().split():
-                    self._meet(resolve(anchor.get("href", ""), base))
+            self._follow_links(root, url)
         if forbids_indexing(robots):
-            raise AdaptError("noindex")
-        return read_tree(root, url)
+            raise GoneError("noindex")
+        return page
 
-    def _meet(self, url: str) -> bool:
-        """Queues the URL if it is new and may be a page. False if it lies outside the site."""
+    def _follow_links(self, root: etree._Element, url: str) -> None:
+        base, is_view = base_url(root, url), self._judge.is_view
+        links = [
+            (resolve(anchor.get("href", ""), base), text_of(anchor))
+            for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS)
+            if "nofollow" not in anchor.get("rel", "").lower().split()
+        ]
+        met_before = len(self._met)
+        for link in links:
+            if not is_view(link[0]):
+                self._meet(*link)
+        # Filters combine without end, but the next page of a list is worth reading.
+        if len(self._met) > met_before or not is_view(url):
+            for link in links:
+                if is_view(link[0]):
+                    self._meet(*link)
+
+    def _meet(self, url: str, text: str = "") -> bool:
+        """Queue the URL if it is new and may be a page. False if it lies outside the site."""
         address = split_address(url)
         if not (address and stays_on_origin(self._start, url)):
             return False
@@ -169,9 +224,12 @@ class Spider:
             return False
         is_page = not (path.lower().endswith(_FILE_ENDINGS) or self._is_action(address[1]))
         # Twice the requests that are left is queue enough, even if robots.txt refuses some.
-        if is_page and url not in self._met and len(self._queue) <= 2 * self._requests_left:
+        queue = self._late if may_be_view(url) else self._plain
+        if is_page and url not in self._met and len(queue) <= 2 * self._requests_left:
             self._met.add(url)
-            self._queue.append(url)
+            queue.append(url)
+        if url in self._met:
+            self._judge.note_link(url, text)
         return True
 
 

@@ -1,0 +1,133 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.apps import page
+from tests.support.canned import canned_server
+from tests.support.sites import run
+
+
+def linking(title, links=None):
+    anchors = "".join(f'<a href="{url}">{text}</a> ' for url, text in (links or {}).items())
+    return 200, {"Content-Type": "text/html"}, page(title, f"<p>{anchors}</p>")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with canned_server() as server:
+        yield server
+
+
+def init(site, **options):
+    return run("init", site, "--consent", "none", **options)
+
+
+def listed():
+    text = Path("sitemap.xml").read_text().replace("&amp;", "&")
+    return set(re.findall(r"<loc>(?:http://[^/]+)?(.*?)<", text))
+
+
+def test_the_owner_does_not_wait_for_a_crawl_delay(server):
+    server.answers |= {
+        "/robots.txt": "User-agent: *\nCrawl-delay: 20\nDisallow: /edit/",
+        "/": linking("Home", {"/hats": "Hats", "/edit/hats": "Edit"}),
+        "/hats": linking("Hats"),
+    }
+    init(server.origin)
+    assert listed() == {"/", "/hats"}
+
+
+def test_a_site_that_yields_no_page_is_told_why(server):
+    server.answers["/robots.txt"] = "User-agent: *\nDisallow: /"
+    assert "disallowed by robots.txt" in init(server.origin, exit_code=1).stderr
+    assert not list(Path().iterdir())
+
+
+def test_views_of_a_list_are_followed_while_they_lead_to_pages_but_are_not_listed(server):
+    server.answers |= {
+        "/": linking("Hats", {"/?page=2": "2", "/?sort=price": "Sort by price", "/cap": "Cap"}),
+        "/?page=2": linking("Hats, page 2", {"/?page=3": "3", "/beret": "Beret"}),
+        "/?page=3": linking("Hats, page 3", {"/fez": "Fez"}),
+        "/?sort=price": linking("Hats", {"/?sort=price&colour=red": "Red", "/cap": "Cap"}),
+        **{f"/{name}": linking(name) for name in ["cap", "beret", "fez"]},
+    }
+    assert "only a view of another page" in init(server.origin).stdout
+    assert listed() == {"/", "/cap", "/beret", "/fez"}
+    assert "/?sort=price&colour=red" not in server.asked
+
+
+@pytest.mark.parametrize("tool", ["/+history/{}/", "/{}/_source/"])
+def test_the_tools_that_a_wiki_has_for_every_page_are_not_asked_for(server, tool):
+    names = ["hats", "coats", "boots", "_thread"]
+    server.answers["/"] = linking("Home", {f"/{name}/": name for name in names})
+    for name in names:
+        server.answers[f"/{name}/"] = linking(name, {tool.format(name): "History"})
+        server.answers[tool.format(name)] = linking(f"History of {name}")
+    init(server.origin)
+    assert listed() == {"/", *(f"/{name}/" for name in names)}
+    assert tool.format("hats") not in server.asked
+
+
+def test_a_query_that_names_a_page_is_listed(server):
+    links = {"/?p=1": "Read more", "/?p=2": "Blue mugs", "/item?id=1": "Buy"}
+    server.answers |= {
+        "/": linking("Pottery", links),
+        "/?p=1": linking("Our kiln - Pottery", {"/?p=1&action=history": "History"}),
+        "/?p=1&action=history": linking("Changes to Our kiln - Pottery"),
+        "/?p=2": linking("Blue mugs - Pottery"),
+        "/item?id=1": linking("Teapot - Pottery"),
+    }
+    init(server.origin)
+    assert listed() == {"/", *links}
+
+
+def test_it_adds_new_pages_and_removes_only_those_that_are_gone(server):
+    names = ["orphan", "failing", "excluded", "deleted", "private", "moved"]
+    server.answers["/"] = linking("Home", {f"/{name}": name for name in names})
+    server.answers |= {f"/{name}": linking(name) for name in names}
+    init(server.origin)
+    config = Path("adapt.toml")
+    config.write_text(config.read_text().replace("exclude = []", 'exclude = ["/excluded"]'))
+    server.asked.clear()
+    server.answers |= {
+        "/": linking("Home", {"/new": "New"}),
+        "/new": linking("New"),
+        "/failing": (500, {}, ""),
+        "/deleted": (404, {}, ""),
+        "/private": (403, {}, ""),
+        "/moved": (301, {"Location": "/target"}, ""),
+        "/target": linking("Target"),
+    }
+    assert "lists 6 pages: 2 new, 3 removed" in run("sitemap", server.origin).stdout
+    assert listed() == {"/", "/orphan", "/failing", "/excluded", "/new", "/target"}
+    assert "/excluded" not in server.asked
+    server.answers.clear()
+    run("sitemap", server.origin, exit_code=1)
+    assert len(listed()) == 6
+
+
+def test_it_follows_a_folder(server):
+    for name in ["index.html", "old.html"]:
+        Path(name).write_text(name)
+    init(".")
+    Path("old.html").rename("new.html")
+    run("sitemap", ".")
+    assert listed() == {"/", "/new.html"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<urlset><url><loc>/</loc><lastmod>2024-01-01</lastmod></url></urlset>",
+        '<graph><node label="Home" url="/"/></graph>',
+        "https://example.com/",
+    ],
+)
+def test_a_sitemap_that_the_site_made_is_never_rewritten(server, text):
+    server.answers["/"] = linking("Home")
+    Path("sitemap.xml").write_text(text)
+    Path("adapt.toml").write_text('[site]\nsitemap = "sitemap.xml"')
+    assert "never rewritten" in run("sitemap", server.origin, exit_code=1).stderr
+    assert Path("sitemap.xml").read_text() == text
