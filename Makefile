@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt 
 # Tests start many processes, each of which would compile the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint system-packages bench gallery clean
+.PHONY: demo test lint system-packages bench gallery docs clean
 
 demo: .venv/installed
 	$(BIN)/wsdm-adapt demo $(if $(PORT),--port $(PORT))
@@ -28,8 +28,15 @@ bench: .venv/installed-dev
 gallery: .venv/installed-dev system-packages
 	$(BIN)/python -m gallery $(SITES) $(if $(PRODUCT),--product $(PRODUCT))
 
+docs: .venv/installed-docs
+	rm -rf .manual
+	$(BIN)/mkdocs build
+	cd .manual && ../$(BIN)/wsdm-adapt init site --consent none --no-not-found >/dev/null
+	$(BIN)/wsdm-adapt build .manual/site -c .manual/adapt.toml
+	@echo "To read it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory .manual/site"
+
 clean:
-	rm -rf .venv .gallery dist
+	rm -rf .venv .gallery .manual dist
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -37,6 +44,10 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[docs]'
+	touch $@ .venv/installed
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
