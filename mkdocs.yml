@@ -14,8 +14,9 @@ theme:
   name: material
   font: false
   features:
-    - content.code.copy
     - navigation.sections
+extra_css:
+  - tables.css
 
 markdown_extensions:
   - pymdownx.highlight
@@ -38,6 +39,7 @@ nav:
       - rendering.md
       - unlisted.md
       - controls.md
+      - search.md
   - Describe your site:
       - sitemaps.md
       - pages.md

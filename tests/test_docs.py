@@ -1,6 +1,7 @@
 """The references are complete, and the manual's links lead somewhere."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import click
@@ -59,6 +60,21 @@ def test_links_lead_to_a_page_and_a_heading(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```toml" in page.read_text()], ids=lambda page: page.name
+)
+def test_examples_of_the_configuration_are_valid(page, tmp_path):
+    for example in re.findall("```toml\n(.*?)```", page.read_text(), re.DOTALL):
+        tables = tomllib.loads(example)
+        tables.setdefault("site", {}).setdefault("sitemap", "sitemap.xml")
+        Config.model_validate(tables, context={"path": tmp_path / "adapt.toml"})
+
+
+def test_the_site_menu_lists_every_page_of_the_manual():
+    listed = re.findall(r"[\w-]+\.md$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
 
 
 def test_the_readme_lists_every_page_of_the_manual():
