@@ -1,5 +1,6 @@
 """Array types, and helpers for ragged rows: row i is `values[ptr[i]:ptr[i + 1]]`."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
@@ -19,6 +20,13 @@ def pointers(lengths: Ints) -> Ints:
     ptr = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=ptr[1:])
     return ptr
+
+
+def count_values(values: Ints, size: int) -> Ints:
+    """Return what `np.bincount` does, without its 64-bit copy of the values."""
+    counts = np.zeros(size, np.int64)
+    np.add.at(counts, values, 1)
+    return counts
 
 
 def group_by(rows: Ints, row_count: int) -> tuple[Ints, Ints]:
@@ -42,20 +50,22 @@ def row_positions(ptr: Ints, rows: Ints) -> Ints:
 
 def nest(prefix: str, bundle: Bundle) -> Bundle:
     """Return the bundle with `prefix` and a dot before each name."""
-    return {f"{prefix}.{name}": array for name, array in bundle.items()}
+    return {f"{prefix}.{name}": each for name, each in bundle.items()}
 
 
 def unnest(prefix: str, bundle: Bundle) -> Bundle:
     """Return the entries that `nest` put under this prefix, by their own names."""
     start = prefix + "."
-    return {name[len(start) :]: array for name, array in bundle.items() if name.startswith(start)}
+    return {name[len(start) :]: each for name, each in bundle.items() if name.startswith(start)}
 
 
 def pack_strings(name: str, strings: Iterable[str]) -> Bundle:
     """Return the strings as bundle entries, which `PackedStrings(bundle, name)` reads."""
-    encoded = [string.encode() for string in strings]
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return nest(name, {"ptr": pointers(lengths), "utf8": np.frombuffer(b"".join(encoded), "u1")})
+    ptr, utf8 = array("q", [0]), bytearray()
+    for string in strings:
+        utf8 += string.encode()
+        ptr.append(len(utf8))
+    return nest(name, {"ptr": np.frombuffer(ptr, np.int64), "utf8": np.frombuffer(utf8, "u1")})
 
 
 class PackedStrings(Sequence[str]):

@@ -1,16 +1,19 @@
 """Building a corpus from pages, holding one page's text at a time."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bundle, Ints, nest, pack_strings, pointers
+from wsdm_adapt.arrays import Bundle, Ints, PackedStrings, nest, pack_strings, pointers
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
+from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import FIELDS, Corpus
 from wsdm_adapt.text.layout import Layouts
@@ -30,7 +33,48 @@ _TITLE_WEIGHT = 3
 _OPENING_CHARACTERS = 600
 _HEADING_TAGS = {"h1", "h2", "h3", "h4"}
 
-_Row = tuple[Ints, Ints]  # terms and their counts
+
+class _Templates(NamedTuple):
+    """What the pages of one language share, such as their menus and footer."""
+
+    layouts: Layouts
+    boilerplate: Boilerplate
+    kinds: PageKinds
+    # The language that they declare, or else the one that they seem to be in.
+    spoken: str
+
+
+class _OwnContent(NamedTuple):
+    """A page without what its templates gave it."""
+
+    page: PageText
+    place: Place | None
+    heading: str
+    attributes: PageAttributes
+    # By field.
+    words: dict[str, Counter[str]]
+    # The page as it was stored.
+    whole: PageText
+
+
+class _TermRows:
+    """Gathers rows of term counts, in buffers that grow without being copied."""
+
+    def __init__(self) -> None:
+        self._ptr, self._terms, self._counts = array("i", [0]), array("i"), array("i")
+
+    def add(self, words: Counter[str], term_numbers: TermNumbers) -> None:
+        terms = np.fromiter(map(term_numbers.__getitem__, words), np.intc, len(words))
+        counts = np.fromiter(words.values(), np.intc, len(words))
+        self._terms.frombytes(terms[terms >= 0].tobytes())
+        self._counts.frombytes(counts[terms >= 0].tobytes())
+        self._ptr.append(len(self._terms))
+
+    def matrix(self, term_count: int) -> sparse.csr_array:
+        arrays = np.asarray(self._counts), np.asarray(self._terms), np.asarray(self._ptr)
+        matrix = sparse.csr_array(arrays, shape=(len(self._ptr) - 1, max(term_count, 1)))
+        matrix.sum_duplicates()  # several words may have one stem
+        return matrix
 
 
 def corpus_from_pages(
@@ -53,118 +97,163 @@ def corpus_from_pages(
     nodes = sorted(languages)
     if not nodes:
         return Corpus.empty(size)
-    vocabulary: dict[str, int] = {}
-    readers = _language_readers(languages, read, vocabulary)
     urls = urls or {}
-    versions = find_versions(urls)
-    names: dict[int, PageNames] = {}
-    selected_titles: dict[int, str] = {}
-    links: list[dict[int, str]] = []
-    rows: defaultdict[str, list[_Row]] = defaultdict(list)
-    anchors: defaultdict[int, list[str]] = defaultdict(list)
-    frame_links = Counter[str]()
-    attributes = SiteAttributes(listed or {})
-    menus = MenuBuilder(size, node_at)
-    places: dict[int, Place] = {}
-    selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
-    for node in nodes:
-        language, url = _primary(languages[node]), urls.get(node, "")
-        layouts, boilerplate, kinds, term_numbers = readers[language]
-        place, page = layouts.content_of(whole := read(node))
+    templates = _templates_by_language(languages, read)
+
+    def own_content(node: int) -> _OwnContent:
+        return _own_content(read(node), urls.get(node, ""), templates[_primary(languages[node])])
+
+    spoken = {language: each.spoken for language, each in templates.items()}
+    collector = _PageCollector(size, languages, spoken, node_at, analyser, urls, listed or {})
+    for node, content in zip(nodes, map(own_content, nodes), strict=True):
+        collector.add(node, content)
+    counts = collector.term_counts()
+    arrays = collector.arrays()
+    del collector  # It holds every word of the site, and what follows needs the memory.
+    arrays |= _word_arrays(size, np.array(nodes), counts)
+    if analyser:
+        arrays |= nest("lexicon", analyser.arrays(PackedStrings(arrays, "terms")))
+    return Corpus(arrays)
+
+
+def _own_content(whole: PageText, url: str, templates: _Templates) -> _OwnContent:
+    """Return what is a page's own. This depends on no other page's result."""
+    place, page = templates.layouts.content_of(whole)
+    page = templates.boilerplate.remove_from(page)
+    heading, own = templates.boilerplate.own_heading(page), page.attributes
+    own = own._replace(
+        heading=own.heading or heading,
+        kind=own.kind or templates.kinds.kind_of(page, url, own.types),
+    )
+    fields = _fields_of(page, own.title or page.title or heading)
+    words = {field: count_words(text) for field, text in fields.items()}
+    return _OwnContent(page, place, heading, own, words, whole)
+
+
+class _PageCollector:
+    """Gathers a site's pages, in node order. `spoken` has the stemmer's language for each."""
+
+    def __init__(
+        self,
+        size: int,
+        languages: Mapping[int, str],
+        spoken: Mapping[str, str],
+        node_at: Callable[[str, int], int | None],
+        analyser: PageAnalyser | None,
+        urls: Mapping[int, str],
+        listed: Mapping[int, str],
+    ) -> None:
+        self._size, self._languages, self._urls = size, languages, urls
+        self._node_at, self._analyser = node_at, analyser
+        self._vocabulary: dict[str, int] = {}
+        self._term_numbers = {key: TermNumbers(spoken[key], self._vocabulary) for key in spoken}
+        self._rows: defaultdict[str, _TermRows] = defaultdict(_TermRows)
+        self._versions = find_versions(urls)
+        self._names: dict[int, PageNames] = {}
+        self._selected_titles: dict[int, str] = {}
+        self._attributes = SiteAttributes(listed)
+        self._places: dict[int, Place] = {}
+        self._selected: defaultdict[str, dict[int, Place]] = defaultdict(dict)
+        self._link_source, self._link_target = array("i"), array("i")
+        self._link_text: list[str] = []
+        # Most links to a page have the same text, which is then kept once.
+        self._distinct_texts: dict[str, str] = {}
+        self._frame_links = Counter[str]()
+        self._menus = MenuBuilder(size, node_at)
+
+    def add(self, node: int, content: _OwnContent) -> None:
+        page, place, heading, own, words, whole = content
+        language, url = _primary(self._languages[node]), self._urls.get(node, "")
+        term_numbers = self._term_numbers[language]
         if place:
-            places[node] = place
+            self._places[node] = place
         if (outline := page.outline) and outline.selected:
-            selected[outline.selector][node] = Place(outline.selected, is_required=True)
-        page = boilerplate.remove_from(page)
-        heading = boilerplate.own_heading(page)
-        if analyser:
-            every = (
-                (node_at(each.url, node), each.text) for each in whole.links + whole.menu_links
-            )
-            analyser.add_frame(node, site_name_in(whole.title, page.title), every)
-        names[node] = PageNames(url, page.title, heading, (language, versions.get(node)))
-        own = page.attributes._replace(
-            heading=page.attributes.heading or heading,
-            kind=page.attributes.kind or kinds.kind_of(page, url, page.attributes.types),
-        )
-        attributes.add(node, language, page._replace(attributes=own))
+            self._selected[outline.selector][node] = Place(outline.selected, is_required=True)
+        group = language, self._versions.get(node)
+        self._names[node] = PageNames(url, page.title, heading, group)
+        self._attributes.add(node, language, page._replace(attributes=own))
         if own.title:
-            selected_titles[node] = own.title
-        for field, text in _fields_of(page, own.title or page.title or heading).items():
-            rows[field].append(_count_terms(text, term_numbers))
-        frame_links.update({url for url, _ in whole.links} - {url for url, _ in page.links})
+            self._selected_titles[node] = own.title
+        for field, counted in words.items():
+            self._rows[field].add(counted, term_numbers)
+        targets = self._add_links(node, page, whole)
+        if self._analyser:
+            every = whole.links + whole.menu_links
+            links = ((self._node_at(each.url, node), each.text) for each in every)
+            self._analyser.add_frame(node, site_name_in(whole.title, page.title), links)
+            self._analyser.add(node, page, term_numbers, targets)
+
+    def _add_links(self, node: int, page: PageText, whole: PageText) -> dict[int, str]:
+        """Note the links in and around the content, and return the former's texts by target."""
+        around = {link.url for link in whole.links} - {link.url for link in page.links}
+        self._frame_links.update(around)
+        if whole.passages or whole.links or whole.menu_links:
+            self._menus.add(node, around.union(link.url for link in whole.menu_links))
         targets: dict[int, str] = {}
         for url, text in page.links:
-            target = node_at(url, node)
+            target = self._node_at(url, node)
             if target is not None and target != node and not targets.get(target):
-                targets[target] = text
-        links.append(targets)
-        if whole.passages or whole.links or whole.menu_links:
-            around = {link.url for link in whole.links} - {link.url for link in page.links}
-            menus.add(node, around.union(link.url for link in whole.menu_links))
-        for target, text in targets.items():
+                targets[target] = self._distinct_texts.setdefault(text, text)
+        self._link_source.fromlist([node] * len(targets))
+        self._link_target.extend(targets)
+        self._link_text += targets.values()
+        return targets
+
+    def term_counts(self) -> dict[str, sparse.csr_array]:
+        """Return pages by terms for each field. This adds the last terms to the vocabulary."""
+        anchors: defaultdict[int, list[str]] = defaultdict(list)
+        for target, text in zip(self._link_target, self._link_text, strict=True):
             anchors[target].append(text)
-        if analyser:
-            analyser.add(node, page, term_numbers, targets)
-    for node in nodes:
-        term_numbers = readers[_primary(languages[node])][-1]
-        rows["anchors"].append(_count_terms(" ".join(anchors.pop(node, ())), term_numbers))
-    counts = {field: _matrix(rows.pop(field), len(vocabulary)) for field in list(rows)}
-    del (
-        readers,
-        term_numbers,
-    )  # They hold every word of the site, and what follows needs the memory.
-    in_frame = {node_at(url, nodes[0]) for url, n in frame_links.items() if 2 * n > len(nodes)}
-    titles = distinct_titles(names) | selected_titles
-    tables = {f"selected.{number}": found for number, found in enumerate(selected.values())}
-    place_arrays = pack_strings("selectors", selected)
-    for name, found in (tables | {"places": places}).items():
-        place_arrays |= nest(name, pack_places(found, urls, size))
-    return Corpus(
-        {
+        for node in self._names:
+            term_numbers = self._term_numbers[_primary(self._languages[node])]
+            self._rows["anchors"].add(count_words(" ".join(anchors[node])), term_numbers)
+        return {field: rows.matrix(len(self._vocabulary)) for field, rows in self._rows.items()}
+
+    def arrays(self) -> Bundle:
+        """Return the corpus's arrays, but for those that come from counts of terms."""
+        size, names = self._size, self._names
+        common = (url for url, count in self._frame_links.items() if 2 * count > len(names))
+        in_frame = {self._node_at(url, next(iter(names))) for url in common}
+        titles = distinct_titles(names) | self._selected_titles
+        tables = {f"selected.{n}": found for n, found in enumerate(self._selected.values())}
+        place_arrays = pack_strings("selectors", self._selected)
+        for name, found in (tables | {"places": self._places}).items():
+            place_arrays |= nest(name, pack_places(found, self._urls, size))
+        return {
             **place_arrays,
-            **nest("menus", menus.arrays()),
-            **nest("attributes", pack_attributes(attributes.settled(), size)),
+            **nest("menus", self._menus.arrays()),
+            **nest("attributes", pack_attributes(self._attributes.settled(), size)),
             **pack_strings("titles", (titles.get(node, "") for node in range(size))),
-            **pack_strings("languages", (languages.get(node, "") for node in range(size))),
-            "link_source": np.array(nodes, np.int32).repeat([len(row) for row in links]),
-            "link_target": np.array([target for row in links for target in row], np.int32),
-            **pack_strings("link_text", (text for row in links for text in row.values())),
-            **pack_strings("terms", vocabulary),
-            **_word_arrays(size, np.array(nodes), counts),
+            **pack_strings("languages", (self._languages.get(node, "") for node in range(size))),
+            "link_source": np.asarray(self._link_source),
+            "link_target": np.asarray(self._link_target),
+            **pack_strings("link_text", self._link_text),
+            **pack_strings("terms", self._vocabulary),
             "is_linked_everywhere": np.isin(
-                np.arange(size), [n for n in in_frame if n is not None]
+                np.arange(size), [node for node in in_frame if node is not None]
             ),
-            **nest("lexicon", analyser.arrays(list(vocabulary)) if analyser else {}),
         }
-    )
 
 
 def _primary(language: str) -> str:
     return language.partition("-")[0].lower()
 
 
-def _language_readers(
-    languages: Mapping[int, str], read: Callable[[int], PageText], vocabulary: dict[str, int]
-) -> dict[str, tuple[Layouts, Boilerplate, PageKinds, TermNumbers]]:
-    """Return what reads each language, which has its own menus, footer and stemmer."""
+def _templates_by_language(
+    languages: Mapping[int, str], read: Callable[[int], PageText]
+) -> dict[str, _Templates]:
     groups = defaultdict(list)
     for node in sorted(languages):
         groups[_primary(languages[node])].append(node)
     whole_site = cache(lambda: _sample(sorted(languages), read))
-    readers = {}
+    templates = {}
     for language, nodes in groups.items():
         sample = _sample(nodes, read)
-        enough = len(nodes) >= _FEWEST_PAGES_OF_A_LANGUAGE
         spoken = language or likeliest_language(_text_of(page)[:2000] for page in sample)
-        sample = sample if enough else whole_site()
-        readers[language] = (
-            Layouts(sample),
-            Boilerplate(sample),
-            PageKinds(sample),
-            TermNumbers(spoken, vocabulary),
-        )
-    return readers
+        sample = sample if len(nodes) >= _FEWEST_PAGES_OF_A_LANGUAGE else whole_site()
+        shared = Layouts(sample), Boilerplate(sample), PageKinds(sample)
+        templates[language] = _Templates(*shared, spoken)
+    return templates
 
 
 def _sample(nodes: Sequence[int], read: Callable[[int], PageText]) -> list[PageText]:
@@ -188,34 +277,17 @@ def _fields_of(page: PageText, title: str) -> dict[str, str]:
     }
 
 
-def _count_terms(text: str, term_numbers: TermNumbers) -> _Row:
-    words = count_words(text)
-    terms = np.fromiter(map(term_numbers.__getitem__, words), np.int32, len(words))
-    counts = np.fromiter(words.values(), np.int32, len(words))
-    return terms[terms >= 0], counts[terms >= 0]
-
-
-def _matrix(rows: list[_Row], term_count: int) -> sparse.csr_array:
-    terms, counts = map(np.concatenate, zip(*rows, strict=True))
-    ptr = pointers(np.array([len(row) for row, _ in rows])).astype(np.int32)
-    matrix = sparse.csr_array((counts, terms, ptr), shape=(len(rows), max(term_count, 1)))
-    matrix.sum_duplicates()  # several words may have one stem
-    return matrix
-
-
-def _word_arrays(size: int, nodes: Ints, counts: Mapping[str, sparse.csr_array]) -> Bundle:
-    texts = counts["text"]
-    # A copy often has a title of its own, such as "Print version".
-    originals = duplicate_groups(tf_idf(texts))
-    weights = tf_idf(counts["title"] * _TITLE_WEIGHT + texts)
-    latent = latent_vectors(weights)
-
+def _word_arrays(size: int, nodes: Ints, counts: dict[str, sparse.csr_array]) -> Bundle:
+    """Return the arrays that come from counts of terms. It drops the largest from `counts`."""
     word_counts = np.zeros(size, np.int32)
-    word_counts[nodes] = texts.sum(axis=1)
+    word_counts[nodes] = counts["text"].sum(axis=1, dtype=np.int32)
+    duplicate_of = np.arange(size, dtype=np.int32)
+    # A copy often has a title of its own, such as "Print version".
+    duplicate_of[nodes] = nodes[duplicate_groups(tf_idf(counts["text"]))]
+    weights = tf_idf(counts["title"] * _TITLE_WEIGHT + counts.pop("text"))
+    latent = latent_vectors(weights)
     vectors = np.zeros((size, latent.shape[1]), np.float32)
     vectors[nodes] = latent
-    duplicate_of = np.arange(size, dtype=np.int32)
-    duplicate_of[nodes] = nodes[originals]
     arrays = _term_arrays(size, nodes, weights)
     for field in FIELDS:
         arrays |= nest(field, _term_arrays(size, nodes, tf_idf(counts[field])))

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from wsdm_adapt.text.corpus import Corpus
+from wsdm_adapt.text.vectors import first_of_groups
 
 # A template's mistake, such as naming the home page, gives many pages one canonical URL.
 _MOST_COPIES_ON_ANY_SITE = 5
@@ -35,7 +34,5 @@ def with_canonical_copies(corpus: Corpus, node_at: Callable[[str, int], int | No
     if not pairs:
         return corpus
     left, right = np.array([*pairs, *enumerate(corpus.duplicate_of.tolist())]).T
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(size, size))
-    groups = connected_components(graph, directed=False)[1]
-    first = np.unique(groups, return_index=True)[1].astype(np.int32)
-    return Corpus(corpus.to_bundle() | {"duplicate_of": first[groups]})
+    first = first_of_groups(size, left, right).astype(np.int32)
+    return Corpus(corpus.to_bundle() | {"duplicate_of": first})

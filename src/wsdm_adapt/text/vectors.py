@@ -2,9 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.arrays import Floats, Ints, count_values
 
 DIMENSIONS = 128
 _SPARE_DIMENSIONS = 32
@@ -15,18 +14,21 @@ _DUPLICATE_LIKENESS = 0.9
 _FEWEST_DUPLICATE_TERMS = 15
 _BANDS = 12
 _HASHES_PER_BAND = 4
+# Any large odd number spreads the hashes of a band over 64 bits.
+_MIXER = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
     """Return TF-IDF rows of length 1, without the terms that every page has."""
-    pages_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
+    pages_with_term = count_values(counts.indices, counts.shape[1])
     rarity = np.log(counts.shape[0] / np.maximum(pages_with_term, 1))
     rows = counts.astype(np.float32)
     np.log(rows.data, out=rows.data)
     rows.data += 1
     rows.data *= rarity.astype(np.float32)[rows.indices]
     rows.eliminate_zeros()
-    rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
+    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+    rows.data /= np.repeat(np.sqrt(squares), np.diff(rows.indptr))
     return rows
 
 
@@ -37,7 +39,7 @@ def latent_vectors(rows: sparse.csr_array) -> Floats:
     the mean page. On a large site that is the first singular vector too, but on a small one
     that vector is the largest topic, whose pages would then lose what makes them alike.
     """
-    rows = rows[:, np.bincount(rows.indices, minlength=rows.shape[1]) > 1]
+    rows = rows[:, count_values(rows.indices, rows.shape[1]) > 1]
     if not rows.nnz:
         return np.zeros((rows.shape[0], 0), np.float32)
     mean = rows.sum(axis=0)
@@ -69,27 +71,35 @@ def duplicate_groups(rows: sparse.csr_array) -> Ints:
     MinHash puts rows with much the same terms into one bucket. Each is compared with its
     bucket's first only, so the work is linear however many copies there are.
     """
-    wordy = np.flatnonzero(np.diff(rows.indptr) >= _FEWEST_DUPLICATE_TERMS)
-    first_of_group = np.arange(rows.shape[0])
+    written = np.flatnonzero(lengths := np.diff(rows.indptr))
+    is_wordy = lengths[written] >= _FEWEST_DUPLICATE_TERMS
+    wordy = written[is_wordy]
     if len(wordy) < 2:
-        return first_of_group
-    rows = rows[wordy] if len(wordy) < rows.shape[0] else rows
+        return np.arange(rows.shape[0])
     random = np.random.default_rng(0)
     alike = []
     for _ in range(_BANDS):
-        bucket = np.zeros(len(wordy), np.uint64)
+        bucket = np.zeros(len(written), np.uint64)
         for _ in range(_HASHES_PER_BAND):
-            hashes = random.integers(2**64, size=rows.shape[1], dtype=np.uint64)
-            bucket ^= np.minimum.reduceat(hashes[rows.indices], rows.indptr[:-1])
-        leader = _first_with_same(bucket)
-        follower = np.flatnonzero(leader != np.arange(len(wordy)))
-        likeness = rows[follower].multiply(rows[leader[follower]]).sum(axis=1)
-        follower = follower[likeness >= _DUPLICATE_LIKENESS]
-        alike.append((follower, leader[follower]))
-    left, right = np.concatenate(alike, axis=1)
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(len(wordy),) * 2)
-    first_of_group[wordy] = wordy[_first_with_same(connected_components(graph, directed=False)[1])]
-    return first_of_group
+            hashes = random.integers(2**32, size=rows.shape[1], dtype=np.uint32)
+            bucket *= _MIXER
+            bucket += np.minimum.reduceat(hashes[rows.indices], rows.indptr[written])
+        leader = wordy[_first_with_same(bucket[is_wordy])]
+        follower, leader = wordy[leader != wordy], leader[leader != wordy]
+        is_alike = rows[follower].multiply(rows[leader]).sum(axis=1) >= _DUPLICATE_LIKENESS
+        alike.append((follower[is_alike], leader[is_alike]))
+    return first_of_groups(rows.shape[0], *np.concatenate(alike, axis=1))
+
+
+def first_of_groups(size: int, left: Ints, right: Ints) -> Ints:
+    """Return, for each number below `size`, the lowest that a chain of these pairs joins it to."""
+    if not len(left):
+        return np.arange(size)
+    # It loads scipy.linalg, which takes 10 MB and a fifth of a second.
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(size, size))
+    return _first_with_same(connected_components(graph, directed=False)[1])
 
 
 def _first_with_same(labels: Ints) -> Ints:
