@@ -52,7 +52,7 @@ def main() -> None:
             f"  {name:26} {seconds:6.2f} s    peak {megabytes:5.0f} MB   {judged}{rate}", flush=True
         )
     store = (folder / "adapt.db").stat().st_size
-    cache = sum(path.stat().st_size for path in folder.glob("adapt.db.cache/*.arrays"))
+    cache = sum(path.stat().st_size for path in folder.glob("adapt.db.cache/*.part"))
     print(f"  store {store / _MEGABYTE:.0f} MB, cache {cache / _MEGABYTE:.0f} MB", flush=True)
     subprocess.run([sys.executable, "-m", "bench.worker", config, trails_file], check=True)
 

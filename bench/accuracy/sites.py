@@ -27,6 +27,7 @@ from wsdm_adapt.ingest.files import InputFile
 from wsdm_adapt.ingest.sessions import read_sessions
 from wsdm_adapt.ingest.sitemap import write_urlset
 from wsdm_adapt.model import Model
+from wsdm_adapt.recommend.structure import read_structure
 from wsdm_adapt.recommend.training import TrainingData
 from wsdm_adapt.recommend.visits import PageSequences, page_nodes
 from wsdm_adapt.store import open_store
@@ -73,7 +74,7 @@ class Site(NamedTuple):
 
     def past(self) -> TrainingData:
         model = with_content(self.sitemap, self.corpus)
-        return TrainingData.of(self.history, Steps.empty(), model, self.corpus)
+        return TrainingData.of(self.history, Steps.empty(), read_structure(model, self.corpus))
 
     def archive(self, steps: Steps | None = None) -> Archive:
         log = self.history.log(np.arange(self.history.count))

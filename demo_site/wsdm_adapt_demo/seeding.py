@@ -8,7 +8,6 @@ from wsdm_adapt.archive import training
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.goal import state as goal_state
-from wsdm_adapt.history import Steps
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.sitemap import read_sitemap
 from wsdm_adapt.model import Model, PageView, SiteView
@@ -63,4 +62,4 @@ def _index_pages(db: Database, model: Model) -> None:
 def _train(db: Database, config: Config) -> None:
     with Engine.open(config) as engine:
         archive = engine.snapshot.archive
-    training.retrain(db, archive.model, archive.corpus, archive.base, Steps.empty())
+    training.retrain(db, archive)

@@ -8,6 +8,7 @@ from tests.support.sites import FIRST_START, run
 from wsdm_adapt.history import Segment, Steps, ViewLog
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend import build_tables, built_in
+from wsdm_adapt.recommend.structure import read_structure
 from wsdm_adapt.text import Corpus
 
 FLAT = [f"/p{number}" for number in range(40)]
@@ -34,7 +35,7 @@ class Advice:
         offered = np.array([step[1][0] == "+" for step in steps], bool)
         anonymous = Steps(*np.array(counts, np.int32).reshape(-1, 4).T, offered)
         corpus = Corpus.empty(model.size)
-        self.tables = build_tables(segment(model, trails), anonymous, model, corpus)
+        self.tables = build_tables(segment(model, trails), anonymous, read_structure(model, corpus))
         self.recommenders = built_in(self.tables, model, corpus, weights)
 
     def node(self, url):

@@ -60,12 +60,25 @@ def test_where_no_child_can_run_the_worker_does_the_work(config, worker, monkeyp
     assert "Could not rebuild in a child process" in caplog.text
 
 
+@pytest.mark.parametrize("files", ["*.arrays", "*.part"])
 @pytest.mark.parametrize("kept", [0, 0.001, 0.9])
-def test_a_cache_file_that_is_cut_short_is_not_used(config, kept):
-    (path,) = (config.parent / "adapt.db.cache").glob("*.arrays")
+def test_a_cache_file_that_is_cut_short_is_not_used(config, files, kept):
+    path = max((config.parent / "adapt.db.cache").glob(files), key=os.path.getsize)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     with Engine.open(config) as engine:
         assert [link.url for link in engine.recommend(["/a"])] == ["/c", "/d"]
+
+
+def test_new_traffic_replaces_only_its_own_parts_of_the_cache(config):
+    def parts():
+        return {path.name for path in config.parent.glob("adapt.db.cache/*.part")}
+
+    before = parts()
+    (config.parent / "more.csv").write_text("session,url,time\nx,/a,1800000000\nx,/b,1800000009")
+    run("import", "sessions", config.parent / "more.csv", "-c", config)
+    assert (len(before & parts()), len(before), len(parts())) == (3, 6, 6)
+    run("import", "pages", "-", "-c", config, input='{"url": "/a", "text": "Whales"}')
+    assert not before & parts()
 
 
 def test_a_session_that_began_before_the_history_is_left_out_whole(tmp_path, monkeypatch):

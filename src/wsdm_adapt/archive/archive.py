@@ -1,14 +1,16 @@
 """Everything large that is derived from the store: built seldom, and never changed."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from wsdm_adapt.archive.conversions import goal_evidence
+from wsdm_adapt.archive.conversions import GoalEvidence, goal_evidence
 from wsdm_adapt.arrays import Bundle, Ints, nest, unnest
-from wsdm_adapt.history import Segment, ViewLog
+from wsdm_adapt.history import Segment, Steps, ViewLog
+from wsdm_adapt.history.conversions import Conversions
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables
 from wsdm_adapt.store import Database, pages, settings
@@ -18,14 +20,16 @@ from wsdm_adapt.store.traffic import Traffic
 from wsdm_adapt.store.views import REWRITES, VIEWS
 from wsdm_adapt.text import Corpus
 from wsdm_adapt.text.analyser import PageAnalyser
+from wsdm_adapt.text.url_index import UrlSearch, pack_url_index
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.text.url_index import UrlSearch, pack_url_index
 
 # The revision of a part that an archive was built without.
 LEFT_OUT = -1
 _URLS = "urls"
+# The parts that stay as they are when there is only new traffic.
+_PAGE_PARTS = "corpus", "structure", "page_tables"
 NO_SESSIONS: Ints = np.empty(0, np.int64)
 
 
@@ -73,6 +77,16 @@ class ArchiveExtension(Protocol):
         """Return arrays to add to the archive's `tables`."""
 
 
+class PartFiles(Protocol):
+    """Where a builder puts each finished part, so that it takes no memory."""
+
+    def keep(self, part: Bundle) -> Bundle:
+        """Write the arrays to a file, and return them as mapped from it."""
+
+    def free_memory(self) -> None:
+        """Give back what a finished step has freed, or has read from those files."""
+
+
 @dataclass(frozen=True, eq=False)
 class Archive:
     """A site's pages, ended sessions and counts, as arrays."""
@@ -81,11 +95,8 @@ class Archive:
     corpus: Corpus
     # The sitemap with the corpus's titles and links.
     model: Model
-    # Sessions that have ended, and the views so far of those that had not.
-    base: Segment
-    open_views: ViewLog
-    # The built-in recommenders' counts, over all sessions.
-    tables: Bundle
+    # All of its arrays, in the parts that `ArchiveBuilder` makes and the cache has a file for.
+    parts: Mapping[str, Bundle]
     revision: StoreRevision = StoreRevision()  # noqa: RUF009
     build_seconds: float = 0
 
@@ -95,28 +106,56 @@ class Archive:
         sitemap: Model,
         corpus: Corpus,
         seen: Traffic,
-        open_sessions: Ints = NO_SESSIONS,
-        model: Model | None = None,
         *,
         extension: ArchiveExtension | None = None,
     ) -> "Archive":
-        """Return an archive of this traffic. `model` spares a call of `with_content`."""
-        model = model or with_content(sitemap, corpus)
-        is_open = np.isin(seen.views.session, open_sessions)
-        ended = seen.views.select(~is_open) if is_open.any() else seen.views
-        base = Segment.build(ended, sitemap.size, indexed=True)
-        paths = base
-        if seen.paths is not ended:
-            paths = Segment.build(seen.paths, sitemap.size, indexed=False)
-        more = extension.build_tables if extension else None
-        goals = goal_evidence(paths, seen.conversions, sitemap, corpus)
-        tables = build_tables(goals.sessions, seen.steps, model, corpus, more) | goals.tables
-        return cls(sitemap, corpus, model, base, seen.views.select(is_open), tables)
+        """Return an archive of this traffic, built in memory."""
+        builder = ArchiveBuilder(sitemap)
+        builder.add_corpus(corpus)
+        builder.add_page_tables(extension)
+        builder.add_traffic(seen)
+        return builder.finish()
 
     @classmethod
     def blank(cls, sitemap: Model) -> "Archive":
         """Return an archive of the site's structure alone."""
         return cls.of(sitemap, Corpus.empty(sitemap.size), Traffic.empty())
+
+    @cached_property
+    def base(self) -> Segment:
+        """The sessions that have ended."""
+        return Segment.from_bundle(self.parts["base"])
+
+    @cached_property
+    def open_views(self) -> ViewLog:
+        """The views so far of the sessions that had not."""
+        return ViewLog(**unnest("open", self.parts["traffic"]))
+
+    @cached_property
+    def paths(self) -> Segment:
+        """All sessions, with their returns by the Back button."""
+        return Segment.from_bundle(self.parts.get("paths") or self.parts["base"])
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(**unnest("steps", self.parts["traffic"]))
+
+    @cached_property
+    def tables(self) -> Bundle:
+        """The recommenders' counts, over all sessions."""
+        return self.parts["page_tables"] | self.parts["tables"]
+
+    @property
+    def structure(self) -> "Structure":
+        """What the pages say about each other. This imports scipy."""
+        from wsdm_adapt.archive.structure_arrays import unpack_structure
+
+        return unpack_structure(self.parts["structure"], self.corpus)
+
+    def goals(self) -> GoalEvidence:
+        """Return what the conversions add to `paths`."""
+        conversions = Conversions(**unnest("conversions", self.parts["traffic"]))
+        return goal_evidence(self.paths, conversions, self.sitemap, self.corpus)
 
     @cached_property
     def session_count(self) -> int:
@@ -127,15 +166,6 @@ class Archive:
         """What the 404 page's block is looked up in. None unless the site has that block."""
         return UrlSearch(arrays) if (arrays := unnest(_URLS, self.tables)) else None
 
-    def with_url_index(self, previous: "Archive | None") -> "Archive":
-        """Return the archive with that index, which `previous` has if its pages are the same."""
-        model = self.model
-        arrays = unnest(_URLS, previous.tables) if previous and previous.model is model else {}
-        if not arrays:
-            pages = ((p.node, p.url, model.titles[p.node]) for p in model.pages if p.node >= 0)
-            arrays = pack_url_index(pages, model.size)
-        return replace(self, tables={**self.tables, **nest(_URLS, arrays)})
-
     def fits(self, sitemap: Model, revision: StoreRevision) -> bool:
         """Return whether its nodes and views are this sitemap's and store's, even if behind."""
         same_nodes = self.sitemap.fingerprint == sitemap.fingerprint
@@ -144,6 +174,82 @@ class Archive:
             and self.revision.store == revision.store
             and self.revision.views <= revision.views
         )
+
+
+class ArchiveBuilder:
+    """Builds an archive one part at a time: first the pages, then the traffic.
+
+    With `files`, no part takes memory while the next is built. Each step is a call of its own, so
+    that its input is freed too.
+    """
+
+    def __init__(self, sitemap: Model, files: PartFiles | None = None) -> None:
+        self._sitemap = sitemap
+        self._files = files
+        self._parts: dict[str, Bundle] = {}
+
+    def reuse_pages(self, previous: Archive) -> None:
+        """Take what `add_corpus` and `add_page_tables` would make from an earlier archive."""
+        self._corpus, self._model = previous.corpus, previous.model
+        self._parts |= {name: previous.parts[name] for name in _PAGE_PARTS}
+
+    def add_corpus(self, corpus: Corpus) -> None:
+        self._keep("corpus", corpus.to_bundle())
+        self._corpus = Corpus(self._parts["corpus"]) if self._files else corpus
+        self._model = with_content(self._sitemap, self._corpus)
+
+    def add_page_tables(self, extension: ArchiveExtension | None, *, urls: bool = False) -> None:
+        """Relate the pages to each other, and add the extension's tables and the URL index."""
+        # These import scipy, which a worker that maps finished tables never needs.
+        from wsdm_adapt.archive.structure_arrays import pack_structure
+        from wsdm_adapt.recommend.structure import read_structure
+
+        model, corpus = self._model, self._corpus
+        self._free_memory()
+        self._keep("structure", pack_structure(read_structure(model, corpus)))
+        self._free_memory()
+        tables = extension.build_tables(self._so_far().structure, corpus) if extension else {}
+        if urls:
+            titled = ((p.node, p.url, model.titles[p.node]) for p in model.pages if p.node >= 0)
+            tables |= nest(_URLS, pack_url_index(titled, model.size))
+        self._keep("page_tables", tables)
+
+    def add_traffic(self, seen: Traffic, open_sessions: Ints = NO_SESSIONS) -> None:
+        self._free_memory()
+        is_open = np.isin(seen.views.session, open_sessions)
+        if seen.paths is not seen.views or is_open.any():
+            self._add_sessions("paths", seen.paths, indexed=False)
+        ended = seen.views.select(~is_open) if is_open.any() else seen.views
+        self._add_sessions("base", ended, indexed=True)
+        self._keep(
+            "traffic",
+            nest("open", seen.views.select(is_open)._asdict())
+            | nest("steps", seen.steps._asdict())
+            | nest("conversions", seen.conversions._asdict()),
+        )
+
+    def finish(self) -> Archive:
+        """Count the traffic, and return the archive."""
+        self._free_memory()
+        archive = self._so_far()
+        goals = archive.goals()
+        tables = build_tables(goals.sessions, archive.steps, archive.structure)
+        self._keep("tables", tables | goals.tables)
+        return self._so_far()
+
+    def _add_sessions(self, part: str, log: ViewLog, *, indexed: bool) -> None:
+        segment = Segment.build(log, self._sitemap.size, indexed=indexed)
+        self._keep(part, segment.to_bundle())
+
+    def _keep(self, name: str, part: Bundle) -> None:
+        self._parts[name] = self._files.keep(part) if self._files else part
+
+    def _free_memory(self) -> None:
+        if self._files:
+            self._files.free_memory()
+
+    def _so_far(self) -> Archive:
+        return Archive(self._sitemap, self._corpus, self._model, self._parts)
 
 
 def with_content(sitemap: Model, corpus: Corpus) -> Model:

@@ -20,6 +20,19 @@ _LENGTH_BYTES = 8
 _ALIGNMENT = 64
 
 
+class MappedArrays(Bundle):
+    """The read-only arrays of a file."""
+
+    def __init__(self, arrays: Bundle, path: Path, memory: mmap.mmap) -> None:
+        super().__init__(arrays)
+        self.path = path
+        self._memory = memory
+
+    def release(self) -> None:
+        """Take the file out of this process's memory. What is read again comes back by itself."""
+        self._memory.madvise(mmap.MADV_DONTNEED)
+
+
 def _aligned(offset: int) -> int:
     return offset + -offset % _ALIGNMENT
 
@@ -45,7 +58,7 @@ def write_arrays(path: Path, label: dict[str, Any], bundle: Bundle) -> None:
         draft.replace(path)
 
 
-def map_arrays(path: Path) -> tuple[dict[str, Any], Bundle]:
+def map_arrays(path: Path) -> tuple[dict[str, Any], MappedArrays]:
     """Return the label and read-only arrays. Raises ValueError if the file is not whole."""
     with path.open("rb") as file:
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -54,7 +67,8 @@ def map_arrays(path: Path) -> tuple[dict[str, Any], Bundle]:
         raise ValueError("the header is cut short")
     label, places = json.loads(memory[_LENGTH_BYTES:header_end])
     start = _aligned(header_end)
-    return label, {
+    arrays = {
         name: np.frombuffer(memory, dtype, math.prod(shape), start + offset).reshape(shape)
         for name, (dtype, shape, offset) in places.items()
     }
+    return label, MappedArrays(arrays, path, memory)

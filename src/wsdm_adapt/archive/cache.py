@@ -1,20 +1,26 @@
-"""The folder beside the store in which a large site's archive is kept for all workers."""
+"""The folder beside the store in which a large site's archive is kept for all workers.
+
+Each part of an archive is a file that never changes, and a small `.arrays` file lists them. So a
+part leaves the builder's memory as soon as it is made, and new traffic rewrites no page's words.
+"""
 
 import os
 import shutil
 import time
+import uuid
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from filelock import FileLock
 
 from wsdm_adapt.archive.archive import Archive, StoreRevision, with_content
-from wsdm_adapt.archive.arrayfile import map_arrays, write_arrays
-from wsdm_adapt.arrays import nest, unnest
-from wsdm_adapt.history import Segment, ViewLog
+from wsdm_adapt.archive.arrayfile import MappedArrays, map_arrays, write_arrays
+from wsdm_adapt.archive.memory import return_freed_memory
+from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, traffic
 from wsdm_adapt.store.files import private_lock
@@ -45,9 +51,15 @@ class ArchiveCache:
         if settings:
             self._kind += f"-{zlib.crc32(repr(settings).encode()):08x}"
         self._last_loaded: object = None
+        self._mapped = WeakValueDictionary[str, MappedArrays]()
 
-    def load_if_new(self, db: Database, sitemap: Model) -> Archive | None:
-        """Return this sitemap's archive, or None if there is no whole one or it is not new."""
+    def load_if_new(
+        self, db: Database, sitemap: Model, current: Archive | None = None
+    ) -> Archive | None:
+        """Return this sitemap's archive, or None if there is no whole one or it is not new.
+
+        It shares the corpus and the model of `current`, if their pages are the same.
+        """
         path = self._path(sitemap)
         try:
             status = path.stat()
@@ -55,47 +67,71 @@ class ArchiveCache:
             if identity == self._last_loaded:
                 return None
             self._last_loaded = identity
-            label, bundle = map_arrays(path)
+            label, _ = map_arrays(path)
+            parts = {name: self._map(file) for name, file in label["parts"].items()}
         except (OSError, ValueError):
             return None
         revision = StoreRevision(*label["revision"])
         # A store restored from a backup has the same id, and numbers its views again.
         if traffic.view_time(db, revision.views) != label["last_view_time"]:
             return None
-        corpus = Corpus(unnest("corpus", bundle))
-        return Archive(
-            sitemap=sitemap,
-            corpus=corpus,
-            model=with_content(sitemap, corpus),
-            base=Segment.from_bundle(unnest("base", bundle)),
-            open_views=ViewLog(**unnest("open", bundle)),
-            tables=unnest("tables", bundle),
-            revision=revision,
-            build_seconds=label["build_seconds"],
-        )
+        if current and current.sitemap is sitemap and current.parts["corpus"] is parts["corpus"]:
+            corpus, model = current.corpus, current.model
+        else:
+            corpus = Corpus(parts["corpus"])
+            model = with_content(sitemap, corpus)
+        return Archive(sitemap, corpus, model, parts, revision, label["build_seconds"])
+
+    def keep(self, part: Bundle) -> MappedArrays:
+        """Return the arrays from a file of this folder, which is written unless it is there."""
+        if isinstance(part, MappedArrays) and part.path.exists():
+            return part
+        name = f"{uuid.uuid4().hex}.part"
+        self.folder.mkdir(0o700, exist_ok=True)
+        write_arrays(self.folder / name, {}, part)
+        return self._map(name)
+
+    def free_memory(self) -> None:
+        """Give back what a finished step has freed, or has read from the parts' files."""
+        for part in list(self._mapped.values()):
+            part.release()
+        return_freed_memory()
 
     def save(self, db: Database, archive: Archive) -> None:
-        """Write the archive, and remove the files that are no longer used."""
+        """Make the archive the one that workers load, and remove files that are no longer used."""
         label = {
             "revision": archive.revision,
             "last_view_time": traffic.view_time(db, archive.revision.views),
             "build_seconds": archive.build_seconds,
+            # Another process may have removed a part that nothing listed yet.
+            "parts": {name: self.keep(part).path.name for name, part in archive.parts.items()},
         }
-        bundle = (
-            nest("corpus", archive.corpus.to_bundle())
-            | nest("base", archive.base.to_bundle())
-            | nest("open", archive.open_views._asdict())
-            | nest("tables", archive.tables)
-        )
-        self.folder.mkdir(0o700, exist_ok=True)
-        write_arrays(self._path(archive.sitemap), label, bundle)
-        self._remove_unused()
+        write_arrays(self._path(archive.sitemap), label, {})
+        # Another worker may still be on the sitemap before this one.
+        with suppress(FileNotFoundError):
+            for rank, path in enumerate(sorted(self.folder.glob("*.arrays"), key=_age)):
+                if rank > 1 or _age(path) > _UNUSED_AFTER_SECONDS:
+                    path.unlink()
+        self.remove_leftovers()
 
     def clear(self) -> None:
         """Remove the files of every sitemap and kind."""
-        for path in self.folder.glob("*.arrays"):
+        for path in [*self.folder.glob("*.arrays"), *self.folder.glob("*.part")]:
             with suppress(OSError):
                 path.unlink()
+
+    def remove_leftovers(self) -> None:
+        """Remove the parts that no archive lists, and what a killed process was writing."""
+        unlisted = {path.name for path in self.folder.glob("*.part")}
+        for path in self.folder.glob("*.arrays"):
+            with suppress(OSError, ValueError, KeyError):
+                unlisted -= {*map_arrays(path)[0]["parts"].values()}
+        for name in unlisted:
+            (self.folder / name).unlink(missing_ok=True)
+        for draft in self.folder.glob("tmp*"):
+            with suppress(FileNotFoundError):
+                if _age(draft) > _UNUSED_AFTER_SECONDS:
+                    shutil.rmtree(draft)
 
     def lease(self) -> FileLock:
         """Return the lock of the one process on this host that is building or training."""
@@ -134,15 +170,10 @@ class ArchiveCache:
     def _path(self, sitemap: Model) -> Path:
         return self.folder / f"{sitemap.fingerprint}-{_code_version()}{self._kind}.arrays"
 
-    def _remove_unused(self) -> None:
-        # Another worker may still be on the sitemap before this one.
-        with suppress(FileNotFoundError):
-            for rank, path in enumerate(sorted(self.folder.glob("*.arrays"), key=_age)):
-                if rank > 1 or _age(path) > _UNUSED_AFTER_SECONDS:
-                    path.unlink()
-            for draft in self.folder.glob("tmp*"):
-                if _age(draft) > _UNUSED_AFTER_SECONDS:
-                    shutil.rmtree(draft)
+    def _map(self, name: str) -> MappedArrays:
+        if (part := self._mapped.get(name)) is None:
+            part = self._mapped[name] = map_arrays(self.folder / name)[1]
+        return part
 
 
 def _age(path: Path) -> float:

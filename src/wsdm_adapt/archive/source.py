@@ -1,13 +1,15 @@
 """Where an archive comes from: the cache file, or a build from the store in this thread."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from wsdm_adapt.archive.archive import (
     LEFT_OUT,
     NO_SESSIONS,
     Archive,
+    ArchiveBuilder,
     ArchiveExtension,
     StoreRevision,
     with_content,
@@ -58,7 +60,7 @@ class ArchiveSource:
         """Return the cached archive or the current, if either is for this sitemap and store."""
         if current and not current.fits(sitemap, revision):
             current = None
-        cached = self.cache.load_if_new(db, sitemap)
+        cached = self.cache.load_if_new(db, sitemap, current)
         # Not `fits`: the file may be ahead of the revision that were read a moment ago.
         if cached and cached.revision.store == revision.store:
             current = max(cached, current or cached, key=lambda archive: archive.revision)
@@ -80,11 +82,29 @@ class ArchiveSource:
         if is_small(db, sitemap):
             return self.build(db, sitemap, now, archive)
         if archive is None or archive.revision.needs_rebuild_for(revision):
-            archive = self.build(db, sitemap, now, archive)
             if db.exists:
                 with suppress(OSError):
-                    self.cache.save(db, archive)
+                    return self.build_in_cache(db, sitemap, now, archive)
+            return self.build(db, sitemap, now, archive)
         return archive
+
+    def up_to_date(self, db: Database, sitemap: Model, now: float) -> Archive:
+        """Return the cached archive, which is first rebuilt if the store has changed at all."""
+        archive = self.cache.load_if_new(db, sitemap)
+        if archive and archive.revision == StoreRevision.read(db, settings.revisions(db)):
+            return archive
+        return self.build_in_cache(db, sitemap, now, archive)
+
+    @contextmanager
+    def for_training(self, db: Database, sitemap: Model, now: float) -> Iterator[Archive]:
+        """Yield an up-to-date archive, and meanwhile keep workers from starting a child."""
+        with ExitStack() as stack:
+            archive = None
+            if db.exists:
+                with suppress(OSError):
+                    stack.enter_context(self.cache.lease())
+                    archive = self.up_to_date(db, sitemap, now)
+            yield archive or self.build(db, sitemap, now)
 
     def corpus(self, db: Database, sitemap: Model) -> Corpus:
         """Return the corpus, from the cache if the pages have not changed since."""
@@ -103,11 +123,54 @@ class ArchiveSource:
         *,
         quickly: bool = False,
     ) -> Archive:
-        """Build an archive. `previous` spares the work on pages if they have not changed.
+        """Build an archive in memory. `previous` spares the work on pages that have not changed.
 
         `quickly` leaves out the traffic or the pages, if there is more than a start has time for.
         """
+        return self._build(db, sitemap, now, previous, None, quickly=quickly)
+
+    def build_in_cache(
+        self, db: Database, sitemap: Model, now: float, previous: Archive | None
+    ) -> Archive:
+        """Build an archive in the cache's files, which takes less memory, and save it."""
+        self.cache.remove_leftovers()
+        archive = self._build(db, sitemap, now, previous, self.cache)
+        self.cache.save(db, archive)
+        self.cache.free_memory()
+        return archive
+
+    def _build(
+        self,
+        db: Database,
+        sitemap: Model,
+        now: float,
+        previous: Archive | None,
+        cache: ArchiveCache | None,
+        *,
+        quickly: bool = False,
+    ) -> Archive:
         started = time.thread_time()
+        builder = ArchiveBuilder(sitemap, cache)
+        before = StoreRevision.read(db, settings.revisions(db))
+        if previous and previous.fits(sitemap, before) and previous.revision.pages == before.pages:
+            builder.reuse_pages(previous)
+        else:
+            if quickly and _text_weight(db, sitemap) >= _START_TEXT:
+                before = before._replace(pages=LEFT_OUT)
+                builder.add_corpus(Corpus.empty(sitemap.size))
+            else:
+                builder.add_corpus(self._build_corpus(db, sitemap))
+            builder.add_page_tables(self.extension, urls=bool(self._config.unlisted.not_found))
+        revision = self._add_traffic(db, sitemap, now, builder, quickly=quickly)
+        # The pages may have changed while they were read, or the whole store been replaced.
+        revision = revision._replace(store=before.store, pages=before.pages)
+        archive = builder.finish()
+        return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
+
+    def _add_traffic(
+        self, db: Database, sitemap: Model, now: float, builder: ArchiveBuilder, *, quickly: bool
+    ) -> StoreRevision:
+        """Give the builder the store's traffic, and return the revision at which that was read."""
         with db.reading():
             revision = StoreRevision.read(db, settings.revisions(db))
             if quickly and not _has_fewer_rows(db, START_ROWS):
@@ -116,21 +179,8 @@ class ArchiveSource:
             else:
                 seen = TrafficReader(sitemap).read_all(db, self._config)
                 still_open = traffic.open_sessions(db, int(now * MICROSECONDS), self._idle)
-        model = None
-        if (
-            previous
-            and previous.fits(sitemap, revision)
-            and previous.revision.pages == revision.pages
-        ):
-            corpus, model = previous.corpus, previous.model
-        elif quickly and _text_weight(db, sitemap) >= _START_TEXT:
-            corpus, revision = Corpus.empty(sitemap.size), revision._replace(pages=LEFT_OUT)
-        else:
-            corpus = self._build_corpus(db, sitemap)
-        archive = Archive.of(sitemap, corpus, seen, still_open, model, extension=self.extension)
-        if self._config.unlisted.not_found:
-            archive = archive.with_url_index(previous)
-        return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
+        builder.add_traffic(seen, still_open)
+        return revision
 
     def _build_corpus(self, db: Database, sitemap: Model) -> Corpus:
         analyser = self.extension.new_analyser(sitemap.sitemap_size) if self.extension else None

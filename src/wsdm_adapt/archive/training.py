@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from wsdm_adapt.history import Segment, Steps
-from wsdm_adapt.model import Model
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.store import Database, settings, traffic, views
-from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.training import TrainingResult
@@ -30,21 +28,15 @@ def is_due(db: Database, session_count: int) -> bool:
 
 
 def retrain(
-    db: Database,
-    model: Model,
-    corpus: Corpus,
-    sessions: Segment,
-    steps: Steps,
-    advance: Callable[[float], None] = lambda share: None,
+    db: Database, archive: Archive, advance: Callable[[float], None] = lambda share: None
 ) -> "TrainingResult":
     """Fit new weights, and store those that beat the ones in use on held-out sessions."""
     from wsdm_adapt.recommend.training import TrainingData, train  # imports scipy
 
     # Noted first, so that a training that runs out of memory is not tried again and again.
-    settings.put(db, LAST_ATTEMPT, f"{sessions.count} {settings.revision(db, views.VIEWS)}")
-    training = train(
-        TrainingData.of(sessions, steps, model, corpus), settings.get(db, WEIGHTS), advance
-    )
+    settings.put(db, LAST_ATTEMPT, f"{archive.session_count} {settings.revision(db, views.VIEWS)}")
+    data = TrainingData.of(archive.goals().sessions, archive.steps, archive.structure)
+    training = train(data, settings.get(db, WEIGHTS), advance)
     if training.weights:
         settings.put(db, WEIGHTS, training.weights)
     return training

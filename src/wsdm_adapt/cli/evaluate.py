@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from wsdm_adapt.archive.archive import Archive
-from wsdm_adapt.archive.conversions import goal_evidence
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import WEIGHTS
@@ -24,7 +23,6 @@ from wsdm_adapt.evaluate.evaluation import Evaluation, evaluate
 from wsdm_adapt.evaluate.plain import as_plain
 from wsdm_adapt.evaluate.replay import may_use_blend, policy_config
 from wsdm_adapt.evaluate.split import Split, as_segment, hold_out_given, hold_out_newest
-from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import BASELINES
 from wsdm_adapt.recommend.training import TrainingData, train
@@ -87,9 +85,7 @@ def command(
         archive = Archive.of(sitemap, corpus, split.known, extension=plugin)
     if split.withheld:
         # The stored weights may have been fitted to the very sessions that are now held out.
-        weights = (
-            _train(archive, split.known) if any(map(may_use_blend, configs.values())) else None
-        )
+        weights = _train(archive) if any(map(may_use_blend, configs.values())) else None
     goal_weights: dict[str, str | None] = {}
     labelling = None
     if plugin:
@@ -154,12 +150,10 @@ def _split_by_file(traffic: Traffic, sitemap: Model, path: str, csv: CsvOptions)
     return split
 
 
-def _train(archive: Archive, known: Traffic) -> str | None:
+def _train(archive: Archive) -> str | None:
     """Return blend's weights, trained on the known traffic alone, if they beat the bundled ones."""
     with progress("Training", 1) as advance:
-        sessions = Segment.build(known.paths, archive.sitemap.size, indexed=False)
-        goals = goal_evidence(sessions, known.conversions, archive.sitemap, archive.corpus)
-        data = TrainingData.of(goals.sessions, known.steps, archive.model, archive.corpus)
+        data = TrainingData.of(archive.goals().sessions, archive.steps, archive.structure)
         return train(data, None, advance).weights
 
 

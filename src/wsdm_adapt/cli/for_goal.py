@@ -9,24 +9,16 @@ from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.cli.common import print_table, progress
 from wsdm_adapt.cli.train import score_cells
 from wsdm_adapt.config import Config
-from wsdm_adapt.goal.plugin import GoalArchive
 from wsdm_adapt.goal.rankers.classifier import FEWEST_LABELLED_SESSIONS
 from wsdm_adapt.goal.rankers.training import FEWEST_EXAMPLES, GoalTraining, LabelledSessions
 from wsdm_adapt.goal.training import retrain_goal
-from wsdm_adapt.history import Segment
-from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database
-from wsdm_adapt.store.traffic import Traffic
-from wsdm_adapt.text import Corpus
 
 
-def train_goal(
-    db: Database, config: Config, sitemap: Model, corpus: Corpus, sessions: Segment
-) -> GoalTraining | None:
+def train_goal(db: Database, config: Config, archive: Archive) -> GoalTraining | None:
     """Train goal with a progress bar, and store the models that got better."""
     with progress("Training goal", 1) as advance:
-        archive = Archive.of(sitemap, corpus, Traffic.empty(), extension=GoalArchive())
-        return retrain_goal(db, config, archive, sessions, time.time(), advance)
+        return retrain_goal(db, config, archive, time.time(), advance)
 
 
 def labelling_as_json(labelling: LabelledSessions) -> dict[str, Any]:

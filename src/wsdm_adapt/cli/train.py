@@ -1,19 +1,18 @@
 """`wsdm-adapt train`."""
 
+import time
+from contextlib import ExitStack
+
 import click
 
-from wsdm_adapt.archive.archive import with_content
-from wsdm_adapt.archive.conversions import goal_evidence
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.archive.training import retrain
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import plugin_for
-from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult, ValidationScores
 from wsdm_adapt.store import open_store
-from wsdm_adapt.store.traffic import TrafficReader
 
 
 @click.command("train")
@@ -27,19 +26,18 @@ def command(config: Config, as_json: bool) -> None:
     """
     sitemap, plugin = load_model(config), plugin_for(config)
     # Without a store there is nothing to learn from, and so nothing to write.
-    with open_store(config, create=False) as db:
+    with open_store(config, create=False) as db, ExitStack() as turn:
+        source = ArchiveSource(config, plugin)
         with progress("Reading"):
-            corpus = ArchiveSource(config, plugin).corpus(db, sitemap)
-            _, paths, steps, conversions = TrafficReader(sitemap).read_all(db, config)
-            sessions = Segment.build(paths, sitemap.size, indexed=False)
-            to_goals = goal_evidence(sessions, conversions, sitemap, corpus).sessions
+            archive = turn.enter_context(source.for_training(db, sitemap, time.time()))
         with progress("Training", 1) as advance:
-            training = retrain(db, with_content(sitemap, corpus), corpus, to_goals, steps, advance)
+            training = retrain(db, archive, advance)
         goal = None
         if plugin:
             from wsdm_adapt.cli import for_goal
 
-            goal = for_goal.train_goal(db, config, sitemap, corpus, sessions)
+            source.cache.free_memory()
+            goal = for_goal.train_goal(db, config, archive)
     if as_json:
         print_json(_as_json(training) | ({"goal": for_goal.training_as_json(goal)} if goal else {}))
         return

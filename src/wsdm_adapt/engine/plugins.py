@@ -15,7 +15,6 @@ from wsdm_adapt.engine.policy import read_source
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.history import Segment
 from wsdm_adapt.recommend import Recommender
 from wsdm_adapt.store import Database
 
@@ -52,7 +51,7 @@ class Plugin(ArchiveExtension, RecommenderSource, Protocol):
     def is_training_due(self, db: Database, archive: Archive) -> bool:
         """Return whether a child process should be started to call `train`."""
 
-    def train(self, db: Database, archive: Archive, sessions: Segment, now: float) -> None:
+    def train(self, db: Database, archive: Archive, now: float) -> None:
         """Fit the plugin's models, and store those that are better."""
 
     def add_to_worker(self, worker: Any) -> ExtraLinks | None:

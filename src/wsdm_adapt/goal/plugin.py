@@ -13,7 +13,6 @@ from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import GOAL, ExtraLinks, Plugin
 from wsdm_adapt.goal.state import GoalSync, is_training_due
 from wsdm_adapt.goal.text.lexicon import lexicon_of
-from wsdm_adapt.history import Segment
 from wsdm_adapt.store import Database
 from wsdm_adapt.text import Corpus
 from wsdm_adapt.text.analyser import PageAnalyser
@@ -52,10 +51,10 @@ class GoalPlugin(GoalArchive, GoalSync):
     def is_training_due(self, db: Database, archive: Archive) -> bool:
         return is_training_due(db, archive)
 
-    def train(self, db: Database, archive: Archive, sessions: Segment, now: float) -> None:
+    def train(self, db: Database, archive: Archive, now: float) -> None:
         from wsdm_adapt.goal.training import retrain_goal
 
-        retrain_goal(db, self._config, archive, sessions, now)
+        retrain_goal(db, self._config, archive, now)
 
     def add_to_worker(self, worker: "Worker") -> ExtraLinks | None:
         from wsdm_adapt.goal.jobs import GoalJobs

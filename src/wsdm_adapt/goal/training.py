@@ -68,14 +68,13 @@ def retrain_goal(
     db: Database,
     config: Config,
     archive: Archive,
-    sessions: Segment,
     now: float,
     advance: Callable[[float], None] = lambda share: None,
 ) -> GoalTraining | None:
     """Train, and store the models that beat those in use on held-out sessions."""
     # Noted first, so that a training that fails is not tried again and again.
-    note_attempt(db, sessions.count)
-    labelling = label_sessions(db, config, archive.sitemap, sessions, now)
+    note_attempt(db, archive.session_count)
+    labelling = label_sessions(db, config, archive.sitemap, archive.paths, now)
     training = fit_goal(archive, labelling, settings.get(db, GOAL_WEIGHTS), advance)
     if training and training.weights:
         settings.put(db, GOAL_WEIGHTS, training.weights)
@@ -103,11 +102,10 @@ def weights_for_evaluation(
     kinds = {classifier_of(rival): rival for rival in rivals.values() if names_goal(rival)}
     if not kinds:
         return {}, None
-    known = Segment.build(split.known.paths, archive.sitemap.size, indexed=False)
     with open_store(config, create=False) as db, db.reading():
         weights: dict[str, str | None] = dict.fromkeys(kinds, settings.get(db, GOAL_WEIGHTS))
         labellings = {
-            kind: label_sessions(db, rival, archive.sitemap, known, time.time())
+            kind: label_sessions(db, rival, archive.sitemap, archive.paths, time.time())
             for kind, rival in kinds.items()
         }
     # The stored weights serve only if they have not seen these sessions, and had this classifier.

@@ -1,6 +1,6 @@
 """The built-in recommenders, by the names that policies use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.arrays import Bundle
@@ -24,22 +24,13 @@ BASELINES: dict[str, type[Baseline]] = {
 NAMES = ("blend", "blend-next", "trending", *BASELINES)
 
 
-def build_tables(
-    sessions: Segment,
-    steps: Steps,
-    model: Model,
-    corpus: Corpus,
-    more: "Callable[[Structure, Corpus], Bundle] | None" = None,
-) -> Bundle:
-    """Compute all the tables that the built-in recommenders read, and any `more` of a plugin's."""
-    # These import scipy, which a worker that maps finished tables never needs.
-    from wsdm_adapt.recommend.structure import read_structure
+def build_tables(sessions: Segment, steps: Steps, structure: "Structure") -> Bundle:
+    """Compute all the tables that the built-in recommenders read."""
+    # This imports scipy, which a worker that maps finished tables never needs.
     from wsdm_adapt.recommend.tables import assemble_tables
 
-    structure = read_structure(model, corpus)
     visits = PageSequences.of(sessions, structure.page_of).at_human_pace()
-    tables = assemble_tables(structure, visits, steps)
-    return tables | more(structure, corpus) if more else tables
+    return assemble_tables(structure, visits, steps)
 
 
 def built_in(

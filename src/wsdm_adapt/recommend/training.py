@@ -7,7 +7,6 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
-from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.examples import Examples
 from wsdm_adapt.recommend.fitting import (
     RankingQuery,
@@ -25,11 +24,10 @@ from wsdm_adapt.recommend.ranker import (
 )
 from wsdm_adapt.recommend.recommender import AIMS, Aim
 from wsdm_adapt.recommend.scoring import mixed_scores
-from wsdm_adapt.recommend.structure import Structure, read_structure
+from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.utility_pages import utility_pages
 from wsdm_adapt.recommend.visits import PageSequences, steps_before, steps_without
-from wsdm_adapt.text import Corpus
 
 MIN_SESSIONS = 100
 _MAX_HELD_OUT = 1500
@@ -77,8 +75,7 @@ class TrainingData(NamedTuple):
     steps: Steps
 
     @classmethod
-    def of(cls, sessions: Segment, steps: Steps, model: Model, corpus: Corpus) -> "TrainingData":
-        structure = read_structure(model, corpus)
+    def of(cls, sessions: Segment, steps: Steps, structure: Structure) -> "TrainingData":
         visits = PageSequences.of(sessions, structure.page_of).at_human_pace()
         # A visit that stopped on a utility page is taken to have come for the page before.
         is_utility = utility_pages(structure, visits, steps)

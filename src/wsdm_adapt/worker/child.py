@@ -11,18 +11,15 @@ import time
 from pathlib import Path
 
 from wsdm_adapt.archive import training
-from wsdm_adapt.archive.archive import Archive, StoreRevision
-from wsdm_adapt.archive.conversions import goal_evidence
+from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import Plugin, load_plugin, plugin_for
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
-from wsdm_adapt.store import Database, open_store, settings
-from wsdm_adapt.store.traffic import TrafficReader
+from wsdm_adapt.store import Database, open_store
 
 # A training notes its attempt within this time, after which no other host finds it due.
 _TRAINING_LEASE_SECONDS = 600
@@ -92,7 +89,8 @@ def prepare(config: Config, sitemap: Model) -> None:
     source = ArchiveSource(config, plugin_for(config))
     with open_store(config) as db:
         try:
-            _refresh_cache(db, source, sitemap, time.time())
+            with source.cache.lease():
+                source.up_to_date(db, sitemap, time.time())
             # Or the first view would set a worker's child to do it all again.
             source.cache.note_success(restart_rest=True)
         except OSError as error:
@@ -114,10 +112,10 @@ def do_work() -> None:
     source = ArchiveSource(config, plugin)
     try:
         with source.cache.lease(), open_store(config, create=False) as db:
-            archive = _refresh_cache(db, source, load_model(config, or_last_good=True), now)
+            archive = source.up_to_date(db, load_model(config, or_last_good=True), now)
             # Weights travel through the store, so one host trains for all.
             if lease := db.try_lease("training", _TRAINING_LEASE_SECONDS):
-                _train_what_is_due(db, config, plugin, archive, now)
+                _train_what_is_due(db, source, plugin, archive, now)
                 lease.release()
             source.cache.note_success()
     except (AdaptError, OSError) as error:
@@ -131,23 +129,11 @@ def is_training_due(db: Database, archive: Archive, plugin: Plugin | None) -> bo
     return plugin is not None and plugin.is_training_due(db, archive)
 
 
-def _refresh_cache(db: Database, source: ArchiveSource, sitemap: Model, now: float) -> Archive:
-    archive = source.cache.load_if_new(db, sitemap)
-    if archive is None or archive.revision != StoreRevision.read(db, settings.revisions(db)):
-        archive = source.build(db, sitemap, now, archive)
-        source.cache.save(db, archive)
-    return archive
-
-
 def _train_what_is_due(
-    db: Database, config: Config, plugin: Plugin | None, archive: Archive, now: float
+    db: Database, source: ArchiveSource, plugin: Plugin | None, archive: Archive, now: float
 ) -> None:
-    if not is_training_due(db, archive, plugin):
-        return
-    seen = TrafficReader(archive.sitemap).read_all(db, config)
-    sessions = Segment.build(seen.paths, archive.sitemap.size, indexed=False)
     if plugin and plugin.is_training_due(db, archive):
-        plugin.train(db, archive, sessions, now)
+        plugin.train(db, archive, now)
+        source.cache.free_memory()
     if training.is_due(db, archive.session_count):
-        goals = goal_evidence(sessions, seen.conversions, archive.sitemap, archive.corpus)
-        training.retrain(db, archive.model, archive.corpus, goals.sessions, seen.steps)
+        training.retrain(db, archive)
