@@ -5,7 +5,8 @@ packages only. With --write, the weights fitted to them all become the bundled o
 """
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from unittest import mock
 
@@ -24,102 +25,69 @@ from bench.accuracy.manuals import (
     recalls,
 )
 from wsdm_adapt.archive.archive import with_content
-from wsdm_adapt.arrays import Bools, Floats, Ints
+from wsdm_adapt.arrays import Floats, Ints
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender
 from wsdm_adapt.recommend import relatedness
-from wsdm_adapt.recommend.likeness import PairSignals, pair_signals
+from wsdm_adapt.recommend.likeness import by_page, pair_signals
 from wsdm_adapt.recommend.structure import read_structure
 from wsdm_adapt.text import Corpus
 
 # A link that the page lacks saves a visitor more than one that it has.
-_UNLINKED_WEIGHT = 2.4
-_WEIGHT_DECAY = {"first": 0.2, "second": 0.01}
-# The first model is the steadier, so some of it is blended into the second.
-_FIRST_SHARE = 0.25
-# The three German manuals are parts of one, and Django's has few answers.
-_MINOR_WEIGHT = 0.4
-_MINOR = "Django", "Calc, German", "Writer, German", "Basic, German"
+_UNLINKED_WEIGHT = 1.7
+_WEIGHT_DECAY = 0.08
+# No likeness may count against a pair, which helps the weights to carry over. These signals may.
+_MAY_BE_NEGATIVE = re.compile(r"^candidate_|_gap$|^mutual_link$|^link_and_text$")
 
 
-class LabelledPairs(NamedTuple):
-    """A manual's candidates, and how much each counts as an answer."""
+class Examples(NamedTuple):
+    """The candidates of a manual's pages that have answers, and how much each counts as one."""
 
-    size: int
-    pairs: PairSignals
+    names: list[str]
+    source: Ints
+    signals: Floats
     labels: Floats
-    is_unlinked: Bools
 
 
-def labelled_pairs(name: str, manual: Manual) -> LabelledPairs:
+def examples_of(name: str, manual: Manual) -> Examples:
     corpus = manual.site.corpus
     model = with_content(manual.site.sitemap, corpus)
     structure = read_structure(model, corpus)
-    sources, targets, slices = zip(*pair_signals(model, corpus, structure.relations), strict=True)
-    signals = {key: np.concatenate([each[key] for each in slices]) for key in slices[0]}
-    pairs = PairSignals(np.concatenate(sources), np.concatenate(targets), signals)
-    pairs = relatedness.without_indexes(pairs, structure.is_index)
+    slices = list(pair_signals(model, corpus, structure.relations, structure.is_index))
+    source, target = np.concatenate([(each.source, each.target) for each in slices], axis=1)
+    signals = np.concatenate([[*each.signals.values()] for each in slices], 1, dtype=np.float32).T
 
-    ends = list(zip(pairs.source.tolist(), pairs.target.tolist(), strict=True))
-    answers, unlinked = manual.answers, manual.unlinked
-    labels = np.array([1 / len(answers[a]) if b in answers.get(a, ()) else 0 for a, b in ends])
-    is_unlinked = np.array([b in unlinked.get(a, ()) for a, b in ends])
-    total = _MINOR_WEIGHT if name in _MINOR else 1
-    return LabelledPairs(corpus.size, pairs, labels * total / labels.sum(), is_unlinked)
+    def label(page: int, candidate: int) -> float:
+        if candidate not in manual.answers[page]:
+            return 0
+        is_unlinked = candidate in manual.unlinked.get(page, ())
+        return (_UNLINKED_WEIGHT if is_unlinked else 1) / len(manual.answers[page])
 
-
-def fit_weights(manuals: Iterable[LabelledPairs]) -> relatedness.Weights:
-    manuals = list(manuals)
-    first = _fit(manuals, _WEIGHT_DECAY["first"], is_first=True)
-
-    def with_groups(manual: LabelledPairs) -> LabelledPairs:
-        source, target, signals = manual.pairs
-        logits = relatedness.weighted_sum(signals, first)
-        signals = signals | relatedness.group_signals(manual.size, source, target, logits)
-        labels = manual.labels * np.where(manual.is_unlinked, _UNLINKED_WEIGHT, 1)
-        labels *= manual.labels.sum() / labels.sum()
-        return manual._replace(pairs=PairSignals(source, target, signals), labels=labels)
-
-    second = _fit(list(map(with_groups, manuals)), _WEIGHT_DECAY["second"], is_first=False)
-    for name, weight in first.items():
-        second[name] = second[name] + _FIRST_SHARE * weight
-    second = {name: round(weight / (1 + _FIRST_SHARE), 3) for name, weight in second.items()}
-    return {"first": first, "second": second}
+    kept = np.isin(source, list(manual.answers))
+    labels = np.array(list(map(label, source[kept].tolist(), target[kept].tolist())))
+    labels *= SOURCES[name].weight / labels.sum()
+    return Examples(list(slices[0].signals), source[kept], signals[kept], labels)
 
 
-def _fit(manuals: list[LabelledPairs], decay: float, *, is_first: bool) -> dict[str, float]:
-    """Return the weights that minimise the cross-entropy of each page's softmax.
-
-    In the first model no likeness may count against a pair, which helps it to carry over.
-    """
-    names = list(manuals[0].pairs.signals)
-    parts = [_answered(manual, number << 32) for number, manual in enumerate(manuals)]
-    page, signals, labels = map(np.concatenate, zip(*parts, strict=True))
-    spread = signals.std(axis=0) + 0.05
-    signals = (signals - signals.mean(axis=0)) / spread
+def fit_weights(manuals: Sequence[Examples]) -> relatedness.Weights:
+    """Return the weights that minimise the cross-entropy of each page's softmax."""
+    names = manuals[0].names
+    page = np.concatenate([each.source + (np.int64(i) << 32) for i, each in enumerate(manuals)])
+    spread = np.sqrt(np.mean([each.signals.var(axis=0) for each in manuals], axis=0)) + 0.05
+    signals = np.concatenate([each.signals for each in manuals]) / spread
+    labels = np.concatenate([each.labels for each in manuals])
     labels /= labels.sum()
-    row = np.unique(page, return_inverse=True)[1]
-    page_weight = np.bincount(row, labels)[row]
+    page_weight = by_page(np.add, labels, page)
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
         shares = relatedness.softmax_by_page(page, signals @ weights.astype(np.float32))
-        loss = -labels @ np.log(shares + 1e-30) + decay / 2 * weights @ weights
-        return loss, (page_weight * shares - labels).astype(np.float32) @ signals + decay * weights
+        loss = -labels @ np.log(shares + 1e-30) + _WEIGHT_DECAY / 2 * weights @ weights
+        errors = (page_weight * shares - labels).astype(np.float32)
+        return loss, errors @ signals + _WEIGHT_DECAY * weights
 
-    def may_be_negative(name: str) -> bool:
-        return not is_first or name.startswith(("candidate_", "mutual_")) or name.endswith("_gap")
-
-    bounds = [(None if may_be_negative(name) else 0, None) for name in names]
-    found = minimize(loss_and_gradient, np.zeros(len(names)), jac=True, bounds=bounds, tol=1e-6).x
+    bounds = [(None if _MAY_BE_NEGATIVE.search(name) else 0, None) for name in names]
+    found = minimize(loss_and_gradient, np.zeros(len(names)), jac=True, bounds=bounds, tol=1e-7).x
     return {name: round(float(each), 3) for name, each in zip(names, found / spread, strict=True)}
-
-
-def _answered(manual: LabelledPairs, offset: int) -> tuple[Ints, Floats, Floats]:
-    """Return the source, signals and label of each pair whose source has an answer."""
-    source, _, signals = manual.pairs
-    kept = np.isin(source, source[manual.labels > 0])
-    columns = np.stack([each[kept] for each in signals.values()], axis=1, dtype=np.float32)
-    return source[kept].astype(np.int64) + offset, columns, manual.labels[kept]
 
 
 def scores(manual: Manual, weights: relatedness.Weights) -> list[float]:
@@ -133,12 +101,12 @@ def scores(manual: Manual, weights: relatedness.Weights) -> list[float]:
     return [*recalls(manual, lambda n: blend([n])), *recalls(manual, lambda n: related([n]))]
 
 
-def print_results(manuals: Mapping[str, Manual], pairs: Mapping[str, LabelledPairs]) -> None:
+def print_results(manuals: Mapping[str, Manual], examples: Mapping[str, Examples]) -> None:
     print_row("Manual", "Pages with answers", "blend", "unlinked", "TF-IDF", "unlinked")
     packages = dict.fromkeys(SOURCES[name].package for name in manuals)
     for package in packages:
         packages[package] = fit_weights(
-            each for name, each in pairs.items() if SOURCES[name].package != package
+            [each for name, each in examples.items() if SOURCES[name].package != package]
         )
     rows = {name: scores(each, packages[SOURCES[name].package]) for name, each in manuals.items()}
     for name, row in rows.items():
@@ -151,12 +119,12 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="rewrite the bundled weights")
     options = parser.parse_args()
     manuals = {name: load_manual(name, options.root.resolve(), options.work) for name in SOURCES}
-    pairs = {
-        name: labelled_pairs(name, each) for name, each in manuals.items() if name not in UNSEEN
+    examples = {
+        name: examples_of(name, each) for name, each in manuals.items() if name not in UNSEEN
     }
-    print_results(manuals, pairs)
+    print_results(manuals, examples)
     if options.write:
-        text = json.dumps(fit_weights(pairs.values()), indent=2)
+        text = json.dumps(fit_weights(list(examples.values())), indent=2)
         relatedness.BUNDLED_WEIGHTS.write_text(text + "\n")
 
 

@@ -28,6 +28,8 @@ class Source(NamedTuple):
     sections: str
     # The part of the folder that is taken for the site.
     part: str = ""
+    # How much it counts in fitting: less if it has few answers, or is one part of a manual.
+    weight: float = 1
 
 
 _SPHINX = "//div[contains(concat(' ', @class, ' '), ' seealso ')]"
@@ -39,20 +41,32 @@ SOURCES = {
         "postgresql-doc-15", "doc/postgresql-doc-15/html", _HEADED.format("See Also")
     ),
     "Git": Source("git-doc", "doc/git-doc", _HEADED.format("SEE ALSO")),
-    "Django": Source("python-django-doc", "doc/python-django-doc/html", _SPHINX),
+    "Django": Source("python-django-doc", "doc/python-django-doc/html", _SPHINX, weight=0.4),
     "Apache, French": Source(
         "apache2-doc",
         "doc/apache2-doc/manual",
         "//h3[. = 'Voir aussi']/following-sibling::ul[1]",
         "fr",
     ),
-    "Calc, German": Source(*_LIBREOFFICE, "de/text/scalc"),
-    "Writer, German": Source(*_LIBREOFFICE, "de/text/swriter"),
-    "Basic, German": Source(*_LIBREOFFICE, "de/text/sbasic"),
+    "Calc, German": Source(*_LIBREOFFICE, "de/text/scalc", weight=0.4),
+    "Writer, German": Source(*_LIBREOFFICE, "de/text/swriter", weight=0.4),
+    "Basic, German": Source(*_LIBREOFFICE, "de/text/sbasic", weight=0.4),
     "SQLAlchemy": Source("python-sqlalchemy-doc", "doc/python-sqlalchemy-doc/html", _SPHINX),
+    "GRASS": Source(
+        "grass-doc",
+        "doc/grass-doc/html",
+        "//*[not(self::h2)][preceding-sibling::h2[1][normalize-space() = 'SEE ALSO']]",
+    ),
+    "Erlang": Source(
+        "erlang-doc", "doc/erlang-doc", "//section[h3/@id = 'see-also']", "lib/stdlib-4.2", 0.4
+    ),
+    "Celery": Source("python-celery-doc", "doc/python-celery-doc/html", _SPHINX, weight=0.2),
+    "Groonga, Japanese": Source(
+        "groonga-doc", "doc/groonga-doc/ja/html", _SPHINX + " | //section[@id = 'see-also']"
+    ),
 }
 # These had no part in fitting the weights, or in choosing the signals.
-UNSEEN = ("SQLAlchemy",)
+UNSEEN = ("Groonga, Japanese",)
 # The targets are for the mean of these.
 HEADLINE = ("Python", "PostgreSQL", "Git")
 
@@ -123,6 +137,6 @@ def recalls(manual: Manual, block_of: Callable[[int], Iterable[int]]) -> tuple[f
 
     def recall(answers: dict[int, set[int]]) -> float:
         found = [len(blocks[node] & each) / min(len(each), LINKS) for node, each in answers.items()]
-        return float(np.mean(found))
+        return float(np.mean(found)) if found else np.nan
 
     return recall(manual.answers), recall(manual.unlinked)

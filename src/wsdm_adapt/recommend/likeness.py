@@ -1,20 +1,21 @@
 """The signals by which two pages are judged to be related, from their content alone.
 
-Each likeness is a product of two sparse matrices. It is taken for a slice of pages at a time, and
-kept only for their candidates, so that no pages-by-pages matrix ever exists.
+Most are likenesses, each a product of two sparse matrices. They are taken for a slice of pages at a
+time, and kept only for their candidates, so that no pages-by-pages matrix ever exists.
 """
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
+from wsdm_adapt.arrays import Bools, Floats, Ints, pointers, row_numbers
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.matrices import (
     Relation,
-    descending_order,
     normalize_rows,
+    relation,
     top_k,
     transposed,
     unit_rows,
@@ -26,30 +27,30 @@ from wsdm_adapt.text.vectors import tf_idf
 
 _PAGES_PER_SLICE = 256
 # A small site compares whole pages. A large one compares each page's best terms and each term's
-# best pages, so many of them that their number times the pairs of pages stays within this.
-_WORK = 500_000_000
-_MIN_TERMS_PER_PAGE = 60
-_MIN_PAGES_PER_TERM = 120
+# best pages, about this many of either in all.
+_POSTINGS = 250_000
+_MIN_ROW_LENGTH = 50
 _GRAM_LENGTH = 4
 _URL_TAIL = 48
 _NEAREST = 10
-_KEYWORDS = 20
-# How many candidates each likeness may name for a page.
+_BROAD_TOPICS = 24
+# Words such as "Next" lead to more pages than this, and to more than this share of the site.
+_NAVIGATION_TARGETS = 8
+_NAVIGATION_SHARE = 0.02
+# How many candidates each likeness or relation may name for a page.
 _CANDIDATES = {
     "text": 30,
     "title": 8,
-    "rare_title": 5,
-    "keywords": 8,
     "url": 8,
-    "opening": 5,
     "mentions": 10,
-    "mentioned": 8,
-    "cited_together": 8,
+    "shared_links": 10,
     "link_place": 25,
     "backlink": 8,
     "below": 15,
     "nearby": 4,
 }
+# Pages whose TF-IDF cosine is below this have only stray words in common.
+MIN_COSINE = 0.04
 
 
 class PairSignals(NamedTuple):
@@ -57,114 +58,152 @@ class PairSignals(NamedTuple):
 
     source: Ints
     target: Ints
+    # Whether the two have a link or a subject in common.
+    is_tied: Bools
     signals: dict[str, Floats]
 
 
 def pair_signals(
-    model: Model, corpus: Corpus, relations: Mapping[str, Relation]
+    model: Model, corpus: Corpus, relations: Mapping[str, Relation], is_index: Bools
 ) -> Iterator[PairSignals]:
-    """Yield the signals of all pages that have text. `relations` are those of `Structure`."""
+    """Yield the signals of all pages that have text. `relations` are those of `Structure`.
+
+    An index is a candidate only for the pages that lead to it.
+    """
     written = np.flatnonzero(np.diff(corpus.term_ptr))
     if not len(written):
         return
-    factors = _factors(model, corpus, relations)
-    facts = _facts(corpus, relations)
-    folder, url_place = _url_order(model)
+    links, own_words = _chosen_links(corpus, relations["link"])
+    nearest = top_k(relations["words"], _NEAREST)
+    factors = _factors(model, corpus, links, nearest)
+    given = {name: relations[name] for name in ("link_place", "backlink", "below", "nearby")}
+    given |= {"to": links, "from": transposed(links), "own_words": own_words}
+    facts = _facts(corpus, links, nearest)
     parent = np.full(corpus.size, -1)
     parent[relations["below"].indices] = row_numbers(relations["below"].indptr)
     is_list = corpus.attributes.having("kind", "list") | corpus.is_linked_everywhere
-    link_vectors = unit_rows(normalize_rows(relations["link"]) @ corpus.vectors)
-    ranks_back = transposed(_inverse_root_ranks(relations["words"]))
-    best_words = relations["words"].max(axis=1).toarray().ravel()
+    broad_topics = unit_rows(corpus.vectors[:, :_BROAD_TOPICS])
     for start in range(0, len(written), _PAGES_PER_SLICE):
         pages = written[start : start + _PAGES_PER_SLICE]
-        products = {name: left[pages] @ right for name, (left, right) in factors.items()}
-        given = {
-            name: relations[name][pages] for name in ("link_place", "backlink", "below", "nearby")
-        }
-        named = [top_k((products | given)[name], count + 1) for name, count in _CANDIDATES.items()]
-        row, target = sum(named[1:], named[0]).tocoo().coords
-        row, target = row[pages[row] != target], target[pages[row] != target]
+        rows = {name: left[pages] @ right for name, (left, right) in factors.items()}
+        rows |= {name: each[pages] for name, each in given.items()}
+        row, target = _candidates(rows, pages, is_index)
         if not len(row):
             continue
         source = pages[row]
-        likenesses = dict(zip(products, values_at(products.values(), row, target), strict=True))
-        likenesses["subject"] = _dot(corpus.vectors, source, corpus.vectors, target)
-        likenesses["subject_of_links"] = _dot(link_vectors, source, corpus.vectors, target)
-        crowding = facts["crowding"][source] * facts["crowding"][target]
-        likenesses["text_beyond_usual"] = likenesses["text"] / (crowding + 0.01)
-        signals = dict(zip(given, values_at(given.values(), row, target), strict=True))
-        for name, values in likenesses.items():
-            signals |= scaled_three_ways(name, np.maximum(values, 0), row)
-        signals["candidate_is_above"] = parent[source] == target
-        signals["candidate_is_list"] = is_list[target] & (signals["below"] == 0)
-        signals["link"] = np.sign(signals["link_place"])
-        signals["mutual_link"] = signals["link"] * signals["backlink"]
-        signals["share_of_its_best"] = np.minimum(
-            likenesses["text"] / (best_words[target] + 0.02), 2
-        )
-        signals["rank_among_its_best"] = next(values_at([ranks_back[pages]], row, target))
-        signals["same_folder"] = folder[source] == folder[target]
-        signals["url_nearness"] = 1 / np.sqrt(np.abs(url_place[source] - url_place[target]) + 1)
-        for name, values in facts.items():
-            signals[f"candidate_{name}"] = values[target]
-            signals[f"{name}_gap"] = np.abs(values[target] - values[source])
-        yield PairSignals(source, target, signals)
+        values = dict(zip(rows, values_at(rows.values(), row, target), strict=True))
+        likenesses = {name: values[name] for name in factors}
+        likenesses["subject"] = _dot(corpus.vectors, source, target)
+        likenesses["broad_subject"] = _dot(broad_topics, source, target)
+        signals = {name: _against_best(each, row) for name, each in likenesses.items()}
+        signals |= {
+            "link": values["to"],
+            "link_in_own_words": values["own_words"],
+            "backlink": values["from"],
+            "rare_backlink": values["from"] * np.exp(-2.5 * facts["links_in"][source]),
+            "mutual_link": values["to"] * values["from"],
+            "link_and_text": values["to"] * signals["text"] ** 2,
+            "candidate_is_above": parent[source] == target,
+            "candidate_is_list": is_list[target] & (values["below"] == 0),
+        }
+        signals |= {f"candidate_{name}": each[target] for name, each in facts.items()}
+        for name in "length", "crowding":
+            signals[f"{name}_gap"] = np.abs(facts[name][target] - facts[name][source])
+        is_linked = values["link_place"] + values["backlink"] + values["below"] > 0
+        yield PairSignals(source, target, is_linked | (values["text"] >= MIN_COSINE), signals)
+
+
+def _candidates(rows: Mapping[str, Relation], pages: Ints, is_index: Bools) -> tuple[Ints, Ints]:
+    """Return the row and the column of each pair that is worth scoring."""
+    named = [top_k(rows[name], count + 1) for name, count in _CANDIDATES.items()]
+    union = sum(named[1:], named[0]).sorted_indices()
+    row, target = row_numbers(union.indptr), union.indices
+    leads_there = next(values_at([rows["link_place"] + rows["below"]], row, target)) > 0
+    kept = (pages[row] != target) & (leads_there | ~is_index[target])
+    return row[kept], target[kept]
+
+
+def _chosen_links(corpus: Corpus, links: Relation) -> tuple[Relation, Relation]:
+    """Return the links that are not a template's, as "Next" and "Up" are.
+
+    The second relation says how far each is in its author's own words, and not those that other
+    pages use for the same target.
+    """
+    size, source, target = corpus.size, corpus.link_source, corpus.link_target
+    numbers = {"": 0}
+    wording = np.array([numbers.setdefault(t, len(numbers)) for t in corpus.link_text], np.int64)
+    usages, usage, uses = np.unique(
+        wording * size + target, return_inverse=True, return_counts=True
+    )
+    targets = np.bincount(usages // size)[wording]
+    is_navigation = (wording > 0) & (targets > max(_NAVIGATION_TARGETS, _NAVIGATION_SHARE * size))
+    chosen = (links > relation(size, source[is_navigation], target[is_navigation])).astype(
+        np.float32
+    )
+    return chosen, chosen * relation(size, source, target, uses[usage] ** -0.5)
 
 
 def _factors(
-    model: Model, corpus: Corpus, relations: Mapping[str, Relation]
+    model: Model, corpus: Corpus, links: Relation, nearest: Relation
 ) -> dict[str, tuple[Relation, Relation]]:
     """Return, for each likeness, the two matrices whose product it is."""
+    length = max(_POSTINGS // corpus.size, _MIN_ROW_LENGTH)
 
     def postings(rows: Relation) -> Relation:
-        return top_k(transposed(rows), max(_WORK // corpus.size**2, _MIN_PAGES_PER_TERM))
+        return top_k(transposed(rows), length)
 
-    text = top_k(corpus.tf_idf(), max(_WORK // corpus.size**2, _MIN_TERMS_PER_PAGE))
-    keywords = top_k(text, _KEYWORDS)
-    links = relations["link"]
-    nearest = top_k(relations["words"], _NEAREST)
-    rows = {
-        "text": text,
-        "title": corpus.tf_idf("title"),
-        "opening": top_k(corpus.tf_idf("opening"), _MIN_TERMS_PER_PAGE),
-        "headings": top_k(corpus.tf_idf("headings"), _MIN_TERMS_PER_PAGE),
-        "anchors": top_k(corpus.tf_idf("anchors"), _MIN_TERMS_PER_PAGE),
-        "url": (url := _url_grams(model)),
-        "rare_url": _sharpened(url),
-        "rare_title": _sharpened(corpus.tf_idf("title")),
-        "keywords": _sharpened(keywords),
-        "title_topic": _sharpened((corpus.tf_idf("title") * text).sqrt()),
-        "cited_together": top_k(tf_idf(transposed(links)), 60),
-        "citing_together": top_k(tf_idf(links), 60),
-        "neighbours": tf_idf(with_values(nearest, np.ones(nearest.nnz))),
+    def with_itself(rows: Relation) -> tuple[Relation, Relation]:
+        rows = top_k(rows, length)
+        return rows, postings(rows)
+
+    text = _main_terms(corpus, length)
+    title = corpus.tf_idf("title")
+    # A title's words count as far as the page is about them.
+    topic = _unit_length(title * text)
+    either_way = top_k(normalize_rows(links.maximum(links.T), 1), _MIN_ROW_LENGTH)
+    itself = 0.05 * sparse.eye_array(corpus.size, dtype=np.float32)
+    factors = {
+        "text": with_itself(text),
+        "title": with_itself(topic),
+        "opening": with_itself(corpus.tf_idf("opening")),
+        "headings": with_itself(corpus.tf_idf("headings")),
+        "url": with_itself(_url_grams(model)),
+        "neighbours": with_itself(_unit_length(nearest.power(2) + itself)),
+        "shared_links": (transposed(either_way).sign(), either_way),
+        "linked_by_neighbours": (
+            normalize_rows(nearest.power(3)),
+            top_k(_unit_length(links), _MIN_ROW_LENGTH),
+        ),
+        "uses_anchors": (text, postings(corpus.tf_idf("anchors"))),
     }
-    factors = {name: (each, postings(each)) for name, each in rows.items()}
     return factors | {
         "mentions": (text, factors["title"][1]),
-        "mentioned": (rows["title"], factors["text"][1]),
-        "rare_mentions": (text, factors["rare_title"][1]),
-        "rare_mentioned": (rows["rare_title"], factors["text"][1]),
-        "opening_mentions": (rows["opening"], factors["rare_title"][1]),
-        "opening_mentioned": (rows["rare_title"], factors["opening"][1]),
-        "has_its_keywords": (text.sign(), postings(keywords)),
-        "keywords_in_it": (keywords, factors["text"][1].sign()),
-        "uses_anchors": (text, factors["anchors"][1]),
-        "anchors_used": (rows["anchors"], factors["text"][1]),
-        "near_its_links": (nearest, top_k(normalize_rows(links, 3), 60)),
+        "mentioned": (topic, factors["text"][1]),
     }
 
 
-def _inverse_root_ranks(rows: Relation) -> Relation:
-    """Return 1 over the root of each value's rank in its row."""
-    ranks = np.empty(rows.nnz)
-    ranks[descending_order(rows)] = 1 + np.arange(rows.nnz) - rows.indptr[row_numbers(rows.indptr)]
-    return with_values(rows, ranks**-0.5)
+def _main_terms(corpus: Corpus, count: int) -> Relation:
+    """Return each page's heaviest terms, of those that another page has too.
+
+    Repeating a term counts for more here than in the corpus, whose logarithm is squared.
+    """
+    weights = corpus.tf_idf()
+    pages_with_term = np.zeros(weights.shape[1], np.int32)
+    np.add.at(pages_with_term, weights.indices, np.int32(1))
+    rarity = np.log((corpus.size + 1) / np.maximum(pages_with_term, 1), dtype=np.float32)
+    factor = (pages_with_term > 1) / rarity
+    slices = []
+    for start in range(0, corpus.size, _PAGES_PER_SLICE):
+        rows = weights[start : start + _PAGES_PER_SLICE]
+        rows = _unit_length(with_values(rows, rows.data**2 * factor[rows.indices]))
+        slices.append(top_k(rows, count))
+    return sparse.vstack(slices, format="csr")
 
 
-def _sharpened(rows: Relation) -> Relation:
-    """Return rows of length 1 in which the heaviest terms count for far more."""
-    return normalize_rows(rows.power(8)).sqrt()
+def _unit_length(rows: Relation) -> Relation:
+    squares = rows.power(2)
+    squares.eliminate_zeros()
+    return normalize_rows(squares).sqrt()
 
 
 def _url_grams(model: Model) -> Relation:
@@ -187,49 +226,33 @@ def _url_grams(model: Model) -> Relation:
     return tf_idf(counts)
 
 
-def _url_order(model: Model) -> tuple[Ints, Ints]:
-    """Return, by node, a number for its page's folder, and its place among the sorted URLs."""
-    folder, place = np.zeros((2, model.sitemap_size), np.int32)
-    numbers: dict[bytes, int] = {}
-    pages = sorted((page for page in model.pages if page.node >= 0), key=lambda page: page.url)
-    for position, page in enumerate(pages):
-        path = page.path.rstrip(b"/").rpartition(b"/")[0]
-        folder[page.node], place[page.node] = numbers.setdefault(path, len(numbers)), position
-    return folder, place
-
-
-def _facts(corpus: Corpus, relations: Mapping[str, Relation]) -> dict[str, Floats]:
+def _facts(corpus: Corpus, links: Relation, nearest: Relation) -> dict[str, Floats]:
     """Return what is known of each page alone, on scales of about 0 to 1."""
-    links_in, links_out = relations["link"].sum(axis=0), relations["link"].sum(axis=1)
-    nearest = top_k(relations["words"], _NEAREST)
     return {
-        "links_in": np.log1p(links_in) / 5,
-        "links_out": np.log1p(links_out) / 5,
+        "links_in": np.log1p(links.sum(axis=0)) / 5,
         "length": np.log1p(corpus.word_counts) / 8,
-        "link_density": np.sqrt(np.minimum(links_out / (corpus.word_counts + 10), 1)),
+        "is_short": np.exp(-corpus.word_counts / 100),
         # A page that is much like many others is not especially like any of them.
         "crowding": np.sqrt(nearest.sum(axis=1) / _NEAREST),
     }
 
 
-def _dot(left: Floats, source: Ints, right: Floats, target: Ints) -> Floats:
-    products: Floats = np.einsum("ij,ij->i", left[source], right[target])
+def _dot(vectors: Floats, source: Ints, target: Ints) -> Floats:
+    products: Floats = np.einsum("ij,ij->i", vectors[source], vectors[target])
     return products
 
 
-def scaled_three_ways(name: str, values: Floats, row: Ints) -> dict[str, Floats]:
-    """Return a likeness as its root, as a share of the page's best, and by its rank there.
+def _against_best(values: Floats, source: Ints) -> Floats:
+    """Return the root of each likeness, as a share of the best that its page has.
 
-    The last two mean the same on any site, whatever its language and its pages' length.
+    That means the same on any site, whatever its language and its pages' length.
     """
-    firsts = np.flatnonzero(np.diff(row, prepend=-1))
-    lengths = np.diff(firsts, append=len(row))
-    best = np.maximum.reduceat(values, firsts).repeat(lengths)
-    keys = (row.astype(np.int64) << 32) - values.astype(np.float32).view(np.int32)
-    # Equal values share the worst of their ranks.
-    rank = np.sort(keys).searchsorted(keys, side="right") - firsts.repeat(lengths)
-    return {
-        name: np.sqrt(values),
-        f"{name}_share": values / (best + 0.01),
-        f"{name}_rank": (values > 0) / np.sqrt(rank),
-    }
+    roots = np.sqrt(np.maximum(values, 0))
+    shares: Floats = roots / (by_page(np.maximum, roots, source) + 0.05)
+    return shares
+
+
+def by_page(operation: np.ufunc, values: Floats, source: Ints) -> Floats:
+    """Return, for each pair, `operation` over the values of all pairs with the same source."""
+    firsts = np.flatnonzero(np.diff(source, prepend=-1))
+    return operation.reduceat(values, firsts).repeat(np.diff(firsts, append=len(source)))

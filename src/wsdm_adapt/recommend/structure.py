@@ -7,7 +7,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats, Ints, group_by, row_numbers
 from wsdm_adapt.model import LinkType, Model
-from wsdm_adapt.recommend.likeness import pair_signals
+from wsdm_adapt.recommend.likeness import MIN_COSINE, pair_signals
 from wsdm_adapt.recommend.matrices import (
     Relation,
     normalize_rows,
@@ -17,7 +17,7 @@ from wsdm_adapt.recommend.matrices import (
     transposed,
     with_values,
 )
-from wsdm_adapt.recommend.relatedness import MIN_COSINE, related_pages
+from wsdm_adapt.recommend.relatedness import related_pages
 from wsdm_adapt.recommend.series import find_series, first_parts, next_parts
 from wsdm_adapt.recommend.visits import page_nodes
 from wsdm_adapt.text import Corpus
@@ -73,43 +73,58 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
     links = with_values(links, np.ones(links.nnz))
     backlinks = transposed(links)
     links_in = backlinks.sum(axis=1)
-    step = normalize_rows(links)
-    short_step = top_k(with_values(step, step.data * _order_bonus(step, links_in)), 100)
-    back_step = top_k(normalize_rows(backlinks), 100)
-    words = top_k(corpus.tf_idf(), _TERMS_PER_PAGE)
+    is_index = _indexes(in_text, links_in)
     relations = {
         "link": with_values(in_text, np.ones(in_text.nnz)),
         "link_place": in_text,
         "below": below,
         "backlink": backlinks,
-        "two_links": top_k_product(short_step, short_step, 400),
-        "linked_beside": top_k_product(top_k(back_step, 60), short_step, 300),
-        "links_shared": top_k_product(short_step, back_step, 300),
         "nearby": _nearby(model, below),
-        "words": top_k_product(words, top_k(transposed(words), _PAGES_PER_TERM), 60),
+        "words": _shared_words(corpus),
     }
-    is_index = _indexes(in_text, links_in)
     if corpus not in _RELATED:
         _RELATED[corpus] = _content_relations(model, corpus, relations, is_index)
+    step, back_step = normalize_rows(links), normalize_rows(backlinks)
     link_vectors = step @ corpus.vectors
+    similar = _similar_pages(corpus.vectors, link_vectors, links_in)
+    # The largest come last, so that they are not held while the others are worked out.
+    relations |= _two_steps(step, back_step, links_in)
     return Structure(
         page_of=page_of,
         corpus=corpus,
         relations=relations | _RELATED[corpus],
         facts={"links_in": links_in, "links_out": links.sum(axis=1)},
-        similar=_similar_pages(corpus.vectors, link_vectors, links_in),
+        similar=similar,
         vectors=corpus.vectors,
         link_vectors=link_vectors,
-        backlink_vectors=normalize_rows(backlinks) @ corpus.vectors,
+        backlink_vectors=back_step @ corpus.vectors,
         is_index=is_index,
     )
+
+
+def _shared_words(corpus: Corpus) -> Relation:
+    """Relate each page to those with the highest TF-IDF cosine, going by its best terms."""
+    words = top_k(corpus.tf_idf(), _TERMS_PER_PAGE)
+    return top_k_product(words, top_k(transposed(words), _PAGES_PER_TERM), 60)
+
+
+def _two_steps(step: Relation, back_step: Relation, links_in: Floats) -> dict[str, Relation]:
+    """Return the relations between pages that are two links apart, in either direction."""
+    # Ties among a page's links are broken in favour of better-linked targets.
+    bonus = 1 + 1e-3 * np.log1p(links_in)[step.indices]
+    step, back_step = top_k(with_values(step, step.data * bonus), 100), top_k(back_step, 100)
+    return {
+        "two_links": top_k_product(step, step, 400),
+        "links_shared": top_k_product(step, back_step, 300),
+        "linked_beside": top_k_product(top_k(back_step, 60), step, 300),
+    }
 
 
 def _content_relations(
     model: Model, corpus: Corpus, relations: dict[str, Relation], is_index: Bools
 ) -> dict[str, Relation]:
     """Return the relations `related` and `sequel`."""
-    related = related_pages(pair_signals(model, corpus, relations), is_index)
+    related = related_pages(pair_signals(model, corpus, relations, is_index), corpus.size)
     series = find_series(model, corpus, relations["link"] + (relations["words"] >= MIN_COSINE))
     related = related.maximum(first_parts(series, related))
     # Until both pages of a pair have been read, only the sitemap says anything about it.
@@ -146,12 +161,6 @@ def _links(model: Model, page_of: Ints, kinds: list[LinkType]) -> Relation:
     return relation(len(page_of), source[order], target[order], 3 / (3 + place))
 
 
-def _order_bonus(links: Relation, links_in: Floats) -> Floats:
-    """Return factors that break ties among a page's links in favour of better-linked targets."""
-    bonus: Floats = 1 + 1e-3 * np.log1p(links_in)[links.indices]
-    return bonus
-
-
 def _nearby(model: Model, below: Relation) -> Relation:
     """Relate each page to its neighbours in the sitemap, once that is sorted into sections.
 
@@ -186,7 +195,7 @@ def _nearby(model: Model, below: Relation) -> Relation:
 def _similar_pages(vectors: Floats, link_vectors: Floats, links_in: Floats) -> Relation:
     """Relate each page to those with the most similar LSA vectors, favouring well-linked ones."""
     size = len(vectors)
-    written = np.flatnonzero(vectors.any(axis=1))
+    written = np.flatnonzero(vectors.any(axis=1)).astype(np.int32)
     best_linked = written[np.argsort(-links_in[written], kind="stable")[:_BEST_LINKED]]
     found: list[tuple[Ints, Ints, Floats]] = [(written[:0], written[:0], np.zeros(0, np.float32))]
     for start in range(0, len(written), _SLICE):
