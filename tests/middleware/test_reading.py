@@ -69,6 +69,17 @@ def test_a_maintenance_page_changes_no_title(site, down):
     assert site.offered() == TITLES | {"/a": "Renamed"}
 
 
+@pytest.mark.parametrize("is_outage", [False, True])
+def test_pages_that_turn_into_a_soft_404_are_not_offered_unless_all_do(open_site, is_outage):
+    deleted = ["/x", "/y", "/z"]
+    site = open_site("[block]\nlinks = 10", urls=[*URLS, *deleted])
+    before = site.offered()
+    assert before.keys() > {*deleted}
+    answer_all(site, Answer(page("Page not found")), deleted + URLS[1:] * is_outage)
+    site.browser(*deleted)
+    assert site.offered() == (before if is_outage else TITLES)
+
+
 def test_an_app_that_refuses_us_withdraws_nothing_and_the_owner_is_told(site, caplog):
     site.sync()
     answer_all(site, lambda seen: Answer(status=403) if seen.is_ours else Answer(), URLS[1:])

@@ -16,10 +16,16 @@ _LITTLE_TEXT = 500
 _NO_TEXT = 200
 _FEWEST_LINKS_OF_A_LIST = 3
 
-_ERROR_TITLE = re.compile(
-    r"""
-    ^\W* (?: (?:error|erreur|fehler|http) \W+ )? (?:40[0134]|410|50[03]) (?: \W*$ | \s*[-:–—|(] )
-    | \b40[34]\W+(?:error|page|not\b|forbidden) | \bnot\ found\W*$ | ^access\ denied\W*$
+_STATUS_TITLE = r"^\W* (?: (?:error|erreur|fehler|http) \W+ )? (?:{}) (?: \W*$ | \s*[-:–—|(] )"
+_REFUSAL_TITLE = re.compile(
+    _STATUS_TITLE.format("40[013]|50[03]")
+    + r"| \b403\W+(?:error|page|not\b|forbidden) | ^access\ denied\W*$",
+    re.VERBOSE,
+)
+_NOT_FOUND_TITLE = re.compile(
+    _STATUS_TITLE.format("404|410")
+    + r"""
+    | \b404\W+(?:error|page|not\b) | \bnot\ found\W*$
     | \bpage\ (?:does\ not|doesn.t|no\ longer)\ exists? | \bpage\ (?:cannot|could\ not|can.t)\ be
     | nicht\ gefunden | introuvable | non\ trouvée | no\ encontrad[ao] | não\ encontrad[ao]
     | non\ trovata | niet\ gevonden | nie\ znaleziono | не\ найден | не\ знайден | bulunamadı
@@ -87,9 +93,18 @@ class PageKinds:
         return "list" if _is_list(page, url, length) else ""
 
 
-def _kind_of_short(page: PageText, url: str, signs: set[Sign], length: int) -> str:
+def says_not_found(page: PageText) -> bool:
+    """Return whether the title or a main heading is that of a page that does not exist."""
+    return _is_named(page, _NOT_FOUND_TITLE)
+
+
+def _is_named(page: PageText, pattern: re.Pattern[str]) -> bool:
     names = (page.title, *(page.outline.headings if page.outline else ()))
-    says_error = any(_ERROR_TITLE.search(name.casefold()) for name in names)
+    return any(pattern.search(name.casefold()) for name in names)
+
+
+def _kind_of_short(page: PageText, url: str, signs: set[Sign], length: int) -> str:
+    says_error = says_not_found(page) or _is_named(page, _REFUSAL_TITLE)
     if says_error or _ERROR_URL.search(url) or _ERROR_FILE.search(url):
         return "error"
     if Sign.SCRIPTED_REDIRECT in signs and length < _NO_TEXT:

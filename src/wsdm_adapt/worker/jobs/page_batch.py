@@ -11,7 +11,14 @@ from itertools import islice
 
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.answers import GoneError, NotHtmlError
-from wsdm_adapt.ingest.crawl.outages import MANY_PAGES, SAME_PAGE, Likeness, find_outage
+from wsdm_adapt.ingest.crawl.outages import (
+    LEAST_INTACT_PAGES,
+    MANY_PAGES,
+    SAME_PAGE,
+    Likeness,
+    count_intact,
+    find_outage,
+)
 from wsdm_adapt.ingest.crawl.reading import PageReading
 from wsdm_adapt.model import Page
 from wsdm_adapt.text import PageText
@@ -64,6 +71,10 @@ class PageBatch:
             self._fetch(page)
         for page in [each for each in self._likenesses if self._is_suspect(each)]:
             self._compare_with_neighbours(page)
+        read = self._likenesses.values()
+        for page in self._controls() if any(each.says_not_found for each in read) else ():
+            if count_intact(read) < LEAST_INTACT_PAGES and page not in self._likenesses:
+                self._fetch(page)
         outage = find_outage(self._likenesses, self._stored)
         is_served = bool(self._given_since - outage)
         for page, result in self.results.items():
