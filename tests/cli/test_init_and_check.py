@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import sys
 import threading
 import tomllib
 from contextlib import ExitStack
@@ -255,6 +256,17 @@ def test_check_names_pages_with_no_title_and_a_policy_that_fails(tmp_path):
     failing, untitled = findings()
     assert "/gone" in failing["message"]
     assert untitled["pages"] == URLS
+
+
+def test_check_asks_for_no_title_of_a_page_that_is_never_read(tmp_path):
+    make_site(tmp_path, [*URLS, "/logout"], '[editorial]\nexclude = ["/coats"]')
+    assert [each["pages"] for each in findings() if each["topic"] == "titles"] == [URLS[:2]]
+
+
+def test_check_fails_for_metrics_that_would_stop_the_start(tmp_path, monkeypatch):
+    make_site(tmp_path, URLS, '[metrics]\ntoken = "0123456789abcdef"')
+    monkeypatch.setitem(sys.modules, "prometheus_client", None)
+    assert "pip install prometheus-client" in findings(exit_code=1)[0]["message"]
 
 
 def test_check_says_why_each_page_has_no_block_or_no_personal_one(tmp_path, serve, worker):

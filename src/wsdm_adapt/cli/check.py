@@ -22,6 +22,7 @@ from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.config.goal_patterns import GoalPattern
 from wsdm_adapt.engine.block.markup import renderer
 from wsdm_adapt.engine.block.offerable import is_action
+from wsdm_adapt.engine.block.page_traits import url_filter
 from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.engine import Engine
@@ -32,6 +33,7 @@ from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.ingest.crawl import open_source
 from wsdm_adapt.ingest.fetch import origin_of
+from wsdm_adapt.middleware.metrics import require_metrics_extra
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.places import MARKER, names_needed
 from wsdm_adapt.store import cache_folder, open_store, settings
@@ -126,6 +128,8 @@ def command(url: str | None, pages: int, path: Path, as_json: bool) -> None:
         renderer(config)
         Translator(config)
         check_rules(config)
+        if config.metrics.token:
+            require_metrics_extra(config)
         _check_functions(findings, config)
         findings.passed(f"{config.path} is valid.")
     if config:
@@ -272,7 +276,10 @@ def _check_patterns(findings: CheckReport, config: Config, pages: Sequence[Page]
 def _check_titles(findings: CheckReport, engine: Engine) -> None:
     sitemap, titles = engine.snapshot.archive.sitemap, engine.snapshot.corpus.titles
     model = engine.snapshot.model
-    if untitled := [page for page in sitemap.pages if page.node >= 0 and not titles[page.node]]:
+    # The others are never read or offered.
+    may_ask = url_filter(engine.config)
+    pages = [page for page in sitemap.pages if page.node >= 0 and may_ask(page.url)]
+    if untitled := [page for page in pages if not titles[page.node]]:
         message = (
             f"No title has been learned for {counted(len(untitled), 'page')}, so the sitemap or"
             " the URL gives one. `wsdm-adapt index` reads them."
@@ -280,16 +287,15 @@ def _check_titles(findings: CheckReport, engine: Engine) -> None:
         findings.add("warning", message, untitled)
     versions = find_versions({page.node: page.url for page in sitemap.pages})
     namesakes = defaultdict(list)
-    for page in sitemap.pages:
-        if page.node >= 0:
-            title, language = model.titles[page.node].casefold(), model.languages[page.node]
-            namesakes[title, language, page.origin, versions.get(page.node)].append(page)
-    if shared := [page for pages in namesakes.values() if len(pages) > 1 for page in pages]:
+    for page in pages:
+        title, language = model.titles[page.node].casefold(), model.languages[page.node]
+        namesakes[title, language, page.origin, versions.get(page.node)].append(page)
+    if shared := [page for group in namesakes.values() if len(group) > 1 for page in group]:
         message = (
             f"{counted(len(shared), 'page')} share a title, and a block shows only one of each."
         )
         findings.add("warning", message, shared)
-    elif not untitled:
+    elif pages and not untitled:
         findings.add("ok", "Every page is offered under a title of its own.")
 
 

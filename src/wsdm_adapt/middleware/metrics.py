@@ -10,6 +10,7 @@ from werkzeug import Request, Response
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, Unauthorized
 
+from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.totals import DROPPED, STORED_VIEWS, read_totals
 from wsdm_adapt.errors import ConfigError
@@ -30,10 +31,17 @@ _COUNTERS = {
 }
 
 
+def require_metrics_extra(config: Config) -> None:
+    """Raise ConfigError unless the package that writes the metrics is installed."""
+    if not importlib.util.find_spec("prometheus_client"):
+        raise ConfigError(
+            f"{config.path}: [metrics] needs the `metrics` extra: pip install prometheus-client"
+        )
+
+
 def metrics_endpoint(engine: LiveEngine, token: str) -> Endpoint:
     """Return the endpoint that serves Prometheus metrics to holders of this token."""
-    if not importlib.util.find_spec("prometheus_client"):
-        raise ConfigError(f"{engine.config.path}: [metrics] needs the `metrics` extra.")
+    require_metrics_extra(engine.config)
 
     def handle(request: Request, snapshot: Snapshot) -> Response:
         from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
