@@ -23,16 +23,17 @@ def block_html(visit: Visit, answer: Decision, head: ResponseHead, findings: Fin
     if settings.template or block is WITHHELD:
         return answer.html(block, origin)
     may_link = stylesheets.may_load(head.fields, findings)
-    if settings.has_cards:
-        # Under a <base>, only the sitemap's origin can lead back to this site.
-        if may_link and (origin or not findings.has_base):
-            html = answer.html(block, origin)
-            return html and stylesheets.for_cards(html, visit.snapshot, origin)
+    # Under a <base>, only the sitemap's origin can lead back to this site.
+    has_cards = settings.has_cards and may_link and (origin or not findings.has_base)
+    if settings.has_cards and not has_cards:
         block = blocks.as_list(block)
     html = answer.html(block, origin)
-    return (
-        stylesheets.for_print(html, visit.snapshot) if may_link and not findings.has_base else html
-    )
+    may_link_by_path = may_link and not findings.has_base
+    if may_link_by_path and visit.gateway.forms:
+        html = stylesheets.for_touch(html, visit.snapshot)
+    if has_cards:
+        return html and stylesheets.for_cards(html, visit.snapshot, origin)
+    return stylesheets.for_print(html, visit.snapshot) if may_link_by_path else html
 
 
 def is_left_with_no_links(

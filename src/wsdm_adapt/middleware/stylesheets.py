@@ -1,4 +1,4 @@
-"""The stylesheet that a block links to: that of cards, or one that keeps a list off paper."""
+"""The stylesheets that a block links to: for cards, for paper, and for controls under a finger."""
 
 from functools import lru_cache
 from html import escape
@@ -15,9 +15,15 @@ from wsdm_adapt.middleware.endpoints import OwnResponse
 # These have no ".css", because proxies often answer every such URL from a folder of their own.
 _PRINT = "print"
 _CARDS = "cards"
+_TOUCH = "touch"
 _FILES = {
     _PRINT.encode(): b"nav.wsdm-adapt, .wsdm-adapt-slot { display: none !important }\n",
     _CARDS.encode(): cards.STYLESHEET,
+    # With no specificity, so that any rule of the site's own wins.
+    _TOUCH.encode(): (
+        b":where(.wsdm-adapt-controls :is(button, select)) { min-width: 44px; min-height: 44px }\n"
+        b":where(.wsdm-adapt-controls summary) { line-height: 44px }\n"
+    ),
 }
 _END_OF_BLOCK = b"</nav>"
 
@@ -43,7 +49,15 @@ def may_load(fields: Fields, findings: Findings) -> bool:
 
 
 def for_print(html: bytes, snapshot: Snapshot) -> bytes:
-    return html.replace(_END_OF_BLOCK, _link_and_end(own_url(snapshot, _PRINT)), 1)
+    return html.replace(_END_OF_BLOCK, _link_and_end(own_url(snapshot, _PRINT), "print"), 1)
+
+
+def for_touch(html: bytes, snapshot: Snapshot) -> bytes:
+    """Return the block with a stylesheet that makes its controls, if any, as large as a finger."""
+    if b'class="wsdm-adapt-controls"' not in html:
+        return html
+    link = _link_and_end(own_url(snapshot, _TOUCH), "(pointer: coarse)")
+    return html.replace(_END_OF_BLOCK, link, 1)
 
 
 def for_cards(html: bytes, snapshot: Snapshot, origin: str) -> bytes:
@@ -51,5 +65,5 @@ def for_cards(html: bytes, snapshot: Snapshot, origin: str) -> bytes:
 
 
 @lru_cache(maxsize=8)
-def _link_and_end(url: str) -> bytes:
-    return as_ascii(f'<link rel="stylesheet" media="print" href="{escape(url)}">') + _END_OF_BLOCK
+def _link_and_end(url: str, media: str) -> bytes:
+    return as_ascii(f'<link rel="stylesheet" media="{media}" href="{escape(url)}">') + _END_OF_BLOCK

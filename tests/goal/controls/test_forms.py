@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import html5lib
 import pytest
 
 from tests.support.apps import Answer, WrappedSite, page
+from tests.support.canned import canned_server
 from tests.support.clients import BOT, PRINT_LINK, Browser
 from tests.support.controls import (
     ALL_CONTROLS,
@@ -9,13 +12,20 @@ from tests.support.controls import (
     buttons,
     document,
     feedback_items,
+    nature_site,
     node,
     press,
 )
+from tests.support.servers import chromium
 from tests.support.sites import make_site, run
 from wsdm_adapt.goal.feedback import GoalMark
 
 NEEDED = "This is what I needed"
+TOUCH_LINK = b'<link rel="stylesheet" media="(pointer: coarse)" href="/_adapt/touch">'
+CONTROL_HEIGHTS = """() => {
+    document.querySelectorAll("details").forEach(each => each.open = true);
+    return [...document.querySelectorAll("button, select, summary")].map(each => each.offsetHeight);
+}"""
 
 
 def test_a_site_has_no_controls_until_its_owner_asks(open_site):
@@ -39,7 +49,21 @@ def test_the_controls_are_valid_html_within_the_block_and_need_no_script_or_styl
     assert reply.body.replace(reply.block, b"") == Browser(site.bare).get("/whales").body
     html5lib.HTMLParser(strict=True).parse(reply.body.decode())
     assert reply.block.isascii() and b"script" not in reply.block
-    assert b"style" not in reply.block.replace(PRINT_LINK, b"")
+    assert b"style" not in reply.block.replace(PRINT_LINK, b"").replace(TOUCH_LINK, b"")
+
+
+def test_the_controls_are_as_large_as_a_finger_on_a_touch_screen_only(tmp_path):
+    with closing(nature_site(tmp_path, "wsgi")) as site:
+        browser = site.browser("/")
+        html, css = browser.click("/whales").body, browser.get("/_adapt/touch").body
+    with canned_server() as server, chromium() as new_tab:
+        server.answers["/"] = 200, {"Content-Type": "text/html"}, html
+        server.answers["/_adapt/touch"] = 200, {"Content-Type": "text/css"}, css
+        for has_touch in False, True:
+            tab = new_tab(has_touch=has_touch)
+            tab.goto(server.origin)
+            heights = tab.evaluate(CONTROL_HEIGHTS)
+            assert {height >= 44 for height in heights} == {has_touch}
 
 
 def test_only_a_visitor_with_a_session_is_shown_controls(site):
