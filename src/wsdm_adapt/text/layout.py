@@ -6,7 +6,7 @@ and the like, where a block would become one more cell.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from math import sqrt
 from typing import NamedTuple
@@ -61,6 +61,19 @@ class Layouts:
         self.usual = {p for p, n in holding.items() if n >= least and 2 * n > present[p]}
         self.repeated -= self.usual
 
+    def weights(self, passages: Iterable[Passage]) -> Iterator[float]:
+        """Yield each passage's length, less what is in links and what other pages have too."""
+        most = max(self.size / 2, 1)
+        for text, marked in passages:
+            length: float = len(text)
+            for tag, words in marked:
+                if tag == "a":
+                    length -= (1 - _LINK_WEIGHT) * min(len(words), length)
+            if pages := self.pages_with_text.get(text):
+                # A listing repeats what a few others say, and that is its content all the same.
+                length = length * _SHARED_WEIGHT if pages > most else length / sqrt(pages)
+            yield length
+
     def content_of(self, page: PageText) -> Content:
         """Return the page's content. A page that came with no outline or no text has no place."""
         if page.outline is None or not page.passages:
@@ -74,11 +87,12 @@ class _Search:
     def __init__(self, site: Layouts, page: PageText, outline: Outline) -> None:
         self._site, self._page, self._outline = site, page, outline
         self._boxes = boxes = outline.boxes
-        self._sums = [0.0, *accumulate(map(self._weigh, page.passages))]
-        headings = [n for n, passage in enumerate(page.passages) if "h1" in dict(passage.marked)]
+        self._sums = [0.0, *accumulate(site.weights(page.passages))]
+        headings = [n for n, (_, marks) in enumerate(page.passages) for t, _ in marks if t == "h1"]
         # A site's name may be a first heading too, on every page.
         self._heading = min(headings, key=lambda n: self._pages_with(page.passages[n]), default=-1)
         self._headings = headings
+        self._shares: dict[int, float] = {}
         self._children: defaultdict[int, list[int]] = defaultdict(list)
         self.paths: list[_Path] = [()]
         for number, box in enumerate(boxes[1:], 1):
@@ -108,13 +122,6 @@ class _Search:
     def _pages_with(self, passage: Passage) -> int:
         return self._site.pages_with_text.get(passage.text, 1)
 
-    def _weigh(self, passage: Passage) -> float:
-        linked = min(len(dict(passage.marked).get("a", "")), len(passage.text))
-        length, pages = len(passage.text) - (1 - _LINK_WEIGHT) * linked, self._pages_with(passage)
-        is_everywhere = pages > max(self._site.size / 2, 1)
-        # A listing repeats what a few other pages say, and that is its content all the same.
-        return length * _SHARED_WEIGHT if is_everywhere else length / sqrt(pages)
-
     def _weight(self, number: int) -> float:
         box = self._boxes[number]
         return self._sums[box.end] - self._sums[box.first]
@@ -137,11 +144,14 @@ class _Search:
 
     def _share(self, number: int) -> float:
         """Return a box's share of its parent's text, leaving out what frames the content."""
-        if self._is_around(number):
-            return 0
-        parent = self._boxes[number].parent
-        around = sum(self._weight(each) for each in self._children[parent] if self._is_around(each))
-        return self._weight(number) / max(self._weight(parent) - around, 1e-9)
+        if number not in self._shares:
+            parent = self._boxes[number].parent
+            weights = {each: self._weight(each) for each in self._children[parent]}
+            around = {each: weights[each] for each in weights if self._is_around(each)}
+            total = max(self._weight(parent) - sum(around.values()), 1e-9)
+            for each, weight in weights.items():
+                self._shares[each] = 0 if each in around else weight / total
+        return self._shares[number]
 
     # The way down
 
@@ -306,8 +316,10 @@ class _Search:
         page, box = self._page, self._boxes[number]
         frame = self._frame_after_content(number) if number == chain[-1] else None
         first, end = box.first, self._boxes[frame].first if frame else box.end
-        kept = sorted({*range(first, end), self._heading} - {-1})
-        passages = (page.passages[each] for each in kept)
+        passages = page.passages[first:end]
+        if self._heading >= 0 and not first <= self._heading < end:
+            heading = page.passages[self._heading]
+            passages = (heading, *passages) if self._heading < first else (*passages, heading)
         spans = zip(page.links, self._outline.link_spans, strict=True)
         links = (link for link, (since, until) in spans if since < end and until >= first)
-        return page._replace(passages=tuple(passages), links=tuple(links))
+        return page._replace(passages=passages, links=tuple(links))
