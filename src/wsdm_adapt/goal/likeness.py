@@ -35,12 +35,13 @@ class GoalPage:
     def judge_page(self, page: int) -> tuple[float, ...]:
         """Return a value for each of OF_PAGE, or NaN where it has none."""
         theirs = self._lexicon.terms_on(page)
-        shared = np.isin(self._terms, theirs, assume_unique=True)
-        if not (count := int(shared.sum())):
+        # They are sorted, which np.isin cannot be told.
+        is_shared = theirs.searchsorted(self._terms) < theirs.searchsorted(self._terms, "right")
+        if not (count := len(shared := is_shared.nonzero()[0])):
             return 0, 0, np.nan, np.nan
         return (
-            count / (len(shared) + len(theirs) - count),
-            count / len(shared),
-            float(self._tf_idf[shared].mean()),
-            float(self._rank[shared].mean()),
+            count / (len(self._terms) + len(theirs) - count),
+            count / len(self._terms),
+            float(self._tf_idf[shared].sum()) / count,
+            float(self._rank[shared].sum()) / count,
         )

@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from math import isnan
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -103,17 +106,19 @@ def _with_goal_pages(events: Sequence[FeedbackEvent]) -> Iterator[tuple[Rating, 
 def _likeness_tests(pairs: list[tuple[int, Rating, int]], lexicon: Lexicon) -> list[LikenessTest]:
     values: defaultdict[tuple[str, Grade], defaultdict[int, list[float]]]
     values = defaultdict(lambda: defaultdict(list))
-    for session, rating, goal in pairs:
+    goal_page = lru_cache(maxsize=1)(lambda goal: GoalPage(goal, lexicon))
+    # By goal page, so that each is prepared once.
+    for session, rating, goal in sorted(pairs, key=lambda pair: pair[2]):
         # A page that has not been read has no likeness, which is not a likeness of 0.
         if lexicon.length[goal] and lexicon.length[rating.page]:
-            likeness = GoalPage(goal, lexicon).judge_page(rating.page)
+            likeness = goal_page(goal).judge_page(rating.page)
             for key, value in zip(OF_PAGE, likeness, strict=True):
-                if not np.isnan(value):
+                if not isnan(value):
                     values[key, rating.grade][session].append(value)
 
     def means(key: str, grade: Grade) -> list[float]:
         """Return one value for each session, since one visitor's ratings are not independent."""
-        return [float(np.mean(own)) for own in values[key, grade].values()]
+        return [fmean(own) for own in values[key, grade].values()]
 
     return [_test(key, *(means(key, grade) for grade in _EXTREMES)) for key in OF_PAGE]
 
