@@ -1,12 +1,14 @@
 """Every command as a whole process, on a small and a large simulated site: time and peak memory.
 
-python -m bench.commands
+python -m bench.commands [--times 10]
 
 Each is run once, in the order in which an owner would, so each finds the store as the one before
 left it. A server is timed until its first page with a block. `evaluate` replays a file of as many
-sessions as it would hold out; without --test it would also do the work of `train`.
+sessions as it would hold out; without --test it would also do the work of `train`. --times makes
+the large site that much larger.
 """
 
+import argparse
 import json
 import socket
 import subprocess
@@ -24,24 +26,28 @@ import click
 from bench.imports import log_lines
 from bench.synthetic import FIRST_START, simulate_trails, write_site
 from bench.synthetic_pages import write_pages
+from bench.synthetic_ratings import store_ratings
 from wsdm_adapt.cli.main import main as cli
 from wsdm_adapt.ingest.fetch import FetchError, fetch
 
-SITES = [(400, 17), (100_000, 2_000)]  # sessions, pages
-
+# Sessions and pages.
+_SMALL_SITE, _LARGE_SITE = (400, 17), (100_000, 2_000)
 _PROGRAM = Path(sys.executable).with_name("wsdm-adapt")
 _SECONDS_TO_START = 30
+_SESSIONS_TO_A_RATER = 40
 _LATER = FIRST_START + 365 * 86_400
 _PAGE = "<!doctype html><title>{}</title><main><p>{}</p>{}</main>"
 
 # A second configuration has a store of its own, so that the log and the crawl find it empty.
 _ON_A_SITE = [
     "init public --consent none -c new/adapt.toml",
+    "sitemap public -c new/adapt.toml",
     "import log access.log -c second.toml",
     "import sessions sessions.csv",
     "import goals goals.csv",
     "import pages pages.jsonl",
     "index public",
+    "build public",
     "train",
     "evaluate --test later.csv",
     "recommend / /section-0/",
@@ -55,11 +61,14 @@ _ON_A_SITE = [
     "changes undo 1",
     "changes redo 1",
     "export sessions",
+    "export feedback",
     "export graph",
     "store backup backup.db",
     "store copy copy.db",
     "store restore backup.db --replace",
     "store erase s0",
+    "store adopt",
+    "store create -c third.toml",
 ]
 _SITE_SERVER = "serve public"
 _WHILE_IT_SERVES = ["crawl -c second.toml"]
@@ -130,6 +139,7 @@ def _write_inputs(folder: Path, sessions: int, pages: int, port: int) -> None:
         f'{config.read_text()}[store]\nurl = "second.db"\n'
         f'[other_sites.crawl]\nOther = "http://127.0.0.1:{port}/"\n'
     )
+    (folder / "third.toml").write_text(f'{config.read_text()}[store]\nurl = "third.db"\n')
     later = enumerate(simulate_trails(min(sessions // 5, 3000), pages, seed=2))
     rows = (f"t{n},{url},{_LATER + n + i}" for n, trail in later for i, url in enumerate(trail))
     (folder / "later.csv").write_text("\n".join([header, *rows]))
@@ -145,6 +155,7 @@ def _costs_on_a_site(sessions: int, pages: int) -> dict[str, Cost]:
     with TemporaryDirectory() as name:
         folder, port = Path(name), _free_port()
         _write_inputs(folder, sessions, pages, port)
+        store_ratings(folder / "adapt.toml", sessions // _SESSIONS_TO_A_RATER)
         costs = {line: run_command(line, folder) for line in _ON_A_SITE}
         with serving(_SITE_SERVER, folder, port) as start:
             costs[_SITE_SERVER] = start
@@ -171,14 +182,17 @@ def _names_by_line() -> dict[str, str]:
 
 
 def main() -> None:
-    names = _names_by_line()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--times", type=int, default=1)
+    times, names = parser.parse_args().times, _names_by_line()
+    sites = [_SMALL_SITE, (_LARGE_SITE[0] * times, _LARGE_SITE[1] * times)]
 
     def print_row(line: str, *cells: object) -> None:
         print(f"  {names.get(line, line):18}" + "".join(f"{cell!s:>22}" for cell in cells))
 
     print("Commands, as whole processes: time and peak memory")
-    print_row("sessions x pages", *(f"{sessions:,} x {pages:,}" for sessions, pages in SITES))
-    by_site = [_costs_on_a_site(*size) for size in SITES]
+    print_row("sessions x pages", *(f"{sessions:,} x {pages:,}" for sessions, pages in sites))
+    by_site = [_costs_on_a_site(*size) for size in sites]
     for line in by_site[0]:
         print_row(line, *(costs[line] for costs in by_site))
     for line in _WITHOUT_A_SITE:
