@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-
-import numpy as np
+from functools import cache
 
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.recommend.layout import COUNT_SCALE, PAIRS
-from wsdm_adapt.recommend.signals import MOST_PAGES, Candidates
+from wsdm_adapt.recommend.signals import Candidates
 
 OFTEN_AFTER = "Often read after {}"
 TOGETHER = "Read together with {}"
@@ -39,27 +38,31 @@ _EVIDENCE = (
     ("backlink", _ANY, NEAR),
     ("nearby", math.sqrt(0.025), NEAR),
 )
-_COLUMNS = np.array([PAIRS.index(name) for name, _, _ in _EVIDENCE])
-_LEAST = np.array([round(least * 255) for _, least, _ in _EVIDENCE], np.uint8)
-# Evidence about the last page beats any that is up to four places better about an older page.
-_PRIORITY = np.array(
-    [
-        [100 - place - (4.5 + age / 10) * (age > 0) for place in range(len(_EVIDENCE))]
-        for age in range(MOST_PAGES)
-    ]
-)
+
+
+@cache
+def _tests(pages: int) -> list[tuple[int, int, int, str]]:
+    """Return the tests for a trail of this many pages, best first.
+
+    Each is a page's age, a signal's column, the least byte that passes, and the wording.
+    """
+    # Evidence about the last page beats any that is up to four places better about an older page.
+    by_priority = sorted(
+        (place + (4.5 + age / 10) * (age > 0), age, PAIRS.index(name), round(least * 255), wording)
+        for age in range(pages)
+        for place, (name, least, wording) in enumerate(_EVIDENCE)
+    )
+    return [test[1:] for test in by_priority]
 
 
 def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list[str]:
     """Return a reason for the candidate at each of these places."""
-    trail = candidates.trail
-    # The axes are the picks, the pages of the trail, and the kinds of evidence.
-    values = candidates.pairs.swapaxes(0, 1)[places].take(_COLUMNS, axis=2)
-    priorities = (values >= _LEAST) * _PRIORITY[: len(trail)]
-    priorities = priorities.reshape(len(places), len(trail) * len(_EVIDENCE))
-    reasons = []
-    for pick, best in enumerate(priorities.argmax(axis=1).tolist()):
-        age, kind = divmod(best, len(_EVIDENCE))
-        wording = _EVIDENCE[kind][2] if priorities.item(pick, best) else SUGGESTED
-        reasons.append(wording.format(titles[trail[age]]))
+    trail, byte_at, reasons = candidates.trail, candidates.pairs.item, []
+    for place in places.tolist():
+        for age, column, least, wording in _tests(len(trail)):
+            if byte_at(age, place, column) >= least:
+                reasons.append(wording.format(titles[trail[age]]))
+                break
+        else:
+            reasons.append(SUGGESTED.format(titles[trail[0]]))
     return reasons

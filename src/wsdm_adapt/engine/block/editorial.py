@@ -103,10 +103,8 @@ class Editorial:
             target = pages[node]
             if not (target and is_allowed[node]) or target is page or target in chosen:
                 continue
-            if counts:
-                if counts.full_for(node, is_pinned=offer.reason == PINNED):
-                    continue
-                counts.add(node)
+            if counts and counts.admit(node, is_pinned=offer.reason == PINNED):
+                continue
             chosen[target] = Link(
                 target.url, titles[node], offer.score, offer.reason, offer.emphasis
             )

@@ -32,6 +32,7 @@ _NO_DESTINATIONS = {
 _BEFORE_ALL_OTHERS = 1e30
 _CACHED_PAGES = 20_000
 _CACHED_SELECTIONS = 256
+_REQUESTS_AT_ONCE = 32
 
 # The nodes that may be offered as far as one test goes, and what is said of the rest.
 _Test = tuple[Bools, str]
@@ -89,13 +90,14 @@ class Offerable:
                 load_language(language)
         self._context = lru_cache(_CACHED_PAGES)(self._context_of)
         self._select = lru_cache(_CACHED_SELECTIONS)(self._selection_in)
+        # What a page's block may hold, which one request asks several times.
+        self.selection = lru_cache(_REQUESTS_AT_ONCE)(self._selection_on)
 
     def __call__(self, page: Page) -> Bools:
         """Return, by node, whether a block on this page may link to it."""
         return self.selection(page).allowed
 
-    def selection(self, page: Page) -> Selection:
-        """Return what this page's block may hold."""
+    def _selection_on(self, page: Page) -> Selection:
         selection = self._select(self._context(page))
         if page.node >= 0 and self._copies.item(page.node) >= 0:
             return selection._replace(allowed=selection.allowed & self._unlike(page))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats, Ints
-from wsdm_adapt.recommend.recommender import best_places
 
 # Keeps a score of 0 open to preferences, and above the 0 that marks a candidate as out.
 _LEAST_SCORE = 1e-20
@@ -53,54 +52,42 @@ class Selection(NamedTuple):
 
     def best_places(self, nodes: Ints, scores: Floats, limit: int) -> Ints:
         """Return where the nodes to offer are in `nodes`, in the order of their own scores."""
-        if not self.is_weighted:
-            # The best few mostly keep to the quotas as they are.
-            places = best_places(nodes, scores, limit, self.allowed)
-            if not self.taken and self._keeps_quotas(nodes.take(places).tolist()):
-                return places
         merit = np.add(scores, _LEAST_SCORE, dtype=np.float64)
         merit *= self.allowed.take(nodes)
-        if self.is_weighted:
+        if is_weighted := self.is_weighted:
             merit *= self.weights(nodes)
         counts = QuotaCounts(self.quotas)
         for node in self.taken:
             merit[nodes == node] = 0
-            counts.add(node)
+            counts.admit(node, is_pinned=True)
         chosen: list[int] = []
         while len(chosen) < limit and len(merit) and merit.item(place := int(merit.argmax())) > 0:
             node = nodes.item(place)
-            if full := counts.full_for(node):
+            if full := counts.admit(node):
                 merit[full.codes.take(nodes) == full.codes.item(node)] = 0
             else:
                 merit[place] = 0
-                counts.add(node)
                 chosen.append(place)
-        chosen.sort(key=scores.item, reverse=True)
+        if is_weighted:
+            chosen.sort(key=scores.item, reverse=True)
         return np.array(chosen, np.intp)
-
-    def _keeps_quotas(self, nodes: list[int]) -> bool:
-        for codes, most, _ in self.quotas:
-            used = [code for code in map(codes.item, nodes) if code >= 0]
-            if len(used) > most and max(map(used.count, used)) > most:
-                return False
-        return True
 
 
 class QuotaCounts:
     """Counts the links of one block against its quotas."""
 
     def __init__(self, quotas: Sequence[Quota]) -> None:
-        self._used: list[tuple[Quota, list[int]]] = [(quota, []) for quota in quotas]
+        self._quotas = quotas
+        # For each link and each quota that has a code for it: the quota's identity, and the code.
+        self._used: list[tuple[int, int]] = []
 
-    def full_for(self, node: int, *, is_pinned: bool = False) -> Quota | None:
-        """Return a quota that has no room for this node, if there is one."""
-        for quota, used in self._used:
-            is_full = used and used.count(quota.codes.item(node)) >= quota.most
-            if is_full and (quota.binds_pins or not is_pinned):
-                return quota
-        return None
-
-    def add(self, node: int) -> None:
-        for quota, used in self._used:
+    def admit(self, node: int, *, is_pinned: bool = False) -> Quota | None:
+        """Count the node, unless a quota has no room for it. Return that quota."""
+        uses = []
+        for quota in self._quotas:
             if (code := quota.codes.item(node)) >= 0:
-                used.append(code)
+                uses.append(use := (id(quota), code))
+                if self._used.count(use) >= quota.most and (quota.binds_pins or not is_pinned):
+                    return quota
+        self._used += uses
+        return None
