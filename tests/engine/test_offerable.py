@@ -116,8 +116,10 @@ def test_a_post_among_forty_tag_pages_offers_its_sisters_and_one_list_at_most(tm
             pages[tag] = document(f"Tag {tag[6:-1]}", body=links_to(POSTS[:1]))
     site = DescribedSite(tmp_path, pages)
     offers = site.offers(POSTS[0])
-    assert len(offers) == 5
-    assert len(set(offers) & set(TAGS)) == 1
+    assert set(offers) == set(POSTS[1:])
+    boosted = site.offers(POSTS[0], """[editorial.boost]\n"/tags/*" = 50""")
+    assert len(boosted) == 5
+    assert len(set(boosted) & set(TAGS)) == 1
     pinned = site.offers(POSTS[0], f'[editorial.pin]\n"*" = {TAGS[-2:]}')
     assert pinned[:2] == TAGS[-2:]
     assert len(set(pinned) & set(POSTS)) == 3

@@ -76,8 +76,7 @@ def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab
         assert stored_trails(config) == [TRAIL, *other_trails]
 
         server.start()
-        newcomer = server.browser().get("/faq/general.html")
-        assert "/using/mac.html" in newcomer.links
+        eventually(lambda: TRAIL[3] in server.browser().get(TRAIL[2]).links, PATIENCE_SECONDS)
         # The reader's cookie is still good, and their session goes on.
         tab.goto(server.origin + "/faq/gui.html")
         assert set(links(tab)).isdisjoint(TRAIL)
