@@ -195,3 +195,27 @@ def test_views_queued_before_a_fork_are_stored_once(tmp_path, worker):
     os.waitpid(child, 0)
     site.close()
     assert stored_trails(config) == [["/a", "/b"], ["/c", "/d"], ["/e", "/f"]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_kept"),
+    [
+        ('x := recommended("blend", 5)', True),
+        ("x := length(Sessions)", False),
+        ("x := currentTime()", False),
+    ],
+)
+def test_a_page_level_block_outlasts_new_views_unless_it_may_depend_on_them(
+    tmp_path, stepped, rule, is_kept
+):
+    config = make_site(tmp_path, URLS, '[policy]\nuse = "own.asl"')
+    (tmp_path / "own.asl").write_text(f"when load do {rule}")
+    site = stepped(config)
+    site.scheduler.run_due()
+    site.offered("/a")
+    before = site.engine.snapshot
+    site.view("/b", session=7)
+    for name in "the outbox", "the store's revisions", "the snapshot":
+        site.scheduler.run_now(next(job for job in site.scheduler.jobs if job.name == name))
+    after = site.engine.snapshot
+    assert after.history.count == 1 and (after.page_blocks is before.page_blocks) == is_kept

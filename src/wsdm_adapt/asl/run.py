@@ -109,6 +109,8 @@ class Run:
     pending_links: Mapping[site.LinkType, PendingLinks] = {}
     # Whether the policy has asked for `blockSize()`, and so fills whatever room there is.
     fills_block = False
+    # Whether it has read the sessions or the time, and so may go otherwise a moment later.
+    reads_live_data = False
     # Whether a variable might hold a deleted element. Until then, nothing needs checking.
     stale = False
     # Whether any write concerns a monitor. Until then, an event looks only at the stored ones.
@@ -132,7 +134,6 @@ class Run:
         """Start a run. `model` is for changes that the snapshot does not show yet."""
         self.snapshot = snapshot
         self.model = model or snapshot.model
-        self.history = snapshot.history
         self.facts = facts
         self.step_limit = self.steps = step_limit
         self.writes: dict[Key, Any] = {}
@@ -146,6 +147,11 @@ class Run:
         # For what natives and array plans work out. Values are replaced, never changed.
         self.memo: dict[Hashable, Any] = {}
         self._read: dict[Key, Any] = {}
+
+    @property
+    def history(self) -> History:
+        self.reads_live_data = True
+        return self.snapshot.history
 
     @property
     def is_request(self) -> bool:

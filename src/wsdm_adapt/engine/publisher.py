@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from wsdm_adapt.archive import training
@@ -226,6 +227,8 @@ class Publisher:
     def _assemble(self, archive: Archive, inputs: _Inputs, values: ValuesByName) -> Snapshot:
         """Return a new snapshot, which shares with the last whatever has not changed."""
         last, model = self.snapshot, inputs.model
+        if last and last.archive is archive and self._keeps_page_blocks(inputs):
+            return replace(last, history=inputs.history)
         if last is None or last.model is not model:
             traits = PageTraits(self._config, model, archive.corpus)
             offerable = self._offerable(traits, archive, values)
@@ -244,6 +247,13 @@ class Publisher:
             goals=inputs.goals,
             offerable=offerable,
         )
+
+    def _keeps_page_blocks(self, inputs: _Inputs) -> bool:
+        """Return whether only the latest sessions are new, and no page-level block reads them."""
+        if self._policy.reads_live_data or self._sources or self._experiment or not self._inputs:
+            return False
+        is_same = inputs._replace(history=self._inputs.history) == self._inputs
+        return is_same and self._clock() < self._renew_at
 
     def _recommenders(self, archive: Archive, inputs: _Inputs) -> Mapping[str, Recommender]:
         last, was = self.snapshot, self._inputs

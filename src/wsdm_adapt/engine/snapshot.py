@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 _PAGE_BLOCKS_KEPT = 10_000
 
 
+def _no_blocks() -> "_lru_cache_wrapper[list[Block]]":
+    return lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: [])
+
+
 @dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class Snapshot:
     """The model, the history and the recommenders at one moment."""
@@ -39,9 +43,7 @@ class Snapshot:
     # The `state` of the plugin, goal. None on a site that does not use it.
     goals: object
     # For a page and an experiment's group, a list that holds their block once it has been made.
-    page_blocks: "_lru_cache_wrapper[list[Block]]" = field(
-        default_factory=lambda: lru_cache(_PAGE_BLOCKS_KEPT)(lambda page, group: []), init=False
-    )
+    page_blocks: "_lru_cache_wrapper[list[Block]]" = field(default_factory=_no_blocks)
     # The corpus's, under the owner's overrides, with a row for each of the model's nodes.
     attributes: AttributeTable = field(init=False)
     withdrawn: frozenset[int] = field(init=False)
@@ -54,4 +56,4 @@ class Snapshot:
 
     def with_offerable(self, offerable: Offerable) -> "Snapshot":
         """Return a snapshot that offers these pages, and has made no block yet."""
-        return replace(self, offerable=offerable)
+        return replace(self, offerable=offerable, page_blocks=_no_blocks())

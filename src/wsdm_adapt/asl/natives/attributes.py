@@ -51,6 +51,7 @@ def is_available(run: Run, node: Node) -> bool:
 @function("currentTime")
 def current_time(run: Run) -> float:
     """Return the time, which stays the same throughout a run."""
+    run.reads_live_data = True
     moment: float = run.memo.setdefault(current_time, run.snapshot.clock())
     return moment
 

@@ -52,6 +52,8 @@ class PolicyRunner:
         # A site that renders from the model has them in its own navigation.
         self._shows_added_links = not config.site.renders_pages
         self._ahead: _Ahead | None = None
+        # Whether a page-level block has ever depended on the latest sessions, or on the time.
+        self.reads_live_data = False
 
     @property
     def version(self) -> int:
@@ -77,6 +79,8 @@ class PolicyRunner:
                 earlier = ahead.changes if (ahead := self._ahead) else []
                 changes = [(time.monotonic(), edit.change) for edit in run.edits]
                 self._ahead = _Ahead(snapshot.model, run.model, earlier + changes)
+        if run.reads_live_data and visitor.session is None:
+            self.reads_live_data = True
         if run.errors:
             self.state.reports.errors(run.errors)
         return suggestions(run, visitor.page, self._shows_added_links)

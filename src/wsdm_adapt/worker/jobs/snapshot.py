@@ -22,7 +22,7 @@ from wsdm_adapt.worker.worker import Worker
 
 # Recent sessions are sorted afresh for each snapshot, which takes longer as they grow. The longest
 # rest still lets a view reach every worker within two seconds.
-_SHARE = 1 / 50
+_SHARE = 1 / 100
 _LONGEST_REST_SECONDS = 0.9
 # Neither a worker's start nor `sync` waits for a task that has taken this long.
 _LONG_CPU_SECONDS = 0.3
