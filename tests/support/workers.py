@@ -14,6 +14,8 @@ from wsdm_adapt.worker.scheduler import POLL_SECONDS, Scheduler
 class ScriptedApp:
     """Stands for the middleware's way to the app: `fetch` gives a sitemap, and `get` a page."""
 
+    seconds_held = 0
+
     def __init__(self, fetch=None, get=None):
         self.fetch, self._get = fetch, get
 

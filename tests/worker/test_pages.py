@@ -78,3 +78,16 @@ def test_a_change_that_keeps_a_pages_start_and_length_is_found_later(site, app):
         site.stall(300)
         site.run()
         assert title(site, "/p1") == word
+
+
+def test_a_page_that_seems_gone_is_read_alone_before_any_backlog(site, app, tmp_path):
+    write_sitemap(tmp_path / "sitemap.xml", [*URLS, *(f"/new{n}" for n in range(200))])
+    site.run(1.5)
+    before = app.asked.total()
+    app.statuses["/p1"] = 404
+    site.engine.hints.note_status("/p1", is_gone=True)
+    site.run(0.4)
+    # One other page shows that the site is up.
+    assert before < 200 and app.asked["/p1"] == 2 and app.asked.total() <= before + 4
+    site.run(0.9)
+    assert "/p1" not in site.offered("/p2")

@@ -7,7 +7,7 @@ from tests.support.sites import Clock, eventually
 from tests.support.workers import warnings
 from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.errors import StoreError
-from wsdm_adapt.worker.pacing import SteadyClock
+from wsdm_adapt.worker.pacing import SteadyClock, TokenBucket
 from wsdm_adapt.worker.scheduler import Job, Scheduler
 
 YEAR = 365 * 86_400
@@ -104,3 +104,12 @@ def test_a_jump_of_the_wall_clock_counts_only_once_it_has_lasted():
 
     assert [after(1, YEAR), after(5), after(1, -YEAR)] == [1001, 1006, 1007]
     assert [after(100, YEAR), after(9), after(1)] == [1107, 1116, 1117 + YEAR]
+
+
+def test_a_token_bucket_allows_a_burst_and_then_a_trickle():
+    bucket = TokenBucket(clock := Clock(0), size=3, seconds=5)
+    assert [bucket.take() for _ in range(4)] == [True, True, True, False]
+    clock.advance(5)
+    assert [bucket.take() for _ in range(2)] == [True, False]
+    clock.advance(1000)
+    assert sum(bucket.take() for _ in range(10)) == 3

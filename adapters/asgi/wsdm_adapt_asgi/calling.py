@@ -24,6 +24,9 @@ class ASGICaller:
     that whole app, since middleware further out may guard pages or give views what they need.
     """
 
+    # Our calls run beside the visitors'.
+    seconds_held = 0.0
+
     def __init__(
         self, app: ASGIApp, mark: Callable[[AppRequest], dict[str, Any]], *, is_added: bool
     ) -> None:

@@ -39,6 +39,9 @@ AppCall = Callable[[AppRequest], Fetched]
 class AppCaller(Protocol):
     """Calls a WSGI or an ASGI app from the background, without disturbing its visitors."""
 
+    @property
+    def seconds_held(self) -> float: ...
+
     def open(self, context: JobContext) -> AbstractContextManager[AppCall]: ...
 
 
@@ -69,6 +72,11 @@ class AppReader:
         # By name, how far it has failed before giving any page.
         self._rejected: set[str] = set()
         self._misses: dict[str, int] = {}
+
+    @property
+    def seconds_held(self) -> float:
+        """Return for how long in all our calls have kept visitors out of the app."""
+        return self._caller.seconds_held
 
     def note_served(self, host: str) -> None:
         """Note the name under which a visitor was given a page."""

@@ -32,7 +32,8 @@ def observe_status(visit: Visit, head: ResponseHead) -> None:
 def observe_listing(visit: Visit, is_hidden: bool) -> None:
     """Note that the visitor was kept from the page, or was given one that is withdrawn."""
     if (hints := visit.gateway.engine.hints) and _is_exact(visit):
-        hints.note_status(visit.page.id, is_gone=is_hidden)
+        is_withdrawn = visit.page.node in visit.snapshot.withdrawn
+        hints.note_status(visit.page.id, is_gone=is_hidden, is_withdrawn=is_withdrawn)
 
 
 def _leads_away(visit: Visit, head: ResponseHead) -> bool:

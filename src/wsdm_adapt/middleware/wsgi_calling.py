@@ -31,7 +31,7 @@ from wsdm_adapt.worker.scheduler import JobContext
 
 # A turn is taken after this long without a visitor, or at any gap once it has been waited for.
 _QUIET_SECONDS = 0.1
-_WAIT_FOR_QUIET_SECONDS = 3
+_WAIT_FOR_QUIET_SECONDS = 1
 _WAIT_FOR_GAP_SECONDS = 15
 _STEP_SECONDS = 0.005
 _LONGEST_UNREAD_SECONDS = 1
@@ -46,6 +46,7 @@ class AppTurns:
     """
 
     def __init__(self, *, has_server: bool) -> None:
+        self.seconds_held = 0.0
         self._visitor: object = None
         # A test client may keep a response without reading it to its end.
         self._longest_turn = math.inf if has_server else _LONGEST_UNREAD_SECONDS
@@ -94,7 +95,9 @@ class AppTurns:
         while True:
             now = time.monotonic()
             is_time = now > min(self._left_at + quiet_seconds, started + _WAIT_FOR_QUIET_SECONDS)
-            if (is_time or context.force) and self._ours.acquire(blocking=False):
+            if (is_time or context.is_urgent or context.force) and self._ours.acquire(
+                blocking=False
+            ):
                 self._is_ours = True
                 try:
                     is_abandoned = now > self._handed_over_at + self._longest_turn
@@ -102,6 +105,7 @@ class AppTurns:
                         yield
                         return
                 finally:
+                    self.seconds_held += time.monotonic() - now
                     self._is_ours = False
                     self._ours.release()
             if context.is_cancelled or now > started + _WAIT_FOR_GAP_SECONDS:
@@ -157,6 +161,10 @@ class WSGICaller:
         self._hub: Any = None
         self._has_server = False
         self._calls: SimpleQueue[PendingCall | None] | None = None
+
+    @property
+    def seconds_held(self) -> float:
+        return self.turns.seconds_held if self.turns else 0
 
     def join(self, engine: LiveEngine) -> None:
         """Take the engine, which is made after its caller."""

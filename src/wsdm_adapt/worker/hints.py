@@ -33,6 +33,8 @@ class PageHints:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.waiting: dict[HintKey, Hint] = {}
+        # Whether a response may mean that a page is gone or back. The job resets it.
+        self.has_news = False
         self._clock = clock
         # By page and language, the last response that was looked at.
         self._latest: dict[str, dict[str, Hint]] = {}
@@ -57,10 +59,11 @@ class PageHints:
         if checksum is None or last is None or checksum != last.checksum:
             self.waiting[key] = hint
 
-    def note_status(self, page_id: str, *, is_gone: bool) -> None:
+    def note_status(self, page_id: str, *, is_gone: bool, is_withdrawn: bool = False) -> None:
         """Note a response that turned a visitor away, or one that served a withdrawn page."""
         self._latest.pop(page_id, None)
         self.waiting[page_id, GONE if is_gone else ""] = Hint(self._clock())
+        self.has_news |= is_gone != is_withdrawn
 
     def settle(self, key: HintKey, hint: Hint) -> None:
         """Drop a hint that has been dealt with, unless a newer one has replaced it."""

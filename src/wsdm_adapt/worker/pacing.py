@@ -16,7 +16,7 @@ _MOST_WAITS_PER_SECOND = 1000
 _SPARE_WAITS = 1.0
 _SPARE_WAITS_IF_URGENT = 3.0
 # Lowest request rate assumed when budgeting urgent work, so that it still runs on an idle site.
-_LEAST_RATE_IF_URGENT = 100
+_LEAST_RATE_IF_URGENT = 30
 
 # A step of the wall clock by more than this is doubted until it has lasted that long.
 _LARGEST_TRUSTED_STEP_SECONDS = 30
@@ -99,6 +99,24 @@ class WorkBudget:
 
     def _read(self) -> _RequestCount:
         return _RequestCount(self._clock(), self._count_requests())
+
+
+class TokenBucket:
+    """Allows `size` things at once, and then one every `seconds`."""
+
+    def __init__(self, clock: Clock, size: int, seconds: float) -> None:
+        self._clock = clock
+        self._size = size
+        self._seconds = seconds
+        self._full_at = -math.inf
+
+    def take(self) -> bool:
+        """Return whether one more is allowed now, and if so count it."""
+        now = self._clock()
+        full_at = max(self._full_at, now) + self._seconds
+        if is_allowed := full_at <= now + self._size * self._seconds:
+            self._full_at = full_at
+        return is_allowed
 
 
 class SteadyClock:

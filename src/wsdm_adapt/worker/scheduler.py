@@ -33,6 +33,8 @@ class JobContext:
     is_cancelled: bool = False
     # A slow job sets this once nobody should wait for the rest of its run.
     is_detached: bool = False
+    # A job sets this while its work is not to wait for a lull in the traffic.
+    is_urgent: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,6 +96,8 @@ class PageQueue:
         self._hints = hints
         self._clock = clock
         self._due: list[PageTask] = []
+        # Whether the tasks that were last handed out are about pages that seem gone or back.
+        self.is_urgent = False
         self._listed_at = self._list_again_at = -math.inf
         # When the pages of hints that had to wait have rested.
         self._deferred: dict[HintKey, float] = {}
@@ -119,8 +121,10 @@ class PageQueue:
         now = self._clock()
         if now >= self._list_again_at:
             self._list(db, now, force)
-        tasks = {task.row: task for task in self._from_hints(db, withdrawn, now, force)}
-        while self._due and len(tasks) < most:
+        urgent, others = self._from_hints(db, withdrawn, now, force)
+        self.is_urgent = bool(urgent)
+        tasks = {task.row: task for task in urgent or others}
+        while self._due and len(tasks) < most and not urgent:
             first = self._due[:most]
             last = readings.read(db, [task.row for task in first])
             self._due[:most] = left = [
@@ -179,8 +183,8 @@ class PageQueue:
 
     def _from_hints(
         self, db: Database, withdrawn: Collection[int], now: float, force: bool
-    ) -> list[PageTask]:
-        """Return the tasks that hints call for, those about a page's status first."""
+    ) -> tuple[list[PageTask], list[PageTask]]:
+        """Return the tasks that hints call for: those about a page's status, and the others."""
         urgent: list[PageTask] = []
         others: list[PageTask] = []
         self._hints_behind = {}
@@ -201,7 +205,7 @@ class PageQueue:
                     self._hints_behind.setdefault(task.row, []).append((key, hint))
                 else:
                     self._deferred[key] = ends
-        return urgent + others
+        return urgent, others
 
     def _tasks_for(self, db: Database, keys: Collection[HintKey]) -> dict[HintKey, PageTask]:
         """Return a task for each hint whose page may be read. The sitemap may have changed."""

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from wsdm_adapt.ingest.crawl.answers import GoneError
 from wsdm_adapt.ingest.crawl.outages import MANY_PAGES
@@ -26,7 +26,7 @@ from wsdm_adapt.text import PageText
 from wsdm_adapt.worker.hints import PageHints
 from wsdm_adapt.worker.jobs.page_batch import PageBatch, PageResult
 from wsdm_adapt.worker.jobs.page_queue import PageQueue, PageTask, next_reading
-from wsdm_adapt.worker.pacing import Clock, Pace
+from wsdm_adapt.worker.pacing import Clock, Pace, TokenBucket
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -41,7 +41,13 @@ _LEAST_SECONDS_PER_PAGE = 0.05
 _REST_PER_SECOND = 2
 _LONGEST_REST_SECONDS = 5
 # A busy worker also waits for its work budget, though not for so long that it never learns.
-_LONGEST_WAIT_FOR_BUDGET = 3
+_WAIT_FOR_BUDGET_SECONDS = 3
+# It waits longer after a request that kept visitors out of the app, for as long as the lease lasts.
+_WAIT_PER_SECOND_HELD = 500
+_LONGEST_WAIT_SECONDS = 45
+# A page that seems gone or back waits for no budget. Any client may be refused, hence the limit.
+_URGENT_REQUESTS_AT_ONCE = 20
+_SECONDS_PER_URGENT_REQUEST = 5
 _LONGEST_PAUSE_IF_REFUSED = 120
 _STEP_SECONDS = 0.05
 
@@ -56,11 +62,25 @@ class ReadingStopped(BaseException):
 class ReadableApp(Protocol):
     """The wrapped app, as the middleware lets the background call it."""
 
+    @property
+    def seconds_held(self) -> float:
+        """Return for how long in all our calls have kept visitors out of the app."""
+
     def fetch(self, url: str) -> bytes:
         """Return a document of an `app:` sitemap."""
 
     def open(self, context: JobContext) -> AbstractContextManager[PageGetter]:
         """Return a way to ask for pages, for the length of one batch."""
+
+
+class _OwnRequest(NamedTuple):
+    """What a request of ours cost, in seconds."""
+
+    ended_at: float = -math.inf
+    duration: float = 0
+    computed: float = 0
+    # How long visitors were kept out of the app.
+    held: float = 0
 
 
 class PageIndexer:
@@ -81,8 +101,10 @@ class PageIndexer:
         self._starts_at: float | None = None
         self._attempts = Pace(0)
         self._is_refused = False
-        # When the last request ended, how long it took, and the processor time that it cost.
-        self._last_request = -math.inf, 0.0, 0.0
+        self._last_request = _OwnRequest()
+        self._urgent_requests = TokenBucket(
+            self._clock, _URGENT_REQUESTS_AT_ONCE, _SECONDS_PER_URGENT_REQUEST
+        )
         self.job = worker.scheduler.add(Job("pages", self._run, period=POLL_SECONDS))
         worker.on_fork.append(self._after_fork)
 
@@ -136,7 +158,7 @@ class PageIndexer:
 
     def _read_batch(self, db: Database, queue: PageQueue, context: JobContext) -> bool:
         """Read and store what is most pressing, and return whether there was anything."""
-        model = queue.model
+        model, self.hints.has_news = queue.model, False
         found = {id: model.node(id) for id in nodes.withdrawn_ids(db)}
         withdrawn = {id: node for id, node in found.items() if node is not None}
         gone = set(withdrawn.values())
@@ -148,11 +170,11 @@ class PageIndexer:
         # Neither a stop nor a freeze is to wait for the app.
         context.is_detached = True
         with self._app.open(context) as get:
-            ask = partial(self._paced, context)
+            ask = partial(self._paced, queue, context)
             findings = _BatchResults(db, queue, gone, partial(self._read, get, model, ask))
             ends = self._clock() + _SECONDS_PER_BATCH
             for done, task in enumerate(tasks):
-                is_late = self._clock() > ends and not context.force
+                is_late = (self._clock() > ends or self.hints.has_news) and not context.force
                 may_stop = min(done, len(tasks) - done) >= MANY_PAGES
                 if may_stop and (is_late or done >= most):
                     break
@@ -191,23 +213,36 @@ class PageIndexer:
             return read_page(lambda url: get(url, language), model, page, selectors)
 
     @contextmanager
-    def _paced(self, context: JobContext) -> Iterator[None]:
+    def _paced(self, queue: PageQueue, context: JobContext) -> Iterator[None]:
         """Wait until the app may be asked again, and time the request."""
-        ended, seconds, computed = self._last_request
-        rest = max(_REST_PER_SECOND * seconds, _LEAST_SECONDS_PER_PAGE - seconds)
-        rested = ended + min(rest, _LONGEST_REST_SECONDS)
         if self._worker.scheduler.has_threads and not context.force:
-            clock, patience = self._clock, max(rested, self._clock()) + _LONGEST_WAIT_FOR_BUDGET
-            while not context.is_cancelled and (left := rested - clock()) > 0:
-                sleep(min(left, _STEP_SECONDS))
-            while not (context.is_cancelled or self._budget.take(computed) or clock() > patience):
-                sleep(_STEP_SECONDS)
+            self._wait(queue, context)
         if context.is_cancelled or not (context.force or (self._lease and self._lease.renew())):
             raise ReadingStopped
-        started, used = self._clock(), time.process_time()
+        started, used, held = self._clock(), time.process_time(), self._app.seconds_held
         yield
         now = self._clock()
-        self._last_request = now, now - started, min(time.process_time() - used, now - started)
+        computed = min(time.process_time() - used, now - started)
+        self._last_request = _OwnRequest(
+            now, now - started, computed, self._app.seconds_held - held
+        )
+
+    def _wait(self, queue: PageQueue, context: JobContext) -> None:
+        """Let the app rest after the last request, and then wait for the work budget."""
+        last, clock = self._last_request, self._clock
+        rest = max(_REST_PER_SECOND * last.duration, _LEAST_SECONDS_PER_PAGE - last.duration)
+        rested = last.ended_at + min(rest, _LONGEST_REST_SECONDS)
+        while not context.is_cancelled and (left := rested - clock()) > 0:
+            sleep(min(left, _STEP_SECONDS))
+        patience = max(_WAIT_FOR_BUDGET_SECONDS, _WAIT_PER_SECOND_HELD * last.held)
+        deadline = clock() + min(patience, _LONGEST_WAIT_SECONDS)
+        while not context.is_cancelled and clock() < deadline:
+            # With news, the batch under way is hurried too, since it stands before the next.
+            is_wanted = queue.is_urgent or self.hints.has_news
+            context.is_urgent = is_wanted and self._urgent_requests.take()
+            if context.is_urgent or self._budget.take(max(last.computed, last.held)):
+                return
+            sleep(_STEP_SECONDS)
 
 
 class _BatchResults:
