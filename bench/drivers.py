@@ -38,6 +38,7 @@ class Answer(NamedTuple):
     chunks: list[bytes]
     # Whether every chunk differs on every response, so that no scan of it is remembered.
     varies: bool = False
+    status: int = 200
 
     def anew(self) -> "Answer":
         """A real host makes new bytes each time, and Python remembers the hash of old ones."""
@@ -56,6 +57,7 @@ class Reply(NamedTuple):
     seconds: float
     cookie: str | None
     size: int
+    etag: str
 
 
 class Wsgi:
@@ -66,13 +68,13 @@ class Wsgi:
         self.wrapped = WSGIMiddleware(self.bare, config)
 
     def bare(self, environ: Any, start_response: Any) -> Iterable[bytes]:
-        start_response("200 OK", list(self.answer.headers))
+        start_response(f"{self.answer.status} Status", list(self.answer.headers))
         chunks = self.answer.chunks
         return chunks if len(chunks) == 1 else iter(chunks)
 
-    def get(self, app: Any, url: str, headers: dict[str, str]) -> Reply:
+    def get(self, app: Any, url: str, headers: dict[str, str], method: str = "GET") -> Reply:
         environ = {f"HTTP_{name.upper().replace('-', '_')}": v for name, v in headers.items()}
-        environ |= {"REQUEST_METHOD": "GET", "SCRIPT_NAME": "", "QUERY_STRING": ""}
+        environ |= {"REQUEST_METHOD": method, "SCRIPT_NAME": "", "QUERY_STRING": ""}
         environ |= {"PATH_INFO": unquote(url, "latin-1"), "wsgi.url_scheme": "https"}
         environ |= {"SERVER_NAME": "example.com", "SERVER_PORT": "443", "wsgi.input": io.BytesIO()}
         sent: Headers = []
@@ -81,7 +83,7 @@ class Wsgi:
         size = sum(map(len, body))
         if hasattr(body, "close"):
             body.close()
-        return Reply(time.perf_counter() - start, _cookie(sent), size)
+        return _reply(time.perf_counter() - start, sent, size)
 
 
 class Asgi:
@@ -94,13 +96,15 @@ class Asgi:
 
     async def bare(self, scope: Any, receive: Any, send: Any) -> None:
         headers = [(name.encode(), value.encode()) for name, value in self.answer.headers]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send(
+            {"type": "http.response.start", "status": self.answer.status, "headers": headers}
+        )
         for number, chunk in enumerate(self.answer.chunks, 1):
             more = number < len(self.answer.chunks)
             await send({"type": "http.response.body", "body": chunk, "more_body": more})
 
-    def get(self, app: Any, url: str, headers: dict[str, str]) -> Reply:
-        scope = {"type": "http", "method": "GET", "scheme": "https", "root_path": ""}
+    def get(self, app: Any, url: str, headers: dict[str, str], method: str = "GET") -> Reply:
+        scope = {"type": "http", "method": method, "scheme": "https", "root_path": ""}
         scope |= {"path": unquote(url), "raw_path": url.encode(), "query_string": b""}
         scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
         messages: list[Any] = []
@@ -115,12 +119,13 @@ class Asgi:
 
         seconds = self._loop.run_until_complete(timed())
         sent = [(name.decode(), value.decode()) for name, value in messages[0]["headers"]]
-        return Reply(seconds, _cookie(sent), sum(len(each["body"]) for each in messages[1:]))
+        return _reply(seconds, sent, sum(len(each["body"]) for each in messages[1:]))
 
 
-def _cookie(headers: Headers) -> str | None:
-    values = (value for name, value in headers if name.lower() == "set-cookie")
-    return next((value.partition(";")[0] for value in values), None)
+def _reply(seconds: float, headers: Headers, size: int) -> Reply:
+    fields = {name.lower(): value for name, value in headers}
+    cookie = fields.get("set-cookie", "").partition(";")[0]
+    return Reply(seconds, cookie or None, size, fields.get("etag", ""))
 
 
 @contextmanager

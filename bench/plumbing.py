@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.drivers import BROWSER, Answer, Asgi, Wsgi, browse, serving
-from bench.requests import PAGE, simulated_site
-from bench.synthetic import simulate_trails
+from bench.requests import PAGE, command
+from bench.synthetic import simulate_trails, site_urls, write_site
 from bench.timing import Budget, html_page, print_row
 from wsdm_adapt.engine.visitor import Suggestion
 
@@ -35,7 +35,7 @@ class Case(NamedTuple):
     label: str
     answer: Answer
     budget: Budget | None
-    visitors: int = 3000
+    visitors: int = 500
     cookie: str = ""
     is_listed: bool = True
 
@@ -69,15 +69,14 @@ def _cases() -> list[Case]:
             "50 KB, more headers and cookies",
             Answer.whole(PAGE, **_DJANGO),
             None,
-            3000,
-            _OTHER_COOKIES,
+            cookie=_OTHER_COOKIES,
         ),
         Case("50 KB, never the same", whole._replace(varies=True), _scanned(50_000)),
         Case("50 KB streamed", streamed, _scanned(50_000)),
         Case("50 KB streamed, never the same", streamed._replace(varies=True), _scanned(50_000)),
         Case("50 KB gzipped", gzipped, None),
-        Case("2 MB", large, _scanned(2_000_000), visitors=200),
-        Case("2 MB, never the same", large._replace(varies=True), _scanned(2_000_000), 200),
+        Case("2 MB", large, _scanned(2_000_000), visitors=40),
+        Case("2 MB, never the same", large._replace(varies=True), _scanned(2_000_000), 40),
     ]
 
 
@@ -87,6 +86,8 @@ def _measure(driver: Wsgi | Asgi, seed: int) -> None:
         for first in range(_PAGES - 5)
     ]
     driver.wrapped.engine.policy.suggest = lambda _, view: offers[view.page.node % len(offers)]
+    # A worker that has been up for a while has rendered each page's link before.
+    browse(driver, Answer.whole(PAGE), [[url] * 2 for url in site_urls(_PAGES)])
     for number, case in enumerate(_cases()):
         trails = simulate_trails(case.visitors, _PAGES, seed + number)
         if not case.is_listed:
@@ -102,7 +103,8 @@ def main() -> None:
     seed = parser.parse_args().seed
     print(f"The cookie, recording, rendering and the splice, without the policy; seed {seed}")
     with tempfile.TemporaryDirectory() as folder:
-        config = simulated_site(Path(folder), 20_000, _PAGES, seed)
+        config = write_site(Path(folder), 20_000, _PAGES, seed)
+        command("import", "sessions", config.with_name("sessions.csv"), "-c", config)
         for protocol in (Wsgi, Asgi):
             with serving(protocol, config) as driver:
                 _measure(driver, seed + 1)

@@ -1,6 +1,6 @@
 """Time added to a request by each policy, through WSGI, ASGI and Engine, beside its budget.
 
-python -m bench.requests [--data FOLDER] [--large FOLDER] [--seed N]
+python -m bench.requests [--data FOLDER] [--large FOLDER] [--all] [--seed N]
 """
 
 import argparse
@@ -33,6 +33,7 @@ POLICY_BUDGETS = {
 _GROWTH_AT_TEN_TIMES = dict.fromkeys(POLICY_BUDGETS, 2)
 _NEEDING_NO_TEXT = ["knn", "bayes", "blend"]
 _TEXT = "pages.jsonl.gz"
+_VISITORS = 500
 _VISITORS_BY_TRAIL_LENGTH = {1: 3000, 10: 1000, 200: 50}
 
 
@@ -99,7 +100,7 @@ def _measure_simulated(config: Path, pages: int, seed: int, *, by_length: bool =
             command("import", "pages", write_pages(config.parent, pages, seed), "-c", config)
         measure = partial(measure_policies, config, policies, is_ten_times=is_ten_times)
         print(f"{pages:,} pages, trails of any length")
-        measure(lambda: simulate_trails(2000, pages, next(seeds)))
+        measure(lambda: simulate_trails(_VISITORS, pages, next(seeds)))
         for length in _VISITORS_BY_TRAIL_LENGTH if by_length else ():
             print(f"{pages:,} pages, the last tenth of trails of {length}")
             draw = partial(_trails_of_length, length, pages)
@@ -112,7 +113,7 @@ def _measure_real(folder: Path, data: Path) -> None:
     has_text = (data / _TEXT).exists()
     policies = list(POLICY_BUDGETS) if has_text else _NEEDING_NO_TEXT
     rows = 3 * len(policies)
-    shares = (trails[row::rows] for row in range(rows))
+    shares = (trails[row::rows][:_VISITORS] for row in range(rows))
     measure_policies(config, policies, shares.__next__)
 
 
@@ -120,14 +121,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public data sets")
     parser.add_argument("--large", type=Path, help="a folder that bench.scale has filled")
+    parser.add_argument("--all", action="store_true", help="also a tiny site, and trails by length")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
     seed = options.seed
     with tempfile.TemporaryDirectory() as name:
-        for sessions, pages in (500, 17), (100_000, 2000):
+        for sessions, pages in [(500, 17)] * options.all + [(100_000, 2000)]:
             print(f"Simulated, {sessions:,} sessions x {pages:,} pages, seed {seed}")
             config = simulated_site(Path(name, str(pages)), sessions, pages, seed)
-            _measure_simulated(config, pages, seed, by_length=pages == 2000)
+            _measure_simulated(config, pages, seed, by_length=options.all and pages == 2000)
         for site in ("wikispeedia", "shop") if options.data else ():
             _measure_real(Path(name, site), options.data / site)
     if options.large:

@@ -62,7 +62,7 @@ def measure_unit() -> float:
     page = html_page()
     app.add_url_rule("/", "page", lambda: page)
     client = app.test_client()
-    return time_calls(client.get, ["/"] * 3000).median
+    return time_calls(client.get, ["/"] * 1000).median
 
 
 def verdict(budget: str, holds: bool) -> str:

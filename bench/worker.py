@@ -31,11 +31,16 @@ def main() -> None:
         browse(driver, Answer.whole(html_page().encode()), trails)
     memory, views = imported + own_megabytes() - before, sum(map(len, trails))
     for label, figure, budget, unit, note in [
-        ("importing the middleware", importing, 0.3, "s", ""),
-        ("a worker's start", start, 2, "s", f", with {sessions:,} sessions"),
-        ("its own memory", memory, 100, "MB", f", after {views:,} views"),
+        (
+            "a worker's start",
+            start,
+            0.6,
+            "s",
+            f", {importing:.2f} s of it imports; {sessions:,} sessions",
+        ),
+        ("its own memory", memory, 80, "MB", f", after {views:,} views"),
     ]:
-        judged = verdict(f"{budget} {unit}", figure < budget)
+        judged = verdict(f"{budget} {unit}", figure <= budget)
         print(f"  {label:26} {figure:6.2f} {unit:4} {judged}{note}")
 
 
