@@ -1,5 +1,6 @@
 """Python's manual, as Debian ships it, wrapped unchanged and read in Chromium."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -74,8 +75,8 @@ def test_blocks_follow_the_reader_and_history_survives_a_restart(config, new_tab
         server.stop()
         other_trails = [TRAIL[2:]] * len(others)
         assert stored_trails(config) == [TRAIL, *other_trails]
-        # This also brings the cached tables up to date, which the server does only once a minute.
-        assert TRAIL[3] in run("recommend", TRAIL[2], "-c", config).stdout
+        # A server would go on with the cached tables for a while.
+        shutil.rmtree(config.with_name("adapt.db.cache"))
 
         server.start()
         eventually(lambda: TRAIL[3] in server.browser().get(TRAIL[2]).links, PATIENCE_SECONDS)
