@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -44,6 +45,7 @@ from wsdm_adapt.text import PageText
 from wsdm_adapt.text.built_blocks import mark_as_built, without_built_blocks
 
 _EXAMPLES = 5
+_WRITERS = 4
 # It is not under _adapt/, since GitHub Pages by default publishes no folder with such a name.
 _STYLESHEET = "wsdm-adapt-cards.css"
 _STYLESHEET_START = b"/* wsdm-adapt"
@@ -119,8 +121,12 @@ class FolderBuild:
             and file.is_file()
             and not file.is_symlink()
         ]
-        for file in dict.fromkeys([*insertions, *others]):
-            self._write(file, insertions.get(file))
+        # A file system may flush each file that replaces another, and those waits can overlap.
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            every = dict.fromkeys([*insertions, *others])
+            for is_changed, stale in pool.map(_write, every, map(insertions.get, every)):
+                self.counts["changed"] += is_changed
+                self.stale_copies += stale
 
     def _find_files(self, model: Model, folder: FolderSite) -> Iterator[tuple[Page, Path]]:
         is_private = self._config.privacy.is_private and import_functions(self._config).is_private
@@ -172,8 +178,9 @@ class FolderBuild:
 
         insertions: dict[Path, tuple[int, bytes]] = {}
         # A file that several pages share through symlinks gets the block of the one that it is.
-        for listed in sorted(scans, key=lambda page: files[page] != files[page].resolve()):
-            file, (offset, findings) = files[listed].resolve(), scans[listed]
+        real = {page: files[page].resolve() for page in scans}
+        for listed in sorted(scans, key=lambda page: files[page] != real[page]):
+            file, (offset, findings) = real[listed], scans[listed]
             page = snapshot.model.page(listed.id)
             if not file.is_relative_to(self._root):
                 self.skipped.add(listed.url, "a symlink leads out of the folder")
@@ -219,17 +226,17 @@ class FolderBuild:
         elif held and not is_needed:
             file.unlink()
 
-    def _write(self, file: Path, insertion: tuple[int, bytes] | None) -> None:
-        old = file.read_bytes()
-        new = without_built_blocks(old)
-        if insertion:
-            offset, block = insertion
-            new = new[:offset] + block + new[offset:]
-        if new != old:
-            replace_file(file, new)
-            self.counts["changed"] += 1
-        if insertion or new != old:
-            self.stale_copies += update_compressed_copies(file, new)
+
+def _write(file: Path, insertion: tuple[int, bytes] | None) -> tuple[bool, list[Path]]:
+    """Give a file this block or none. Return whether it changed, and its copies that are stale."""
+    old = file.read_bytes()
+    new = without_built_blocks(old)
+    if insertion:
+        offset, block = insertion
+        new = new[:offset] + block + new[offset:]
+    if is_changed := new != old:
+        replace_file(file, new)
+    return is_changed, update_compressed_copies(file, new) if insertion or is_changed else []
 
 
 def _nodes_off(model: Model, pages: Iterable[Page]) -> frozenset[int]:

@@ -134,10 +134,11 @@ class FolderSite:
 
     def unlisted_files(self, model: Model) -> list[str]:
         """Return the HTML files that are no page of the sitemap, from the folder's top."""
-        listed = set(map(self.file_of, model.pages))
-        files = (file for file in html_files(self._root) if file not in listed)
-        names = (file.relative_to(self._root).as_posix() for file in files)
-        return [name for name in names if not model.match_url(self._url_of(name))]
+        names = (file.relative_to(self._root).as_posix() for file in html_files(self._root))
+        others = [name for name in names if not model.match_url(self._url_of(name))]
+        # A page may have its file under another name, as /about has about.html.
+        listed = set(map(self.file_of, model.pages)) if others else set()
+        return [name for name in others if self._root / name not in listed]
 
     def _url_of(self, name: str) -> str:
         return quote(os.fsencode(f"{self.prefix}/{name}"))
