@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.apps import page
 from tests.support.canned import canned_server
-from tests.support.sites import run
+from tests.support.sites import make_site, run
 
 
 def linking(title, links=None):
@@ -56,6 +56,9 @@ def test_views_of_a_list_are_followed_while_they_lead_to_pages_but_are_not_liste
     assert "only a view of another page" in init(server.origin).stdout
     assert listed() == {"/", "/cap", "/beret", "/fez"}
     assert "/?sort=price&colour=red" not in server.asked
+    server.answers["/?page=3"] = linking("Hats, page 3", {"/fez": "Fez", "/turban": "Turban"})
+    server.answers["/turban"] = linking("turban")
+    assert "1 new, 0 removed" in run("sitemap", server.origin).stdout
 
 
 @pytest.mark.parametrize("tool", ["/+history/{}/", "/{}/_source/"])
@@ -108,6 +111,16 @@ def test_it_adds_new_pages_and_removes_only_those_that_are_gone(server):
     assert len(listed()) == 6
 
 
+def test_it_keeps_the_host_that_the_file_names(server):
+    server.answers |= {"/": linking("Home", {"/new": "New"}), "/new": linking("New")}
+    sitemap = make_site(Path(), ["/"]).with_name("sitemap.xml")
+    run("sitemap", server.origin)
+    assert re.findall("<loc>(.*?)<", sitemap.read_text()) == [
+        "https://example.com/",
+        "https://example.com/new",
+    ]
+
+
 def test_it_follows_a_folder(server):
     for name in ["index.html", "old.html"]:
         Path(name).write_text(name)
@@ -123,6 +136,7 @@ def test_it_follows_a_folder(server):
         "<urlset><url><loc>/</loc><lastmod>2024-01-01</lastmod></url></urlset>",
         '<graph><node label="Home" url="/"/></graph>',
         "https://example.com/",
+        "<urlset><url><loc>http://a.test/</loc></url><url><loc>http://b.test/</loc></url></urlset>",
     ],
 )
 def test_a_sitemap_that_the_site_made_is_never_rewritten(server, text):

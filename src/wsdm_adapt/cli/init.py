@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import click
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from wsdm_adapt.cli import index
 from wsdm_adapt.cli.common import config_path_option, counted
 from wsdm_adapt.cli.frameworks import indented, path_from, wrapping_advice
-from wsdm_adapt.cli.sitemap import list_pages, max_pages_option, require_site
+from wsdm_adapt.cli.sitemap import list_pages, max_pages_option, require_site, seconds_option
 from wsdm_adapt.config import Config, load_config
 from wsdm_adapt.engine.engine import Engine
 from wsdm_adapt.errors import AdaptError
@@ -86,13 +86,7 @@ pattern = {}
     help="The banner that must agree to our cookie, or none. Asked if not given.",
 )
 @max_pages_option
-@click.option(
-    "--seconds",
-    type=click.FloatRange(min=0, min_open=True),
-    default=15,
-    show_default=True,
-    help="The longest to spend on crawling, and then on reading pages.",
-)
+@seconds_option(default=15, help="The longest to spend on crawling, and then on reading pages.")
 @click.option(
     "--not-found/--no-not-found",
     default=None,
@@ -226,7 +220,8 @@ def _draft_sitemap(site: str, file: Path, max_pages: int, seconds: float) -> str
     if file.exists():
         raise AdaptError(f"{file} is not a sitemap that can be read. Mend it or move it away.")
     click.echo("The site has no sitemap, so its pages are being listed.")
-    urls = list_pages(site, max_pages, seconds)
+    origin = urljoin(site, "/").removesuffix("/") if origin_of(site) else ""
+    urls = [origin + path for path in list_pages(site, max_pages, seconds)]
     _write_new(file, write_urlset(urls))
     click.echo(
         f"Wrote {file.name}, with {counted(len(urls), 'page')}."

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
@@ -29,18 +30,15 @@ max_pages_option = click.option(
     show_default=True,
     help="The most to crawl, if the site has no sitemap of its own.",
 )
+seconds_option = partial(
+    click.option, "--seconds", type=click.FloatRange(min=0, min_open=True), show_default=True
+)
 
 
 @click.command("sitemap")
 @click.argument("site")
 @max_pages_option
-@click.option(
-    "--seconds",
-    type=click.FloatRange(min=0, min_open=True),
-    default=600,
-    show_default=True,
-    help="The longest to spend on crawling.",
-)
+@seconds_option(default=600, help="The longest to spend on crawling.")
 @config_option
 def command(site: str, max_pages: int, seconds: float, config: Config) -> None:
     """Add new pages to the sitemap that `init` wrote, and remove those that are gone.
@@ -50,12 +48,13 @@ def command(site: str, max_pages: int, seconds: float, config: Config) -> None:
     """
     require_site(site)
     file = config.path.parent / config.site.sitemap
-    listed, may_ask = _listed_in(file, config), url_filter(config)
-    urls = list_pages(site, max_pages, seconds, listed, lambda url: not may_ask(url))
-    before, after = set(map(path_of, listed)), set(map(path_of, urls))
+    origin, listed = _listed_in(file, config)
+    may_ask = url_filter(config)
+    paths = list_pages(site, max_pages, seconds, listed, lambda url: not may_ask(url))
+    before, after = set(listed), set(paths)
     if after != before:
         try:
-            replace_file(file.resolve(), write_urlset(urls))
+            replace_file(file.resolve(), write_urlset(origin + path for path in paths))
         except OSError as error:
             raise AdaptError(f"{file}: {error.strerror}.") from None
     changes = f"{len(after - before):,} new, {len(before - after):,} removed"
@@ -76,14 +75,14 @@ def list_pages(
     listed: Sequence[str] = (),
     is_avoided: Callable[[str], bool] = is_action,
 ) -> list[str]:
-    """Return the URLs of a site's pages. One that was `listed` stays unless it proves gone."""
+    """Return the paths of a site's pages. One that was `listed` stays unless it proves gone."""
     if not origin_of(site):
         paths = (f"/{file.relative_to(site).as_posix()}" for file in html_files(Path(site)))
         urls = [re.sub(r"/index\.html?$", "/", quote(os.fsencode(path))) for path in paths]
         if not urls:
             raise AdaptError(f"{site}: no page was found.")
         return urls
-    known = [urljoin(site, path_of(url)) for url in listed]
+    known = (urljoin(site, path) for path in listed)
     spider = Spider(site, max_pages, seconds, is_avoided, known=known, is_own=True)
     urls, gone, skipped = [], set(), Skipped()
     with progress("Crawling") as advance:
@@ -107,20 +106,23 @@ def list_pages(
         click.echo(line)
     # The wrapped site reads these later, and withdraws any that is not a public page.
     urls += spider.unread()[: max_pages - len(urls)]
-    gone |= spider.redirected
-    return list(dict.fromkeys([url for url in known if url not in gone] + urls))
+    gone = set(map(path_of, gone | spider.redirected))
+    kept = [path for path in listed if path not in gone]
+    return list(dict.fromkeys([*kept, *map(path_of, urls)]))
 
 
-def _listed_in(file: Path, config: Config) -> list[str]:
-    """Return the URLs in a sitemap that holds nothing else, so that rewriting it loses nothing."""
+def _listed_in(file: Path, config: Config) -> tuple[str, list[str]]:
+    """Return the origin and the paths of a sitemap that holds nothing else."""
     try:
         root = etree.fromstring(file.read_bytes(), etree.XMLParser(resolve_entities=False))
         tags = {etree.QName(each).localname for each in root.iter(etree.Element)}
-    except (OSError, etree.XMLSyntaxError):
-        tags = set()
-    if tags != {"urlset", "url", "loc"}:
+        urls = [url for each in root.iterfind(".//{*}loc") if (url := (each.text or "").strip())]
+        origins = {urljoin(url, "/").removesuffix("/") for url in urls}
+    except (OSError, ValueError, etree.XMLSyntaxError):
+        tags = origins = set()
+    if tags != {"urlset", "url", "loc"} or len(origins) != 1:
         raise AdaptError(
-            f"{config.path}: [site] sitemap is {config.site.sitemap!r}, which is not a file that"
-            " only lists URLs, such as `init` writes. A site's own sitemap is never rewritten."
+            f"{config.path}: [site] sitemap is {config.site.sitemap!r}, which is not a plain list"
+            " of one host's URLs, such as `init` writes. A site's own sitemap is never rewritten."
         )
-    return [url for each in root.iterfind(".//{*}loc") if (url := (each.text or "").strip())]
+    return origins.pop(), list(map(path_of, urls))

@@ -73,9 +73,12 @@ class Spider:
         self._plain: deque[str] = deque()
         self._late: deque[str] = deque()
         self._met: set[str] = set()
+        self._linked: set[str] = set()
         self._judge = ViewJudge()
         for url in start, *known:
             self._meet(url)
+        # Being known is not being linked to.
+        self._linked.clear()
 
     def __iter__(self) -> Iterator[tuple[str, PageText | AdaptError]]:
         """Yield each URL with its text, or why it has none. Raises if the site is unreadable."""
@@ -89,7 +92,7 @@ class Spider:
                 yield url, result
         for url, page in doubtful.items():
             if self._judge.is_view(url):
-                yield url, GoneError(_VIEW)
+                yield url, AdaptError(_VIEW)
             elif self._pages_left > 0:
                 self._pages_left -= 1
                 yield url, page
@@ -108,7 +111,7 @@ class Spider:
                 yield url, AdaptError("disallowed by robots.txt")
                 continue
             if self._judge.is_tool(url):
-                yield url, GoneError(_VIEW)
+                yield url, AdaptError(_VIEW)
                 continue
             pause = 0 if self._is_own else max(0, rules.crawl_delay(ROBOT) or 0)
             if limit := self._limit_reached(pause):
@@ -201,12 +204,12 @@ class Spider:
             for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS)
             if "nofollow" not in anchor.get("rel", "").lower().split()
         ]
-        met_before = len(self._met)
+        linked_before = len(self._linked)
         for link in links:
             if not is_view(link[0]):
                 self._meet(*link)
         # Filters combine without end, but the next page of a list is worth reading.
-        if len(self._met) > met_before or not is_view(url):
+        if len(self._linked) > linked_before or not is_view(url):
             for link in links:
                 if is_view(link[0]):
                     self._meet(*link)
@@ -229,6 +232,7 @@ class Spider:
             self._met.add(url)
             queue.append(url)
         if url in self._met:
+            self._linked.add(url)
             self._judge.note_link(url, text)
         return True
 
