@@ -52,7 +52,7 @@ class Baseline(ABC):
         pages, scores = self._unseen_after(visited[-1], seen)
         return float(scores[pages == self._pages.of(node)].sum())
 
-    def _unseen_after(self, page: int, seen: Ints) -> tuple[Ints, Floats]:
+    def _unseen_after(self, page: int, seen: Sequence[int]) -> tuple[Ints, Floats]:
         pages, scores = self._after(page)
         unseen = ~np.isin(pages, seen)
         return pages[unseen], scores[unseen]

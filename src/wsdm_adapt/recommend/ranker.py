@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -20,14 +20,16 @@ BUNDLED_WEIGHTS = Path(__file__).with_name("weights.json")
 _THREADING_THRESHOLD = 1 << 19
 
 
-class Ranker(NamedTuple):
-    """A scoring model: a linear term plus one small hidden layer of rectified linear units."""
-
+class _Weights(NamedTuple):
     linear: Floats
     # SIGNALS by units.
     hidden: Floats
     bias: Floats
     output: Floats
+
+
+class Ranker(_Weights):
+    """A scoring model: a linear term plus one small hidden layer of rectified linear units."""
 
     def units(self, signals: Floats) -> Floats:
         """Return the hidden layer's activations for each candidate."""
@@ -38,10 +40,28 @@ class Ranker(NamedTuple):
 
     def softmax(self, signals: Floats) -> Floats:
         """Return each candidate's probability of being the one, given that one of them is."""
-        logits = signals @ self.linear + self.units(signals) @ self.output
-        odds: Floats = np.exp(logits - logits.max(initial=-np.inf), dtype=np.float64)
-        odds /= odds.sum()
+        if not len(signals):
+            return np.zeros(0)
+        weights, floors, output = self._folded
+        units = np.empty((len(weights), len(signals)), np.float32)
+        multiply(signals, weights.T, units.T)
+        np.maximum(units, floors.repeat(len(signals)).reshape(units.shape), out=units)
+        logits = output.dot(units).astype(np.float64)
+        logits -= logits.item(logits.argmax())
+        odds: Floats = np.exp(logits)
+        odds /= np.add.reduce(odds)
         return odds
+
+    @cached_property
+    def _folded(self) -> tuple[Floats, Floats, Floats]:
+        """Return the weights, floors and outputs of one layer that does the whole model's work.
+
+        The linear term is a unit with no floor. max(x + bias, 0) is max(x, -bias) plus a constant,
+        which a softmax ignores.
+        """
+        weights = np.vstack([self.hidden.T, self.linear], dtype=np.float32)
+        floors, output = np.append(-self.bias, -np.inf), np.append(self.output, 1)
+        return np.ascontiguousarray(weights), floors.astype(np.float32), output.astype(np.float32)
 
     def as_rows(self, signals: Sequence[str]) -> dict[str, list[float]]:
         """Return, for each signal, its linear weight and then its weight in each unit."""

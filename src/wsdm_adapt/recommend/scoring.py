@@ -44,7 +44,7 @@ def mixed_scores(signals: Floats, probabilities: Floats, prior_visits: float) ->
     if not len(signals):
         return probabilities
     trust = trust_in_traffic(signals, prior_visits)
-    related = np.square(signals.take(_CONTENT, axis=1)).dot(_WEIGHTS)
+    related = np.square(signals[:, _CONTENT]).dot(_WEIGHTS)
     # A new page has had no chance of traffic, so for it the content keeps its whole weight.
     scores: Floats = trust * probabilities + (1 - trust + trust * signals[:, _NEWNESS]) * related
     # Where the last page has had few visits, those to earlier pages still say something.

@@ -7,20 +7,20 @@ similarity of subjects, summed over the trail's pages by their weights in one ro
 Take the views A B C B D. The visitor backed out of C, so the path to the last page is A B D.
 D then has the role "last", B "previous", A "first" and C "backed". All but D are also the "trail".
 
-This runs on every page view. Its time goes with the number of candidates, which is bounded.
+This runs on every page view, when the host has just pushed numpy out of the processor's caches.
+Its time then goes with the number of different array operations, more than with their size.
 """
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
-from wsdm_adapt.recommend.layout import BLEND, ROLES, SUBJECTS_OF_CANDIDATE, Layout
+from wsdm_adapt.recommend.layout import BLEND, CONTEXT, ROLES, SUBJECTS_OF_CANDIDATE, Layout
 from wsdm_adapt.recommend.ranker import multiply
 
 MOST_PAGES = 8
@@ -35,28 +35,34 @@ Bytes = NDArray[np.uint8]
 # the rest of its request takes longer.
 _CANDIDATE_LIMITS = 320, 35
 _LONG_VISIT_CANDIDATE_LIMITS = 140, 16
+_NUMBERS = np.arange(1, _CANDIDATE_LIMITS[0] + MOST_PAGES * _CANDIDATE_LIMITS[1], dtype=np.int16)
 
 
 class PageLookup:
     """Turns nodes into pages, each of which is known by its first node."""
 
     def __init__(self, tables: Bundle) -> None:
-        self._page_of = np.asarray(tables["page_of"])
+        self._page_of = tables["page_of"].data
 
     def of(self, node: int) -> int:
         """Return the node's page, or -1 if it is on none or a policy added it."""
-        page: int = self._page_of.item(min(node, len(self._page_of) - 1))
-        return page
+        return self.seen([node])[0]
 
-    def seen(self, views: Sequence[int]) -> Ints:
+    def seen(self, views: Sequence[int]) -> list[int]:
         """Return the page of each view, as `of` gives it."""
-        return self._page_of.take(views, mode="clip")
+        page_of, known = self._page_of, len(self._page_of)
+        return [page_of[node] if node < known else -1 for node in views]
 
 
-def newest_pages(seen: Ints) -> list[int]:
+def newest_pages(seen: Sequence[int]) -> list[int]:
     """Return the last pages of the visit, in order, with revisits and without reloads."""
-    backwards = groupby(page for page in seen.data[::-1] if page >= 0)
-    return [page for page, _ in islice(backwards, MOST_VIEWS)][::-1]
+    backwards, later = [], -1
+    for page in reversed(seen):
+        if page >= 0 and page != later:
+            backwards.append(later := page)
+            if len(backwards) == MOST_VIEWS:
+                break
+    return backwards[::-1]
 
 
 class Trail(NamedTuple):
@@ -145,7 +151,6 @@ class SignalReader:
     """Retrieves a trail's candidates from the tables, and computes their signals."""
 
     def __init__(self, tables: Bundle, layout: Layout = BLEND) -> None:
-        self._layout = layout
         self._width = len(layout.signals)
         self._facts_of_last = [layout.facts.index(fact) for fact in layout.facts_of_last]
         self._size = len(tables["facts"])
@@ -155,11 +160,14 @@ class SignalReader:
         # With an entry's bytes as one item, `put` moves them together.
         self._row_values = np.asarray(tables["row_values"]).ravel().view(f"V{len(layout.pairs)}")
         self._facts = np.asarray(tables["facts"])
+        self._pairs_end = len(ROLES) * len(layout.pairs)
+        self._facts_end = self._width - len(CONTEXT) - len(layout.facts_of_last)
+        self._facts_start = self._facts_end - len(layout.facts)
         self._subject_row = np.asarray(tables["subject_row"])
         self._page_subjects = np.asarray(tables["page_subjects"])
         self._candidate_subjects = list(np.asarray(tables["candidate_subjects"]))
 
-    def read(self, visited: Sequence[int], seen: Ints | None = None) -> Candidates:
+    def read(self, visited: Sequence[int], seen: Sequence[int] | None = None) -> Candidates:
         """Return the candidates of a visit.
 
         `visited` is pages in order, without reloads, and not empty.
@@ -168,40 +176,45 @@ class SignalReader:
         """
         trail, roles, context = read_trail(visited)
         pages, pairs = self._gather(trail, visited if seen is None else seen)
-        signals = np.zeros((len(pages), self._width), np.float32)
-        pairs_end = len(ROLES) * len(self._layout.pairs)
-        of_visit = [*context, *[self._facts.item(trail[0], fact) for fact in self._facts_of_last]]
-        facts_end = self._width - len(of_visit)
-        facts_start = facts_end - len(self._layout.facts)
-        _write_pairs(signals, roles, pairs)
+        # A row for each signal, so that each part is written in one piece.
+        signals = np.zeros((self._width, len(pages)), np.float32)
+        by_relation = pairs.swapaxes(1, 2).astype(np.float32, "C").reshape(len(trail), -1)
+        of_roles = signals[: len(roles) * pairs.shape[2]].reshape(len(roles), -1)
+        (roles / 255).dot(by_relation, of_roles)
         if self._page_subjects.size:
-            self._write_similarities(signals[:, pairs_end:facts_start], roles, trail, pages)
-        signals[:, facts_start:facts_end] = self._facts.take(pages, axis=0)
-        signals[:, facts_end:] = np.array(of_visit, np.float32)
-        return Candidates(pages, signals, trail, pairs)
+            out = signals[self._pairs_end : self._facts_start].T
+            self._write_similarities(out, roles, trail, pages)
+        signals[self._facts_start : self._facts_end] = self._facts.take(pages, 0).T
+        of_last = [self._facts.item(trail[0], fact) for fact in self._facts_of_last]
+        signals[self._facts_end :].T[:] = [*context, *of_last]
+        return Candidates(pages, signals.T, trail, pairs)
 
-    def _gather(self, trail: list[int], seen: Sequence[int] | Ints) -> tuple[Ints, Bytes]:
+    def _gather(self, trail: list[int], seen: Sequence[int]) -> tuple[Ints, Bytes]:
         """Return the unseen pages that the trail's rows name, and each row's bytes for them."""
-        spans = [slice(self._row_ptr[page], self._row_ptr[page + 1]) for page in trail]
-        last, *earlier = rows = [self._row_page[span] for span in spans]
-        of_last, of_earlier = (
+        limit, of_earlier = (
             _CANDIDATE_LIMITS if len(seen) <= MOST_VIEWS else _LONG_VISIT_CANDIDATE_LIMITS
         )
-        heads = [last[:of_last], *[row[:of_earlier] for row in earlier]]
+        rows, heads = [], []
+        for page in trail:
+            span = slice(self._row_ptr[page], self._row_ptr[page + 1])
+            row = self._row_page[span]
+            rows.append((row, self._row_values[span]))
+            heads.append(row[:limit])
+            limit = of_earlier
         named = np.concatenate(heads, dtype=np.intp)
 
         # A page that is named twice keeps only one of its numbers, and a seen page none.
-        numbers = np.arange(1, len(named) + 1, dtype=np.int16)
         column = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
-        column[named] = numbers
-        column[seen] = 0
-        pages = named[column.take(named) == numbers]
+        column.put(named, _NUMBERS)
+        for page in seen:
+            column[page] = 0
+        pages = named[column.take(named) == _NUMBERS[: len(named)]]
 
         # Candidates get the columns from 1 on. Column 0 takes the rows' other entries.
-        column[pages] = numbers[: len(pages)]
+        column.put(pages, _NUMBERS)
         entries = np.zeros((len(trail), len(pages) + 1), self._row_values.dtype)
-        for place, span in enumerate(spans):
-            entries[place].put(column.take(rows[place]), self._row_values[span])
+        for place, (row, values) in enumerate(rows):
+            entries[place].put(column.take(row), values)
         return pages, entries[:, 1:, None].view(np.uint8)
 
     def _write_similarities(
@@ -214,11 +227,3 @@ class SignalReader:
         for kind, subjects in enumerate(self._candidate_subjects):
             start = kind * out.shape[1] // len(SUBJECTS_OF_CANDIDATE)
             multiply(subjects.take(rows, axis=0), of_roles.T, out[:, start : start + len(of_roles)])
-
-
-def _write_pairs(signals: Floats, roles: Floats, pairs: Bytes) -> None:
-    """Write each relation's weighted sum for each role into the first columns of `signals`."""
-    pages, candidates, relations = pairs.shape
-    by_role = (roles / 255).dot(pairs.astype(np.float32).reshape(pages, -1))
-    by_candidate = by_role.reshape(len(roles), candidates, relations).swapaxes(0, 1)
-    signals[:, : len(roles) * relations].reshape(by_candidate.shape)[:] = by_candidate

@@ -114,9 +114,7 @@ class GoalRecommender(ABC):
         return [*dict.fromkeys(picked + others)][:count]
 
     def _visit(self, views: Sequence[int]) -> SessionSteps:
-        return SessionSteps.of(
-            self._pages.seen(views).tolist(), self._times, self._events, self._roles
-        )
+        return SessionSteps.of(self._pages.seen(views), self._times, self._events, self._roles)
 
     @abstractmethod
     def _words(self, trail: Trail) -> list[int]:
