@@ -1,6 +1,7 @@
 """Operations on relations: sparse node-by-node matrices whose rows say where a page leads."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from wsdm_adapt.arrays import Floats, Ints, pointers, row_numbers
 Relation: TypeAlias = sparse.csr_array
 
 _ROWS_PER_SLICE = 256
+_VALUES_PER_SLICE = 200_000
 
 
 def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0) -> Relation:
@@ -75,8 +77,10 @@ def top_k(matrix: Relation, count: int) -> Relation:
     if np.diff(matrix.indptr).max(initial=0) <= count:
         return matrix
     # In slices, since the work takes several times the memory of the matrix.
-    starts = range(0, matrix.shape[0], _ROWS_PER_SLICE)
-    slices = [_top_k(matrix[start : start + _ROWS_PER_SLICE], count) for start in starts]
+    starts = np.unique(matrix.indptr.searchsorted(np.arange(0, matrix.nnz, _VALUES_PER_SLICE)))
+    if len(starts) == 1:
+        return _top_k(matrix, count)
+    slices = [_top_k(matrix[a:b], count) for a, b in pairwise([*starts, matrix.shape[0]])]
     return sparse.vstack(slices, format="csr")
 
 
@@ -108,8 +112,8 @@ def top_k_product(first: Relation, second: Relation, count: int) -> Relation:
         product = first[start : start + _ROWS_PER_SLICE] @ second
         product.data[product.indices == row_numbers(product.indptr) + start] = 0
         product.eliminate_zeros()
-        slices.append(_top_k(product, count))
-    return sparse.vstack(slices, format="csr").sorted_indices()
+        slices.append(_top_k(product, count).sorted_indices())
+    return sparse.vstack(slices, format="csr")
 
 
 def values_at(matrices: Iterable[Relation], row: Ints, column: Ints) -> Iterator[Floats]:

@@ -20,6 +20,7 @@ from wsdm_adapt.recommend.matrices import (
     unit_rows,
     with_values,
 )
+from wsdm_adapt.recommend.navigation import wandering_shares
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.usage import UsageCounts, count_usage
 from wsdm_adapt.recommend.utility_pages import utility_pages
@@ -68,12 +69,13 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         # The extra entry stands for all nodes that policies add.
-        "page_of": np.append(structure.page_of, -1),
+        "page_of": np.append(structure.page_of, np.int64(-1)),
         **rows,
         **_subjects(structure, next_share, ended),
         "facts": np.stack(columns, axis=1, dtype=np.float32),
         "popularity": facts["popularity"],
         "trend": facts["trend"],
+        "wandering": wandering_shares(structure.corpus, structure.relations["link"]),
         "next_ptr": transitions.indptr,
         "next_page": transitions.indices,
         "next_share": normalize_rows(transitions).data,
@@ -104,6 +106,8 @@ def _retrieval_scores(structure: Structure, usage: UsageCounts, is_utility: Bool
 
     def candidate_scores(relations: dict[str, Relation]) -> Iterator[Relation]:
         for name, related in relations.items():
+            if not related.nnz:
+                continue
             if name in _CANDIDATES_PER_RELATION:
                 yield normalize_rows(top_k(related, _CANDIDATES_PER_RELATION[name])).sqrt()
             if name in _GOAL_RELATIONS:
@@ -125,6 +129,8 @@ def pair_rows(relations: dict[str, Relation], names: tuple[str, ...], strength: 
     source, target = row_numbers(strength.indptr), strength.indices
     values = np.zeros((strength.nnz, len(names)), np.uint8)
     for column, name in enumerate(names if strength.nnz else ()):
+        if not relations[name].nnz:
+            continue
         relations[name].sum_duplicates()  # lets scipy search each row by halves
         found = relations[name][source, target]
         scaled = _logarithm(found) if name in PAIR_COUNTS else np.sqrt(found)
