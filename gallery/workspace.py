@@ -76,9 +76,8 @@ class Workspace:
         """Install packages from PyPI, at the versions in constraints.txt."""
         if not self.python.exists():
             venv.create(self._environment, symlinks=True)
-        pip = [sys.executable, "-m", "pip", "--python", self.python, "--disable-pip-version-check"]
-        options = ["--quiet", "--no-compile", "--constraint", SOURCE / "constraints.txt"]
-        run(*pip, "install", *options, *packages, cwd=self.folder)
+        options = ["--quiet", "--python", self.python, "--constraint", SOURCE / "constraints.txt"]
+        run(sys.executable, "-m", "uv", "pip", "install", *options, *packages, cwd=self.folder)
 
     def npm_install(self, *packages: str) -> None:
         """Install packages from npm, at the versions in package.json."""

@@ -270,4 +270,6 @@ def test_a_static_page_gets_its_block_under_a_server_that_sends_files_itself(sit
     assert call_asgi(site.app, listed).links
     asyncio.run(site.app(unlisted, None, send))
     assert "http.response.early_hint" in listed["extensions"]
-    assert sent[-1] == "http.response.pathsend"
+    # Older Starlettes read the file themselves, whatever the server offers.
+    knows_pathsend = "pathsend" in inspect.getsource(FileResponse)
+    assert sent[-1] == ("http.response.pathsend" if knows_pathsend else "http.response.body")

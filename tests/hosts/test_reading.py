@@ -1,5 +1,6 @@
 """Our own requests beside visitors', on real servers and frameworks."""
 
+import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,8 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
-from starlette.testclient import TestClient
+from uvicorn import Config
+from uvicorn.lifespan.on import LifespanOn
 
 from tests.support.servers import PATIENCE_SECONDS, gunicorn, uvicorn
 from tests.support.sites import eventually, make_site
@@ -137,7 +139,13 @@ def test_starlettes_other_middleware_guards_its_pages_from_us_too(tmp_path):
     middleware = [Middleware(BaseHTTPMiddleware, dispatch=guard), ours]
     app = Starlette(routes=[Route("/{name:path}", view)], middleware=middleware)
     app.state.name = "Shop"
-    with TestClient(app):
+
+    async def learned_titles():
+        lifespan = LifespanOn(Config(app, log_config=None))
+        await lifespan.startup()
         engine = app.middleware_stack.app.app.engine
-        engine.sync()
-        assert list(engine.snapshot.corpus.titles) == ["Shop/", "Shop/a", "", "Shop/slow"]
+        await asyncio.to_thread(engine.sync)
+        await lifespan.shutdown()
+        return list(engine.snapshot.corpus.titles)
+
+    assert asyncio.run(learned_titles()) == ["Shop/", "Shop/a", "", "Shop/slow"]
