@@ -17,7 +17,7 @@ from gallery.judge import BLOCK, find_faults, measure
 from gallery.sites import GallerySite, SamplePage
 from gallery.workspace import GalleryError, Workspace
 from tests.support.clients import USER_AGENT
-from tests.support.servers import HOST, PATIENCE_SECONDS
+from tests.support.servers import HEADLESS_SHELL, HOST, PATIENCE_SECONDS
 
 WIDTHS = (1280, 390)
 HEIGHT = 800
@@ -65,9 +65,9 @@ def judge_site(site: GallerySite, workspace: Workspace, programs: Path) -> list[
 @contextmanager
 def open_tab(port: int | None = None) -> Iterator[Page]:
     """Open a new browser, in which `ORIGIN` leads to a local port and no other host exists."""
-    program = shutil.which("chromium")
+    program = shutil.which(HEADLESS_SHELL)
     if program is None:
-        raise GalleryError("chromium is not on the PATH.")
+        raise GalleryError(f"{HEADLESS_SHELL} is not on the PATH.")
     # Playwright's own request routing would turn the HTTP cache off.
     rules = [f"MAP {urlsplit(ORIGIN).netloc} {HOST}:{port}"] if port else []
     flags = [

@@ -1,13 +1,12 @@
 """The gallery's judge passes a block that is placed well, and names each way of missing."""
 
-import shutil
-
 import pytest
 
 from gallery.judge import find_faults, measure
 from gallery.sites import SamplePage
 from gallery.visits import open_tab
 from gallery.workspace import GalleryError
+from tests.support.servers import HEADLESS_SHELL, find_program
 
 PAGE = SamplePage("article", "/", "article", either_side=".pager")
 HTML = """<!doctype html>
@@ -27,8 +26,7 @@ PLACES = ["top", "item", "end", "pager", "column", "main", "body"]
 
 @pytest.fixture(scope="module")
 def tab():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
+    find_program(HEADLESS_SHELL)
     with open_tab() as opened:
         yield opened
 

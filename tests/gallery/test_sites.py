@@ -1,6 +1,5 @@
 """A few of the gallery's sites, adopted and judged in Chromium. The first run builds them."""
 
-import shutil
 import sys
 from dataclasses import replace
 
@@ -11,10 +10,13 @@ from gallery.content import ORIGIN
 from gallery.sites import SITES
 from gallery.visits import WIDTHS, judge_site, open_tab
 from gallery.workspace import Workspace
-from tests.support.servers import HOST, Server
+from tests.support.servers import HEADLESS_SHELL, HOST, Server, find_program
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+
+@pytest.fixture(autouse=True)
+def programs():
+    find_program(HEADLESS_SHELL)
+    find_program("npm")
 
 
 @pytest.mark.parametrize(
@@ -22,7 +24,7 @@ needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not insta
     [
         ("mkdocs-material", ["article", "instant"]),
         ("pelican", ["home", "short"]),
-        pytest.param("bootstrap-flex", ["article", "product"], marks=needs_npm),
+        ("bootstrap-flex", ["article", "product"]),
     ],
 )
 def test_the_block_is_placed_well(name, kinds):

@@ -171,7 +171,7 @@ def test_check_sends_the_scripts_request(site, cache, tmp_path):
 
 
 def test_a_static_site_needs_only_two_lines_and_the_endpoint(tmp_path, new_tab):
-    config = build_site(tmp_path, html=listings("html")[1], css=listings("css")[0])
+    config = build_site(tmp_path, html=listings("html")[0], css=listings("css")[0])
     with serve(config) as site, in_front(site, tmp_path / "nginx", listings("nginx")[1]) as front:
         reader = Reader(new_tab, front)
         reader.open(A)

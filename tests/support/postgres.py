@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from tests.support.servers import find_program
 from tests.support.sites import eventually
 
 
@@ -65,9 +66,7 @@ class Postgres:
 @contextmanager
 def pgbouncer(server, pool_size):
     """Yields the port of a PgBouncer in transaction mode, in front of the server."""
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-    if not program:
-        pytest.skip("PgBouncer is not installed")
+    program = find_program("pgbouncer")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="wsdm-adapt-pgbouncer-") as folder:

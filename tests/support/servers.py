@@ -21,6 +21,8 @@ from tests.support.sites import eventually
 HOST = "127.0.0.1"
 # A busy machine can take this long to start three workers.
 PATIENCE_SECONDS = 90
+# Chromium without the windows around its pages, which take four times as long to open as a page.
+HEADLESS_SHELL = "chromium-headless-shell"
 
 _NGINX_CONFIG = """
 daemon off;
@@ -155,22 +157,22 @@ def nginx(folder, http):
     """`http` is the inside of that block, and has `listen {port}`."""
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / "nginx.conf"
-    server = Server(folder, _find("nginx"), "-p", folder, "-c", config, "-e", "stderr")
+    server = Server(folder, find_program("nginx"), "-p", folder, "-c", config, "-e", "stderr")
     config.write_text(_NGINX_CONFIG.format(http=http.replace("{port}", f"{HOST}:{server.port}")))
     return server
 
 
 @contextmanager
-def chromium():
+def chromium(program=HEADLESS_SHELL):
     """Gives `new_tab(**context_options)`: a playwright page with a cookie jar of its own."""
     from playwright.sync_api import sync_playwright
 
     only_loopback = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
-    program = _find("chromium")
+    program = find_program(program)
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(
-            executable_path=program, args=[only_loopback, "--no-proxy-server"]
+            executable_path=program, args=[only_loopback, "--no-proxy-server", "--disable-gpu"]
         ) as browser,
     ):
 
@@ -190,6 +192,7 @@ def new_tab():
         yield open_tab
 
 
-def _find(program):
+def find_program(program):
+    """Its path. Without it the test skips, which in CI is a failure."""
     path = shutil.which(program, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     return path or pytest.skip(f"{program} is not installed")
