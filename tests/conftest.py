@@ -10,6 +10,28 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+NO_DATA = "the public data sets are absent: set WSDM_ADAPT_DATA to their folder"
+
+
+def _fail_if_skipped(report):
+    """In CI, which `make test` also is, only the public data sets may be missing."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason != NO_DATA:
+            report.outcome = "failed"
+            report.longrepr = f"{reason}. To skip such tests, run `make test CI=false`."
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def pages_are_read_only_by_sync():
@@ -18,6 +40,15 @@ def pages_are_read_only_by_sync():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pages, "START_DELAY_SECONDS", math.inf)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sites_share_their_first_tables():
+    from tests.support.reuse import reuse_results
+
+    with pytest.MonkeyPatch.context() as patch:
+        reuse_results(patch)
         yield
 
 
@@ -33,7 +64,7 @@ def shared_data():
     beside_checkout = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("WSDM_ADAPT_DATA", beside_checkout))
     if not folder.is_dir():
-        pytest.skip("the public data sets are absent: set WSDM_ADAPT_DATA to their folder")
+        pytest.skip(NO_DATA)
     return folder
 
 
@@ -52,6 +83,33 @@ def either_store(request, monkeypatch):
         url = request.getfixturevalue("postgres").new_database()
         monkeypatch.setenv("WSDM_ADAPT_STORE_URL", url)
     return request.param
+
+
+@pytest.fixture(scope="module", params=["wsgi", "asgi"])
+def protocol(request):
+    return request.param
+
+
+@pytest.fixture
+def site_kind():
+    """What `open_site` calls. A folder of tests may override it."""
+    from tests.support.apps import WrappedSite
+
+    return WrappedSite
+
+
+@pytest.fixture
+def open_site(tmp_path, protocol, site_kind):
+    """Opens wrapped sites, each with a store of its own, and closes them after the test."""
+    sites = []
+
+    def open_site(*toml, **options):
+        sites.append(site_kind(tmp_path / str(len(sites)), protocol, *toml, **options))
+        return sites[-1]
+
+    yield open_site
+    for site in sites:
+        site.close()
 
 
 def plain_pages(environ, start_response):

@@ -1,7 +1,6 @@
 import pytest
 from werkzeug.security import generate_password_hash
 
-from tests.support.apps import WrappedSite
 from tests.support.console import PASSWORD, Owner
 from tests.support.sites import import_trails
 from wsdm_adapt.store import console_access, open_store
@@ -13,20 +12,15 @@ def protocol():
 
 
 @pytest.fixture
-def make_site(tmp_path, protocol):
-    sites = []
-
+def make_site(open_site):
     def make(toml="", *, sessions=(), read_pages=False, **options):
-        toml = f"read_pages = {str(read_pages).lower()}\n{toml}"
-        sites.append(site := WrappedSite(tmp_path / str(len(sites)), protocol, toml, **options))
+        site = open_site(f"read_pages = {str(read_pages).lower()}\n{toml}", **options)
         if sessions:
             import_trails(site.config, sessions)
             site.sync()
         return site
 
-    yield make
-    for site in sites:
-        site.close()
+    return make
 
 
 @pytest.fixture

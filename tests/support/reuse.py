@@ -1,0 +1,29 @@
+"""Lets tests share the results of the two pure functions that most of a site's start goes on.
+
+Over a thousand tests open one of a few tiny sites, and each would compute the same again.
+"""
+
+import pickle
+from functools import cache
+
+from wsdm_adapt.archive import archive
+from wsdm_adapt.asl import program
+
+_MOST_PAGES = 100
+
+
+def reuse_results(patch):
+    build_tables, known = archive.build_tables, {}
+
+    def tables_for(sessions, steps, structure):
+        if sessions.count or len(structure.page_of) > _MOST_PAGES:
+            return build_tables(sessions, steps, structure)
+        key = pickle.dumps((steps, structure._replace(corpus=structure.corpus.to_bundle())))
+        if key not in known:
+            known[key] = pickle.dumps(build_tables(sessions, steps, structure))
+        # Each site gets a copy of its own.
+        return pickle.loads(known[key])
+
+    patch.setattr(archive, "build_tables", tables_for)
+    # Syntax trees are frozen.
+    patch.setattr(program, "parse_policy", cache(program.parse_policy))
