@@ -5,7 +5,7 @@ import pytest
 from bench import faults
 
 # Leaves the processor to the other tests.
-PAUSE_SECONDS = 0.02
+PAUSE_SECONDS = 0.08
 
 
 def run(fault, folder, pause=PAUSE_SECONDS):

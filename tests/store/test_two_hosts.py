@@ -79,7 +79,7 @@ def test_trails_and_triggers_survive_two_hosts_and_a_database_restart(tmp_path, 
             ),
         ]
         site = Site(Alternating(servers), config)
-        with site.under_load(pause=0.02):
+        with site.under_load(pause=0.05):
             site.wait_until_recording()
             eventually(lambda: len(turns()) >= 2)
             # As in a crash: whatever has not reached its log is lost.

@@ -9,7 +9,9 @@ DOWNLOAD = random.Random(0).randbytes(3_000_000)
 
 def page(topic, greeting=""):
     # Long enough to be compressed, and to leave Django's ASGI handler in several pieces.
-    text = f"<p>Crème brûlée with {topic}.</p>\n" * 2500
+    # Most of it is in comments, which take no time to index.
+    sentence = f"Crème brûlée with {topic}. "
+    text = f"<p>{sentence * 2}</p><!-- {sentence * 120} -->\n" * 25
     return (
         f"<!doctype html><html><head><title>{greeting}All about {topic}</title></head>"
         f"<body><main>{text}</main><footer>The orchard</footer></body></html>"
