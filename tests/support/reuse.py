@@ -18,7 +18,7 @@ def reuse_results(patch):
     def tables_for(sessions, steps, structure):
         if sessions.count or len(structure.page_of) > _MOST_PAGES:
             return build_tables(sessions, steps, structure)
-        key = pickle.dumps((steps, structure._replace(corpus=structure.corpus.to_bundle())))
+        key = pickle.dumps((steps, structure._replace(corpus=dict(structure.corpus.to_bundle()))))
         if key not in known:
             known[key] = pickle.dumps(build_tables(sessions, steps, structure))
         # Each site gets a copy of its own.
