@@ -1,8 +1,10 @@
 """The entry point, which imports only the command that is asked for."""
 
+import atexit
 import gc
 import importlib
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -74,6 +76,10 @@ class MainGroup(LazyGroup):
         # Commands make millions of objects and few cycles. Looking for those took up to a tenth
         # of their time.
         gc.set_threshold(50_000)
+        # Nor need the interpreter look for them as it exits, which took a tenth of a second.
+        atexit.register(gc.freeze)
+        # Our matrices are too small to share out, and BLAS's other threads spin while they wait.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         try:
             return super().invoke(ctx)
         except AdaptError as error:
