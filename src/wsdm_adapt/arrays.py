@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, starmap
 from typing import Any, overload
 
 import numpy as np
@@ -31,7 +32,9 @@ def count_values(values: Ints, size: int) -> Ints:
 
 def group_by(rows: Ints, row_count: int) -> tuple[Ints, Ints]:
     """Return the `ptr`, and the stable order, that gather values under their row numbers."""
-    return pointers(np.bincount(rows, minlength=row_count)), np.argsort(rows, kind="stable")
+    # numpy has a far quicker sort for numbers of two bytes.
+    narrow = rows.astype(np.min_scalar_type(row_count))
+    return pointers(count_values(rows, row_count)), np.argsort(narrow, kind="stable")
 
 
 def row_numbers(ptr: Ints) -> Ints:
@@ -46,6 +49,12 @@ def row_positions(ptr: Ints, rows: Ints) -> Ints:
     ends = lengths.cumsum()
     positions: Ints = (starts - ends + lengths).repeat(lengths)
     return positions + np.arange(len(positions))
+
+
+def row_pieces(ptr: Ints, values: int) -> Iterator[slice]:
+    """Cut the rows into one or more runs, each with about this many values."""
+    cuts = ptr.searchsorted(range(values, ptr[-1], values)).tolist()
+    return starmap(slice, pairwise([0, *cuts, len(ptr) - 1]))
 
 
 def nest(prefix: str, bundle: Bundle) -> Bundle:

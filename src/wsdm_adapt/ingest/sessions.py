@@ -9,7 +9,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import accumulate, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -48,7 +48,8 @@ Row = list[str]
 _MAX_LINES = 50_000_000
 _ROWS_PER_BATCH = 256
 _MAX_NAME = 500
-_URL_CACHE_SIZE = 1 << 19
+_URL_CACHE_SIZE = 1 << 17
+_NAME_CACHE_SIZE = 1 << 16
 # Taken for names, these would make one session of many visits.
 _NO_NAME = {
     *("", "null", "\\n", "nan", "n/a", "(not set)", "undefined"),
@@ -207,7 +208,7 @@ class _RowCollector:
         self._day_first = day_first
         self._node_of = lru_cache(_URL_CACHE_SIZE)(partial(_node_in, model))
         self._numbers: dict[str, int] = {}  # of the sessions, by name
-        self._session_of = cache(partial(_session_in, self._numbers))
+        self._session_of = lru_cache(_NAME_CACHE_SIZE)(partial(_session_in, self._numbers))
         self._sessions, self._times, self._nodes = array("i"), array("q"), array("i")
         self._unmatched = Tally()
         # A date such as 01/02/2025 waits, with its line, until another shows where the day stands.
@@ -265,7 +266,7 @@ class _RowCollector:
             raise self._file.error(line, f"{cause} Add --date-order dmy or mdy.")
         session, time, node = map(np.asarray, (self._sessions, self._times, self._nodes))
         _refuse_non_unix_times(self._file, time)
-        matched = node >= 0
+        matched = slice(None) if self._unmatched.count == 0 else node >= 0
         views = SessionBatch(list(self._numbers), session[matched], time[matched], node[matched])
         return SessionRows(views, self._unmatched)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Ints, pointers, row_numbers
+from wsdm_adapt.arrays import Bools, Ints, count_values, pointers, row_numbers, row_pieces
 from wsdm_adapt.errors import StoreError
 from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.model import Model
@@ -110,12 +110,12 @@ def add_sessions(
     with _taking_a_turn(db) as turn:
         with db.reading():
             keys = _stored_keys(db, sessions, idle_seconds * views.MICROSECONDS)
-            fresh = np.flatnonzero(_not_yet_stored(db, model, keys[batch.session], batch))
+            fresh = np.flatnonzero(_not_yet_stored(db, model, keys, batch)).astype(np.int32)
         advance(len(batch.node) - len(fresh))
         if not len(fresh):
             return Added(0, 0)
         unknown = np.flatnonzero(keys == _NEW)
-        has_grown = np.bincount(batch.session[fresh], minlength=len(keys)) > 0
+        has_grown = count_values(batch.session[fresh], len(keys)) > 0
         continued = np.flatnonzero(has_grown & (keys != _NEW))
         with turn.transaction():
             first_key = _next_key(db)
@@ -171,8 +171,9 @@ def _by_session(batch: SessionBatch) -> tuple[SessionBatch, _Sessions]:
 
     Names that have no view are dropped.
     """
-    order = np.argsort(batch.session, kind="stable")
-    lengths = np.bincount(batch.session)
+    is_grouped = (batch.session[1:] >= batch.session[:-1]).all()
+    order = slice(None) if is_grouped else np.argsort(batch.session, kind="stable")
+    lengths = count_values(batch.session, len(batch.names))
     used = np.flatnonzero(lengths)
     names = [batch.names[position] for position in used.tolist()]
     ptr, times = pointers(lengths[used]), batch.time[order]
@@ -231,14 +232,18 @@ def _continued(
 
 
 def _not_yet_stored(db: Database, model: Model, keys: Ints, batch: SessionBatch) -> Bools:
-    """Return which views are new. Equal rows match one for one, as reloads can share a second."""
-    is_new: Bools = keys == _NEW
-    doubtful = np.flatnonzero(~is_new)
-    source, known = "views WHERE session IN ?", np.unique(keys[doubtful]).tolist()
-    session, times, number = db.integer_columns(["session", "time", "node"], source, [known])
-    stored = session, times, Translation(model)(db, number)
-    given = keys[doubtful], batch.time[doubtful], batch.node[doubtful]
-    is_new[doubtful] = _surplus(given, stored)
+    """Return which views are new. Equal rows match one for one, as reloads can share a second.
+
+    The batch is in the order of its sessions, whose keys these are.
+    """
+    is_new: Bools = (keys == _NEW)[batch.session]
+    ptr, translate = pointers(count_values(batch.session, len(keys))), Translation(model)
+    # Some sessions at a time, since comparing takes many times the memory of their views.
+    for rows in row_pieces(ptr, ROWS_PER_TRANSACTION):
+        if known := keys[rows][keys[rows] != _NEW].tolist():
+            doubtful = ptr[rows.start] + np.flatnonzero(~is_new[ptr[rows.start] : ptr[rows.stop]])
+            given = keys[batch.session[doubtful]], batch.time[doubtful], batch.node[doubtful]
+            is_new[doubtful] = _surplus(given, views.of_sessions(db, known, translate))
     return is_new
 
 
@@ -259,7 +264,7 @@ def _surplus(given: Sequence[Ints], stored: Sequence[Ints]) -> Bools:
 
 def _numbers(db: Database, model: Model, viewed: Ints) -> Ints:
     """Return the store's number for each node. A viewed node gets one if it has none."""
-    distinct = np.flatnonzero(np.bincount(viewed))
+    distinct = np.flatnonzero(count_values(viewed, model.size))
     pages = [*map(model.page_of, distinct.tolist())]
     by_page = nodes.numbers_for(db, model, pages)
     by_node = np.zeros(model.size, np.int64)

@@ -41,7 +41,9 @@ class PageRecord(NamedTuple):
     def of(cls, node_id: str, page: PageText) -> "PageRecord":
         parts = {name: getattr(page, name) for name in _PARTS}
         parts["attributes"] = encode_values(page.attributes.known())
-        text = json.dumps(parts, ensure_ascii=False, separators=(",", ":")).encode()
+        text = json.dumps(
+            parts, ensure_ascii=False, check_circular=False, separators=(",", ":")
+        ).encode()
         return cls(
             node_id, page.title, page.language, len(text), zlib.compress(text, 1), page.version
         )

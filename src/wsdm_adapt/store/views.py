@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from wsdm_adapt.arrays import Ints
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.store import counts, nodes, settings
 from wsdm_adapt.store.database import Database
@@ -159,6 +160,13 @@ def save_sessions(db: Database, rows: Iterable[tuple[int, str, int, int, int]]) 
     )
     table = "sessions (key, name, start, last, live)"
     db.insert_rows(table, rows, f"ON CONFLICT (key) DO UPDATE SET {widen}")
+
+
+def of_sessions(db: Database, keys: list[int], translate: nodes.Translation) -> list[Ints]:
+    """Return the session, the time and the node of each view of these sessions."""
+    source = f"views WHERE session IN ? AND {VIEW_IS_VISIBLE}"
+    session, time, number = db.integer_columns(["session", "time", "node"], source, [keys])
+    return [session, time, translate(db, number)]
 
 
 def stored_ids(db: Database) -> range:

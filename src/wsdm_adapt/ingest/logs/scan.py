@@ -4,6 +4,7 @@ Addresses go no further than memory.
 """
 
 import re
+import sys
 from array import array
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -165,6 +166,14 @@ class LogScan:
         client, time, page = map(np.asarray, (self.client, self.time, self.page))
         return client[chosen], time[chosen], page[chosen]
 
+    def forget_views(self) -> None:
+        """Free the memory of all but the counts and the examples."""
+        self.clients.clear()
+        for column in self.client, self.time, self.page, self.source, self.host:
+            del column[:]
+        for cache in self._locate, self._source_of, self._is_bot:
+            cache.cache_clear()
+
     def _add_request(self, fields: Fields | None) -> Dropped | None:
         """Keep the request if it is a person's page view, or else return the reason why not."""
         if not fields:
@@ -203,7 +212,10 @@ class LogScan:
             return Dropped.IGNORED
         if (fields.get("user") or "").strip() not in ("", "-"):
             self.logged_in.append(len(self.page))
-        self.client.append(self.clients.setdefault(client, len(self.clients)))
+        if (number := self.clients.get(client)) is None:
+            # Many clients have the same long user agent.
+            number = self.clients[client[0], sys.intern(client[1])] = len(self.clients)
+        self.client.append(number)
         self.time.append(time)
         self.page.append(page)
         self.source.append(self._source_of(fields.get("referer")))

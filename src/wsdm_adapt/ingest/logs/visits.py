@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Ints
+from wsdm_adapt.arrays import Bools, Ints, count_values, pointers, row_numbers
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.logs.addresses import PRIVATE, network_of
 from wsdm_adapt.ingest.logs.scan import Dropped, LogScan
@@ -64,33 +64,42 @@ def human_views(scan: LogScan, hosts: Collection[str], *, force: bool = False) -
 def form_sessions(scan: LogScan, kept: Bools, idle_seconds: float) -> LogSessions:
     """Group the kept views into sessions, dropping repeated lines and crawlers.
 
-    A session is the views of one address and user agent, up to an idle spell.
+    A session is the views of one address and user agent, up to an idle spell. The scan is left
+    with only its counts.
     """
     client, time, page = scan.views(kept)
-    # The same line comes twice when a log is given both plain and gzipped.
-    alike = np.lexsort((page, time, client))
-    is_first = _changes(client[alike]) | _changes(time[alike]) | _changes(page[alike])
-    distinct = np.sort(alike[is_first])
-    scan.dropped[Dropped.REPEATED] += len(time) - len(distinct)
-
-    order = distinct[np.lexsort((time[distinct], client[distinct]))]
+    scan.forget_views()
+    order = _in_order_without_repeats(client, time, page)
+    scan.dropped[Dropped.REPEATED] += len(time) - len(order)
     client, time, page = client[order], time[order], page[order]
-    starts = _changes(client) | (np.diff(time, prepend=0) > idle_seconds * MICROSECONDS)
-    session = starts.cumsum() - 1
-    length = np.bincount(session)
+    starts = _changes(client)
+    starts[1:] |= np.diff(time) > idle_seconds * MICROSECONDS
     first = np.flatnonzero(starts)
+    length = np.diff(first, append=len(time))
     seconds = (time[first + length - 1] - time[first]) / MICROSECONDS
     is_robot = (length > _MAX_SESSION_VIEWS) | (
         (length >= _MIN_VIEWS_FOR_RATE_CHECK) & (length > seconds + 1)
     )
-    human = ~is_robot[session]
+    human = ~is_robot.repeat(length)
     scan.drop(Dropped.BOT, np.flatnonzero(kept)[order[~human]])
-    return LogSessions(starts[human].cumsum() - 1, time[human], page[human])
+    return LogSessions(row_numbers(pointers(length[~is_robot])), time[human], page[human])
+
+
+def _in_order_without_repeats(client: Ints, time: Ints, page: Ints) -> Ints:
+    """Return the views' positions by client and then time.
+
+    The same line comes twice when a log is given both plain and gzipped.
+    """
+    alike = np.lexsort((page, time, client)).astype(np.int32)
+    distinct = alike[_changes(client[alike]) | _changes(time[alike]) | _changes(page[alike])]
+    distinct.sort()
+    return distinct[np.lexsort((time[distinct], client[distinct]))]
 
 
 def _changes(values: Ints) -> Bools:
     """Return, for each value, whether it differs from the one before."""
-    changes: Bools = np.diff(values, prepend=-1) != 0
+    changes = np.ones(len(values), np.bool_)
+    changes[1:] = values[1:] != values[:-1]
     return changes
 
 
@@ -99,7 +108,7 @@ def _proxy_views(scan: LogScan, counted: Bools) -> Bools:
 
     Raises an error if most come from those, or from addresses that many visitors seem to share.
     """
-    views_by_client = np.bincount(np.asarray(scan.client)[counted], minlength=len(scan.clients))
+    views_by_client = count_values(np.asarray(scan.client)[counted], len(scan.clients))
     views: Counter[str] = Counter()
     agents: Counter[str] = Counter()
     for (address, _), count in zip(scan.clients, views_by_client.tolist(), strict=True):
