@@ -12,6 +12,7 @@ _ONE, _FOUR = np.uint64(1), np.uint64(4)
 _EVERY_FOURTH_BIT = np.uint64(0x1111_1111_1111_1111)
 _LOW_HALVES = np.uint64(0x0F0F_0F0F_0F0F_0F0F)
 _MOST_IN_FOUR_BITS = 15
+_MEMBERS_PER_PIECE = 1 << 17
 
 
 def word_count(rows: int) -> int:
@@ -22,16 +23,22 @@ def word_count(rows: int) -> int:
 def bits_of(rows: Ints, words: int) -> Bits:
     """Return the set of these distinct rows."""
     bits = np.zeros(words, np.uint64)
-    rows = rows.astype(np.intp, copy=False)
+    _add(bits, rows.astype(np.intp, copy=False))
+    return bits
+
+
+def _add(bits: Bits, rows: Ints) -> None:
     # Distinct bits add up to their union, and only addition has a fast `at`.
     np.add.at(bits, rows >> 6, _BIT.take(rows & 63))
-    return bits
 
 
 def bit_table(sets: Ints, rows: Ints, set_count: int, words: int) -> Bits:
     """Return many sets at once, in which `rows[i]` is a member of the set numbered `sets[i]`."""
-    places = sets.astype(np.intp) * (64 * words) + rows
-    return bits_of(places, set_count * words).reshape(set_count, words)
+    bits = np.zeros(set_count * words, np.uint64)
+    for start in range(0, len(rows), _MEMBERS_PER_PIECE):
+        piece = slice(start, start + _MEMBERS_PER_PIECE)
+        _add(bits, sets[piece].astype(np.intp) * (64 * words) + rows[piece])
+    return bits.reshape(set_count, words)
 
 
 def pack(is_member: Bools) -> Bits:

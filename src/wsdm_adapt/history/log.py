@@ -29,16 +29,22 @@ class ViewLog(NamedTuple):
 
     @classmethod
     def join(cls, logs: Iterable[ViewLog]) -> ViewLog:
-        parts = [cls.empty(), *logs]
+        parts = [log for log in logs if len(log.node)] or [cls.empty()]
+        if len(parts) == 1:
+            return parts[0]
         if any(len(log.source) for log in parts):
             parts = [log._replace(source=log.sources()) for log in parts]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def select(self, which: Bools | Ints) -> ViewLog:
+    def select(self, which: Bools | Ints | slice) -> ViewLog:
         source = self.source[which] if len(self.source) else self.source
         return ViewLog(
             self.session[which], self.time[which], self.node[which], self.offered[which], source
         )
+
+    def only(self, which: Bools) -> ViewLog:
+        """Return what `select` does, with no copy if that is everything."""
+        return self if which.all() else self.select(which)
 
     def sources(self) -> Ints:
         """Return `source` with an entry for every view."""

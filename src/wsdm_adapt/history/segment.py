@@ -17,7 +17,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wsdm_adapt.arrays import Bools, Bundle, Ints, pointers, row_numbers, row_positions
+from wsdm_adapt.arrays import (
+    Bools,
+    Bundle,
+    Ints,
+    count_values,
+    group_by,
+    pointers,
+    row_numbers,
+    row_pieces,
+    row_positions,
+)
 from wsdm_adapt.history.bitsets import Bits, bit_table, word_count
 from wsdm_adapt.history.cache import ArrayCache
 from wsdm_adapt.history.log import ViewLog
@@ -54,10 +64,10 @@ class PopularNodes(NamedTuple):
     @classmethod
     def build(cls, ptr: Ints, nodes: Ints, node_count: int, max_bytes: int) -> Self:
         words = word_count(len(ptr) - 1)
-        by_popularity = np.argsort(-np.bincount(nodes, minlength=node_count), kind="stable")
+        by_popularity = np.argsort(-count_values(nodes, node_count), kind="stable")
         popular = by_popularity[: max_bytes // (8 * words)] if words else by_popularity
         slots = slots_for(popular, node_count)
-        slot = slots.take(nodes)
+        slot = slots[nodes]
         is_kept = slot >= 0
         return cls(slots, bit_table(slot[is_kept], row_numbers(ptr)[is_kept], len(popular), words))
 
@@ -80,7 +90,8 @@ class LongestSessions(NamedTuple):
         viewed = nodes.take(row_positions(ptr, rows))
         places = np.arange(count).repeat(lengths[rows])
         table = bit_table(viewed, places, node_count, word_count(count))
-        return cls(rows, np.append(lengths[longest_first], 0)[: count + 1].copy(), table)
+        in_order = np.pad(lengths[longest_first[: count + 1]], (0, 1))
+        return cls(rows, in_order[: count + 1], table)
 
     def length_at(self, place: int) -> int:
         """Return the length of the session at that place, from 0, or of the first left out."""
@@ -140,56 +151,32 @@ class Segment:
 
         `indexed` adds tables that make answers faster but never different.
         """
-        sorted_keys, first_entry, key_of_view = np.unique(
-            log.session, return_index=True, return_inverse=True
-        )
-        count = len(sorted_keys)
-        starts = log.time[first_entry]
-        np.minimum.at(starts, key_of_view, log.time)
-        key_of_row = np.lexsort((first_entry, starts))
-        row_of_key = np.empty(count, np.int32)
-        row_of_key[key_of_row] = np.arange(count)
-        row = row_of_key[key_of_view]
-        in_order = np.lexsort((log.time, row))
-        seen_ptr, seen_node, seen_views = _count_pairs(row, count, log.node, node_count)
-        viewer_ptr, viewer_row, viewer_views = _count_pairs(log.node, node_count, row, count)
-        # The rows after the last whole word of bits are left to `History`.
-        whole_words = seen_ptr[: count // 64 * 64 + 1]
-        popular = PopularNodes.build(
-            whole_words,
-            seen_node[: whole_words[-1]],
-            node_count,
-            SHARED_TABLE_BYTES if indexed else 0,
-        )
-        longest = LongestSessions.build(
-            seen_ptr, seen_node, node_count, SHARED_TABLE_BYTES if indexed else PRIVATE_TABLE_BYTES
-        )
+        by_session = _by_session(log)
+        seen_ptr, seen_node, seen_views = _distinct(by_session["view_ptr"], by_session["view_node"])
+        viewer_ptr, by_node = group_by(seen_node, node_count)
+        viewer_row, viewer_views = row_numbers(seen_ptr)[by_node], seen_views[by_node]
+        del by_node
         segment = cls(
-            keys=sorted_keys[key_of_row],
-            starts=starts[key_of_row],
-            sorted_keys=sorted_keys,
-            sorted_key_row=row_of_key,
-            view_ptr=pointers(np.bincount(row, minlength=count)),
-            view_node=log.node[in_order].astype(np.int32, copy=False),
-            view_time=log.time[in_order],
-            view_offered=log.offered[in_order],
-            view_source=log.source[in_order] if len(log.source) else log.source,
+            **by_session,
             seen_ptr=seen_ptr,
             seen_node=seen_node,
             seen_views=seen_views,
             viewer_ptr=viewer_ptr,
             viewer_row=viewer_row,
             viewer_views=viewer_views,
-            view_levels=np.union1d(seen_views, [0]),
+            view_levels=np.union1d(seen_views[seen_views > 1], np.arange(1 + (1 in seen_views))),
             covisit_slot=np.full(node_count, -1, np.int32),
             covisit_table=np.empty((0, node_count), np.int32),
-            popular_slots=popular.slots,
-            popular_table=popular.table,
-            longest_rows=longest.rows,
-            longest_lengths=longest.lengths,
-            longest_table=longest.table,
+            **_bit_tables(seen_ptr, seen_node, node_count, 0, PRIVATE_TABLE_BYTES),
         )
-        return segment._with_covisits() if indexed and count else segment
+        return segment.with_indexes() if indexed else segment
+
+    def with_indexes(self) -> Segment:
+        """Return the segment as `build` makes it with `indexed`."""
+        sizes = SHARED_TABLE_BYTES, SHARED_TABLE_BYTES
+        tables = _bit_tables(self.seen_ptr, self.seen_node, self.node_count, *sizes)
+        segment = replace(self, **tables)
+        return segment._with_covisits() if self.count else segment
 
     @classmethod
     def empty(cls, node_count: int) -> Segment:
@@ -294,8 +281,8 @@ class Segment:
 
     def _with_covisits(self) -> Segment:
         """Return a copy with a table of co-visits for the nodes that take longest to count."""
-        lengths = np.diff(self.seen_ptr)
-        work = np.bincount(self.seen_node, lengths.repeat(lengths), self.node_count)
+        lengths, work = np.diff(self.seen_ptr), np.zeros(self.node_count, np.int64)
+        np.add.at(work, self.seen_node, lengths.repeat(lengths))
         cells = min(_COVISIT_CELLS_PER_PAIR * len(self.seen_node), _MAX_COVISIT_CELLS)
         costly = np.argsort(-work, kind="stable")[: cells // self.node_count]
         covisit_table = np.empty((len(costly), self.node_count), np.int32)
@@ -305,12 +292,59 @@ class Segment:
         return replace(self, covisit_slot=slots, covisit_table=covisit_table)
 
 
-def _count_pairs(
-    major: Ints, major_count: int, minor: Ints, minor_count: int
-) -> tuple[Ints, Ints, Ints]:
-    """Return ragged rows by `major`: the distinct `minor` values of each, and their counts."""
-    width = max(minor_count, 1)
-    pairs, counts = np.unique(major.astype(np.int64) * width + minor, return_counts=True)
-    rows, columns = np.divmod(pairs, width)
-    ptr = pointers(np.bincount(rows, minlength=major_count))
-    return ptr, columns.astype(np.int32), counts.astype(np.int32)
+def _by_session(log: ViewLog) -> Bundle:
+    """Return a segment's keys and views. Of sessions that start together, the first seen leads."""
+    sorted_keys = np.sort(log.session)
+    sorted_keys = np.concatenate([sorted_keys[:1], sorted_keys[1:][np.diff(sorted_keys) != 0]])
+    key_of_view = sorted_keys.searchsorted(log.session).astype(np.int32)
+    count, view_count = len(sorted_keys), len(key_of_view)
+    first_entry = np.full(count, view_count, np.int32)
+    np.minimum.at(first_entry, key_of_view, np.arange(view_count, dtype=np.int32))
+    starts = log.time[first_entry]
+    np.minimum.at(starts, key_of_view, log.time)
+    key_of_row = np.lexsort((first_entry, starts))
+    row_of_key = np.empty(count, np.int32)
+    row_of_key[key_of_row] = np.arange(count)
+    lengths = count_values(key_of_view, count)[key_of_row]
+    in_order = np.lexsort((log.time, row_of_key[key_of_view]))
+    return {
+        "keys": sorted_keys[key_of_row],
+        "starts": starts[key_of_row],
+        "sorted_keys": sorted_keys,
+        "sorted_key_row": row_of_key,
+        "view_ptr": pointers(lengths),
+        "view_node": log.node[in_order].astype(np.int32, copy=False),
+        "view_time": log.time[in_order],
+        "view_offered": log.offered[in_order],
+        "view_source": log.source[in_order] if len(log.source) else log.source,
+    }
+
+
+def _distinct(ptr: Ints, values: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return ragged rows of each row's distinct values, ascending, and how often each occurs."""
+    lengths = np.empty(len(ptr) - 1, np.int64)
+    distinct, counts = np.empty(len(values), np.int32), np.empty(len(values), np.int32)
+    end = 0
+    for rows in row_pieces(ptr, VIEWS_PER_PIECE):
+        own = ptr[rows.start : rows.stop + 1]
+        pairs = row_numbers(own).astype(np.int64) << 32 | values[own[0] : own[-1]]
+        pairs, times = np.unique(pairs, return_counts=True)
+        lengths[rows] = np.bincount(pairs >> 32, minlength=len(own) - 1)
+        start, end = end, end + len(pairs)
+        distinct[start:end], counts[start:end] = pairs & 0xFFFF_FFFF, times
+    return pointers(lengths), distinct[:end], counts[:end]
+
+
+def _bit_tables(
+    ptr: Ints, nodes: Ints, node_count: int, popular_bytes: int, longest_bytes: int
+) -> Bundle:
+    """Return the fields of a segment's `popular` and `longest`."""
+    # The rows after the last whole word of bits are left to `History`.
+    whole_words = ptr[: (len(ptr) - 1) // 64 * 64 + 1]
+    popular = PopularNodes.build(whole_words, nodes[: whole_words[-1]], node_count, popular_bytes)
+    longest = LongestSessions.build(ptr, nodes, node_count, longest_bytes)
+    return {
+        f"{name}_{field}": array
+        for name, index in [("popular", popular._asdict()), ("longest", longest._asdict())]
+        for field, array in index.items()
+    }

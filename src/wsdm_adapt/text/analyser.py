@@ -25,4 +25,4 @@ class PageAnalyser(Protocol):
         """Read one page. `links` has the text of its link to each node."""
 
     def arrays(self, terms: Sequence[str]) -> Bundle:
-        """Return the analysis of all pages. `terms` are the stems, by number."""
+        """Return the analysis of all pages, once. `terms` are the stems, by number."""

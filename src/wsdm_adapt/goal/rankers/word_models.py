@@ -166,7 +166,9 @@ def fit_word_model(examples: Sequence[SearchExample]) -> WordModel:
     ).fit(values, wanted)
     spread = values.std(axis=0) + _LEAST_SPREAD
     scaled = (values - values.mean(axis=0)) / spread
-    linear = LogisticRegression(C=0.1, max_iter=1000).fit(scaled, wanted).coef_[0] / spread
+    # Light samples make the penalty stronger under every scikit-learn, which renames its `C`.
+    worth = np.full(len(wanted), 0.1)
+    linear = LogisticRegression(max_iter=1000).fit(scaled, wanted, worth).coef_[0] / spread
     weights = dict(zip(FEATURES, map(_rounded, linear), strict=True))
     return WordModel({"tree": _tree_as_json(tree.tree_, 0), "linear": weights})
 

@@ -6,9 +6,11 @@ the few words for which that is highest: a search for them should find the page 
 """
 
 import json
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +18,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints, nest, pack_strings, pointers
-from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS, index_arrays
+from wsdm_adapt.arrays import (
+    Bools,
+    Bundle,
+    Floats,
+    Ints,
+    count_values,
+    nest,
+    pack_strings,
+    pointers,
+    row_numbers,
+    row_pieces,
+)
+from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.words import TermNumbers, count_words
 
@@ -37,15 +51,21 @@ _CONTEXTS = ("count", *TAGS, "meta", "anchors")
 _TITLE_BONUS_IN_SEARCH = 4
 _SPELLING_SAMPLE = 30
 _RARITY_CAP = 0.5
+# BM25's k1 and b.
+_SATURATION = 1.2
+_LENGTH_MATTERS = 0.75
+# Pages are weighed some at a time, since that takes many times the memory of the result.
+_ENTRIES_PER_PIECE = 1 << 16
 
 
 class _TermCounts(NamedTuple):
-    """One entry for each term of each page, sorted by node and then by term."""
+    """One entry for each term of some pages, sorted by page and then by term."""
 
     ptr: Ints
     node: Ints
     term: Ints
-    # Entries by _CONTEXTS.
+    count: Floats  # type: ignore[assignment]  # hides tuple.count, which nobody needs here
+    # Entries by _CONTEXTS, of which the first is left to `count`.
     contexts: sparse.csc_array
 
     def column(self, name: str) -> Floats:
@@ -58,8 +78,12 @@ class WordAnalyser:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        # Rows of (term, context, count) for each page.
-        self._found: dict[int, Ints] = {}
+        self._pages_read = 0
+        # An entry for each term of each page, and by node, how many it has.
+        self._term, self._count = array("i"), array("f")
+        self._entry_counts = np.zeros(size, np.int64)
+        # Rows of (entry, context, count) for all other contexts, in the order of their entries.
+        self._in_contexts = array("i")
         self._link_counts = np.zeros(size, np.int64)
         self._link_targets: list[int] = []
         self._anchors: list[list[int]] = []
@@ -97,56 +121,63 @@ class WordAnalyser:
 
         anchors = [self._anchor_terms(text, id(reader)) for text in links.values()]
         in_anchors = [(term, _CONTEXTS.index("anchors"), 1) for each in anchors for term in each]
-        self._found[node] = np.vstack([*rows, np.array(in_anchors, np.int32).reshape(-1, 3)])
+        self._add_entries(node, np.vstack([*rows, np.array(in_anchors, np.int32).reshape(-1, 3)]))
         # A menu's words are not the page's, but they count once a visitor follows its link.
         in_menus = {to: text for to, text in self._every_link.items() if to not in links}
         self._link_counts[node] = len(links) + len(in_menus)
         self._link_targets += [*links, *in_menus]
         self._anchors += anchors + [self._anchor_terms(t, id(reader)) for t in in_menus.values()]
 
+    def _add_entries(self, node: int, rows: Ints) -> None:
+        """Take a page's rows of (term, context, count)."""
+        rows = rows[np.argsort(rows[:, 0])]
+        terms, entry = np.unique(rows[:, 0], return_inverse=True)
+        is_plain = rows[:, 1] == _CONTEXTS.index("count")
+        count = np.bincount(entry[is_plain], rows[is_plain, 2], len(terms))
+        rows[:, 0] = len(self._term) + entry
+        self._in_contexts.frombytes(rows[~is_plain].tobytes())
+        self._term.frombytes(terms.tobytes())
+        self._count.frombytes(count.astype(np.float32).tobytes())
+        self._entry_counts[node] = len(terms)
+        self._pages_read += 1
+
     def _terms_in(self, text: str, reader_id: int) -> list[int]:
         reader = self._readers[reader_id]
         return sorted({reader[word] for word in count_words(text)} - {-1})
 
     def arrays(self, terms: Sequence[str]) -> Bundle:
-        """Return the lexicon's arrays. `terms` are the stems, by number."""
-        counts = self._counts(len(terms))
-        ptr, node, term, _ = counts
-        count, in_title, meta = map(counts.column, ("count", "title", "meta"))
-        pages_with = np.bincount(term, minlength=len(terms))
-        rarity = np.log((len(self._found) + 1) / np.maximum(pages_with, 1)).astype(np.float32)
-        tags = counts.contexts[:, 1 : 1 + len(TAGS)].tocoo()
+        """Return the lexicon's arrays, once. `terms` are the stems, by number."""
+        ptr, term = pointers(self._entry_counts), np.frombuffer(self._term, np.int32)
+        pages_with = count_values(term, len(terms))
+        rarity = np.log((self._pages_read + 1) / np.maximum(pages_with, 1)).astype(np.float32)
         arrays: Bundle = {
             "ptr": ptr,
             "term": term,
             "rarity": rarity,
-            "length": np.bincount(node, count, self._size).astype(np.float32),
-            "linked_words": np.bincount(node, counts.column("a"), self._size).astype(np.float32),
-            **nest("tags", {"entry": tags.row, "tag": tags.col.astype("u1"), "count": tags.data}),
-        }
-        weights = {
-            "tag_weight": count + tags @ np.array(list(TAGS.values()), np.float32),
-            "tf_idf": np.log1p(count) * rarity[term],
-            "signature_weight": signature_values(arrays, count) @ _bundled_signature_weights(),
-        }
-        columns = {
-            **{name: _of_highest(weights[name], node, self._size) for name in WEIGHTS},
-            "count": np.minimum(count, np.finfo(np.float16).max),
-            "in_title": in_title > 0,
-            "only_in_meta": (meta > 0) & (count == 0),
-            "anchors": counts.column("anchors"),
-        }
-        searchable = np.maximum(count + _TITLE_BONUS_IN_SEARCH * in_title + meta, 0.5)
-        return arrays | {
-            "values": np.stack([columns[name] for name in COLUMNS], axis=1, dtype=np.float16),
-            "signatures": best_terms(ptr, term, weights["signature_weight"], SIGNATURE_WORDS)[0],
-            # A word that no other page has can lead to no other page.
-            **_keyword_arrays(counts, _keyword_weight(terms, rarity) * (pages_with > 1)),
-            **nest("index", index_arrays(node, term, searchable, self._size, len(terms))),
             **self._link_arrays(pages_with > 0),
             **pack_strings("site_names", self._site_names),
             **self._word_arrays(terms, np.flatnonzero(pages_with).tolist()),
         }
+        # They hold every word of the site, and what follows needs the memory.
+        for holder in self._readers, self._word_counts, self._anchors:
+            holder.clear()
+        return_freed_memory()
+        # A word that no other page has can lead to no other page.
+        worth = _keyword_weight(terms, rarity) * (pages_with > 1)
+        values = np.empty((len(term), len(COLUMNS)), np.float16)
+        # Each piece's counts are replaced by those that a search goes by.
+        searchable = np.frombuffer(self._count, np.float32)
+        pieces = []
+        for pages in row_pieces(ptr, _ENTRIES_PER_PIECE):
+            entries = slice(ptr[pages.start], ptr[pages.stop])
+            piece = _weigh(self._counts(ptr[pages.start : pages.stop + 1]), rarity, worth)
+            values[entries], searchable[entries] = piece.pop("values"), piece.pop("searchable")
+            piece["tags.entry"] += entries.start
+            pieces.append(piece)
+        arrays |= {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
+        return (
+            arrays | {"values": values} | nest("index", _index(ptr, term, searchable, pages_with))
+        )
 
     def _link_arrays(self, is_on_a_page: Bools) -> Bundle:
         """Return each link's target and terms, without those terms that only menus have."""
@@ -168,23 +199,88 @@ class WordAnalyser:
             **pack_strings("spellings", self._spellings(terms)),
         }
 
-    def _counts(self, term_count: int) -> _TermCounts:
-        pages = np.array(list(self._found), np.int64)
-        term, context, count = np.vstack(list(self._found.values())).T
-        keys = pages.repeat([len(rows) for rows in self._found.values()]) * term_count + term
-        keys, entry = np.unique(keys, return_inverse=True)
-        node, term = (part.astype(np.int32) for part in np.divmod(keys, max(term_count, 1)))
-        shape = len(keys), len(_CONTEXTS)
-        places = entry.astype(np.int32), context
-        contexts = sparse.csc_array((count.astype(np.float32), places), shape=shape)
-        return _TermCounts(pointers(np.bincount(node, minlength=self._size)), node, term, contexts)
+    def _counts(self, ptr: Ints) -> _TermCounts:
+        """Return the counts of the pages that have this part of the lexicon's `ptr`."""
+        first, end = ptr[[0, -1]].tolist()
+        rows = np.frombuffer(self._in_contexts, np.int32).reshape(-1, 3)
+        entry, context, count = rows[
+            bisect_left(rows[:, 0], first) : bisect_left(rows[:, 0], end)
+        ].T
+        shape = end - first, len(_CONTEXTS)
+        return _TermCounts(
+            ptr - first,
+            row_numbers(ptr),
+            np.array(self._term[first:end]),
+            np.array(self._count[first:end]),
+            sparse.csc_array((count.astype(np.float32), (entry - first, context)), shape=shape),
+        )
 
     def _spellings(self, terms: Sequence[str]) -> list[str]:
         """Return for each stem the word that pages use most, or else the shortest."""
-        words = [pair for reader in self._readers.values() for pair in reader.items()]
-        words.sort(key=lambda pair: (self._word_counts.get(pair[0], 0), -len(pair[0])))
-        spelled = {term: word for word, term in words}
-        return [spelled[term] for term in range(len(terms))]
+
+        def merit(word: str) -> tuple[int, int]:
+            return self._word_counts.get(word, 0), -len(word)
+
+        spelled = [""] * len(terms)
+        for reader in self._readers.values():
+            for word, term in reader.items():
+                if term >= 0 and (not spelled[term] or merit(word) >= merit(spelled[term])):
+                    spelled[term] = word
+        return spelled
+
+
+def _weigh(counts: _TermCounts, rarity: Floats, keyword_worth: Floats) -> Bundle:
+    """Return some pages' part of the lexicon's arrays, and the counts that a search goes by."""
+    ptr, node, term, count, contexts = counts
+    size, in_title, meta = len(ptr) - 1, counts.column("title"), counts.column("meta")
+    tags = contexts[:, 1 : 1 + len(TAGS)].tocoo()
+    tag_arrays = nest("tags", {"entry": tags.row, "tag": tags.col.astype("u1"), "count": tags.data})
+    for_signatures = signature_values(tag_arrays | {"term": term, "rarity": rarity}, count)
+    weights = {
+        "tag_weight": count + tags.tocsr() @ np.array(list(TAGS.values()), np.float32),
+        "tf_idf": np.log1p(count) * rarity[term],
+        "signature_weight": for_signatures @ _bundled_signature_weights(),
+    }
+    columns = {
+        **{name: _of_highest(weights[name], node, size) for name in WEIGHTS},
+        "count": np.minimum(count, np.finfo(np.float16).max),
+        "in_title": in_title > 0,
+        "only_in_meta": (meta > 0) & (count == 0),
+        "anchors": counts.column("anchors"),
+    }
+    # A keyword counts for more if it is frequent, and thrice in the title.
+    telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * keyword_worth[term]
+    keywords, keyword_weights = best_terms(ptr, term, telling, KEYWORDS)
+    return tag_arrays | {
+        "length": np.bincount(node, count, size).astype(np.float32),
+        "linked_words": np.bincount(node, counts.column("a"), size).astype(np.float32),
+        "values": np.stack([columns[name] for name in COLUMNS], axis=1, dtype=np.float16),
+        "searchable": np.maximum(count + _TITLE_BONUS_IN_SEARCH * in_title + meta, 0.5),
+        "signatures": best_terms(ptr, term, weights["signature_weight"], SIGNATURE_WORDS)[0],
+        "keywords": keywords,
+        "keyword_weights": keyword_weights / np.maximum(keyword_weights[:, :1], 1e-9),
+    }
+
+
+def _index(ptr: Ints, term: Ints, count: Floats, pages_with: Ints) -> Bundle:
+    """Return the arrays of a `SearchIndex`, given ragged rows of each page's terms and counts."""
+    shape = len(ptr) - 1, len(pages_with)
+    by_page = sparse.csr_array((count, term, ptr.astype(np.int32)), shape=shape)
+    length, by_term = by_page.sum(axis=1).astype(np.float64), by_page.tocsc()
+    pages = max(int(np.count_nonzero(length)), 1)
+    relative_length = length * pages / max(length.sum(), 1)
+    damping = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * relative_length)
+    rarity = np.log(1 + (pages - pages_with + 0.5) / (pages_with + 0.5))
+    # Each piece's counts are replaced by their scores.
+    ptr, node, score = pointers(pages_with), by_term.indices, by_term.data
+    for terms in row_pieces(ptr, _ENTRIES_PER_PIECE):
+        at = slice(ptr[terms.start], ptr[terms.stop])
+        own = terms.start + row_numbers(ptr[terms.start : terms.stop + 1]).astype(np.int64)
+        score[at] = rarity[own] * score[at] * (_SATURATION + 1) / (score[at] + damping[node[at]])
+        # Positive floats order as their bits do, so one key sorts by term and then by score.
+        order = np.argsort((own << 32) - score[at].view(np.int32), kind="stable")
+        node[at], score[at] = node[at][order], score[at][order]
+    return {"ptr": ptr, "node": node, "score": score}
 
 
 def signature_values(arrays: Bundle, count: Floats) -> sparse.csr_array:
@@ -206,17 +302,10 @@ def best_terms(ptr: Ints, term: Ints, weight: Floats, width: int) -> tuple[Ints,
     return terms, weights
 
 
+@cache
 def _bundled_signature_weights() -> Floats:
     fitted = json.loads(BUNDLED_SIGNATURE_WEIGHTS.read_text(encoding="utf-8"))
     return np.array([fitted[name] for name in SIGNATURE_VALUES], np.float32)
-
-
-def _keyword_arrays(counts: _TermCounts, worth: Floats) -> Bundle:
-    """Return each page's keywords. A word counts for more if frequent, and thrice in the title."""
-    count, in_title, meta = map(counts.column, ("count", "title", "meta"))
-    telling = np.sqrt(count + meta) * (1 + 2 * np.sign(in_title)) * worth[counts.term]
-    keywords, weights = best_terms(counts.ptr, counts.term, telling, KEYWORDS)
-    return {"keywords": keywords, "keyword_weights": weights / np.maximum(weights[:, :1], 1e-9)}
 
 
 def _keyword_weight(terms: Sequence[str], rarity: Floats) -> Floats:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, pointers, unnest
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, unnest
 from wsdm_adapt.text import Corpus
 
 # Each weight is kept as a share of the page's highest, so that it means the same on any site.
@@ -15,9 +15,6 @@ WEIGHTS = ("tag_weight", "tf_idf", "signature_weight")
 COLUMNS = (*WEIGHTS, "count", "in_title", "only_in_meta", "anchors")
 SIGNATURE_WORDS = 4
 KEYWORDS = 32
-# BM25's k1 and b.
-_SATURATION = 1.2
-_LENGTH_MATTERS = 0.75
 
 
 class Lexicon:
@@ -113,20 +110,6 @@ def lexicon_of(corpus: Corpus) -> Lexicon | None:
     if (lexicon := _lexicons.get(corpus)) is None and corpus.analysis:
         lexicon = _lexicons[corpus] = Lexicon(corpus.analysis, corpus.terms)
     return lexicon
-
-
-def index_arrays(node: Ints, term: Ints, count: Floats, size: int, term_count: int) -> Bundle:
-    """Return the arrays of a `SearchIndex`, given one entry for each term of each page."""
-    pages_with = np.bincount(term, minlength=term_count)
-    length = np.bincount(node, count, size)
-    pages = max(int(np.count_nonzero(length)), 1)
-    relative_length = length[node] * pages / max(length.sum(), 1)
-    rarity = np.log(1 + (pages - pages_with + 0.5) / (pages_with + 0.5))
-    damping = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * relative_length)
-    score = (rarity[term] * count * (_SATURATION + 1) / (count + damping)).astype(np.float32)
-    # Positive floats order as their bits do, so one integer key sorts by term and then by score.
-    order = np.argsort((term.astype(np.int64) << 32) - score.view(np.int32), kind="stable")
-    return {"ptr": pointers(pages_with), "node": node[order], "score": score[order]}
 
 
 class SearchIndex:
