@@ -45,6 +45,25 @@ def test_a_lost_cache_is_rebuilt_by_a_child(config, worker):
     assert not site.engine.snapshot.history.base.view_node.flags.writeable
 
 
+def test_an_older_releases_failures_delay_no_build_and_its_files_are_removed(config, stepped):
+    cache = config.parent / "adapt.db.cache"
+    shutil.rmtree(cache)
+    cache.mkdir()
+    old = [cache / "began", cache / "7df89956-b330b6f9-analysed.arrays"]
+    for path in old:
+        path.write_bytes(bytes(7))
+    site = stepped(config)
+    eventually(lambda: site.run(1) or site.engine.snapshot.history.count == 3, 60)
+    own = {*cache.iterdir()}.difference(old)
+    for path in old:
+        path.write_bytes(bytes(7))
+    for path in cache.iterdir():
+        os.utime(path, (time.time() - 601,) * 2)
+    site.stall(600)
+    site.run(1)
+    assert {*cache.iterdir()} == own
+
+
 def test_a_page_leaves_at_once_though_the_arrays_take_longer(config, worker, monkeypatch):
     monkeypatch.setattr("wsdm_adapt.archive.cache.ArchiveCache.claim_turn", lambda *_: False)
     site = worker(config)
@@ -118,17 +137,17 @@ def test_after_a_killed_child_no_worker_builds_and_new_ones_keep_the_backoff(
 
     def run_until_a_child_dies(site):
         caplog.clear()
-        eventually(lambda: site.run(1) or "ended with status -9" in caplog.text)
+        eventually(lambda: site.run(1) or "it was killed" in caplog.text)
 
     def children_after(seconds, site):
-        os.utime(cache / "began", (time.time() - seconds,) * 2)
+        os.utime(next(cache.glob("began-*")), (time.time() - seconds,) * 2)
         site.run(3)
-        return (cache / "began").stat().st_size
+        return next(cache.glob("began-*")).stat().st_size
 
     run_until_a_child_dies(first := stepped(config))
     assert [children_after(30, site) for site in (first, stepped(config))] == [1, 1]
     assert first.engine.snapshot.history.count == 0
-    os.utime(cache / "began", (time.time() - 61,) * 2)
+    os.utime(next(cache.glob("began-*")), (time.time() - 61,) * 2)
     run_until_a_child_dies(stepped(config))
     assert children_after(61, stepped(config)) == 2
     assert starts.read_text() == "\n\n"

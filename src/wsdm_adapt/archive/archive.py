@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from wsdm_adapt.archive.conversions import GoalEvidence, goal_evidence
+from wsdm_adapt.archive.limits import NO_LIMITS, Limits
 from wsdm_adapt.arrays import Bundle, Ints, nest, unnest
 from wsdm_adapt.history import Segment, Steps, ViewLog
 from wsdm_adapt.history.conversions import Conversions
@@ -99,6 +100,7 @@ class Archive:
     parts: Mapping[str, Bundle]
     revision: StoreRevision = StoreRevision()  # noqa: RUF009
     build_seconds: float = 0
+    limits: Limits = NO_LIMITS
 
     @classmethod
     def of(
@@ -161,6 +163,10 @@ class Archive:
     def session_count(self) -> int:
         return self.base.count + len(np.unique(self.open_views.session))
 
+    @property
+    def view_count(self) -> int:
+        return len(self.base.view_node) + len(self.open_views.node)
+
     @cached_property
     def url_index(self) -> UrlSearch | None:
         """What the 404 page's block is looked up in. None unless the site has that block."""
@@ -187,6 +193,7 @@ class ArchiveBuilder:
         self._sitemap = sitemap
         self._files = files
         self._parts: dict[str, Bundle] = {}
+        self._logs: dict[str, ViewLog] = {}
 
     def reuse_pages(self, previous: Archive) -> None:
         """Take what `add_corpus` and `add_page_tables` would make from an earlier archive."""
@@ -213,23 +220,31 @@ class ArchiveBuilder:
             titled = ((p.node, p.url, model.titles[p.node]) for p in model.pages if p.node >= 0)
             tables |= nest(_URLS, pack_url_index(titled, model.size))
         self._keep("page_tables", tables)
+        del tables
+        self._free_memory()
 
     def add_traffic(self, seen: Traffic, open_sessions: Ints = NO_SESSIONS) -> None:
-        self._free_memory()
+        """Take the traffic, which `finish` arranges once the caller has let go of it."""
         is_open = np.isin(seen.views.session, open_sessions)
-        if seen.paths is not seen.views or is_open.any():
-            self._add_sessions("paths", seen.paths, indexed=False)
-        ended = seen.views.select(~is_open) if is_open.any() else seen.views
-        self._add_sessions("base", ended, indexed=True)
         self._keep(
             "traffic",
             nest("open", seen.views.select(is_open)._asdict())
             | nest("steps", seen.steps._asdict())
             | nest("conversions", seen.conversions._asdict()),
         )
+        ended = seen.views.only(~is_open)
+        if seen.paths is not ended:
+            self._logs["paths"] = seen.paths
+            if self._files:
+                # No archive lists this file, so it goes when one is saved.
+                ended = ViewLog(**self._files.keep(ended._asdict()))
+        self._logs["base"] = ended
 
     def finish(self) -> Archive:
-        """Count the traffic, and return the archive."""
+        """Arrange and count the traffic, and return the archive."""
+        if "paths" in self._logs:
+            self._keep("paths", self._arranged("paths").to_bundle())
+        self._keep("base", self._arranged("base").with_indexes().to_bundle())
         self._free_memory()
         archive = self._so_far()
         goals = archive.goals()
@@ -237,9 +252,11 @@ class ArchiveBuilder:
         self._keep("tables", tables | goals.tables)
         return self._so_far()
 
-    def _add_sessions(self, part: str, log: ViewLog, *, indexed: bool) -> None:
-        segment = Segment.build(log, self._sitemap.size, indexed=indexed)
-        self._keep(part, segment.to_bundle())
+    def _arranged(self, name: str) -> Segment:
+        self._free_memory()
+        segment = Segment.build(self._logs.pop(name), self._sitemap.size, indexed=False)
+        self._free_memory()
+        return segment
 
     def _keep(self, name: str, part: Bundle) -> None:
         self._parts[name] = self._files.keep(part) if self._files else part

@@ -19,8 +19,9 @@ from filelock import FileLock
 
 from wsdm_adapt.archive.archive import Archive, StoreRevision, with_content
 from wsdm_adapt.archive.arrayfile import MappedArrays, map_arrays, write_arrays
-from wsdm_adapt.archive.memory import return_freed_memory
+from wsdm_adapt.archive.limits import Limits
 from wsdm_adapt.arrays import Bundle
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, traffic
 from wsdm_adapt.store.files import private_lock
@@ -80,7 +81,8 @@ class ArchiveCache:
         else:
             corpus = Corpus(parts["corpus"])
             model = with_content(sitemap, corpus)
-        return Archive(sitemap, corpus, model, parts, revision, label["build_seconds"])
+        limits = Limits(*label["limits"])
+        return Archive(sitemap, corpus, model, parts, revision, label["build_seconds"], limits)
 
     def keep(self, part: Bundle) -> MappedArrays:
         """Return the arrays from a file of this folder, which is written unless it is there."""
@@ -103,6 +105,7 @@ class ArchiveCache:
             "revision": archive.revision,
             "last_view_time": traffic.view_time(db, archive.revision.views),
             "build_seconds": archive.build_seconds,
+            "limits": archive.limits,
             # Another process may have removed a part that nothing listed yet.
             "parts": {name: self.keep(part).path.name for name, part in archive.parts.items()},
         }
@@ -133,10 +136,25 @@ class ArchiveCache:
                 if _age(draft) > _UNUSED_AFTER_SECONDS:
                     shutil.rmtree(draft)
 
+    def remove_other_releases(self) -> None:
+        """Remove the files of other code, once its workers have had time to end."""
+        with suppress(OSError):
+            for path in [*self.folder.glob("*.arrays"), *self.folder.glob("began*")]:
+                if _code_version() not in path.name and _age(path) > _UNUSED_AFTER_SECONDS:
+                    path.unlink()
+
     def lease(self) -> FileLock:
         """Return the lock of the one process on this host that is building or training."""
         self.folder.mkdir(0o700, exist_ok=True)
         return private_lock(self.folder / "lease")
+
+    def is_busy(self) -> bool:
+        """Return whether some process has the lease."""
+        try:
+            with self.lease().acquire(blocking=False):
+                return False
+        except OSError as error:
+            return isinstance(error, TimeoutError)
 
     def claim_turn(self, seconds_between_turns: float) -> bool:
         """Return True for one asker, if no build is under way or began that recently.
@@ -144,7 +162,7 @@ class ArchiveCache:
         A turn counts as failed until `note_success`, so the backoff after a build that was killed
         needs no worker to have seen it die.
         """
-        began = self.folder / "began"
+        began = self._turns_path()
         with suppress(TimeoutError), self.lease().acquire(blocking=False):
             # The file has one byte for each turn since the last success.
             failures = began.stat().st_size if began.exists() else 0
@@ -160,12 +178,17 @@ class ArchiveCache:
 
     def note_success(self, *, restart_rest: bool = False) -> None:
         """End the backoff. The rest between turns counts from the last one's start, or from now."""
-        began = self.folder / "began"
+        began = self._turns_path()
         self.folder.mkdir(0o700, exist_ok=True)
         time_ns = time.time_ns() if restart_rest or not began.exists() else began.stat().st_mtime_ns
         began.touch(0o600)
         os.truncate(began, 0)
         os.utime(began, ns=(time_ns, time_ns))
+
+    def _turns_path(self) -> Path:
+        # Once an upgrade is installed, every child of an old worker fails. That is no reason for
+        # the new workers to wait.
+        return self.folder / f"began-{_code_version()}"
 
     def _path(self, sitemap: Model) -> Path:
         return self.folder / f"{sitemap.fingerprint}-{_code_version()}{self._kind}.arrays"

@@ -16,7 +16,9 @@ from wsdm_adapt.text.editions import pack_editions
 from wsdm_adapt.text.site_attributes import SiteAttributes
 
 
-def build_corpus(db: Database, model: Model, analyser: PageAnalyser | None = None) -> Corpus:
+def build_corpus(
+    db: Database, model: Model, analyser: PageAnalyser | None = None, *, most_characters: int = 0
+) -> Corpus:
     """Return the corpus. `model` is the sitemap's, before any content or change."""
     with db.reading():
         headings, editions = pages.headings(db)
@@ -38,6 +40,7 @@ def build_corpus(db: Database, model: Model, analyser: PageAnalyser | None = Non
             analyser=analyser,
             urls={page.node: page.url for page in model.pages if page.node >= 0},
             listed=listed,
+            most_characters=most_characters,
         )
         seconds = pages.first_read(db)
     days = [seconds.get(ids.get(node, ""), np.inf) / SECONDS_PER_DAY for node in range(corpus.size)]

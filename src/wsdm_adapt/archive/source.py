@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
+from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import (
     LEFT_OUT,
     NO_SESSIONS,
@@ -16,6 +17,7 @@ from wsdm_adapt.archive.archive import (
 )
 from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.archive.content import build_corpus
+from wsdm_adapt.archive.limits import NO_LIMITS, TRAINING_PUT_OFF, Limits, MemoryBudget, is_looser
 from wsdm_adapt.config import Config
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, counts, pages, settings, traffic, views
@@ -40,6 +42,17 @@ def is_small(db: Database, sitemap: Model) -> bool:
     )
 
 
+def memory_advice(config: Config, db: Database, archive: Archive) -> str:
+    """Return what is being left undone for lack of memory, or else ""."""
+    source = ArchiveSource(config, None)
+    is_waiting = (
+        training.is_due(db, archive.session_count)
+        and not source.cache.is_busy()
+        and not source.budget.can_train(archive.sitemap.size, archive.view_count)
+    )
+    return " ".join(filter(None, [archive.limits.advice(), TRAINING_PUT_OFF * is_waiting]))
+
+
 class ArchiveSource:
     """Loads or builds archives. An `extension` adds a plugin's arrays to them."""
 
@@ -52,6 +65,7 @@ class ArchiveSource:
         self.cache = ArchiveCache(
             cache_folder(config), extension.name if extension else "", shaping
         )
+        self.budget = MemoryBudget(self.cache.folder)
         self._idle = int(config.sessions.idle_seconds * MICROSECONDS)
 
     def newest(
@@ -84,16 +98,25 @@ class ArchiveSource:
         if archive is None or archive.revision.needs_rebuild_for(revision):
             if db.exists:
                 with suppress(OSError):
-                    return self.build_in_cache(db, sitemap, now, archive)
+                    limits = self._limits(db, sitemap)
+                    return self._build_in_cache(db, sitemap, now, archive, limits)
             return self.build(db, sitemap, now, archive)
         return archive
 
     def up_to_date(self, db: Database, sitemap: Model, now: float) -> Archive:
-        """Return the cached archive, which is first rebuilt if the store has changed at all."""
-        archive = self.cache.load_if_new(db, sitemap)
-        if archive and archive.revision == StoreRevision.read(db, settings.revisions(db)):
+        """Return the cached archive, rebuilt if the store has changed or there is room for more.
+
+        It is for a command or a child that holds the lease, since the kernel may kill the process.
+        """
+        archive, limits = self.cache.load_if_new(db, sitemap), self._limits(db, sitemap)
+        if (
+            archive
+            and archive.revision == StoreRevision.read(db, settings.revisions(db))
+            and not any(map(is_looser, limits, archive.limits))
+        ):
             return archive
-        return self.build_in_cache(db, sitemap, now, archive)
+        with self.budget.attempt("building"):
+            return self._build_in_cache(db, sitemap, now, archive, limits)
 
     @contextmanager
     def for_training(self, db: Database, sitemap: Model, now: float) -> Iterator[Archive]:
@@ -104,13 +127,14 @@ class ArchiveSource:
                 with suppress(OSError):
                     stack.enter_context(self.cache.lease())
                     archive = self.up_to_date(db, sitemap, now)
+                    stack.enter_context(self.budget.attempt("training"))
             yield archive or self.build(db, sitemap, now)
 
     def corpus(self, db: Database, sitemap: Model) -> Corpus:
         """Return the corpus, from the cache if the pages have not changed since."""
         revision = StoreRevision.read(db, settings.revisions(db))
         cached = self.newest(db, sitemap, revision)
-        if cached and cached.revision.pages == revision.pages:
+        if cached and cached.revision.pages == revision.pages and not cached.limits.characters:
             return cached.corpus
         return self._build_corpus(db, sitemap)
 
@@ -127,14 +151,18 @@ class ArchiveSource:
 
         `quickly` leaves out the traffic or the pages, if there is more than a start has time for.
         """
-        return self._build(db, sitemap, now, previous, None, quickly=quickly)
+        return self._build(db, sitemap, now, previous, None, NO_LIMITS, quickly=quickly)
 
-    def build_in_cache(
-        self, db: Database, sitemap: Model, now: float, previous: Archive | None
+    def _limits(self, db: Database, sitemap: Model) -> Limits:
+        self.cache.free_memory()
+        return self.budget.limits(db, sitemap.size)
+
+    def _build_in_cache(
+        self, db: Database, sitemap: Model, now: float, previous: Archive | None, limits: Limits
     ) -> Archive:
         """Build an archive in the cache's files, which takes less memory, and save it."""
         self.cache.remove_leftovers()
-        archive = self._build(db, sitemap, now, previous, self.cache)
+        archive = self._build(db, sitemap, now, previous, self.cache, limits)
         self.cache.save(db, archive)
         self.cache.free_memory()
         return archive
@@ -146,29 +174,43 @@ class ArchiveSource:
         now: float,
         previous: Archive | None,
         cache: ArchiveCache | None,
+        limits: Limits,
         *,
         quickly: bool = False,
     ) -> Archive:
         started = time.thread_time()
         builder = ArchiveBuilder(sitemap, cache)
         before = StoreRevision.read(db, settings.revisions(db))
-        if previous and previous.fits(sitemap, before) and previous.revision.pages == before.pages:
+        if (
+            previous
+            and previous.fits(sitemap, before)
+            and previous.revision.pages == before.pages
+            and not is_looser(limits.characters, previous.limits.characters)
+        ):
             builder.reuse_pages(previous)
+            limits = limits._replace(characters=previous.limits.characters)
         else:
             if quickly and _text_weight(db, sitemap) >= _START_TEXT:
                 before = before._replace(pages=LEFT_OUT)
                 builder.add_corpus(Corpus.empty(sitemap.size))
             else:
-                builder.add_corpus(self._build_corpus(db, sitemap))
+                builder.add_corpus(self._build_corpus(db, sitemap, limits.characters))
             builder.add_page_tables(self.extension, urls=bool(self._config.unlisted.not_found))
-        revision = self._add_traffic(db, sitemap, now, builder, quickly=quickly)
+        revision = self._add_traffic(db, sitemap, now, builder, limits, quickly=quickly)
         # The pages may have changed while they were read, or the whole store been replaced.
         revision = revision._replace(store=before.store, pages=before.pages)
-        archive = builder.finish()
-        return replace(archive, revision=revision, build_seconds=time.thread_time() - started)
+        archive = replace(builder.finish(), revision=revision, limits=limits)
+        return replace(archive, build_seconds=time.thread_time() - started)
 
     def _add_traffic(
-        self, db: Database, sitemap: Model, now: float, builder: ArchiveBuilder, *, quickly: bool
+        self,
+        db: Database,
+        sitemap: Model,
+        now: float,
+        builder: ArchiveBuilder,
+        limits: Limits,
+        *,
+        quickly: bool,
     ) -> StoreRevision:
         """Give the builder the store's traffic, and return the revision at which that was read."""
         with db.reading():
@@ -177,14 +219,14 @@ class ArchiveSource:
                 seen, still_open = Traffic.empty(), NO_SESSIONS
                 revision = revision._replace(rewrites=LEFT_OUT)
             else:
-                seen = TrafficReader(sitemap).read_all(db, self._config)
+                seen = TrafficReader(sitemap).read_all(db, self._config, limits.sessions)
                 still_open = traffic.open_sessions(db, int(now * MICROSECONDS), self._idle)
         builder.add_traffic(seen, still_open)
         return revision
 
-    def _build_corpus(self, db: Database, sitemap: Model) -> Corpus:
+    def _build_corpus(self, db: Database, sitemap: Model, most_characters: int = 0) -> Corpus:
         analyser = self.extension.new_analyser(sitemap.sitemap_size) if self.extension else None
-        return build_corpus(db, sitemap, analyser)
+        return build_corpus(db, sitemap, analyser, most_characters=most_characters)
 
 
 def _has_fewer_rows(db: Database, limit: int) -> bool:

@@ -27,12 +27,14 @@ from wsdm_adapt.ingest.logs import (
     Dropped,
     LogParser,
     LogScan,
+    LogSessions,
     SitemapDraft,
     form_sessions,
     human_views,
     likeliest_origin,
 )
 from wsdm_adapt.ingest.sitemap import write_urlset
+from wsdm_adapt.memory import killed_first
 from wsdm_adapt.model import host_of, split_address
 from wsdm_adapt.store import open_store, overlap
 from wsdm_adapt.store.imports import Added
@@ -104,6 +106,7 @@ class _Logs(NamedTuple):
 # Not the shared option, which loads the file: a site that needs a draft may have none yet.
 @click.option("-c", "--config", default="adapt.toml", metavar="FILE", help="The configuration.")
 @json_option
+@killed_first()
 def command(
     files: Sequence[str],
     log_format: str | None,
@@ -145,8 +148,11 @@ def _import(logs: _Logs, config: Config, as_json: bool) -> None:
     _refuse_if_little_is_left(scan, len(visits.page), logs.force)
     with open_store(config, create=False) as db:
         is_live = overlap.recorded_live(db, visits.time)
-        batch = overlap.unstored_views(db, model, *(column[~is_live] for column in visits))
+        visits = LogSessions._make(column[~is_live] for column in visits)
+        batch = overlap.unstored_views(db, model, *visits)
+    del visits  # Each step needs the memory of the one before.
     added = store_sessions(config, model, batch)
+    del batch
     if added.views:
         rebuild_cache(config, model)
     scan.dropped[Dropped.LIVE] = int(is_live.sum())

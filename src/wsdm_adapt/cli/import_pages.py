@@ -19,6 +19,7 @@ from wsdm_adapt.cli.importing import (
 from wsdm_adapt.config import Config
 from wsdm_adapt.ingest.files import Tally
 from wsdm_adapt.ingest.pages import read_pages
+from wsdm_adapt.memory import killed_first
 from wsdm_adapt.store import Database, open_store, overrides, pages, settings
 from wsdm_adapt.store.overrides import Override
 from wsdm_adapt.store.pages import PageRecord
@@ -37,6 +38,7 @@ _TITLES_SAMPLED = 1_000
 @force_option
 @config_option
 @json_option
+@killed_first()
 def command(file: str, encoding: str, force: bool, config: Config, as_json: bool) -> None:
     """Import JSON Lines with the keys url, title, text and links, and attributes such as price.
 
@@ -58,6 +60,7 @@ def command(file: str, encoding: str, force: bool, config: Config, as_json: bool
         revision = settings.revision(db, pages.PAGES)
         changed = _store(db, records, given)
         has_new_text = settings.revision(db, pages.PAGES) != revision
+    del records  # The rebuild needs the memory.
     if has_new_text:
         rebuild_cache(config, model)
     if ignored.count:

@@ -14,6 +14,7 @@ from wsdm_adapt.cli.importing import (
     store_sessions,
 )
 from wsdm_adapt.config import Config
+from wsdm_adapt.memory import killed_first
 
 
 @click.command("sessions")
@@ -22,6 +23,7 @@ from wsdm_adapt.config import Config
 @force_option
 @config_option
 @json_option
+@killed_first()
 def command(file: str, csv: CsvOptions, force: bool, config: Config, as_json: bool) -> None:
     """Import CSV with the columns session, url and time.
 

@@ -141,7 +141,9 @@ def rebuild_cache(config: Config, model: Model | None = None) -> None:
     """Spare workers a rebuild. The store has changed by now, so the command must not fail here."""
     try:
         with progress("Preparing"):
-            prepare(config, model or load_model(config))
+            limits = prepare(config, model or load_model(config))
+        if advice := limits.advice():
+            click.echo(f"Warning: {advice}", err=True)
     except (AdaptError, KeyboardInterrupt, MemoryError) as error:
         cause = str(error) if isinstance(error, AdaptError) else "It was stopped."
         click.echo(f"Warning: the cache was not rebuilt, so workers will do it. {cause}", err=True)

@@ -1,5 +1,6 @@
 """Reads stored views and steps as arrays over one sitemap's nodes."""
 
+from array import array
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,7 +31,9 @@ _STEP_DAYS = 366
 # A day with steps that is further than this from any other is put down to a wrong clock.
 _STRAY_DAYS = 31
 _ANY_TIME = -(2**62)
-_VIEWS_PER_READ = 500_000
+_VIEWS_PER_READ = 100_000
+# No node has this number, in the store or in a sitemap.
+_LIST_START = -2
 _IMPORTED = f"NOT {VIEW_IS_LIVE} AND {VIEW_IS_VISIBLE}"
 
 
@@ -48,13 +51,13 @@ class Traffic(NamedTuple):
         return cls(ViewLog.empty(), ViewLog.empty(), Steps.empty())
 
 
-def history_start(db: Database) -> int | None:
+def history_start(db: Database, most_sessions: int = 0) -> int | None:
     """Return the start of the oldest session in the history, or None while it has room."""
     # The test of each row would slow down the usual case, in which the index alone answers.
     is_importing = settings.revision(db, FIRST_HIDDEN_SESSION)
     source = f"sessions WHERE {SESSION_IS_VISIBLE}" if is_importing else "sessions"
     sql = f"SELECT start FROM {source} ORDER BY start DESC LIMIT 1 OFFSET ?"
-    start: int | None = db.value(sql, [HISTORY_SESSIONS - 1])
+    start: int | None = db.value(sql, [(most_sessions or HISTORY_SESSIONS) - 1])
     return start
 
 
@@ -83,58 +86,76 @@ class TrafficReader:
         self._sitemap = sitemap
         self._translate = Translation(sitemap)
 
-    def read_all(self, db: Database, config: Config | None = None) -> Traffic:
+    def read_all(
+        self, db: Database, config: Config | None = None, most_sessions: int = 0
+    ) -> Traffic:
         """Return the newest `HISTORY_SESSIONS` sessions, and the newest 366 days of steps.
 
-        With a `config`, the conversions by its goals come too.
+        With a `config`, the conversions by its goals come too. `most_sessions` makes them fewer.
         """
         with db.reading():
-            ids, since, too_old = _bounds_of_the_history(db)
+            ids, since, too_old = _bounds_of_the_history(db, most_sessions)
             imported = self._read_log(db, ids, f"{_IMPORTED} AND time >= {since}")
             live, returns = self._read_live(db, ids, f"{VIEW_IS_LIVE} AND time >= {since}")
             steps = self._read_steps(db)
             conversions = read_conversions(db, self._sitemap, config) if config else Conversions()
-        imported, live, returns = (_without(too_old, log) for log in (imported, live, returns))
+        # One at a time, so that only one is ever held twice.
+        imported = _without(too_old, self._with_whole_pages(imported))
+        live = _without(too_old, self._with_whole_pages(live))
+        returns = _without(too_old, self._with_whole_pages(returns))
         views = ViewLog.join([imported, live])
+        if not len(returns.node):
+            return Traffic(views, views, steps, conversions)
+        cut = len(imported.node)
+        imported, live = views.select(slice(cut)), views.select(slice(cut, None))
         # A return has the time of the view that it led to, so it has to be listed first.
-        paths = ViewLog.join([imported, returns, live]) if len(returns.node) else views
-        return Traffic(views, paths, steps, conversions)
+        return Traffic(views, ViewLog.join([imported, returns, live]), steps, conversions)
 
     def read_live_between(self, db: Database, after_id: int, last_id: int) -> ViewLog:
-        columns, ids = ["session", "time", "node", "source"], range(after_id + 1, last_id + 1)
-        session, time, *numbers = _columns(db, columns, ids, VIEW_IS_LIVE)
-        node, source = (self._translate(db, column) for column in numbers)
+        ids = range(after_id + 1, last_id + 1)
+        session, time, node, source = self._columns(db, ["node", "source"], ids, VIEW_IS_LIVE)
         offered = np.zeros(len(time), np.bool_)
         return self._with_whole_pages(ViewLog(session, time, node, offered, source))
 
     def _read_log(self, db: Database, ids: range, condition: str) -> ViewLog:
-        session, time, number = _columns(db, ["session", "time", "node"], ids, condition)
-        log = ViewLog(session, time, self._translate(db, number), np.zeros(len(time), np.bool_))
-        return self._with_whole_pages(log)
+        session, time, node = self._columns(db, ["node"], ids, condition)
+        return ViewLog(session, time, node, np.zeros(len(time), np.bool_))
 
     def _read_live(self, db: Database, ids: range, condition: str) -> tuple[ViewLog, ViewLog]:
         """Return the views, marked if we offered them, and the returns by the Back button."""
-        # All views' lists of shown nodes come as one array, in which UNKNOWN begins each list.
-        columns = ["session", "time", "node", "source", f"'{UNKNOWN}' || shown"]
-        session, time, *numbers = _columns(db, columns, ids, condition)
-        node, source, shown = (self._translate(db, column) for column in numbers)
-        shown_on = np.cumsum(numbers[-1] == UNKNOWN) - 1
-        previous = _previous_nodes(session, time, node)
-        session_row = np.unique(session, return_inverse=True)[1]
-        width = self._sitemap.size + 1
-
-        def links(rows: Ints, sources: Ints, targets: Ints) -> Ints:
-            """Return one number for each (session, source, target). A node may be -1."""
-            numbered: Ints = (rows * width + sources + 1) * width + targets + 1
-            return numbered
-
-        offers = links(session_row[shown_on], node[shown_on], shown)[shown >= 0]
-        clicks = links(session_row, np.where(source >= 0, source, previous), node)
-        offered: Bools = np.isin(clicks, offers)
-        went_back = (source >= 0) & (previous >= 0) & (source != previous) & (node != previous)
-        views = ViewLog(session, time, node, offered, source)
+        # All views' lists of shown nodes come as one array, in which _LIST_START begins each.
+        columns = ["node", "source", f"'{_LIST_START}' || shown"]
+        session, time, node, source, shown = self._columns(db, columns, ids, condition)
+        shown_ptr = np.flatnonzero(np.pad(shown == _LIST_START, (0, 1), constant_values=True))
+        offered, went_back = np.zeros((2, len(node)), np.bool_)
+        # Some sessions at a time, since this takes many times the memory of their views.
+        batch_count = len(node) // _VIEWS_PER_READ + 1
+        batch = (session % batch_count).astype(np.min_scalar_type(batch_count))
+        for number in range(batch_count):
+            at = np.flatnonzero(batch == number)
+            some = ViewLog(session[at], time[at], node[at], offered[at], source[at])
+            shown_on = np.arange(len(at)).repeat(shown_ptr[at + 1] - shown_ptr[at])
+            offers = shown_on, shown[row_positions(shown_ptr, at)]
+            offered[at], went_back[at] = _how_reached(some, *offers, self._sitemap.size)
         returns = ViewLog(session, time, source, np.zeros_like(offered)).select(went_back)
-        return self._with_whole_pages(views), self._with_whole_pages(returns)
+        return ViewLog(session, time, node, offered, source), returns
+
+    def _columns(self, db: Database, nodes: list[str], ids: range, condition: str) -> list[Ints]:
+        """Return these views' sessions, times and columns of nodes, in the order stored."""
+        source = (
+            f"(SELECT * FROM views WHERE id >= ? AND id < ? AND {condition} ORDER BY id) AS chosen"
+        )
+        # These grow without being copied.
+        columns = [array("q"), array("q"), *(array("i") for _ in nodes)]
+        for first in ids[::_VIEWS_PER_READ]:
+            span = [first, min(first + _VIEWS_PER_READ, ids.stop)]
+            read = db.integer_columns(["session", "time", *nodes], source, span)
+            for at, numbers in enumerate(read[2:], 2):
+                known = self._translate(db, numbers.clip(min=UNKNOWN))
+                read[at] = np.where(numbers == _LIST_START, _LIST_START, known)
+            for column, values in zip(columns, read, strict=True):
+                column.frombytes(values.astype(column.typecode).tobytes())
+        return [np.frombuffer(column, f"i{column.itemsize}") for column in columns]
 
     def _read_steps(self, db: Database) -> Steps:
         # Counting days that have steps, rather than back from the newest, trusts no single time.
@@ -150,7 +171,7 @@ class TrafficReader:
 
     def _with_whole_pages(self, log: ViewLog) -> ViewLog:
         """Drop views of pages that left the sitemap, and repeat a view for each of its nodes."""
-        log = log.select(log.node >= 0)
+        log = log.only(log.node >= 0)
         if len(self._sitemap.pages) == self._sitemap.size:
             return log
         ptr, members = self._nodes_together
@@ -171,10 +192,10 @@ class TrafficReader:
         return ptr, np.array([node for row in rows for node in row], np.int32)
 
 
-def _bounds_of_the_history(db: Database) -> tuple[range, int, Ints]:
+def _bounds_of_the_history(db: Database, most_sessions: int) -> tuple[range, int, Ints]:
     """Return the ids and earliest time of its views, and the older sessions that reach into it."""
     ids = stored_ids(db)
-    if (start := history_start(db)) is None:
+    if (start := history_start(db, most_sessions)) is None:
         return ids, _ANY_TIME, np.empty(0, np.int64)
     # Older views may be a thousand times as many, so they are not even looked at.
     # "+ 0" stops a planner from walking up the ids until one fits, or through all old sessions.
@@ -202,7 +223,7 @@ def _with_stray_days_moved(day: Ints, count: Ints) -> Ints:
 
 
 def _without(sessions: Ints, log: ViewLog) -> ViewLog:
-    return log.select(~np.isin(log.session, sessions)) if len(sessions) else log
+    return log.only(~np.isin(log.session, sessions)) if len(sessions) else log
 
 
 def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:
@@ -213,11 +234,21 @@ def _previous_nodes(session: Ints, time: Ints, node: Ints) -> Ints:
     return previous
 
 
-def _columns(db: Database, columns: list[str], ids: range, condition: str) -> list[Ints]:
-    """Return the columns of these views, in the order stored."""
-    source = f"(SELECT * FROM views WHERE id >= ? AND id < ? AND {condition} ORDER BY id) AS chosen"
-    parts = [
-        db.integer_columns(columns, source, [first, min(first + _VIEWS_PER_READ, ids.stop)])
-        for first in ids[::_VIEWS_PER_READ] or [ids.stop]
-    ]
-    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+def _how_reached(views: ViewLog, shown_on: Ints, shown: Ints, size: int) -> tuple[Bools, Bools]:
+    """Return which views came by a link of ours, and which after a return by the Back button.
+
+    The views are all those of their sessions. The one at `shown_on[i]` showed `shown[i]`.
+    """
+    session, time, node, _, source = views
+    previous = _previous_nodes(session, time, node)
+    session_row = np.unique(session, return_inverse=True)[1]
+
+    def links(rows: Ints, sources: Ints, targets: Ints) -> Ints:
+        """Return one number for each (session, source, target). A node may be -1."""
+        numbered: Ints = (rows * (size + 1) + sources + 1) * (size + 1) + targets + 1
+        return numbered
+
+    offers = links(session_row[shown_on], node[shown_on], shown)[shown >= 0]
+    clicks = links(session_row, np.where(source >= 0, source, previous), node)
+    went_back = (source >= 0) & (previous >= 0) & (source != previous) & (node != previous)
+    return np.isin(clicks, offers), went_back

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from wsdm_adapt.arrays import Bundle, Ints, PackedStrings, nest, pack_strings, pointers
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
@@ -18,7 +19,7 @@ from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import FIELDS, Corpus
 from wsdm_adapt.text.layout import Layouts
 from wsdm_adapt.text.menu_table import MenuBuilder
-from wsdm_adapt.text.page import PageText
+from wsdm_adapt.text.page import PageText, Passage
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
 from wsdm_adapt.text.site_attributes import SiteAttributes
@@ -86,6 +87,7 @@ def corpus_from_pages(
     analyser: PageAnalyser | None = None,
     urls: Mapping[int, str] | None = None,
     listed: Mapping[int, str] | None = None,
+    most_characters: int = 0,
 ) -> Corpus:
     """Return the corpus of a site with `size` nodes.
 
@@ -93,6 +95,7 @@ def corpus_from_pages(
     `node_at(url, source)` is the node that a link on the page of `source` leads to.
     An `analyser` is shown each page. `urls`, by node, tell which pages may share a template.
     `listed` has the attributes that the sitemap gives each node.
+    With `most_characters`, only so much of the start of each page's own text is read.
     """
     nodes = sorted(languages)
     if not nodes:
@@ -101,7 +104,8 @@ def corpus_from_pages(
     templates = _templates_by_language(languages, read)
 
     def own_content(node: int) -> _OwnContent:
-        return _own_content(read(node), urls.get(node, ""), templates[_primary(languages[node])])
+        shared = templates[_primary(languages[node])]
+        return _own_content(read(node), urls.get(node, ""), shared, most_characters)
 
     spoken = {language: each.spoken for language, each in templates.items()}
     collector = _PageCollector(size, languages, spoken, node_at, analyser, urls, listed or {})
@@ -110,13 +114,16 @@ def corpus_from_pages(
     counts = collector.term_counts()
     arrays = collector.arrays()
     del collector  # It holds every word of the site, and what follows needs the memory.
+    return_freed_memory()
     arrays |= _word_arrays(size, np.array(nodes), counts)
     if analyser:
         arrays |= nest("lexicon", analyser.arrays(PackedStrings(arrays, "terms")))
     return Corpus(arrays)
 
 
-def _own_content(whole: PageText, url: str, templates: _Templates) -> _OwnContent:
+def _own_content(
+    whole: PageText, url: str, templates: _Templates, most_characters: int
+) -> _OwnContent:
     """Return what is a page's own. This depends on no other page's result."""
     place, page = templates.layouts.content_of(whole)
     page = templates.boilerplate.remove_from(page)
@@ -125,6 +132,8 @@ def _own_content(whole: PageText, url: str, templates: _Templates) -> _OwnConten
         heading=own.heading or heading,
         kind=own.kind or templates.kinds.kind_of(page, url, own.types),
     )
+    if most_characters:
+        page = page._replace(passages=tuple(_leading(page.passages, most_characters)))
     fields = _fields_of(page, own.title or page.title or heading)
     words = {field: count_words(text) for field, text in fields.items()}
     return _OwnContent(page, place, heading, own, words, whole)
@@ -258,6 +267,13 @@ def _templates_by_language(
 
 def _sample(nodes: Sequence[int], read: Callable[[int], PageText]) -> list[PageText]:
     return [read(node) for node in np.random.default_rng(0).permutation(nodes)[:_SAMPLE_PAGES]]
+
+
+def _leading(passages: Iterable[Passage], characters: int) -> Iterator[Passage]:
+    for passage in passages:
+        if characters > 0:
+            yield passage._replace(text=passage.text[:characters])
+        characters -= len(passage.text)
 
 
 def _text_of(page: PageText) -> str:

@@ -5,13 +5,16 @@ A child does it so that the worker's requests keep the interpreter, and the work
 
 import json
 import os
+import signal
 import sys
 import tempfile
 import time
+import weakref
 from pathlib import Path
 
 from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.archive.limits import Limits
 from wsdm_adapt.archive.sitemap import load_model
 from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
@@ -24,15 +27,18 @@ from wsdm_adapt.store import Database, open_store
 # A training notes its attempt within this time, after which no other host finds it due.
 _TRAINING_LEASE_SECONDS = 600
 
-# Before its slow imports, it gives way to requests and lets go of what it inherited: the server's
-# listening socket would block a restart. It closes what is open, since the limit on descriptors
-# may be too large to count up to. The one that listed them has closed already.
+# Before its slow imports, it gives way to requests, for the processor and for memory, and lets go
+# of what it inherited: the server's listening socket would block a restart. It closes what is open,
+# since the limit on descriptors may be too large to count up to. The one that listed them has
+# closed already.
 _PROGRAM = f"""
 import os
 os.nice(10)
 listing = "/proc/self/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd"
 for descriptor in map(int, os.listdir(listing)):
     os.closerange(max(descriptor, 3), descriptor + 1)
+from wsdm_adapt.memory import be_killed_first
+be_killed_first()
 from {__name__} import do_work
 do_work()
 """
@@ -43,6 +49,7 @@ class ChildProcess:
 
     def __init__(self, work: bytes) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._errors.close)
         with tempfile.TemporaryFile() as work_file:
             work_file.write(work)
             work_file.seek(0)
@@ -70,6 +77,8 @@ class ChildProcess:
         with self._errors as errors:
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip()
+        if status and os.waitstatus_to_exitcode(status) == -signal.SIGKILL:
+            raise AdaptError("it was killed, most likely for lack of memory. The next does less.")
         if status:
             raise AdaptError(cause or f"it ended with status {os.waitstatus_to_exitcode(status)}")
         if status is None and cause:
@@ -84,29 +93,33 @@ def _python() -> str:
     return str(Path(sys.exec_prefix, "bin", "python3"))
 
 
-def prepare(config: Config, sitemap: Model) -> None:
-    """Bring the cached arrays up to date, so that workers start with them at once."""
+def prepare(config: Config, sitemap: Model) -> Limits:
+    """Bring the cached arrays up to date, so that workers start with them at once.
+
+    Return what they were cut to for lack of memory.
+    """
     source = ArchiveSource(config, plugin_for(config))
     with open_store(config) as db:
         try:
             with source.cache.lease():
-                source.up_to_date(db, sitemap, time.time())
+                archive = source.up_to_date(db, sitemap, time.time())
             # Or the first view would set a worker's child to do it all again.
             source.cache.note_success(restart_rest=True)
         except OSError as error:
             raise AdaptError(f"{source.cache.folder}: {error.strerror}.") from error
+    return archive.limits
 
 
-def describe_work(config: Config, plugin: Plugin | None, now: float) -> bytes:
+def describe_work(config: Config, plugin: Plugin | None, now: float, *, train: bool) -> bytes:
     """Return what `do_work` reads. The files may have been edited since the worker read them."""
     # The owner's functions cannot be written down, and neither they nor the secret are needed.
     sections = config.model_dump(exclude={"consent": True, "privacy": True, "sessions": {"secret"}})
-    return json.dumps([str(config.path), sections, plugin and plugin.name, now]).encode()
+    return json.dumps([str(config.path), sections, plugin and plugin.name, now, train]).encode()
 
 
 def do_work() -> None:
     """Rebuild and train, as the main function of a worker's child."""
-    path, sections, plugin_name, now = json.load(sys.stdin)
+    path, sections, plugin_name, now, train = json.load(sys.stdin)
     config = Config.model_validate(sections, context={"path": Path(path)})
     plugin = load_plugin(plugin_name, config) if plugin_name else None
     source = ArchiveSource(config, plugin)
@@ -114,12 +127,15 @@ def do_work() -> None:
         with source.cache.lease(), open_store(config, create=False) as db:
             archive = source.up_to_date(db, load_model(config, or_last_good=True), now)
             # Weights travel through the store, so one host trains for all.
-            if lease := db.try_lease("training", _TRAINING_LEASE_SECONDS):
-                _train_what_is_due(db, source, plugin, archive, now)
+            if train and (lease := db.try_lease("training", _TRAINING_LEASE_SECONDS)):
+                with source.budget.attempt("training"):
+                    _train_what_is_due(db, source, plugin, archive, now)
                 lease.release()
             source.cache.note_success()
     except (AdaptError, OSError) as error:
         sys.exit(str(error))
+    except MemoryError:
+        sys.exit("it ran out of memory")
 
 
 def is_training_due(db: Database, archive: Archive, plugin: Plugin | None) -> bool:

@@ -2,18 +2,21 @@
 
 A small site rebuilds it on this job's thread. A large one has a child process write it to the
 cache, from which every worker maps it. Training is always a child's. While builds fail, the worker
-keeps the archive that it has, or at worst one of the site's bare structure.
+keeps the archive that it has, or at worst one of the site's bare structure. Where memory is short,
+a child builds less, and training waits.
 """
 
 import errno
 import importlib
 
 from wsdm_adapt.archive.archive import Archive, StoreRevision
+from wsdm_adapt.archive.limits import CHILD_BYTES, TRAINING_PUT_OFF
 from wsdm_adapt.archive.source import ArchiveSource, is_small
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, pages, views
 from wsdm_adapt.worker.child import ChildProcess, describe_work, is_training_due
+from wsdm_adapt.worker.pacing import Pace
 from wsdm_adapt.worker.scheduler import POLL_SECONDS, Job, JobContext
 from wsdm_adapt.worker.worker import Worker
 
@@ -27,7 +30,9 @@ _MANY_VIEWS = 100_000
 LEAST_SECONDS_BETWEEN_CHILDREN = 3
 # A host that is short of memory or processes is not helped by a build in the worker.
 _SHORTAGES = errno.ENOMEM, errno.EAGAIN
+_SECONDS_BETWEEN_TIDYINGS = 600
 _TOPIC = "rebuilding"
+_SECONDS_BETWEEN_LOOKS_AT_MEMORY = 30
 
 
 class RebuildJob:
@@ -41,8 +46,12 @@ class RebuildJob:
         self._for_traffic = worker.new_budget(is_urgent=False)
         self._child: ChildProcess | None = None
         self._cannot_spawn = False
+        self._training_waits_until = 0.0
+        self._tidyings = Pace(_SECONDS_BETWEEN_TIDYINGS)
         # The archive and the store's revisions for which there was last nothing to do.
         self._settled: object = None
+        # What was so when only new views were left to a child, and until when that can wait.
+        self._waiting: tuple[object, float] = None, 0
         watches = worker.SITEMAP, views.REWRITES, pages.PAGES
         worker.scheduler.add(Job("the archive", self._run, period=POLL_SECONDS, watches=watches))
         worker.on_start.append(self._start)
@@ -53,15 +62,26 @@ class RebuildJob:
         self._for_pages.begin_run()
         self._for_traffic.begin_run()
         worker = self._worker
+        # A quiet or a small site saves no archive, which would remove them too.
+        if (now := worker.scheduler.clock()) >= self._tidyings.due_at():
+            self._tidyings.note_success(now, 0)
+            self._source.cache.remove_other_releases()
         sitemap, state, current = worker.sitemap, worker.watcher.state, worker.archive
         try:
             if not (sitemap and state) or self._settled == (sitemap, state, current):
+                return
+            but_views = state.revision._replace(views=0)
+            unchanged, until = self._waiting
+            if unchanged == (sitemap, current, but_views) and now < until and not context.force:
                 return
             with worker.store.connect(self) as db:
                 if current is None:
                     self._start(db)
                 elif self._update(db, sitemap, state.revision, current, context.force):
                     self._settled = sitemap, state, worker.archive
+                elif current.revision._replace(views=0) == but_views and not is_small(db, sitemap):
+                    until = now + LEAST_SECONDS_BETWEEN_CHILDREN
+                    self._waiting = (sitemap, current, but_views), until
         finally:
             self._fall_back()
 
@@ -95,12 +115,30 @@ class RebuildJob:
         self._install(archive or current)
         if self._is_child_running():
             return False
-        if is_training_due(db, archive or current, self._worker.publisher.plugin):
-            self._start_child(rest=0)
+        is_due = is_training_due(db, archive or current, self._worker.publisher.plugin)
+        if is_due and self._has_room_to_train(archive or current):
+            self._start_child(rest=0, train=True)
+        elif needs_child:
+            self._start_child(_rest_before_child(archive, revision), train=False)
+        return not (is_behind or is_due)
+
+    def _has_room_to_train(self, archive: Archive) -> bool:
+        now = self._worker.clock()
+        # Another worker's child takes memory only for now.
+        if now < self._training_waits_until or self._source.cache.is_busy():
             return False
-        if needs_child:
-            self._start_child(_rest_before_child(archive, revision))
-        return not is_behind
+        sizes = archive.sitemap.size, archive.view_count
+        has_room = self._source.budget.can_train(*sizes, reserve=CHILD_BYTES)
+        self._note("memory for training", "" if has_room else TRAINING_PUT_OFF)
+        if not has_room:
+            self._training_waits_until = now + _SECONDS_BETWEEN_LOOKS_AT_MEMORY
+        return has_room
+
+    def _note(self, topic: str, problem: str) -> None:
+        if problem:
+            self._worker.notices.problem(topic, problem)
+        else:
+            self._worker.notices.solved(topic)
 
     def _fall_back(self) -> None:
         """Use the site's bare structure, if no archive has come from a store."""
@@ -114,6 +152,7 @@ class RebuildJob:
         if archive is not self._worker.archive:
             self._worker.archive = archive
             self._worker.wake_watchers_of(self._worker.ARCHIVE)
+            self._note("memory for building", archive.limits.advice())
 
     def _may_rebuild(self, archive: Archive, revision: StoreRevision) -> bool:
         if archive.revision.needs_rebuild_for(revision):
@@ -138,11 +177,15 @@ class RebuildJob:
             self._report(error)
         return self._child is not None
 
-    def _start_child(self, rest: float) -> None:
+    def _start_child(self, rest: float, *, train: bool) -> None:
         cache, worker = self._source.cache, self._worker
         try:
             if cache.claim_turn(max(rest, LEAST_SECONDS_BETWEEN_CHILDREN)):
-                work = describe_work(worker.config, worker.publisher.plugin, worker.clock())
+                if not self._source.budget.can_start_child():
+                    # The turn counts as failed, so the next is tried after a backoff.
+                    raise OSError(errno.ENOMEM, "too little memory is left")
+                plugin = worker.publisher.plugin
+                work = describe_work(worker.config, plugin, worker.clock(), train=train)
                 try:
                     self._child, self._cannot_spawn = ChildProcess(work), False
                 except OSError:
