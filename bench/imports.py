@@ -49,20 +49,34 @@ def analytics_rows(path: Path) -> Iterator[str]:
         yield f"{name},https://example.com{url},{moment:%FT%TZ}"
 
 
-def log_lines(path: Path, as_json: bool) -> Iterator[str]:
+# As each is written, but for the fields that vary.
+LOG_FORMATS = {
+    "Combined": '{address} - - [{time:%d/%b/%Y:%T %z}] "GET {url} HTTP/1.1" 200 5120'
+    ' "https://example.com/" "{agent}"',
+    "JSON": '{{"remote_addr": "{address}", "time_local": "{time:%d/%b/%Y:%T %z}",'
+    ' "request": "GET {url} HTTP/1.1", "status": 200, "http_referer": "https://example.com/",'
+    ' "http_user_agent": "{agent}"}}',
+    "ELB": "h2 {time:%FT%T}.{serial:06}Z app/web/50dc6c49 {address}:{port} 10.0.0.1:80 0.000 0.048"
+    ' 0.000 200 200 34 5120 "GET https://example.com:443{url} HTTP/2.0" "{agent}"'
+    ' ECDHE-RSA-AES128-GCM-SHA256 TLSv1.2 arn:aws:web "Root=1-{serial:x}" "example.com"',
+    "Heroku": '{time:%FT%T}.{serial:06}+00:00 heroku[router]: at=info method=GET path="{url}"'
+    ' host=example.com request_id=8601b555-6a83-4c12-8269-{serial:012x} fwd="{address}" dyno=web.1'
+    " connect=1ms service=18ms status=200 bytes=5120 protocol=https",
+}
+
+
+def log_lines(path: Path, log_format: str) -> Iterator[str]:
     """Every line is a page view, which is the slowest kind."""
-    for session, url, moment in views_in(path):
+    for line, (session, url, moment) in enumerate(views_in(path)):
         number = int(session[1:])
-        fields = {
-            "remote_addr": f"2001:db8::{number >> 16:x}:{number & 0xFFFF:x}",
-            "time_local": f"{moment:%d/%b/%Y:%T %z}",
-            "request": f"GET {url} HTTP/1.1",
-            "status": 200,
-            "http_referer": "https://example.com/",
-            "http_user_agent": AGENT.format(number % 500),
-        }
-        combined = '{} - - [{}] "{}" {} 5120 "{}" "{}"'
-        yield json.dumps(fields) if as_json else combined.format(*fields.values())
+        yield LOG_FORMATS[log_format].format(
+            address=f"2001:db8::{number >> 16:x}:{number & 0xFFFF:x}",
+            port=1024 + line % 60_000,
+            time=moment,
+            serial=line % 10**6,
+            url=url,
+            agent=AGENT.format(number % 500),
+        )
 
 
 def write(path: Path, lines: Iterable[str]) -> Path:
@@ -96,8 +110,7 @@ def measure_simulated(folder: Path) -> None:
         ("CSV, ISO", "sessions", "iso.csv", iso_rows(source)),
         ("CSV, ISO, gzipped", "sessions", "iso.csv.gz", iso_rows(source)),
         ("CSV, mingled", "sessions", "mingled.csv", analytics_rows(source)),
-        ("Combined log", "log", "combined.log", log_lines(source, as_json=False)),
-        ("JSON log", "log", "json.log", log_lines(source, as_json=True)),
+        *((f"{name} log", "log", f"{name}.log", log_lines(source, name)) for name in LOG_FORMATS),
     ]:
         measure(label, kind, write(folder / name, lines), sitemap)
 
