@@ -34,7 +34,7 @@ from wsdm_adapt.recommend.structure import read_structure
 from wsdm_adapt.text import Corpus
 
 # A link that the page lacks saves a visitor more than one that it has.
-_UNLINKED_WEIGHT = 1.7
+_UNLINKED_WEIGHT = 2
 _WEIGHT_DECAY = 0.08
 # No likeness may count against a pair, which helps the weights to carry over. These signals may.
 _MAY_BE_NEGATIVE = re.compile(r"^candidate_|_gap$|^mutual_link$|^link_and_text$")

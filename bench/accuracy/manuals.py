@@ -61,6 +61,7 @@ SOURCES = {
         "erlang-doc", "doc/erlang-doc", "//section[h3/@id = 'see-also']", "lib/stdlib-4.2", 0.4
     ),
     "Celery": Source("python-celery-doc", "doc/python-celery-doc/html", _SPHINX, weight=0.2),
+    "SDL": Source("libsdl1.2-dev", "doc/libsdl1.2-dev/docs/html", _HEADED.format("See Also")),
     "Groonga, Japanese": Source(
         "groonga-doc", "doc/groonga-doc/ja/html", _SPHINX + " | //section[@id = 'see-also']"
     ),

@@ -4,13 +4,14 @@ Most are likenesses, each a product of two sparse matrices. They are taken for a
 time, and kept only for their candidates, so that no pages-by-pages matrix ever exists.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bools, Floats, Ints, pointers, row_numbers
+from wsdm_adapt.arrays import Bools, Floats, Ints, row_numbers
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend.matrices import (
     Relation,
@@ -30,8 +31,9 @@ _PAGES_PER_SLICE = 256
 # best pages, about this many of either in all.
 _POSTINGS = 250_000
 _MIN_ROW_LENGTH = 50
-_GRAM_LENGTH = 4
-_URL_TAIL = 48
+_KEYWORDS = 10
+_NAME_LENGTH = 48
+_ENDING = re.compile(rb"(/index)?\.[a-z]{3,5}$|/$")
 _NEAREST = 10
 _BROAD_TOPICS = 24
 # Words such as "Next" lead to more pages than this, and to more than this share of the site.
@@ -40,10 +42,10 @@ _NAVIGATION_SHARE = 0.02
 # How many candidates each likeness or relation may name for a page.
 _CANDIDATES = {
     "text": 30,
-    "title": 8,
-    "url": 8,
-    "mentions": 10,
-    "shared_links": 10,
+    "uses_title": 10,
+    "uses_keywords": 10,
+    "name": 8,
+    "links_between": 10,
     "link_place": 25,
     "backlink": 8,
     "below": 15,
@@ -81,7 +83,6 @@ def pair_signals(
     facts = _facts(corpus, links, nearest)
     parent = np.full(corpus.size, -1)
     parent[relations["below"].indices] = row_numbers(relations["below"].indptr)
-    is_list = corpus.attributes.having("kind", "list") | corpus.is_linked_everywhere
     broad_topics = unit_rows(corpus.vectors[:, :_BROAD_TOPICS])
     for start in range(0, len(written), _PAGES_PER_SLICE):
         pages = written[start : start + _PAGES_PER_SLICE]
@@ -100,11 +101,9 @@ def pair_signals(
             "link": values["to"],
             "link_in_own_words": values["own_words"],
             "backlink": values["from"],
-            "rare_backlink": values["from"] * np.exp(-2.5 * facts["links_in"][source]),
             "mutual_link": values["to"] * values["from"],
             "link_and_text": values["to"] * signals["text"] ** 2,
             "candidate_is_above": parent[source] == target,
-            "candidate_is_list": is_list[target] & (values["below"] == 0),
         }
         signals |= {f"candidate_{name}": each[target] for name, each in facts.items()}
         for name in "length", "crowding":
@@ -156,29 +155,27 @@ def _factors(
         rows = top_k(rows, length)
         return rows, postings(rows)
 
-    text = _main_terms(corpus, length)
-    title = corpus.tf_idf("title")
+    text, in_text = with_itself(_main_terms(corpus, length))
+    opening, in_opening = with_itself(corpus.tf_idf("opening"))
     # A title's words count as far as the page is about them.
-    topic = _unit_length(title * text)
-    either_way = top_k(normalize_rows(links.maximum(links.T), 1), _MIN_ROW_LENGTH)
-    itself = 0.05 * sparse.eye_array(corpus.size, dtype=np.float32)
-    factors = {
-        "text": with_itself(text),
-        "title": with_itself(topic),
-        "opening": with_itself(corpus.tf_idf("opening")),
+    topic = _unit_length(corpus.tf_idf("title") * text)
+    name = _name_grams(model)
+    either_way = links.maximum(links.T)
+    step = top_k(normalize_rows(either_way, 1), length)
+    return {
+        "text": (text, in_text),
         "headings": with_itself(corpus.tf_idf("headings")),
-        "url": with_itself(_url_grams(model)),
-        "neighbours": with_itself(_unit_length(nearest.power(2) + itself)),
-        "shared_links": (transposed(either_way).sign(), either_way),
-        "linked_by_neighbours": (
-            normalize_rows(nearest.power(3)),
-            top_k(_unit_length(links), _MIN_ROW_LENGTH),
-        ),
-        "uses_anchors": (text, postings(corpus.tf_idf("anchors"))),
-    }
-    return factors | {
-        "mentions": (text, factors["title"][1]),
-        "mentioned": (topic, factors["text"][1]),
+        # How much the page uses the words that say what the candidate is about.
+        "uses_title": (text, postings(topic)),
+        "uses_keywords": (text, postings(top_k(text, _KEYWORDS))),
+        "uses_opening": (text, in_opening),
+        "opening_used": (opening, in_text),
+        "name": with_itself(_unit_length(name.power(3))),
+        "name_within": (name.sign(), postings(normalize_rows(name.power(2)))),
+        "same_links": with_itself(tf_idf(either_way)),
+        # The pages that are linked with both, each counting for less the more links it has.
+        "links_between": (transposed(step).sign(), step),
+        "linked_with_similar": (normalize_rows(nearest.power(3)), step.sqrt()),
     }
 
 
@@ -206,24 +203,19 @@ def _unit_length(rows: Relation) -> Relation:
     return normalize_rows(squares).sqrt()
 
 
-def _url_grams(model: Model) -> Relation:
-    """Return TF-IDF rows of the runs of a few bytes at the end of each page's URL."""
-    tails = [b""] * model.sitemap_size
+def _name_grams(model: Model) -> Relation:
+    """Return TF-IDF rows of the runs of three bytes in the last part of each page's path."""
+    names = [b""] * model.sitemap_size
     for page in model.pages:
         if page.node >= 0:
-            tails[page.node] = page.url.lower().encode()[-_URL_TAIL:]
-    letters = np.array(tails, f"S{_URL_TAIL}").view(np.uint8).reshape(len(tails), _URL_TAIL)
-    windows = np.lib.stride_tricks.sliding_window_view(letters, _GRAM_LENGTH, axis=1)
-    is_whole = windows[:, :, -1] > 0
-    grams, column = np.unique(windows[is_whole].view(np.uint32).ravel(), return_inverse=True)
-    arrays = (
-        np.ones(len(column), np.float32),
-        column.astype(np.int32),
-        pointers(is_whole.sum(axis=1)).astype(np.int32),
-    )
-    counts = Relation(arrays, shape=(len(tails), len(grams) + 1))
-    counts.sum_duplicates()
-    return tf_idf(counts)
+            name = _ENDING.sub(b"", page.path.lower()).rpartition(b"/")[2]
+            names[page.node] = b"/%b/" % name[: _NAME_LENGTH - 2]
+    letters = np.array(names, f"S{_NAME_LENGTH}").view(np.uint8).reshape(-1, _NAME_LENGTH)
+    row, start = np.nonzero(letters[:, 2:])
+    runs = letters[row[:, None], start[:, None] + range(3)] @ [1, 1 << 8, 1 << 16]
+    grams, column = np.unique(runs, return_inverse=True)
+    pairs = row.astype(np.int32), column.astype(np.int32)
+    return tf_idf(Relation((np.ones(len(row)), pairs), shape=(len(names), len(grams) + 1)))
 
 
 def _facts(corpus: Corpus, links: Relation, nearest: Relation) -> dict[str, Floats]:

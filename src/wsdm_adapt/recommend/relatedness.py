@@ -17,6 +17,8 @@ from wsdm_adapt.recommend.likeness import PairSignals, by_page
 from wsdm_adapt.recommend.matrices import Relation, relation
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("relatedness.json")
+# A page that is recommended from all over the site is less of a find for any one page.
+_HUB_PENALTY = 0.4
 
 # By signal. One that is not named has no weight.
 Weights = Mapping[str, float]
@@ -35,15 +37,17 @@ def related_pages(slices: Iterable[PairSignals], size: int) -> Relation:
     Only a page's best candidate stays regardless, so that the page has a block.
     """
     weights = bundled_weights()
-    found = []
-    for source, target, is_tied, signals in slices:
-        logits = np.array([weights.get(name, 0) for name in signals]) @ [*signals.values()]
-        shares = softmax_by_page(source, logits)
-        kept = is_tied | (shares == by_page(np.maximum, shares, source))
-        found.append((source[kept], target[kept], shares[kept]))
-    if not found:
+    scored = [
+        (source, target, is_tied, np.dot([weights.get(n, 0) for n in signals], [*signals.values()]))
+        for source, target, is_tied, signals in slices
+    ]
+    if not scored:
         return Relation((size, size), dtype=np.float32)
-    return relation(size, *map(np.concatenate, zip(*found, strict=True)))
+    source, target, is_tied, logits = map(np.concatenate, zip(*scored, strict=True))
+    recommended = np.bincount(target, softmax_by_page(source, logits))
+    shares = softmax_by_page(source, logits - _HUB_PENALTY * np.log1p(recommended)[target])
+    is_best = shares == by_page(np.maximum, shares, source)
+    return relation(size, source, target, shares * (is_tied | is_best))
 
 
 def softmax_by_page(source: Ints, logits: Floats) -> Floats:
