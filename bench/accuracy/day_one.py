@@ -31,7 +31,6 @@ from wsdm_adapt.evaluate.replay import baseline_recommender, policy_recommender
 from wsdm_adapt.recommend import relatedness
 from wsdm_adapt.recommend.likeness import by_page, pair_signals
 from wsdm_adapt.recommend.structure import read_structure
-from wsdm_adapt.text import Corpus
 
 # A link that the page lacks saves a visitor more than one that it has.
 _UNLINKED_WEIGHT = 2
@@ -92,10 +91,8 @@ def fit_weights(manuals: Sequence[Examples]) -> relatedness.Weights:
 
 def scores(manual: Manual, weights: relatedness.Weights) -> list[float]:
     """Return blend's recall and unlinked recall with these weights, and then TF-IDF's."""
-    # What was worked out for the old corpus object is cached.
-    site = manual.site._replace(corpus=Corpus(manual.site.corpus.to_bundle()))
     with mock.patch.object(relatedness, "bundled_weights", return_value=weights):
-        engine = Engine.from_archive(site.config, site.archive())
+        engine = Engine.from_archive(manual.site.config, manual.site.archive())
     blend = policy_recommender(engine, LINKS)
     related = baseline_recommender(engine.snapshot, "related", LINKS)
     return [*recalls(manual, lambda n: blend([n])), *recalls(manual, lambda n: related([n]))]

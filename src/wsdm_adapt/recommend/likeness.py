@@ -35,6 +35,7 @@ _KEYWORDS = 10
 _NAME_LENGTH = 48
 _ENDING = re.compile(rb"(/index)?\.[a-z]{3,5}$|/$")
 _NEAREST = 10
+# The first LSA dimensions hold the broad topics.
 _BROAD_TOPICS = 24
 # Words such as "Next" lead to more pages than this, and to more than this share of the site.
 _NAVIGATION_TARGETS = 8
@@ -101,6 +102,7 @@ def pair_signals(
             "link": values["to"],
             "link_in_own_words": values["own_words"],
             "backlink": values["from"],
+            # These two count against a pair, whose ties would otherwise be counted twice.
             "mutual_link": values["to"] * values["from"],
             "link_and_text": values["to"] * signals["text"] ** 2,
             "candidate_is_above": parent[source] == target,
@@ -131,14 +133,11 @@ def _chosen_links(corpus: Corpus, links: Relation) -> tuple[Relation, Relation]:
     size, source, target = corpus.size, corpus.link_source, corpus.link_target
     numbers = {"": 0}
     wording = np.array([numbers.setdefault(t, len(numbers)) for t in corpus.link_text], np.int64)
-    usages, usage, uses = np.unique(
-        wording * size + target, return_inverse=True, return_counts=True
-    )
+    keys = wording * size + target
+    usages, usage, uses = np.unique(keys, return_inverse=True, return_counts=True)
     targets = np.bincount(usages // size)[wording]
     is_navigation = (wording > 0) & (targets > max(_NAVIGATION_TARGETS, _NAVIGATION_SHARE * size))
-    chosen = (links > relation(size, source[is_navigation], target[is_navigation])).astype(
-        np.float32
-    )
+    chosen = links - links * relation(size, source[is_navigation], target[is_navigation])
     return chosen, chosen * relation(size, source, target, uses[usage] ** -0.5)
 
 
@@ -165,11 +164,12 @@ def _factors(
     return {
         "text": (text, in_text),
         "headings": with_itself(corpus.tf_idf("headings")),
-        # How much the page uses the words that say what the candidate is about.
+        # How much the page uses the words that say what the candidate is about, and the reverse.
         "uses_title": (text, postings(topic)),
         "uses_keywords": (text, postings(top_k(text, _KEYWORDS))),
         "uses_opening": (text, in_opening),
         "opening_used": (opening, in_text),
+        # Cubing leaves only the rare parts of a name, as "index" in "create-index".
         "name": with_itself(_unit_length(name.power(3))),
         "name_within": (name.sign(), postings(normalize_rows(name.power(2)))),
         "same_links": with_itself(tf_idf(either_way)),
@@ -182,22 +182,25 @@ def _factors(
 def _main_terms(corpus: Corpus, count: int) -> Relation:
     """Return each page's heaviest terms, of those that another page has too.
 
-    Repeating a term counts for more here than in the corpus, whose logarithm is squared.
+    The logarithm of a term's count is squared, so that repeating it counts for more than usual.
     """
     weights = corpus.tf_idf()
     pages_with_term = np.zeros(weights.shape[1], np.int32)
     np.add.at(pages_with_term, weights.indices, np.int32(1))
-    rarity = np.log((corpus.size + 1) / np.maximum(pages_with_term, 1), dtype=np.float32)
-    factor = (pages_with_term > 1) / rarity
+    pages = np.count_nonzero(np.diff(weights.indptr))
+    rarity = np.log((pages + 1) / np.maximum(pages_with_term, 1), dtype=np.float32)
     slices = []
     for start in range(0, corpus.size, _PAGES_PER_SLICE):
         rows = weights[start : start + _PAGES_PER_SLICE]
-        rows = _unit_length(with_values(rows, rows.data**2 * factor[rows.indices]))
+        rows = _unit_length(with_values(rows, rows.data**2 / rarity[rows.indices]))
+        rows.data[pages_with_term[rows.indices] == 1] = 0
+        rows.eliminate_zeros()
         slices.append(top_k(rows, count))
     return sparse.vstack(slices, format="csr")
 
 
 def _unit_length(rows: Relation) -> Relation:
+    """Return the rows scaled to length 1. No value may be negative."""
     squares = rows.power(2)
     squares.eliminate_zeros()
     return normalize_rows(squares).sqrt()

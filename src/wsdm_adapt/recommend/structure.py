@@ -1,7 +1,6 @@
 """What the sitemap, the links and the text say about each pair of pages, with no traffic."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,9 +32,6 @@ _BEST_LINKED = 8192
 _LINKS_OUT_FOR_EACH_IN = 10
 _CHILD_SHARE = 0.2
 _NEIGHBOUR_SHARE = 0.3
-
-# These take longest, and most rebuilds are for new traffic to the same pages.
-_RELATED: WeakKeyDictionary[Corpus, dict[str, Relation]] = WeakKeyDictionary()
 
 
 class Structure(NamedTuple):
@@ -82,8 +78,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
         "nearby": _nearby(model, below),
         "words": _shared_words(corpus),
     }
-    if corpus not in _RELATED:
-        _RELATED[corpus] = _content_relations(model, corpus, relations, is_index)
+    relations |= _content_relations(model, corpus, relations, is_index)
     step, back_step = normalize_rows(links), normalize_rows(backlinks)
     link_vectors = step @ corpus.vectors
     similar = _similar_pages(corpus.vectors, link_vectors, links_in)
@@ -92,7 +87,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
     return Structure(
         page_of=page_of,
         corpus=corpus,
-        relations=relations | _RELATED[corpus],
+        relations=relations,
         facts={"links_in": links_in, "links_out": links.sum(axis=1)},
         similar=similar,
         vectors=corpus.vectors,

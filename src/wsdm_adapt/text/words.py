@@ -24,12 +24,17 @@ _ENGLISH_STOP_WORDS = frozenset(
 )
 
 # Thai, Lao, Burmese, Khmer, kana and Han.
-_UNSPACED = re.compile(
+_UNSPACED_LETTER = (
     r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
-    r"\U00020000-\U0003134f]+"
+    r"\U00020000-\U0003134f]"
 )
+# `re` skips ahead to a first letter that is written out, but not to one under a `+`.
+_UNSPACED = re.compile(f"{_UNSPACED_LETTER}{_UNSPACED_LETTER}*")
 # `\w` leaves out combining marks, which would cut Hebrew, Arabic and Indic words into pieces.
-_WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]{2,}")
+# ASCII is listed first because it is then found by a table.
+_WORD = re.compile(
+    r"[a-z0-9_\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]{2,}"
+)
 
 
 def count_words(text: str) -> Counter[str]:

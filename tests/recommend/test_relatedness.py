@@ -1,0 +1,44 @@
+"""What a block goes by before a site has any visitors."""
+
+from string import ascii_lowercase
+
+import pytest
+
+from tests.support.described_sites import DescribedSite, document, text_on
+from tests.support.recommenders import prose
+
+PAGES = [f"/{letter * 3}/" for letter in ascii_lowercase[:12]]
+
+
+def others():
+    """Return pages on subjects of their own, among which a shared word is rare."""
+    return {f"/z{letter}/": document(letter, prose("z" + letter)) for letter in "klmnop"}
+
+
+@pytest.mark.parametrize(("wording", "is_chosen"), [("Next", False), ("{}", True)])
+def test_a_link_counts_unless_the_same_words_lead_all_over_the_site(tmp_path, wording, is_chosen):
+    pages = others()
+    for url, following in zip(PAGES, PAGES[1:] + PAGES[:1], strict=True):
+        link = f'<a href="{following}">{wording.format(following[1:-1])}</a>'
+        pages[url] = document(url[1:-1], f"{text_on('a', url)} {link}")
+    links = DescribedSite(tmp_path, pages).engine().recommend([PAGES[3]], 11)
+    scores = {link.url: link.score for link in links}
+    assert (scores[PAGES[4]] > 2 * scores[PAGES[8]]) == is_chosen
+
+
+def test_of_pages_that_are_equally_alike_those_with_a_like_name_lead(tmp_path):
+    urls = [
+        f"/{verb}{thing}.html"
+        for verb in ("alter", "create", "drop")
+        for thing in ("schema", "index", "trigger", "view", "domain")
+    ]
+    pages = {url: document("Command", text_on("a", url)) for url in urls}
+    offers = DescribedSite(tmp_path, pages | others()).offers("/dropschema.html")
+    assert set(offers[:2]) == {"/alterschema.html", "/createschema.html"}
+
+
+def test_one_stray_word_does_not_relate_two_pages(tmp_path):
+    pages = others() | {url: document(url[1:-1], text_on("a", url)) for url in PAGES[:2]}
+    pages["/stray/"] = document("Stray", f"{prose('s', 80)} lamp")
+    pages[PAGES[0]] = document("aaa", f"{text_on('a', PAGES[0])} lamp")
+    assert DescribedSite(tmp_path, pages).offers(PAGES[0]) == [PAGES[1]]
