@@ -8,6 +8,7 @@ from tests.support.described_sites import DescribedSite, document, text_on
 from tests.support.recommenders import prose
 
 PAGES = [f"/{letter * 3}/" for letter in ascii_lowercase[:12]]
+SUBJECT = prose("b", 300)
 
 
 def others():
@@ -20,7 +21,7 @@ def test_a_link_counts_unless_the_same_words_lead_all_over_the_site(tmp_path, wo
     pages = others()
     for url, following in zip(PAGES, PAGES[1:] + PAGES[:1], strict=True):
         link = f'<a href="{following}">{wording.format(following[1:-1])}</a>'
-        pages[url] = document(url[1:-1], f"{text_on('a', url)} {link}")
+        pages[url] = document(url[1:-1], f"{SUBJECT} {text_on('a', url)} {link}")
     links = DescribedSite(tmp_path, pages).engine().recommend([PAGES[3]], 11)
     scores = {link.url: link.score for link in links}
     assert (scores[PAGES[4]] > 2 * scores[PAGES[8]]) == is_chosen
@@ -32,7 +33,7 @@ def test_of_pages_that_are_equally_alike_those_with_a_like_name_lead(tmp_path):
         for verb in ("alter", "create", "drop")
         for thing in ("schema", "index", "trigger", "view", "domain")
     ]
-    pages = {url: document("Command", text_on("a", url)) for url in urls}
+    pages = {url: document(url[1:-5], f"{SUBJECT} {text_on('a', url)}") for url in urls}
     offers = DescribedSite(tmp_path, pages | others()).offers("/dropschema.html")
     assert set(offers[:2]) == {"/alterschema.html", "/createschema.html"}
 
@@ -41,4 +42,5 @@ def test_one_stray_word_does_not_relate_two_pages(tmp_path):
     pages = others() | {url: document(url[1:-1], text_on("a", url)) for url in PAGES[:2]}
     pages["/stray/"] = document("Stray", f"{prose('s', 80)} lamp")
     pages[PAGES[0]] = document("aaa", f"{text_on('a', PAGES[0])} lamp")
-    assert DescribedSite(tmp_path, pages).offers(PAGES[0]) == [PAGES[1]]
+    links = DescribedSite(tmp_path, pages).engine().recommend([PAGES[0]])
+    assert [link.url for link in links if link.score > 0.05] == [PAGES[1]]

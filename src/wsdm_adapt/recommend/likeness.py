@@ -1,12 +1,13 @@
 """The signals by which two pages are judged to be related, from their content alone.
 
-Most are likenesses, each a product of two sparse matrices. They are taken for a slice of pages at a
-time, and kept only for their candidates, so that no pages-by-pages matrix ever exists.
+Most are likenesses, each a product of two sparse matrices or of two LSA vectors. They are taken for
+a slice of pages at a time, and kept only for their candidates, so that no pages-by-pages matrix
+ever exists.
 """
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -55,6 +56,8 @@ _CANDIDATES = {
 # Pages whose TF-IDF cosine is below this have only stray words in common.
 MIN_COSINE = 0.04
 
+_Values = TypeVar("_Values", Floats, Bools)
+
 
 class PairSignals(NamedTuple):
     """Some pages' candidates, sorted by page, and each signal's value for each pair."""
@@ -84,7 +87,7 @@ def pair_signals(
     facts = _facts(corpus, links, nearest)
     parent = np.full(corpus.size, -1)
     parent[relations["below"].indices] = row_numbers(relations["below"].indptr)
-    broad_topics = unit_rows(corpus.vectors[:, :_BROAD_TOPICS])
+    subjects = _subjects(corpus, links, factors["text"][1])
     for start in range(0, len(written), _PAGES_PER_SLICE):
         pages = written[start : start + _PAGES_PER_SLICE]
         rows = {name: left[pages] @ right for name, (left, right) in factors.items()}
@@ -95,8 +98,8 @@ def pair_signals(
         source = pages[row]
         values = dict(zip(rows, values_at(rows.values(), row, target), strict=True))
         likenesses = {name: values[name] for name in factors}
-        likenesses["subject"] = _dot(corpus.vectors, source, target)
-        likenesses["broad_subject"] = _dot(broad_topics, source, target)
+        for name, (ours, theirs) in subjects.items():
+            likenesses[name] = np.vecdot(ours[source], theirs[target])
         signals = {name: _against_best(each, row) for name, each in likenesses.items()}
         signals |= {
             "link": values["to"],
@@ -179,6 +182,29 @@ def _factors(
     }
 
 
+def _subjects(
+    corpus: Corpus, links: Relation, pages_of_term: Relation
+) -> dict[str, tuple[Floats, Floats]]:
+    """Return, for each likeness of LSA vectors, those of pages and those of candidates."""
+    text = corpus.vectors
+
+    def vectors_of(field: str) -> Floats:
+        """Place each of a field's terms among the pages that use it, and the field among those."""
+        rows = corpus.tf_idf(field)
+        terms = np.unique(rows.indices)
+        return unit_rows(rows[:, terms] @ unit_rows(pages_of_term[terms] @ text))
+
+    broad, opening = unit_rows(text[:, :_BROAD_TOPICS]), vectors_of("opening")
+    linked = normalize_rows(links.maximum(links.T)).sqrt().T @ text
+    return {
+        "subject": (text, text),
+        "broad_subject": (broad, broad),
+        "subject_of_openings": (opening, opening),
+        "subject_of_title": (text, vectors_of("title")),
+        "subject_of_links": (text, unit_rows(linked)),
+    }
+
+
 def _main_terms(corpus: Corpus, count: int) -> Relation:
     """Return each page's heaviest terms, of those that another page has too.
 
@@ -229,12 +255,8 @@ def _facts(corpus: Corpus, links: Relation, nearest: Relation) -> dict[str, Floa
         "is_short": np.exp(-corpus.word_counts / 100),
         # A page that is much like many others is not especially like any of them.
         "crowding": np.sqrt(nearest.sum(axis=1) / _NEAREST),
+        "subject_crowding": np.vecdot(nearest.sign() @ corpus.vectors, corpus.vectors) / _NEAREST,
     }
-
-
-def _dot(vectors: Floats, source: Ints, target: Ints) -> Floats:
-    products: Floats = np.einsum("ij,ij->i", vectors[source], vectors[target])
-    return products
 
 
 def _against_best(values: Floats, source: Ints) -> Floats:
@@ -247,7 +269,7 @@ def _against_best(values: Floats, source: Ints) -> Floats:
     return shares
 
 
-def by_page(operation: np.ufunc, values: Floats, source: Ints) -> Floats:
+def by_page(operation: np.ufunc, values: _Values, source: Ints) -> _Values:
     """Return, for each pair, `operation` over the values of all pairs with the same source."""
     firsts = np.flatnonzero(np.diff(source, prepend=-1))
     return operation.reduceat(values, firsts).repeat(np.diff(firsts, append=len(source)))

@@ -17,8 +17,6 @@ from wsdm_adapt.recommend.likeness import PairSignals, by_page
 from wsdm_adapt.recommend.matrices import Relation, relation
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("relatedness.json")
-# A page that is recommended from all over the site is less of a find for any one page.
-_HUB_PENALTY = 0.4
 
 # By signal. One that is not named has no weight.
 Weights = Mapping[str, float]
@@ -34,20 +32,19 @@ def related_pages(slices: Iterable[PairSignals], size: int) -> Relation:
     """Return each candidate's share of its page's recommendations.
 
     A pair with neither a link nor a subject in common is left out, and its share goes to nobody.
-    Only a page's best candidate stays regardless, so that the page has a block.
+    A page that has no other keeps its best candidate, so that it has a block.
     """
     weights = bundled_weights()
-    scored = [
-        (source, target, is_tied, np.dot([weights.get(n, 0) for n in signals], [*signals.values()]))
-        for source, target, is_tied, signals in slices
-    ]
-    if not scored:
+    found = []
+    for source, target, is_tied, signals in slices:
+        logits = np.dot([weights.get(name, 0) for name in signals], [*signals.values()])
+        shares = softmax_by_page(source, logits)
+        is_best = shares == by_page(np.maximum, shares, source)
+        kept = is_tied | (is_best & ~by_page(np.logical_or, is_tied, source))
+        found.append((source[kept], target[kept], shares[kept]))
+    if not found:
         return Relation((size, size), dtype=np.float32)
-    source, target, is_tied, logits = map(np.concatenate, zip(*scored, strict=True))
-    recommended = np.bincount(target, softmax_by_page(source, logits))
-    shares = softmax_by_page(source, logits - _HUB_PENALTY * np.log1p(recommended)[target])
-    is_best = shares == by_page(np.maximum, shares, source)
-    return relation(size, source, target, shares * (is_tied | is_best))
+    return relation(size, *map(np.concatenate, zip(*found, strict=True)))
 
 
 def softmax_by_page(source: Ints, logits: Floats) -> Floats:
