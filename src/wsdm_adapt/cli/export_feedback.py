@@ -1,6 +1,7 @@
 """`wsdm-adapt export feedback`."""
 
 import csv
+from itertools import islice
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from wsdm_adapt.ingest.sessions import as_cell
 from wsdm_adapt.ingest.times import write_times
 from wsdm_adapt.store import open_store
 
+_ROWS_AT_A_TIME = 5_000
 _COLUMNS = "session", "time", "kind", "page", "other", "grade", "model", "words", "picked"
 
 
@@ -21,15 +23,15 @@ _COLUMNS = "session", "time", "kind", "page", "other", "grade", "model", "words"
 @config_option
 def command(config: Config) -> None:
     """Write visitors' ratings, marks, comparisons, picked words and searches as CSV."""
-    with open_store(config, create=False) as db:
-        rows = list(feedback.stored_rows(db))
-    times = write_times(np.array([time for _, time, _ in rows], np.int64))
-    with click.open_file("-", "w", "utf-8") as output:
+    with open_store(config, create=False) as db, click.open_file("-", "w", "utf-8") as output:
         writer = csv.DictWriter(output, _COLUMNS, lineterminator="\n")
         writer.writeheader()
-        for (session, _, fields), time in zip(rows, times, strict=True):
-            cells = {"session": session, "time": time} | _cells(fields)
-            writer.writerow({column: as_cell(text) for column, text in cells.items()})
+        stored = feedback.stored_rows(db)
+        while rows := list(islice(stored, _ROWS_AT_A_TIME)):
+            times = write_times(np.array([time for _, time, _ in rows], np.int64))
+            for (session, _, fields), time in zip(rows, times, strict=True):
+                cells = {"session": session, "time": time} | _cells(fields)
+                writer.writerow({column: as_cell(text) for column, text in cells.items()})
 
 
 def _cells(fields: list[Any]) -> dict[str, str]:
