@@ -2,16 +2,19 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from wsdm_adapt.errors import AdaptError
-from wsdm_adapt.parallel import FEWEST_ITEMS, parallel_map
+from wsdm_adapt.parallel import FEWEST_ITEMS, forks_allowed, parallel_map
 
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1})
+    with forks_allowed():
+        yield
 
 
 def test_results_come_in_order_from_other_processes():
@@ -22,6 +25,12 @@ def test_results_come_in_order_from_other_processes():
 
 def test_a_few_items_start_no_process():
     assert set(parallel_map(lambda n: os.getpid(), range(FEWEST_ITEMS - 1))) == {os.getpid()}
+
+
+def test_another_thread_starts_no_process():
+    with ThreadPoolExecutor() as pool:
+        pids = pool.submit(set, parallel_map(lambda n: os.getpid(), range(500))).result()
+    assert pids == {os.getpid()}
 
 
 def test_items_are_taken_only_a_little_ahead():
@@ -45,9 +54,10 @@ def test_a_killed_child_is_a_plain_error():
 
 def test_children_end_with_a_killed_parent():
     program = (
-        "import os; from wsdm_adapt.parallel import parallel_map\n"
+        "import os; from wsdm_adapt.parallel import forks_allowed, parallel_map\n"
         "os.sched_getaffinity = lambda pid: {0, 1}\n"
-        "for _ in parallel_map(abs, range(50)): os.kill(os.getpid(), 9)"
+        "with forks_allowed():\n"
+        "    for _ in parallel_map(abs, range(50)): os.kill(os.getpid(), 9)"
     )
     # The children hold the pipe too, so it ends only once they have.
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)

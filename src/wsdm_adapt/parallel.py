@@ -1,17 +1,17 @@
 """Lets a command use a second core for work that holds the interpreter.
 
-Only commands may use this. A server's process must not be forked, and its cores are the host's.
+It takes `forks_allowed`: a server's process must not be forked, and its cores are the host's.
 """
 
 import gc
-import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -24,16 +24,28 @@ _R = TypeVar("_R")
 _PROCESSES = 2
 # For fewer, starting the processes takes longer than they save.
 FEWEST_ITEMS = 12
-_BATCH = 4
+_BATCH = 8
 # This bounds the results that wait in memory for a slow consumer.
-_BATCHES_AHEAD = 32
+_BATCHES_AHEAD = 16
 
+_may_fork = ContextVar("may_fork", default=False)
 # In a child, the function that it applies.
 _function: Callable[[Any], Any]
 
 
+@contextmanager
+def forks_allowed() -> Iterator[None]:
+    """Let `parallel_map` fork in this thread, if there is a core for it."""
+    # Elsewhere, system libraries may not survive a fork.
+    token = _may_fork.set(sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1)
+    try:
+        yield
+    finally:
+        _may_fork.reset(token)
+
+
 def parallel_map(function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[_R]:
-    """Yield the function's results in order, as `map` does, from forks of this process.
+    """Yield the function's results in order, as `map` does, from forks if they are allowed.
 
     Items and results are pickled, but the function is not. It must not use a connection, a lock
     or a thread of this process, and whatever it changes is lost.
@@ -41,12 +53,14 @@ def parallel_map(function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[
     rest = iter(items)
     first = list(islice(rest, FEWEST_ITEMS))
     items = chain(first, rest)
-    # Elsewhere, system libraries may not survive a fork.
-    if len(first) < FEWEST_ITEMS or sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+    if len(first) < FEWEST_ITEMS or not _may_fork.get():
         yield from map(function, items)
         return
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(_PROCESSES, context, _start_child, (function,))
+    # Workers never get this far, and need not load these.
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(_PROCESSES, get_context("fork"), _start_child, (function,))
     try:
         batches = iter(lambda: list(islice(items, _BATCH)), [])
         futures = (pool.submit(_apply, batch) for batch in batches)
@@ -54,7 +68,7 @@ def parallel_map(function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[
         while waiting:
             waiting.extend(islice(futures, 1))
             yield from waiting.popleft().result()
-    except BrokenExecutor:
+    except BrokenProcessPool:
         raise AdaptError("A child process was killed, perhaps for lack of memory.") from None
     finally:
         pool.shutdown(cancel_futures=True)
@@ -73,7 +87,9 @@ def _start_child(function: Callable[[Any], Any]) -> None:
 
 def _end_with_parent() -> None:
     """Exit once the parent has. A pool's children would wait for a killed one for ever."""
-    parent = multiprocessing.parent_process()
+    from multiprocessing import parent_process
+
+    parent = parent_process()
     assert parent is not None
     parent.join()
     os._exit(1)

@@ -3,9 +3,11 @@ import json
 import sys
 import threading
 from contextlib import asynccontextmanager
+from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 import pytest
 from flask import Flask, redirect, request
 from starlette.applications import Starlette
@@ -18,7 +20,6 @@ from tests.support.sites import make_site, run
 from wsdm_adapt import Engine
 from wsdm_adapt.config import load_config
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES
-from wsdm_adapt.parallel import FEWEST_ITEMS
 from wsdm_adapt.store import nodes, open_store
 
 URLS = ["/", "/guide", "/caf%C3%A9", "/members", "/broken", "/data", "/off", "/logout", "/gone"]
@@ -219,12 +220,17 @@ def test_unlisted_files_and_pages_over_the_limit_are_named(tmp_path):
     assert "(larger than the limit of 8,388,608 bytes), such as /big" in output
 
 
-def test_a_folder_of_many_pages_is_read_as_one_of_few_is(tmp_path):
-    urls = [f"/page-{number}" for number in range(3 * FEWEST_ITEMS)]
+def test_a_folder_that_is_read_and_analysed_in_forks_gives_the_same_corpus(tmp_path):
+    urls = [f"/page-{number}" for number in range(200)]
     config, public = make_site(tmp_path, urls), tmp_path / "public"
     public.mkdir()
-    for url in urls[:-1]:
-        (public / f"{url[1:]}.html").write_text(f"<title>{url}</title><p>About {url}")
+    for url, following in pairwise(urls):
+        html = f'<title>{url}</title><p>About word{url[6:]} <a href="{following}">and more</a>'
+        (public / f"{url[1:]}.html").write_text(html)
     report = json.loads(run("index", public, "-c", config, "--json").stdout)
     assert (report["pages"], report["withdrawn"]) == (len(urls) - 1, urls[-1:])
-    assert list(stored_corpus(config).titles) == [*urls[:-1], ""]
+    in_one_process = stored_corpus(config)
+    assert list(in_one_process.titles) == [*urls[:-1], ""]
+    with Engine.open(config) as engine:
+        cached, expected = engine.snapshot.corpus.to_bundle(), in_one_process.to_bundle()
+        assert all(np.asarray(cached[k]).tobytes() == expected[k].tobytes() for k in expected)

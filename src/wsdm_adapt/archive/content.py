@@ -1,12 +1,14 @@
 """The corpus of the pages that are in the store."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from wsdm_adapt.arrays import nest, pack_strings
 from wsdm_adapt.model import Model
+from wsdm_adapt.parallel import parallel_map
 from wsdm_adapt.store import Database, pages
 from wsdm_adapt.store.counts import SECONDS_PER_DAY
 from wsdm_adapt.text import Corpus, PageText
@@ -14,6 +16,10 @@ from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
 from wsdm_adapt.text.editions import pack_editions
 from wsdm_adapt.text.site_attributes import SiteAttributes
+
+_T = TypeVar("_T")
+
+_FEWEST_PAGES_FOR_FORKS = 150
 
 
 def build_corpus(
@@ -31,6 +37,16 @@ def build_corpus(
         from wsdm_adapt.text.builder import corpus_from_pages
         from wsdm_adapt.text.copies import with_canonical_copies
 
+        def in_parallel(function: Callable[[int, PageText], _T], nodes: list[int]) -> Iterable[_T]:
+            def apply(row: tuple[int, tuple[str, str, bytes]]) -> _T:
+                node, packed = row
+                return function(node, _with_whole_urls(pages.unpack(*packed), node, model))
+
+            # The connection stays in this process.
+            return parallel_map(apply, ((n, pages.read_packed(db, ids[n])) for n in nodes))
+
+        # An analyser needs whole pages, which take longer to send back than to work on.
+        is_worth_forks = len(ids) >= _FEWEST_PAGES_FOR_FORKS and not (analyser or most_characters)
         node_at = _LinkTargets(model)
         corpus = corpus_from_pages(
             model.sitemap_size,
@@ -40,6 +56,7 @@ def build_corpus(
             analyser=analyser,
             urls={page.node: page.url for page in model.pages if page.node >= 0},
             listed=listed,
+            map_pages=in_parallel if is_worth_forks else None,
             most_characters=most_characters,
         )
         seconds = pages.first_read(db)

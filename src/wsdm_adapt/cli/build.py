@@ -38,6 +38,7 @@ from wsdm_adapt.http.splicing import Splitter
 from wsdm_adapt.ingest.crawl import PageSource, read_site
 from wsdm_adapt.ingest.crawl.sources import FolderSite
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.parallel import forks_allowed
 from wsdm_adapt.places import Place
 from wsdm_adapt.store import open_store, settings
 from wsdm_adapt.store.pages import PageRecord
@@ -145,7 +146,7 @@ class FolderBuild:
             return PageRecord.of(model.node_ids[page.node], text)
 
         source, records = PageSource(model, folder.get, folder=folder), []
-        with progress("Reading", len(pages)) as advance:
+        with progress("Reading", len(pages)) as advance, forks_allowed():
             for _, result in read_site(source, pages, keep, self._config.selectors):
                 advance(1)
                 if not isinstance(result, AdaptError):

@@ -19,6 +19,7 @@ from wsdm_adapt.history.log import SessionBatch
 from wsdm_adapt.ingest.files import InputFile, Tally
 from wsdm_adapt.ingest.sessions import SessionRows, read_sessions
 from wsdm_adapt.model import Model
+from wsdm_adapt.parallel import forks_allowed
 from wsdm_adapt.store import nodes, open_store, pages
 from wsdm_adapt.store.imports import Added, add_sessions
 from wsdm_adapt.store.pages import PageRecord
@@ -140,7 +141,7 @@ def store_pages(config: Config, model: Model, records: list[PageRecord]) -> int:
 def rebuild_cache(config: Config, model: Model | None = None) -> None:
     """Spare workers a rebuild. The store has changed by now, so the command must not fail here."""
     try:
-        with progress("Preparing"):
+        with progress("Preparing"), forks_allowed():
             limits = prepare(config, model or load_model(config))
         if advice := limits.advice():
             click.echo(f"Warning: {advice}", err=True)

@@ -21,6 +21,7 @@ from wsdm_adapt.ingest.crawl.outages import SAME_PAGE, Likeness, find_outage
 from wsdm_adapt.ingest.sitemap import SitemapSource
 from wsdm_adapt.ingest.sitemap.places import APP
 from wsdm_adapt.model import Model, Page
+from wsdm_adapt.parallel import forks_allowed
 from wsdm_adapt.store import nodes, open_store, pages, settings
 from wsdm_adapt.store.pages import PageRecord
 from wsdm_adapt.text import PageText
@@ -183,7 +184,7 @@ def _read(
     def keep(page: Page, text: PageText) -> tuple[PageRecord, Likeness]:
         return PageRecord.of(site.model.node_ids[page.node], text), Likeness.of(text)
 
-    with progress("Reading", len(wanted)) as advance:
+    with progress("Reading", len(wanted)) as advance, forks_allowed():
         for page, result in read_site(site, wanted, keep, config.selectors, seconds):
             advance(1)
             report.left -= 1

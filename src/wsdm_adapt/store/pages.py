@@ -107,8 +107,17 @@ def to_read(db: Database, node_ids: Iterable[str], version: str) -> list[str]:
 
 
 def read(db: Database, node_id: str) -> PageText:
+    return unpack(*read_packed(db, node_id))
+
+
+def read_packed(db: Database, node_id: str) -> tuple[str, str, bytes]:
+    """Return what `unpack` takes, which is quick to read and to send to another process."""
     sql = "SELECT title, language, content FROM pages WHERE id = ?"
     title, language, content = db.query(sql, [node_id]).fetchone()
+    return title, language, bytes(content)
+
+
+def unpack(title: str, language: str, content: bytes) -> PageText:
     parts = json.loads(zlib.decompress(content))
     passages = (Passage(text, tuple(map(tuple, marked))) for text, marked in parts["passages"])
     links = map(PageLink._make, parts["links"])

@@ -14,7 +14,6 @@ from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analyser import PageAnalyser
 from wsdm_adapt.text.attribute_table import pack_attributes
-from wsdm_adapt.text.attributes import PageAttributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import FIELDS, Corpus
 from wsdm_adapt.text.layout import Layouts
@@ -22,7 +21,7 @@ from wsdm_adapt.text.menu_table import MenuBuilder
 from wsdm_adapt.text.page import PageText, Passage
 from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
-from wsdm_adapt.text.site_attributes import SiteAttributes
+from wsdm_adapt.text.site_attributes import SiteAttributes, opening_of
 from wsdm_adapt.text.titles import PageNames, distinct_titles, site_name_in
 from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
 from wsdm_adapt.text.versions import find_versions
@@ -46,16 +45,28 @@ class _Templates(NamedTuple):
 
 
 class _OwnContent(NamedTuple):
-    """A page without what its templates gave it."""
+    """What a corpus takes from one page, without what its templates gave it."""
 
+    # With no passages, links or outline.
     page: PageText
-    place: Place | None
     heading: str
-    attributes: PageAttributes
+    opening: str
+    place: Place | None
+    # The owner's selector, and the place that it gave.
+    selected: tuple[str, Place] | None
     # By field.
     words: dict[str, Counter[str]]
-    # The page as it was stored.
-    whole: PageText
+    # The text of its link to each node.
+    targets: dict[int, str]
+    # The URLs of the links that lay in its text but are not its own, and then of all around it.
+    frame: set[str]
+    menu: set[str] | None
+    # For an analyser, the page as it was stored, and with only its own text.
+    texts: tuple[PageText, PageText] | None
+
+
+# Applies a function to each of these nodes and its page, in order.
+_MapPages = Callable[[Callable[[int, PageText], _OwnContent], list[int]], Iterable[_OwnContent]]
 
 
 class _TermRows:
@@ -88,6 +99,7 @@ def corpus_from_pages(
     urls: Mapping[int, str] | None = None,
     listed: Mapping[int, str] | None = None,
     most_characters: int = 0,
+    map_pages: _MapPages | None = None,
 ) -> Corpus:
     """Return the corpus of a site with `size` nodes.
 
@@ -96,6 +108,7 @@ def corpus_from_pages(
     An `analyser` is shown each page. `urls`, by node, tell which pages may share a template.
     `listed` has the attributes that the sitemap gives each node.
     With `most_characters`, only so much of the start of each page's own text is read.
+    `map_pages` may do the work on single pages in other processes, in place of `read`.
     """
     nodes = sorted(languages)
     if not nodes:
@@ -103,13 +116,17 @@ def corpus_from_pages(
     urls = urls or {}
     templates = _templates_by_language(languages, read)
 
-    def own_content(node: int) -> _OwnContent:
+    def own_content(node: int, whole: PageText) -> _OwnContent:
         shared = templates[_primary(languages[node])]
-        return _own_content(read(node), urls.get(node, ""), shared, most_characters)
+        content = _own_content(node, whole, urls.get(node, ""), shared, node_at, most_characters)
+        return content if analyser else content._replace(texts=None)
 
+    contents = (
+        map_pages(own_content, nodes) if map_pages else map(own_content, nodes, map(read, nodes))
+    )
     spoken = {language: each.spoken for language, each in templates.items()}
     collector = _PageCollector(size, languages, spoken, node_at, analyser, urls, listed or {})
-    for node, content in zip(nodes, map(own_content, nodes), strict=True):
+    for node, content in zip(nodes, contents, strict=True):
         collector.add(node, content)
     counts = collector.term_counts()
     arrays = collector.arrays()
@@ -122,7 +139,12 @@ def corpus_from_pages(
 
 
 def _own_content(
-    whole: PageText, url: str, templates: _Templates, most_characters: int
+    node: int,
+    whole: PageText,
+    url: str,
+    templates: _Templates,
+    node_at: Callable[[str, int], int | None],
+    most_characters: int,
 ) -> _OwnContent:
     """Return what is a page's own. This depends on no other page's result."""
     place, page = templates.layouts.content_of(whole)
@@ -135,8 +157,28 @@ def _own_content(
     if most_characters:
         page = page._replace(passages=tuple(_leading(page.passages, most_characters)))
     fields = _fields_of(page, own.title or page.title or heading)
-    words = {field: count_words(text) for field, text in fields.items()}
-    return _OwnContent(page, place, heading, own, words, whole)
+    targets: dict[int, str] = {}
+    for link in page.links:
+        target = node_at(link.url, node)
+        if target is not None and target != node and not targets.get(target):
+            targets[target] = link.text
+    frame = {link.url for link in whole.links} - {link.url for link in page.links}
+    is_read = whole.passages or whole.links or whole.menu_links
+    selected = None
+    if page.outline and page.outline.selected:
+        selected = page.outline.selector, Place(page.outline.selected, is_required=True)
+    return _OwnContent(
+        page=PageText(page.title, attributes=own, pictures=page.pictures),
+        heading=heading,
+        opening="" if own.kind else opening_of(page),
+        place=place,
+        selected=selected,
+        words={field: count_words(text) for field, text in fields.items()},
+        targets=targets,
+        frame=frame,
+        menu=frame.union(link.url for link in whole.menu_links) if is_read else None,
+        texts=(whole, page),
+    )
 
 
 class _PageCollector:
@@ -171,42 +213,36 @@ class _PageCollector:
         self._menus = MenuBuilder(size, node_at)
 
     def add(self, node: int, content: _OwnContent) -> None:
-        page, place, heading, own, words, whole = content
         language, url = _primary(self._languages[node]), self._urls.get(node, "")
-        term_numbers = self._term_numbers[language]
-        if place:
-            self._places[node] = place
-        if (outline := page.outline) and outline.selected:
-            self._selected[outline.selector][node] = Place(outline.selected, is_required=True)
+        term_numbers, page = self._term_numbers[language], content.page
+        if content.place:
+            self._places[node] = content.place
+        if content.selected:
+            selector, place = content.selected
+            self._selected[selector][node] = place
         group = language, self._versions.get(node)
-        self._names[node] = PageNames(url, page.title, heading, group)
-        self._attributes.add(node, language, page._replace(attributes=own))
-        if own.title:
-            self._selected_titles[node] = own.title
-        for field, counted in words.items():
+        self._names[node] = PageNames(url, page.title, content.heading, group)
+        self._attributes.add(node, language, page, content.opening)
+        if page.attributes.title:
+            self._selected_titles[node] = page.attributes.title
+        for field, counted in content.words.items():
             self._rows[field].add(counted, term_numbers)
-        targets = self._add_links(node, page, whole)
-        if self._analyser:
+        self._add_links(node, content)
+        if self._analyser and content.texts:
+            whole, page = content.texts
             every = whole.links + whole.menu_links
             links = ((self._node_at(each.url, node), each.text) for each in every)
             self._analyser.add_frame(node, site_name_in(whole.title, page.title), links)
-            self._analyser.add(node, page, term_numbers, targets)
+            self._analyser.add(node, page, term_numbers, content.targets)
 
-    def _add_links(self, node: int, page: PageText, whole: PageText) -> dict[int, str]:
-        """Note the links in and around the content, and return the former's texts by target."""
-        around = {link.url for link in whole.links} - {link.url for link in page.links}
-        self._frame_links.update(around)
-        if whole.passages or whole.links or whole.menu_links:
-            self._menus.add(node, around.union(link.url for link in whole.menu_links))
-        targets: dict[int, str] = {}
-        for url, text in page.links:
-            target = self._node_at(url, node)
-            if target is not None and target != node and not targets.get(target):
-                targets[target] = self._distinct_texts.setdefault(text, text)
-        self._link_source.fromlist([node] * len(targets))
-        self._link_target.extend(targets)
-        self._link_text += targets.values()
-        return targets
+    def _add_links(self, node: int, content: _OwnContent) -> None:
+        self._frame_links.update(content.frame)
+        if content.menu is not None:
+            self._menus.add(node, content.menu)
+        texts = content.targets.values()
+        self._link_source.fromlist([node] * len(texts))
+        self._link_target.extend(content.targets)
+        self._link_text += map(self._distinct_texts.setdefault, texts, texts)
 
     def term_counts(self) -> dict[str, sparse.csr_array]:
         """Return pages by terms for each field. This adds the last terms to the vocabulary."""

@@ -41,15 +41,15 @@ class SiteAttributes:
         self._listed = listed
         self._pages: dict[int, _Choices] = {}
 
-    def add(self, node: int, language: str, page: PageText) -> None:
-        """Note a page that has only its own text. The sitemap fills in what it lacks."""
+    def add(self, node: int, language: str, page: PageText, opening: str = "") -> None:
+        """Note a page's attributes, pictures and `opening_of`. The sitemap fills in the rest."""
         own, listed = page.attributes, _from_sitemap(self._listed.get(node, "{}"))
         self._pages[node] = _Choices(
             language,
             listed.updated(own.known()) if node in self._listed else own,
             declared_pictures=_distinct([own.image, listed.image]),
             guessed_pictures=page.pictures,
-            descriptions=_distinct([own.description, "" if own.kind else _opening(page)]),
+            descriptions=_distinct([own.description, opening]),
         )
 
     def settled(self) -> dict[int, PageAttributes]:
@@ -94,7 +94,7 @@ def _distinct(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, values)))
 
 
-def _opening(page: PageText) -> str:
+def opening_of(page: PageText) -> str:
     """Return the page's first paragraph of prose, cut at the end of a sentence if it is long."""
     for text, marked in page.passages[:_PASSAGES_TRIED]:
         marks = dict(marked)
