@@ -16,6 +16,7 @@ from wsdm_adapt.recommend.matrices import (
     transposed,
     with_values,
 )
+from wsdm_adapt.recommend.navigation import without_navigation
 from wsdm_adapt.recommend.relatedness import related_pages
 from wsdm_adapt.recommend.series import find_series, first_parts, next_parts
 from wsdm_adapt.recommend.visits import page_nodes
@@ -120,6 +121,7 @@ def _content_relations(
 ) -> dict[str, Relation]:
     """Return the relations `related` and `sequel`."""
     related = related_pages(pair_signals(model, corpus, relations, is_index), corpus.size)
+    related = without_navigation(corpus, related, relations["below"])
     series = find_series(model, corpus, relations["link"] + (relations["words"] >= MIN_COSINE))
     related = related.maximum(first_parts(series, related))
     # Until both pages of a pair have been read, only the sitemap says anything about it.
