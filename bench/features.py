@@ -64,7 +64,7 @@ _CACHEABLE = Answer.whole(PAGE, cache_control="public, max-age=60", etag='"1"')
 _FRAGMENTS = "[cache]\nfragment = true"
 FEATURES = {
     "none": Feature(is_in_engine=True),
-    "selector": Feature('[block]\nplace = "footer"\nposition = "before"'),
+    "selector": Feature('[block]\nplace = "body > footer"\nposition = "before"'),
     "cards": Feature('[block]\nlayout = "cards"', is_in_engine=True),
     "translated": Feature(answer=Answer.whole(PAGE.replace(b"lang=en", b"lang=de"))),
     "only": Feature('[rules]\nonly = ["same colour", "price < 50"]', is_in_engine=True),

@@ -2,12 +2,12 @@
 
 import binascii
 import hashlib
+import hmac
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from itsdangerous import Signer
-from itsdangerous.signer import SigningAlgorithm
+from itsdangerous import Signer, want_bytes
 
 COOKIE_NAME = "wsdm_adapt"
 TRAIL_LENGTH = 64
@@ -86,11 +86,21 @@ class SessionCookie:
         self.views += self.views < _MOST_VIEWS
 
 
-class _KeyedBlake2(SigningAlgorithm):
-    """A message authentication code in itself, at a third of HMAC's cost."""
+class _Blake2Signer(Signer):
+    """Signs by keyed BLAKE2, a message authentication code in itself, at a third of HMAC's cost."""
 
-    def get_signature(self, key: bytes, value: bytes) -> bytes:
-        return hashlib.blake2b(value, key=key, digest_size=18).digest()
+    def __init__(self, secret: bytes) -> None:
+        super().__init__(secret, COOKIE_NAME, digest_method=hashlib.sha256)
+        # A signer would otherwise derive its key again for every signature.
+        self._keyed = hashlib.blake2b(key=self.derive_key(), digest_size=16)
+
+    def get_signature(self, value: str | bytes) -> bytes:
+        code = self._keyed.copy()
+        code.update(want_bytes(value))
+        return binascii.hexlify(code.digest())
+
+    def verify_signature(self, value: str | bytes, sig: str | bytes) -> bool:
+        return hmac.compare_digest(self.get_signature(value), want_bytes(sig))
 
 
 class CookieSigner:
@@ -99,26 +109,25 @@ class CookieSigner:
     def __init__(self, secrets: Sequence[bytes]) -> None:
         """The last secret signs, and any of them verifies."""
         self.secrets = secrets
-        # A signer would otherwise derive its key again for every signature.
-        keys = [
-            Signer(secret, COOKIE_NAME, digest_method=hashlib.sha256).derive_key()
-            for secret in secrets
-        ]
-        self._signer = Signer(keys, key_derivation="none", algorithm=_KeyedBlake2())
+        self._newest_first = [_Blake2Signer(secret) for secret in reversed(secrets)]
 
     def write(self, cookie: SessionCookie) -> str:
         """Return the cookie's signed value."""
         fields = _FIELDS.pack(
             cookie.session, cookie.time, cookie.views, cookie.prefetches, cookie.is_site_wide
         )
-        return self._signer.sign(binascii.b2a_base64(fields + cookie.tags, newline=False)).decode()
+        payload = binascii.b2a_base64(fields + cookie.tags, newline=False)
+        return self._newest_first[0].sign(payload).decode()
 
     def read(self, tokens: Sequence[str], earliest: float, latest: float) -> SessionCookie | None:
         """Return the newest cookie that we signed and whose time lies in the range."""
         newest = None
         for token in tokens[:_MAX_TOKENS]:
             payload, _, signature = token.encode("utf-8", "replace").rpartition(b".")
-            if not self._signer.verify_signature(payload, signature):
+            for signer in self._newest_first:
+                if signer.verify_signature(payload, signature):
+                    break
+            else:
                 continue
             packed = binascii.a2b_base64(payload)
             session, time, views, prefetches, is_site_wide = _FIELDS.unpack_from(packed)
