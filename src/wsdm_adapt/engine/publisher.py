@@ -245,6 +245,7 @@ class Publisher:
             clock=self._clock,
             weights=inputs.weights,
             goals=inputs.goals,
+            is_adapted=self._policy.adapt(archive.model) is not archive.model,
             offerable=offerable,
         )
 

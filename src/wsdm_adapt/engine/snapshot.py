@@ -42,6 +42,8 @@ class Snapshot:
     weights: str | None
     # The `state` of the plugin, goal. None on a site that does not use it.
     goals: object
+    # Whether policies may have changed the model.
+    is_adapted: bool = True
     # For a page and an experiment's group, a list that holds their block once it has been made.
     page_blocks: "_lru_cache_wrapper[list[Block]]" = field(default_factory=_no_blocks)
     # The corpus's, under the owner's overrides, with a row for each of the model's nodes.

@@ -10,18 +10,19 @@ from wsdm_adapt.asl.natives.elements import audience_class, current_session
 from wsdm_adapt.asl.natives.table import function, whole
 from wsdm_adapt.asl.run import ITEMS_PER_STEP, Pick, Run, SiteData
 from wsdm_adapt.asl.values import Node, Set
+from wsdm_adapt.model import Page
 
 # A ranking takes about as long as this many rules do.
 _STEPS_PER_RANKING = 100
 # These recommenders run only where the site has them turned on, and differ by session.
-_GOAL_PREFIX = "goal-"
+GOAL_PREFIX = "goal-"
 
 
 def require_recommender(site: SiteData, name: str) -> None:
     """Raise RunError, with a hint, unless the site has a recommender of this name."""
     if name not in (known := site.recommenders):
         hint = nearest(name, known) or f"; choose from {', '.join(known)}"
-        if name.startswith(_GOAL_PREFIX) and not site.goals:
+        if name.startswith(GOAL_PREFIX) and not site.goals:
             hint = "; set [goal] enabled = true and restart the site"
         raise RunError(f'there is no recommender "{name[:80]}"{hint}')
 
@@ -33,7 +34,7 @@ def _recommender(run: Run, name: str) -> Any:
     known = run.snapshot.recommenders
     if name not in known:
         require_recommender(run.snapshot, name)
-    if not name.startswith(_GOAL_PREFIX):
+    if not name.startswith(GOAL_PREFIX):
         return known[name]
     if (_recommender, name) not in run.memo:
         run.memo[_recommender, name] = run.snapshot.goals.for_session(
@@ -89,7 +90,7 @@ def recommended(run: Run, name: str, count: float) -> Ranking:
         and run.fills_block
         and count == editorial.wanted(run.block_size, run.page)
     ):
-        picks = _block_picks(run, name, recommender, views, allowed)
+        picks = block_picks(editorial, name, recommender, run.page, views, run.block_size, allowed)
     elif views and limit > 0:
         picks = recommender.rank(views, limit, allowed)
     # `score` and `reason` answer from these.
@@ -97,18 +98,23 @@ def recommended(run: Run, name: str, count: float) -> Ranking:
     return Ranking(model.node_ids, picks)
 
 
-def _block_picks(
-    run: Run, name: str, recommender: Any, views: Sequence[int], allowed: Bools
+def block_picks(
+    editorial: Any,
+    name: str,
+    recommender: Any,
+    page: Page,
+    views: Sequence[int],
+    limit: int,
+    allowed: Bools | None = None,
 ) -> list[Pick]:
     """Return picks that make up a block as they are, which costs less than spare ones would."""
-    editorial, limit = run.snapshot.editorial, run.block_size
-    selection = editorial.selection(run.page, views, limit)
-    if allowed is not selection.allowed:
+    selection = editorial.selection(page, views, limit)
+    if allowed is not None and allowed is not selection.allowed:
         selection = selection._replace(allowed=allowed)
     picks: list[Pick] = recommender.rank(views, limit, selection)
     # A baseline stays what it is, and goal's silence tells its policy to ask blend.
     if len(picks) < limit and (
-        name.startswith("blend") or (picks and name.startswith(_GOAL_PREFIX))
+        name.startswith("blend") or (picks and name.startswith(GOAL_PREFIX))
     ):
         picks += editorial.fill(selection, views, picks, limit)
     return picks

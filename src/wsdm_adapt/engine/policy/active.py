@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from wsdm_adapt.asl import Effects, Facts, Interpreter, Run, offers
 from wsdm_adapt.asl.facts import ASSIGNED_CLASS, MONITOR, Key
+from wsdm_adapt.asl.forwarding import forwarded_recommender
 from wsdm_adapt.asl.interpreter import Handler
 from wsdm_adapt.asl.natives.elements import current_session, link_value
-from wsdm_adapt.asl.run import PendingLinks, SiteData
+from wsdm_adapt.asl.natives.recommenders import GOAL_PREFIX, block_picks
+from wsdm_adapt.asl.run import PendingLinks, Pick, SiteData
 from wsdm_adapt.asl.syntax import Monitor
 from wsdm_adapt.asl.values import THROWAWAY, Element, Node, PermanentLink, Session, SessionLink
 from wsdm_adapt.engine.visitor import Visitor
@@ -24,6 +26,7 @@ _Filter = Callable[[Handler], bool] | None
 
 _SESSIONS_KEPT = 1000
 _STARTS = (MONITOR, "sessionStart")
+_ANY_LOAD = ("load", None)
 
 
 class _Offered(NamedTuple):
@@ -53,6 +56,9 @@ class ActivePolicy:
         self._watches_clicks = bool(clicks)
         wildcards = {tree for program in interpreter.programs for tree in program.wildcards}
         self._watches_single_links = any(tree.target and tree not in wildcards for tree in clicks)
+        name = forwarded_recommender(interpreter.programs) or ""
+        # Those of goal have to be bound to a run's session.
+        self._forwarded = "" if name.startswith(GOAL_PREFIX) else name
         self._step_limit = step_limit
         # Each gives a list for its key, which is empty at first. Threads share them with no lock.
         self._starts: Callable[[Session | None], list[bool]] = lru_cache(_SESSIONS_KEPT)(_new_list)
@@ -64,6 +70,16 @@ class ActivePolicy:
         run = Run(snapshot, self.facts, self._step_limit, model)
         run.session, run.transient_types = session, self.interpreter.transient_types
         return run
+
+    def picks_without_run(self, snapshot: SiteData, visitor: Visitor) -> list[Pick] | None:
+        """Return the links that a run would add, if it would do nothing but ask for them."""
+        name, facts = self._forwarded, self.facts
+        # An earlier policy may have left links, or emphasis, which only a run takes into account.
+        is_plain = len(facts.values) == 1 and _ANY_LOAD in facts.groups and not snapshot.is_adapted
+        if not is_plain or visitor.audience or name not in snapshot.recommenders:
+            return None
+        recommender, editorial = snapshot.recommenders[name], snapshot.editorial
+        return block_picks(editorial, name, recommender, visitor.page, visitor.views, visitor.limit)
 
     def visit(self, snapshot: SiteData, model: Model, visitor: Visitor) -> Run:
         """Raise the events of a page view, and return the finished run."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable
+from itertools import starmap
 from typing import NamedTuple
 
 from wsdm_adapt.asl import Effects
@@ -72,6 +73,8 @@ class PolicyRunner:
         """Run the policy for a page view, and return its suggestions."""
         if (active := self.state.active) is None:
             return []
+        if (picks := active.picks_without_run(snapshot, visitor)) is not None:
+            return starmap(Suggestion, picks)
         run = active.visit(snapshot, self._model_for(snapshot), visitor)
         if (active.leaves_traces or visitor.audience) and visitor.session is not None:
             self._keep(active, active.interpreter.effects(run))
