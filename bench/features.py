@@ -66,7 +66,7 @@ FEATURES = {
     "none": Feature(is_in_engine=True),
     "selector": Feature('[block]\nplace = "body > footer"\nposition = "before"'),
     "cards": Feature('[block]\nlayout = "cards"', is_in_engine=True),
-    "translated": Feature(answer=Answer.whole(PAGE.replace(b"lang=en", b"lang=de"))),
+    "translated": Feature('[block.translations.en]\n"Suggested pages" = "See also"'),
     "only": Feature('[rules]\nonly = ["same colour", "price < 50"]', is_in_engine=True),
     "prefer": Feature(
         '[rules]\nprefer = "same tags"\nfactor = 3\nat_most = "2 per colour"', is_in_engine=True
@@ -92,6 +92,7 @@ def _write_shop(folder: Path, pages: int, seed: int) -> Path:
     products = [
         json.loads(line)
         | {
+            "language": "en",
             "price": chance.randrange(100, 10_000) / 100,
             "image": f"/images/{number}.jpg",
             "description": f"All about product {number}. " * 8,

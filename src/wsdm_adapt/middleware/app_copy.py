@@ -20,6 +20,7 @@ from typing import NamedTuple, NoReturn
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.apps import AppRequest
 from wsdm_adapt.ingest.fetch import Fetched
+from wsdm_adapt.memory import be_killed_first
 from wsdm_adapt.middleware.app_calls import wait_for_app
 from wsdm_adapt.worker.scheduler import JobContext
 
@@ -136,6 +137,7 @@ def _serve(
     pipe: Connection, call: Callable[[AppRequest], Fetched], own_paths: tuple[str, ...]
 ) -> NoReturn:
     try:
+        be_killed_first()
         # Collecting the parent's objects would copy their memory, and run their finalizers twice.
         gc.freeze()
         _let_go(pipe.fileno(), own_paths)

@@ -4,7 +4,6 @@ Without the stylesheet, a card is an item of a list with a small picture.
 """
 
 import hashlib
-import textwrap
 from functools import lru_cache
 from html import escape
 from pathlib import Path
@@ -66,5 +65,6 @@ def _picture_url(image: str, url: str, origin: str) -> str:
 def _shortened(text: str) -> str:
     if len(text) <= _LONGEST_DESCRIPTION:
         return text
-    # This breaks between words, or anywhere in a script that has no spaces.
-    return textwrap.wrap(text, _LONGEST_DESCRIPTION)[0].rstrip(",;:.") + "…"
+    # It breaks between words, or anywhere in a script that has few spaces.
+    space = text.rfind(" ", _LONGEST_DESCRIPTION // 2, _LONGEST_DESCRIPTION + 1)
+    return text[: space if space >= 0 else _LONGEST_DESCRIPTION].rstrip(",;:. ") + "…"
