@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.containers import Container
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.parallel import FEWEST_ITEMS, forks_allowed, parallel_map
 
@@ -25,6 +26,12 @@ def test_results_come_in_order_from_other_processes():
 
 def test_a_few_items_start_no_process():
     assert set(parallel_map(lambda n: os.getpid(), range(FEWEST_ITEMS - 1))) == {os.getpid()}
+
+
+def test_a_container_with_little_memory_left_starts_no_process(tmp_path, monkeypatch):
+    Container(tmp_path, monkeypatch).set(limit=512, usage=350)
+    with forks_allowed():
+        assert set(parallel_map(lambda n: os.getpid(), range(500))) == {os.getpid()}
 
 
 def test_another_thread_starts_no_process():

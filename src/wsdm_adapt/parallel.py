@@ -16,12 +16,14 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.memory import be_killed_first, spare_memory
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 # More would not fit the memory budget when each meets a page of the largest size.
 _PROCESSES = 2
+_LEAST_SPARE_BYTES = 300 * 2**20
 # For fewer, starting the processes takes longer than they save.
 FEWEST_ITEMS = 12
 _BATCH = 8
@@ -35,9 +37,10 @@ _function: Callable[[Any], Any]
 
 @contextmanager
 def forks_allowed() -> Iterator[None]:
-    """Let `parallel_map` fork in this thread, if there is a core for it."""
+    """Let `parallel_map` fork in this thread, if there are a core and memory for it."""
     # Elsewhere, system libraries may not survive a fork.
-    token = _may_fork.set(sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1)
+    has_cores = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+    token = _may_fork.set(has_cores and spare_memory() >= _LEAST_SPARE_BYTES)
     try:
         yield
     finally:
@@ -77,6 +80,7 @@ def parallel_map(function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[
 def _start_child(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
+    be_killed_first()
     # The collector would otherwise write to every inherited object, and so copy its memory.
     gc.freeze()
     # Ctrl+C is for the parent to act on. Its progress bar may have held the streams' lock.

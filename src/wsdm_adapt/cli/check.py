@@ -14,6 +14,7 @@ from typing import Literal
 
 import click
 
+from wsdm_adapt.archive.source import memory_advice
 from wsdm_adapt.cli.common import config_path_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.diagnosis import BlockKind, Diagnosis, Examiner
 from wsdm_adapt.cli.index import load_model_through, read_from_app
@@ -176,6 +177,9 @@ def _check_parts(findings: CheckReport, config: Config, url: str | None, most: i
         _check_policy(findings, engine, model.pages)
     if findings.has_errors:
         return
+    with findings.about("memory"), open_store(config, create=False) as db:
+        if advice := memory_advice(config, db, engine.snapshot.archive):
+            findings.add("warning", advice)
     with findings.about("patterns"):
         _check_patterns(findings, config, model.pages)
     with findings.about("rules"):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from werkzeug import Response
 
+from wsdm_adapt.archive.source import memory_advice
 from wsdm_adapt.arrays import Ints
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.traffic import TrafficStats
@@ -90,6 +91,7 @@ def show(screen: Screen) -> Response:
     values = {
         "is_off": screen.is_off,
         "advice": outcome_advice(screen.engine.config, screen.db, screen.engine.clock()),
+        "memory_advice": memory_advice(screen.engine.config, screen.db, screen.snapshot.archive),
         "spans": _SPANS,
         "span": span,
         "days_per_bar": period.days_per_bar,
