@@ -50,6 +50,7 @@ _URGENT_REQUESTS_AT_ONCE = 20
 _SECONDS_PER_URGENT_REQUEST = 5
 _LONGEST_PAUSE_IF_REFUSED = 120
 _STEP_SECONDS = 0.05
+_SECONDS_BETWEEN_BUDGET_CHECKS = 0.2
 
 # Takes a sitemap's absolute URL and a language to ask for or "", and follows no redirect away.
 PageGetter = Callable[[str, str], Fetched]
@@ -242,7 +243,7 @@ class PageIndexer:
             context.is_urgent = is_wanted and self._urgent_requests.take()
             if context.is_urgent or self._budget.take(max(last.computed, last.held)):
                 return
-            sleep(_STEP_SECONDS)
+            sleep(_SECONDS_BETWEEN_BUDGET_CHECKS)
 
 
 class _BatchResults:
