@@ -115,13 +115,8 @@ class FolderBuild:
         self._write_stylesheet(is_needed=bool(insertions) and self._config.block.has_cards)
         self.counts["blocks"] = len(insertions)
         # Any other file may have been a page of an earlier sitemap, and still have its block.
-        others = [
-            file
-            for file in walk(self._root)
-            if file.suffix.lower() in ("", ".html", ".htm")
-            and file.is_file()
-            and not file.is_symlink()
-        ]
+        found = (Path(entry) for entry in walk(self._root) if entry.is_file(follow_symlinks=False))
+        others = [file for file in found if file.suffix.lower() in ("", ".html", ".htm")]
         # A file system may flush each file that replaces another, and those waits can overlap.
         with ThreadPoolExecutor(_WRITERS) as pool:
             every = dict.fromkeys([*insertions, *others])

@@ -22,11 +22,15 @@ def is_html(file: Path) -> bool:
     return coding is None and kind in (None, "text/html")
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     """Yield every file, folder and symlink that is not hidden. No symlink is followed."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if _is_public(name))
-        yield from (Path(parent, name) for name in [*folders, *sorted(files)] if _is_public(name))
+    entries = []
+    with suppress(OSError), os.scandir(folder) as found:
+        entries = [entry for entry in found if _is_public(entry.name)]
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        yield entry
+        if entry.is_dir(follow_symlinks=False):
+            yield from walk(entry.path)
 
 
 def _is_public(name: str) -> bool:

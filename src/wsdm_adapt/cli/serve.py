@@ -75,7 +75,8 @@ def _first_url(config: Config, folder: Path | None) -> str:
 
 
 def _name_outside_symlinks(folder: Path) -> None:
-    links = [path for path in walk(folder) if path.is_symlink() and not _is_inside(path, folder)]
+    symlinks = (Path(entry) for entry in walk(folder) if entry.is_symlink())
+    links = [link for link in symlinks if not _is_inside(link, folder)]
     if not links:
         return
     lines = [f"    {link.relative_to(folder)} -> {link.readlink()}" for link in links]
