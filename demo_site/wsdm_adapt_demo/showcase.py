@@ -14,6 +14,7 @@ use = ["blend", "promotion", "clustering", "highlighting"]
 
 [block]
 heading = "Where to next"
+place = "body main"
 
 [controls]
 show = ["suggest", "needed", "rate", "compare", "words"]

@@ -102,6 +102,12 @@ def test_reasons_claim_no_more_than_is_known():
     assert Advice(TREE).reasons("/shop/")["/shop/a"] == "Part of Shop"
 
 
+def test_three_visits_among_thousands_are_not_often():
+    trails = [["/p1", "/p20"]] * 1000 + [["/p2", "/p21"]] * 1000 + [["/p1", "/p2"]] * 3
+    assert Advice(trails=trails[-3:]).reasons("/p1")["/p2"] == "Often read after P1"
+    assert Advice(trails=trails).reasons("/p20", "/p1")["/p2"] == "Near P1 on this site"
+
+
 def test_a_reason_names_the_page_that_it_rests_on():
     advice = Advice(trails=[["/p1", "/p30"]] * 5)
     assert advice.reasons("/p1", "/p15")["/p30"] == "Often read after P1"

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 
+from tests.support.described_sites import DescribedSite, document
 from tests.support.recommenders import FLAT, Advice, import_texts, prose
 from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt import Engine
@@ -87,18 +88,85 @@ def test_visits_that_stop_on_a_utility_page_do_not_make_it_a_goal(tmp_path):
     assert sum("/p0" in block for block in found) > len(found) / 2
 
 
-@pytest.mark.parametrize("seconds_a_page", [0, 0.002, 0.3])
-def test_sessions_at_no_human_pace_teach_nothing(tmp_path, seconds_a_page):
+def links_to(urls):
+    return "".join(f'<a href="{url}">Go to {url}</a> ' for url in urls)
+
+
+def site_with_menu(folder, menu, more=()):
+    """Return the flat site and `more` as HTML files, with `menu` in every page's footer."""
+    bodies = {url: f"<p>{text}</p>" for url, text in texts_of(SUBJECTS).items()} | dict(more)
+    footer = f"<footer>{links_to(menu)}</footer></body>"
+    pages = {
+        f"{url}/": document(f"Seite {url[1:]}", body=body, language="de").replace("</body>", footer)
+        for url, body in bodies.items()
+    }
+    return DescribedSite(folder, pages)
+
+
+def with_slashes(trails):
+    return [[f"{url}/" for url in trail] for trail in trails]
+
+
+@pytest.mark.parametrize("count", [0, 110, 1100])
+def test_pages_in_every_footer_are_no_goals_however_long_or_linked(tmp_path, count):
+    # The terms use some words of every subject, and the form links to them in its text.
+    terms = " ".join([prose("z", 300), *(prose(subject, 12) for subject in "abcdefgh")])
+    more = {
+        "/agb": f"<p>{terms}</p>",
+        "/post": f"<form><textarea></textarea></form><p>{prose('y', 90)} {links_to(['/agb/'])}</p>",
+    }
+    site = site_with_menu(tmp_path, ["/agb/", "/post/"], more)
+    trails = [trail + [*more, "/p0"][n % 11 :][:1] for n, trail in enumerate(visits(count))]
+    if trails:
+        import_trails(site.configure(), with_slashes(trails))
+    found = blocks(site.configure(), *with_slashes([FLAT[1:]])).values()
+    assert not {url for block in found for url in block} & {"/agb/", "/post/"}
+    if count > 1000:
+        assert sum("/p0/" in block for block in found) > len(found) / 2
+
+
+def test_visitors_who_click_about_in_the_menu_leave_blocks_on_their_subject(tmp_path):
+    site = site_with_menu(tmp_path, [f"{url}/" for url in FLAT])
+    random = np.random.default_rng(0)
+    trails = [random.choice(FLAT, 3, replace=False).tolist() for _ in range(1000)]
+    import_trails(site.configure(), with_slashes([*trails, *[["/p1", "/p30"]] * 40]))
+    found = blocks(site.configure(), *with_slashes([FLAT]))
+    alike = [
+        SUBJECTS[url[:-1]] == SUBJECTS[to[:-1]] for url, block in found.items() for to in block[:3]
+    ]
+    assert np.mean(alike) > 0.9
+    assert found["/p1/"][0] == "/p30/"
+
+
+@pytest.mark.parametrize(
+    ("seconds_apart", "seconds_a_page"),
+    [(0, 0), (0.001, 0.002), (60, 0.3), (0.001, 0.8), (0, 1), (0.1, 3)],
+)
+def test_sessions_at_no_human_pace_teach_nothing(tmp_path, seconds_apart, seconds_a_page):
     config = make_site(tmp_path, FLAT, sessions=visits(40))
     before = blocks(config)
     flood = [
-        (f"flood{n}", url, f"{FIRST_START + 10**5 + place * seconds_a_page:.3f}")
+        (n, url, f"{FIRST_START + 10**5 + n * seconds_apart + place * seconds_a_page:.3f}")
         for n in range(200)
         for place, url in enumerate([FLAT[n % 30], "/p35"])
     ]
     import_rows(config, flood)
     assert blocks(config) == before
     assert run("export", "sessions", "-c", config).stdout.count("/p35") >= 200
+
+
+@pytest.mark.parametrize(("count", "seconds_a_page"), [(200, 20), (4000, 2)])
+def test_a_rush_of_readers_and_a_site_that_is_always_busy_still_teach(
+    tmp_path, count, seconds_a_page
+):
+    config = make_site(tmp_path, FLAT)
+    rows = [
+        (n, url, f"{FIRST_START + n / 10 + place * seconds_a_page:.1f}")
+        for n in range(count)
+        for place, url in enumerate(["/p1", "/p30"])
+    ]
+    import_rows(config, rows)
+    assert blocks(config, ["/p1"])["/p1"][0] == "/p30"
 
 
 def test_a_file_that_has_only_dates_still_teaches(tmp_path):
@@ -146,6 +214,15 @@ def test_a_series_is_entered_at_its_start_and_read_in_order(tmp_path):
         assert engine.recommend(parts[:1])[0].reason.startswith("Comes after")
 
 
+def test_numbered_chapters_are_a_series_though_they_share_no_words(tmp_path):
+    chapters = {f"/guide/{name}/": f"{n}. {name}" for n, name in enumerate("zmaxkb", 1)}
+    pages = {url: document(title, prose(url[7], 80)) for url, title in chapters.items()}
+    pages["/guide/"] = document("Guide", prose("k"), body=links_to(chapters))
+    order = ["/guide/", *chapters]
+    found = blocks(DescribedSite(tmp_path, pages).configure(), order[:-1])
+    assert [block[0] for block in found.values()] == order[1:]
+
+
 def test_the_demo_turns_to_the_student_track():
     with showcase(port=0) as site, Engine.open(site.config) as engine:
         first = engine.recommend(["/", "/students", "/students/courses"])[0]
@@ -159,6 +236,16 @@ def test_trending_prefers_what_is_read_now_to_what_always_was():
     advice = Advice(steps=old + new + stale)
     assert advice.urls("/p1", name="trending") == ["/p9", "/p2"]
     assert advice.urls("/p1", name="popular")[-1] == "/p9"
+
+
+def test_the_trending_policy_serves_the_pages_named_and_blend_the_rest(tmp_path):
+    toml = '[policy]\nuse = "trending"\nparams = {pages = "/p1"}'
+    config = make_site(tmp_path, FLAT, toml)
+    assert blocks(config)["/p1"] == blocks(make_site(tmp_path, FLAT))["/p1"] != []
+    import_trails(config, [["/p20", "/p30"], ["/p21", "/p30"]] * 5)
+    by_blend = blocks(config)
+    found = blocks(make_site(tmp_path, FLAT, toml))
+    assert found == by_blend | {"/p1": ["/p30", "/p21", "/p20"]}
 
 
 def test_weights_load_by_name():

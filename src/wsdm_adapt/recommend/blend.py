@@ -47,6 +47,7 @@ class Blend:
     ) -> None:
         """`lift` is a factor for each page's score, by how often it leads to the owner's goals."""
         self._lift = None if lift is None else np.asarray(lift)
+        self._wandering = np.asarray(tables["wandering"])
         self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)
         self._titles = titles
@@ -77,7 +78,7 @@ class Blend:
         place = candidates.place_of(self._pages.of(node))
         signals = candidates.signals
         probabilities = self._ranker.softmax(signals)
-        scores = mixed_scores(signals, probabilities, self._prior_visits)
+        scores = self._mixed(candidates, probabilities)
         shares = attribute(self._ranker, signals, place)
         # The ranker explains only its own part of the score. The content explains the rest.
         own = min(
@@ -92,9 +93,12 @@ class Blend:
         return {kind: float(share) for kind, share in shares.items()}
 
     def _scores(self, candidates: Candidates) -> Floats:
-        signals = candidates.signals
-        scores = mixed_scores(signals, self._ranker.softmax(signals), self._prior_visits)
+        scores = self._mixed(candidates, self._ranker.softmax(candidates.signals))
         return self._lifted(candidates, scores)
+
+    def _mixed(self, candidates: Candidates, probabilities: Floats) -> Floats:
+        wandering = self._wandering.take(candidates.pages) if self._wandering.size else None
+        return mixed_scores(candidates.signals, probabilities, self._prior_visits, wandering)
 
     def _lifted(self, candidates: Candidates, scores: Floats) -> Floats:
         """Return the scores with the same sum, moved toward the pages that lead to goals."""

@@ -4,11 +4,15 @@ Menus and lists lead everywhere, so their pages seem related to all others, and 
 click about make them, and the pages behind them, seem wanted.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats
-from wsdm_adapt.recommend.matrices import Relation
 from wsdm_adapt.text import Corpus
+
+if TYPE_CHECKING:
+    from wsdm_adapt.recommend.matrices import Relation
 
 # With more of its pages in every menu, a site's menu is its table of contents.
 _MAX_MENU_SHARE = 0.5
@@ -18,27 +22,16 @@ _LIST = 0.2
 _RANDOM_CLICKS = 4
 
 
-def _menus(corpus: Corpus) -> tuple[Relation, Relation]:
-    """Return two matrices whose product relates each page to those in its menu."""
-    menus = corpus.menus
-    count, pages = len(menus.ptr) - 1, np.flatnonzero(menus.menu_of >= 0)
-    ones = np.ones(len(pages), np.float32), np.ones(len(menus.targets), np.float32)
-    return (
-        Relation((ones[0], (pages, menus.menu_of[pages])), shape=(corpus.size, count)),
-        Relation((ones[1], menus.targets, menus.ptr), shape=(count, corpus.size)),
-    )
-
-
 def in_every_menu(corpus: Corpus) -> Bools:
     """Return, by page, whether most pages' menus or footers link to it, and not to most pages."""
-    has_menu, targets = _menus(corpus)
-    read = np.count_nonzero(corpus.word_counts)
-    found = corpus.is_linked_everywhere | (has_menu.sum(axis=0) @ targets > read / 2)
+    menus, read = corpus.menus, np.count_nonzero(corpus.word_counts)
+    users = np.bincount(menus.menu_of + 1, minlength=len(menus.ptr))[1:]
+    found = np.bincount(menus.targets, users.repeat(np.diff(menus.ptr)), corpus.size) > read / 2
     is_singled_out: Bools = found & (found.sum() <= _MAX_MENU_SHARE * read)
     return is_singled_out
 
 
-def without_navigation(corpus: Corpus, related: Relation, below: Relation) -> Relation:
+def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -> "Relation":
     """Return `related` with less for lists and the pages in every menu, except from a parent."""
     factor = np.where(corpus.attributes.having("kind", "list"), _LIST, 1)
     factor[in_every_menu(corpus) & ~(corpus.attributes.numbers("price") > 0)] = _IN_MENU
@@ -46,21 +39,23 @@ def without_navigation(corpus: Corpus, related: Relation, below: Relation) -> Re
     return lessened.maximum(related * below.sign())
 
 
-def wandering_shares(corpus: Corpus, links: Relation) -> Floats:
+def wandering_shares(corpus: Corpus, links: "Relation") -> Floats:
     """Return each page's share of the views of visitors who click any link, menus included.
 
     That is scaled by the share of their clicks that are in a menu, after which it no longer
     matters where they were. `links` are those in the text. A site with no menus gives no values.
     """
-    has_menu, targets = _menus(corpus)
-    if not targets.nnz:
+    menus = corpus.menus
+    if not len(menus.targets):
         return np.zeros(0, np.float32)
-    in_menu = has_menu @ targets.sum(axis=1)
-    choices = np.maximum(in_menu + links.sum(axis=1), 1)
-    at = has_menu.sum(axis=1) / has_menu.nnz
+    # Menu 0 is the empty one of pages that have not been read.
+    menu, lengths = menus.menu_of + 1, np.diff(menus.ptr, prepend=0)
+    choices = np.maximum(lengths[menu] + links.sum(axis=1), 1)
+    at = (menu > 0) / np.count_nonzero(menu)
     shares = np.zeros(corpus.size)
     for _ in range(_RANDOM_CLICKS):
-        by_menu = (at / choices) @ has_menu @ targets
+        each_link = np.bincount(menu, at / choices, len(lengths)).repeat(lengths)
+        by_menu = np.bincount(menus.targets, each_link, corpus.size)
         at = by_menu + (at / choices) @ links
         shares += at * by_menu.sum() / _RANDOM_CLICKS
     return shares.astype(np.float32)

@@ -24,6 +24,9 @@ READ_BY_OTHERS = "Read by other visitors"
 _OFTEN = math.log1p(2.5) / COUNT_SCALE
 _SEVERAL = math.log1p(1.5) / COUNT_SCALE
 _ANY = 1 / 255
+# A few visits among thousands say nothing, so what visitors do is named only from this share on.
+_TOGETHER = PAIRS.index("together")
+_LEAST_TOGETHER = round(math.sqrt(0.01) * 255)
 
 # Best first: a signal, the least value at which the wording is true, and the wording.
 _EVIDENCE = (
@@ -36,6 +39,8 @@ _EVIDENCE = (
     ("both", _SEVERAL, TOGETHER),
     ("words", math.sqrt(0.08), RELATED),
     ("backlink", _ANY, NEAR),
+    # Words in common, though few, have had more to do with it than the sitemap.
+    ("words", math.sqrt(0.02), SUGGESTED),
     ("nearby", math.sqrt(0.025), NEAR),
 )
 
@@ -60,7 +65,10 @@ def explain(candidates: Candidates, places: Ints, titles: Sequence[str]) -> list
     trail, byte_at, reasons = candidates.trail, candidates.pairs.item, []
     for place in places.tolist():
         for age, column, least, wording in _tests(len(trail)):
-            if byte_at(age, place, column) >= least:
+            if byte_at(age, place, column) >= least and (
+                wording not in (OFTEN_AFTER, TOGETHER)
+                or byte_at(age, place, _TOGETHER) >= _LEAST_TOGETHER
+            ):
                 reasons.append(wording.format(titles[trail[age]]))
                 break
         else:

@@ -23,6 +23,10 @@ _DISCOUNT = 0.8
 _CONTENT_WEIGHTS = {"last.related": 1, "trail.related": 0.3, "last.words": 0.07, "last.link": 0.006}
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3
+# Counts are noisy, so traffic must exceed wandering by this factor before it counts.
+_BEYOND_CHANCE = 2
+# The content gets only this part of what is taken off, so that clear evidence still comes first.
+_TO_CONTENT = 0.5
 _LEAD = 1.05
 _NEARLY = 0.9
 
@@ -36,17 +40,24 @@ _LAST_NEWNESS = SIGNALS.index("visit.last_newness")
 _LAST_VISITS = SIGNALS.index("visit.last_visits")
 
 
-def mixed_scores(signals: Floats, probabilities: Floats, prior_visits: float) -> Floats:
+def mixed_scores(
+    signals: Floats, probabilities: Floats, prior_visits: float, wandering: Floats | None = None
+) -> Floats:
     """Return the candidates' scores, from 0 to 1, given the ranker's probabilities.
 
-    `prior_visits` is how many visits the content is worth.
+    `prior_visits` is how many visits the content is worth. `wandering` is the probability that
+    clicks at random would give each candidate. That much is no evidence.
     """
     if not len(signals):
         return probabilities
     trust = trust_in_traffic(signals, prior_visits)
-    related = np.square(signals[:, _CONTENT]).dot(_WEIGHTS)
+    related = _WEIGHTS.dot(np.square(signals.T.take(_CONTENT, axis=0)))
+    used = trust
+    if wandering is not None:
+        probabilities = np.maximum(probabilities - _BEYOND_CHANCE * wandering, 0)
+        used *= 1 - _TO_CONTENT * (1 - probabilities.sum())
     # A new page has had no chance of traffic, so for it the content keeps its whole weight.
-    scores: Floats = trust * probabilities + (1 - trust + trust * signals[:, _NEWNESS]) * related
+    scores: Floats = trust * probabilities + (1 - used + used * signals[:, _NEWNESS]) * related
     # Where the last page has had few visits, those to earlier pages still say something.
     if trust < _MAX_EARLIER_TRUST:
         earlier = np.minimum(_EARLIER_TRUST * signals[:, _TRAIL_BOTH], _MAX_EARLIER_TRUST)
@@ -67,7 +78,9 @@ def _leader(signals: Floats, scores: Floats, best: float) -> int | None:
     sequel = int(signals[:, _SEQUEL].argmax())
     if signals.item(sequel, _SEQUEL):
         return sequel
-    as_child = scores * (signals[:, _BELOW] > 0)
+    if not np.count_nonzero(below := signals[:, _BELOW]):
+        return None
+    as_child = scores * (below > 0)
     child = int(as_child.argmax())
     return child if as_child.item(child) >= _NEARLY * best else None
 

@@ -9,6 +9,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Floats
 from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.matrices import Relation, relation, transposed
+from wsdm_adapt.recommend.navigation import in_every_menu
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.visits import PageSequences, WeightedMoves, anonymous_moves, session_moves
 from wsdm_adapt.text import Corpus
@@ -75,7 +76,7 @@ def _is_content(structure: Structure, corpus: Corpus, is_reached_alike: Bools) -
     words = corpus.word_counts
     is_short = words < min(_LITTLE_TEXT, np.median(words[words > 0]) / 3)
     has_peers = (structure.relations["words"] >= _PEER_COSINE).sum(axis=1) >= _MIN_PEERS
-    is_in_text = (is_linked | has_peers) & ~is_short & ~corpus.is_linked_everywhere
+    is_in_text = (is_linked | has_peers) & ~is_short & ~in_every_menu(corpus)
     has_price = corpus.attributes.numbers("price") > 0
     is_content: Bools = is_in_text | (is_linked & has_peers) | has_price
     return is_content

@@ -19,8 +19,11 @@ _MIN_MICROSECONDS_A_PAGE = 500_000
 _LONG_SESSION = 30
 _MIN_MICROSECONDS_A_PAGE_IF_LONG = 1_000_000
 _MAX_HUMAN_VIEWS = 500
-# Sessions with a single time for all their views are a flood if this many share it.
-_FLOOD = 10
+# A flood is this many hurried sessions within a window, and this many times the site's usual.
+_FLOOD = 30
+_TIMES_THE_USUAL = 10
+_WINDOW_MICROSECONDS = 10_000_000
+_HURRIED_MICROSECONDS_A_PAGE = 5_000_000
 _MICROSECONDS_A_MINUTE = 60_000_000
 _MAX_VIEWS = 8_000_000
 _MICROSECONDS_A_DAY = 86_400_000_000
@@ -40,7 +43,7 @@ class PageSequences(NamedTuple):
     offered: Bools
     keys: Ints
     starts: Ints
-    # By row: whether it went faster, or on for longer, than a person does.
+    # By row: whether it went faster, or on for longer, than a person does, or came in a flood.
     is_automated: Bools
 
     @classmethod
@@ -114,20 +117,34 @@ def session_weight(length: Ints) -> Floats:
 
 
 def _is_automated(sessions: Segment, lengths: Ints) -> Bools:
-    """Return, by session, whether it is too fast or too long. `lengths` leave out reloads."""
+    """Return, by session, whether it is too fast, too long or part of a flood.
+
+    `lengths` leave out reloads.
+    """
     starts = sessions.starts
     duration = sessions.view_time[sessions.view_ptr[1:] - 1] - starts
     least = np.where(
         lengths < _LONG_SESSION, _MIN_MICROSECONDS_A_PAGE, _MIN_MICROSECONDS_A_PAGE_IF_LONG
     )
-    is_fast = duration < least * (lengths - 1)
     # An imported file may give only each session's start, or only minutes or days.
-    is_untimed = is_fast & (duration == 0) & (lengths < _LONG_SESSION)
+    is_untimed = (duration == 0) & (lengths < _LONG_SESSION)
+    is_automated: Bools = (duration < least * (lengths - 1)) & ~is_untimed
+    is_automated |= lengths > _MAX_HUMAN_VIEWS
     if np.count_nonzero(sessions.view_time % _MICROSECONDS_A_MINUTE) > len(sessions.view_time) / 10:
-        _, start, count = np.unique(starts[is_untimed], return_inverse=True, return_counts=True)
-        is_untimed[is_untimed] = count[start] < _FLOOD
-    is_automated: Bools = (is_fast & ~is_untimed) | (lengths > _MAX_HUMAN_VIEWS)
+        is_hurried = duration <= _HURRIED_MICROSECONDS_A_PAGE * (lengths - 1)
+        is_automated[is_hurried] |= _is_in_flood(starts[is_hurried])
     return is_automated
+
+
+def _is_in_flood(starts: Ints) -> Bools:
+    """Return, for each start, whether far more sessions began around it than is usual."""
+    ordered, half = np.sort(starts), _WINDOW_MICROSECONDS // 2
+    around = ordered.searchsorted(starts + half) - ordered.searchsorted(starts - half)
+    by_window = np.unique(ordered // _WINDOW_MICROSECONDS, return_counts=True)[1]
+    # The quiet windows that are added decide it for a site that has seen little but the flood.
+    usual = np.median(np.append(by_window, np.ones(_FLOOD)))
+    is_in_flood: Bools = around >= max(_FLOOD, _TIMES_THE_USUAL * usual)
+    return is_in_flood
 
 
 class WeightedMoves(NamedTuple):

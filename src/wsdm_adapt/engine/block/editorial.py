@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
 
+from wsdm_adapt.arrays import Bools
 from wsdm_adapt.engine.block.block import Link
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.block.selection import QuotaCounts, Selection
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.model import Page
 from wsdm_adapt.recommend import Pick, reasons
+from wsdm_adapt.recommend.recommender import Scored
 from wsdm_adapt.recommend.scoring import MIN_SCORE
 
 PINNED = "Featured on this site"
@@ -24,6 +27,9 @@ _SPARE = 15
 _COMPARED = 400
 # The least cosine of two pages' LSA vectors.
 _SAME_SUBJECT = 0.5
+# How many of those are kept for a page, and for how many pages.
+_KEPT = 50
+_CACHED_PAGES = 2000
 
 
 class Editorial:
@@ -32,6 +38,7 @@ class Editorial:
     def __init__(self, offerable: Offerable) -> None:
         self._offerable = offerable
         self._traits = offerable.traits
+        self._cached_tied_to = lru_cache(_CACHED_PAGES)(self._tied_to)
 
     def wanted(self, limit: int, page: Page | None) -> int:
         """Return how many suggestions a policy should make, to end up with `limit`."""
@@ -56,33 +63,48 @@ class Editorial:
     ) -> list[Pick]:
         """Return more picks for a short block: the pages most like the last one viewed.
 
-        Fewer links beat unrelated ones, so each is on that page's subject or in its small section.
+        Fewer links beat unrelated ones, so each is on that page's subject or is its sister.
         Only where the owner's rules steer the block do the nearest in the sitemap follow.
-        A list or an index is a little like every page, so none is among them.
         """
-        traits, vectors = self._traits, self._traits.corpus.vectors
+        traits = self._traits
         here = traits.first.item(views[-1])
-        section = traits.sisters.item(here)
-        if not (selection.is_ruled or section >= 0 or self._offerable.is_selective):
+        if selection.is_ruled:
+            nodes, merit = self._likeness(here, selection.allowed)
+        else:
+            nodes, merit = self._cached_tied_to(here)
+        if not len(nodes):
             return []
-        is_free = traits.may_fill & ~self._offerable.is_list & selection.allowed
-        is_free[traits.first.take(views)] = False
-        nodes = np.flatnonzero(is_free)
-        start = max(int(nodes.searchsorted(here)) - _COMPARED // 2, 0)
-        near = slice(start, start + _COMPARED)
-        likeness = np.zeros(len(nodes))
-        likeness[near] = np.maximum(vectors.take(nodes[near], axis=0) @ vectors[here], 0)
-        is_sister = (traits.sisters.take(nodes) == section) & (section >= 0)
-        is_tied = is_sister | (likeness >= _SAME_SUBJECT)
-        merit = is_tied + likeness + 1e-3 / (1 + np.abs(nodes - here))
-        if not selection.is_ruled:
-            kept = is_tied & ~traits.corpus.is_linked_everywhere.take(nodes)
-            nodes, merit = nodes[kept], merit[kept]
-        taken = [*selection.taken, *(pick.node for pick in picks)]
-        places = selection._replace(taken=taken).best_places(nodes, merit, limit - len(picks))
+        is_seen = np.zeros(len(traits.first), np.bool_)
+        is_seen[traits.first.take(views)] = True
+        selection = selection._replace(
+            allowed=selection.allowed & ~is_seen,
+            taken=[*selection.taken, *(pick.node for pick in picks)],
+        )
+        places = selection.best_places(nodes, merit, limit - len(picks))
         reason = reasons.SUGGESTED.format(traits.model.titles[here])
         score = 0.0 if selection.is_ruled else MIN_SCORE
         return [Pick(node, score, reason) for node in nodes.take(places).tolist()]
+
+    def _tied_to(self, here: int) -> Scored:
+        """Return the page's sisters and the pages on its subject, with their likeness."""
+        nodes, merit = self._likeness(here, self._offerable.anywhere & ~self._traits.is_in_menu)
+        best = np.argsort(-merit, kind="stable")[: min(np.count_nonzero(merit >= 1), _KEPT)]
+        return Scored(nodes[best], merit[best])
+
+    def _likeness(self, here: int, allowed: Bools) -> Scored:
+        """Return the allowed pages, with 1 or more for a sister or a page on the same subject.
+
+        A list or an index is a little like every page, so none is among them.
+        """
+        vectors, sisters = self._traits.corpus.vectors, self._offerable.sisters
+        nodes = np.flatnonzero(self._traits.may_fill & ~self._offerable.is_list & allowed)
+        start = max(int(nodes.searchsorted(here)) - _COMPARED // 2, 0)
+        near = slice(start, start + _COMPARED)
+        cosine = np.zeros(len(nodes))
+        cosine[near] = np.maximum(vectors.take(nodes[near], axis=0) @ vectors[here], 0)
+        is_sister = (sisters.take(nodes) == sisters[here]) & (sisters[here] >= 0)
+        is_tied = is_sister | (cosine >= _SAME_SUBJECT)
+        return Scored(nodes, is_tied + cosine + 1e-3 / (1 + np.abs(nodes - here)))
 
     def choose(
         self, page: Page, suggestions: Iterable[Suggestion], seen: Sequence[int], limit: int

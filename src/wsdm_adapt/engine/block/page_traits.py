@@ -19,6 +19,7 @@ from wsdm_adapt.globs import compile_page_globs
 from wsdm_adapt.model import Model, Page
 from wsdm_adapt.model.elements import understands
 from wsdm_adapt.model.urls import host_of
+from wsdm_adapt.recommend.navigation import in_every_menu
 from wsdm_adapt.text import Corpus
 from wsdm_adapt.text.versions import Version, find_versions
 
@@ -39,6 +40,7 @@ _DATE_FOLDERS = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}(?=/)")
 _CACHED_MASKS = 256
 _LINKS_OF_AN_INDEX = 100
 _MAX_SISTERS = 10
+_MAX_SECTION_SHARE = 0.5
 
 
 def is_action(url: str) -> bool:
@@ -97,7 +99,7 @@ class PageTraits:
         is_index = links_out >= min(model.size / 2, _LINKS_OF_AN_INDEX)
         # The first nodes of the sitemap's pages, but for those that link to much of the site.
         self.may_fill: Bools = (self.first == nodes) & (nodes < corpus.size) & ~is_index
-        self.sisters = self._small_sections()
+        self.is_in_menu: Bools = np.isin(nodes, np.flatnonzero(in_every_menu(corpus)))
         titles = (title.casefold() for title in model.titles)
         self.namesakes = only_shared(number_values(titles))
         self.versions = find_versions(
@@ -135,16 +137,23 @@ class PageTraits:
 
         return self._versions.where(map(fits, self._versions.values)) | self.is_allowed
 
-    def _small_sections(self) -> Ints:
-        """Return a code that the pages of a small folder, or of a small site, share; else -1.
+    def sisters(self, sections: Ints) -> Ints:
+        """Return a code that pages share if they belong together, whatever their words; else -1.
 
-        So few pages belong together, whatever their words. In a large folder that says nothing.
+        They do in one of the `sections` that pages declare, unless that is much of the site, and in
+        a small folder or site. Lying in the same large folder says nothing.
         """
-        if len(self.model.pages) <= _MAX_SISTERS:
+        count = len(self.model.pages)
+        if count <= _MAX_SISTERS:
             return np.zeros(self.model.size, np.int32)
-        codes = self.folders.codes
-        sizes = np.bincount(codes + 1, self.first == np.arange(len(codes)))
-        return np.where(sizes[codes + 1] <= _MAX_SISTERS, codes, -1)
+        is_first = self.first == np.arange(self.model.size)
+
+        def up_to(most: float, codes: Ints) -> Ints:
+            return np.where(np.bincount(codes + 1, is_first)[codes + 1] <= most, codes, -1)
+
+        sections = up_to(max(count * _MAX_SECTION_SHARE, _MAX_SISTERS), sections[self.first])
+        folders = up_to(_MAX_SISTERS, self.folders.codes)
+        return np.where(sections >= 0, sections + self.model.size, folders)
 
     def _fitting(self, patterns: Sequence[str]) -> Bools:
         if not patterns:
