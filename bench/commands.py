@@ -132,7 +132,7 @@ def _free_port() -> int:
 
 def _write_inputs(folder: Path, sessions: int, pages: int, port: int) -> None:
     config, table = write_site(folder, sessions, pages), folder / "sessions.csv"
-    (folder / "access.log").write_text("\n".join(log_lines(table, as_json=False)))
+    (folder / "access.log").write_text("\n".join(log_lines(table, "Combined")))
     header, *views = table.read_text().splitlines()
     (folder / "goals.csv").write_text("\n".join([header, *views[::100]]))
     (folder / "second.toml").write_text(
