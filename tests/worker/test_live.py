@@ -203,6 +203,7 @@ def test_views_queued_before_a_fork_are_stored_once(tmp_path, worker):
         ('x := recommended("blend", 5)', True),
         ("x := length(Sessions)", False),
         ("x := currentTime()", False),
+        ("website.score := 1", False),
     ],
 )
 def test_a_page_level_block_outlasts_new_views_unless_it_may_depend_on_them(

@@ -53,7 +53,7 @@ class PolicyRunner:
         # A site that renders from the model has them in its own navigation.
         self._shows_added_links = not config.site.renders_pages
         self._ahead: _Ahead | None = None
-        # Whether a page-level block has ever depended on the latest sessions, or on the time.
+        # Whether a page-level block may have depended on the latest views, or on the time.
         self.reads_live_data = False
 
     @property
@@ -82,7 +82,7 @@ class PolicyRunner:
                 earlier = ahead.changes if (ahead := self._ahead) else []
                 changes = [(time.monotonic(), edit.change) for edit in run.edits]
                 self._ahead = _Ahead(snapshot.model, run.model, earlier + changes)
-        if run.reads_live_data and visitor.session is None:
+        if visitor.session is None and (run.reads_live_data or active.leaves_traces):
             self.reads_live_data = True
         if run.errors:
             self.state.reports.errors(run.errors)
