@@ -125,6 +125,20 @@ def test_pages_in_every_footer_are_no_goals_however_long_or_linked(tmp_path, cou
         assert sum("/p0/" in block for block in found) > len(found) / 2
 
 
+def test_a_post_leads_with_its_like_and_not_with_the_list_in_its_breadcrumb(tmp_path):
+    pages = {}
+    for folder in "abc":
+        posts = {f"/{folder}/post{name}/": prose(f"{folder}{name}", 4) for name in "xyzw"}
+        crumb = f"<body><nav>{links_to([f'/{folder}/'])}</nav>"
+        teasers = "".join(f'<h2><a href="{url}">{title}</a></h2>' for url, title in posts.items())
+        pages[f"/{folder}/"] = document(f"Topic {folder}", body=teasers)
+        for url, title in posts.items():
+            text = f"{prose(folder, 6)} {prose(url[1] + url[-2], 30)}"
+            pages[url] = document(title, text).replace("<body>", crumb)
+    block = DescribedSite(tmp_path, pages).offers("/a/postx/")
+    assert set(block[:3]) == {"/a/posty/", "/a/postz/", "/a/postw/"}
+
+
 def test_visitors_who_click_about_in_the_menu_leave_blocks_on_their_subject(tmp_path):
     site = site_with_menu(tmp_path, [f"{url}/" for url in FLAT])
     random = np.random.default_rng(0)

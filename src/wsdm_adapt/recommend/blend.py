@@ -33,6 +33,8 @@ _SUBJECT = "Similar subject"
 _CONVERSIONS = "Leads to a goal"
 _OTHER = "Other signals"
 _INTEGRATION_STEPS = 64
+# The ranker's odds grow about as this power of a page's visits, and goals count on that scale too.
+_LIFT_POWER = 1.5
 
 
 class Blend:
@@ -46,7 +48,7 @@ class Blend:
         self, tables: Bundle, titles: Sequence[str], weights: AimWeights, lift: Floats | None = None
     ) -> None:
         """`lift` is a factor for each page's score, by how often it leads to the owner's goals."""
-        self._lift = None if lift is None else np.asarray(lift)
+        self._lift = None if lift is None else np.asarray(lift) ** _LIFT_POWER
         self._wandering = np.asarray(tables["wandering"])
         self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)

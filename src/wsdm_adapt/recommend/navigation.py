@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Floats
+from wsdm_adapt.arrays import Bools, Floats, row_numbers
 from wsdm_adapt.text import Corpus
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # With more of its pages in every menu, a site's menu is its table of contents.
 _MAX_MENU_SHARE = 0.5
-# What is left of a page's share of related pages, if it is in every menu or is a list.
+# What is left of a page's share of related pages, if it is in every menu or is a list in one.
 _IN_MENU = 0.1
 _LIST = 0.2
 _RANDOM_CLICKS = 4
@@ -32,10 +32,19 @@ def in_every_menu(corpus: Corpus) -> Bools:
 
 
 def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -> "Relation":
-    """Return `related` with less for lists and the pages in every menu, except from a parent."""
-    factor = np.where(corpus.attributes.having("kind", "list"), _LIST, 1)
-    factor[in_every_menu(corpus) & ~(corpus.attributes.numbers("price") > 0)] = _IN_MENU
-    lessened = related.multiply(factor.astype(np.float32)).tocsr()
+    """Return `related` with less for the pages in every menu, and for lists in the page's own.
+
+    Such a list is mostly its breadcrumb. A page's children lose nothing.
+    """
+    menus, source, target = corpus.menus, row_numbers(related.indptr), related.indices
+    is_own = np.isin(
+        menus.menu_of[source].astype(np.int64) * corpus.size + target,
+        row_numbers(menus.ptr).astype(np.int64) * corpus.size + menus.targets,
+    )
+    is_own_list = is_own & corpus.attributes.having("kind", "list")[target]
+    is_in_menu = in_every_menu(corpus) & ~(corpus.attributes.numbers("price") > 0)
+    lessened = related.copy()
+    lessened.data *= np.select([is_in_menu[target], is_own_list], [_IN_MENU, _LIST], 1)
     return lessened.maximum(related * below.sign())
 
 
