@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.support.described_sites import DescribedSite, document
+from tests.support.described_sites import DescribedSite, document, product
 from tests.support.recommenders import FLAT, Advice, import_texts, prose
 from tests.support.sites import FIRST_START, import_trails, make_site, run
 from wsdm_adapt import Engine
@@ -126,7 +126,7 @@ def test_pages_in_every_footer_are_no_goals_however_long_or_linked(tmp_path, cou
 
 
 def test_a_post_leads_with_its_like_and_not_with_the_list_in_its_breadcrumb(tmp_path):
-    pages = {}
+    pages = {"/": document("Home", prose("h"))}
     for folder in "abc":
         posts = {f"/{folder}/post{name}/": prose(f"{folder}{name}", 4) for name in "xyzw"}
         crumb = f"<body><nav>{links_to([f'/{folder}/'])}</nav>"
@@ -212,6 +212,32 @@ def test_a_block_is_short_rather_than_filled_with_neighbours(tmp_path):
         links = engine.recommend(["/p1"])
     assert {link.url for link in links} == {"/p9", "/p17", "/p25", "/p33"}
     assert all(link.score >= MIN_SCORE for link in links)
+
+
+def test_a_novel_offers_novels_and_no_shirt_or_book_on_haskell(tmp_path):
+    blurbs = {
+        (
+            "Snow Crash",
+            "Fiction",
+        ): "A courier and a hacker chase a virus in this bestselling novel.",
+        ("Django T-shirt", "Clothing"): "",
+        (
+            "Neuromancer",
+            "Fiction",
+        ): "A washed-up hacker is hired for one last job. A classic novel.",
+        ("Learn You a Haskell", "Programming"): "Types, monads and functors, for the beginner.",
+        ("Zodiac", "Fiction"): "",
+        ("Oscar T-shirt", "Clothing"): "",
+    }
+    blurbs |= {(f"Manual {name}", "Programming"): prose(name) for name in "abcdefghij"}
+    stock = "Product information. Availability: in stock. This item has no reviews yet."
+    pages, section_of = {}, {}
+    for number, ((title, section), blurb) in enumerate(blurbs.items(), 100):
+        url = f"/catalogue/item_{number}/"
+        pages[url], section_of[url] = product(title, f"{blurb} {stock}", category=section), section
+    found = blocks(DescribedSite(tmp_path, pages).configure(), pages)
+    for url, block in found.items():
+        assert {section_of[each] for each in block} == {section_of[url]}
 
 
 def test_a_series_is_entered_at_its_start_and_read_in_order(tmp_path):

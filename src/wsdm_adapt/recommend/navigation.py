@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
 # With more of its pages in every menu, a site's menu is its table of contents.
 _MAX_MENU_SHARE = 0.5
-# What is left of a page's share of related pages, if it is in every menu or is a list in one.
-_IN_MENU = 0.1
-_LIST = 0.2
 _RANDOM_CLICKS = 4
 
 
@@ -32,9 +29,10 @@ def in_every_menu(corpus: Corpus) -> Bools:
 
 
 def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -> "Relation":
-    """Return `related` with less for the pages in every menu, and for lists in the page's own.
+    """Return `related` without the pages in every menu, or the lists in a page's breadcrumb.
 
-    Such a list is mostly its breadcrumb. A page's children lose nothing.
+    A page keeps its children. One in no section, which has no sisters to fall back on, loses
+    nothing if it would be left with no block.
     """
     menus, source, target = corpus.menus, row_numbers(related.indptr), related.indices
     is_own = np.isin(
@@ -43,9 +41,12 @@ def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -
     )
     is_own_list = is_own & corpus.attributes.having("kind", "list")[target]
     is_in_menu = in_every_menu(corpus) & ~(corpus.attributes.numbers("price") > 0)
-    lessened = related.copy()
-    lessened.data *= np.select([is_in_menu[target], is_own_list], [_IN_MENU, _LIST], 1)
-    return lessened.maximum(related * below.sign())
+    is_kept = ~(is_in_menu[target] | is_own_list)
+    is_in_section = (below.sum(axis=0) > 0) @ below > 0
+    is_stranded = ~is_in_section & (np.bincount(source, is_kept, corpus.size) == 0)
+    rest = related.copy()
+    rest.data *= is_kept | is_stranded[source]
+    return rest.maximum(related * below.sign())
 
 
 def wandering_shares(corpus: Corpus, links: "Relation") -> Floats:

@@ -18,15 +18,7 @@ MIN_SCORE = 0.005
 _MIN_TRUST = 0.005
 # One visit may be chance, so the first hardly counts.
 _DISCOUNT = 0.8
-# Content gives a page its share of the trail's related pages, of which one copy or other version
-# may take nearly all. So words in common or a link add just enough to keep it above the floor.
-_CONTENT_WEIGHTS = {
-    "last.related": (1, 0),
-    "trail.related": (0.3, 0),
-    "last.words": (0, 0.07),
-    "last.link": (0, 1),
-}
-_MAX_TIE = 0.006
+_EARLIER_PAGES_WEIGHT = 0.3
 _EARLIER_TRUST = 1.5
 _MAX_EARLIER_TRUST = 0.3
 # Counts are noisy, so traffic must exceed wandering by this factor before it counts.
@@ -36,8 +28,8 @@ _TO_CONTENT = 0.5
 _LEAD = 1.05
 _NEARLY = 0.9
 
-_CONTENT = np.array([SIGNALS.index(name) for name in _CONTENT_WEIGHTS])
-_WEIGHTS = np.array([*_CONTENT_WEIGHTS.values()]).T
+_RELATED = SIGNALS.index("last.related")
+_TRAIL_RELATED = SIGNALS.index("trail.related")
 _TRAIL_BOTH = SIGNALS.index("trail.both")
 _BELOW = SIGNALS.index("last.below")
 _SEQUEL = SIGNALS.index("last.sequel")
@@ -57,8 +49,7 @@ def mixed_scores(
     if not len(signals):
         return probabilities
     trust = trust_in_traffic(signals, prior_visits)
-    related, ties = _WEIGHTS.dot(np.square(signals.T.take(_CONTENT, axis=0)))
-    related += np.minimum(ties, _MAX_TIE)
+    related = signals[:, _RELATED] ** 2 + _EARLIER_PAGES_WEIGHT * signals[:, _TRAIL_RELATED] ** 2
     used = trust
     if wandering is not None:
         probabilities = np.maximum(probabilities - _BEYOND_CHANCE * wandering, 0)
