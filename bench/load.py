@@ -263,7 +263,9 @@ def main() -> None:
             print("Response times at a steady pace: median / 99th percentile")
             print_paced(site, names, PACES[0], options.paced)
             for name in names:
-                print_paced(site, [name], PACES[1], max(options.paced // 5, 1))
+                # After a slow page, reading pauses for longer than a short measurement lasts.
+                seconds = options.paced if name.endswith("no-fork") else options.paced // 5 + 1
+                print_paced(site, [name], PACES[1], seconds)
         if options.soak_minutes:
             soak(site, options.soak_minutes)
 

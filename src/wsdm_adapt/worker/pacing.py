@@ -16,7 +16,7 @@ _MOST_WAITS_PER_SECOND = 1000
 _SPARE_WAITS = 1.0
 _SPARE_WAITS_IF_URGENT = 3.0
 # Lowest request rate assumed when budgeting urgent work, so that it still runs on an idle site.
-_LEAST_RATE_IF_URGENT = 30
+_LEAST_RATE_IF_URGENT = 20
 
 # A step of the wall clock by more than this is doubted until it has lasted that long.
 _LARGEST_TRUSTED_STEP_SECONDS = 30

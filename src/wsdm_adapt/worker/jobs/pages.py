@@ -42,7 +42,7 @@ _REST_PER_SECOND = 2
 _LONGEST_REST_SECONDS = 5
 # A busy worker also waits for its work budget, though not for so long that it never learns.
 _WAIT_FOR_BUDGET_SECONDS = 3
-# It waits longer after a request that kept visitors out of the app, for as long as the lease lasts.
+# It waits longer after a request that could hold visitors up, for as long as the lease lasts.
 _WAIT_PER_SECOND_HELD = 500
 _LONGEST_WAIT_SECONDS = 45
 # A page that seems gone or back waits for no budget. Any client may be refused, hence the limit.
@@ -80,7 +80,7 @@ class _OwnRequest(NamedTuple):
     ended_at: float = -math.inf
     duration: float = 0
     computed: float = 0
-    # How long visitors were kept out of the app.
+    # How long a visitor might have waited: for their turn in the app, or for our parsing.
     held: float = 0
 
 
@@ -220,13 +220,14 @@ class PageIndexer:
             self._wait(queue, context)
         if context.is_cancelled or not (context.force or (self._lease and self._lease.renew())):
             raise ReadingStopped
-        started, used, held = self._clock(), time.process_time(), self._app.seconds_held
+        started, used, held = self._clock(), time.process_time(), self._seconds_held()
         yield
         now = self._clock()
         computed = min(time.process_time() - used, now - started)
-        self._last_request = _OwnRequest(
-            now, now - started, computed, self._app.seconds_held - held
-        )
+        self._last_request = _OwnRequest(now, now - started, computed, self._seconds_held() - held)
+
+    def _seconds_held(self) -> float:
+        return self._app.seconds_held + time.thread_time()
 
     def _wait(self, queue: PageQueue, context: JobContext) -> None:
         """Let the app rest after the last request, and then wait for the work budget."""
