@@ -58,6 +58,7 @@ def _networks_near(first_byte: int) -> list[int]:
     ]
 
 
+@lru_cache(maxsize=4096)
 def visitor_address(client: str | None, forwarded: str | None, unnamed: str | None) -> str:
     """Return the forwarded address if there is one, or else the client's.
 

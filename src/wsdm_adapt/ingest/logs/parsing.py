@@ -39,6 +39,9 @@ _LINE_PATTERNS = [
     # Amazon S3.
     rf"\S++ \S++ \[(?P<time>[^\]]++)\] (?P<client>\S++) (?:\S++ ){{4}}{_REQUEST}"
     rf" (?P<status>\d{{3}}) (?:\S++ ){{5}}{_REFERER_AND_AGENT}",
+    # Heroku's router.
+    rf'at=\w++ method=(?P<method>\w++) path="(?P<target>{QUOTED})" host=(?P<host>\S++) '
+    rf'(?:request_id=\S*+ )?fwd="(?P<client>{QUOTED})" (?:(?!status=)\S++ )*+status=(?P<status>\d++)',
     # uvicorn, which leaves the time to whatever keeps its output.
     rf"INFO: ++(?P<client>\S*):\d++ - {_REQUEST} (?P<status>\d{{3}})",
 ]
@@ -213,7 +216,7 @@ class LogParser:
                 if self._is_forwarded and "extra" in fields:
                     fields["forwarded"] = fields["extra"]
                 return fields if "time" in fields else self._completed(fields, time)
-        # Heroku's router writes key=value pairs.
+        # Any other key=value pairs, such as the router's for a request that failed.
         if "=" in line.partition(" ")[0]:
             pairs = _KEY_AND_VALUE.findall(line)
             positions = self._positions(tuple([pair[0] for pair in pairs]))
