@@ -3,7 +3,9 @@
 Elsewhere nothing is known, and nothing is done.
 """
 
+import gc
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -107,8 +109,11 @@ def _set_kill_score(score: str) -> str:
 
 
 def return_freed_memory() -> None:
-    """Hand the C library's free pages back to the system, as glibc seldom does by itself."""
+    """Hand all free pages back to the system, as Python and glibc seldom do by themselves."""
     import ctypes
 
+    # Each name in this cache, like each object on a free list, can keep a megabyte from going.
+    getattr(sys, "_clear_internal_caches" if sys.version_info >= (3, 13) else "_clear_type_cache")()
+    gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -24,5 +24,8 @@ class PageAnalyser(Protocol):
     ) -> None:
         """Read one page. `links` has the text of its link to each node."""
 
-    def arrays(self, terms: Sequence[str]) -> Bundle:
-        """Return the analysis of all pages, once. `terms` are the stems, by number."""
+    def end_pages(self, terms: Sequence[str]) -> None:
+        """Take the stems, by number, and let go of the readers, which hold much memory."""
+
+    def arrays(self) -> Bundle:
+        """Return the analysis of all pages. It is asked for once."""

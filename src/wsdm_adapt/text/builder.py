@@ -30,6 +30,7 @@ from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 _SAMPLE_PAGES = 200
 _FEWEST_PAGES_OF_A_LANGUAGE = 3
 _TITLE_WEIGHT = 3
+_MANY_ENTRIES = 1_000_000
 _OPENING_CHARACTERS = 600
 _HEADING_TAGS = {"h1", "h2", "h3", "h4"}
 
@@ -130,11 +131,16 @@ def corpus_from_pages(
         collector.add(node, content)
     counts = collector.term_counts()
     arrays = collector.arrays()
+    if analyser:
+        analyser.end_pages(PackedStrings(arrays, "terms"))
     del collector  # It holds every word of the site, and what follows needs the memory.
-    return_freed_memory()
+    # A site this large is never built in a worker, whose requests would feel the pause.
+    tidy = return_freed_memory if counts["text"].nnz > _MANY_ENTRIES else lambda: None
+    tidy()
     arrays |= _word_arrays(size, np.array(nodes), counts)
     if analyser:
-        arrays |= nest("lexicon", analyser.arrays(PackedStrings(arrays, "terms")))
+        tidy()
+        arrays |= nest("lexicon", analyser.arrays())
     return Corpus(arrays)
 
 

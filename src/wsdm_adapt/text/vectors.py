@@ -93,13 +93,13 @@ def duplicate_groups(rows: sparse.csr_array) -> Ints:
 
 def first_of_groups(size: int, left: Ints, right: Ints) -> Ints:
     """Return, for each number below `size`, the lowest that a chain of these pairs joins it to."""
-    if not len(left):
-        return np.arange(size)
-    # It loads scipy.linalg, which takes 10 MB and a fifth of a second.
-    from scipy.sparse.csgraph import connected_components
-
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(size, size))
-    return _first_with_same(connected_components(graph, directed=False)[1])
+    # scipy's `connected_components` would load its linear algebra, which takes 15 MB.
+    first = np.arange(size)
+    while (first[left] != first[right]).any():
+        np.minimum.at(first, left, first[right])
+        np.minimum.at(first, right, first[left])
+        first = first[first]
+    return first
 
 
 def _first_with_same(labels: Ints) -> Ints:

@@ -31,7 +31,6 @@ from wsdm_adapt.arrays import (
     row_pieces,
 )
 from wsdm_adapt.goal.text.lexicon import COLUMNS, KEYWORDS, SIGNATURE_WORDS, WEIGHTS
-from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.text.page import PageText
 from wsdm_adapt.text.words import TermNumbers, count_words
 
@@ -145,38 +144,45 @@ class WordAnalyser:
         reader = self._readers[reader_id]
         return sorted({reader[word] for word in count_words(text)} - {-1})
 
-    def arrays(self, terms: Sequence[str]) -> Bundle:
-        """Return the lexicon's arrays, once. `terms` are the stems, by number."""
-        ptr, term = pointers(self._entry_counts), np.frombuffer(self._term, np.int32)
-        pages_with = count_values(term, len(terms))
-        rarity = np.log((self._pages_read + 1) / np.maximum(pages_with, 1)).astype(np.float32)
-        arrays: Bundle = {
-            "ptr": ptr,
-            "term": term,
-            "rarity": rarity,
-            **self._link_arrays(pages_with > 0),
-            **pack_strings("site_names", self._site_names),
-            **self._word_arrays(terms, np.flatnonzero(pages_with).tolist()),
-        }
-        # They hold every word of the site, and what follows needs the memory.
-        for holder in self._readers, self._word_counts, self._anchors:
-            holder.clear()
-        return_freed_memory()
+    def end_pages(self, terms: Sequence[str]) -> None:
+        """Make the arrays that are by term or by link. `terms` are the stems, by number."""
+        self._pages_with = count_values(np.asarray(self._term), len(terms))
+        rarity = np.log((self._pages_read + 1) / np.maximum(self._pages_with, 1)).astype(np.float32)
         # A word that no other page has can lead to no other page.
-        worth = _keyword_weight(terms, rarity) * (pages_with > 1)
+        self._keyword_worth = _keyword_weight(terms, rarity) * (self._pages_with > 1)
+        self._arrays = {
+            "rarity": rarity,
+            **self._link_arrays(self._pages_with > 0),
+            **pack_strings("site_names", self._site_names),
+            **self._word_arrays(terms, np.flatnonzero(self._pages_with)),
+        }
+        for holder in self._readers, self._word_counts, self._anchors, self._link_targets:
+            holder.clear()
+        self._anchor_terms.cache_clear()
+
+    def arrays(self) -> Bundle:
+        """Return the lexicon's arrays, once."""
+        ptr, term = pointers(self._entry_counts), np.frombuffer(self._term, np.int32)
+        arrays = self._arrays | {"ptr": ptr, "term": term}
         values = np.empty((len(term), len(COLUMNS)), np.float16)
         # Each piece's counts are replaced by those that a search goes by.
         searchable = np.frombuffer(self._count, np.float32)
         pieces = []
         for pages in row_pieces(ptr, _ENTRIES_PER_PIECE):
             entries = slice(ptr[pages.start], ptr[pages.stop])
-            piece = _weigh(self._counts(ptr[pages.start : pages.stop + 1]), rarity, worth)
+            piece = _weigh(
+                self._counts(ptr[pages.start : pages.stop + 1]),
+                arrays["rarity"],
+                self._keyword_worth,
+            )
             values[entries], searchable[entries] = piece.pop("values"), piece.pop("searchable")
             piece["tags.entry"] += entries.start
             pieces.append(piece)
         arrays |= {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
         return (
-            arrays | {"values": values} | nest("index", _index(ptr, term, searchable, pages_with))
+            arrays
+            | {"values": values}
+            | nest("index", _index(ptr, term, searchable, self._pages_with))
         )
 
     def _link_arrays(self, is_on_a_page: Bools) -> Bundle:
@@ -191,10 +197,11 @@ class WordAnalyser:
             "anchor_term": terms[kept],
         }
 
-    def _word_arrays(self, terms: Sequence[str], on_some_page: list[int]) -> Bundle:
+    def _word_arrays(self, terms: Sequence[str], on_some_page: Ints) -> Bundle:
         languages = dict.fromkeys(reader.language for reader in self._readers.values())
+        stems = np.fromiter(terms, np.dtypes.StringDType(), len(terms))[on_some_page]
         return {
-            "alphabetical": np.array(sorted(on_some_page, key=terms.__getitem__), np.int32),
+            "alphabetical": on_some_page[stems.argsort()].astype(np.int32),
             **pack_strings("spoken", languages),
             **pack_strings("spellings", self._spellings(terms)),
         }
