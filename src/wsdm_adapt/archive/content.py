@@ -61,7 +61,7 @@ def build_corpus(
         )
         seconds = pages.first_read(db)
     days = [seconds.get(ids.get(node, ""), np.inf) / SECONDS_PER_DAY for node in range(corpus.size)]
-    corpus = Corpus(corpus.to_bundle() | {"first_read": np.array(days, np.float32)})
+    corpus = Corpus(corpus.to_bundle() | {"first_read": np.array(days)})
     corpus = with_canonical_copies(corpus, node_at)
     nodes = {node_id: node for node, node_id in ids.items()}
     titled = [(nodes[id], page) for id, page in [*headings.items(), *editions] if id in nodes]

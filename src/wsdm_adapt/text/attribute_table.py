@@ -91,7 +91,9 @@ class AttributeTable:
         """Return which nodes have any of these labels, in any case. With none given, any at all."""
         nodes, codes, code_of = self._labels(name)
         if labels:
-            nodes = nodes[np.isin(codes, [code_of.get(label.casefold(), -1) for label in labels])]
+            is_wanted = np.zeros(len(code_of) + 1, np.bool_)  # the extra one is for unknown labels
+            is_wanted[[code_of.get(label.casefold(), -1) for label in labels]] = True
+            nodes = nodes[is_wanted.take(codes)]
         mask = np.zeros(self.size, np.bool_)
         mask[nodes] = True
         return mask

@@ -59,8 +59,7 @@ class _OwnContent(NamedTuple):
     words: dict[str, Counter[str]]
     # The text of its link to each node.
     targets: dict[int, str]
-    # The URLs of the links that lay in its text but are not its own, and then of all around it.
-    frame: set[str]
+    # The URLs of the links around its content, if those were read.
     menu: set[str] | None
     # For an analyser, the page as it was stored, and with only its own text.
     texts: tuple[PageText, PageText] | None
@@ -181,7 +180,6 @@ def _own_content(
         selected=selected,
         words={field: count_words(text) for field, text in fields.items()},
         targets=targets,
-        frame=frame,
         menu=frame.union(link.url for link in whole.menu_links) if is_read else None,
         texts=(whole, page),
     )
@@ -215,7 +213,6 @@ class _PageCollector:
         self._link_text: list[str] = []
         # Most links to a page have the same text, which is then kept once.
         self._distinct_texts: dict[str, str] = {}
-        self._frame_links = Counter[str]()
         self._menus = MenuBuilder(size, node_at)
 
     def add(self, node: int, content: _OwnContent) -> None:
@@ -242,7 +239,6 @@ class _PageCollector:
             self._analyser.add(node, page, term_numbers, content.targets)
 
     def _add_links(self, node: int, content: _OwnContent) -> None:
-        self._frame_links.update(content.frame)
         if content.menu is not None:
             self._menus.add(node, content.menu)
         texts = content.targets.values()
@@ -251,20 +247,12 @@ class _PageCollector:
         self._link_text += map(self._distinct_texts.setdefault, texts, texts)
 
     def term_counts(self) -> dict[str, sparse.csr_array]:
-        """Return pages by terms for each field. This adds the last terms to the vocabulary."""
-        anchors: defaultdict[int, list[str]] = defaultdict(list)
-        for target, text in zip(self._link_target, self._link_text, strict=True):
-            anchors[target].append(text)
-        for node in self._names:
-            term_numbers = self._term_numbers[_primary(self._languages[node])]
-            self._rows["anchors"].add(count_words(" ".join(anchors[node])), term_numbers)
+        """Return pages by terms for each field."""
         return {field: rows.matrix(len(self._vocabulary)) for field, rows in self._rows.items()}
 
     def arrays(self) -> Bundle:
         """Return the corpus's arrays, but for those that come from counts of terms."""
         size, names = self._size, self._names
-        common = (url for url, count in self._frame_links.items() if 2 * count > len(names))
-        in_frame = {self._node_at(url, next(iter(names))) for url in common}
         titles = distinct_titles(names) | self._selected_titles
         tables = {f"selected.{n}": found for n, found in enumerate(self._selected.values())}
         place_arrays = pack_strings("selectors", self._selected)
@@ -280,9 +268,6 @@ class _PageCollector:
             "link_target": np.asarray(self._link_target),
             **pack_strings("link_text", self._link_text),
             **pack_strings("terms", self._vocabulary),
-            "is_linked_everywhere": np.isin(
-                np.arange(size), [node for node in in_frame if node is not None]
-            ),
         }
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
+from wsdm_adapt.arrays import Bundle, Floats, Ints, PackedStrings, nest, pack_strings, unnest
 from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.editions import Editions, pack_editions
 from wsdm_adapt.text.menu_table import MenuBuilder, MenuTable
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-# The parts of a page whose words are also kept apart. "anchors" are those of the links to it.
-FIELDS = ("title", "opening", "headings", "anchors")
+# The parts of a page whose words are also kept apart.
+FIELDS = ("title", "opening", "headings")
 
 
 class Corpus:
@@ -43,8 +43,6 @@ class Corpus:
         self.menus = MenuTable(unnest("menus", bundle))
         # How many words of its own each page has.
         self.word_counts: Ints = bundle["word_counts"]
-        # Whether most pages link to it, as to a page in a menu or a footer.
-        self.is_linked_everywhere: Bools = bundle["is_linked_everywhere"]
         # When each page was first read, in days since 1970, or infinity if that is not known.
         self.first_read: Floats = bundle.get("first_read", np.full(self.size, np.inf, np.float32))
         self.editions = Editions(unnest("editions", bundle) or pack_editions())
@@ -88,7 +86,6 @@ class Corpus:
                 "vectors": np.zeros((size, 0), np.float32),
                 "duplicate_of": np.arange(size, dtype=np.int32),
                 "word_counts": np.zeros(size, np.int32),
-                "is_linked_everywhere": np.zeros(size, np.bool_),
             }
         )
 

@@ -1,7 +1,7 @@
 """Trains a site's own models for goal, and keeps each only where it proves better."""
 
 from collections.abc import Sequence
-from itertools import compress, islice
+from itertools import chain, compress, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -170,13 +170,22 @@ def _train_word_model(
     name: str, old: WordModel, split: _SessionSplit, lexicon: Lexicon
 ) -> _TrainedCandidate | None:
     """Return a new model and its scores, or None if there is too little to fit or to test on."""
-    examples = list(islice(word_examples(name, split.training, lexicon), _MOST_WORD_EXAMPLES))
-    held_out = list(word_examples(name, split.held_out, lexicon))
-    if len(examples) < FEWEST_EXAMPLES or len(held_out) < _FEWEST_HELD_OUT:
+    examples = islice(word_examples(name, split.training, lexicon), _MOST_WORD_EXAMPLES)
+    held_out = word_examples(name, split.held_out, lexicon)
+    # The rest are taken as they come, since together they are large.
+    first, first_held_out = (
+        [*islice(examples, FEWEST_EXAMPLES)],
+        [*islice(held_out, _FEWEST_HELD_OUT)],
+    )
+    if len(first) < FEWEST_EXAMPLES or len(first_held_out) < _FEWEST_HELD_OUT:
         return None
-    new = fit_word_model(examples)
-    scores = (average_precision(model, held_out) for model in (old, new))
-    return _TrainedCandidate(new, ValidationScores(len(examples), *scores))
+    taken = count()
+    new = fit_word_model(each for each, _ in zip(chain(first, examples), taken, strict=False))
+    scores = [
+        [average_precision(model, [each]) for model in (old, new)]
+        for each in chain(first_held_out, held_out)
+    ]
+    return _TrainedCandidate(new, ValidationScores(next(taken), *np.mean(scores, axis=0).tolist()))
 
 
 def _train_content_model(

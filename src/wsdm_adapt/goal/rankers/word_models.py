@@ -5,6 +5,7 @@ Three are learned from searches whose wanted words are known, and three need no 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ LEARNED = ("page", "relevant", "query")
 
 _TREE_DEPTH = 6
 _MOST_OF_A_CLASS = 40_000
+_EXAMPLES_AT_ONCE = 100
 _LEAST_SPREAD = 1e-3
 
 # Returns a search's terms, best first.
@@ -155,7 +157,7 @@ def _labels(
             yield before, lexicon.find(item.query)
 
 
-def fit_word_model(examples: Sequence[SearchExample]) -> WordModel:
+def fit_word_model(examples: Iterable[SearchExample]) -> WordModel:
     """Return a decision tree and a linear score, fitted to balanced examples."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.tree import DecisionTreeClassifier
@@ -188,13 +190,25 @@ def average_precision(model: WordModel, examples: Sequence[SearchExample]) -> fl
     return total / len(examples)
 
 
-def _balanced(examples: Sequence[SearchExample]) -> SearchExample:
-    """Return as many wanted words as unwanted ones, by down-sampling."""
-    values, wanted = map(np.concatenate, zip(*examples, strict=True))
-    classes = np.flatnonzero(wanted), np.flatnonzero(~wanted)
-    count = min(*map(len, classes), _MOST_OF_A_CLASS)
-    random = np.random.default_rng(0)
-    kept = np.concatenate([random.choice(each, count, replace=False) for each in classes])
+def _balanced(examples: Iterable[SearchExample]) -> SearchExample:
+    """Return as many wanted words as unwanted ones, by down-sampling.
+
+    Each word draws a number and the lowest stay, so that all examples are never held at once.
+    """
+    random, rest = np.random.default_rng(0), iter(examples)
+    values, wanted = next(rest)
+    draws = random.random(len(wanted))
+
+    def lowest(count: int) -> Ints:
+        order = np.argsort(draws)
+        return np.concatenate([order[wanted[order]][:count], order[~wanted[order]][:count]])
+
+    while more := list(islice(rest, _EXAMPLES_AT_ONCE)):
+        values, wanted = map(np.concatenate, zip((values, wanted), *more, strict=True))
+        draws = np.concatenate([draws, random.random(len(wanted) - len(draws))])
+        kept = lowest(_MOST_OF_A_CLASS)
+        values, wanted, draws = values[kept], wanted[kept], draws[kept]
+    kept = lowest(int(np.bincount(wanted, minlength=2).min()))
     return SearchExample(values[kept], wanted[kept])
 
 
