@@ -10,8 +10,6 @@ from tests.support.recommenders import import_texts, prose
 from tests.support.sites import eventually, make_site, run
 from wsdm_adapt import Engine
 from wsdm_adapt.archive import limits, source
-from wsdm_adapt.config import load_config
-from wsdm_adapt.store import open_store
 from wsdm_adapt.worker.jobs import rebuild
 
 URLS = ["/", "/a", "/b", "/c"]
@@ -104,8 +102,7 @@ def test_training_waits_for_room_and_the_owner_is_told(
     site.run(5)
     assert not children
     assert "training is put off" in caplog.text
-    with open_store(settings := load_config(config)) as db:
-        assert "put off" in source.memory_advice(settings, db, site.engine.snapshot.archive)
+    assert "training is put off" in run("check", "-c", config).stdout
     container.set(limit=2048, usage=300)
     site.run(31)
     assert len(children) == 1

@@ -41,7 +41,8 @@ _LINE_PATTERNS = [
     rf" (?P<status>\d{{3}}) (?:\S++ ){{5}}{_REFERER_AND_AGENT}",
     # Heroku's router.
     rf'at=\w++ method=(?P<method>\w++) path="(?P<target>{QUOTED})" host=(?P<host>\S++) '
-    rf'(?:request_id=\S*+ )?fwd="(?P<client>{QUOTED})" (?:(?!status=)\S++ )*+status=(?P<status>\d++)',
+    rf'(?:request_id=\S*+ )?fwd="(?P<client>{QUOTED})" '
+    r"(?:(?!status=)\S++ )*+status=(?P<status>\d++)",
     # uvicorn, which leaves the time to whatever keeps its output.
     rf"INFO: ++(?P<client>\S*):\d++ - {_REQUEST} (?P<status>\d{{3}})",
 ]
