@@ -6,6 +6,7 @@ import pytest
 
 from wsdm_adapt.text import Corpus, PageLink, PageText, Passage
 from wsdm_adapt.text.builder import corpus_from_pages
+from wsdm_adapt.text.vectors import first_of_groups
 from wsdm_adapt.text.words import TermNumbers
 
 WORDS = ["".join(letters) + "ox" for letters in product("bdfgklmnprtv", "aiou", "bdfgklmnprtv")]
@@ -118,3 +119,8 @@ def test_words_that_may_be_a_sites_subject_are_kept():
         min(numbers[word] for word in ["course", "research", "system", "web", "information"]) >= 0
     )
     assert numbers["the"] == numbers["which"] == -1
+
+
+def test_a_chain_of_pairs_makes_one_group():
+    left, right = np.array([[7, 3], [5, 7], [5, 1], [6, 1], [4, 2]]).T
+    assert first_of_groups(8, left, right).tolist() == [0, 1, 2, 1, 2, 1, 1, 1]

@@ -84,7 +84,8 @@ def test_a_session_ends_after_thirty_idle_minutes(tmp_path, worker):
     assert stored_trails(config) == [["/a", "/b"], ["/c", "/d"]]
 
 
-def test_learning_sees_back_clicks_and_clicks_on_our_own_links(tmp_path, worker):
+def test_learning_sees_back_clicks_and_clicks_on_our_own_links(tmp_path, worker, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.store.traffic._VIEWS_PER_READ", 2)
     offer_c = 'when load do addSessionLink(nA, currentSession(), currentNode(), node("/c"))'
     config = make_site(tmp_path, URLS, policy=offer_c)
     site = worker(config)

@@ -163,7 +163,7 @@ class WordAnalyser:
     def arrays(self) -> Bundle:
         """Return the lexicon's arrays, once."""
         ptr, term = pointers(self._entry_counts), np.frombuffer(self._term, np.int32)
-        arrays = self._arrays | {"ptr": ptr, "term": term}
+        arrays: Bundle = self._arrays | {"ptr": ptr, "term": term}
         values = np.empty((len(term), len(COLUMNS)), np.float16)
         # Each piece's counts are replaced by those that a search goes by.
         searchable = np.frombuffer(self._count, np.float32)
