@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.recommend.likeness import PairSignals, by_page
 from wsdm_adapt.recommend.matrices import Relation, relation
 
@@ -28,19 +28,21 @@ def bundled_weights() -> Weights:
     return weights
 
 
-def related_pages(slices: Iterable[PairSignals], size: int) -> Relation:
+def related_pages(slices: Iterable[PairSignals], is_for_sale: Bools) -> Relation:
     """Return each candidate's share of its page's recommendations.
 
     A pair with neither a link nor a subject in common is left out, and its share goes to nobody.
-    A page that has no other keeps its best candidate, so that it has a block.
+    A page that has no other keeps its best candidate, so that it has a block. A product does not,
+    since its block is filled from its category.
     """
-    weights = bundled_weights()
+    weights, size = bundled_weights(), len(is_for_sale)
     found = []
     for source, target, is_tied, signals in slices:
         logits = np.dot([weights.get(name, 0) for name in signals], [*signals.values()])
         shares = softmax_by_page(source, logits)
         is_best = shares == by_page(np.maximum, shares, source)
-        kept = is_tied | (is_best & ~by_page(np.logical_or, is_tied, source))
+        has_other = by_page(np.logical_or, is_tied, source) | is_for_sale[source]
+        kept = is_tied | (is_best & ~has_other)
         found.append((source[kept], target[kept], shares[kept]))
     if not found:
         return Relation((size, size), dtype=np.float32)

@@ -33,6 +33,10 @@ _BEST_LINKED = 8192
 _LINKS_OUT_FOR_EACH_IN = 10
 _CHILD_SHARE = 0.2
 _NEIGHBOUR_SHARE = 0.3
+# A copy or another version may take nearly all of a page's shares. The pages that it links to, and
+# those with this TF-IDF cosine, still keep enough to be offered.
+_LEAST_SHARE = 0.006
+_CLOSE_COSINE = 0.07
 
 
 class Structure(NamedTuple):
@@ -120,7 +124,10 @@ def _content_relations(
     model: Model, corpus: Corpus, relations: dict[str, Relation], is_index: Bools
 ) -> dict[str, Relation]:
     """Return the relations `related` and `sequel`."""
-    related = related_pages(pair_signals(model, corpus, relations, is_index), corpus.size)
+    is_for_sale = corpus.attributes.numbers("price") > 0
+    related = related_pages(pair_signals(model, corpus, relations, is_index), is_for_sale)
+    ties = relations["link"] + (relations["words"] >= _CLOSE_COSINE)
+    related = related.maximum(_LEAST_SHARE * ties.sign())
     related = without_navigation(corpus, related, relations["below"])
     series = find_series(model, corpus, relations["link"] + (relations["words"] >= MIN_COSINE))
     related = related.maximum(first_parts(series, related))
