@@ -13,14 +13,10 @@ from bench.accuracy.menus import simulated_site
 from bench.accuracy.sites import Site, arguments, as_steps, load_sites
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend import AIMS, Aim
-from wsdm_adapt.recommend.examples import Examples
-from wsdm_adapt.recommend.fitting import (
-    RankingQuery,
-    fit,
-    ranking_queries,
-    sample_examples,
-)
+from wsdm_adapt.recommend.examples import Examples, sample_examples
+from wsdm_adapt.recommend.fitting import fit
 from wsdm_adapt.recommend.layout import SIGNALS
+from wsdm_adapt.recommend.queries import RankingQuery, ranking_queries
 from wsdm_adapt.recommend.ranker import (
     BUNDLED_WEIGHTS,
     AimWeights,
@@ -88,11 +84,11 @@ def asked_in(setting: Setting, random: np.random.Generator) -> Iterator[RankingQ
         counted = Segment.empty(site.sitemap.size) if setting.anonymous else earlier
         tables = assemble_tables(structure, PageSequences.of(counted, structure.page_of), steps)
         rows = range(cut, min(cut + setting.sessions, visits.size))
-        for query in ranking_queries(tables, visits, rows):
+        for query in ranking_queries(tables, structure.relations["link"], visits, rows):
             yield query
             # On a page that nobody has passed yet, a section's own pages look right and a guess
             # at what lies two levels down does not, though it would save more clicks.
-            last = query.candidates.trail[0]
+            last = query.trail.pages[0]
             is_cold = tables["popularity"][last] < 2 and structure.relations["below"].nnz
             if query.aim == "next" and is_cold:
                 yield query._replace(aim="goal")
@@ -106,20 +102,14 @@ def untrained(signals: Collection[str], units: int) -> Ranker:
 
 
 def gather(families: dict[str, list[Setting]]) -> dict[str, dict[Aim, Examples]]:
-    """Each family's examples. A rough first fit picks the wrong answers worth learning from."""
+    """Each family's examples."""
 
-    def examples(settings: list[Setting], guide: Rankers) -> dict[Aim, Examples]:
+    def examples(settings: list[Setting]) -> dict[Aim, Examples]:
         random = np.random.default_rng(0)
         queries = (query for setting in settings for query in asked_in(setting, random))
-        return sample_examples(queries, guide, 100_000)
+        return sample_examples(queries, dict.fromkeys(AIMS, 100_000))
 
-    rough = [
-        each._replace(histories=each.histories[-1:], sessions=min(each.sessions, 300))
-        for settings in families.values()
-        for each in settings
-    ]
-    guide = fit_anew([examples(rough, dict.fromkeys(AIMS, untrained(SIGNALS, UNITS)))])
-    return {name: examples(settings, guide) for name, settings in families.items()}
+    return {name: examples(settings) for name, settings in families.items()}
 
 
 def fit_anew(parts: Collection[dict[Aim, Examples]], start: Ranker | None = None) -> Rankers:

@@ -29,7 +29,8 @@ from wsdm_adapt.goal.rankers.word_models import (
     fit_word_model,
     word_examples,
 )
-from wsdm_adapt.recommend.fitting import fit, sample_examples
+from wsdm_adapt.recommend.examples import sample_examples
+from wsdm_adapt.recommend.fitting import fit
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
 
@@ -54,12 +55,9 @@ def with_word_choice(visit: SessionSteps, site: Site) -> SessionSteps:
 
 def fit_content(archive: Archive, visits: list[SessionSteps]) -> Ranker:
     reader = SignalReader(unnest("goal", archive.tables), CONTENT)
-    ranker = start = untrained(CONTENT.signals, _UNITS)
-    # A rough first fit picks the wrong answers that the second one learns from.
-    for chosen in visits[:2000], visits:
-        queries = content_queries(chosen, reader)
-        examples = sample_examples(queries, {"goal": ranker}, 200_000)["goal"]
-        ranker = fit(examples, start, epochs=6, learning_rate=0.01, weight_decay=3e-4)
+    examples = sample_examples(content_queries(visits, reader), {"goal": 200_000})["goal"]
+    start = untrained(CONTENT.signals, _UNITS)
+    ranker = fit(examples, start, epochs=6, learning_rate=0.01, weight_decay=3e-4)
     leaning = np.array([_LEANING.get(name, 0) for name in CONTENT.signals], np.float32)
     return ranker._replace(linear=ranker.linear + leaning)
 

@@ -12,14 +12,10 @@ from bench.accuracy.blend import print_row
 from bench.accuracy.blend_weights import UNITS, fit_anew, untrained
 from bench.accuracy.sites import Site, arguments, load_sites
 from wsdm_adapt.recommend import AIMS
-from wsdm_adapt.recommend.fitting import (
-    RankingQuery,
-    ranking_queries,
-    reciprocal_rank,
-    sample_examples,
-)
+from wsdm_adapt.recommend.examples import sample_examples
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.ranker import Ranker, bundled_rankers
+from wsdm_adapt.recommend.queries import RankingQuery, ranking_queries, reciprocal_rank
+from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import PageSequences
 
@@ -40,15 +36,13 @@ GROUPS = {
 
 def print_contributions(site: Site) -> None:
     past = site.past()
-    queries = past.ranking_queries(past.visits.multi_page_rows().tolist(), lambda share: None)
-    examples = sample_examples(queries, bundled_rankers(), 40_000)
+    queries = past.sliced_queries(past.visits.multi_page_rows().tolist(), lambda share: None)
+    examples = sample_examples(queries, dict.fromkeys(AIMS, 40_000))
     later = PageSequences.of(site.test, past.structure.page_of)
     # A weight below 1 marks the step just before the goal, which goal@5 leaves out.
-    checks = [
-        q
-        for q in ranking_queries(assemble_tables(*past), later, later.multi_page_rows())
-        if q.weight == 1
-    ]
+    tables, links = assemble_tables(*past), past.structure.relations["link"]
+    asked = ranking_queries(tables, links, later, later.multi_page_rows())
+    checks = [query for query in asked if query.weight == 1]
 
     def report(name: str, kept: np.ndarray, start: Ranker) -> None:
         start = start._replace(hidden=start.hidden * kept[:, None])

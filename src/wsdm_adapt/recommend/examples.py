@@ -1,13 +1,17 @@
-"""Training examples, kept in a temporary file so that their number costs no memory."""
+"""Training examples: sampled from queries, and kept in a temporary file to spare memory."""
 
+import os
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints
+from wsdm_adapt.recommend.queries import RankingQuery, thinned
+from wsdm_adapt.recommend.recommender import Aim
 
 CANDIDATES_PER_EXAMPLE = 32
 _LARGEST_BYTE = 127
@@ -27,28 +31,30 @@ class ExampleFile:
         # A mapped file would count as this process's memory.
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self._count = 0
 
     def append(self, signals: Floats, offsets: Floats) -> int:
-        """Store an example, and return its position."""
+        """Store an example, and return its number."""
         record = np.zeros((), self.record)
-        record["scales"] = scales = np.abs(signals).max(axis=0) / _LARGEST_BYTE
-        record["signals"][: len(signals)] = np.rint(signals / np.maximum(scales, 1e-12))
+        signals = np.ascontiguousarray(signals)
+        record["scales"] = scales = np.abs(signals).max(axis=0, initial=1e-9) / _LARGEST_BYTE
+        record["signals"][: len(signals)] = np.rint(signals / scales)
         record["offsets"] = -np.inf
         record["offsets"][: len(offsets)] = offsets
-        position = self._file.seek(0, 2)
         self._file.write(record.tobytes())
-        return position
+        self._count += 1
+        return self._count - 1
 
-    def read(self, position: int) -> bytes:
-        self._file.seek(position)
-        return self._file.read(self.record.itemsize)
+    def read(self, number: int) -> bytes:
+        size = self.record.itemsize
+        return os.pread(self._file.fileno(), size, number * size)
 
 
 class Example(NamedTuple):
     """One step: the right candidate, and after it a sample of the wrong ones."""
 
     file: ExampleFile
-    position: int
+    number: int
     weight: float
 
 
@@ -68,17 +74,54 @@ class Examples(NamedTuple):
     def size(self) -> int:
         return len(self.steps)
 
-    def first(self, count: int) -> "Examples":
-        return self._replace(steps=self.steps[:count])
-
     def read(self, rows: Ints) -> tuple[Floats, Floats]:
         """Return these examples' signals, as steps by candidates by signals, and their offsets.
 
-        An offset is the logarithm of how many candidates one stands for; -inf for padding.
+        An offset is minus the logarithm of a candidate's chance of being kept; -inf for padding.
         """
         steps = [self.steps[row] for row in rows.tolist()]
-        data = b"".join([step.file.read(step.position) for step in steps])
+        data = b"".join([step.file.read(step.number) for step in steps])
         records = np.frombuffer(data, steps[0].file.record)
         signals = records["signals"].astype(np.float32)
         signals *= records["scales"] if self.mask is None else records["scales"] * self.mask
         return signals, records["offsets"]
+
+
+def sample_examples(
+    queries: Iterable[RankingQuery], limits: Mapping[Aim, int]
+) -> dict[Aim, Examples]:
+    """Return examples for each aim, up to its limit, from the queries that have an answer."""
+    random = np.random.default_rng(0)
+    file_for = cache(ExampleFile)
+    found: dict[Aim, list[Example]] = {aim: [] for aim in limits}
+    for aim, reader, trail, pages, answer, weight in thinned(queries, limits):
+        if answer < 0 or len(pages) < 2:
+            continue
+        kept, offsets = _sample(len(pages), answer, random)
+        signals = reader.describe(trail, pages[kept]).signals
+        file = file_for(signals.shape[1])
+        found[aim].append(Example(file, file.append(signals, offsets), weight))
+    return {aim: Examples(steps) for aim, steps in found.items()}
+
+
+def _sample(count: int, answer: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+    """Return the places of the answer and of some wrong candidates, and their offsets.
+
+    Candidates come strongest first, and strong ones are the mistakes worth learning from. This is
+    priority sampling: they are kept more often, and the offsets undo that bias. The answer needs
+    its offset too, or the ranker would learn that the answer is a weak candidate.
+    """
+    rarity = _rarity(count)
+    keys = rarity * random.random(count)
+    keys[answer] = -1
+    order = keys.argsort()
+    kept = order[:CANDIDATES_PER_EXAMPLE]
+    if count == len(kept):
+        return kept, np.zeros(count)
+    return kept, np.log(np.maximum(rarity[kept] / keys[order[len(kept)]], 1))
+
+
+@cache
+def _rarity(count: int) -> Floats:
+    """Return, by a candidate's place, the inverse of its sampling weight."""
+    return (np.arange(count) + 5.0) ** 0.6

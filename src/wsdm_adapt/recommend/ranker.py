@@ -69,6 +69,11 @@ class Ranker(_Weights):
         rows |= {"bias": self.bias, "output": self.output}
         return {name: [float(f"{value:.4g}") for value in row] for name, row in rows.items()}
 
+    def as_stored(self) -> Self:
+        """Return the ranker as it is read back, so that it cannot beat its own stored copy."""
+        names = [str(row) for row in range(len(self.linear))]
+        return self.from_rows(self.as_rows(names), names)
+
     @classmethod
     def from_rows(cls, rows: Mapping[str, list[float]], signals: Sequence[str]) -> Self:
         """Return the ranker that `as_rows` wrote. A signal that it did not have gets no weight."""

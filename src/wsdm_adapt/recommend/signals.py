@@ -137,14 +137,13 @@ class Candidates(NamedTuple):
 
     def place_of(self, page: int) -> int:
         """Return the page's place among the candidates, or -1."""
-        places = np.flatnonzero(self.pages == page)
-        return int(places[0]) if len(places) else -1
+        return place_of(page, self.pages)
 
-    def only(self, places: Ints) -> "Candidates":
-        """Return the candidates at these places."""
-        return Candidates(
-            self.pages[places], self.signals[places], self.trail, self.pairs[:, places]
-        )
+
+def place_of(page: int, pages: Ints) -> int:
+    """Return the page's place among these, or -1."""
+    places = (pages == page).nonzero()[0]
+    return places.item(0) if len(places) else -1
 
 
 class SignalReader:
@@ -174,8 +173,31 @@ class SignalReader:
 
         If that is only a part of the visit, `seen` is the whole, as `Pages.seen` gives it.
         """
-        trail, roles, context = read_trail(visited)
-        pages, pairs = self._gather(trail, visited if seen is None else seen)
+        trail = read_trail(visited)
+        return self.describe(trail, self.retrieve(trail, visited if seen is None else seen))
+
+    def retrieve(self, trail: Trail, seen: Sequence[int]) -> Ints:
+        """Return the unseen pages that the heads of the trail's rows name, in that order."""
+        limit, of_earlier = (
+            _CANDIDATE_LIMITS if len(seen) <= MOST_VIEWS else _LONG_VISIT_CANDIDATE_LIMITS
+        )
+        heads = []
+        for page in trail.pages:
+            start = self._row_ptr[page]
+            heads.append(self._row_page[start : min(start + limit, self._row_ptr[page + 1])])
+            limit = of_earlier
+        named = np.concatenate(heads, dtype=np.intp)[::-1]
+        # A page that is named twice keeps only its earlier place, and a seen page has none.
+        number = self._numbered(named)
+        for page in seen:
+            number[page] = 0
+        pages: Ints = named[number.take(named) == _NUMBERS[: len(named)]][::-1]
+        return pages
+
+    def describe(self, of_visit: Trail, pages: Ints) -> Candidates:
+        """Return these pages with their signals. Training asks for only some of a trail's."""
+        trail, roles, context = of_visit
+        pairs = self._pairs(trail, pages)
         # A row for each signal, so that each part is written in one piece.
         signals = np.zeros((self._width, len(pages)), np.float32)
         by_relation = pairs.swapaxes(1, 2).astype(np.float32, "C").reshape(len(trail), -1)
@@ -189,33 +211,21 @@ class SignalReader:
         signals[self._facts_end :].T[:] = [*context, *of_last]
         return Candidates(pages, signals.T, trail, pairs)
 
-    def _gather(self, trail: list[int], seen: Sequence[int]) -> tuple[Ints, Bytes]:
-        """Return the unseen pages that the trail's rows name, and each row's bytes for them."""
-        limit, of_earlier = (
-            _CANDIDATE_LIMITS if len(seen) <= MOST_VIEWS else _LONG_VISIT_CANDIDATE_LIMITS
-        )
-        rows, heads = [], []
-        for page in trail:
-            span = slice(self._row_ptr[page], self._row_ptr[page + 1])
-            row = self._row_page[span]
-            rows.append((row, self._row_values[span]))
-            heads.append(row[:limit])
-            limit = of_earlier
-        named = np.concatenate(heads, dtype=np.intp)
+    def _numbered(self, pages: Ints) -> Ints:
+        """Return, by page, its place among these from 1 on, or else 0."""
+        number = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
+        number.put(pages, _NUMBERS)
+        return number
 
-        # A page that is named twice keeps only one of its numbers, and a seen page none.
-        column = np.zeros(self._size + 1, np.int16)  # the extra one is for page -1
-        column.put(named, _NUMBERS)
-        for page in seen:
-            column[page] = 0
-        pages = named[column.take(named) == _NUMBERS[: len(named)]]
-
-        # Candidates get the columns from 1 on. Column 0 takes the rows' other entries.
-        column.put(pages, _NUMBERS)
+    def _pairs(self, trail: list[int], pages: Ints) -> Bytes:
+        """Return the bytes that each of the trail's rows has for these pages."""
+        # Column 0 takes the rows' other entries.
+        column = self._numbered(pages)
         entries = np.zeros((len(trail), len(pages) + 1), self._row_values.dtype)
-        for place, (row, values) in enumerate(rows):
-            entries[place].put(column.take(row), values)
-        return pages, entries[:, 1:, None].view(np.uint8)
+        for place, page in enumerate(trail):
+            span = slice(self._row_ptr[page], self._row_ptr[page + 1])
+            entries[place].put(column.take(self._row_page[span]), self._row_values[span])
+        return entries[:, 1:, None].view(np.uint8)
 
     def _write_similarities(
         self, out: Floats, roles: Floats, trail: list[int], pages: Ints

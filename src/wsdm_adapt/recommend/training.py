@@ -1,5 +1,6 @@
 """Learning a site's own weights, and keeping them only where they prove better."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,14 +8,9 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
-from wsdm_adapt.recommend.examples import Examples
-from wsdm_adapt.recommend.fitting import (
-    RankingQuery,
-    fine_tune,
-    rank_of,
-    ranking_queries,
-    sample_examples,
-)
+from wsdm_adapt.recommend.examples import Examples, sample_examples
+from wsdm_adapt.recommend.fitting import fine_tune
+from wsdm_adapt.recommend.queries import RankingQuery, rank_of, ranking_queries, thinned
 from wsdm_adapt.recommend.ranker import (
     AimWeights,
     Ranker,
@@ -31,15 +27,21 @@ from wsdm_adapt.recommend.visits import PageSequences, steps_before, steps_witho
 
 MIN_SESSIONS = 100
 _MAX_HELD_OUT = 1500
-_MAX_EXAMPLES = 40_000
-_ENOUGH_GOALS = 20_000
-_MAX_SESSIONS = 16_000
-# Each slice of sessions is judged on tables of the four fifths of history before it.
-_SLICE_SHARE = 0.2
+# A goal is harder to foresee than a next page, and gains more from further examples.
+_MAX_EXAMPLES: dict[Aim, int] = {"goal": 20_000, "next": 14_000}
+_MAX_CHECKS: dict[Aim, int] = {"goal": 2000, "next": 2000}
+# With fewer goals than this, next pages are tried as examples of goals too.
+_ENOUGH_GOALS = 15_000
+# Each slice of sessions is replayed on tables of the history before it, which take long to build.
+# Thin slices pay only where a page has few views, since its counts are then soon out of date.
+_THIN_SLICE, _THICK_SLICE = 0.18, 0.33
+_MANY_VIEWS_A_PAGE = 20
 _MAX_SLICES = 6
-# What the content may be worth, in visits. Of those that do about as well, the first is taken.
+_ENOUGH_VIEWS = 70_000
+# What the content may be worth, in visits.
 _PRIOR_VISITS = (5, 1, 0)
-_ABOUT_AS_WELL = 0.995
+# Two scores are alike within this share, over the root of the number of sessions held out.
+_NOISE = 0.3
 
 Progress = Callable[[float], None]
 
@@ -87,20 +89,28 @@ class TrainingData(NamedTuple):
         steps = steps_before(self.steps, int(self.visits.starts[row]))
         return assemble_tables(self.structure, self.visits.oldest(row), steps)
 
-    def ranking_queries(self, rows: list[int], advance: Progress) -> Iterator[RankingQuery]:
-        """Yield the queries of these sessions, from the newest back, a slice at a time."""
-        rows = rows[-_MAX_SESSIONS:]
-        total = len(rows)
+    def queries(self, rows: list[int]) -> Iterator[RankingQuery]:
+        """Yield the queries of these sessions, on the tables as they stood before the first."""
+        links = self.structure.relations["link"]
+        return ranking_queries(self.tables_before(rows[0]), links, self.visits, rows)
+
+    def sliced_queries(self, rows: list[int], advance: Progress) -> Iterator[RankingQuery]:
+        """Yield the queries of the newest of these sessions, from the last slice back."""
+        ptr = self.visits.ptr
+        is_dense = ptr[-1] > _MANY_VIEWS_A_PAGE * len(self.structure.page_of)
+        views = 0
         for _ in range(_MAX_SLICES):
-            if not rows:
+            if not rows or views >= _ENOUGH_VIEWS:
                 break
-            start = int(np.searchsorted(rows, rows[-1] * (1 - _SLICE_SHARE)))
-            tables = self.tables_before(rows[start])
-            for row in rows[start:]:
-                yield from ranking_queries(tables, self.visits, [row])
-                advance(1 / total)
-            del tables  # The next ones need the memory.
-            rows = rows[:start]
+            first = max(
+                rows[-1] * (1 - (_THICK_SLICE if is_dense else _THIN_SLICE)),
+                ptr.searchsorted(ptr[rows[-1]] - _ENOUGH_VIEWS),
+            )
+            start = bisect_left(rows, first)
+            yield from self.queries(rows[start:])
+            more = int(ptr[rows[-1] + 1] - ptr[rows[start]])
+            advance(min(more, _ENOUGH_VIEWS - views) / _ENOUGH_VIEWS)
+            rows, views = rows[:start], views + more
 
 
 def train(
@@ -119,8 +129,9 @@ def train(
     held_out = min(len(rows) // 5, _MAX_HELD_OUT)
     training_rows, validation_rows = rows[:-held_out], rows[-held_out:]
 
-    queries = data.ranking_queries(training_rows, lambda share: advance(0.7 * share))
-    examples = sample_examples(queries, bundled_rankers(), _MAX_EXAMPLES, min_weight=0.1)
+    examples = sample_examples(
+        data.sliced_queries(training_rows, lambda share: advance(0.7 * share)), _MAX_EXAMPLES
+    )
     challengers = _fit_challengers(examples)
     advance(0.2)
 
@@ -130,13 +141,15 @@ def train(
         for aim in AIMS
     }
     scores = _validation_scores(
-        ranking_queries(data.tables_before(validation_rows[0]), data.visits, validation_rows),
+        thinned(data.queries(validation_rows), _MAX_CHECKS),
         {aim: [in_use[aim], *tried[aim]] for aim in AIMS},
     )
     advance(0.1)
     validation = {}
     for aim, (old, *new) in scores.items():
-        chosen = next(i for i, score in enumerate(new) if score >= _ABOUT_AS_WELL * max(new))
+        # They are listed from the most cautious on, and the first that does about as well is taken.
+        enough = max(new) * (1 - _NOISE / held_out**0.5)
+        chosen = next(i for i, score in enumerate(new) if score >= enough)
         validation[aim] = ValidationScores(examples[aim].size, old, new[chosen])
         if validation[aim].is_better:
             in_use[aim] = tried[aim][chosen]
@@ -152,11 +165,12 @@ def _validation_scores(
     """Return the mean reciprocal rank of each set of weights, over the queries of its aim."""
     totals = {aim: np.zeros(len(each)) for aim, each in tried.items()}
     weights = dict.fromkeys(tried, 0.0)
-    for aim, candidates, answer, weight, _ in queries:
+    for query in queries:
+        aim, answer, weight = query.aim, query.answer, query.weight
         weights[aim] += weight
         if answer < 0:
             continue
-        signals = candidates.signals
+        signals = query.candidates.signals
         rankers = {id(ranker): ranker for ranker, _ in tried[aim]}
         probabilities = {key: ranker.softmax(signals) for key, ranker in rankers.items()}
         for place, (ranker, prior_visits) in enumerate(tried[aim]):
@@ -166,16 +180,18 @@ def _validation_scores(
 
 
 def _fit_challengers(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
-    """Return the new rankers to try for each aim.
+    """Return the new rankers to try for each aim, the most cautious first.
 
-    Where goals are few, that aim has a second challenger, which learns from next pages too.
+    That one lies halfway from the bundled weights to the fit, and wins where sessions are few.
 
     A session has many next pages and only one goal. Where visitors browse and then just stop, as
     in a shop, that goal is a page like any other, and goals alone are too few to learn from.
     """
-    bundled = bundled_rankers()
-    challengers = {aim: [fine_tune(bundled[aim], examples[aim])] for aim in AIMS}
+    bundled, challengers = bundled_rankers(), {}
+    for aim, start in bundled.items():
+        fitted = fine_tune(start, examples[aim])
+        halfway = Ranker._make((a + b) / 2 for a, b in zip(start, fitted, strict=True))
+        challengers[aim] = [halfway, fitted]
     if examples["goal"].size < _ENOUGH_GOALS:
-        both = Examples.joined(examples[aim].first(_ENOUGH_GOALS) for aim in AIMS)
-        challengers["goal"].append(fine_tune(bundled["next"], both))
-    return challengers
+        challengers["goal"].append(fine_tune(bundled["next"], Examples.joined(examples.values())))
+    return {aim: [each.as_stored() for each in rankers] for aim, rankers in challengers.items()}

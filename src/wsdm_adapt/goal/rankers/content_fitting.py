@@ -6,8 +6,8 @@ import numpy as np
 
 from wsdm_adapt.goal.feedback import PairwiseChoice, Rating
 from wsdm_adapt.goal.rankers.searches import SessionSteps, Trail, pages_in
-from wsdm_adapt.recommend.fitting import STEPS_PER_SESSION, RankingQuery
-from wsdm_adapt.recommend.signals import SignalReader
+from wsdm_adapt.recommend.queries import STEPS_PER_SESSION, RankingQuery
+from wsdm_adapt.recommend.signals import SignalReader, place_of, read_trail
 from wsdm_adapt.recommend.visits import OFFERED_WEIGHT
 
 # A link saves nothing one click before the goal. More weight there shows more linked pages.
@@ -25,9 +25,10 @@ def content_queries(visits: Iterable[SessionSteps], reader: SignalReader) -> Ite
             # Otherwise the block would teach itself to offer what it offers.
             worth = OFFERED_WEIGHT if goal in visit.offered else 1
             for seen in range(1, len(pages) + 1)[-STEPS_PER_SESSION:]:
-                candidates = reader.read(pages[:seen])
-                weight = 1 if seen < len(pages) else _LAST_STEP_WEIGHT
-                yield RankingQuery("goal", candidates, candidates.place_of(goal), worth * weight)
+                so_far = read_trail(pages[:seen])
+                found = reader.retrieve(so_far, pages[:seen])
+                weight = worth * (1 if seen < len(pages) else _LAST_STEP_WEIGHT)
+                yield RankingQuery("goal", reader, so_far, found, place_of(goal, found), weight)
         for trail, choice in _preferences(visit):
             yield from _between_two(pages_in(trail), choice, reader)
 
@@ -50,10 +51,7 @@ def _between_two(
 ) -> Iterator[RankingQuery]:
     """Yield the query for a preference, on the trail as it was before either page was opened."""
     before = pages[: min((pages.index(page) for page in choice if page in pages), default=None)]
-    if before:
-        candidates = reader.read(before)
-        better, worse = map(candidates.place_of, choice)
-        if better != worse and min(better, worse) >= 0:
-            yield RankingQuery(
-                "goal", candidates.only(np.array([better, worse])), answer=0, weight=1
-            )
+    if before and choice.better != choice.worse:
+        trail, both = read_trail(before), np.array(choice)
+        if np.isin(both, reader.retrieve(trail, before)).all():
+            yield RankingQuery("goal", reader, trail, both, answer=0, weight=1)

@@ -28,7 +28,9 @@ from wsdm_adapt.goal.rankers.word_models import (
 from wsdm_adapt.goal.text.lexicon import Lexicon
 from wsdm_adapt.history import Segment
 from wsdm_adapt.model import Model
-from wsdm_adapt.recommend.fitting import fine_tune, mean_reciprocal_ranks, sample_examples
+from wsdm_adapt.recommend.examples import sample_examples
+from wsdm_adapt.recommend.fitting import fine_tune
+from wsdm_adapt.recommend.queries import mean_reciprocal_ranks
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.signals import SignalReader
 from wsdm_adapt.recommend.training import Progress, ValidationScores
@@ -194,10 +196,9 @@ def _train_content_model(
     start = load_weights(None)["content"][EVERYONE]
     assert isinstance(start, Ranker)
     asked = content_queries(split.training, reader)
-    examples = sample_examples(asked, {"goal": start}, _MOST_EXAMPLES)["goal"]
+    examples = sample_examples(asked, {"goal": _MOST_EXAMPLES})["goal"]
     if examples.size < FEWEST_EXAMPLES or len(split.held_out) < _FEWEST_HELD_OUT:
         return None
-    # Scored as it is stored, or the next training would find it better than its own rounding.
-    new = Ranker.from_rows(fine_tune(start, examples).as_rows(CONTENT.signals), CONTENT.signals)
+    new = fine_tune(start, examples).as_stored()
     scores = mean_reciprocal_ranks(content_queries(split.held_out, reader), {"goal": [old, new]})
     return _TrainedCandidate(new, ValidationScores(examples.size, *scores["goal"]))
