@@ -137,11 +137,12 @@ class PageTraits:
 
         return self._versions.where(map(fits, self._versions.values)) | self.is_allowed
 
-    def sisters(self, sections: Ints) -> Ints:
+    def sisters(self, sections: Ints, is_for_sale: Bools) -> Ints:
         """Return a code that pages share if they belong together, whatever their words; else -1.
 
         They do in one of the `sections` that pages declare, unless that is much of the site, and in
-        a small folder or site. Lying in the same large folder says nothing.
+        a small folder or site. Lying in the same large folder says nothing. A product's category
+        counts however large it is, provided that the shop has another.
         """
         count = len(self.model.pages)
         if count <= _MAX_SISTERS:
@@ -151,7 +152,10 @@ class PageTraits:
         def up_to(most: float, codes: Ints) -> Ints:
             return np.where(np.bincount(codes + 1, is_first)[codes + 1] <= most, codes, -1)
 
-        sections = up_to(max(count * _MAX_SECTION_SHARE, _MAX_SISTERS), sections[self.first])
+        sections, is_for_sale = sections[self.first], is_for_sale[self.first]
+        has_categories = len(np.unique(sections[is_for_sale & (sections >= 0)])) > 1
+        smaller = up_to(max(count * _MAX_SECTION_SHARE, _MAX_SISTERS), sections)
+        sections = np.where(is_for_sale & has_categories, sections, smaller)
         folders = up_to(_MAX_SISTERS, self.folders.codes)
         return np.where(sections >= 0, sections + self.model.size, folders)
 
