@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,11 @@ from tests.conftest import plain_pages
 from tests.support.clients import Browser
 from tests.support.sites import make_site
 from wsdm_adapt import WSGIMiddleware
+from wsdm_adapt.config import load_config
+from wsdm_adapt.engine.notices import ProblemLog
+from wsdm_adapt.errors import StoreError
+from wsdm_adapt.store import open_store
+from wsdm_adapt.worker.store_link import StoreLink
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
 FAULTS = ["lock", "delete", "corrupt"]
@@ -60,3 +66,15 @@ def test_requests_succeed_whatever_befalls_the_store(tmp_path_factory, events):
             assert reply.status == 200
             assert reply.body.replace(reply.block, b"") == Browser(plain_pages).get(event).body
         assert Browser(site).get("/").links
+
+
+def test_a_replaced_store_is_not_opened_while_a_thread_still_uses_the_old_one(tmp_path):
+    config, other = (load_config(make_site(tmp_path / name, URLS)) for name in "ab")
+    open_store(other).close()
+    with closing(StoreLink(config, ProblemLog())) as store:
+        with store.connect("a slow job"):
+            (tmp_path / "b/adapt.db").replace(tmp_path / "a/adapt.db")
+            with pytest.raises(StoreError, match="replaced"), store.connect("another job"):
+                pass
+        with store.connect("another job") as db:
+            assert not db.is_gone()

@@ -94,6 +94,10 @@ class StoreLink:
         return None
 
     def _open(self, wait_seconds: float) -> Database:
+        # A new file at the same path takes over the old one's `-shm`, which SQLite then truncates.
+        # A thread that still had it mapped would kill the process with SIGBUS.
+        if in_use := next((db for db in [*self._lent] if db.is_gone()), None):
+            raise ReplacedStoreError(f"{in_use.name}: the store was deleted or replaced.")
         address = self._config.path, self._config.store.url
         if address in _stores_opened:
             # The note may have gone with the store, or its folder may be read-only.
