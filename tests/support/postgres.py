@@ -55,12 +55,22 @@ class Postgres:
         return self.url(name)
 
     def __enter__(self):
+        # The server outlives its starter, so a shell clears up at the end of its input, which
+        # also comes if this process crashes.
+        script = 'read -r _; "$0" stop --silent -m immediate -D "$1/data"; rm -r "$1"'
+        self._cleaner = subprocess.Popen(
+            ["sh", "-c", script, self._programs / "pg_ctl", self._folder],
+            user=self.user,
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         self.start()
         return self
 
     def __exit__(self, *error):
-        self.stop("immediate")
-        shutil.rmtree(self._folder)
+        self._cleaner.communicate(b"\n")
 
 
 @contextmanager
