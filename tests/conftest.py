@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 from pathlib import Path
@@ -9,6 +10,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+# As the command line does. Looking for cycles took a fifth of the time to collect the tests.
+gc.set_threshold(50_000)
 
 NO_DATA = "the public data sets are absent: set WSDM_ADAPT_DATA to their folder"
 
@@ -31,6 +34,13 @@ def pytest_make_collect_report():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped((yield))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collector_skips_older_objects():
+    """Every rebuild collects garbage, and would go through all that pytest has ever loaded."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
