@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wsdm_adapt.errors import AdaptError
 
 if TYPE_CHECKING:
-    from wsdm_adapt.engine.block.block import Link
+    from wsdm_adapt.engine.block.link import Link
     from wsdm_adapt.engine.engine import Engine
     from wsdm_adapt.middleware import WSGIMiddleware
     from wsdm_adapt.worker.overriding import set_attributes
@@ -15,7 +15,7 @@ __all__ = ["AdaptError", "Engine", "Link", "WSGIMiddleware", "set_attributes"]
 
 _HOMES = {
     "Engine": "engine.engine",
-    "Link": "engine.block.block",
+    "Link": "engine.block.link",
     "WSGIMiddleware": "middleware",
     "set_attributes": "worker.overriding",
 }

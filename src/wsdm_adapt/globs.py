@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
 
-def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
+def compile_globs(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Return a test for whether a whole URL fits one of the patterns.
 
     `*` stands for any characters, slashes included. All else is literal, because `?` and `[`
@@ -15,7 +15,7 @@ def compile_globs(patterns: Iterable[str], *, ignore_case: bool = False) -> Call
     choices = [fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", unquote(p))) for p in patterns]
     if not choices:
         return lambda url: False
-    match = re.compile("|".join(choices), re.IGNORECASE if ignore_case else 0).match
+    match = re.compile("|".join(choices)).match
     return lambda url: match(unquote(url)) is not None
 
 

@@ -22,8 +22,7 @@ from wsdm_adapt.cli.rule_warnings import rule_warnings
 from wsdm_adapt.config import Config, import_functions, load_config
 from wsdm_adapt.config.goal_patterns import GoalPattern
 from wsdm_adapt.engine.block.markup import renderer
-from wsdm_adapt.engine.block.offerable import is_action
-from wsdm_adapt.engine.block.page_traits import url_filter
+from wsdm_adapt.engine.block.page_traits import is_action, url_filter
 from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.engine import Engine

@@ -7,7 +7,7 @@ import click
 from wsdm_adapt.cli.common import config_option, counted, json_option, print_json, progress
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.offerable import is_action
+from wsdm_adapt.engine.block.page_traits import is_action
 from wsdm_adapt.errors import AdaptError, did_you_mean
 from wsdm_adapt.goal.other_sites.site_index import pack_site
 from wsdm_adapt.goal.store import other_sites

@@ -14,8 +14,7 @@ from wsdm_adapt.cli.built_folder import replace_file
 from wsdm_adapt.cli.common import config_option, counted, progress
 from wsdm_adapt.cli.skipped import Skipped
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.offerable import is_action
-from wsdm_adapt.engine.block.page_traits import url_filter
+from wsdm_adapt.engine.block.page_traits import is_action, url_filter
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.ingest.crawl.answers import GoneError
 from wsdm_adapt.ingest.crawl.sources import html_files

@@ -10,7 +10,7 @@ from wsdm_adapt.console.links import ClickableLinks
 from wsdm_adapt.console.screen import Screen
 from wsdm_adapt.console.signals import WordedSignal
 from wsdm_adapt.console.traffic import TrafficStats
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.experiment import Group
 from wsdm_adapt.engine.snapshot import Snapshot

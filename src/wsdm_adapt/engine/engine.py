@@ -6,7 +6,7 @@ from typing import Self
 
 from wsdm_adapt.archive.archive import Archive
 from wsdm_adapt.config import Config, ConfigSource, load_config
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.block.maker import BlockMaker
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.reader import Reader

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from wsdm_adapt.archive.archive import Archive, ArchiveExtension
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.policy import read_source
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
@@ -24,26 +24,22 @@ GOAL = "goal"
 ExtraLinks = Callable[[Snapshot, Visitor, str], tuple[Link, ...]]
 
 
-class RecommenderSource(Protocol):
-    """A feature that adds recommenders to each snapshot."""
+class Plugin(ArchiveExtension, Protocol):
+    """One site's instance of a plugin. Arguments of the layers above this one are `Any`."""
+
+    @property
+    def state(self) -> object:
+        """Return the value of the next snapshot's `goals`."""
 
     @property
     def version(self) -> object:
         """Return a value that differs whenever the recommenders must be made again."""
 
     def sync(self, db: Database, archive: Archive, revisions: dict[str, int], now: float) -> None:
-        """Read what the feature needs from the store."""
+        """Read what the plugin needs from the store."""
 
     def recommenders(self, archive: Archive) -> Mapping[str, Recommender]:
-        """Return the recommenders by name."""
-
-
-class Plugin(ArchiveExtension, RecommenderSource, Protocol):
-    """One site's instance of a plugin. Arguments of the layers above this one are `Any`."""
-
-    @property
-    def state(self) -> object:
-        """Return the value of the next snapshot's `goals`."""
+        """Return the recommenders that it adds to each snapshot, by name."""
 
     def set_weights(self, weights: str | None) -> None:
         """Use these weights, for an engine that has no store to read them from."""

@@ -13,7 +13,7 @@ from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.block.page_traits import PageTraits
 from wsdm_adapt.engine.experiment import Experiment
 from wsdm_adapt.engine.overrides import NodeOverrides
-from wsdm_adapt.engine.plugins import RecommenderSource, plugin_for
+from wsdm_adapt.engine.plugins import plugin_for
 from wsdm_adapt.engine.policy import PolicyRunner
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.history import History
@@ -51,7 +51,7 @@ class _Inputs(NamedTuple):
     weights: str | None
     goals: object
     policy_revision: int
-    source_versions: list[object]
+    plugin_version: object
 
 
 class Publisher:
@@ -69,7 +69,6 @@ class Publisher:
         # The store's, unless a caller that has no store sets them.
         self.weights: str | None = None
         self.plugin = plugin_for(config)
-        self._sources: list[RecommenderSource] = [self.plugin] if self.plugin else []
         self._config = config
         self._policy = policy
         self._experiment = experiment
@@ -92,10 +91,6 @@ class Publisher:
     @property
     def archive(self) -> Archive | None:
         return self._recent.archive if self._recent else None
-
-    def add_recommenders(self, source: RecommenderSource) -> None:
-        """Have every later snapshot hold this source's recommenders."""
-        self._sources.append(source)
 
     def set_withdrawn(self, node_ids: Collection[str]) -> None:
         """Stop offering exactly these pages."""
@@ -132,8 +127,8 @@ class Publisher:
         if (stamp := (revision.store, revisions.get(training.WEIGHTS))) != self._weights_read_at:
             self.weights, self._weights_read_at = settings.get(db, training.WEIGHTS), stamp
         self._sessions_after(archive).catch_up(db, revision)
-        for source in self._sources:
-            source.sync(db, archive, revisions, now)
+        if self.plugin:
+            self.plugin.sync(db, archive, revisions, now)
 
     def publish(
         self, db: Database | None, archive: Archive, revisions: Mapping[str, int] | None = None
@@ -164,7 +159,7 @@ class Publisher:
             weights=self.weights,
             goals=self.plugin.state if self.plugin else None,
             policy_revision=self._policy.revision,
-            source_versions=[source.version for source in self._sources],
+            plugin_version=self.plugin.version if self.plugin else None,
         )
         if self.snapshot is None or inputs != self._inputs or self._clock() >= self._renew_at:
             snapshot = self._assemble(archive, inputs, values)
@@ -251,17 +246,15 @@ class Publisher:
 
     def _keeps_page_blocks(self, inputs: _Inputs) -> bool:
         """Return whether only the latest sessions are new, and no page-level block reads them."""
-        if self._policy.reads_live_data or self._sources or self._experiment or not self._inputs:
+        if self._policy.reads_live_data or self.plugin or self._experiment or not self._inputs:
             return False
         is_same = inputs._replace(history=self._inputs.history) == self._inputs
         return is_same and self._clock() < self._renew_at
 
     def _recommenders(self, archive: Archive, inputs: _Inputs) -> Mapping[str, Recommender]:
         last, was = self.snapshot, self._inputs
-        basis = inputs.weights, inputs.source_versions
-        if last and was and last.archive is archive and (was.weights, was.source_versions) == basis:
+        basis = inputs.weights, inputs.plugin_version
+        if last and was and last.archive is archive and (was.weights, was.plugin_version) == basis:
             return last.recommenders
         found = dict(built_in(archive.tables, archive.model, archive.corpus, inputs.weights))
-        for source in self._sources:
-            found |= source.recommenders(archive)
-        return found
+        return found | dict(self.plugin.recommenders(archive)) if self.plugin else found

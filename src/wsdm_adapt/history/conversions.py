@@ -86,6 +86,7 @@ def ending_at_goals(sessions: Segment, credits: Credits) -> Segment:
         view_node=np.insert(sessions.view_node, ends, credits.page[order[strongest]]),
         view_time=np.insert(sessions.view_time, ends, sessions.view_time[ends - 1] + _PAUSE),
         view_offered=np.insert(sessions.view_offered, ends, False),
+        view_source=sessions.view_source[:0],
     )
 
 

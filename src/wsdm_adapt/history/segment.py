@@ -7,15 +7,12 @@ distinct nodes, one row a session, and fits a budget of bytes.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
-from itertools import pairwise
 from operator import neg
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wsdm_adapt.arrays import (
     Bools,
@@ -183,9 +180,8 @@ class Segment:
         return cls.build(ViewLog.empty(), node_count, indexed=False)
 
     @classmethod
-    def from_bundle(cls, bundle: Mapping[str, NDArray[Any]]) -> Segment:
-        # asarray drops the memmap subclass, whose hooks slow down every slice.
-        return cls(**{field.name: np.asarray(bundle[field.name]) for field in fields(cls)})
+    def from_bundle(cls, bundle: Bundle) -> Segment:
+        return cls(**bundle)
 
     def to_bundle(self) -> Bundle:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -255,9 +251,8 @@ class Segment:
         """Cut `rows` into one or more runs, each with a bounded number of views."""
         if len(rows) * self._most_views <= VIEWS_PER_PIECE:
             return [slice(None)]
-        ends = (self.view_ptr[rows + 1] - self.view_ptr[rows]).cumsum()
-        cuts = ends.searchsorted(range(VIEWS_PER_PIECE, ends[-1], VIEWS_PER_PIECE)).tolist()
-        return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(rows)])]
+        lengths = self.view_ptr[rows + 1] - self.view_ptr[rows]
+        return list(row_pieces(pointers(lengths), VIEWS_PER_PIECE))
 
     def count_viewers(self, rows: Ints) -> Ints:
         """Return, by node, how many of these sessions viewed it."""

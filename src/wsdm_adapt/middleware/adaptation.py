@@ -6,7 +6,7 @@ The host finds this object under the key "wsdm_adapt.request" in its environ or 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.outcomes import Skip
 from wsdm_adapt.ingest.crawl.apps import AppRequest

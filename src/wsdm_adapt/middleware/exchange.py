@@ -10,7 +10,8 @@ Invariant: until the headers leave, any failure of ours lets the host's own resp
 
 from time import perf_counter
 
-from wsdm_adapt.engine.block.block import Block, Link
+from wsdm_adapt.engine.block.block import Block
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.http.body import PageBody
 from wsdm_adapt.http.caching import VALIDATORS

@@ -41,7 +41,6 @@ class Model:
         # What the sitemap last said of each URL, such as its date. The fingerprint leaves it out.
         self.listed_attributes: Mapping[str, str] = {}
         self.hosts = urls.hosts
-        self.served_hosts = urls.served
         # match(host, percent-decoded path, raw query). Bound here to save every request a call.
         self.match = urls.match_served if urls.served else urls.match
         self._set_pages(pages)

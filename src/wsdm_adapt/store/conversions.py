@@ -64,8 +64,8 @@ def read_conversions(db: Database, sitemap: Model, config: Config) -> Conversion
     """Return the conversions by `[goal] pages`, and none by a pattern that has left it."""
     if not (patterns := config.goal.pages):
         return Conversions()
-    chosen = f"conversions WHERE pattern IN ({', '.join('?' * len(patterns))})"
-    session, time, source = db.integer_columns(["session", "time", "source"], chosen, patterns)
+    chosen = "conversions WHERE pattern IN ?"
+    session, time, source = db.integer_columns(["session", "time", "source"], chosen, [patterns])
     node = nodes.Translation(sitemap)(db, source)
     # An action on a page that has left the sitemap says nothing of the pages before it.
     is_kept = (node >= 0) | (source == nodes.UNKNOWN)

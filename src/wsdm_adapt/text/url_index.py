@@ -126,10 +126,10 @@ class UrlSearch:
 
     def __init__(self, bundle: Bundle) -> None:
         self._words = PackedStrings(bundle, "words")
-        self._keys, self._key_word = np.asarray(bundle["keys"]), np.asarray(bundle["key_word"])
+        self._keys, self._key_word = bundle["keys"], bundle["key_word"]
         self._ptr = bundle["word_ptr"].data
-        self._node, self._worth = np.asarray(bundle["word_node"]), np.asarray(bundle["word_worth"])
-        self._name_lengths = np.asarray(bundle["name_lengths"])
+        self._node, self._worth = bundle["word_node"], bundle["word_worth"]
+        self._name_lengths = bundle["name_lengths"]
 
     def best_fits(self, url: str, limit: int) -> list[tuple[int, float]]:
         """Return the nodes of the pages that fit, best first, each with a score up to 1."""

@@ -2,7 +2,6 @@
 
     queue = worker.outbox.add_queue(MyEntries())  # what requests send to the store
     worker.scheduler.add(Job("my work", run, period=60, watches=[MY_REVISION]))
-    worker.publisher.add_recommenders(MyRecommenders())  # what policies may call
 
 Within `run`, `with worker.store.connect(who) as db` lends a connection.
 """

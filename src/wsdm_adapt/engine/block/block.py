@@ -8,8 +8,6 @@ from wsdm_adapt.model import Page
 from wsdm_adapt.text.attribute_table import AttributeTable
 from wsdm_adapt.text.attributes import NO_ATTRIBUTES, PageAttributes
 
-__all__ = ["NO_BLOCK", "WITHHELD", "Block", "Link", "Translate"]
-
 # Takes a language and an English text, and returns the text in that language.
 Translate = Callable[[str, str], str]
 

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from wsdm_adapt.arrays import Bools
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.block.selection import QuotaCounts, Selection
 from wsdm_adapt.engine.visitor import Suggestion

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import Any
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block, Link
+from wsdm_adapt.engine.block.block import NO_BLOCK, WITHHELD, Block
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.block.markup import list_renderer, renderer
-from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.page_traits import language_of
 from wsdm_adapt.engine.block.rules import check_rules
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.experiment import Group

@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 from html import escape
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import Block, Link
+from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.cards import STYLESHEET_VERSION, card_html
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.block.shown_reasons import ReasonFilter
 from wsdm_adapt.engine.block.translation import is_right_to_left
 from wsdm_adapt.errors import ConfigError

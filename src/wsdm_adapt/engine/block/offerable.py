@@ -9,7 +9,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.config.rules import RuleSection
 from wsdm_adapt.engine.block.localising import load_language
-from wsdm_adapt.engine.block.page_traits import PageTraits, is_action, language_of, only_shared
+from wsdm_adapt.engine.block.page_traits import PageTraits, language_of, only_shared
 from wsdm_adapt.engine.block.rules import OwnValue, RuleMasks, first_after
 from wsdm_adapt.engine.block.selection import Preference, Quota, Selection
 from wsdm_adapt.globs import compile_page_globs
@@ -17,8 +17,6 @@ from wsdm_adapt.model import Page
 from wsdm_adapt.store.editorial_edits import EditorialEdit
 from wsdm_adapt.text.attribute_table import AttributeTable
 from wsdm_adapt.text.versions import Version
-
-__all__ = ["Offerable", "is_action", "language_of"]
 
 _LIFTED = " [editorial] allow lifts this."
 _NO_DESTINATIONS = {

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.block import Block
 from wsdm_adapt.engine.block.markup import as_ascii
-from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.page_traits import language_of
 from wsdm_adapt.engine.block.translation import Translator
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_page_globs

@@ -11,7 +11,7 @@ from werkzeug import Request
 
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.block.block import Translate
-from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.page_traits import language_of
 from wsdm_adapt.engine.block.translation import is_right_to_left
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.goal.controls.suggestions import stated_language

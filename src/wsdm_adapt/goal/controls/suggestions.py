@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import numpy as np
 from werkzeug import Request
 
-from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.page_traits import language_of
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Suggestion
 from wsdm_adapt.goal.feedback import FeedbackEvent, Grade, Rating, link_key

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.offerable import language_of
+from wsdm_adapt.engine.block.page_traits import language_of
 from wsdm_adapt.engine.notices import ProblemLog
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.errors import AdaptError

@@ -14,7 +14,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Floats, Ints, PackedStrings, pack_strings, pointers, row_positions
 from wsdm_adapt.config import Config
-from wsdm_adapt.engine.block.block import Link
+from wsdm_adapt.engine.block.link import Link
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.engine.visitor import Visitor
 from wsdm_adapt.goal.state import stems_of_interest
