@@ -91,8 +91,7 @@ def test_training_falls_due_when_history_has_grown_by_a_quarter(config):
         assert (is_due(db, 374), is_due(db, 375)) == (False, True)
 
 
-def test_a_full_history_falls_due_by_its_new_views(config, monkeypatch):
-    monkeypatch.setattr("wsdm_adapt.store.traffic.HISTORY_SESSIONS", 300)
+def test_a_history_that_cannot_grow_falls_due_by_its_new_views(config, monkeypatch):
     monkeypatch.setattr("wsdm_adapt.archive.training.VIEWS_BETWEEN_TRAININGS", 20)
     train(config)
     with open_store(load_config(config)) as db:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from wsdm_adapt.archive.archive import Archive
-from wsdm_adapt.store import Database, settings, traffic, views
+from wsdm_adapt.store import Database, settings, views
 
 if TYPE_CHECKING:
     from wsdm_adapt.recommend.training import TrainingResult
@@ -13,18 +13,17 @@ WEIGHTS = "weights"
 LAST_ATTEMPT = "sessions and views at last training"
 _FEWEST_SESSIONS = 200
 _GROWTH = 1.25
-# For a history that is full, where new sessions replace old ones.
+# For a history that cannot grow: it is full, or is cut short by retention or for lack of memory.
 VIEWS_BETWEEN_TRAININGS = 1_000_000
 
 
 def is_due(db: Database, session_count: int) -> bool:
-    """Return whether the history has grown by a quarter since the last attempt, won or lost."""
+    """Return whether the history has grown or turned over since the last attempt, won or lost."""
     if session_count < _FEWEST_SESSIONS:
         return False
     sessions, last_view = map(int, (settings.get(db, LAST_ATTEMPT) or "0 0").split())
-    if _GROWTH * sessions <= traffic.HISTORY_SESSIONS:
-        return session_count >= _GROWTH * sessions
-    return settings.revision(db, views.VIEWS) >= last_view + VIEWS_BETWEEN_TRAININGS
+    new_views = settings.revision(db, views.VIEWS) - last_view
+    return session_count >= _GROWTH * sessions or new_views >= VIEWS_BETWEEN_TRAININGS
 
 
 def retrain(
