@@ -221,3 +221,4 @@ def test_a_page_level_block_outlasts_new_views_unless_it_may_depend_on_them(
         site.scheduler.run_now(next(job for job in site.scheduler.jobs if job.name == name))
     after = site.engine.snapshot
     assert after.history.count == 1 and (after.page_blocks is before.page_blocks) == is_kept
+    assert after.editorial is before.editorial

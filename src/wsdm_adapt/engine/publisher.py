@@ -9,6 +9,7 @@ from wsdm_adapt.archive import training
 from wsdm_adapt.archive.archive import Archive, StoreRevision
 from wsdm_adapt.archive.recent import RecentSessions
 from wsdm_adapt.config import Config
+from wsdm_adapt.engine.block.editorial import Editorial
 from wsdm_adapt.engine.block.offerable import Offerable
 from wsdm_adapt.engine.block.page_traits import PageTraits
 from wsdm_adapt.engine.experiment import Experiment
@@ -231,6 +232,7 @@ class Publisher:
             offerable = self._offerable(last.offerable.traits, archive, values)
         else:
             offerable = last.offerable
+        is_same = last and last.offerable is offerable
         return Snapshot(
             model=model,
             history=inputs.history,
@@ -242,6 +244,7 @@ class Publisher:
             goals=inputs.goals,
             is_adapted=self._policy.adapt(archive.model) is not archive.model,
             offerable=offerable,
+            editorial=last.editorial if last and is_same else Editorial(offerable),
         )
 
     def _keeps_page_blocks(self, inputs: _Inputs) -> bool:

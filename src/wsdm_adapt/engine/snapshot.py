@@ -35,6 +35,8 @@ class Snapshot:
     corpus: Corpus
     recommenders: Mapping[str, Recommender]
     offerable: Offerable
+    # Of `offerable`. It caches what it works out, so snapshots share it for as long as they can.
+    editorial: Editorial
     archive: Archive
     # Gives Unix time.
     clock: Callable[[], float]
@@ -49,13 +51,12 @@ class Snapshot:
     # The corpus's, under the owner's overrides, with a row for each of the model's nodes.
     attributes: AttributeTable = field(init=False)
     withdrawn: frozenset[int] = field(init=False)
-    editorial: Editorial = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "attributes", self.offerable.attributes)
         object.__setattr__(self, "withdrawn", self.offerable.withdrawn)
-        object.__setattr__(self, "editorial", Editorial(self.offerable))
 
     def with_offerable(self, offerable: Offerable) -> "Snapshot":
         """Return a snapshot that offers these pages, and has made no block yet."""
-        return replace(self, offerable=offerable, page_blocks=_no_blocks())
+        editorial = Editorial(offerable)
+        return replace(self, offerable=offerable, editorial=editorial, page_blocks=_no_blocks())
