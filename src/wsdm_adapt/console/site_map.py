@@ -30,7 +30,8 @@ def show(screen: Screen) -> Response:
     skip = screen.number("skip")
     columns = tree.columns_around(node, skip)
     drawn = [each for column in columns for each in column]
-    moves = traffic.moves([_first_node(model, each) for each in drawn], _first_node(model, node))
+    first = screen.snapshot.offerable.traits.first
+    moves = traffic.moves(first[drawn].tolist(), first.item(node))
     parents = tree.parent[drawn[1:]].tolist()
     values = {
         "model": model,
@@ -68,12 +69,6 @@ def undo_or_redo(screen: Screen) -> Response:
     response = screen.redirect("map", node=node, older=older)
     response.location += f"#change-{number}"
     return response
-
-
-def _first_node(model: Model, node: int) -> int:
-    """Return the node under which the traffic of this one's page is counted."""
-    page = model.page_of(node)
-    return page.node if page and page.node >= 0 else node
 
 
 def _find(model: Model, words: str) -> list[int]:

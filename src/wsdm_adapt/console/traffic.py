@@ -9,6 +9,7 @@ import numpy as np
 from wsdm_adapt.arrays import Bools, Ints
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.history import ViewLog
+from wsdm_adapt.recommend.visits import page_nodes
 from wsdm_adapt.store import Database, counts
 
 # Sessions are taken this many at a time, which bounds the memory that a screen needs.
@@ -133,10 +134,7 @@ class TrafficStats:
         """Yield the history's page views, a bounded number of whole sessions at a time."""
         history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
         # The history repeats a view for each node of its page. The last entry keeps -1 as it is.
-        first = None
-        if len(sitemap.pages) != sitemap.size:
-            pages = map(sitemap.page_of, range(sitemap.size))
-            first = np.array([*(page.node if page else -1 for page in pages), -1])
+        first = np.append(page_nodes(sitemap), -1) if len(sitemap.pages) != sitemap.size else None
         for segment in history.base, history.recent:
             for row in range(0, segment.count, _SESSIONS_PER_CHUNK):
                 log = segment.log(np.arange(row, min(row + _SESSIONS_PER_CHUNK, segment.count)))
