@@ -10,6 +10,7 @@ from tests.support.clients import Browser
 from tests.support.sites import eventually, make_site, run, write_sitemap
 from wsdm_adapt import Engine
 from wsdm_adapt.archive import source
+from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.worker.jobs import rebuild
 
 URLS = ["/", "/a", "/b", "/c", "/d"]
@@ -62,6 +63,17 @@ def test_an_older_releases_failures_delay_no_build_and_its_files_are_removed(con
     site.stall(600)
     site.run(1)
     assert {*cache.iterdir()} == own
+
+
+def test_an_older_releases_parts_go_with_its_archive(config, monkeypatch):
+    cache = ArchiveCache(config.parent / "adapt.db.cache")
+    for path in cache.folder.iterdir():
+        os.utime(path, (0, 0))
+    cache.remove_other_releases()
+    assert list(cache.folder.glob("*.part"))
+    monkeypatch.setattr("wsdm_adapt.archive.cache._code_version", lambda: "newer")
+    cache.remove_other_releases()
+    assert not list(cache.folder.glob("*.part"))
 
 
 def test_a_page_leaves_at_once_though_the_arrays_take_longer(config, worker, monkeypatch):

@@ -134,3 +134,35 @@ def test_the_child_is_the_first_victim_and_its_death_is_remembered(config, stepp
     room = budget.room_for("building")
     eventually(lambda: site.run(1) or (score.exists() and score.read_text() == "1000\n"), 60)
     assert budget.room_for("building") == pytest.approx(0.7 * room)
+
+
+def test_a_child_that_a_restart_stops_does_not_make_the_next_smaller(
+    config, stepped, monkeypatch, caplog
+):
+    shutil.rmtree(cache := config.parent / "adapt.db.cache")
+    (config.parent / "sitecustomize.py").write_text(
+        "import os, signal\nos.fsync = lambda _: signal.raise_signal(signal.SIGTERM)"
+    )
+    monkeypatch.syspath_prepend(config.parent)
+    budget, site = limits.MemoryBudget(cache), stepped(config)
+    room = budget.room_for("building")
+    eventually(lambda: site.run(1) or "Could not rebuild" in caplog.text, 60)
+    assert budget.room_for("building") == room
+
+
+def test_a_child_trains_in_the_cache_folder_since_tmp_may_be_memory(
+    config, container, stepped, monkeypatch
+):
+    (config.parent / "sitecustomize.py").write_text(
+        "import pathlib, tempfile\n"
+        "def note(make=tempfile.TemporaryFile, **options):\n"
+        "    pathlib.Path(__file__).with_name('folder').write_text(tempfile.gettempdir())\n"
+        "    return make(**options)\n"
+        "tempfile.TemporaryFile = note"
+    )
+    monkeypatch.syspath_prepend(config.parent)
+    monkeypatch.setattr(rebuild, "LEAST_SECONDS_BETWEEN_CHILDREN", 0)
+    container.set(limit=2048)
+    folder, site = config.parent / "folder", stepped(config)
+    eventually(lambda: site.run(1) or (folder.exists() and folder.read_text()), 60)
+    assert folder.read_text() == str(config.parent.resolve() / "adapt.db.cache")

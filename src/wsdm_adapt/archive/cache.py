@@ -139,9 +139,15 @@ class ArchiveCache:
     def remove_other_releases(self) -> None:
         """Remove the files of other code, once its workers have had time to end."""
         with suppress(OSError):
-            for path in [*self.folder.glob("*.arrays"), *self.folder.glob("began*")]:
-                if _code_version() not in path.name and _age(path) > _UNUSED_AFTER_SECONDS:
-                    path.unlink()
+            found = [*self.folder.glob("*.arrays"), *self.folder.glob("began*")]
+            others = (path for path in found if _code_version() not in path.name)
+            old = [path for path in others if _age(path) > _UNUSED_AFTER_SECONDS]
+            for path in old:
+                path.unlink()
+            if old:
+                # A build under way has parts that nothing lists yet, and tidies up at its end.
+                with self.lease().acquire(blocking=False):
+                    self.remove_leftovers()
 
     def lease(self) -> FileLock:
         """Return the lock of the one process on this host that is building or training."""

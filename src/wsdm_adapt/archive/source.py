@@ -75,7 +75,7 @@ class ArchiveSource:
         if current and not current.fits(sitemap, revision):
             current = None
         cached = self.cache.load_if_new(db, sitemap, current)
-        # Not `fits`: the file may be ahead of the revision that were read a moment ago.
+        # Not `fits`: the file may be ahead of the revision that was read a moment ago.
         if cached and cached.revision.store == revision.store:
             current = max(cached, current or cached, key=lambda archive: archive.revision)
         if current and current.sitemap is not sitemap:

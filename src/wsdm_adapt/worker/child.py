@@ -119,10 +119,15 @@ def describe_work(config: Config, plugin: Plugin | None, now: float, *, train: b
 
 def do_work() -> None:
     """Rebuild and train, as the main function of a worker's child."""
+    # A restart of the site must unwind the work, or it would pass for a kill for lack of memory.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, lambda *_: sys.exit("it was stopped"))
     path, sections, plugin_name, now, train = json.load(sys.stdin)
     config = Config.model_validate(sections, context={"path": Path(path)})
     plugin = load_plugin(plugin_name, config) if plugin_name else None
     source = ArchiveSource(config, plugin)
+    # Training's examples fill a large file, and a container's /tmp is often part of its memory.
+    tempfile.tempdir = str(source.cache.folder)
     try:
         with source.cache.lease(), open_store(config, create=False) as db:
             archive = source.up_to_date(db, load_model(config, or_last_good=True), now)
