@@ -46,6 +46,18 @@ def test_a_lost_cache_is_rebuilt_by_a_child(config, worker):
     assert not site.engine.snapshot.history.base.view_node.flags.writeable
 
 
+def test_a_child_builds_for_a_site_with_rules_and_attributes(config, stepped, caplog):
+    shutil.rmtree(config.parent / "adapt.db.cache")
+    config.write_text(
+        config.read_text() + '\n[attributes]\nsale = { selector = ".sale", value = true }\n'
+        '[rules]\nonly = "not sale"\nat_most = "2 per section"\n'
+        '[rules."/a"]\nprefer = ["price < 50 EUR", "tags = a, b"]\nfactor = 2\n'
+    )
+    site = stepped(config)
+    eventually(lambda: site.run(1) or caplog.text or site.engine.snapshot.history.count, 60)
+    assert (caplog.text, site.engine.snapshot.history.count) == ("", 3)
+
+
 def test_an_older_releases_failures_delay_no_build_and_its_files_are_removed(config, stepped):
     cache = config.parent / "adapt.db.cache"
     shutil.rmtree(cache)

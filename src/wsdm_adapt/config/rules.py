@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from wsdm_adapt.places import ATTRIBUTE_NAME
 
@@ -115,6 +115,11 @@ def _limits(value: object) -> tuple[Limit, ...]:
     return tuple(map(_limit, _phrases(value, "2 per section")))
 
 
+# A worker hands its child the configuration as a dump, which must read as the file does.
+_AS_WRITTEN = PlainSerializer(lambda rules: [rule.text for rule in rules])
+_Conditions = Annotated[tuple[Condition, ...], PlainValidator(_conditions), _AS_WRITTEN]
+
+
 class RuleSection(BaseModel):
     """The rules for the blocks of the pages that fit one pattern."""
 
@@ -122,11 +127,11 @@ class RuleSection(BaseModel):
         extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
     )
 
-    only: Annotated[tuple[Condition, ...], PlainValidator(_conditions)] = ()
-    prefer: Annotated[tuple[Condition, ...], PlainValidator(_conditions)] = ()
+    only: _Conditions = ()
+    prefer: _Conditions = ()
     # None: a preferred page goes before all others, whatever their scores.
     factor: Annotated[float, Field(gt=0, le=1e6)] | None = None
-    at_most: Annotated[tuple[Limit, ...], PlainValidator(_limits)] = ()
+    at_most: Annotated[tuple[Limit, ...], PlainValidator(_limits), _AS_WRITTEN] = ()
 
     @model_validator(mode="after")
     def _factor_has_a_preference(self) -> "RuleSection":

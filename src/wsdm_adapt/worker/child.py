@@ -112,8 +112,7 @@ def prepare(config: Config, sitemap: Model) -> Limits:
 
 def describe_work(config: Config, plugin: Plugin | None, now: float, *, train: bool) -> bytes:
     """Return what `do_work` reads. The files may have been edited since the worker read them."""
-    # The owner's functions cannot be written down, and neither they nor the secret are needed.
-    sections = config.model_dump(exclude={"consent": True, "privacy": True, "sessions": {"secret"}})
+    sections = config.model_dump(exclude={"metrics": True, "sessions": {"secret"}})
     return json.dumps([str(config.path), sections, plugin and plugin.name, now, train]).encode()
 
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from lxml import etree
-from lxml.cssselect import CSSSelector
 
 from wsdm_adapt.text.markup import base_url, parse_html, read_tree
+from wsdm_adapt.text.outline import compiled_selector
 from wsdm_adapt.text.page import MAX_TITLE, PageLink, clean, resolve
 
 _MAX_RESULTS = 50
@@ -42,7 +42,7 @@ def read_results(body: bytes, charset: str | None, url: str, selector: str | Non
     if selector is None:
         return ResultsPage([ListedResult(*link, "") for link in links[:_MAX_RESULTS]], [])
     base = base_url(root, url)
-    elements = CSSSelector(selector, translator="html")(root)[:_MAX_RESULTS]
+    elements = compiled_selector(selector)(root)[:_MAX_RESULTS]
     listings = (_listing(element, base) for element in elements)
     results = [listing for listing in listings if listing]
     urls = {result.url for result in results}
