@@ -4,7 +4,7 @@ from string import ascii_lowercase
 
 import pytest
 
-from tests.support.described_sites import DescribedSite, document, text_on
+from tests.support.described_sites import DescribedSite, document, product, text_on
 from tests.support.recommenders import prose
 
 PAGES = [f"/{letter * 3}/" for letter in ascii_lowercase[:12]]
@@ -44,3 +44,31 @@ def test_one_stray_word_does_not_relate_two_pages(tmp_path):
     pages[PAGES[0]] = document("aaa", f"{text_on('a', PAGES[0])} lamp")
     links = DescribedSite(tmp_path, pages).engine().recommend([PAGES[0]])
     assert [link.url for link in links if link.score > 0.05] == [PAGES[1]]
+
+
+def small_shop(folder):
+    """Return a site of articles with two categories of products, which share only a template."""
+    template = "Product information. Availability: in stock. This item has no reviews yet."
+    pages = others() | {url: document(url[1:-1], text_on("a", url)) for url in PAGES}
+    for category in "lamps", "rugs":
+        crumb = f'<body><nav><a href="/{category}/">{category}</a></nav>'
+        items = {f"/item/{category}{name}/": prose(category + name, 3) for name in "xyz"}
+        teasers = "".join(f'<h2><a href="{url}">{title}</a></h2>' for url, title in items.items())
+        pages[f"/{category}/"] = document(category, body=teasers)
+        for url, title in items.items():
+            page = product(title, f"{prose(url[6:-1], 8)} {template}", category=category)
+            pages[url] = page.replace("<body>", crumb)
+    pages |= {f"/item/note{name}/": document(name, prose("n" + name)) for name in "abcdef"}
+    return DescribedSite(folder, pages)
+
+
+def test_a_product_offers_its_sisters_and_not_what_shares_its_template_or_lists_it(tmp_path):
+    assert set(small_shop(tmp_path).offers("/item/lampsx/")) == {"/item/lampsy/", "/item/lampsz/"}
+
+
+def test_the_home_page_is_not_offered_where_the_menu_lists_every_page(tmp_path):
+    texts = {url: text_on("abc"[number % 3], url) for number, url in enumerate(PAGES)}
+    texts["/"] = " ".join(prose(subject, 40) for subject in "abc")
+    menu = "<body><nav>" + "".join(f'<a href="{url}">Go {url}</a>' for url in texts) + "</nav>"
+    pages = {url: document(url, text).replace("<body>", menu) for url, text in texts.items()}
+    assert set(DescribedSite(tmp_path, pages).offers(PAGES[0])) == set(PAGES[3::3])

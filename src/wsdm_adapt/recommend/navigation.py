@@ -29,20 +29,23 @@ def in_every_menu(corpus: Corpus) -> Bools:
 
 
 def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -> "Relation":
-    """Return `related` without the pages in every menu, or the lists in a page's breadcrumb.
+    """Return `related` without the pages in every menu, or a breadcrumb's lists and home page.
 
-    A page keeps its children. One in no section, which has no sisters to fall back on, loses
-    nothing if it would be left with no block.
+    A page keeps its children. One in no section or category, which has no sisters to fall back on,
+    loses nothing if it would be left with no block.
     """
     menus, source, target = corpus.menus, row_numbers(related.indptr), related.indices
     is_own = np.isin(
         menus.menu_of[source].astype(np.int64) * corpus.size + target,
         row_numbers(menus.ptr).astype(np.int64) * corpus.size + menus.targets,
     )
-    is_own_list = is_own & corpus.attributes.having("kind", "list")[target]
-    is_in_menu = in_every_menu(corpus) & ~(corpus.attributes.numbers("price") > 0)
+    has_parent = below.sum(axis=0) > 0
+    is_home = ~has_parent & (np.diff(below.indptr) > 0)
+    is_own_list = is_own & (corpus.attributes.having("kind", "list") | is_home)[target]
+    is_for_sale = corpus.attributes.numbers("price") > 0
+    is_in_menu = in_every_menu(corpus) & ~is_for_sale
     is_kept = ~(is_in_menu[target] | is_own_list)
-    is_in_section = (below.sum(axis=0) > 0) @ below > 0
+    is_in_section = (has_parent @ below > 0) | (is_for_sale & corpus.attributes.known("section"))
     is_stranded = ~is_in_section & (np.bincount(source, is_kept, corpus.size) == 0)
     rest = related.copy()
     rest.data *= is_kept | is_stranded[source]

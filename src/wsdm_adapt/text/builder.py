@@ -4,16 +4,26 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Bundle, Ints, PackedStrings, nest, pack_strings, pointers
+from wsdm_adapt.arrays import (
+    Bools,
+    Bundle,
+    Ints,
+    PackedStrings,
+    nest,
+    pack_strings,
+    pointers,
+    unnest,
+)
 from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.places import Place
 from wsdm_adapt.text.analyser import PageAnalyser
-from wsdm_adapt.text.attribute_table import pack_attributes
+from wsdm_adapt.text.attribute_table import AttributeTable, pack_attributes
 from wsdm_adapt.text.boilerplate import Boilerplate
 from wsdm_adapt.text.corpus import FIELDS, Corpus
 from wsdm_adapt.text.layout import Layouts
@@ -23,7 +33,12 @@ from wsdm_adapt.text.page_kinds import PageKinds
 from wsdm_adapt.text.place_table import pack_places
 from wsdm_adapt.text.site_attributes import SiteAttributes, opening_of
 from wsdm_adapt.text.titles import PageNames, distinct_titles, site_name_in
-from wsdm_adapt.text.vectors import duplicate_groups, latent_vectors, tf_idf
+from wsdm_adapt.text.vectors import (
+    duplicate_groups,
+    latent_vectors,
+    remove_product_template,
+    tf_idf,
+)
 from wsdm_adapt.text.versions import find_versions
 from wsdm_adapt.text.words import TermNumbers, count_words, likeliest_language
 
@@ -136,7 +151,10 @@ def corpus_from_pages(
     # A site this large is never built in a worker, whose requests would feel the pause.
     tidy = return_freed_memory if counts["text"].nnz > _MANY_ENTRIES else lambda: None
     tidy()
-    arrays |= _word_arrays(size, np.array(nodes), counts)
+    is_for_sale = AttributeTable(unnest("attributes", arrays)).numbers("price")[nodes] > 0
+    language_of = np.array([_primary(languages[node]) for node in nodes])
+    shops = [is_for_sale & (language_of == language) for language in templates]
+    arrays |= _word_arrays(size, np.array(nodes), counts, shops)
     if analyser:
         tidy()
         arrays |= nest("lexicon", analyser.arrays())
@@ -320,13 +338,20 @@ def _fields_of(page: PageText, title: str) -> dict[str, str]:
     }
 
 
-def _word_arrays(size: int, nodes: Ints, counts: dict[str, sparse.csr_array]) -> Bundle:
-    """Return the arrays that come from counts of terms. It drops the largest from `counts`."""
+def _word_arrays(
+    size: int, nodes: Ints, counts: dict[str, sparse.csr_array], shops: Sequence[Bools]
+) -> Bundle:
+    """Return the arrays that come from counts of terms. It drops the largest from `counts`.
+
+    `shops` say, for each language, which rows are its products.
+    """
     word_counts = np.zeros(size, np.int32)
     word_counts[nodes] = counts["text"].sum(axis=1, dtype=np.int32)
     duplicate_of = np.arange(size, dtype=np.int32)
     # A copy often has a title of its own, such as "Print version".
     duplicate_of[nodes] = nodes[duplicate_groups(tf_idf(counts["text"]))]
+    for field, is_product in product(("text", "opening", "headings"), shops):
+        remove_product_template(counts[field], is_product)
     weights = tf_idf(counts["title"] * _TITLE_WEIGHT + counts.pop("text"))
     latent = latent_vectors(weights)
     vectors = np.zeros((size, latent.shape[1]), np.float32)

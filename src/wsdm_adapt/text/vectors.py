@@ -3,12 +3,16 @@
 import numpy as np
 from scipy import sparse
 
-from wsdm_adapt.arrays import Floats, Ints, count_values
+from wsdm_adapt.arrays import Bools, Floats, Ints, count_values
 
 DIMENSIONS = 128
 _SPARE_DIMENSIONS = 32
 _POWER_STEPS = 4
 _PARTS = 5
+
+_FEWEST_PRODUCTS = 5
+_SAMPLE_PRODUCTS = 200
+_TEMPLATE_SHARE = 0.9
 
 _DUPLICATE_LIKENESS = 0.9
 _FEWEST_DUPLICATE_TERMS = 15
@@ -30,6 +34,21 @@ def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
     squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
     rows.data /= np.repeat(np.sqrt(squares), np.diff(rows.indptr))
     return rows
+
+
+def remove_product_template(counts: sparse.csr_array, is_product: Bools) -> None:
+    """Take from the products' rows, in place, the terms that nearly all of them have.
+
+    "Price" and "reviews" are rare on a site that is mostly articles, and would relate any two
+    products there.
+    """
+    products = np.flatnonzero(is_product)
+    if len(products) < _FEWEST_PRODUCTS:
+        return
+    sample = counts[np.random.default_rng(0).permutation(products)[:_SAMPLE_PRODUCTS]]
+    is_template = count_values(sample.indices, counts.shape[1]) >= _TEMPLATE_SHARE * sample.shape[0]
+    counts.data[is_template[counts.indices] & is_product.repeat(np.diff(counts.indptr))] = 0
+    counts.eliminate_zeros()
 
 
 def latent_vectors(rows: sparse.csr_array) -> Floats:
