@@ -72,3 +72,15 @@ def test_the_home_page_is_not_offered_where_the_menu_lists_every_page(tmp_path):
     menu = "<body><nav>" + "".join(f'<a href="{url}">Go {url}</a>' for url in texts) + "</nav>"
     pages = {url: document(url, text).replace("<body>", menu) for url, text in texts.items()}
     assert set(DescribedSite(tmp_path, pages).offers(PAGES[0])) == set(PAGES[3::3])
+
+
+@pytest.mark.parametrize(("words_of_first", "leader"), [(36, "/part1/"), (0, "/part2/")])
+def test_a_series_is_entered_at_its_start_unless_another_part_fits_far_better(
+    tmp_path, words_of_first, leader
+):
+    parts = {
+        f"/part{n}/": document(f"{n}. Step", prose(name, 40)) for n, name in enumerate("abc", 1)
+    }
+    overview = document("Overview", f"{prose('a', words_of_first)} {prose('b', 40)} {prose('o')}")
+    site = DescribedSite(tmp_path, others() | parts | {"/overview/": overview})
+    assert site.offers("/overview/")[0] == leader

@@ -17,6 +17,9 @@ _MAX_PARTS = 40
 _BLOCK_SIZE = 5
 # A block that has this many of a series' parts is about the series as a whole.
 _MANY_PARTS = 3
+# So is one where the first part has this much of the value of those that it has.
+_NEARLY = 0.6
+_LEAD = 1.05
 # A number of its own, with any that it is under: "2", or the "9." and "2" of "9.2".
 _NUMBER = re.compile(r"(?<![0-9A-Za-z.])((?:\d{1,2}\.)*)(\d{1,2})(?![0-9A-Za-z]|\.\d)")
 # A file's name may also end in one, as "tutorial02.html" does.
@@ -74,12 +77,15 @@ def next_parts(series: list[list[int]], size: int) -> Relation:
 def first_parts(series: list[list[int]], related: Relation) -> Relation:
     """Relate a page to the first part of another series, if it is related to much of that one.
 
-    The value is the sum of those parts' values, so the first part comes before them all.
+    Much is several parts, or a later one that suits the page little better than the first does.
+    The value exceeds the sum of those parts' values, so the first part comes before them all.
     """
     size = related.shape[0]
     pairs = [(node, nodes[0]) for nodes in series for node in nodes]
     part, first = np.array(pairs, np.int32).reshape(-1, 2).T
     start_of = Relation((np.ones(len(part), np.float32), (part, first)), shape=(size, size))
     best = top_k(related, _BLOCK_SIZE)
-    starts = (best @ start_of) * (best.sign() @ start_of >= _MANY_PARTS)
+    of_parts, counts = best @ start_of, best.sign() @ start_of
+    is_whole = (counts >= _MANY_PARTS) + (related * counts > _NEARLY * of_parts)
+    starts = _LEAD * of_parts * is_whole
     return starts - starts * start_of
