@@ -61,7 +61,7 @@ def test_views_of_a_list_are_followed_while_they_lead_to_pages_but_are_not_liste
     assert "1 new, 0 removed" in run("sitemap", server.origin).stdout
 
 
-@pytest.mark.parametrize("tool", ["/+history/{}/", "/{}/_source/"])
+@pytest.mark.parametrize("tool", ["/+history/{}/", "/{}/_source/", "/{}/_plugin/images/"])
 def test_the_tools_that_a_wiki_has_for_every_page_are_not_asked_for(server, tool):
     names = ["hats", "coats", "boots", "_thread"]
     server.answers["/"] = linking("Home", {f"/{name}/": name for name in names})
@@ -71,6 +71,44 @@ def test_the_tools_that_a_wiki_has_for_every_page_are_not_asked_for(server, tool
     init(server.origin)
     assert listed() == {"/", *(f"/{name}/" for name in names)}
     assert tool.format("hats") not in server.asked
+
+
+def test_pages_in_a_marked_folder_of_every_section_are_listed(server):
+    posts = {f"/{name}/": f"/{name}/_posts/new-{name}" for name in ["hats", "coats", "boots"]}
+    server.answers["/"] = linking("Home", {section: section for section in posts})
+    for section, post in posts.items():
+        server.answers |= {section: linking(section, {post: "News"}), post: linking(post)}
+    init(server.origin)
+    assert listed() == {"/", *posts, *posts.values()}
+
+
+@pytest.mark.parametrize("back", ["next=/{1}", "to=%2F{1}%3Fa%3D1", "from={0}/{1}"])
+def test_links_and_redirects_are_followed_without_their_way_back(server, back):
+    hats, staff = (back.format(server.origin, name) for name in ["hats", "staff"])
+    server.answers |= {
+        "/": linking("Home", {"/hats": "Hats", "/staff": "Staff"}),
+        "/hats": linking("Hats", {f"/login?{hats}": "Log in", f"/item?id=1&{hats}": "Fez"}),
+        "/staff": (302, {"Location": f"/login?{staff}"}, ""),
+        "/login": linking("Log in"),
+        "/item?id=1": linking("Fez"),
+    }
+    init(server.origin)
+    assert listed() == {"/", "/hats", "/login", "/item?id=1"}
+    assert {url for url in server.asked if "?" in url} == {"/item?id=1"}
+
+
+def test_a_page_that_many_queries_leave_unchanged_is_listed_once(server):
+    names = ["hats", "coats", "boots"]
+    server.answers["/"] = linking("Home", {f"/ask?about={name}": "Ask us" for name in names})
+    server.answers |= {f"/ask?about={name}": linking("Ask us") for name in names}
+    init(server.origin)
+    assert listed() == {"/", "/ask?about=hats"}
+
+
+def test_a_script_that_does_not_answer_about_consent_is_told_the_option(server):
+    server.answers["/"] = linking("Home")
+    assert "--consent none" in run("init", server.origin, exit_code=1).stderr
+    assert not list(Path().iterdir())
 
 
 def test_a_query_that_names_a_page_is_listed(server):

@@ -232,8 +232,15 @@ def _draft_sitemap(site: str, file: Path, max_pages: int, seconds: float) -> str
 
 def _ask_about_consent(banner: str | None) -> str:
     if banner is None:
-        if not click.confirm("Must visitors consent before the site sets a cookie?", default=None):
-            return ""
+        question = "Must visitors consent before the site sets a cookie?"
+        try:
+            if not click.confirm(question, default=None):
+                return ""
+        except click.Abort:
+            if sys.stdin.isatty():
+                raise
+            click.echo()
+            raise AdaptError("No answer came. Pass --consent none, or name your banner.") from None
         choices = click.Choice([*_BANNERS, "other"], case_sensitive=False)
         banner = click.prompt("Which banner asks them?", type=choices)
     if banner == "none":

@@ -17,7 +17,7 @@ from protego import Protego
 from wsdm_adapt.errors import AdaptError
 from wsdm_adapt.http.responses import MAX_PAGE_BYTES, forbids_indexing
 from wsdm_adapt.ingest.crawl.answers import REQUEST_HEADERS, GoneError, html_of
-from wsdm_adapt.ingest.crawl.views import ViewJudge, may_be_view
+from wsdm_adapt.ingest.crawl.views import ViewJudge, may_be_view, without_way_back
 from wsdm_adapt.ingest.fetch import Fetched, FetchError, fetch, origin_of, stays_on_origin
 from wsdm_adapt.model import split_address
 from wsdm_adapt.text import PageText
@@ -122,6 +122,9 @@ class Spider:
             try:
                 page = self._read(url)
             except AdaptError as error:
+                if isinstance(error, FetchError) and time.monotonic() >= self._deadline:
+                    queue.appendleft(url)  # The limit cut it short, which is no fault of the page.
+                    break
                 if self._failures == _FAILURES_IN_A_ROW:
                     raise AdaptError(
                         f"{self._failures} requests in a row failed: {error}"
@@ -182,7 +185,7 @@ class Spider:
         answer = self._get(url)
         if (location := answer.headers["Location"]) and 300 <= answer.status < 400:
             target = resolve(location.encode("latin-1").decode(errors="replace"), url)
-            if not self._meet(target):
+            if not self._meet(without_way_back(target, url)):
                 raise AdaptError(f"redirects out of the site, to {urljoin(target, '/')}")
             self.redirected.add(url)
             return None
@@ -190,7 +193,8 @@ class Spider:
         if root is None:
             raise AdaptError("empty")
         page, robots = read_tree(root, url), _robots_wishes(answer, root)
-        self._judge.note_page(url, " ".join([page.title, *map(text_of, root.iter("h1"))]))
+        title = " ".join([page.title, *map(text_of, root.iter("h1"))])
+        self._judge.note_page(url, title, text_of(root))
         if {"nofollow", "none"}.isdisjoint(robots.replace(",", " ").split()):
             self._follow_links(root, url)
         if forbids_indexing(robots):
@@ -200,7 +204,7 @@ class Spider:
     def _follow_links(self, root: etree._Element, url: str) -> None:
         base, is_view = base_url(root, url), self._judge.is_view
         links = [
-            (resolve(anchor.get("href", ""), base), text_of(anchor))
+            (without_way_back(resolve(anchor.get("href", ""), base), url), text_of(anchor))
             for anchor in islice(root.iterfind(".//a[@href]"), MAX_LINKS)
             if "nofollow" not in anchor.get("rel", "").lower().split()
         ]
