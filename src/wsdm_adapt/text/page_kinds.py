@@ -33,6 +33,15 @@ _NOT_FOUND_TITLE = re.compile(
     """,
     re.VERBOSE,
 )
+# What a wiki or a manual leaves at a page's old address: "Moved: Hats", "This page has moved".
+_MOVED_TITLE = re.compile(
+    r"""
+    ^(?:moved|redirecting|verschoben|déplacée?|movido|spostato|verplaatst) (?:\W*$|\s*:)
+    | ^(?:moved|redirecting)\ (?:permanently|to\ \S*/)
+    | ^(?:this\ )?(?:page|article|document)\ (?:has\ |was\ )?(?:been\ )?moved\b
+    """,
+    re.VERBOSE,
+)
 
 
 def _ending(words: str) -> re.Pattern[str]:
@@ -107,7 +116,7 @@ def _kind_of_short(page: PageText, url: str, signs: set[Sign], length: int) -> s
     says_error = says_not_found(page) or _is_named(page, _REFUSAL_TITLE)
     if says_error or _ERROR_URL.search(url) or _ERROR_FILE.search(url):
         return "error"
-    if Sign.SCRIPTED_REDIRECT in signs and length < _NO_TEXT:
+    if length < _NO_TEXT and (Sign.SCRIPTED_REDIRECT in signs or _is_named(page, _MOVED_TITLE)):
         return "redirect"
     if Sign.PASSWORD_FIELD in signs or _SIGN_IN_URL.search(url):
         return "sign-in"
