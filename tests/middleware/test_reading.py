@@ -93,6 +93,17 @@ def test_an_app_that_refuses_us_withdraws_nothing_and_the_owner_is_told(site, ca
     assert "our own requests" not in run("check", "-c", site.config).output
 
 
+@pytest.mark.parametrize("is_outage", [False, True])
+def test_new_pages_that_are_all_alike_are_no_refusal_while_old_ones_answer(site, is_outage):
+    site.sync()
+    new = [f"/ask/{name}" for name in ["hats", "coats", "boots", "mugs"]]
+    answer_all(site, Answer(page("Ask us")), new + URLS * is_outage)
+    write_sitemap(site.config.with_name("sitemap.xml"), URLS + new)
+    site.sync()
+    site.sync()
+    assert ("our own requests" in run("check", "-c", site.config).output) == is_outage
+
+
 def test_a_key_turns_reading_off(open_site):
     site = open_site("read_pages = false")
     site.answers["/b"] = Answer(status=404)

@@ -26,6 +26,7 @@ from wsdm_adapt.text import PageText
 PageResult = PageReading | AdaptError
 
 _MOST_CONTROLS = 5
+_MOST_LOOKED_UP = 100
 
 
 class PageBatch:
@@ -83,8 +84,18 @@ class PageBatch:
                 self._failure = f"{page.url}: {SAME_PAGE}"
             elif isinstance(result, GoneError) and not is_served:
                 self.results[page] = AdaptError(str(result))
-        if is_served or self._failure:
-            self.refusal = "" if is_served else self._failure
+        if is_served or (outage and self._is_another_page_intact()):
+            self.refusal = ""
+        elif self._failure:
+            self.refusal = self._failure
+
+    def _is_another_page_intact(self) -> bool:
+        """Return whether a known page is unchanged, as it is if only this batch's are copies."""
+        others = (page for page in self._controls(_MOST_LOOKED_UP) if page not in self._likenesses)
+        return any(
+            isinstance(self._fetch(page), PageReading) and not self._is_suspect(page)
+            for page in islice(filter(self._stored, others), LEAST_INTACT_PAGES)
+        )
 
     def _fetch(self, page: Page) -> PageResult:
         result = self._read(page)
@@ -100,13 +111,13 @@ class PageBatch:
     def _may_compare(self, page: Page) -> bool:
         return page not in self._failed and page.node not in self._withdrawn
 
-    def _controls(self) -> list[Page]:
+    def _controls(self, most: int = _MOST_CONTROLS) -> list[Page]:
         """Return pages from all over the site. The home page is often open when no other is."""
         pages = [page for page in self._site if self._may_compare(page)]
         home = min(self._site, key=lambda page: len(page.url))
         if len(self._site) > MANY_PAGES:
             pages = [page for page in pages if page is not home]
-        return random.sample(pages, min(len(pages), _MOST_CONTROLS))
+        return random.sample(pages, min(len(pages), most))
 
     def _is_suspect(self, page: Page) -> bool:
         """Return whether the page has a new name, or is new and has little to be compared with."""
