@@ -341,6 +341,17 @@ def test_init_offers_the_404_block(tmp_path, flags, written):
     assert tomllib.loads(text)["unlisted"].get("not_found") is written
 
 
+@pytest.mark.parametrize(("url", "warnings"), [("/login", 0), ("/news", 1)])
+def test_check_expects_no_block_on_a_sign_in_page(tmp_path, serve, worker, url, warnings):
+    policy = f"""when load do if currentNode() != node("{url}") then
+        forEach target in Nodes - currentNode():
+            addSessionLink(navigationAid, currentSession(), currentNode(), target)"""
+    config = make_site(tmp_path, [*URLS, url], policy=policy)
+    wrapped = worker(config, shop({url: ("200 OK", HTML, page("Members"))}))
+    wrapped.engine.sync()
+    assert len(findings("--url", serve(wrapped))) == warnings
+
+
 def test_check_fails_for_a_site_that_is_not_wrapped(tmp_path, serve):
     make_site(tmp_path, URLS)
     output = run("check", "--url", serve(shop()), exit_code=1).stdout

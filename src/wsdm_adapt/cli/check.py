@@ -350,10 +350,13 @@ def _browse(findings: CheckReport, engine: Engine, examiner: Examiner, most: int
             by_diagnosis[diagnosis].append(page)
             advance(1)
     has_blocks = any(diagnosis.kind is not BlockKind.NONE for diagnosis in by_diagnosis)
-    for (kind, why), pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
+    for diagnosis, pages in sorted(by_diagnosis.items(), key=lambda item: -len(item[1])):
+        kind, why = diagnosis
         message = f"{len(pages):,} of {counted(len(chosen), 'page')} had {kind.value}. {why}"
         if kind is BlockKind.PERSONAL:
             findings.add("note" if why else "ok", message.strip())
+        elif has_blocks and diagnosis.is_to_be_expected:
+            findings.add("ok", message, pages)
         else:
             findings.add(
                 "warning" if has_blocks or config.block.shadow else "error", message, pages

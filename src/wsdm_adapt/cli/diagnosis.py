@@ -31,6 +31,8 @@ _BROWSER = {
 }
 _SECONDS_A_PAGE = 30
 _UNSEEN = "Nothing shows that the request reached the middleware."
+_NOTHING_RELATED = "That is usual for a sign-in, search, receipt or error page."
+_KINDS_WITH_NO_SUBJECT = "sign-in", "search", "receipt", "error"
 _UNMARKED_TEMPLATE = (
     "That is not certain, as the pages' own markup may start as the template does. To have it"
     ' tested, give the template\'s first element class="wsdm-adapt".'
@@ -55,6 +57,10 @@ class Diagnosis(NamedTuple):
     @property
     def missed_the_middleware(self) -> bool:
         return _UNSEEN in self.why
+
+    @property
+    def is_to_be_expected(self) -> bool:
+        return self.why == _NOTHING_RELATED
 
 
 class Examiner:
@@ -135,6 +141,8 @@ class Examiner:
         if self._is_skipped(page.url):
             return "[block] skip names it."
         if not self._engine.recommend([page.origin + page.url]):
+            if self._engine.snapshot.offerable.attributes[page.node].kind in _KINDS_WITH_NO_SUBJECT:
+                return _NOTHING_RELATED
             return "The policy offers nothing to a visitor who starts here."
         if has_cookie and any(group.use or not group.block for group in config.experiment.values()):
             return (
