@@ -5,14 +5,19 @@ Elsewhere nothing is known, and nothing is done.
 
 import gc
 import math
+import mmap
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakSet
 
 PROC = Path("/proc")
 _FIRST_TO_BE_KILLED = "1000"
+
+# Read-only files, whose pages count as this process's memory once they have been read.
+mapped_files = WeakSet[mmap.mmap]()
 
 
 class _GroupFiles(NamedTuple):
@@ -109,9 +114,14 @@ def _set_kill_score(score: str) -> str:
 
 
 def return_freed_memory() -> None:
-    """Hand all free pages back to the system, as Python and glibc seldom do by themselves."""
+    """Hand all free pages back to the system, as Python and glibc seldom do by themselves.
+
+    Those of `mapped_files` go too. What is read again comes back by itself.
+    """
     import ctypes
 
+    for mapped in list(mapped_files):
+        mapped.madvise(mmap.MADV_DONTNEED)
     # Each name in this cache, like each object on a free list, can keep a megabyte from going.
     getattr(sys, "_clear_internal_caches" if sys.version_info >= (3, 13) else "_clear_type_cache")()
     gc.collect()

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from wsdm_adapt.arrays import Bundle
+from wsdm_adapt.memory import mapped_files
 
 _LENGTH_BYTES = 8
 _ALIGNMENT = 64
@@ -23,14 +24,9 @@ _ALIGNMENT = 64
 class MappedArrays(Bundle):
     """The read-only arrays of a file."""
 
-    def __init__(self, arrays: Bundle, path: Path, memory: mmap.mmap) -> None:
+    def __init__(self, arrays: Bundle, path: Path) -> None:
         super().__init__(arrays)
         self.path = path
-        self._memory = memory
-
-    def release(self) -> None:
-        """Take the file out of this process's memory. What is read again comes back by itself."""
-        self._memory.madvise(mmap.MADV_DONTNEED)
 
 
 def _aligned(offset: int) -> int:
@@ -71,4 +67,5 @@ def map_arrays(path: Path) -> tuple[dict[str, Any], MappedArrays]:
         name: np.frombuffer(memory, dtype, math.prod(shape), start + offset).reshape(shape)
         for name, (dtype, shape, offset) in places.items()
     }
-    return label, MappedArrays(arrays, path, memory)
+    mapped_files.add(memory)
+    return label, MappedArrays(arrays, path)

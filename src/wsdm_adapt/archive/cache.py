@@ -95,8 +95,6 @@ class ArchiveCache:
 
     def free_memory(self) -> None:
         """Give back what a finished step has freed, or has read from the parts' files."""
-        for part in list(self._mapped.values()):
-            part.release()
         return_freed_memory()
 
     def save(self, db: Database, archive: Archive) -> None:

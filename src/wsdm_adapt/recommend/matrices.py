@@ -22,24 +22,26 @@ def relation(size: int, source: Ints, target: Ints, weight: Floats | float = 1.0
     """
     weights = np.broadcast_to(np.asarray(weight, np.float32), source.shape)
     kept = (source != target) & (weights > 0)
-    pairs = source[kept].astype(np.int32), target[kept].astype(np.int32)
+    pairs = source[kept].astype(np.int32, copy=False), target[kept].astype(np.int32, copy=False)
     return Relation((weights[kept], pairs), shape=(size, size))
 
 
-def relations_over_pairs(size: int, source: Ints, target: Ints, *weights: Floats) -> list[Relation]:
+def relations_over_pairs(
+    shape: tuple[int, int], source: Ints, target: Ints, *weights: Floats
+) -> list[Relation]:
     """Return a relation for each of `weights`, over the same pairs of different pages.
 
     The pairs are sorted only once.
     """
-    pairs = source.astype(np.int64) * size + target
+    pairs = source.astype(np.int64) * shape[1] + target
     order = np.argsort(pairs)
     pairs = pairs[order]
     firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
     distinct = order[firsts]
-    ptr = pointers(np.bincount(source[distinct], minlength=size)).astype(np.int32)
+    ptr = pointers(np.bincount(source[distinct], minlength=shape[0])).astype(np.int32)
     columns = target[distinct].astype(np.int32)
     sums = (np.add.reduceat(weight[order], firsts, dtype=np.float32) for weight in weights)
-    return [Relation((each, columns, ptr), shape=(size, size)) for each in sums]
+    return [Relation((each, columns, ptr), shape=shape) for each in sums]
 
 
 def with_values(matrix: Relation, values: Floats) -> Relation:
@@ -102,15 +104,16 @@ def _top_k(matrix: Relation, count: int) -> Relation:
     return Relation((matrix.data[kept], matrix.indices[kept], ptr), shape=matrix.shape)
 
 
-def top_k_product(first: Relation, second: Relation, count: int) -> Relation:
+def top_k_product(first: Relation, second: Relation, count: int, first_page: int = 0) -> Relation:
     """Return the `count` largest values in each row of the product, without its diagonal.
 
-    It is computed in slices, so that the whole product never exists.
+    It is computed in slices, so that the whole product never exists. `first_page` is the page of
+    the first row.
     """
     slices = []
     for start in range(0, first.shape[0], _ROWS_PER_SLICE):
         product = first[start : start + _ROWS_PER_SLICE] @ second
-        product.data[product.indices == row_numbers(product.indptr) + start] = 0
+        product.data[product.indices == row_numbers(product.indptr) + first_page + start] = 0
         product.eliminate_zeros()
         slices.append(_top_k(product, count).sorted_indices())
     return sparse.vstack(slices, format="csr")

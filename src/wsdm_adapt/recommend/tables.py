@@ -24,11 +24,11 @@ from wsdm_adapt.recommend.navigation import wandering_shares
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.usage import UsageCounts, count_usage
 from wsdm_adapt.recommend.utility_pages import utility_pages
-from wsdm_adapt.recommend.visits import PageSequences, steps_without
+from wsdm_adapt.recommend.visits import PageSequences, free_memory, steps_without
 
 _ROW_LENGTH = 320
-_ROW_COLUMNS = "row_page", "row_values"
 _PAGES_PER_SLICE = 512
+_PAGES_BETWEEN_FREEING = 4 * _PAGES_PER_SLICE
 # How many candidates each relation may contribute for a page.
 _CANDIDATES_PER_RELATION = {
     "next": 50,
@@ -61,11 +61,9 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
     facts = structure.facts | usage.facts
     transitions = top_k(usage.relations["next"], _BASELINE_ROW_LENGTH)
     next_share, ended = usage.relations["next_share"], usage.relations["ended"]
-    slices = list(_row_slices(structure, usage, is_utility))
+    rows = _joined(_row_slices(structure, usage, is_utility, visits), len(is_utility))
     del usage  # Its relations take more memory than all else.
-    rows = {name: np.concatenate([each[name] for each in slices]) for name in _ROW_COLUMNS}
-    rows["row_ptr"] = pointers(np.concatenate([np.diff(each["row_ptr"]) for each in slices]))
-    del slices
+    free_memory(visits)
     columns = [_logarithm(facts[name]) if name in FACT_COUNTS else facts[name] for name in FACTS]
     return {
         # The extra entry stands for all nodes that policies add.
@@ -82,18 +80,36 @@ def assemble_tables(structure: Structure, visits: PageSequences, steps: Steps) -
     }
 
 
-def _row_slices(structure: Structure, usage: UsageCounts, is_utility: Bools) -> Iterator[Bundle]:
+def _row_slices(
+    structure: Structure, usage: UsageCounts, is_utility: Bools, visits: PageSequences
+) -> Iterator[Bundle]:
     """Yield the rows of some pages at a time, since making them takes many times their memory."""
     for start in range(0, len(is_utility), _PAGES_PER_SLICE):
+        if not start % _PAGES_BETWEEN_FREEING:
+            free_memory(visits)
         pages = slice(start, start + _PAGES_PER_SLICE)
         of_site = {name: each[pages] for name, each in structure.relations.items()}
-        of_traffic = {name: each[pages] for name, each in usage.relations.items()}
+        of_traffic = usage.rows(pages)
         strength = _retrieval_scores(
             structure._replace(relations=of_site, similar=structure.similar[pages]),
             usage._replace(relations=of_traffic),
             is_utility,
         )
         yield pair_rows(of_site | of_traffic, PAIRS, strength)
+
+
+def _joined(slices: Iterator[Bundle], size: int) -> Bundle:
+    """Return the rows of all slices, without holding them twice."""
+    # Room that is never written to takes no memory.
+    page = np.empty(size * _ROW_LENGTH, np.int32)
+    values = np.empty((len(page), len(PAIRS)), np.uint8)
+    lengths, end = [], 0
+    for rows in slices:
+        start, end = end, end + len(rows["row_page"])
+        page[start:end], values[start:end] = rows["row_page"], rows["row_values"]
+        lengths.append(np.diff(rows["row_ptr"]))
+    ptr = pointers(np.concatenate(lengths))
+    return {"row_ptr": ptr, "row_page": page[:end], "row_values": values[:end]}
 
 
 def _logarithm(counts: Floats) -> Floats:

@@ -1,28 +1,32 @@
 """What traffic says about each pair of pages, and about each page."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from wsdm_adapt.arrays import Floats, Ints, row_numbers
+from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.history import Steps
 from wsdm_adapt.recommend.matrices import (
     Relation,
     normalize_rows,
     relation,
-    relations_over_pairs,
     top_k,
     top_k_product,
-    transposed,
     with_values,
 )
 from wsdm_adapt.recommend.new_pages import newness
+from wsdm_adapt.recommend.pair_counts import count_pairs
 from wsdm_adapt.recommend.structure import Structure
-from wsdm_adapt.recommend.visits import PageSequences, WeightedMoves, anonymous_moves, session_moves
+from wsdm_adapt.recommend.visits import (
+    PageSequences,
+    WeightedMoves,
+    anonymous_moves,
+    free_memory,
+    recency_weight,
+    session_moves,
+)
 
-_MAX_GAP = 10
-_GAP_DECAY = 0.8
+_VIEWS_PER_PIECE = 500_000
 _WALK_WIDTH = 30
 _WALK_RESULTS = 200
 _TREND_HALF_LIFE_DAYS = 2
@@ -36,11 +40,29 @@ class UsageCounts(NamedTuple):
 
     relations: dict[str, Relation]
     facts: dict[str, Floats]
+    # Each page's strongest pairs: by co-visits, by their cosine, and by what was read next.
+    walk_steps: tuple[Relation, Relation, Relation]
+
+    def rows(self, pages: slice) -> dict[str, Relation]:
+        """Return these pages' rows of all relations. The walks are too large to keep whole."""
+        any_step, close_step, forward_step = self.walk_steps
+
+        def onward(so_far: Relation, step: Relation) -> Relation:
+            return top_k_product(so_far, step, _WALK_RESULTS, first_page=pages.start)
+
+        walk = onward(any_step[pages], any_step)
+        return {name: each[pages] for name, each in self.relations.items()} | {
+            "walk": walk,
+            "walk_close": onward(close_step[pages], close_step),
+            "walk_long": onward(top_k(walk, _WALK_WIDTH), any_step),
+            "onward": onward(forward_step[pages], forward_step),
+        }
 
 
 def count_usage(structure: Structure, visits: PageSequences, steps: Steps) -> UsageCounts:
     """Compute the relations and facts that come from sessions and anonymous steps."""
     size = len(structure.page_of)
+    free_memory(visits)
     views, next_view = session_moves(visits)
     anonymous = anonymous_moves(steps, structure.page_of)
     ended, facts = _count_endings(visits, views, next_view, size)
@@ -49,51 +71,43 @@ def count_usage(structure: Structure, visits: PageSequences, steps: Steps) -> Us
     facts["popularity"] = popularity + _by_page(size, anonymous.target, anonymous.weight)
     facts["popularity_lately"] = _recent_counts(size, views) + _recent_counts(size, anonymous)
 
-    row = row_numbers(visits.ptr)
-    is_accompanied = (np.bincount(row, views.weight > 0, visits.size) > 1)[row]
+    is_accompanied = (_by_row(visits, views.weight > 0) > 1).repeat(np.diff(visits.ptr))
     moved = anonymous.source >= 0
     facts["visits"] = _by_page(size, views.target, views.weight * is_accompanied)
     facts["visits"] += _by_page(size, anonymous.source[moved], anonymous.weight[moved])
     facts["trend"] = _trend(size, views, anonymous)
     facts["newness"] = newness(structure, views, anonymous)
 
-    following, later, together, lately = _count_pairs(visits, views, next_view, anonymous, size)
-    any_step = top_k(normalize_rows(together), _WALK_WIDTH)
-    # Rebinding lets the counts go: these two are by far the largest relations.
-    together, lately = (
-        _cosine_similarity(together, facts["popularity"]),
-        normalize_rows(lately, 0.5),
-    )
-    close_step = top_k(together, _WALK_WIDTH)
-    forward_step = top_k(normalize_rows(following), _WALK_WIDTH)
-    walk = top_k_product(any_step, any_step, _WALK_RESULTS)
-    both = following + later
-    both += both.T
-    relations = {
-        "next": following,
-        "next_share": normalize_rows(following, 1),
-        "later": later,
-        "earlier": transposed(later),
-        "ended": ended,
-        "both": both,
-        "together": together,
-        "together_lately": lately,
-        "walk": walk,
-        "walk_close": top_k_product(close_step, close_step, _WALK_RESULTS),
-        "walk_long": top_k_product(top_k(walk, _WALK_WIDTH), any_step, _WALK_RESULTS),
-        "onward": top_k_product(forward_step, forward_step, _WALK_RESULTS),
-    }
-    return UsageCounts(relations, facts)
+    free_memory(visits)
+    relations = count_pairs(visits, views, next_view, anonymous, size)
+    del views, next_view
+    free_memory(visits)
+    any_step = top_k(normalize_rows(relations["together"]), _WALK_WIDTH)
+    relations["together"] = _cosine_similarity(relations["together"], facts["popularity"])
+    close_step = top_k(relations["together"], _WALK_WIDTH)
+    forward_step = top_k(normalize_rows(relations["next"]), _WALK_WIDTH)
+    relations |= {"next_share": normalize_rows(relations["next"], 1), "ended": ended}
+    return UsageCounts(relations, facts, (any_step, close_step, forward_step))
 
 
 def _by_page(size: int, pages: Ints, weights: Floats) -> Floats:
     """Return the sum of the weights for each page."""
-    return np.bincount(pages, weights, size).astype(np.float32)
+    sums = np.zeros(size)
+    # In pieces, since bincount makes 64-bit copies.
+    for start in range(0, len(pages), _VIEWS_PER_PIECE):
+        piece = slice(start, start + _VIEWS_PER_PIECE)
+        sums += np.bincount(pages[piece], weights[piece], size)
+    return sums.astype(np.float32)
+
+
+def _by_row(visits: PageSequences, values: Floats | Bools) -> Floats:
+    """Return the sum of the views' values for each session."""
+    return np.add.reduceat(values, visits.ptr[:-1], dtype=np.float32)
 
 
 def _recent_counts(size: int, moves: WeightedMoves) -> Floats:
     """Return the weight of the moves into each page, with older ones counting for less."""
-    return _by_page(size, moves.target, moves.weight * _recency_weight(moves.age))
+    return _by_page(size, moves.target, moves.weight * recency_weight(moves.age))
 
 
 def _trend(size: int, *all_moves: WeightedMoves) -> Floats:
@@ -124,16 +138,16 @@ def _count_endings(
     visits: PageSequences, views: WeightedMoves, next_view: Ints, size: int
 ) -> tuple[Relation, dict[str, Floats]]:
     """Return where the sessions that saw a page ended, and how many end on each page."""
-    row = row_numbers(visits.ptr)
-    last = visits.ptr[1:] - 1
+    lengths, last = np.diff(visits.ptr), visits.ptr[1:] - 1
     end = visits.page[last]
+    end_of_view = end.repeat(lengths)
     # A session may end on a revisit: its weight for that page is then with the first view.
-    end_weights = views.weight * (visits.page == end[row])
-    end_weight = np.bincount(row, end_weights, visits.size).astype(np.float64)
-    ended = relation(size, visits.page, end[row], end_weight[row] * (next_view == len(row)))
+    end_weight = _by_row(visits, views.weight * (visits.page == end_of_view))
+    is_last_view = next_view == len(next_view)
+    ended = relation(size, visits.page, end_of_view, end_weight.repeat(lengths) * is_last_view)
     return ended, {
         "endings": _by_page(size, end, end_weight),
-        "endings_lately": _by_page(size, end, end_weight * _recency_weight(views.age[last])),
+        "endings_lately": _by_page(size, end, end_weight * recency_weight(views.age[last])),
     }
 
 
@@ -142,63 +156,3 @@ def _cosine_similarity(together: Relation, popularity: Floats) -> Relation:
     both = (popularity + 1).repeat(np.diff(together.indptr))
     both *= (popularity + 1)[together.indices]
     return with_values(together, together.data / np.sqrt(both))
-
-
-def _recency_weight(age: Floats) -> Floats:
-    return np.exp(-6 * age)
-
-
-def _count_pairs(
-    visits: PageSequences,
-    views: WeightedMoves,
-    next_view: Ints,
-    anonymous: WeightedMoves,
-    size: int,
-) -> tuple[Relation, Relation, Relation, Relation]:
-    """Return the relations `next`, `later`, `together` and `together_lately`.
-
-    A session counts once for each ordered pair.
-    """
-    source, target, weight, age, _ = WeightedMoves._make(
-        part[anonymous.source >= 0] for part in anonymous
-    )
-    following = relation(size, source, target, weight)
-    later = Relation((size, size), dtype=np.float32)
-    together = following / 2
-    lately = relation(size, source, target, weight * _recency_weight(age))
-
-    for gap, plain, by_length, recent in _pairs_by_gap(visits, views, next_view, size):
-        if gap == 1:
-            following += plain
-        else:
-            later += plain * _GAP_DECAY ** (gap - 2)
-        together += by_length * gap**-0.5
-        lately += recent * gap**-0.5
-    together += together.T
-    lately += lately.T
-    return following, later, together, lately
-
-
-def _pairs_by_gap(
-    visits: PageSequences, views: WeightedMoves, next_view: Ints, size: int
-) -> Iterator[tuple[int, Relation, Relation, Relation]]:
-    """Yield each gap in clicks, with three relations between the pages viewed that far apart.
-
-    The first has the plain weights, the second favours short sessions, and the third new ones.
-    """
-    lengths = np.diff(visits.ptr)
-    # A long session says less about any two of its pages.
-    length_weight = (lengths.astype(np.float32) ** -0.5).repeat(lengths)
-    depth = (np.arange(len(length_weight)) - visits.ptr[:-1].repeat(lengths)).astype(np.int32)
-    reached = np.flatnonzero(views.weight)
-    for gap in range(1, _MAX_GAP + 1):
-        reached = reached[depth[reached] >= gap]
-        if not len(reached):
-            break
-        at = reached[next_view[reached - gap] > reached]
-        weight = views.weight[at]
-        weights = weight, weight * length_weight[at], weight * _recency_weight(views.age[at])
-        plain, by_length, recent = relations_over_pairs(
-            size, visits.page[at - gap], visits.page[at], *weights
-        )
-        yield gap, plain, by_length, recent

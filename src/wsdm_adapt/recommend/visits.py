@@ -6,6 +6,7 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bools, Floats, Ints, pointers, row_numbers
 from wsdm_adapt.history import Segment, Steps
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 
 # Longer sessions are crawlers or kiosks. Only their last views count.
@@ -26,6 +27,8 @@ _WINDOW_MICROSECONDS = 10_000_000
 _HURRIED_MICROSECONDS_A_PAGE = 5_000_000
 _MICROSECONDS_A_MINUTE = 60_000_000
 _MAX_VIEWS = 8_000_000
+# More than a worker ever counts by itself. A full collection of its garbage would delay requests.
+_MANY_VIEWS = 400_000
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
@@ -103,11 +106,17 @@ class PageSequences(NamedTuple):
     def _only(self, views: Bools) -> "PageSequences":
         if views.all():
             return self
-        lengths = np.bincount(row_numbers(self.ptr)[views], minlength=self.size)
+        lengths = np.add.reduceat(views, self.ptr[:-1], dtype=np.int64)
         rows = lengths > 0
         by_row = self.keys[rows], self.starts[rows], self.is_automated[rows]
         ptr = pointers(lengths[rows])
         return PageSequences(ptr, self.page[views], self.offered[views], *by_row)
+
+
+def free_memory(visits: PageSequences) -> None:
+    """Give back what a step of the work on these visits has freed, if they are many."""
+    if len(visits.page) > _MANY_VIEWS:
+        return_freed_memory()
 
 
 def session_weight(length: Ints) -> Floats:
@@ -180,6 +189,11 @@ def session_moves(visits: PageSequences) -> tuple[WeightedMoves, Ints]:
     day = (visits.starts / _MICROSECONDS_A_DAY).astype(np.float32)[row]
     moves = WeightedMoves(source, visits.page, weight, age, day)
     return _discounted(moves, visits.offered), next_view
+
+
+def recency_weight(age: Floats) -> Floats:
+    """Return how much a move of this age counts in what is popular lately."""
+    return np.exp(-6 * age)
 
 
 def steps_before(steps: Steps, time: int) -> Steps:
