@@ -4,8 +4,8 @@ VENV ?= .venv
 VERSIONS ?= pinned
 # While this is true, a test that lacks a server, a browser or a manual fails, and does not skip.
 CI ?= true
-# One more than two cores, since many tests wait for a server.
-WORKERS ?= 3
+# More than the two cores, since many tests wait for a server.
+WORKERS ?= 4
 
 BIN := $(VENV)/bin
 UV := $(BIN)/uv --quiet pip
