@@ -36,7 +36,7 @@ from wsdm_adapt.recommend.structure import read_structure
 _UNLINKED_WEIGHT = 2
 _WEIGHT_DECAY = 0.08
 # No likeness may count against a pair, which helps the weights to carry over. These signals may.
-_MAY_BE_NEGATIVE = re.compile(r"^candidate_|_gap$|^mutual_link$|^link_and_text$")
+_MAY_BE_NEGATIVE = re.compile(r"^candidate_|_gap$|_if_linked$|^mutual_link$|^link_and_text$")
 
 
 class Examples(NamedTuple):

@@ -101,6 +101,12 @@ def pair_signals(
         for name, (ours, theirs) in subjects.items():
             likenesses[name] = np.vecdot(ours[source], theirs[target])
         signals = {name: _against_best(each, row) for name, each in likenesses.items()}
+        signals |= {f"candidate_{name}": each[target] for name, each in facts.items()}
+        for name in "length", "crowding":
+            signals[f"{name}_gap"] = np.abs(facts[name][target] - facts[name][source])
+        # Where an author has already tied two pages, other things decide than where nobody has.
+        either_way = np.maximum(values["to"], values["from"])
+        signals |= {f"{name}_if_linked": each * either_way for name, each in signals.items()}
         signals |= {
             "link": values["to"],
             "link_in_own_words": values["own_words"],
@@ -110,9 +116,6 @@ def pair_signals(
             "link_and_text": values["to"] * signals["text"] ** 2,
             "candidate_is_above": parent[source] == target,
         }
-        signals |= {f"candidate_{name}": each[target] for name, each in facts.items()}
-        for name in "length", "crowding":
-            signals[f"{name}_gap"] = np.abs(facts[name][target] - facts[name][source])
         is_linked = values["link_place"] + values["backlink"] + values["below"] > 0
         yield PairSignals(source, target, is_linked | (values["text"] >= MIN_COSINE), signals)
 
