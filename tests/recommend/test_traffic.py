@@ -254,6 +254,16 @@ def test_a_series_is_entered_at_its_start_and_read_in_order(tmp_path):
         assert engine.recommend(parts[:1])[0].reason.startswith("Comes after")
 
 
+@pytest.mark.parametrize(("going_on", "first"), [(0, "/p3"), (20, "/intro/tutorial02")])
+def test_a_series_leads_only_if_some_of_its_visitors_read_on(tmp_path, going_on, first):
+    parts = [f"/intro/tutorial0{number}" for number in range(1, 5)]
+    subjects = SUBJECTS | dict.fromkeys(parts, "t")
+    trails = [*[parts[1:], [parts[0], "/p3"]] * 100, *[parts[:2]] * going_on, *visits(400)]
+    config = make_site(tmp_path, list(subjects), sessions=trails)
+    import_texts(config, texts_of(subjects))
+    assert blocks(config, parts[:1])[parts[0]][0] == first
+
+
 def test_numbered_chapters_are_a_series_though_they_share_no_words(tmp_path):
     chapters = {f"/guide/{name}/": f"{n}. {name}" for n, name in enumerate("zmaxkb", 1)}
     pages = {url: document(title, prose(url[7], 80)) for url, title in chapters.items()}

@@ -27,12 +27,17 @@ _BEYOND_CHANCE = 2
 _TO_CONTENT = 0.5
 _LEAD = 1.05
 _NEARLY = 0.9
+# A series' next part no longer leads once a page has had this many visits, and under this share of
+# the moves from it go there.
+_TELLING_VISITS = 50
+_FEW_GO_ON = 0.05
 
 _RELATED = SIGNALS.index("last.related")
 _TRAIL_RELATED = SIGNALS.index("trail.related")
 _TRAIL_BOTH = SIGNALS.index("trail.both")
 _BELOW = SIGNALS.index("last.below")
 _SEQUEL = SIGNALS.index("last.sequel")
+_NEXT_SHARE = SIGNALS.index("last.next_share")
 _NEWNESS = SIGNALS.index("candidate.newness")
 _LAST_NEWNESS = SIGNALS.index("visit.last_newness")
 _LAST_VISITS = SIGNALS.index("visit.last_visits")
@@ -71,10 +76,13 @@ def mixed_scores(
 def _leader(signals: Floats, scores: Floats, best: float) -> int | None:
     """Return the place of a series' next part, or else of a child that is nearly the best.
 
-    A visitor who has just opened a section expects its own pages first.
+    Numbered pages that visitors do not read in order are no series. A visitor who has just opened
+    a section expects its own pages first.
     """
     sequel = int(signals[:, _SEQUEL].argmax())
-    if signals.item(sequel, _SEQUEL):
+    if signals.item(sequel, _SEQUEL) and (
+        _visits(signals) < _TELLING_VISITS or signals.item(sequel, _NEXT_SHARE) ** 2 >= _FEW_GO_ON
+    ):
         return sequel
     if not np.count_nonzero(below := signals[:, _BELOW]):
         return None
@@ -85,6 +93,11 @@ def _leader(signals: Floats, scores: Floats, best: float) -> int | None:
 
 def trust_in_traffic(signals: Floats, prior_visits: float) -> float:
     """Return the ranker's part in the scores. There must be a candidate."""
-    visits = max(math.expm1(signals.item(0, _LAST_VISITS) * COUNT_SCALE) - _DISCOUNT, 0)
+    visits = max(_visits(signals) - _DISCOUNT, 0)
     trust = visits / (visits + prior_visits) if prior_visits else 1
     return max(trust * (1 - signals.item(0, _LAST_NEWNESS)), _MIN_TRUST)
+
+
+def _visits(signals: Floats) -> float:
+    """Return the last page's visits. There must be a candidate."""
+    return math.expm1(signals.item(0, _LAST_VISITS) * COUNT_SCALE)
