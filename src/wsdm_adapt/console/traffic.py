@@ -134,7 +134,7 @@ class TrafficStats:
         """Yield the history's page views, a bounded number of whole sessions at a time."""
         history, sitemap = self._snapshot.history, self._snapshot.archive.sitemap
         # The history repeats a view for each node of its page. The last entry keeps -1 as it is.
-        first = np.append(page_nodes(sitemap), -1) if len(sitemap.pages) != sitemap.size else None
+        first = np.r_[page_nodes(sitemap), -1] if len(sitemap.pages) != sitemap.size else None
         for segment in history.base, history.recent:
             for row in range(0, segment.count, _SESSIONS_PER_CHUNK):
                 log = segment.log(np.arange(row, min(row + _SESSIONS_PER_CHUNK, segment.count)))

@@ -60,8 +60,8 @@ class Ranker(_Weights):
         which a softmax ignores.
         """
         weights = np.vstack([self.hidden.T, self.linear], dtype=np.float32)
-        floors, output = np.append(-self.bias, -np.inf), np.append(self.output, 1)
-        return np.ascontiguousarray(weights), floors.astype(np.float32), output.astype(np.float32)
+        floors = np.hstack([-self.bias, -np.inf], dtype=np.float32)
+        return np.ascontiguousarray(weights), floors, np.hstack([self.output, 1], dtype=np.float32)
 
     def as_rows(self, signals: Sequence[str]) -> dict[str, list[float]]:
         """Return, for each signal, its linear weight and then its weight in each unit."""
