@@ -51,6 +51,19 @@ def test_a_page_new_in_the_sitemap_is_read_with_no_visit(either_store, site, app
     assert (title(site, "/new"), app.asked["/new"]) == ("Page /new", 1)
 
 
+def test_a_new_page_waits_for_no_backlog_of_changed_pages(tmp_path, stepped, app):
+    old = [f"/p{n}" for n in range(40)]
+    site = stepped(make_site(tmp_path, old), get_page=app.get)
+    site.run(10)
+    write_sitemap(tmp_path / "sitemap.xml", [*old, "/new"])
+    site.engine.sync(read_pages=False)
+    app.asked.clear()
+    for url in old:
+        site.engine.hints.note_page(url, b"Another text", "")
+    site.run(10)
+    assert app.asked.keys() == {*old, "/new"} and "/new" in list(app.asked)[:2]
+
+
 def test_a_page_is_withdrawn_soon_after_a_hint_and_returns_without_one(site, app):
     app.statuses["/p1"] = 404
     site.engine.hints.note_status("/p1", is_gone=True)

@@ -7,7 +7,7 @@ of hints makes many requests. The times are in the store, and so hold for all wo
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from wsdm_adapt.config import Config
@@ -123,8 +123,13 @@ class PageQueue:
             self._list(db, now, force)
         urgent, others = self._from_hints(db, withdrawn, now, force)
         self.is_urgent = bool(urgent)
-        tasks = {task.row: task for task in urgent or others}
-        while self._due and len(tasks) < most and not urgent:
+        # The two take turns, so that a new page does not wait for every one that may have changed.
+        in_turn = urgent or chain.from_iterable(zip_longest(self._next_due(db, most, now), others))
+        return list({task.row: task for task in in_turn if task}.values())[:most]
+
+    def _next_due(self, db: Database, most: int, now: float) -> list[PageTask]:
+        """Return the first pages that are due, dropping those that another worker has read."""
+        while self._due:
             first = self._due[:most]
             last = readings.read(db, [task.row for task in first])
             self._due[:most] = left = [
@@ -133,9 +138,8 @@ class PageQueue:
                 if task.row not in last or _time_of(last[task.row], now) < self._listed_at
             ]
             if len(left) == len(first):
-                tasks |= {task.row: task for task in left}
-                break
-        return list(tasks.values())[:most]
+                return left
+        return []
 
     def finished(self, task: PageTask, reading: LastReading) -> None:
         """Note that the task's reading has been stored."""
