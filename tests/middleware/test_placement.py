@@ -86,6 +86,10 @@ LAYOUTS = {
         "<main><div class=a><div class=b><article><div>{h1}</div></article>"
         "<article><div><h1>More</h1>{line}</div></article></div>@</div></main>"
     ),
+    "short rows with no main": (
+        "<div class=container><div class='mt-3 row'><div class=col-12>{line}{line}</div></div>"
+        "<div class='mt-3 row'><div class=col-12>{line}</div></div>@</div>"
+    ),
     "a main that is the grid": "<main class='md:grid'>{cards}</main>@{footer}",
     "the bands of a home page": (
         "<main><section class=hero>{h1}</section><section class=band><div>{text}@</div></section>"

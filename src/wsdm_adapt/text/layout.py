@@ -230,6 +230,9 @@ class _Search:
         box, last = self._boxes[number], self._boxes[max(shares)]
         if box.has_prose or box.kind is BoxKind.COLUMN or last.step.tag == "section":
             return False
+        # A framework's rows of columns are stacked.
+        if ("class", "row") in last.step.attributes:
+            return False
         return sum(map(self._length, shares)) < _LONGEST_CARD * len(shares)
 
     def _column_in(self, number: int, shares: dict[int, float]) -> int | None:
