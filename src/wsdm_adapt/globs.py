@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
@@ -10,13 +11,17 @@ def compile_globs(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Return a test for whether a whole URL fits one of the patterns.
 
     `*` stands for any characters, slashes included. All else is literal, because `?` and `[`
-    are common in URLs. Either side may be percent-encoded.
+    are common in URLs. Either side may be percent-encoded, or have its accents decomposed.
     """
-    choices = [fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", unquote(p))) for p in patterns]
+    choices = [fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", _plain(p))) for p in patterns]
     if not choices:
         return lambda url: False
     match = re.compile("|".join(choices)).match
-    return lambda url: match(unquote(url)) is not None
+    return lambda url: match(_plain(url)) is not None
+
+
+def _plain(url: str) -> str:
+    return unicodedata.normalize("NFC", unquote(url))
 
 
 def compile_page_globs(patterns: Iterable[str]) -> Callable[[str], bool]:

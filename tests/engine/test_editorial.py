@@ -50,6 +50,14 @@ def test_a_pattern_forgives_a_trailing_slash(block, pattern):
     assert list(block(f'[editorial]\nexclude = "{pattern}"', limit=2)) == ["/b", "/c"]
 
 
+@pytest.mark.parametrize("url", ["/caf%C3%A9", "/cafe%CC%81"])
+@pytest.mark.parametrize("pattern", ["/caf\u00e9", "/cafe\u0301"])
+def test_a_pattern_fits_however_its_accents_are_stored(tmp_path, url, pattern):
+    config = make_site(tmp_path, ["/", "/a", url], f'[editorial]\nexclude = "{pattern}"')
+    with Engine.open(config) as engine:
+        assert [link.url for link in engine.recommend(["/"])] == ["/a"]
+
+
 def test_a_pattern_for_folders_does_not_fit_every_page(block):
     assert list(block('[editorial]\nexclude = "*/"', limit=2)) == ["/a", "/b"]
 
