@@ -1,11 +1,14 @@
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.apps import page
 from tests.support.canned import canned_server
 from tests.support.sites import make_site, run
+from wsdm_adapt.ingest.crawl import spider
+from wsdm_adapt.ingest.fetch import FetchError
 
 
 def linking(title, links=None):
@@ -103,6 +106,24 @@ def test_a_page_that_many_queries_leave_unchanged_is_listed_once(server):
     server.answers |= {f"/ask?about={name}": linking("Ask us") for name in names}
     init(server.origin)
     assert listed() == {"/", "/ask?about=hats"}
+
+
+def test_a_page_that_the_time_limit_cut_short_is_listed(server, monkeypatch):
+    clock, fetch = SimpleNamespace(now=0, sleep=lambda seconds: None), spider.fetch
+    clock.monotonic = lambda: clock.now
+
+    def fetch_until_hats(url, **options):
+        if url.endswith("/hats"):
+            clock.now += options["seconds"]
+            raise FetchError(f"{url}: took too long.")
+        return fetch(url, **options)
+
+    monkeypatch.setattr(spider, "time", clock)
+    monkeypatch.setattr(spider, "fetch", fetch_until_hats)
+    server.answers |= {"/": linking("Home", {"/hats": "Hats"}), "/hats": linking("Hats")}
+    output = init(server.origin).stdout
+    assert "limit of time" in output and "took too long" not in output
+    assert listed() == {"/", "/hats"}
 
 
 def test_a_script_that_does_not_answer_about_consent_is_told_the_option(server):
