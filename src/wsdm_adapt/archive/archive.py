@@ -68,7 +68,7 @@ class StoreRevision(NamedTuple):
 class ArchiveExtension(Protocol):
     """What a plugin adds to an archive."""
 
-    # Part of the cache file's name, since an archive without the extension cannot stand in.
+    # Part of the name in the cache, since an archive without the extension cannot stand in.
     name: str
 
     def new_analyser(self, size: int) -> PageAnalyser:

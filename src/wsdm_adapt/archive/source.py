@@ -1,4 +1,4 @@
-"""Where an archive comes from: the cache file, or a build from the store in this thread."""
+"""Where an archive comes from: the cache folder, or a build from the store in this thread."""
 
 import time
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ _BYTES_PER_LISTED_PAGE = 200
 
 
 def is_small(db: Database, sitemap: Model) -> bool:
-    """Return whether each worker can build its own archive, so that none needs a cache file."""
+    """Return whether each worker can build its own archive, so that none needs the cache."""
     return (
         _has_fewer_rows(db, SMALL_ROWS - sitemap.size) and _text_weight(db, sitemap) < _SMALL_TEXT
     )
@@ -75,7 +75,7 @@ class ArchiveSource:
         if current and not current.fits(sitemap, revision):
             current = None
         cached = self.cache.load_if_new(db, sitemap, current)
-        # Not `fits`: the file may be ahead of the revision that was read a moment ago.
+        # Not `fits`: the cache may be ahead of the revision that was read a moment ago.
         if cached and cached.revision.store == revision.store:
             current = max(cached, current or cached, key=lambda archive: archive.revision)
         if current and current.sitemap is not sitemap:
