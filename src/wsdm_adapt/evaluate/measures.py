@@ -1,6 +1,7 @@
 """The measures, with intervals from a bootstrap over whole sessions, and tests between them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from wsdm_adapt.arrays import Bools, Floats, Ints
 from wsdm_adapt.evaluate.replay import Replay
 
 _RESAMPLES = 1000
+_DRAWS_AT_ONCE = 30_000
 MAX_DISTANCE = 6
 
 # By the key in JSON: the name, in which {} is the number of links, and the meaning.
@@ -62,11 +64,9 @@ class Ratio(NamedTuple):
         """Return the ratio with its bootstrap interval, or None if no step counts toward it."""
         if not self.denominator.any():
             return None
-        draws = _bootstrap_weights(len(self.numerator))
-        sums = [
-            ((times * self.numerator).sum(), (times * self.denominator).sum()) for times in draws
-        ]
-        resampled = np.array([part / whole for part, whole in sums if whole])
+        both = np.column_stack(self)
+        part, whole = np.vstack([times @ both for times in _bootstrap_batches(len(both))]).T
+        resampled = part[whole > 0] / whole[whole > 0]
         return Estimate.of(self.numerator.sum() / self.denominator.sum(), resampled)
 
 
@@ -113,12 +113,20 @@ def hits_by_distance(run: Replay) -> list[float | None]:
     return [float(hits.mean()) if len(hits) else None for hits in groups]
 
 
-def _bootstrap_weights(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
-    """Yield, for each resample, how many times each session is drawn."""
+def _bootstrap_batches(sessions: int, count: int = _RESAMPLES) -> Iterator[Floats]:
+    """Yield how many times each session is drawn, as resamples by sessions, some rows at a time."""
     random = np.random.default_rng(0)
-    for _ in range(count):
-        drawn = random.integers(sessions, size=sessions)
-        yield np.bincount(drawn, minlength=sessions).astype(np.float64)
+    batch = max(_DRAWS_AT_ONCE // sessions, 1)
+    for done in range(0, count, batch):
+        drawn = random.integers(sessions, size=(min(batch, count - done), sessions))
+        drawn += sessions * np.arange(len(drawn))[:, None]
+        times = np.bincount(drawn.ravel(), minlength=drawn.size)
+        yield times.reshape(drawn.shape).astype(np.float64)
+
+
+def _bootstrap_weights(sessions: int, count: int) -> Iterator[Floats]:
+    """Yield the resamples one by one."""
+    return chain.from_iterable(_bootstrap_batches(sessions, count))
 
 
 def _coverage(run: Replay, page_count: int) -> Estimate:
