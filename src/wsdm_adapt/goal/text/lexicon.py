@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,6 +16,7 @@ WEIGHTS = ("tag_weight", "tf_idf", "signature_weight")
 COLUMNS = (*WEIGHTS, "count", "in_title", "only_in_meta", "anchors")
 SIGNATURE_WORDS = 4
 KEYWORDS = 32
+_STEMS_KEPT = 2048
 
 
 class Lexicon:
@@ -26,6 +28,8 @@ class Lexicon:
     def __init__(self, bundle: Bundle, terms: Sequence[str]) -> None:
         self.bundle = bundle
         self.terms = terms
+        # Training looks up the words of a search's results again at every step after it.
+        self._term_of = lru_cache(_STEMS_KEPT)(partial(_find, bundle["alphabetical"], terms))
         # By term: the word that the site most often writes for it, and its IDF.
         self.spellings: Sequence[str] = PackedStrings(bundle, "spellings")
         self.rarity: Floats = bundle["rarity"]
@@ -69,13 +73,7 @@ class Lexicon:
 
     def find(self, stems: Iterable[str]) -> list[int]:
         """Return the terms of those stems that some page has."""
-        order = self.bundle["alphabetical"].data
-        found = []
-        for stem in stems:
-            place = bisect_left(order, stem, key=self.terms.__getitem__)
-            if place < len(order) and self.terms[order[place]] == stem:
-                found.append(order[place])
-        return found
+        return [term for term in map(self._term_of, stems) if term is not None]
 
     def best_pages(self, stems: Iterable[str]) -> tuple[Ints, Floats]:
         """Return the pages that have any of the stems, best first, and their scores."""
@@ -100,6 +98,12 @@ class Lexicon:
             known = self.find(stems[number] for number in numbers if number >= 0)
             kept += [self.terms[term] for term in known[:1]] * times
         return kept
+
+
+def _find(alphabetical: Ints, terms: Sequence[str], stem: str) -> int | None:
+    order = alphabetical.data
+    place = bisect_left(order, stem, key=terms.__getitem__)
+    return order[place] if place < len(order) and terms[order[place]] == stem else None
 
 
 _lexicons: WeakKeyDictionary[Corpus, Lexicon] = WeakKeyDictionary()
