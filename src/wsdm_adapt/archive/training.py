@@ -18,12 +18,20 @@ VIEWS_BETWEEN_TRAININGS = 1_000_000
 
 
 def is_due(db: Database, session_count: int) -> bool:
-    """Return whether the history has grown or turned over since the last attempt, won or lost."""
-    if session_count < _FEWEST_SESSIONS:
-        return False
-    sessions, last_view = map(int, (settings.get(db, LAST_ATTEMPT) or "0 0").split())
+    """Return whether `retrain` has enough sessions, and enough that is new."""
+    return session_count >= _FEWEST_SESSIONS and has_grown(db, LAST_ATTEMPT, session_count)
+
+
+def has_grown(db: Database, attempt: str, evidence: int) -> bool:
+    """Return whether the history has grown or turned over since an attempt, won or lost."""
+    before, last_view = map(int, (settings.get(db, attempt) or "0 0").split())
     new_views = settings.revision(db, views.VIEWS) - last_view
-    return session_count >= _GROWTH * sessions or new_views >= VIEWS_BETWEEN_TRAININGS
+    return evidence >= _GROWTH * before or new_views >= VIEWS_BETWEEN_TRAININGS
+
+
+def note_start(db: Database, attempt: str, evidence: int) -> None:
+    """Record that a training has begun, so that one that runs out of memory is not repeated."""
+    settings.put(db, attempt, f"{evidence} {settings.revision(db, views.VIEWS)}")
 
 
 def retrain(
@@ -32,8 +40,7 @@ def retrain(
     """Fit new weights, and store those that beat the ones in use on held-out sessions."""
     from wsdm_adapt.recommend.training import TrainingData, train  # imports scipy
 
-    # Noted first, so that a training that runs out of memory is not tried again and again.
-    settings.put(db, LAST_ATTEMPT, f"{archive.session_count} {settings.revision(db, views.VIEWS)}")
+    note_start(db, LAST_ATTEMPT, archive.session_count)
     data = TrainingData.of(archive.goals().sessions, archive.steps, archive.structure)
     training = train(data, settings.get(db, WEIGHTS), advance)
     if training.weights:

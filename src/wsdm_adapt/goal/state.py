@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple, cast
 
 from wsdm_adapt.archive.archive import Archive
+from wsdm_adapt.archive.training import has_grown, note_start
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.snapshot import Snapshot
 from wsdm_adapt.globs import compile_page_globs
@@ -30,9 +31,8 @@ from wsdm_adapt.store.views import MICROSECONDS
 GOAL_WEIGHTS = "goal weights"
 # Feedback steers its session's blocks for this many times the idle time.
 _IDLE_TIMES_KEPT = 4
-_LAST_ATTEMPT = "evidence at goal's last training"
+_LAST_ATTEMPT = "evidence and views at goal's last training"
 _LEAST_EVIDENCE = 100
-_GROWTH = 1.25
 CONTENT = "content"
 
 
@@ -147,16 +147,16 @@ def page_roles(config: Config, model: Model) -> PageRoles:
 
 
 def is_training_due(db: Database, archive: Archive) -> bool:
-    """Return whether sessions and feedback have grown by a quarter since the last attempt."""
+    """Return whether sessions and feedback have grown enough since the last attempt."""
     if lexicon_of(archive.corpus) is None:
         return False
-    needed = max(_LEAST_EVIDENCE, _GROWTH * int(settings.get(db, _LAST_ATTEMPT) or 0))
-    return _evidence(db, archive.session_count) >= needed
+    evidence = _evidence(db, archive.session_count)
+    return evidence >= _LEAST_EVIDENCE and has_grown(db, _LAST_ATTEMPT, evidence)
 
 
 def note_attempt(db: Database, session_count: int) -> None:
     """Record that a training has begun, so that the next waits for more evidence."""
-    settings.put(db, _LAST_ATTEMPT, str(_evidence(db, session_count)))
+    note_start(db, _LAST_ATTEMPT, _evidence(db, session_count))
 
 
 def _evidence(db: Database, session_count: int) -> int:

@@ -8,7 +8,7 @@ import pytest
 from bench.accuracy.seekers import simulated_demo
 from tests.support.goal_sites import PAGES, make_goal_site, nature_lexicon, node
 from tests.support.recommenders import segment
-from tests.support.sites import FIRST_START, eventually, run
+from tests.support.sites import FIRST_START, eventually, import_trails, run
 from wsdm_adapt import Engine
 from wsdm_adapt.arrays import unnest
 from wsdm_adapt.goal.feedback import Grade, PairwiseChoice, Rating, WordChoice
@@ -18,9 +18,11 @@ from wsdm_adapt.goal.rankers.searches import PageRoles, SessionSteps
 from wsdm_adapt.goal.rankers.training import label, read_sessions, train
 from wsdm_adapt.goal.rankers.weights import CONTENT, load_weights
 from wsdm_adapt.goal.rankers.word_models import word_examples
+from wsdm_adapt.goal.state import is_training_due, note_attempt
 from wsdm_adapt.goal.text.lexicon import lexicon_of
 from wsdm_adapt.model import model_from_urls
 from wsdm_adapt.recommend.signals import SignalReader
+from wsdm_adapt.store import open_store
 from wsdm_adapt.worker.live import LiveEngine
 
 SESSIONS = 300
@@ -70,6 +72,16 @@ def test_a_running_site_trains_by_itself(config):
         assert "query" in eventually(lambda: engine.snapshot.goals.weights, 90)
     finally:
         engine.close()
+
+
+def test_a_history_that_cannot_grow_falls_due_by_its_new_views(config, monkeypatch):
+    monkeypatch.setattr("wsdm_adapt.archive.training.VIEWS_BETWEEN_TRAININGS", 20)
+    with Engine.open(config) as engine, open_store(engine.config) as db:
+        archive = engine.snapshot.archive
+        note_attempt(db, archive.session_count)
+        assert not is_training_due(db, archive)
+        import_trails(config, [["/"]] * 20)
+        assert is_training_due(db, archive)
 
 
 def test_evaluate_compares_the_models_words(config):
