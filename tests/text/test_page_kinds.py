@@ -41,6 +41,7 @@ def kind_of(url, title, content, head="", frame=""):
         ("", "/review", "Moved: a memoir", ARTICLE),
         ("", "/new", "A post", f"<script>if (old) location = '/b'</script>{ARTICLE}"),
         ("sign-in", "/konto", "Anmelden", LOGIN),
+        ("sign-in", "/konto", "Anmelden", LOGIN.upper()),
         ("", "/passwords", "Choosing a password", ARTICLE + LOGIN),
         ("", "/contact", "Contact", f"<p>Write to us.</p><aside>{LOGIN}</aside>"),
         ("search", "/find", "Find", "<form role=search><input type=search></form>"),

@@ -117,12 +117,11 @@ def signs_in(landmarks: Landmarks, top: Element) -> tuple[Sign, ...]:
         Sign.SCRIPTED_REDIRECT: any(map(_REDIRECTING.search, scripts)),
     }
     for field in landmarks["input"]:
-        type = field.get("type", "")
+        type = field.get("type", "").lower()
         if type in ("password", "search") or (field.get("name") == "q" and type != "hidden"):
             outer = [*field.iterancestors()]
             if top in outer and not any(_is_apart(each) for each in outer if each is not top):
-                is_password = type.lower() == "password"
-                found[Sign.PASSWORD_FIELD if is_password else Sign.SEARCH_FIELD] = True
+                found[Sign.PASSWORD_FIELD if type == "password" else Sign.SEARCH_FIELD] = True
     return tuple(sign for sign, is_there in found.items() if is_there)
 
 
