@@ -1,4 +1,4 @@
-"""ProblemLog that the server is stopping, in time to write the views that are still queued.
+"""Notices that the server is stopping, in time to write the views that are still queued.
 
 `atexit` is not enough: after a graceful stop, uvicorn ends the process by raising SIGTERM again.
 """

@@ -49,7 +49,7 @@ class Blend:
     ) -> None:
         """`lift` is a factor for each page's score, by how often it leads to the owner's goals."""
         self._lift = None if lift is None else np.asarray(lift) ** _LIFT_POWER
-        self._wandering = np.asarray(tables["wandering"])
+        self._wandering = tables["wandering"]
         self._pages = PageLookup(tables)
         self._reader = SignalReader(tables)
         self._titles = titles

@@ -154,17 +154,16 @@ class SignalReader:
         self._facts_of_last = [layout.facts.index(fact) for fact in layout.facts_of_last]
         self._size = len(tables["facts"])
         self._row_ptr = tables["row_ptr"].data
-        # asarray drops the memmap subclass, whose hooks slow down every slice.
-        self._row_page = np.asarray(tables["row_page"])
+        self._row_page = tables["row_page"]
         # With an entry's bytes as one item, `put` moves them together.
-        self._row_values = np.asarray(tables["row_values"]).ravel().view(f"V{len(layout.pairs)}")
-        self._facts = np.asarray(tables["facts"])
+        self._row_values = tables["row_values"].ravel().view(f"V{len(layout.pairs)}")
+        self._facts = tables["facts"]
         self._pairs_end = len(ROLES) * len(layout.pairs)
         self._facts_end = self._width - len(CONTEXT) - len(layout.facts_of_last)
         self._facts_start = self._facts_end - len(layout.facts)
-        self._subject_row = np.asarray(tables["subject_row"])
-        self._page_subjects = np.asarray(tables["page_subjects"])
-        self._candidate_subjects = list(np.asarray(tables["candidate_subjects"]))
+        self._subject_row = tables["subject_row"]
+        self._page_subjects = tables["page_subjects"]
+        self._candidate_subjects = list(tables["candidate_subjects"])
 
     def read(self, visited: Sequence[int], seen: Sequence[int] | None = None) -> Candidates:
         """Return the candidates of a visit.

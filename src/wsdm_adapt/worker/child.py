@@ -1,4 +1,4 @@
-"""Rebuilding the cached archive and training: the work of a command, or of a worker's child process.
+"""Rebuilding the cached archive and training, for a command or in a worker's child process.
 
 A child does it so that the worker's requests keep the interpreter, and the worker its memory.
 """

@@ -161,8 +161,8 @@ def _doubts(model: Model, rules: Rules) -> Iterator[str]:
         )
 
 
-def read_sitemap(config: Config, fetch_from_app: Callable[[str], bytes] | None = None) -> Model:
+def read_sitemap(config: Config) -> Model:
     """Return the model of the configured sitemap, in the sitemap's own order."""
-    model = SitemapSource(config, fetch_from_app).poll()
+    model = SitemapSource(config).poll()
     assert model is not None
     return model
