@@ -59,8 +59,12 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands or cmd_name not in self._modules:
             return super().get_command(ctx, cmd_name)
-        module = importlib.import_module(f"wsdm_adapt.cli.{self._modules[cmd_name]}")
-        command: click.Command = module.command
+        name = f"wsdm_adapt.cli.{self._modules[cmd_name]}"
+        if name not in sys.modules:
+            importlib.import_module(name)
+            # A rebuild collects garbage between its steps, and need not search modules for it.
+            gc.freeze()
+        command: click.Command = sys.modules[name].command
         return command
 
 

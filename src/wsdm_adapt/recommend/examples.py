@@ -15,6 +15,7 @@ from wsdm_adapt.recommend.recommender import Aim
 
 CANDIDATES_PER_EXAMPLE = 32
 _LARGEST_BYTE = 127
+_EXAMPLES_PER_WRITE = 32
 
 
 class ExampleFile:
@@ -29,25 +30,39 @@ class ExampleFile:
             ]
         )
         # A mapped file would count as this process's memory.
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._count = 0
+        # Examples wait here, since turning many into bytes takes hardly longer than one.
+        self._signals = np.zeros((_EXAMPLES_PER_WRITE, CANDIDATES_PER_EXAMPLE, width), np.float32)
+        self._records = np.zeros(_EXAMPLES_PER_WRITE, self.record)
+        self._waiting = 0
 
     def append(self, signals: Floats, offsets: Floats) -> int:
-        """Store an example, and return its number."""
-        record = np.zeros((), self.record)
-        signals = np.ascontiguousarray(signals)
-        record["scales"] = scales = np.abs(signals).max(axis=0, initial=1e-9) / _LARGEST_BYTE
-        record["signals"][: len(signals)] = np.rint(signals / scales)
-        record["offsets"] = -np.inf
-        record["offsets"][: len(offsets)] = offsets
-        self._file.write(record.tobytes())
-        self._count += 1
+        """Take an example, and return its number."""
+        place, count = self._waiting, len(signals)
+        self._signals[place, :count], self._records["offsets"][place, :count] = signals, offsets
+        if count < CANDIDATES_PER_EXAMPLE:
+            self._signals[place, count:], self._records["offsets"][place, count:] = 0, -np.inf
+        self._count, self._waiting = self._count + 1, place + 1
+        if self._waiting == _EXAMPLES_PER_WRITE:
+            self._write()
         return self._count - 1
 
     def read(self, number: int) -> bytes:
+        if self._waiting:
+            self._write()
         size = self.record.itemsize
         return os.pread(self._file.fileno(), size, number * size)
+
+    def _write(self) -> None:
+        signals, records = self._signals[: self._waiting], self._records[: self._waiting]
+        records["scales"] = np.abs(signals).max(1, keepdims=True, initial=1e-9) / _LARGEST_BYTE
+        signals /= records["scales"]
+        records["signals"] = np.rint(signals, out=signals)
+        self._file.write(records.tobytes())
+        self._file.flush()
+        self._waiting = 0
 
 
 class Example(NamedTuple):

@@ -30,7 +30,7 @@ _CLOSENESS = (np.maximum(abs(_GAPS), 1) ** -0.5).astype(np.float32)
 _STEP_LENGTH_WEIGHT = 0.5
 
 
-class _Pairs(NamedTuple):
+class _ViewPairs(NamedTuple):
     """Pairs of views. The gap is negative where the target came first."""
 
     source: Ints
@@ -58,9 +58,11 @@ def count_pairs(
     steps = _step_pairs(anonymous)
     step_ptr = steps.source.searchsorted(np.arange(size + 1))
 
-    def pairs_of(pages: slice) -> Iterator[_Pairs]:
+    def pairs_of(pages: slice) -> Iterator[_ViewPairs]:
         if len(steps.source):
-            yield _Pairs._make(each[step_ptr[pages.start] : step_ptr[pages.stop]] for each in steps)
+            yield _ViewPairs._make(
+                each[step_ptr[pages.start] : step_ptr[pages.stop]] for each in steps
+            )
         # One page may have most of the views.
         at = by_page[ptr[pages.start] : ptr[pages.stop]]
         for piece in np.array_split(at, len(at) // (2 * _VIEWS_PER_PIECE) + 1):
@@ -83,7 +85,7 @@ def count_pairs(
 
 def _view_pairs(
     visits: PageSequences, views: WeightedMoves, next_view: Ints, at: Ints, row: Ints
-) -> _Pairs:
+) -> _ViewPairs:
     """Return the pairs of these views, which are in these rows, with the others near them."""
     start, end = visits.ptr[row], visits.ptr[row + 1]
     before = np.minimum(at - start, _MAX_GAP)
@@ -96,10 +98,10 @@ def _view_pairs(
     ours, gap, second = ours[kept], gap[kept], second[kept]
     length_weight = ((end - start).astype(np.float32) ** -0.5).repeat(counts)[kept]
     pages = visits.page[ours], visits.page[ours + gap]
-    return _Pairs(*pages, gap, views.weight[second], length_weight, views.age[second])
+    return _ViewPairs(*pages, gap, views.weight[second], length_weight, views.age[second])
 
 
-def _step_pairs(anonymous: WeightedMoves) -> _Pairs:
+def _step_pairs(anonymous: WeightedMoves) -> _ViewPairs:
     """Return each anonymous step between two pages as a pair from either end, sorted by source."""
     source, target, weight, age, _ = (
         each[(anonymous.source >= 0) & (anonymous.weight > 0)] for each in anonymous
@@ -109,10 +111,10 @@ def _step_pairs(anonymous: WeightedMoves) -> _Pairs:
     gap = np.array([1, -1], np.int8).repeat(len(source))
     length_weight = np.full(len(ours), _STEP_LENGTH_WEIGHT, np.float32)
     pairs = ours, theirs, gap, np.tile(weight, 2), length_weight, np.tile(age, 2)
-    return _Pairs._make(each[order] for each in pairs)
+    return _ViewPairs._make(each[order] for each in pairs)
 
 
-def _counted(pairs: _Pairs, pages: slice, size: int) -> dict[str, Relation]:
+def _counted(pairs: _ViewPairs, pages: slice, size: int) -> dict[str, Relation]:
     """Return the rows of these pages, which are the sources of all the pairs."""
     gap, weight = pairs.gap, pairs.weight
     decayed, close = weight * _DECAYED[gap], weight * _CLOSENESS[gap]
