@@ -12,6 +12,7 @@ from wsdm_adapt.archive.limits import NO_LIMITS, Limits
 from wsdm_adapt.arrays import Bundle, Ints, nest, unnest
 from wsdm_adapt.history import Segment, Steps, ViewLog
 from wsdm_adapt.history.conversions import Conversions
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.recommend import build_tables
 from wsdm_adapt.store import Database, pages, settings
@@ -83,9 +84,6 @@ class PartFiles(Protocol):
 
     def keep(self, part: Bundle) -> Bundle:
         """Write the arrays to a file, and return them as mapped from it."""
-
-    def free_memory(self) -> None:
-        """Give back what a finished step has freed, or has read from those files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +261,7 @@ class ArchiveBuilder:
 
     def _free_memory(self) -> None:
         if self._files:
-            self._files.free_memory()
+            return_freed_memory()
 
     def _so_far(self) -> Archive:
         return Archive(self._sitemap, self._corpus, self._model, self._parts)

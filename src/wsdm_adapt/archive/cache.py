@@ -21,7 +21,6 @@ from wsdm_adapt.archive.archive import Archive, StoreRevision, with_content
 from wsdm_adapt.archive.arrayfile import MappedArrays, map_arrays, write_arrays
 from wsdm_adapt.archive.limits import Limits
 from wsdm_adapt.arrays import Bundle
-from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, traffic
 from wsdm_adapt.store.files import private_lock
@@ -92,10 +91,6 @@ class ArchiveCache:
         self.folder.mkdir(0o700, exist_ok=True)
         write_arrays(self.folder / name, {}, part)
         return self._map(name)
-
-    def free_memory(self) -> None:
-        """Give back what a finished step has freed, or has read from the parts' files."""
-        return_freed_memory()
 
     def save(self, db: Database, archive: Archive) -> None:
         """Make the archive the one that workers load, and remove files that are no longer used."""

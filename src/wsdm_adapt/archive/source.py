@@ -19,6 +19,7 @@ from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.archive.content import build_corpus
 from wsdm_adapt.archive.limits import NO_LIMITS, TRAINING_PUT_OFF, Limits, MemoryBudget, is_looser
 from wsdm_adapt.config import Config
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, counts, pages, settings, traffic, views
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
@@ -154,7 +155,7 @@ class ArchiveSource:
         return self._build(db, sitemap, now, previous, None, NO_LIMITS, quickly=quickly)
 
     def _limits(self, db: Database, sitemap: Model) -> Limits:
-        self.cache.free_memory()
+        return_freed_memory()
         return self.budget.limits(db, sitemap.size)
 
     def _build_in_cache(
@@ -164,7 +165,7 @@ class ArchiveSource:
         self.cache.remove_leftovers()
         archive = self._build(db, sitemap, now, previous, self.cache, limits)
         self.cache.save(db, archive)
-        self.cache.free_memory()
+        return_freed_memory()
         return archive
 
     def _build(

@@ -11,6 +11,7 @@ from wsdm_adapt.archive.training import retrain
 from wsdm_adapt.cli.common import config_option, json_option, print_json, print_table, progress
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import plugin_for
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.recommend.training import MIN_SESSIONS, TrainingResult, ValidationScores
 from wsdm_adapt.store import open_store
 
@@ -36,7 +37,7 @@ def command(config: Config, as_json: bool) -> None:
         if plugin:
             from wsdm_adapt.cli import for_goal
 
-            source.cache.free_memory()
+            return_freed_memory()
             goal = for_goal.train_goal(db, config, archive)
     if as_json:
         print_json(_as_json(training) | ({"goal": for_goal.training_as_json(goal)} if goal else {}))

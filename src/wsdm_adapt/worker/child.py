@@ -20,6 +20,7 @@ from wsdm_adapt.archive.source import ArchiveSource
 from wsdm_adapt.config import Config
 from wsdm_adapt.engine.plugins import Plugin, load_plugin, plugin_for
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.memory import return_freed_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.native import unpatched
 from wsdm_adapt.store import Database, open_store
@@ -154,6 +155,6 @@ def _train_what_is_due(
 ) -> None:
     if plugin and plugin.is_training_due(db, archive):
         plugin.train(db, archive, now)
-        source.cache.free_memory()
+        return_freed_memory()
     if training.is_due(db, archive.session_count):
         training.retrain(db, archive)
