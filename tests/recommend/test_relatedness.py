@@ -66,6 +66,14 @@ def test_a_product_offers_its_sisters_and_not_what_shares_its_template_or_lists_
     assert set(small_shop(tmp_path).offers("/item/lampsx/")) == {"/item/lampsy/", "/item/lampsz/"}
 
 
+def test_a_list_that_quotes_a_page_in_full_does_not_lead_its_block(tmp_path):
+    texts = {url: text_on("abc"[number % 3], url) for number, url in enumerate(PAGES)}
+    pages = {url: document(url, text) for url, text in texts.items()}
+    posts = (f'<h2><a href="{url}">{url}</a></h2><p>{texts[url]} Ann</p>' for url in PAGES[:2])
+    pages["/by-ann/"] = document("By Ann", body="".join(posts))
+    assert DescribedSite(tmp_path, pages).offers(PAGES[0])[0] in PAGES[3::3]
+
+
 def test_the_home_page_is_not_offered_where_the_menu_lists_every_page(tmp_path):
     texts = {url: text_on("abc"[number % 3], url) for number, url in enumerate(PAGES)}
     texts["/"] = " ".join(prose(subject, 40) for subject in "abc")
