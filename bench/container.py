@@ -189,13 +189,14 @@ def watch(server: Server, seconds: int, counts: Counter) -> None:
 
 def report(counts: Counter, group: Path | None, megabytes: int) -> None:
     pss = counts["pss"] / _MEGABYTE
+    within_limit = verdict(f"{megabytes} MB", pss <= megabytes)
     rows = [
         ("requests", counts["requests"], ""),
         ("of them with a block", counts["blocks"], ""),
         ("failed", counts["failures"], verdict("0", not counts["failures"])),
         ("rebuilds", counts["rebuilds"], verdict("1 or more", counts["rebuilds"] > 0)),
         ("trainings", counts["trainings"], verdict("1 or more", counts["trainings"] > 0)),
-        ("peak of summed PSS, MB", pss, verdict(f"{megabytes} MB", pss <= megabytes)),
+        ("peak of summed PSS, MB", pss, "with mapped files" if group else within_limit),
     ]
     if group:
         kills = numbers_in(group / "memory.oom_control", group / "memory.events")["oom_kill"]

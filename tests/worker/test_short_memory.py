@@ -52,6 +52,7 @@ def sessions_and_best_link(config):
 def test_a_build_takes_the_newest_sessions_that_fit_and_all_once_there_is_room(config, container):
     container.set(limit=512, usage=350)
     assert "only the newest 50 sessions" in rebuild_by_command(config)
+    assert "only the newest 50 sessions" in run("train", "-c", config).stderr
     assert sessions_and_best_link(config) == (50, "/c")
     container.set(limit=2048, usage=350)
     run("train", "-c", config)
@@ -106,6 +107,19 @@ def test_training_waits_for_room_and_the_owner_is_told(
     container.set(limit=2048, usage=300)
     site.run(31)
     assert len(children) == 1
+
+
+@pytest.mark.parametrize(("limit", "sessions"), [(512, 0), (4096, 300)])
+def test_a_worker_with_no_cache_leaves_the_room_to_its_child(
+    config, container, stepped, children, monkeypatch, limit, sessions
+):
+    monkeypatch.setattr(source, "START_ROWS", 1000)
+    shutil.rmtree(config.parent / "adapt.db.cache")
+    container.set(limit=limit, usage=100)
+    site = stepped(config)
+    site.run(5)
+    assert site.engine.snapshot.history.count == sessions
+    assert children
 
 
 def test_no_child_starts_in_a_full_container(config, container, stepped, children, caplog):

@@ -19,7 +19,7 @@ from wsdm_adapt.archive.cache import ArchiveCache
 from wsdm_adapt.archive.content import build_corpus
 from wsdm_adapt.archive.limits import NO_LIMITS, TRAINING_PUT_OFF, Limits, MemoryBudget, is_looser
 from wsdm_adapt.config import Config
-from wsdm_adapt.memory import return_freed_memory
+from wsdm_adapt.memory import return_freed_memory, spare_memory
 from wsdm_adapt.model import Model
 from wsdm_adapt.store import Database, cache_folder, counts, pages, settings, traffic, views
 from wsdm_adapt.store.traffic import Traffic, TrafficReader
@@ -32,6 +32,9 @@ _SMALL_TEXT = 600_000
 # What a starting worker can build in about a second.
 START_ROWS = 300_000
 _START_TEXT = 8_000_000
+# Such a build takes about 100 MB in each worker. With less than this to spare, they would leave no
+# room for the child whose archive they are waiting for.
+_ROOM_FOR_START = 2**30
 # The text that is as much work as the attributes which a sitemap gives one page.
 _BYTES_PER_LISTED_PAGE = 200
 
@@ -150,7 +153,7 @@ class ArchiveSource:
     ) -> Archive:
         """Build an archive in memory. `previous` spares the work on pages that have not changed.
 
-        `quickly` leaves out the traffic or the pages, if there is more than a start has time for.
+        `quickly` leaves out the traffic or the pages, if there is more than a start has room for.
         """
         return self._build(db, sitemap, now, previous, None, NO_LIMITS, quickly=quickly)
 
@@ -191,7 +194,7 @@ class ArchiveSource:
             builder.reuse_pages(previous)
             limits = limits._replace(characters=previous.limits.characters)
         else:
-            if quickly and _text_weight(db, sitemap) >= _START_TEXT:
+            if quickly and _text_weight(db, sitemap) >= _at_start(_START_TEXT, _SMALL_TEXT):
                 before = before._replace(pages=LEFT_OUT)
                 builder.add_corpus(Corpus.empty(sitemap.size))
             else:
@@ -216,7 +219,7 @@ class ArchiveSource:
         """Give the builder the store's traffic, and return the revision at which that was read."""
         with db.reading():
             revision = StoreRevision.read(db, settings.revisions(db))
-            if quickly and not _has_fewer_rows(db, START_ROWS):
+            if quickly and not _has_fewer_rows(db, _at_start(START_ROWS, SMALL_ROWS)):
                 seen, still_open = Traffic.empty(), NO_SESSIONS
                 revision = revision._replace(rewrites=LEFT_OUT)
             else:
@@ -228,6 +231,10 @@ class ArchiveSource:
     def _build_corpus(self, db: Database, sitemap: Model, most_characters: int = 0) -> Corpus:
         analyser = self.extension.new_analyser(sitemap.sitemap_size) if self.extension else None
         return build_corpus(db, sitemap, analyser, most_characters=most_characters)
+
+
+def _at_start(usual: int, if_memory_is_short: int) -> int:
+    return usual if spare_memory() >= _ROOM_FOR_START else if_memory_is_short
 
 
 def _has_fewer_rows(db: Database, limit: int) -> bool:

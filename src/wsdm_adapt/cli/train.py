@@ -31,6 +31,8 @@ def command(config: Config, as_json: bool) -> None:
         source = ArchiveSource(config, plugin)
         with progress("Reading"):
             archive = turn.enter_context(source.for_training(db, sitemap, time.time()))
+        if advice := archive.limits.advice():
+            click.echo(f"Warning: {advice}", err=True)
         with progress("Training", 1) as advance:
             training = retrain(db, archive, advance)
         goal = None
