@@ -14,7 +14,7 @@ from bench.accuracy.sites import Site, arguments, load_sites
 from wsdm_adapt.recommend import AIMS
 from wsdm_adapt.recommend.examples import sample_examples
 from wsdm_adapt.recommend.layout import SIGNALS
-from wsdm_adapt.recommend.queries import RankingQuery, ranking_queries, reciprocal_rank
+from wsdm_adapt.recommend.queries import RankingQuery, rank_of, ranking_queries
 from wsdm_adapt.recommend.ranker import Ranker
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.visits import PageSequences
@@ -60,7 +60,9 @@ def print_contributions(site: Site) -> None:
 
 
 def _hit_rate(checks: list[RankingQuery], ranker: Ranker) -> float:
-    return float(np.mean([reciprocal_rank(query, ranker) >= 1 / 5 for query in checks]))
+    answered = (query for query in checks if query.answer >= 0)
+    ranks = (rank_of(each.answer, ranker.softmax(each.candidates.signals)) for each in answered)
+    return sum(rank <= 5 for rank in ranks) / len(checks)
 
 
 def main() -> None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from wsdm_adapt.arrays import Bundle, Floats, Ints
 from wsdm_adapt.recommend.matrices import Relation
-from wsdm_adapt.recommend.ranker import Ranker
+from wsdm_adapt.recommend.ranker import AimWeights, Ranker
 from wsdm_adapt.recommend.recommender import Aim
+from wsdm_adapt.recommend.scoring import mixed_scores
 from wsdm_adapt.recommend.signals import Candidates, SignalReader, Trail, place_of, read_trail
 from wsdm_adapt.recommend.visits import (
     LONGEST_SESSION,
@@ -98,24 +99,33 @@ def thinned(queries: Iterable[RankingQuery], limits: Mapping[Aim, int]) -> Itera
             return
 
 
-def reciprocal_rank(query: RankingQuery, ranker: Ranker) -> float:
-    """Return 1 over the answer's rank, or 0 if the answer is not a candidate."""
-    if query.answer < 0:
-        return 0.0
-    return 1 / rank_of(query.answer, ranker.softmax(query.candidates.signals))
-
-
 def mean_reciprocal_ranks(
-    queries: Iterable[RankingQuery], rankers_by_aim: Mapping[Aim, Sequence[Ranker]]
+    queries: Iterable[RankingQuery], models: Mapping[Aim, Sequence[Ranker | AimWeights]]
 ) -> dict[Aim, list[float]]:
-    """Return each ranker's weighted mean reciprocal rank over the queries of its aim."""
-    totals = {aim: np.zeros(len(rankers)) for aim, rankers in rankers_by_aim.items()}
-    weights = dict.fromkeys(rankers_by_aim, 0.0)
+    """Return each model's weighted mean reciprocal rank over the queries of its aim.
+
+    A bare ranker is judged by its probabilities, and blend's weights as a block would mix them.
+    """
+    totals = {aim: np.zeros(len(each)) for aim, each in models.items()}
+    weights = dict.fromkeys(models, 0.0)
     for query in queries:
-        found = [reciprocal_rank(query, ranker) for ranker in rankers_by_aim[query.aim]]
-        totals[query.aim] += query.weight * np.array(found)
         weights[query.aim] += query.weight
-    return {aim: (totals[aim] / (weights[aim] or 1)).tolist() for aim in rankers_by_aim}
+        if query.answer >= 0:
+            all_scores = _scores(query.candidates.signals, models[query.aim])
+            totals[query.aim] += [query.weight / rank_of(query.answer, each) for each in all_scores]
+    return {aim: (totals[aim] / (weights[aim] or 1)).tolist() for aim in models}
+
+
+def _scores(signals: Floats, models: Iterable[Ranker | AimWeights]) -> Iterator[Floats]:
+    # Several weights may share a ranker.
+    probabilities: dict[int, Floats] = {}
+    for model in models:
+        if isinstance(model, Ranker):
+            yield model.softmax(signals)
+            continue
+        if (key := id(model.ranker)) not in probabilities:
+            probabilities[key] = model.ranker.softmax(signals)
+        yield mixed_scores(signals, probabilities[key], model.prior_visits)
 
 
 def rank_of(place: int, probabilities: Floats) -> int:

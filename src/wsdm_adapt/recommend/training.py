@@ -1,16 +1,19 @@
 """Learning a site's own weights, and keeping them only where they prove better."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
-
-import numpy as np
 
 from wsdm_adapt.arrays import Bundle
 from wsdm_adapt.history import Segment, Steps
 from wsdm_adapt.recommend.examples import Examples, sample_examples
 from wsdm_adapt.recommend.fitting import fine_tune
-from wsdm_adapt.recommend.queries import RankingQuery, rank_of, ranking_queries, thinned
+from wsdm_adapt.recommend.queries import (
+    RankingQuery,
+    mean_reciprocal_ranks,
+    ranking_queries,
+    thinned,
+)
 from wsdm_adapt.recommend.ranker import (
     AimWeights,
     Ranker,
@@ -19,7 +22,6 @@ from wsdm_adapt.recommend.ranker import (
     load_blend_weights,
 )
 from wsdm_adapt.recommend.recommender import AIMS, Aim
-from wsdm_adapt.recommend.scoring import mixed_scores
 from wsdm_adapt.recommend.structure import Structure
 from wsdm_adapt.recommend.tables import assemble_tables
 from wsdm_adapt.recommend.utility_pages import utility_pages
@@ -135,12 +137,17 @@ def train(
     challengers = _fit_challengers(examples)
     advance(0.2)
 
+    # A ranker that was fitted to this much already knows what few visits are worth, and caution
+    # only costs accuracy.
+    is_large = held_out == _MAX_HELD_OUT
+    priors = _PRIOR_VISITS[1:] if is_large else _PRIOR_VISITS
+    tolerance = 0 if is_large else _NOISE / held_out**0.5
     in_use = dict(load_blend_weights(weights))
     tried = {
-        aim: [AimWeights(each, visits) for visits in _PRIOR_VISITS for each in challengers[aim]]
+        aim: [AimWeights(each, visits) for visits in priors for each in challengers[aim]]
         for aim in AIMS
     }
-    scores = _validation_scores(
+    scores = mean_reciprocal_ranks(
         thinned(data.queries(validation_rows), _MAX_CHECKS),
         {aim: [in_use[aim], *tried[aim]] for aim in AIMS},
     )
@@ -148,7 +155,7 @@ def train(
     validation = {}
     for aim, (old, *new) in scores.items():
         # They are listed from the most cautious on, and the first that does about as well is taken.
-        enough = max(new) * (1 - _NOISE / held_out**0.5)
+        enough = max(new) * (1 - tolerance)
         chosen = next(i for i, score in enumerate(new) if score >= enough)
         validation[aim] = ValidationScores(examples[aim].size, old, new[chosen])
         if validation[aim].is_better:
@@ -157,26 +164,6 @@ def train(
     return TrainingResult(
         len(rows), held_out, validation, dump_blend_weights(in_use) if is_better else None
     )
-
-
-def _validation_scores(
-    queries: Iterable[RankingQuery], tried: dict[Aim, list[AimWeights]]
-) -> dict[Aim, list[float]]:
-    """Return the mean reciprocal rank of each set of weights, over the queries of its aim."""
-    totals = {aim: np.zeros(len(each)) for aim, each in tried.items()}
-    weights = dict.fromkeys(tried, 0.0)
-    for query in queries:
-        aim, answer, weight = query.aim, query.answer, query.weight
-        weights[aim] += weight
-        if answer < 0:
-            continue
-        signals = query.candidates.signals
-        rankers = {id(ranker): ranker for ranker, _ in tried[aim]}
-        probabilities = {key: ranker.softmax(signals) for key, ranker in rankers.items()}
-        for place, (ranker, prior_visits) in enumerate(tried[aim]):
-            scores = mixed_scores(signals, probabilities[id(ranker)], prior_visits)
-            totals[aim][place] += weight / rank_of(answer, scores)
-    return {aim: (totals[aim] / (weights[aim] or 1)).tolist() for aim in tried}
 
 
 def _fit_challengers(examples: dict[Aim, Examples]) -> dict[Aim, list[Ranker]]:
