@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, cast
 from urllib.parse import quote, urljoin, urlsplit
 
 from wsdm_adapt.errors import AdaptError
+from wsdm_adapt.http.responses import REDIRECTS
 
 # "bot" keeps these requests out of the site's statistics, ours included.
 USER_AGENT = "wsdm-adapt (bot)"
 _MAX_REDIRECTS = 5
-_REDIRECTS = {301, 302, 303, 307, 308}
 _READ_TIMEOUT_SECONDS = 20
 _TOTAL_SECONDS = 120
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -81,7 +81,7 @@ def fetch(
             sent = {"User-Agent": USER_AGENT, **(headers or {})}
             fetched = _request(method, current, limit, sent, deadline)
             location = fetched.headers["Location"]
-            if not (follow and location and fetched.status in _REDIRECTS):
+            if not (follow and location and fetched.status in REDIRECTS):
                 return fetched
             # Header values arrive as Latin-1, which this turns back into the bytes sent.
             target = urljoin(current, quote(location, punctuation, "latin-1"))

@@ -36,10 +36,7 @@ from wsdm_adapt.middleware.referers import is_plausible
 from wsdm_adapt.middleware.request import Request
 from wsdm_adapt.model import Page
 from wsdm_adapt.places import Place
-from wsdm_adapt.store.views import MICROSECONDS
-
-# Far beyond a person's visit. Later views are served but not recorded.
-MAX_SESSION_VIEWS = 1000
+from wsdm_adapt.store.views import MAX_SESSION_VIEWS, MICROSECONDS
 
 # What to assume of a response that has not been made yet.
 _PLAIN_PAGE = ResponseTraits({"content-type": "text/html"})

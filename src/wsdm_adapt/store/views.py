@@ -31,7 +31,8 @@ _BOUND = f"coalesce((SELECT revision FROM revisions WHERE name = '{{}}'), {2**63
 VIEW_IS_LIVE = "policy_version IS NOT NULL"
 VIEW_IS_VISIBLE = f"({VIEW_IS_LIVE} OR views.id < {_BOUND.format(FIRST_HIDDEN_VIEW)})"
 SESSION_IS_VISIBLE = f"(key < {_BOUND.format(FIRST_HIDDEN_SESSION)} OR live = 1)"
-MAX_LIVE_SESSION_VIEWS = 1000
+# Of a live session, and far beyond a person's visit. Later views are served but not recorded.
+MAX_SESSION_VIEWS = 1000
 OVER_THE_LIMIT = counts.MEASURE + "views beyond a session's limit"
 # A live session that seems to last longer had a view while the clock was wrong.
 _LONGEST_LIVE_SESSION = counts.SECONDS_PER_DAY * MICROSECONDS
@@ -122,7 +123,7 @@ def _within_the_limit(db: Database, views: Sequence[LiveView]) -> list[LiveView]
     kept, dropped_by_day = [], Counter[int]()
     for view in views:
         lengths[view.session] += 1
-        if lengths[view.session] <= MAX_LIVE_SESSION_VIEWS:
+        if lengths[view.session] <= MAX_SESSION_VIEWS:
             kept.append(view)
         else:
             dropped_by_day[counts.day_of(view.seconds)] += 1
