@@ -66,6 +66,16 @@ def test_a_product_offers_its_sisters_and_not_what_shares_its_template_or_lists_
     assert set(small_shop(tmp_path).offers("/item/lampsx/")) == {"/item/lampsy/", "/item/lampsz/"}
 
 
+def test_a_product_offers_products_first_and_only_one_of_the_shops_guides(tmp_path):
+    items = {f"/item/{name}/": f"{prose('a', 6)} {prose('i' + name, 12)}" for name in "vwxyz"}
+    pages = others() | {url: product(url, text) for url, text in items.items()}
+    for name in "pqr":
+        pages[f"/help/{name}/"] = document(name, f"{prose('iv', 12)} {prose('h' + name, 150)}")
+    block = DescribedSite(tmp_path, pages).offers("/item/v/")
+    assert block[0] in items
+    assert sum(url.startswith("/help/") for url in block) == 1
+
+
 def test_a_list_that_quotes_a_page_in_full_does_not_lead_its_block(tmp_path):
     texts = {url: text_on("abc"[number % 3], url) for number, url in enumerate(PAGES)}
     pages = {url: document(url, text) for url, text in texts.items()}

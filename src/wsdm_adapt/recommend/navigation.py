@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 # With more of its pages in every menu, a site's menu is its table of contents.
 _MAX_MENU_SHARE = 0.5
 _RANDOM_CLICKS = 4
-# The most that a list gets, of the share of a page's best other candidate.
-_LIST_SHARE = 0.5
 
 
 def in_every_menu(corpus: Corpus) -> Bools:
@@ -33,8 +31,8 @@ def in_every_menu(corpus: Corpus) -> Bools:
 def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -> "Relation":
     """Return `related` without the pages in every menu, or a breadcrumb's lists and home page.
 
-    Other lists never come first. A page keeps its children. One in no section or category, which
-    has no sisters to fall back on, loses nothing if it would be left with no block.
+    A page keeps its children. One in no section or category, which has no sisters to fall back on,
+    loses nothing if it would be left with no block.
     """
     menus, source, target = corpus.menus, row_numbers(related.indptr), related.indices
     is_own = np.isin(
@@ -43,8 +41,7 @@ def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -
     )
     has_parent = below.sum(axis=0) > 0
     is_home = ~has_parent & (np.diff(below.indptr) > 0)
-    is_list = corpus.attributes.having("kind", "list")
-    is_own_list = is_own & (is_list | is_home)[target]
+    is_own_list = is_own & (corpus.attributes.having("kind", "list") | is_home)[target]
     is_for_sale = corpus.attributes.numbers("price") > 0
     is_in_menu = in_every_menu(corpus) & ~is_for_sale
     is_kept = ~(is_in_menu[target] | is_own_list)
@@ -52,11 +49,6 @@ def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -
     is_stranded = ~is_in_section & (np.bincount(source, is_kept, corpus.size) == 0)
     rest = related.copy()
     rest.data *= is_kept | is_stranded[source]
-    # An author's or a tag's list may quote the whole page, and so be more like it than any other.
-    best_other = np.zeros(corpus.size, np.float32)
-    np.maximum.at(best_other, source, rest.data * ~is_list[target])
-    most = np.where(best_other > 0, _LIST_SHARE * best_other, 1)
-    np.minimum(rest.data, most[source], out=rest.data, where=is_list[target])
     return rest.maximum(related * below.sign())
 
 

@@ -12,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from wsdm_adapt.arrays import Bools, Floats, Ints
+from wsdm_adapt.arrays import Bools, Floats, Ints, row_numbers
 from wsdm_adapt.recommend.likeness import PairSignals, by_page
-from wsdm_adapt.recommend.matrices import Relation, relation
+from wsdm_adapt.recommend.matrices import Relation, relation, top_k, with_values
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("relatedness.json")
+# The most that a list or a guide gets, of the share of the best other candidate.
+_LESSER_SHARE = 0.5
 
 # By signal. One that is not named has no weight.
 Weights = Mapping[str, float]
@@ -47,6 +49,22 @@ def related_pages(slices: Iterable[PairSignals], is_for_sale: Bools) -> Relation
     if not found:
         return Relation((size, size), dtype=np.float32)
     return relation(size, *map(np.concatenate, zip(*found, strict=True)))
+
+
+def like_with_like(related: Relation, is_list: Bools, is_for_sale: Bools) -> Relation:
+    """Return `related` with no list in first place, and with a product's block left to products.
+
+    An author's or a tag's list may quote a whole page, and a shop's guides have more words than its
+    products, so both seem closer than they are. A product keeps its one best guide.
+    """
+    source, target = row_numbers(related.indptr), related.indices
+    is_guide = is_for_sale[source] & ~is_for_sale[target]
+    is_lesser = is_guide | is_list[target]
+    best_other = np.zeros(len(is_list), np.float32)
+    np.maximum.at(best_other, source, related.data * ~is_lesser)
+    most = np.where(is_lesser & (best_other[source] > 0), _LESSER_SHARE * best_other[source], 1)
+    rest = with_values(related, related.data * ~is_guide)
+    return (rest + top_k(related - rest, 1)).minimum(with_values(related, most))
 
 
 def softmax_by_page(source: Ints, logits: Floats) -> Floats:

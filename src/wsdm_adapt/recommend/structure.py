@@ -17,7 +17,7 @@ from wsdm_adapt.recommend.matrices import (
     with_values,
 )
 from wsdm_adapt.recommend.navigation import without_navigation
-from wsdm_adapt.recommend.relatedness import related_pages
+from wsdm_adapt.recommend.relatedness import like_with_like, related_pages
 from wsdm_adapt.recommend.series import find_series, first_parts, next_parts
 from wsdm_adapt.recommend.visits import page_nodes
 from wsdm_adapt.text import Corpus
@@ -129,6 +129,9 @@ def _content_relations(
     ties = relations["link"] + (relations["words"] >= _CLOSE_COSINE)
     related = related.maximum(_LEAST_SHARE * ties.sign())
     related = without_navigation(corpus, related, relations["below"])
+    children = related * relations["below"].sign()
+    is_list = corpus.attributes.having("kind", "list")
+    related = like_with_like(related, is_list, is_for_sale).maximum(children)
     series = find_series(model, corpus, relations["link"] + (relations["words"] >= MIN_COSINE))
     related = related.maximum(first_parts(series, related))
     # Until both pages of a pair have been read, only the sitemap says anything about it.
