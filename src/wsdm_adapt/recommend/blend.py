@@ -17,7 +17,13 @@ from wsdm_adapt.recommend.recommender import (
     best_places,
 )
 from wsdm_adapt.recommend.scoring import MIN_SCORE, mixed_scores, trust_in_traffic
-from wsdm_adapt.recommend.signals import Candidates, PageLookup, SignalReader, newest_pages
+from wsdm_adapt.recommend.signals import (
+    Candidates,
+    PageLookup,
+    SignalReader,
+    newest_pages,
+    place_of,
+)
 
 # By how a signal's name begins, after the part that says which page of the trail it is about.
 _KINDS = {
@@ -77,7 +83,7 @@ class Blend:
         """Return what each kind of evidence adds to the log-odds of a node that scores above 0."""
         candidates = self._candidates(views)
         assert candidates
-        place = candidates.place_of(self._pages.of(node))
+        place = place_of(self._pages.of(node), candidates.pages)
         signals = candidates.signals
         probabilities = self._ranker.softmax(signals)
         scores = self._mixed(candidates, probabilities)

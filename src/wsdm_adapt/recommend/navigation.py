@@ -42,7 +42,7 @@ def without_navigation(corpus: Corpus, related: "Relation", below: "Relation") -
     has_parent = below.sum(axis=0) > 0
     is_home = ~has_parent & (np.diff(below.indptr) > 0)
     is_own_list = is_own & (corpus.attributes.having("kind", "list") | is_home)[target]
-    is_for_sale = corpus.attributes.numbers("price") > 0
+    is_for_sale = corpus.attributes.for_sale()
     is_in_menu = in_every_menu(corpus) & ~is_for_sale
     is_kept = ~(is_in_menu[target] | is_own_list)
     is_in_section = (has_parent @ below > 0) | (is_for_sale & corpus.attributes.known("section"))

@@ -103,9 +103,8 @@ def _view_pairs(
 
 def _step_pairs(anonymous: WeightedMoves) -> _ViewPairs:
     """Return each anonymous step between two pages as a pair from either end, sorted by source."""
-    source, target, weight, age, _ = (
-        each[(anonymous.source >= 0) & (anonymous.weight > 0)] for each in anonymous
-    )
+    is_move = (anonymous.source >= 0) & (anonymous.weight > 0)
+    source, target, weight, age, _ = (each[is_move] for each in anonymous)
     ours, theirs = np.concatenate([source, target]), np.concatenate([target, source])
     order = np.argsort(ours, kind="stable")
     gap = np.array([1, -1], np.int8).repeat(len(source))

@@ -36,7 +36,7 @@ def find_series(model: Model, corpus: Corpus, ties: Relation) -> list[list[int]]
     Products form no series.
     """
     numbered: defaultdict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
-    is_for_sale = corpus.attributes.numbers("price") > 0
+    is_for_sale = corpus.attributes.for_sale()
     for page in model.pages:
         if page.node >= 0 and corpus.word_counts[page.node] and not is_for_sale[page.node]:
             for key, number in _numberings(page, model.titles[page.node]):

@@ -135,10 +135,6 @@ class Candidates(NamedTuple):
     trail: list[int]
     pairs: Bytes
 
-    def place_of(self, page: int) -> int:
-        """Return the page's place among the candidates, or -1."""
-        return place_of(page, self.pages)
-
 
 def place_of(page: int, pages: Ints) -> int:
     """Return the page's place among these, or -1."""

@@ -124,7 +124,7 @@ def _content_relations(
     model: Model, corpus: Corpus, relations: dict[str, Relation], is_index: Bools
 ) -> dict[str, Relation]:
     """Return the relations `related` and `sequel`."""
-    is_for_sale = corpus.attributes.numbers("price") > 0
+    is_for_sale = corpus.attributes.for_sale()
     related = related_pages(pair_signals(model, corpus, relations, is_index), is_for_sale)
     ties = relations["link"] + (relations["words"] >= _CLOSE_COSINE)
     related = related.maximum(_LEAST_SHARE * ties.sign())

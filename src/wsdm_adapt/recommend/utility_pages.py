@@ -77,6 +77,6 @@ def _is_content(structure: Structure, corpus: Corpus, is_reached_alike: Bools) -
     is_short = words < min(_LITTLE_TEXT, np.median(words[words > 0]) / 3)
     has_peers = (structure.relations["words"] >= _PEER_COSINE).sum(axis=1) >= _MIN_PEERS
     is_in_text = (is_linked | has_peers) & ~is_short & ~in_every_menu(corpus)
-    has_price = corpus.attributes.numbers("price") > 0
+    has_price = corpus.attributes.for_sale()
     is_content: Bools = is_in_text | (is_linked & has_peers) | has_price
     return is_content

@@ -72,6 +72,10 @@ class AttributeTable:
             mask[node] = value not in (None, "", ())
         return mask
 
+    def for_sale(self) -> Bools:
+        """Return which nodes are products: those that have a price above 0."""
+        return self.numbers("price") > 0
+
     def _numbers(self, name: str) -> Floats:
         """Return a number, a date in Unix time, or a flag as 1 or 0. What is unknown is NaN.
 

@@ -151,7 +151,7 @@ def corpus_from_pages(
     # A site this large is never built in a worker, whose requests would feel the pause.
     tidy = return_freed_memory if counts["text"].nnz > _MANY_ENTRIES else lambda: None
     tidy()
-    is_for_sale = AttributeTable(unnest("attributes", arrays)).numbers("price")[nodes] > 0
+    is_for_sale = AttributeTable(unnest("attributes", arrays)).for_sale()[nodes]
     language_of = np.array([_primary(languages[node]) for node in nodes])
     shops = [is_for_sale & (language_of == language) for language in templates]
     arrays |= _word_arrays(size, np.array(nodes), counts, shops)

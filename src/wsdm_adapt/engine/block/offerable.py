@@ -80,7 +80,7 @@ class Offerable:
             Quota(only_shared(self.is_list.astype(np.int32) - 1), 1),
         )
         self._quotas = [quota for quota in quotas if quota.codes.max(initial=-1) >= 0]
-        self.sisters = traits.sisters(attributes.codes("section"), attributes.numbers("price") > 0)
+        self.sisters = traits.sisters(attributes.codes("section"), attributes.for_sale())
         block = traits.config.block
         if (block.has_cards or block.template) and attributes.names & {"price", "published"}:
             for language in traits.spoken:
